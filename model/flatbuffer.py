@@ -1,0 +1,184 @@
+"""The flatbuffer wire format, for any layout: a bounds-checked reader and a quick writer."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .errors import LimitError, MalformedModelError
+from .limits import MAX_TABLES
+
+OFFSET = "offset"  # the code of a field that points to a table, vector or string
+DATA_ALIGNMENT = 16
+
+_uint32 = struct.Struct("<I")
+_int32 = struct.Struct("<i")
+_uint16 = struct.Struct("<H")
+
+
+class Field(NamedTuple):
+    slot: int
+    code: str  # a `struct` code, or OFFSET
+    default: Any
+
+
+class Layout:
+    """The fields of one kind of table."""
+
+    def __init__(self, name: str, fields: dict[str, Field], vectors: set[str]) -> None:
+        self.name = name
+        self.fields = fields
+        self.vectors = vectors  # the offset fields that point to vectors
+        self.forms: dict[tuple[str, ...], _Form] = {}
+
+
+class _Form:
+    """How a table with a given set of fields is packed: every field in four bytes."""
+
+    def __init__(self, layout: Layout, names: tuple[str, ...]) -> None:
+        fields = [layout.fields[name] for name in names]
+        codes = ["I" if field.code == OFFSET else field.code for field in fields]
+        self.struct = struct.Struct("<i" + "".join(code + "x" * (4 - struct.calcsize(code)) for code in codes))
+        self.pointers = [(i, 4 + 4 * i) for i, field in enumerate(fields) if field.code == OFFSET]
+        places = [0] * (max((field.slot for field in fields), default=-1) + 1)
+        for i, field in enumerate(fields):
+            places[field.slot] = 4 + 4 * i
+        vtable = struct.pack(f"<{2 + len(places)}H", 4 + 2 * len(places), self.struct.size, *places)
+        self.vtable = vtable + bytes(-len(vtable) % 4)
+
+
+class Builder:
+    """Writes back to front. Each method returns its object's distance from the end of the file."""
+
+    def __init__(self) -> None:
+        self._chunks: list[bytes] = []
+        self._size = 0
+        self._vtables: dict[_Form, int] = {}
+
+    def table(self, layout: Layout, **fields: Any) -> int:
+        names = tuple(fields)
+        form = layout.forms.get(names) or layout.forms.setdefault(names, _Form(layout, names))
+        self._size = at = self._size + form.struct.size
+        values = list(fields.values())
+        for i, place in form.pointers:
+            values[i] = at - place - values[i]
+        vtable = self._vtables.get(form)
+        self._chunks.append(form.struct.pack(vtable - at if vtable else len(form.vtable), *values))
+        if not vtable:
+            self._vtables[form] = self._prepend(form.vtable)
+        return at
+
+    def numbers(self, values: Sequence[float], code: str = "i") -> int:
+        if code == "q":
+            self._prepend(bytes(self._size % 8))
+        return self._prepend(struct.pack(f"<I{len(values)}{code}", len(values), *values))
+
+    def tables(self, tables: Sequence[int]) -> int:
+        first = self._size + 4 * len(tables)
+        return self.numbers([first - 4 * i - table for i, table in enumerate(tables)], "I")
+
+    def data(self, data: bytes) -> int:
+        padding = bytes(-(self._size + len(data)) % DATA_ALIGNMENT)
+        return self._prepend(_uint32.pack(len(data)) + data + padding)
+
+    def string(self, text: str) -> int:
+        data = text.encode()
+        return self._prepend(_uint32.pack(len(data)) + data + bytes(4 - len(data) % 4))
+
+    def finish(self, root: int, identifier: bytes) -> bytes:
+        padding = bytes(-(self._size + 8) % DATA_ALIGNMENT)
+        self._prepend(_uint32.pack(self._size + 8 + len(padding) - root) + identifier + padding)
+        return b"".join(reversed(self._chunks))
+
+    def _prepend(self, chunk: bytes) -> int:
+        self._chunks.append(chunk)
+        self._size += len(chunk)
+        return self._size
+
+
+class File:
+    """A file being read. Offsets may alias, so reading has a budget in proportion to the file's size."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self._bytes_left = 8 * len(data) + 2**20
+        self._tables_left = MAX_TABLES
+
+    def root(self, layout: Layout) -> "Table":
+        return Table(self, _uint32.unpack_from(self.data)[0], layout)
+
+    def claim(self, start: int, size: int, what: str) -> None:
+        if start + size > len(self.data):
+            raise MalformedModelError(f"{what} runs past the end of the file, which is truncated or damaged")
+        self._bytes_left -= size
+        if self._bytes_left < 0:
+            raise MalformedModelError("the file is damaged: its parts overlap many times over")
+
+    def claim_tables(self, count: int) -> None:
+        self._tables_left -= count
+        if self._tables_left < 0:
+            raise LimitError(f"the file has more than {MAX_TABLES:,} tensors, buffers and operators")
+
+
+class Table:
+    """One table of a file. A read outside the file raises `struct.error` or `MalformedModelError`."""
+
+    __slots__ = ("_file", "_layout", "_places", "_position")
+
+    def __init__(self, file: File, position: int, layout: Layout) -> None:
+        vtable = position - _int32.unpack_from(file.data, position)[0]
+        size = _uint16.unpack_from(file.data, vtable)[0] if vtable >= 0 else 0
+        if size < 4:
+            raise MalformedModelError(f"the file is damaged: a {layout.name} table has no valid vtable")
+        slots = min(size // 2 - 2, 32)
+        self._places: tuple[int, ...] = struct.unpack_from(f"<{slots}H", file.data, vtable + 4)
+        self._file, self._position, self._layout = file, position, layout
+
+    def _find(self, name: str) -> int:
+        """Where a field is stored; 0 when the table, or this format, does not have it."""
+        field = self._layout.fields.get(name)
+        if field is None or field.slot >= len(self._places):
+            return 0
+        place = self._places[field.slot]
+        return place and self._position + place
+
+    def _follow(self, name: str) -> int:
+        at = self._find(name)
+        return at and at + _uint32.unpack_from(self._file.data, at)[0]
+
+    def _vector(self, name: str, item_size: int) -> tuple[int, int] | None:
+        at = self._follow(name)
+        if not at:
+            return None
+        length = _uint32.unpack_from(self._file.data, at)[0]
+        self._file.claim(at + 4, length * item_size, f"{self._layout.name}.{name}")
+        return at + 4, length
+
+    def scalar(self, name: str) -> Any:
+        field, at = self._layout.fields.get(name), self._find(name)
+        if field is None:
+            return 0
+        return struct.unpack_from("<" + field.code, self._file.data, at)[0] if at else field.default
+
+    def has(self, name: str) -> bool:
+        return self._find(name) != 0
+
+    def numbers(self, name: str, code: str = "i") -> tuple[Any, ...] | None:
+        found = self._vector(name, 8 if code == "q" else 4)
+        return found and struct.unpack_from(f"<{found[1]}{code}", self._file.data, found[0])
+
+    def data(self, name: str) -> bytes | None:
+        found = self._vector(name, 1)
+        return self._file.data[found[0] : found[0] + found[1]] if found else None
+
+    def string(self, name: str) -> str:
+        return (self.data(name) or b"").decode(errors="replace")
+
+    def table(self, name: str, layout: Layout) -> "Table | None":
+        at = self._follow(name)
+        return Table(self._file, at, layout) if at else None
+
+    def tables(self, name: str, layout: Layout) -> list["Table"]:
+        start, length = self._vector(name, 4) or (0, 0)
+        self._file.claim_tables(length)
+        offsets = struct.unpack_from(f"<{length}I", self._file.data, start)
+        return [Table(self._file, start + 4 * i + offset, layout) for i, offset in enumerate(offsets)]

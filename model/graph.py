@@ -1,0 +1,118 @@
+"""The immutable values that a model is made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from .dtypes import NUMPY_TYPES, dtype_name
+
+Array: TypeAlias = npt.NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+Format: TypeAlias = Literal["tflite", "circle"]
+Options: TypeAlias = Mapping[str, Any]
+
+FORMATS: tuple[Format, ...] = ("tflite", "circle")
+ABSENT = -1  # the tensor index of an optional input that is left out
+
+
+@dataclass(frozen=True, slots=True)
+class Quantization:
+    """real = scale * (stored - zero_point). Several scales make it per-axis, along `axis`."""
+
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+    axis: int = 0
+    # The calibration range is kept for conversion, but means nothing to a kernel.
+    minima: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    maxima: tuple[float, ...] = field(default=(), compare=False, repr=False)
+
+    @classmethod
+    def per_tensor(cls, scale: float, zero_point: int) -> "Quantization":
+        """One scale, rounded to float32 as a file stores it, and one zero point."""
+        return cls((float(np.float32(scale)),), (zero_point,))
+
+    @property
+    def scale(self) -> float:
+        return self.scales[0]
+
+    @property
+    def zero_point(self) -> int:
+        return self.zero_points[0]
+
+
+class Tensor(NamedTuple):
+    """A tensor's declaration, with its bytes when it is a constant."""
+
+    dtype: str
+    shape: Shape
+    quantization: Quantization | None = None
+    data: bytes | None = None
+    signature: Shape | None = None  # the shape again, with -1 for sizes known only at run time
+    name: str = ""
+    has_rank: bool = True  # False: an empty shape may also mean "unknown"
+    oddity: str = ""  # what puts the tensor out of scope, such as "sparse"
+
+    @classmethod
+    def constant(cls, value: Array, quantization: Quantization | None = None, name: str = "") -> "Tensor":
+        return cls(dtype_name(value.dtype), value.shape, quantization, value.tobytes(), None, name)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def array(self) -> Array:
+        """A constant's value, read-only."""
+        assert self.data is not None
+        return np.frombuffer(self.data, NUMPY_TYPES[self.dtype]).reshape(self.shape)
+
+    def admits(self, shape: Shape) -> bool:
+        """Whether the declaration allows this shape at run time."""
+        if self.signature is None:
+            return shape == self.shape
+        return len(shape) == len(self.signature) and all(
+            declared in (-1, size) for declared, size in zip(self.signature, shape, strict=True)
+        )
+
+
+class Operator(NamedTuple):
+    """One node. Inputs and outputs index the graph's tensors; options have the schema's names."""
+
+    name: str  # the schema's, or "CUSTOM:" and the custom code
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    options: Options = {}  # noqa: RUF012 (a Mapping: never changed)
+    version: int | None = None  # None: the version that the converter would write
+
+
+class Graph(NamedTuple):
+    """Operators in execution order."""
+
+    tensors: tuple[Tensor, ...]
+    operators: tuple[Operator, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    name: str = ""
+
+
+class Signature(NamedTuple):
+    """A named entry point: names for the inputs and outputs of one graph."""
+
+    key: str
+    graph: int
+    inputs: tuple[tuple[str, int], ...]
+    outputs: tuple[tuple[str, int], ...]
+
+
+class Model(NamedTuple):
+    """A whole file. The first graph is the main one."""
+
+    graphs: tuple[Graph, ...]
+    format: Format = "tflite"
+    description: str = ""
+    metadata: tuple[tuple[str, bytes], ...] = ()
+    signatures: tuple[Signature, ...] = ()
+    dropped: tuple[str, ...] = ()  # what the file held and these values do not

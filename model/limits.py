@@ -1,0 +1,26 @@
+"""Sizes beyond which a model is refused, before anything is allocated for it."""
+
+from collections.abc import Sequence
+from math import prod
+
+from .errors import LimitError
+
+MAX_FILE_BYTES = 2**31 - 1
+MAX_RANK = 16
+MAX_TENSOR_BYTES = 2**30
+MAX_TENSOR_ELEMENTS = 2**28
+MAX_ARENA_BYTES = 2**32
+MAX_TABLES = 500_000  # tensors, buffers, operators and the like, over the whole file
+
+
+def check_size(shape: Sequence[int], item_size: int, what: str) -> None:
+    """Refuse a tensor that is too large to work on."""
+    if len(shape) > MAX_RANK:
+        raise LimitError(f"{what} has rank {len(shape)}; the limit is {MAX_RANK}")
+    # An empty axis does not excuse the others: index arithmetic still spans them.
+    elements = prod(shape) or prod(size or 1 for size in shape)
+    if elements > MAX_TENSOR_ELEMENTS or elements * item_size > MAX_TENSOR_BYTES:
+        raise LimitError(
+            f"{what} has shape {list(shape)}; the limits for one tensor are "
+            f"{MAX_TENSOR_ELEMENTS:,} elements and {MAX_TENSOR_BYTES:,} bytes"
+        )

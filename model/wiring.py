@@ -1,0 +1,101 @@
+"""Checks on how tensors are connected and fed, whatever the operators mean."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from .dtypes import FLOATS, NUMPY_TYPES
+from .errors import InputError, MalformedModelError, UnsupportedModelError
+from .graph import ABSENT, Array, Graph, Shape, Tensor
+from .limits import check_size
+
+
+def check_wiring(graph: Graph) -> None:
+    """Indices are in range, nothing is written twice, and nothing is read before it is written."""
+
+    def check_range(indices: Iterable[int], owner: str) -> None:
+        for index in indices:
+            if not 0 <= index < len(graph.tensors):
+                raise MalformedModelError(f"{owner} names tensor {index}, but there are {len(graph.tensors)}")
+
+    check_range(graph.inputs, "the graph's input list")
+    check_range(graph.outputs, "the graph's output list")
+    if len(set(graph.inputs)) < len(graph.inputs):
+        raise MalformedModelError("the graph's input list names a tensor twice")
+    written = dict.fromkeys(graph.inputs, -1)
+    for position, operator in enumerate(graph.operators):
+        owner = f"operator {position} ({operator.name})"
+        check_range((*(index for index in operator.inputs if index != ABSENT), *operator.outputs), owner)
+        for index in operator.outputs:
+            if index in written or graph.tensors[index].data:
+                raise MalformedModelError(f"tensor {index} is written twice: {owner} overwrites it")
+            written[index] = position
+    for position, operator in enumerate(graph.operators):
+        for index in operator.inputs:
+            if written.get(index, -1) >= position:
+                raise MalformedModelError(
+                    f"operator {position} ({operator.name}) reads tensor {index} before it is written: "
+                    "the graph has a cycle, or is out of order"
+                )
+
+
+def check_runnable(graph: Graph) -> None:
+    """Every tensor in use is of a kind in scope, within the limits, and gets a value from somewhere."""
+    written = {*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)}
+    read = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)} - {ABSENT}
+    for index in sorted(written | read):
+        tensor = graph.tensors[index]
+        check_tensor(tensor, index)
+        if index not in written and tensor.data is None:
+            raise MalformedModelError(f"tensor {index} is read, but is neither fed, constant nor computed")
+
+
+def check_tensor(tensor: Tensor, index: int) -> None:
+    if tensor.oddity or tensor.dtype not in NUMPY_TYPES:
+        raise UnsupportedModelError(f"tensor {index} is {tensor.oddity or tensor.dtype}, which is out of scope")
+    check_size(tensor.shape, NUMPY_TYPES[tensor.dtype].itemsize, f"tensor {index}")
+
+
+def fit_inputs(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
+    """The inputs as arrays, once their count, dtypes and shapes are known to fit the graph."""
+    arrays = _arrays(inputs, len(graph.inputs), "input")
+    for position, (index, array) in enumerate(zip(graph.inputs, arrays, strict=True)):
+        tensor = graph.tensors[index]
+        if array.dtype != NUMPY_TYPES[tensor.dtype] or not tensor.admits(array.shape):
+            raise InputError(
+                f"input {position} is {array.dtype}{list(array.shape)}, "
+                f"but the model takes {tensor.dtype}{list(tensor.signature or tensor.shape)}"
+            )
+        if tensor.signature:
+            check_size(array.shape, array.itemsize, f"input {position}")
+    return arrays
+
+
+def fit_gradients(graph: Graph, shapes: Sequence[Shape], gradients: Sequence[Array]) -> list[Array | None]:
+    """One gradient for each graph output, whose actual shapes are given; None where it is not a float.
+
+    The caller may give one for every output, or only for the floating-point ones.
+    """
+    floats = [i for i, index in enumerate(graph.outputs) if graph.tensors[index].dtype in FLOATS]
+    if isinstance(gradients, Sequence) and len(gradients) == len(graph.outputs):
+        gradients = [gradients[i] for i in floats]
+    fitted: list[Array | None] = [None] * len(graph.outputs)
+    for i, array in zip(floats, _arrays(gradients, len(floats), "output gradient"), strict=True):
+        dtype = graph.tensors[graph.outputs[i]].dtype
+        if array.dtype != NUMPY_TYPES[dtype] or array.shape != shapes[i]:
+            raise InputError(
+                f"output gradient {i} is {array.dtype}{list(array.shape)}, but the output is {dtype}{list(shapes[i])}"
+            )
+        fitted[i] = array
+    return fitted
+
+
+def _arrays(values: Sequence[Array], count: int, what: str) -> list[Array]:
+    if not isinstance(values, Sequence):
+        raise InputError(f"{what}s must be a list of arrays, not a {type(values).__name__}")
+    if len(values) != count:
+        raise InputError(f"the model takes {count} {what}(s), but got {len(values)}")
+    for position, value in enumerate(values):
+        if not isinstance(value, np.ndarray | np.generic):
+            raise InputError(f"{what} {position} must be a NumPy array, not a {type(value).__name__}")
+    return [np.asarray(value) for value in values]
