@@ -1,0 +1,48 @@
+"""The interface that every backend, built in or plugged in, implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import TypeAlias
+
+from ...model import Array, Format
+
+Invoke: TypeAlias = Callable[[Sequence[Array]], list[Array]]
+
+
+class Crash(Exception):
+    """The runtime did something that no input excuses, though this process survived it."""
+
+
+class MalformedOutputError(Exception):
+    """The runtime claimed success, but what it gave back is not a list of tensors."""
+
+
+class Backend(ABC):
+    """A runtime under test.
+
+    From any method, `NotImplementedError` means unsupported, `Crash` a crash, and any other exception a refusal.
+
+    A backend that can back-propagate also has `gradients(model, inputs, output_gradients)`, which returns one array
+    for each floating-point graph input.
+    """
+
+    format: Format = "tflite"  # of the files that it is given
+    version: str = ""  # of the runtime; empty when unknown
+    reinvokes: bool = True  # False: only a model's first feed is run
+    checks_models: bool = True  # False: it does not see the file, so it cannot be expected to refuse invalid ones
+    forks: bool = True  # False: what it set up does not survive a fork, so each worker opens it anew
+    profile: str | PathLike[str] | None = None  # a TOML profile that it ships
+
+    @abstractmethod
+    def load(self, model: bytes) -> Invoke:
+        """Load a model. The result maps the graph's inputs to its outputs, and may be called several times."""
+
+
+def describe(error: BaseException) -> str:
+    """An exception's type and text, on the understanding that its `__str__` may be broken too."""
+    try:
+        text = str(error).strip()
+    except Exception:
+        text = ""
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__

@@ -1,0 +1,86 @@
+"""`py:` backends: a user's Python function."""
+
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from ...model import Array, Format
+from ...model.graph import Shape
+from ..errors import BackendError
+from .base import Backend, Crash, Invoke, describe
+
+
+def split_target(target: str) -> tuple[str, str]:
+    """The module or file, and the function."""
+    source, _, name = target.rpartition(":")
+    if not source or not name.isidentifier():
+        raise BackendError(f"py:{target} names no function: write py:MODULE:FUNCTION or py:FILE.py:FUNCTION")
+    return source, name
+
+
+class Function(Backend):
+    def __init__(self, target: str, format: Format) -> None:
+        source, name = split_target(target)
+        module = _import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
+        if not callable(getattr(module, name, None)):
+            nearest = get_close_matches(name, [key for key, value in vars(module).items() if callable(value)], n=1)
+            advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
+            raise BackendError(f"{source} has no function {name!r}{advice}")
+        self.format = format
+        self.version = str(getattr(module, "__version__", ""))
+        self._run = getattr(module, name)
+        gradients = getattr(self._run, "gradients", getattr(module, "gradients", None))
+        if callable(gradients):
+            self.gradients = lambda model, inputs, seeds: gradients(model, _copies(inputs), _copies(seeds))
+
+    def load(self, model: bytes) -> Invoke:
+        first: list[Shape] | None = None
+
+        def invoke(inputs: Sequence[Array]) -> list[Array]:
+            nonlocal first
+            shapes = [array.shape for array in inputs]
+            first = shapes if first is None else first
+            try:
+                outputs: list[Array] = self._run(model, _copies(inputs))
+            except (Exception, SystemExit) as error:
+                # A function has no other way to say that it cannot resize.
+                if shapes != first and not isinstance(error, Crash):
+                    raise NotImplementedError(f"inputs of another size: {describe(error)}") from error
+                raise
+            return outputs
+
+        return invoke
+
+
+def _copies(arrays: Sequence[Array]) -> list[Array]:
+    return [np.array(array, order="C") for array in arrays]
+
+
+def _search_first(folder: Path) -> None:
+    if sys.path[:1] != [str(folder)]:
+        sys.path.insert(0, str(folder))
+
+
+def _import_module(name: str) -> ModuleType:
+    _search_first(Path.cwd())
+    return import_module(name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise BackendError(f"there is no file {path}")
+    path = path.resolve()
+    _search_first(path.parent)
+    # Under its own name, so that siblings that import it get the same module, unless that name is taken.
+    name = f"_opsieve_{path.stem}" if path.stem in sys.modules else path.stem
+    spec = spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,120 @@
+"""The interpreter of LiteRT, and of TensorFlow Lite before it."""
+
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ...model import Array
+from .base import Backend, Invoke
+from .heap import poisoned_heap
+
+_RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}
+
+
+class Lite(Backend):
+    def __init__(self, module: str, suffix: str) -> None:
+        self._module = import_module(module)
+        self._resolver = self._module.OpResolverType[_RESOLVERS[suffix]]
+        self._delegated = suffix == "-xnnpack"
+        warnings.filterwarnings("ignore", message=r"(?s).*tf\.lite\.Interpreter is deprecated")
+
+    def load(self, model: bytes) -> Invoke:
+        try:
+            interpreter = self._module.Interpreter(model_content=model, experimental_op_resolver_type=self._resolver)
+        except (ValueError, RuntimeError) as error:
+            if self._delegated:
+                _blame_delegate(error)
+            raise
+        return _Session(interpreter, self._delegated).invoke
+
+
+class _Session:
+    """Talks to the native wrapper: the public `get_*_details` cost more than most kernels do."""
+
+    def __init__(self, interpreter: Any, delegated: bool) -> None:
+        self._owner = interpreter  # it keeps the model's bytes alive
+        self._native = native = interpreter._interpreter
+        self._delegated = delegated
+        self._inputs = native.InputIndices().tolist()
+        self._outputs = native.OutputIndices().tolist()
+        self._shapes = [tuple(native.TensorSize(index, 0).tolist()) for index in self._inputs]
+        self._allocated = False
+
+    def invoke(self, inputs: Sequence[Array]) -> list[Array]:
+        native = self._native
+        if len(inputs) != len(self._inputs):
+            raise ValueError(f"the model takes {len(self._inputs)} input(s), but got {len(inputs)}")
+        shapes = [array.shape for array in inputs]
+        if shapes != self._shapes:
+            self._resize(shapes)
+        if not self._allocated:
+            self._allocate()
+        for index, array in zip(self._inputs, inputs, strict=True):
+            if array.size:  # an empty tensor may have no buffer, which the wrapper takes for an error
+                native.SetTensor(index, array)
+        with poisoned_heap:
+            native.Invoke()
+        try:
+            return list(map(native.GetTensor, self._outputs))
+        except ValueError:
+            return list(map(self._read, self._outputs))
+
+    def _resize(self, shapes: list[tuple[int, ...]]) -> None:
+        for index, old, new in zip(self._inputs, self._shapes, shapes, strict=True):
+            if old != new:
+                self._native.ResizeInputTensor(index, np.array(new, np.int32), True)
+        self._shapes, self._allocated = shapes, False
+
+    def _allocate(self) -> None:
+        try:
+            with poisoned_heap:
+                self._native.AllocateTensors()
+        except (ValueError, RuntimeError) as error:
+            if self._delegated:
+                _blame_delegate(error)
+            raise
+        if self._delegated and (declined := _declined(self._native)):
+            raise NotImplementedError(f"XNNPACK does not take this {declined}")
+        self._allocated = True
+
+    def _read(self, index: int) -> Array:
+        """Like `GetTensor`, which turns down an empty tensor that does have a buffer."""
+        shape = self._native.TensorSize(index, 0).tolist()
+        if 0 in shape:
+            return np.empty(shape, self._native.TensorType(index, 0))
+        array: Array = self._native.GetTensor(index)
+        return array
+
+
+def _blame_delegate(error: Exception) -> None:
+    """An error of the builtin kernels says nothing about XNNPACK."""
+    if "xnnpack" not in str(error).lower():
+        raise NotImplementedError(f"turned down outside XNNPACK: {error}") from error
+
+
+def _declined(native: Any) -> str | None:
+    """The name of an operator that no delegate took, if there is one.
+
+    Each delegated partition is appended as one more node, and the nodes that it replaces stay in the list.
+    """
+    count = total = native.NumNodes()
+    while count and native.NodeName(count - 1) == "DELEGATE":
+        count -= 1
+    if count == total:
+        return str(native.NodeName(0)) if count else "graph"
+    if count == 1:
+        return None
+    producers = {index: node for node in range(count) for index in native.NodeOutputs(node).tolist()}
+    left = set(range(count))
+    for partition in range(count, total):
+        boundary = set(native.NodeInputs(partition).tolist())
+        pending = native.NodeOutputs(partition).tolist()
+        while pending:
+            index = pending.pop()
+            if index not in boundary and (node := producers.get(index, -1)) in left:
+                left.remove(node)
+                pending += native.NodeInputs(node).tolist()
+    return str(native.NodeName(min(left))) if left else None

@@ -1,0 +1,147 @@
+"""From the name of a backend to the backend."""
+
+from difflib import get_close_matches
+from importlib import import_module, metadata
+from typing import NamedTuple
+
+from ...model import Format
+from ...model.graph import FORMATS
+from ..errors import BackendError
+from .base import Backend, describe
+from .command import Command, split_command
+from .function import Function, split_target
+
+ENTRY_POINT_GROUP = "opsieve.backends"
+
+
+class Listing(NamedTuple):
+    """One line of the catalogue."""
+
+    name: str
+    summary: str
+    version: str | None  # None: not installed
+    install: str  # the command that gets it
+
+
+class _Package(NamedTuple):
+    distributions: tuple[str, ...]  # any one of them will do
+    install: str
+
+    def version(self) -> str | None:
+        for name in self.distributions:
+            try:
+                return metadata.version(name)
+            except metadata.PackageNotFoundError:
+                continue
+        return None
+
+
+class _BuiltIn(NamedTuple):
+    summary: str
+    package: _Package
+    module: str
+    factory: str
+    arguments: tuple[str, ...] = ()
+
+
+_OPSIEVE = _Package(("opsieve",), "pip install .")
+_TENSORFLOW = _Package(("tensorflow-cpu", "tensorflow"), "pip install .")
+_LITERT = _Package(("ai-edge-litert",), "pip install .")
+_TFLM = _Package(("tflite-micro",), 'pip install ".[tflm]"')
+_ONERT = _Package(("onert",), 'pip install ".[onert]"')
+
+_KERNELS = {"": "builtin kernels", "-ref": "reference kernels", "-xnnpack": "XNNPACK delegate"}
+_BUILT_IN = {
+    "runtime": _BuiltIn("opsieve's own interpreter, with memory checks", _OPSIEVE, "runtime", "Runtime"),
+    **{
+        name + suffix: _BuiltIn(f"{title}, {kernels}", package, "litert", "Lite", (module, suffix))
+        for name, title, package, module in (
+            ("tflite", "TensorFlow Lite", _TENSORFLOW, "tensorflow.lite.python.interpreter"),
+            ("litert", "LiteRT", _LITERT, "ai_edge_litert.interpreter"),
+        )
+        for suffix, kernels in _KERNELS.items()
+    },
+    "tensorflow": _BuiltIn("TensorFlow's eager ops, a check on the oracle", _TENSORFLOW, "eager", "Eager"),
+    "tflm": _BuiltIn("TensorFlow Lite Micro", _TFLM, "tflm", "Micro"),
+    "onert": _BuiltIn("Samsung's ONE runtime, CPU backend", _ONERT, "nnfw", "Onert"),
+}
+_SCHEMES: dict[str, Format] = {"py": "tflite", "py+circle": "circle", "cmd": "tflite", "cmd+circle": "circle"}
+
+
+def canonical(spec: str) -> str:
+    """The standard spelling of a backend's spec, checked as far as is possible without importing it."""
+    head, colon, rest = spec.strip().partition(":")
+    name = head.lower()
+    if colon:
+        if name not in _SCHEMES:
+            raise _unknown(spec, f"{name}:", [f"{scheme}:" for scheme in _SCHEMES])
+        (split_target if name.startswith("py") else split_command)(rest.strip())
+        return f"{name}:{rest.strip()}"
+    if name in _BUILT_IN or name in _plug_ins():
+        return name
+    raise _unknown(spec, name, [*_BUILT_IN, *_plug_ins()])
+
+
+def open_backend(spec: str) -> Backend:
+    """Import a backend into this process. `opsieve.conformance.isolation.Sandbox` does so in another."""
+    spec = canonical(spec)
+    name, _, rest = spec.partition(":")
+    try:
+        if rest:
+            return (Function if name.startswith("py") else Command)(rest, _SCHEMES[name])
+        return _open_built_in(_BUILT_IN[name]) if name in _BUILT_IN else _open_plug_in(_plug_ins()[name])
+    except (Exception, SystemExit) as error:
+        cause = str(error) if isinstance(error, BackendError) else describe(error)
+        if name in _BUILT_IN and isinstance(error, ImportError):
+            cause += f"\nTo install it, run this in a checkout of opsieve: {_BUILT_IN[name].package.install}"
+        raise BackendError(f"cannot open the backend {spec}: {cause}") from error
+
+
+def catalogue() -> list[Listing]:
+    """The built-in backends, then the plug-ins. None of them is imported."""
+    versions = {package: _version(package) for package in {entry.package for entry in _BUILT_IN.values()}}
+    listings = [
+        Listing(name, entry.summary, versions[entry.package], entry.package.install)
+        for name, entry in _BUILT_IN.items()
+    ]
+    for name, point in sorted(_plug_ins().items()):
+        assert point.dist is not None
+        summary = point.dist.metadata.json.get("summary") or f"plug-in from {point.dist.name}"
+        listings.append(Listing(name, str(summary), point.dist.version, f"pip install {point.dist.name}"))
+    return listings
+
+
+def _version(package: _Package) -> str | None:
+    # A checkout that is merely on the path has no metadata, but is plainly there.
+    return package.version() or ("unknown" if package is _OPSIEVE else None)
+
+
+def _plug_ins() -> dict[str, metadata.EntryPoint]:
+    points = metadata.entry_points(group=ENTRY_POINT_GROUP)
+    return {point.name.lower(): point for point in points if point.name.lower() not in _BUILT_IN}
+
+
+def _open_built_in(entry: _BuiltIn) -> Backend:
+    backend: Backend = getattr(import_module(f".{entry.module}", __package__), entry.factory)(*entry.arguments)
+    backend.version = _version(entry.package) or ""
+    return backend
+
+
+def _open_plug_in(point: metadata.EntryPoint) -> Backend:
+    backend = point.load()
+    if callable(backend) and not isinstance(backend, Backend):
+        backend = backend()
+    if not isinstance(backend, Backend):
+        raise BackendError(f"{point.value} gave a {type(backend).__name__}, not an instance of a Backend subclass")
+    if backend.format not in FORMATS:
+        raise BackendError(f"its format is {backend.format!r}, but must be 'tflite' or 'circle'")
+    if not backend.version and point.dist:
+        backend.version = point.dist.version
+    return backend
+
+
+def _unknown(spec: str, name: str, names: list[str]) -> BackendError:
+    nearest = get_close_matches(name, names, n=1)
+    choices = ", ".join([*_BUILT_IN, *_plug_ins(), "py:MODULE:FUNCTION", "cmd:COMMAND"])
+    advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {choices}"
+    return BackendError(f"unknown backend {spec!r}: {advice}")

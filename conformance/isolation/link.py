@@ -1,0 +1,146 @@
+"""The caller's end of the pipes to one keeper, its nursery and their workers."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+import weakref
+from contextlib import suppress
+from typing import Any
+
+from . import keeper
+from .wire import LOG_MARK, PIPE_BYTES, Channels
+
+_TAIL_BYTES = 2000
+_START = (
+    "import json, sys; sys.path[:], *arguments = json.loads(sys.argv.pop()); "
+    f"from {__package__}.nursery import main; main(*arguments)"
+)
+_ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "TF_NUM_INTRAOP_THREADS",
+        "TF_NUM_INTEROP_THREADS",
+    ),
+    "1",
+)
+
+
+class Log:
+    """The end of what was printed before the first request, and during each one since."""
+
+    def __init__(self) -> None:
+        self._sections = [b""]
+
+    def add(self, chunk: bytes) -> None:
+        self._sections[-1:] = [part[-_TAIL_BYTES:] for part in (self._sections[-1] + chunk).split(LOG_MARK)]
+
+    def section(self, number: int) -> str:
+        return self._sections[number].decode(errors="replace").strip() if number < len(self._sections) else ""
+
+
+class Link:
+    def __init__(self, spec: str) -> None:
+        self.events: dict[str, Any] = {}  # the latest value of each
+        self.replies = bytearray()
+        self.log = Log()
+        self._partial_event = b""
+        # Both ends stay open here, so that no write raises SIGPIPE, and no pipe but `events` ever ends.
+        lifeline, control, requests, replies, log, events = pipes = [os.pipe() for _ in range(6)]
+        descriptors = [descriptor for pipe in pipes for descriptor in pipe if descriptor != events[1]]
+        far = Channels(control[0], requests[0], replies[1], events[1])
+        arguments = json.dumps([[str(path) for path in sys.path], spec, far])
+        command = [sys.executable, "-I", "-S", keeper.__file__, str(os.getpid()), str(far.events)]
+        command += [",".join(map(str, far)), sys.executable, "-P", "-u", "-c", _START, arguments]
+        try:
+            self._process = subprocess.Popen(
+                command,
+                stdin=lifeline[0],
+                stdout=log[1],
+                stderr=log[1],
+                pass_fds=far,
+                env={"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ, **_ONE_THREAD},
+                start_new_session=True,  # out of the reach of the terminal and its Ctrl-C
+            )
+        except BaseException:
+            for descriptor in descriptors:
+                os.close(descriptor)
+            raise
+        finally:
+            os.close(events[1])
+        self.close = weakref.finalize(self, _close, os.getpid(), self._process, lifeline[1], descriptors)
+        self._control, self._requests = control[1], requests
+        self._replies, self._log, self._events = replies[0], log[0], events[0]
+        os.set_blocking(requests[1], False)
+        self._urgent = _poller(self._events)
+        self._any = _poller(self._events, self._replies, self._log)
+        self._any_or_room = _poller(self._events, self._replies, self._log)
+        self._any_or_room.register(requests[1], select.POLLOUT)
+
+    def order_worker(self) -> None:
+        """Ask for a worker, once whatever the last one left in the pipes is gone."""
+        unread = _poller(self._requests[0])
+        while unread.poll(0):
+            os.read(self._requests[0], PIPE_BYTES)
+        self.receive()
+        self.replies.clear()
+        self.events.pop("worker", None)
+        self.events.pop("ended", None)
+        os.write(self._control, b"+")
+
+    def send(self, data: memoryview) -> memoryview:
+        """Write what the pipe will take at once, and return the rest."""
+        try:
+            return data[os.write(self._requests[1], data) :]
+        except BlockingIOError:
+            return data
+
+    def wait(self, seconds: float, *, eager: bool = True, sending: bool = False) -> None:
+        """Sleep until there is an event; if eager, anything to read; if sending, also room to write."""
+        (self._any_or_room if sending else self._any if eager else self._urgent).poll(seconds * 1000)
+
+    def receive(self) -> None:
+        """Read what has arrived. Events come first, so that all that was written before an event is read with it."""
+        ready = dict(self._any.poll(0))
+        if self._events in ready:
+            self._read_events()
+            ready = dict(self._any.poll(0))
+        if self._replies in ready:
+            self.replies += os.read(self._replies, 16 * PIPE_BYTES)
+        if self._log in ready:
+            chunk = os.read(self._log, PIPE_BYTES)
+            self.log.add(chunk)
+            if len(chunk) > PIPE_BYTES // 8:
+                self.events["busy"] = None
+
+    def _read_events(self) -> None:
+        chunk = os.read(self._events, PIPE_BYTES)
+        if not chunk:
+            self.events.setdefault("gone", self._process.wait())
+        *lines, self._partial_event = (self._partial_event[-PIPE_BYTES:] + chunk).split(b"\n")
+        for line in filter(None, lines):
+            with suppress(ValueError, TypeError):
+                name, value = json.loads(line)
+                self.events[name] = value
+
+
+def _poller(*descriptors: int) -> "select.poll":
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return poll
+
+
+def _close(owner: int, process: "subprocess.Popen[bytes]", lifeline: int, descriptors: list[int]) -> None:
+    try:
+        if os.getpid() == owner:  # a fork of the caller does not own the sandbox
+            os.write(lifeline, b"x")
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(30)
+    finally:
+        for descriptor in descriptors:
+            os.close(descriptor)

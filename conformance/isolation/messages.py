@@ -1,0 +1,30 @@
+"""What the caller and a worker say to each other."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from ...model import Array, Format
+
+Status: TypeAlias = Literal["ran", "unsupported", "refused", "malformed", "crash", "hang"]
+
+
+class Request(NamedTuple):
+    model: bytes  # in the backend's format
+    feeds: Sequence[Sequence[Array]]  # invocations, in order, on one loaded model
+    output_gradients: Sequence[Array] | None = None  # set: call gradients(model, feeds[0], these) instead
+
+
+class Answer(NamedTuple):
+    status: Status  # "malformed": the backend returned something other than a list of numeric arrays
+    outputs: list[list[Array]]  # one list for each feed that completed, also when a later one failed
+    message: str = ""  # unless it ran: the cause, then the end of what the backend printed during this request
+
+
+class BackendInfo(NamedTuple):
+    name: str
+    format: Format
+    version: str
+    reinvokes: bool
+    gradients: bool
+    checks_models: bool
+    profile: str | None

@@ -1,0 +1,82 @@
+"""The process that imports a backend once, and forks its workers."""
+
+import gc
+import os
+import shutil
+import tempfile
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from ..backends import Backend, open_backend
+from ..backends.base import describe
+from ..errors import BackendError
+from .keeper import adopt_orphans, descendants, end_descendants
+from .messages import BackendInfo
+from .wire import Channels, event, write_all
+from .worker import Worker
+
+
+def main(spec: str, descriptors: list[int]) -> None:
+    channels, log = Channels(*descriptors), os.dup(2)
+    for descriptor in channels:
+        os.set_inheritable(descriptor, False)
+    try:
+        backend = open_backend(spec)
+        info = _info(spec, backend)
+    except BaseException as error:
+        text = str(error) if isinstance(error, BackendError) else f"cannot open the backend {spec}: {describe(error)}"
+        write_all(channels.events, event("error", text[:4000]))
+        os._exit(1)
+    worker = Worker(backend, channels, log)
+    gc.freeze()  # a collection in a worker would otherwise copy every page of the import
+    write_all(channels.events, event("ready", [os.getpid(), info]))
+    if not (backend.forks and _can_fork()):
+        os.read(channels.control, 1)
+        _work(worker, channels)
+    adopt_orphans()
+    helpers = set(descendants(os.getpid()))  # started by the import, and so meant to last
+    while os.read(channels.control, 1):
+        folder = tempfile.mkdtemp(prefix="worker-")
+        pid = os.fork()
+        if pid == 0:
+            os.setpgid(0, 0)
+            os.environ["TMPDIR"] = tempfile.tempdir = folder
+            _work(worker, channels)
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        end_descendants(helpers)
+        shutil.rmtree(folder, ignore_errors=True)
+        write_all(channels.events, event("ended", code))
+
+
+def _info(spec: str, backend: Backend) -> BackendInfo:
+    return BackendInfo(
+        name=spec,
+        format=backend.format,
+        version=str(backend.version),
+        reinvokes=bool(backend.reinvokes),
+        gradients=callable(getattr(backend, "gradients", None)),
+        checks_models=bool(backend.checks_models),
+        profile=None if backend.profile is None else os.fspath(backend.profile),
+    )
+
+
+def _can_fork() -> bool:
+    """Threads do not survive a fork, and a backend that waited for one would seem to hang."""
+    tasks = Path("/proc/self/task")
+    threads = len(list(tasks.iterdir())) if tasks.is_dir() else threading.active_count()
+    return hasattr(os, "fork") and threads == 1
+
+
+def _work(worker: Worker, channels: Channels) -> NoReturn:
+    try:
+        with suppress(OSError):  # when the machine runs out of memory, this is the process to lose
+            Path("/proc/self/oom_score_adj").write_text("1000")
+        write_all(channels.events, event("worker", os.getpid()))
+        worker.serve()
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)

@@ -1,0 +1,237 @@
+"""A backend at arm's length."""
+
+import mmap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from time import monotonic
+from typing import Self
+
+from ...model import Array
+from ..backends import canonical
+from ..backends.command import describe_exit
+from ..errors import BackendError
+from .keeper import descendants, kill
+from .link import Link, Log
+from .messages import Answer, BackendInfo, Request, Status
+from .wire import GarbledError, frame, pack, take_frames, unpack
+
+IMPORT_SECONDS = 180.0
+
+_TICK = 0.02  # how often time and memory are checked
+_BATCH_REQUESTS = 256  # what is unanswered at a death is sent again, so batches are kept small
+_BATCH_BYTES = 2**23
+_REPLY_STATUSES = ("ran", "unsupported", "refused", "malformed", "crash")
+
+
+class Sandbox:
+    """Runs requests on a backend in another process. Use it from one thread at a time.
+
+    `timeout` is in seconds for each request. `memory` is in bytes, on top of what importing the backend took.
+    """
+
+    def __init__(self, spec: str, *, timeout: float = 10.0, memory: int = 4 * 2**30) -> None:
+        self.spec = canonical(spec)
+        self.timeout = timeout
+        self.memory = memory
+        self._link = self._launch()
+        self._info: BackendInfo | None = None
+        self._error: str | None = None
+        self._baseline: int | None = None  # the nursery's memory, once it is ready
+        self._worker: int | None = None
+        self._stale = False
+        self._memory_due = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def info(self) -> BackendInfo:
+        """What the backend says of itself. Waits for the import, and raises `BackendError` if that fails."""
+        return self._info or self._await_import()
+
+    def ask(self, requests: Sequence[Request], timeout: float | None = None) -> list[Answer]:
+        """One answer for each request. After a crash or a hang, the rest go to a new worker."""
+        answers: list[Answer] = []
+        while len(answers) < len(requests):
+            batch = list(_batch(requests, len(answers)))
+            try:
+                self._ensure_worker()
+                answers += self._exchange(batch, self.timeout if timeout is None else timeout)
+            except BaseException:
+                self._interrupt()
+                raise
+        return answers
+
+    def restart(self) -> None:
+        """Have the next request run in a fresh worker."""
+        self._stale = True
+
+    def close(self) -> None:
+        """End every process, and remove every temporary file."""
+        self._error = self._error or f"the backend {self.spec} has been closed"
+        self._link.close()
+
+    def _launch(self) -> Link:
+        try:
+            return Link(self.spec)
+        except (OSError, ValueError) as error:
+            raise BackendError(f"cannot start a process for the backend {self.spec}: {error}") from error
+
+    def _await(self, *names: str, seconds: float) -> bool:
+        """Wait for one of some events, or for the end of the nursery. False if time ran out."""
+        clock = _Clock()
+        while not any(name in self._link.events for name in (*names, "gone")):
+            if clock.elapsed() > seconds:
+                return False
+            self._link.wait(0.2)
+            self._link.receive()
+        return True
+
+    def _await_import(self) -> BackendInfo:
+        if self._error:
+            raise BackendError(self._error)
+        events = self._link.events
+        in_time = self._await("ready", "error", seconds=IMPORT_SECONDS)
+        if "ready" in events:
+            nursery, info = events["ready"]
+            self._baseline, self._info = _resident(nursery), BackendInfo(*info)
+            return self._info
+        cause = describe_exit(events.get("gone", 0)) if in_time else f"not done after {IMPORT_SECONDS:g} s"
+        cause = f"cannot open the backend {self.spec}: {cause} while importing"
+        self._error = events.get("error") or _join(cause, self._link.log.section(0))
+        self.close()
+        raise BackendError(self._error)
+
+    def _ensure_worker(self) -> None:
+        if self._error:
+            raise BackendError(self._error)
+        if self._worker is not None:
+            self._link.receive()
+            if not (self._stale or self._dead()):
+                return
+            self._end_worker()
+        if "gone" in self._link.events:  # it could not fork, and was the worker itself; or it was killed
+            self._link.close()
+            self._link, self._baseline = self._launch(), None
+        if self._baseline is None:
+            self._await_import()
+        self._link.order_worker()
+        self._await("worker", "ended", seconds=IMPORT_SECONDS)
+        self._worker, self._stale = self._link.events.get("worker"), False
+        if self._worker is None:
+            raise BackendError(f"cannot start a worker for the backend {self.spec}")
+
+    def _dead(self) -> bool:
+        return "ended" in self._link.events or "gone" in self._link.events
+
+    def _end_worker(self) -> None:
+        self._link.receive()
+        if self._worker is not None and not self._dead():
+            kill([self._worker, *descendants(self._worker)])
+            if not self._await("ended", seconds=30):
+                self._link.events["gone"] = 0
+        self._worker = None
+
+    def _interrupt(self) -> None:
+        """The pipes are in an unknown state, so stop everything. A later request starts again from the import."""
+        self._link.close()
+        self._link.events["gone"] = 0
+        self._worker = None
+
+    def _exchange(self, batch: list[object], timeout: float) -> list[Answer]:
+        """Answers up to and including the first request that costs the worker its life."""
+        link, events = self._link, self._link.events
+        link.log = Log()
+        events.pop("busy", None)
+        events.pop("done", None)
+        answers: list[Answer] = []
+        outputs: list[list[Array]] = []
+        unsent, clock = link.send(memoryview(frame(batch))), _Clock()
+        failure: tuple[Status, str] | None = None
+        while not failure and "done" not in events:
+            link.wait(_TICK, eager="busy" in events, sending=bool(unsent))
+            link.receive()
+            before = len(answers), len(unsent)
+            unsent = unsent and link.send(unsent)
+            try:
+                for status, packed, message in take_frames(link.replies):
+                    if packed is not None:
+                        outputs.append(unpack(packed))
+                    if status is not None:
+                        if status not in _REPLY_STATUSES or type(message) is not str or len(answers) == len(batch):
+                            raise GarbledError
+                        answers.append(Answer(status, outputs, message))
+                        outputs = []
+                if "done" in events and len(answers) < len(batch):
+                    raise GarbledError
+            except Exception:
+                failure = "malformed", "the backend wrote into the worker's own pipes"
+                break
+            if before != (len(answers), len(unsent)):
+                clock = _Clock()
+            failure = self._failure(clock.elapsed(), timeout)
+        if failure:
+            self._end_worker()
+            if len(answers) < len(batch):
+                answers.append(Answer(failure[0], outputs, failure[1]))
+        return [
+            answer if answer.status == "ran" else answer._replace(message=_join(answer.message, link.log.section(i)))
+            for i, answer in enumerate(answers, 1)
+        ]
+
+    def _failure(self, elapsed: float, timeout: float) -> tuple[Status, str] | None:
+        events = self._link.events
+        if self._dead():
+            return "crash", describe_exit(events["ended"] if "ended" in events else events["gone"])
+        if elapsed > timeout:
+            return "hang", f"no answer within {timeout:g} s"
+        if monotonic() > self._memory_due:
+            # Resident memory is watched, since a limit on address space would stop any sanitized program starting.
+            assert self._worker is not None and self._baseline is not None
+            used = sum(map(_resident, [self._worker, *descendants(self._worker)])) - self._baseline
+            self._memory_due = monotonic() + _TICK
+            if used > self.memory:
+                return "crash", f"used more than {self.memory / 2**20:,.0f} MiB of memory"
+            if used > self.memory // 2:  # so that a slow leak is not blamed on the request that tips it over
+                self._stale = True
+        return None
+
+
+class _Clock:
+    """Time spent waiting. A gap in which the caller was suspended, and read nothing, hardly counts."""
+
+    def __init__(self) -> None:
+        self._last, self._total = monotonic(), 0.0
+
+    def elapsed(self) -> float:
+        last, self._last = self._last, monotonic()
+        self._total += min(self._last - last, 0.25)
+        return self._total
+
+
+def _batch(requests: Sequence[Request], start: int) -> Iterator[object]:
+    size = 0
+    for position in range(start, min(start + _BATCH_REQUESTS, len(requests))):
+        model, feeds, seeds = requests[position]
+        packed = [pack(feed) for feed in feeds]
+        yield model, packed, None if seeds is None else pack(seeds)
+        size += len(model)
+        for feed in packed:
+            for _, _, data in feed:
+                size += len(data)
+        if size > _BATCH_BYTES:
+            return
+
+
+def _resident(pid: int) -> int:
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+    except (OSError, IndexError):
+        return 0
+
+
+def _join(cause: str, printed: str) -> str:
+    return f"{cause}\n{printed}" if printed else cause

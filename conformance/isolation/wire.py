@@ -1,0 +1,81 @@
+"""How messages cross a pipe: as frames of plain values, which name no class or function."""
+
+import io
+import json
+import os
+import pickle
+import struct
+from collections.abc import Iterable
+from typing import Any, NamedTuple, NoReturn, TypeAlias
+
+import numpy as np
+
+from ...model import Array
+from ...model.dtypes import DTYPES
+from ...model.limits import MAX_TENSOR_BYTES
+
+Packed: TypeAlias = list[tuple[int, tuple[int, ...], bytes]]  # each array's dtype code, shape and bytes
+
+HEADER = struct.Struct("<4sQ")
+MAX_OUTPUT_BYTES = MAX_TENSOR_BYTES  # for one invocation
+PIPE_BYTES = 2**16
+LOG_MARK = b"\0\x1eopsieve request\x1e\0"  # put into the worker's output before each request
+
+_MAGIC = b"\xf0SV\x0f"
+_TYPES = dict(enumerate(map(np.dtype, (*DTYPES, "complex64", "complex128", "longdouble"))))
+TYPE_CODES = {dtype: code for code, dtype in _TYPES.items()}
+
+
+class Channels(NamedTuple):
+    """The far ends of a sandbox's pipes, as file descriptors."""
+
+    control: int  # to the nursery: a byte for each worker wanted
+    requests: int  # to the worker: a frame for each batch
+    replies: int  # from the worker: a frame for each feed
+    events: int  # from any process: lines of JSON. Only these wake a waiting caller, which saves most switches.
+
+
+class GarbledError(Exception):
+    """Something other than the worker's own code wrote to the pipe."""
+
+
+class _PlainUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise GarbledError
+
+
+def pack(arrays: Iterable[Array]) -> Packed:
+    return [(TYPE_CODES[array.dtype], array.shape, array.tobytes()) for array in arrays]
+
+
+def unpack(packed: Packed) -> list[Array]:
+    return [np.ndarray(shape, _TYPES[code], bytearray(data)) for code, shape, data in packed]
+
+
+def frame(value: object) -> bytes:
+    body = pickle.dumps(value, 5)
+    return HEADER.pack(_MAGIC, len(body)) + body
+
+
+def take_frames(buffer: bytearray) -> Iterable[Any]:
+    """Remove each whole frame from the front of a buffer, and yield its value."""
+    while len(buffer) >= HEADER.size:
+        magic, size = HEADER.unpack_from(buffer)
+        if magic != _MAGIC or size > 2 * MAX_OUTPUT_BYTES:
+            raise GarbledError
+        end = HEADER.size + size
+        if len(buffer) < end:
+            return
+        body = io.BytesIO(memoryview(buffer)[HEADER.size : end])
+        del buffer[:end]
+        yield _PlainUnpickler(body).load()
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    written = os.write(descriptor, data)
+    while written < len(data):
+        written += os.write(descriptor, memoryview(data)[written:])
+
+
+def event(name: str, value: object = None) -> bytes:
+    return f"\n{json.dumps([name, value])}\n".encode()

@@ -1,0 +1,121 @@
+"""The loop that runs requests on a backend."""
+
+import os
+import pickle
+from typing import Any
+
+import numpy as np
+
+from ...model.limits import MAX_TABLES
+from ..backends.base import Backend, Crash, MalformedOutputError, describe
+from .messages import Status
+from .wire import (
+    HEADER,
+    LOG_MARK,
+    MAX_OUTPUT_BYTES,
+    PIPE_BYTES,
+    TYPE_CODES,
+    Channels,
+    Packed,
+    event,
+    frame,
+    pack,
+    unpack,
+    write_all,
+)
+
+_MAX_MESSAGE = 2000
+_BUSY, _DONE = event("busy"), event("done")
+
+
+class Worker:
+    """A reply is (status, outputs, message). One with no status carries a feed's outputs, and more will follow."""
+
+    def __init__(self, backend: Backend, channels: Channels, log: int) -> None:
+        self._backend = backend
+        self._channels = channels
+        self._log = log
+        self._room = 0
+
+    def serve(self) -> None:
+        with os.fdopen(self._channels.requests, "rb", closefd=False) as requests:
+            while header := requests.read(HEADER.size):
+                self._room = PIPE_BYTES // 4
+                for request in pickle.loads(requests.read(HEADER.unpack(header)[1])):
+                    os.write(self._log, LOG_MARK)
+                    # The model is freed before the last reply, so a crash in a destructor is this request's too.
+                    self._send(self._answer(*request))
+                os.write(self._channels.events, _DONE)
+
+    def _answer(self, model: bytes, feeds: list[Packed], seeds: Packed | None) -> tuple[Status, Packed | None, str]:
+        backend = self._backend
+        try:
+            if seeds is not None:
+                gradients = getattr(backend, "gradients", None)
+                if gradients is None:
+                    raise NotImplementedError("the backend offers no gradients")
+                return "ran", _pack_result(gradients(model, unpack(feeds[0]), unpack(seeds))), ""
+            invoke, outputs = backend.load(model), None
+            for feed in feeds if backend.reinvokes else feeds[:1]:
+                if outputs is not None:
+                    self._send((None, outputs, ""))
+                outputs = _pack_result(invoke(unpack(feed)))
+            return "ran", outputs, ""
+        except BaseException as error:  # SystemExit and KeyboardInterrupt can only be the backend's own
+            status, message = _classify(error)
+            return status, None, message[:_MAX_MESSAGE]
+
+    def _send(self, reply: object) -> None:
+        data = frame(reply)
+        if 0 <= self._room < len(data):  # the caller must start reading before the pipe fills
+            os.write(self._channels.events, _BUSY)
+        self._room -= len(data)
+        write_all(self._channels.replies, data)
+
+
+def _classify(error: BaseException) -> tuple[Status, str]:
+    text = describe(error)
+    statuses: tuple[tuple[type[Exception], Status], ...] = (
+        (NotImplementedError, "unsupported"),
+        (Crash, "crash"),
+        (MalformedOutputError, "malformed"),
+    )
+    for kind, status in statuses:
+        if isinstance(error, kind):
+            return status, text.removeprefix(f"{type(error).__name__}: ")
+    return "refused", text
+
+
+def _pack_result(result: Any) -> Packed:
+    if not isinstance(result, list | tuple):
+        raise MalformedOutputError(f"returned {_kind(result)}, not a list of arrays")
+    if len(result) > MAX_TABLES:
+        raise MalformedOutputError(f"returned {len(result):,} outputs")
+    arrays, size = list(result), 0
+    for position, array in enumerate(arrays):
+        if type(array) is not np.ndarray or array.dtype not in TYPE_CODES:
+            array = arrays[position] = _as_array(array, position)
+        size += array.nbytes
+        if size > MAX_OUTPUT_BYTES:
+            raise MalformedOutputError(f"output {position} is absurdly large: {array.dtype}{list(array.shape)}")
+    return pack(arrays)
+
+
+def _as_array(value: Any, position: int) -> Any:
+    """NumPy's scalars, other libraries' tensors and the other byte order are all good answers."""
+    if not hasattr(value, "__array__"):
+        raise MalformedOutputError(f"output {position} is {_kind(value)}, not an array")
+    try:
+        array = np.asarray(value)
+    except Exception as error:
+        raise MalformedOutputError(f"output {position} does not convert to an array: {describe(error)}") from None
+    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
+    if dtype not in TYPE_CODES:
+        raise MalformedOutputError(f"output {position} is an array of {array.dtype}, not of numbers")
+    return array if array.nbytes > MAX_OUTPUT_BYTES else array.astype(dtype, copy=False)
+
+
+def _kind(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return "a bare array"
+    return "None" if value is None else f"an object of type {type(value).__name__}"
