@@ -10,6 +10,7 @@ MAX_RANK = 16
 MAX_TENSOR_BYTES = 2**30
 MAX_TENSOR_ELEMENTS = 2**28
 MAX_ARENA_BYTES = 2**32
+MAX_COMPUTED_PARAMETER_BYTES = 2**26  # the tensors that operators compute on the way to a parameter, together
 MAX_TABLES = 500_000  # tensors, buffers, operators and the like, over the whole file
 
 

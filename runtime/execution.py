@@ -1,0 +1,57 @@
+"""Execute: run the kernels over their places in the arena."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..model.dtypes import NUMPY_TYPES
+from ..model.graph import Array
+from .loader import Program, Step
+from .planner import Plan
+
+
+class Executor:
+    """Runs one step. A frame is the bytes of one output, with `guard` more on both sides."""
+
+    guard = 0
+
+    def run(self, step: Step, inputs: Sequence[Array], frames: Sequence[Array]) -> list[Array]:
+        dtype = NUMPY_TYPES[step.kernel.element.dtype]
+        outputs = [frame[self.guard : len(frame) - self.guard].view(dtype) for frame in frames]
+        if any(output.size for output in outputs):
+            self.call(step, inputs, outputs, frames)
+        for output in outputs:
+            output.setflags(write=False)
+        return outputs
+
+    def call(self, step: Step, inputs: Sequence[Array], outputs: Sequence[Array], frames: Sequence[Array]) -> None:
+        step.kernel.execute(inputs, outputs)
+
+
+class Arena:
+    """The memory of one plan, and the flat buffer of each tensor written so far."""
+
+    def __init__(self, program: Program, plan: Plan, executor: Executor) -> None:
+        self.program, self.plan, self.executor = program, plan, executor
+        self.memory = np.empty(plan.arena_size, np.uint8)
+        self.buffers = dict(program.constants)
+
+    def feed(self, inputs: Sequence[Array]) -> None:
+        for index, array in zip(self.program.graph.inputs, inputs, strict=True):
+            buffer = self.buffers[index] = self.frame(index, 0).view(array.dtype)
+            buffer.reshape(array.shape)[...] = array
+            buffer.setflags(write=False)
+
+    def execute(self) -> None:
+        buffers, guard = self.buffers, self.executor.guard
+        for step in self.program.steps:
+            inputs = [buffers[index] for index in step.data]
+            if step.kernel.in_place and self.plan.tensors[step.outputs[0]].shares is not None:
+                outputs = inputs
+            else:
+                outputs = self.executor.run(step, inputs, [self.frame(index, guard) for index in step.outputs])
+            buffers.update(zip(step.outputs, outputs, strict=True))
+
+    def frame(self, index: int, guard: int) -> Array:
+        place = self.plan.tensors[index]
+        return self.memory[place.offset - guard : place.offset + place.size + guard]
