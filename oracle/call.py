@@ -1,0 +1,71 @@
+"""One operator applied to concrete values: the unit that the rules speak of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..model.dtypes import dtype_name
+from ..model.graph import Array, Options, Quantization, Shape, Tensor
+
+
+class Operand(NamedTuple):
+    value: Array
+    constant: bool = False
+    quantization: Quantization | None = None
+
+    @property
+    def dtype(self) -> str:
+        return dtype_name(self.value.dtype)
+
+    @property
+    def shape(self) -> Shape:
+        return self.value.shape
+
+    @property
+    def rank(self) -> int:
+        return self.value.ndim
+
+    def numbers(self) -> Any:
+        """The value as nested lists of Python numbers, which never overflow."""
+        return self.value.tolist()
+
+    def holding(self, values: Any) -> "Operand":
+        """The same kind of operand with other values. Raises OverflowError if its dtype cannot hold them."""
+        return Operand(np.asarray(values, self.value.dtype), self.constant, self.quantization)
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    op: str
+    operands: tuple[Operand, ...]
+    options: Options
+    output_quantization: Quantization | None = None  # None: the data's own
+    declared: tuple[Tensor, ...] | None = None  # the outputs as a model declares them; None: as the rules give
+
+    def with_operands(self, operands: Sequence[Operand]) -> "Call":
+        return Call(self.op, tuple(operands), self.options, self.output_quantization)
+
+    def with_operand(self, index: int, operand: Operand) -> "Call":
+        return self.with_operands((*self.operands[:index], operand, *self.operands[index + 1 :]))
+
+    def with_values(self, index: int, values: Any) -> "Call":
+        return self.with_operand(index, self.operands[index].holding(values))
+
+    def with_options(self, **options: Any) -> "Call":
+        return Call(self.op, self.operands, {**self.options, **options}, self.output_quantization)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The elements of all operands are numbered in one run; this is where each operand's begin."""
+        return [0, *accumulate(operand.value.size for operand in self.operands)]
+
+    def element(self, index: int, coordinates: Sequence[Array | int]) -> Array:
+        """The numbers of the elements at these coordinates of an operand, in row-major order."""
+        number: Array | int = 0
+        for size, coordinate in zip(self.operands[index].shape, coordinates, strict=True):
+            number = number * size + coordinate
+        return np.asarray(number + self.starts[index] if index else number)

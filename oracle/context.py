@@ -1,0 +1,82 @@
+"""The features of a case beyond its single calls: how they are connected, and how they are invoked."""
+
+from collections import Counter
+
+import numpy as np
+
+from ..model import Case, Graph
+from .registry import SPECS
+from .spec import Meaning
+
+_PADS = {"PAD", "PADV2", "MIRROR_PAD"}
+_SLICES = {"SLICE", "STRIDED_SLICE"}
+_RESHAPES = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS"}
+
+# The pairs that optimisers fuse or cancel: the first operators, the second ones, and a description.
+PAIRS: dict[str, tuple[set[str], set[str], str]] = {
+    "chain.pad-then-slice": (_PADS, _SLICES, "A padded tensor is sliced."),
+    "chain.pad-twice": (_PADS, _PADS, "A padded tensor is padded again."),
+    "chain.slice-twice": (_SLICES, _SLICES, "A slice is sliced again."),
+    "chain.split-then-join": ({"UNPACK", "SPLIT", "SPLIT_V"}, {"PACK", "CONCATENATION"}, "Parts are joined again."),
+    "chain.join-then-split": ({"PACK", "CONCATENATION"}, {"UNPACK", "SPLIT", "SPLIT_V"}, "A join is taken apart."),
+    "chain.transpose-twice": ({"TRANSPOSE"}, {"TRANSPOSE"}, "A transposed tensor is transposed again."),
+    "chain.reshape-twice": (_RESHAPES, _RESHAPES, "A reshaped tensor is reshaped again."),
+}
+
+CHAIN_RULE = Meaning(
+    "graph.compose",
+    "A graph gives what its operators give one after another, however they are fused, cancelled or planned.",
+    {
+        "chain.fan-out": "A tensor is read more than once.",
+        "chain.exposed": "A tensor that an operator reads is also a graph output.",
+    }
+    | {name: text for name, (_, _, text) in PAIRS.items()}
+    | {f"chain.from.{op.lower()}": f"An operator reads the output of {op}." for op in SPECS}
+    | {f"chain.into.{op.lower()}": f"{op} reads the output of an operator." for op in SPECS},
+)
+INVOKE_RULE = Meaning(
+    "graph.invoke",
+    "Each invocation depends on its own inputs alone, and sizes marked -1 follow those inputs.",
+    {
+        "invoke.twice": "The loaded model is invoked a second time.",
+        "invoke.twice.new-params": "The second invocation feeds other parameters.",
+        "invoke.twice.resized": "The second invocation feeds a tensor of another shape.",
+        "shape.dynamic": "A tensor's shape_signature has a -1.",
+        "invoke.after-others": "The failure needs other models to have run in the process before.",
+    },
+)
+
+
+def chain_features(graph: Graph) -> list[str]:
+    if len(graph.operators) < 2:
+        return []
+    makers = {index: operator.name for operator in graph.operators for index in operator.outputs}
+    reads = [(index, operator.name) for operator in graph.operators for index in operator.inputs]
+    found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]
+    for index, reader in reads:
+        if index in graph.outputs:
+            found.append("chain.exposed")
+        if maker := makers.get(index):
+            found += (f"chain.from.{maker.lower()}", f"chain.into.{reader.lower()}")
+            found += (name for name, (first, second, _) in PAIRS.items() if maker in first and reader in second)
+    return found
+
+
+def invocation_features(case: Case) -> list[str]:
+    graph, (first, *later) = case.graph, case.feeds
+    found = ["shape.dynamic"] if any(tensor.signature and -1 in tensor.signature for tensor in graph.tensors) else []
+    if not later:
+        return found
+    found.append("invoke.twice")
+    parameters = {
+        index
+        for operator in graph.operators
+        for position, index in enumerate(operator.inputs)
+        if SPECS[operator.name].input(position).role == "parameter"
+    }
+    pairs = [pair for feed in later for pair in zip(graph.inputs, first, feed, strict=True)]
+    if any(before.shape != after.shape for _, before, after in pairs):
+        found.append("invoke.twice.resized")
+    elif any(index in parameters and not np.array_equal(before, after) for index, before, after in pairs):
+        found.append("invoke.twice.new-params")
+    return found

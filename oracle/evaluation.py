@@ -1,0 +1,134 @@
+"""Running a graph by the rules, forwards and backwards."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model import InvalidModelError, ModelError, UnsupportedModelError, read
+from ..model.dtypes import FLOATS
+from ..model.graph import ABSENT, Array, Graph, Operator
+from ..model.wiring import check_runnable, fit_gradients, fit_inputs
+from .call import Call, Operand
+from .general import RECOVERABLE
+from .index_map import FILL
+from .registry import SPECS
+from .ruling import Ruling, examine
+from .vocabulary import RULES
+
+
+class UnspecifiedError(ModelError):
+    """No source defines the model's result, or the sources disagree on purpose."""
+
+
+class Trace(NamedTuple):
+    """One invocation, as far as the rules define it."""
+
+    graph: Graph
+    rulings: list[Ruling]  # it ends early at an operator that has no result
+    values: dict[int, Array]
+
+    @property
+    def fault(self) -> Ruling | None:
+        """The first ruling that is not valid."""
+        return next((ruling for ruling in self.rulings if ruling.status != "valid"), None)
+
+    @property
+    def outputs(self) -> list[Array] | None:
+        if any(index not in self.values for index in self.graph.outputs):
+            return None
+        return [self.values[index] for index in self.graph.outputs]
+
+
+def run(model: bytes, inputs: Sequence[Array]) -> list[Array]:
+    """The outputs that the specification requires of a TFLite or Circle model."""
+    valid = _valid_trace(read(model), inputs)
+    return [valid.values[index].copy() for index in valid.graph.outputs]
+
+
+def gradients(model: bytes, inputs: Sequence[Array], output_gradients: Sequence[Array]) -> list[Array]:
+    """The gradient for each floating-point graph input."""
+    return back_propagate(_valid_trace(read(model), inputs), output_gradients)
+
+
+def _valid_trace(graph: Graph, inputs: Sequence[Array]) -> Trace:
+    check_scope(graph)
+    result = trace(graph, fit_inputs(graph, inputs))
+    if fault := result.fault:
+        where = f"operator {result.rulings.index(fault)} ({fault.call.op})"
+        if fault.status == "invalid":
+            raise InvalidModelError(f"{where} breaks {fault.rule}: {fault.notes.breaches[fault.rule]}")
+        raise UnspecifiedError(f"{where} is unspecified ({fault.rule}): {RULES[fault.rule].text}")
+    return result
+
+
+def check_scope(graph: Graph) -> None:
+    if outside := sorted({operator.name for operator in graph.operators} - SPECS.keys()):
+        raise UnsupportedModelError(f"operators out of scope: {', '.join(outside)}")
+    check_runnable(graph)
+
+
+def trace(graph: Graph, inputs: Sequence[Array]) -> Trace:
+    """Apply the rules to a graph that is in scope, with inputs that fit it."""
+    used = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
+    values = {i: tensor.array() for i, tensor in enumerate(graph.tensors) if tensor.data is not None and i in used}
+    values.update(zip(graph.inputs, inputs, strict=True))
+    rulings = []
+    for operator in graph.operators:
+        ruling = examine(lift(graph, operator, values))
+        rulings.append(ruling)
+        if ruling.notes.gaps or not ruling.notes.breaches.keys() <= RECOVERABLE:
+            break
+        values.update(zip(operator.outputs, ruling.values(), strict=True))
+        if ruling.notes.breaches and len(graph.operators) > 1:
+            break  # later operators would be judged on a tensor that is not as declared
+    return Trace(graph, rulings, values)
+
+
+def lift(graph: Graph, operator: Operator, values: dict[int, Array]) -> Call:
+    """An operator with the values of its inputs. Those after an absent input count as absent too."""
+    operands, resized = [], False
+    for index in operator.inputs:
+        if index == ABSENT:
+            break
+        tensor = graph.tensors[index]
+        constant = tensor.data is not None and index not in graph.inputs and index not in operator.outputs
+        operands.append(Operand(values[index], constant, tensor.quantization))
+        resized |= values[index].shape != tensor.shape
+    declared = tuple(graph.tensors[index] for index in operator.outputs)
+    if resized:
+        declared = tuple(tensor._replace(has_rank=False) for tensor in declared)
+    options = {**SPECS[operator.name].options, **operator.options}
+    return Call(operator.name, tuple(operands), options, declared[0].quantization if declared else None, declared)
+
+
+def origins(valid: Trace) -> tuple[list[Array], dict[int, int]]:
+    """The index map of a whole graph: for each output element, the number of the element it came from, or FILL.
+
+    The elements of the fed and constant tensors are numbered in one run. The second result says where
+    each such tensor's numbers start.
+    """
+    graph = valid.graph
+    computed = {index for operator in graph.operators for index in operator.outputs}
+    numbers, starts, start = {}, {}, 0
+    for index, value in valid.values.items():
+        if index not in computed:
+            numbers[index], starts[index] = np.arange(start, start + value.size).reshape(value.shape), start
+            start += value.size
+    for operator, ruling in zip(graph.operators, valid.rulings, strict=True):
+        moved = {i: numbers[operator.inputs[i]] for i in SPECS[operator.name].indices(ruling.call, "data", "fill")}
+        numbers.update(zip(operator.outputs, ruling.move(moved, FILL), strict=True))
+    return [numbers[index] for index in graph.outputs], starts
+
+
+def back_propagate(valid: Trace, output_gradients: Sequence[Array]) -> list[Array]:
+    """Each input element gets the sum of the gradients at all the places it was copied to."""
+    graph = valid.graph
+    maps, starts = origins(valid)
+    sums = np.zeros(sum(valid.values[index].size for index in starts) + 1)  # the last is FILL's
+    for numbers, gradient in zip(maps, fit_gradients(graph, [m.shape for m in maps], output_gradients), strict=True):
+        if gradient is not None:
+            np.add.at(sums, numbers.ravel(), gradient.ravel())
+    inputs = [(starts[i], valid.values[i]) for i in graph.inputs if graph.tensors[i].dtype in FLOATS]
+    with np.errstate(over="ignore"):
+        return [sums[start : start + x.size].astype(x.dtype).reshape(x.shape) for start, x in inputs]

@@ -1,0 +1,89 @@
+"""The validity rules that hold for every operator."""
+
+from ..model.dtypes import QUANTIZABLE
+from ..model.graph import Quantization
+from .call import Call
+from .index_map import Output
+from .notes import Notes
+from .spec import Gap, Spec, Validity
+
+GENERAL_RULES = (
+    Validity("inputs.count", "The operator has the inputs that its description lists."),
+    Validity("inputs.same-type", "All data inputs, and the fill value, have one dtype."),
+    Validity("params.type", "Each parameter has one of the integer types listed for it."),
+    Validity("outputs.count", "The operator has as many outputs as its rules give."),
+    Validity("outputs.same-type", "Each output is declared with the dtype of the data."),
+    Validity(
+        "outputs.declared-shape",
+        "A declared output shape agrees with the rules: the fixed sizes of a shape_signature always, and a shape "
+        "without one when the parameters are constant. A backend that recomputes it and answers rightly passes.",
+    ),
+    Validity("quantization.same", "Data inputs and outputs have one scale and zero point, where that is checked."),
+    Gap(
+        "quantization.unequal",
+        "Data inputs and outputs differ in scale or zero point. LiteRT copies the bytes unchecked, "
+        "XNNPACK refuses, and TensorFlow has no quantized tensors to decide.",
+    ),
+    Gap(
+        "quantization.odd",
+        "Per-axis quantization, or a zero point that the dtype cannot hold. No source says how either is moved.",
+    ),
+)
+# A backend can ignore these declarations and still give the right answer.
+RECOVERABLE = frozenset({"outputs.declared-shape", "outputs.same-type"})
+
+_ZERO_POINTS = {"int8": range(-128, 128), "uint8": range(256), "int16": range(-32768, 32768)}
+
+
+def check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
+    count, listed, last = len(call.operands), len(spec.inputs), spec.inputs[-1].arity
+    if count < listed - (last == "optional") or (count > listed and last != "many"):
+        notes.stop("inputs.count", f"it has {count} input(s), not {', '.join(i.name for i in spec.inputs)}")
+    data = call.operands[spec.data_index]
+    for index, operand in enumerate(call.operands):
+        entry = spec.input(index)
+        if entry.role == "parameter":
+            if operand.dtype not in entry.dtypes:
+                # Integers of another width can still be read; floats and bools cannot.
+                report = notes.invalid if operand.value.dtype.kind in "iu" else notes.stop
+                report("params.type", f"{entry.name} is {operand.dtype}, not {' or '.join(entry.dtypes)}")
+        elif operand.value.dtype != data.value.dtype:
+            notes.invalid("inputs.same-type", f"{entry.name} is {operand.dtype}, but the data is {data.dtype}")
+
+
+def check_quantization(spec: Spec, call: Call, notes: Notes) -> None:
+    data = call.operands[spec.data_index]
+    if data.dtype not in QUANTIZABLE or "inputs.same-type" in notes.breaches:
+        return
+    used = {call.operands[i].quantization for i in spec.indices(call, "data")} | output_quantizations(spec, call)
+    if any(q and (len(q.scales) > 1 or q.zero_point not in _ZERO_POINTS[data.dtype]) for q in used):
+        notes.unspecified("quantization.odd")
+    elif len(used) > 1 and spec.requantize is None:
+        if spec.checks_quantization:
+            notes.invalid("quantization.same", "the inputs and outputs differ in scale or zero point")
+        else:
+            notes.unspecified("quantization.unequal")
+
+
+def output_quantizations(spec: Spec, call: Call) -> set[Quantization | None]:
+    if call.declared:
+        return {tensor.quantization for tensor in call.declared}
+    return {call.output_quantization or call.operands[spec.data_index].quantization}
+
+
+def check_declared(spec: Spec, call: Call, outputs: list[Output], notes: Notes) -> None:
+    if call.declared is None:
+        return
+    if len(call.declared) != len(outputs):
+        notes.stop("outputs.count", f"it has {len(call.declared)} output(s), not {len(outputs)}")
+    dtype = call.operands[spec.data_index].dtype
+    static = all(call.operands[i].constant for i in spec.indices(call, "parameter"))
+    for position, (tensor, output) in enumerate(zip(call.declared, outputs, strict=True)):
+        if tensor.dtype != dtype:
+            notes.invalid("outputs.same-type", f"output {position} is {tensor.dtype}, but the data is {dtype}")
+        binding = tensor.signature is not None or (static and tensor.has_rank)
+        if binding and min(output.shape, default=0) >= 0 and not tensor.admits(output.shape):
+            notes.invalid(
+                "outputs.declared-shape",
+                f"output {position} is declared {list(tensor.signature or tensor.shape)}, not {list(output.shape)}",
+            )

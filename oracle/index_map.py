@@ -1,0 +1,40 @@
+"""Index maps. These operators only move data, so an output is fully told by where each element is from."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.graph import Array, Shape
+
+FILL = -1  # in an index map: no input element, but zero, or the zero point when quantized
+
+
+class Output(NamedTuple):
+    """An output's shape, and its source: from output coordinates to `Call.element` numbers or FILL.
+
+    The source gets one array per axis, and they broadcast, so it is written as if for one element.
+    It is never called for an empty output.
+    """
+
+    shape: Shape
+    source: Callable[[Sequence[Array]], Array]
+
+    def index_map(self) -> Array:
+        shape = self.shape
+        if 0 in shape:
+            return np.empty(shape, np.int64)
+        numbers = self.source([_axis(size, len(shape) - 1 - axis) for axis, size in enumerate(shape)])
+        return numbers if numbers.shape == shape else np.broadcast_to(numbers, shape)
+
+
+def _axis(size: int, later_axes: int) -> Array:
+    return _short_axis(size, later_axes) if size < 64 else np.arange(size).reshape(size, *[1] * later_axes)
+
+
+@lru_cache(maxsize=1024)
+def _short_axis(size: int, later_axes: int) -> Array:
+    coordinates = np.arange(size).reshape(size, *[1] * later_axes)
+    coordinates.flags.writeable = False
+    return coordinates

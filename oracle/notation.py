@@ -1,0 +1,93 @@
+"""Cases written as Python."""
+
+from ..model import Graph, Quantization
+from ..model.graph import Array, Shape
+from .call import Call
+from .evaluation import Trace
+from .registry import SPECS
+from .ruling import Ruling
+
+_SHOWN = 12  # numbers in a list, or names in a row, before the rest is left out
+
+
+def type_text(dtype: str, shape: Shape, quantization: Quantization | None = None) -> str:
+    """Such as `int8[2, ?] (scale 0.5, zero point 3)`."""
+    text = f"{dtype}[{', '.join('?' if size < 0 else str(size) for size in shape)}]"
+    if quantization is None:
+        return text
+    if len(quantization.scales) > 1:
+        return f"{text} (quantized along axis {quantization.axis})"
+    return f"{text} (scale {quantization.scale:.6g}, zero point {quantization.zero_point})"
+
+
+def value_text(value: Array, shown: int = 2 * _SHOWN) -> str:
+    """Nested lists, or the first elements in a row where there are more than `shown`."""
+    if value.ndim == 0:
+        return str(value[()])
+    if value.size > shown or len(value) > shown:
+        return f"[{', '.join(map(str, value.ravel()[:shown]))}, ...]" if value.size else "[]"
+    return f"[{', '.join(value_text(row, shown) for row in value)}]"
+
+
+def call_text(ruling: Ruling, names: list[str]) -> str:
+    """The call as an expression, given a name for each operand."""
+    spec = SPECS[ruling.call.op]
+    if spec.notation and ruling.outputs is not None and not ruling.notes.breaches:
+        return names[spec.data_index] + spec.notation(ruling.call)
+    return raw_text(ruling.call, names)
+
+
+def raw_text(call: Call, names: list[str]) -> str:
+    """The call as a function call, with everything that the file says."""
+    spec = SPECS[call.op]
+    arguments = [_row([names[i] for i in spec.indices(call, "data")])]
+    for i in spec.indices(call, "parameter", "fill"):
+        arguments.append(f"{spec.input(i).name}={value_text(call.operands[i].value)}")
+    for name, value in call.options.items():
+        if value != spec.options.get(name) or name == "axis":
+            arguments.append(f"{name}={list(value) if isinstance(value, tuple) else value}")
+    return f"{call.op.lower()}({', '.join(filter(None, arguments))})"
+
+
+def _row(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= _SHOWN // 2 else [*names[:2], "...", names[-1]])
+
+
+def tensor_names(graph: Graph) -> dict[int, str]:
+    """Short names for the tensors in use: x for data, y for outputs, t between, and parameters by their role."""
+    wanted: dict[int, str] = {}
+    for operator in graph.operators:
+        for position, index in enumerate(operator.inputs):
+            entry = SPECS[operator.name].input(position)
+            wanted.setdefault(index, "x" if entry.role == "data" else entry.name)
+        wanted.update((index, "y" if index in graph.outputs else "t") for index in operator.outputs)
+    for index in (*graph.inputs, *graph.outputs):
+        wanted.setdefault(index, "x")
+    names = {}
+    for stem in set(wanted.values()):
+        alike = [index for index, name in wanted.items() if name == stem]
+        names.update({index: f"{stem}{i if len(alike) > 1 else ''}" for i, index in enumerate(alike)})
+    return names
+
+
+def expression(trace: Trace) -> str:
+    """The graph on one line: `x[..., 1:]`, or assignments for a chain."""
+    names, steps = tensor_names(trace.graph), []
+    for operator, ruling in zip(trace.graph.operators, trace.rulings, strict=False):
+        text = call_text(ruling, [names[index] for index in operator.inputs])
+        targets = _row([names[index] for index in operator.outputs])
+        steps.append(f"{targets} = {text}" if len(trace.graph.operators) > 1 else text)
+    return "; ".join(steps)
+
+
+def declarations(trace: Trace) -> list[str]:
+    """A line for each data tensor, `x: float32[2] = [1.0, 2.0]`, and for each parameter that is not int32 constant."""
+    graph, names, lines = trace.graph, tensor_names(trace.graph), []
+    computed = {index for operator in graph.operators for index in operator.outputs}
+    for index in sorted(trace.values.keys() & names.keys() - computed):
+        tensor, fed, is_data = graph.tensors[index], index in graph.inputs, names[index].rstrip("0123456789") == "x"
+        if is_data or fed or tensor.dtype != "int32":
+            note = " (constant)" if is_data and not fed else " (fed at run time)" if fed and not is_data else ""
+            declared = type_text(tensor.dtype, tensor.signature or tensor.shape, tensor.quantization)
+            lines.append(f"{names[index]}: {declared} = {value_text(trace.values[index])}{note}")
+    return lines if len(lines) <= _SHOWN else [*lines[: _SHOWN // 2], f"... and {len(lines) - _SHOWN // 2} more"]

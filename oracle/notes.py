@@ -1,0 +1,30 @@
+"""What an operator's rules write down while they read a call."""
+
+from typing import NoReturn
+
+
+class Stop(Exception):
+    """A broken rule leaves nothing to compute."""
+
+
+class Notes:
+    def __init__(self) -> None:
+        self.features: list[str] = []  # once for each place that has the feature, so a rewrite can see progress
+        self.breaches: dict[str, str] = {}  # validity rule: how it is broken
+        self.gaps: list[str] = []
+
+    def feature(self, name: str, present: object = True) -> None:
+        if present:
+            self.features.append(name)
+
+    def invalid(self, rule: str, detail: str) -> None:
+        """The call is invalid, but the arithmetic can go on, to the shapes that a careless kernel would find."""
+        self.breaches.setdefault(rule, detail)
+
+    def stop(self, rule: str, detail: str) -> NoReturn:
+        """The call is invalid, and has no shapes."""
+        self.invalid(rule, detail)
+        raise Stop
+
+    def unspecified(self, gap: str) -> None:
+        self.gaps.append(gap)

@@ -1,0 +1,85 @@
+"""The form in which an operator is specified."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from ..model.graph import Array
+from .call import Call, Operand
+from .index_map import Output
+from .notes import Notes
+
+
+class Input(NamedTuple):
+    """One input of an operator. Data and fill are moved to the outputs; a parameter says how."""
+
+    name: str
+    role: Literal["data", "parameter", "fill"] = "data"
+    dtypes: tuple[str, ...] = ()  # of a parameter
+    arity: Literal["one", "optional", "many"] = "one"  # only the last input may differ from "one"
+
+
+def parameter(name: str, *dtypes: str, optional: bool = False) -> Input:
+    return Input(name, "parameter", dtypes or ("int32", "int64"), "optional" if optional else "one")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A named statement, with the features that mark the cases to which it applies."""
+
+    name: str
+    text: str
+    features: Mapping[str, str] = field(default_factory=dict)
+
+
+class Meaning(Rule):
+    """What a valid call gives."""
+
+
+class Validity(Rule):
+    """What a call must satisfy."""
+
+
+class Gap(Rule):
+    """What is left unspecified, and why."""
+
+
+class Example:
+    """A worked example for the manual. Lists become float32 data and int32 parameters."""
+
+    def __init__(self, caption: str, *operands: Any, **options: Any) -> None:
+        self.caption, self.operands, self.options = caption, operands, options
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    op: str
+    inputs: tuple[Input, ...]
+    outputs: Callable[[Call, Notes], list[Output]]  # applies the rules
+    rules: tuple[Rule, ...]  # the first says what the operator does
+    examples: tuple[Example, ...]
+    options: Mapping[str, Any] = field(default_factory=dict)  # with the schema's defaults
+    ranks: range = range(7)  # of the first data input, as far as the suite goes
+    many_outputs: bool = False
+    checks_quantization: bool = False  # unequal quantization is invalid; otherwise it is unspecified
+    # Given when values are not just copied. It takes over the check of quantization, too.
+    requantize: Callable[[Call, Operand], Array] | None = None
+    notation: Callable[[Call], str] | None = None  # a valid call as Python, where a function call reads badly
+    # Features that only say where a bug became visible. Triggers that differ only in these are one bug.
+    circumstances: tuple[str, ...] = ()
+    # Beyond what the names say: `a.b` implies `a`, and `a.above-7` implies `a.above-3`.
+    implies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    never: tuple[str, ...] = ()  # shared features that no valid call of this operator has
+
+    def input(self, index: int) -> Input:
+        return self.inputs[min(index, len(self.inputs) - 1)]
+
+    def indices(self, call: Call, *roles: str) -> list[int]:
+        """The positions of the call's operands that have one of these roles."""
+        return [i for i in range(len(call.operands)) if self.input(i).role in roles]
+
+    @cached_property
+    def data_index(self) -> int:
+        """The position of the first data input."""
+        return next(i for i, entry in enumerate(self.inputs) if entry.role == "data")

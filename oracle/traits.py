@@ -1,0 +1,161 @@
+"""The features that any operator's call can have: its types, sizes and values."""
+
+from functools import cache, lru_cache
+from math import prod
+
+import numpy as np
+
+from ..model.dtypes import DTYPES, QUANTIZABLE
+from ..model.graph import Array
+from .call import Call
+from .index_map import Output
+from .spec import Meaning, Spec
+
+# Each step is past a width or a fixed-size array that kernels are known to have.
+STEPS = {
+    "rank": (1, 2, 3, 4, 5, 6),
+    "size": (3, 7, 15, 63, 127, 255, 32767),
+    "elements": (255, 32767),
+    "count": (1, 2, 4, 5, 10, 127, 255),
+    "params": (127, 32767, 2147483647),
+}
+MAX_NAMED_RANK = 8
+
+
+def _steps(family: str, text: str) -> dict[str, str]:
+    return {f"{family}.above-{step}": text.format(f"{step:,}") for step in STEPS[family]}
+
+
+def value_features(prefix: str, subject: str) -> dict[str, str]:
+    return {
+        f"{prefix}.negative": f"{subject} below zero.",
+        f"{prefix}.negative-zero": f"{subject} -0.0.",
+        f"{prefix}.awkward": f"{subject} a value that a detour through another type would change.",
+        f"{prefix}.awkward.nan": f"{subject} NaN.",
+        f"{prefix}.awkward.infinity": f"{subject} infinite.",
+        f"{prefix}.awkward.fraction": f"{subject} not a whole number.",
+        f"{prefix}.awkward.wide": f"{subject} so large that it needs the full width of its type.",
+    }
+
+
+TRAIT_RULES = (
+    Meaning(
+        "any.dtype",
+        "Elements of every type are moved in the same way.",
+        {f"dtype.{name}": f"The data is {name}." for name in DTYPES}
+        | {
+            "quantized": "The data has a scale and a zero point.",
+            "quantized.zero-point": "The zero point is not 0.",
+        },
+    ),
+    Meaning(
+        "any.value",
+        "Elements are copied bit for bit, whatever they hold; only one NaN may stand for another.",
+        value_features("data", "An element of the data is") | {"data.constant": "A data input is a constant."},
+    ),
+    Meaning(
+        "any.shape",
+        "The rules hold at every rank and size, empty tensors included.",
+        {f"rank.{rank}": f"The first data input has rank {rank}." for rank in range(MAX_NAMED_RANK + 1)}
+        | _steps("rank", "A data input or an output has a rank above {}.")
+        | {"size.one": "A data input has an axis of size 1."}
+        | _steps("size", "A data input or an output has an axis longer than {}.")
+        | _steps("elements", "A data input or an output has more than {} elements.")
+        | _steps("count", "The number of data inputs, or of outputs, is above {}.")
+        | {
+            "input.empty": "A data input has no elements.",
+            "output.empty": "An output has no elements.",
+            "output.scalar": "An output has rank 0.",
+        },
+    ),
+    Meaning(
+        "any.parameter",
+        "A parameter means the same whether constant or fed at run time, and in each of its integer types.",
+        {"params.runtime": "A parameter is not a constant."}
+        | {f"index.{name}": f"A parameter is {name}." for name in ("int8", "int16", "int64")}
+        | _steps("params", "A parameter holds a number of magnitude above {}."),
+    ),
+)
+
+
+def traits(spec: Spec, call: Call, outputs: list[Output]) -> list[str]:
+    first = call.operands[spec.data_index]
+    found = [f"dtype.{first.dtype}"]
+    if first.rank <= MAX_NAMED_RANK:
+        found.append(f"rank.{first.rank}")
+    if first.quantization and first.dtype in QUANTIZABLE:
+        found += ("quantized", "quantized.zero-point") if first.quantization.zero_point else ("quantized",)
+    inputs = 0
+    for index, operand in enumerate(call.operands):
+        role, value = spec.input(index).role, operand.value
+        if role == "data":
+            inputs += 1
+            found += _shape_traits(value.shape, "input")
+            found += value_traits("data", value)
+            if operand.constant:
+                found.append("data.constant")
+        elif role == "parameter":
+            if not operand.constant:
+                found.append("params.runtime")
+            if value.itemsize != 4:
+                found.append(f"index.{operand.dtype}")
+            for number in value.ravel().tolist():
+                if not -127 <= number <= 127:
+                    found += _above("params", abs(number))
+    for shape in dict.fromkeys(output.shape for output in outputs):
+        found += _shape_traits(shape, "output")
+    return found + _count_traits(max(inputs, len(outputs)))
+
+
+def _above(family: str, number: int) -> list[str]:
+    return [f"{family}.above-{step}" for step in STEPS[family] if number > step]
+
+
+@cache
+def _count_traits(count: int) -> list[str]:
+    return _above("count", count)
+
+
+@lru_cache(maxsize=4096)
+def _shape_traits(shape: tuple[int, ...], side: str) -> list[str]:
+    found = _above("rank", len(shape)) + _above("elements", prod(shape))
+    for size in shape:
+        found += _above("size", size)
+    found += [f"{side}.empty"] * shape.count(0)
+    if side == "input":
+        found += ["size.one"] * shape.count(1)
+    elif not shape:
+        found.append("output.scalar")
+    return found
+
+
+def value_traits(prefix: str, value: Array) -> list[str]:
+    if value.nbytes > 1024:
+        return _value_traits(prefix, value)
+    return _small_value_traits(prefix, value.dtype, value.tobytes())
+
+
+@lru_cache(maxsize=1024)
+def _small_value_traits(prefix: str, dtype: np.dtype[np.generic], data: bytes) -> list[str]:
+    return _value_traits(prefix, np.frombuffer(data, dtype))
+
+
+def _value_traits(prefix: str, value: Array) -> list[str]:
+    if value.size == 0 or value.dtype.kind == "b":
+        return []
+    if value.dtype.kind == "f":
+        finite = value[np.isfinite(value)]
+        present = {
+            "negative": (value < 0).any(),
+            "negative-zero": np.signbit(value[value == 0]).any(),
+            "awkward.nan": np.isnan(value).any(),
+            "awkward.infinity": np.isinf(value).any(),
+            "awkward.fraction": (finite != np.trunc(finite)).any(),
+            "awkward.wide": (np.abs(finite) >= 2.0 ** (np.finfo(value.dtype).nmant + 1)).any(),
+        }
+    else:
+        low, high = int(value.min()), int(value.max())
+        widest_narrow = 127 if value.itemsize == 1 else 2 ** (8 * value.itemsize - 2) - 1
+        present = {"negative": low < 0, "awkward.wide": max(high, -low) > widest_narrow}
+    found = [f"{prefix}.{name}" for name, there in present.items() if there]
+    return [*found, f"{prefix}.awkward"] if any(".awkward." in name for name in found) else found

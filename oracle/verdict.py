@@ -1,0 +1,51 @@
+"""The oracle's word on a whole case."""
+
+from dataclasses import dataclass, field
+
+from ..model import Array, Case
+from ..model.wiring import fit_inputs
+from .context import chain_features, invocation_features
+from .evaluation import Trace, back_propagate, check_scope, trace
+from .ruling import Status
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    status: Status
+    rule: str  # the rule broken or the gap met; empty when valid
+    detail: str  # how the rule is broken
+    # For each invocation, the outputs, or the gradients where the case asks for those. An invalid case has
+    # them only if just an output's declaration is wrong.
+    expected: list[list[Array]] | None
+    # Of a single operator, its features; of a chain, those of the connections.
+    features: frozenset[str]
+    _traces: list[Trace] = field(repr=False)
+
+
+def judge(case: Case) -> Verdict:
+    """Valid, invalid or unspecified. Raises ModelError if the graph is out of scope or the inputs do not fit."""
+    check_scope(case.graph)
+    for feed in case.feeds:
+        fit_inputs(case.graph, feed)
+    return judge_trusted(case)
+
+
+def judge_trusted(case: Case) -> Verdict:
+    """`judge` for a case that is known to be in scope and to fit."""
+    traces = [trace(case.graph, feed) for feed in case.feeds]
+    fault = next((fault for each in traces if (fault := each.fault)), None)
+    outputs = [each.outputs for each in traces]
+    expected = [each for each in outputs if each is not None] if all(each is not None for each in outputs) else None
+    if case.output_gradients is not None:
+        expected = None if fault else [back_propagate(traces[0], case.output_gradients)]
+    features = {*chain_features(case.graph), *invocation_features(case)}
+    if len(case.graph.operators) == 1:
+        features.update(*(each.rulings[0].notes.features for each in traces))
+    if fault is None:
+        return Verdict("valid", "", "", expected, frozenset(features), traces)
+    detail = fault.notes.breaches.get(fault.rule, "")
+    return Verdict(fault.status, fault.rule, detail, expected, frozenset(features), traces)
+
+
+def first_trace(verdict: Verdict) -> Trace:
+    return verdict._traces[0]

@@ -1,0 +1,85 @@
+"""Every rule and feature by name, and how features relate to each other."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from .context import CHAIN_RULE, INVOKE_RULE
+from .general import GENERAL_RULES
+from .registry import SPECS
+from .spec import Rule
+from .traits import MAX_NAMED_RANK, STEPS, TRAIT_RULES
+
+COMMON_RULES: tuple[Rule, ...] = (*TRAIT_RULES, INVOKE_RULE, CHAIN_RULE, *GENERAL_RULES)
+RULES: dict[str, Rule] = {
+    rule.name: rule for rule in (*COMMON_RULES, *(rule for spec in SPECS.values() for rule in spec.rules))
+}
+FEATURES: dict[str, Rule] = {name: rule for rule in RULES.values() for name in rule.features}
+
+_CIRCUMSTANCES = (
+    "rank.", "size.", "count.", "params.above-", "axis.not-", "output.scalar", "data.awkward.", "fill.awkward.",
+    "chain.from.", "chain.into.", *(name for spec in SPECS.values() for name in spec.circumstances),
+)  # fmt: skip
+_IMPLIES = {"invoke.twice.resized": ("shape.dynamic",)} | {
+    name: implied for spec in SPECS.values() for name, implied in spec.implies.items()
+}
+
+
+def is_circumstance(feature: str) -> bool:
+    """Whether a feature tends to say where a bug became visible, rather than which bug it is."""
+    return feature.startswith(_CIRCUMSTANCES)
+
+
+@cache
+def is_label(feature: str) -> bool:
+    """Every case has one dtype and one rank, so these cannot be taken away, only exchanged."""
+    family, _, rest = feature.partition(".")
+    return family == "dtype" or (family == "rank" and rest.isdigit() and rest != "0")
+
+
+@cache
+def implied(feature: str) -> frozenset[str]:
+    """The other features that every case with this one has."""
+    parent, _, last = feature.rpartition(".")
+    direct = {*_IMPLIES.get(feature, ()), *([parent] if parent in FEATURES else [])}
+    number = last.removeprefix("above-")
+    if parent in STEPS and number.isdigit():
+        direct |= {f"{parent}.above-{step}" for step in STEPS[parent] if step < int(number)}
+    return frozenset(direct.union(*map(implied, direct)))
+
+
+def closure(features: Iterable[str]) -> frozenset[str]:
+    names = frozenset(features)
+    return names.union(*map(implied, names))
+
+
+def essentials(features: Iterable[str]) -> list[str]:
+    """The features without those that the others imply, sorted."""
+    names = set(features)
+    return sorted(names.difference(*map(implied, names)))
+
+
+def rule_for(op: str, features: Iterable[str]) -> Rule:
+    """The rule that a wrong answer breaks, given the features that it needs."""
+    spec = SPECS.get(op)
+    if spec is None:
+        return CHAIN_RULE
+    names = sorted(features, key=lambda name: (is_circumstance(name) or is_label(name), name))
+    telling = [name for name in names if not is_circumstance(name) and not is_label(name)]
+    own = [rule for name in telling or names for rule in spec.rules if name in rule.features]
+    return next(iter(own or [FEATURES[name] for name in telling]), spec.rules[0])
+
+
+@cache
+def reachable(op: str) -> tuple[str, ...]:
+    """The features that the `valid` suite is to reach for an operator."""
+    spec = SPECS[op]
+    index_types = {dtype for entry in spec.inputs for dtype in entry.dtypes}
+    never = {"invoke.after-others", f"rank.above-{spec.ranks[-1]}", *spec.never}
+    never |= {f"rank.{rank}" for rank in range(MAX_NAMED_RANK + 1) if rank not in spec.ranks}
+    never |= {f"index.{dtype}" for dtype in ("int8", "int16", "int64") if dtype not in index_types}
+    if not index_types:
+        never |= {"params.runtime", "params.above-127", "invoke.twice.new-params"}
+    if not spec.many_outputs and spec.inputs[-1].arity != "many":
+        never.add("count.above-1")
+    names = [name for rule in (*spec.rules, *TRAIT_RULES, INVOKE_RULE) for name in rule.features]
+    return tuple(name for name in names if never.isdisjoint(closure([name])))
