@@ -101,7 +101,7 @@ class File:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self._bytes_left = 8 * len(data) + 2**20
-        self._tables_left = MAX_TABLES
+        self._tables = 0
 
     def root(self, layout: Layout) -> "Table":
         return Table(self, _uint32.unpack_from(self.data)[0], layout)
@@ -114,8 +114,10 @@ class File:
             raise MalformedModelError("the file is damaged: its parts overlap many times over")
 
     def claim_tables(self, count: int) -> None:
-        self._tables_left -= count
-        if self._tables_left < 0:
+        self._tables += count
+        if 4 * self._tables > len(self.data):  # each takes at least the four bytes of its offset
+            raise MalformedModelError("the file is damaged: its parts overlap many times over")
+        if self._tables > MAX_TABLES:
             raise LimitError(f"the file has more than {MAX_TABLES:,} tensors, buffers and operators")
 
 
