@@ -7,7 +7,7 @@ import numpy as np
 from ..model.dtypes import NUMPY_TYPES
 from ..model.graph import Array
 from .loader import Program, Step
-from .planner import Plan
+from .planner import ALIGNMENT, Plan
 
 
 class Executor:
@@ -33,7 +33,8 @@ class Arena:
 
     def __init__(self, program: Program, plan: Plan, executor: Executor) -> None:
         self.program, self.plan, self.executor = program, plan, executor
-        self.memory = np.empty(plan.arena_size, np.uint8)
+        memory = np.empty(plan.arena_size + ALIGNMENT, np.uint8)
+        self.memory = memory[-memory.ctypes.data % ALIGNMENT :]
         self.buffers = dict(program.constants)
 
     def feed(self, inputs: Sequence[Array]) -> None:

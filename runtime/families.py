@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..model.errors import InvalidModelError
 from ..model.graph import Array, Options, Shape
-from .copying import copy
+from .copying import copy, copy_pieces
 from .kernel import DATA, Kernel
 from .window import Window, pieces
 
@@ -28,8 +28,8 @@ class Selection(Kernel):
     windows: Sequence[Window]
 
     def execute(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        for window, output in zip(self.windows, outputs, strict=True):
-            copy(output.reshape(window.shape), window.view(inputs[0]))
+        pairs = zip(self.windows, outputs, strict=True)
+        copy_pieces([(output.reshape(window.shape), window.view(inputs[0])) for window, output in pairs])
 
     def backward(self, gradients: Sequence[Array], position: int) -> Array:
         result = self.zero_gradient()
@@ -43,7 +43,7 @@ class Selection(Kernel):
     def cut(self, shape: Shape, axis: int, sizes: Sequence[int]) -> list[Shape]:
         """Select consecutive pieces of one axis."""
         self.windows = pieces(shape, axis, sizes)
-        return [window.shape for window in self.windows]
+        return [(*shape[:axis], size, *shape[axis + 1 :]) for size in sizes]
 
 
 class Assembly(Kernel):
@@ -58,8 +58,8 @@ class Assembly(Kernel):
         self.axis: int = options["axis"]
 
     def execute(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        for window, source in zip(self.windows, inputs, strict=True):
-            copy(window.view(outputs[0]), source.reshape(window.shape))
+        pairs = zip(self.windows, inputs, strict=True)
+        copy_pieces([(window.view(outputs[0]), source.reshape(window.shape)) for window, source in pairs])
 
     def backward(self, gradients: Sequence[Array], position: int) -> Array:
         return self.windows[position].view(gradients[0]).ravel()

@@ -87,7 +87,9 @@ class Kernel:
     def check_index_types(self, parameters: Sequence[tuple[Port, Tensor]]) -> None:
         for port, tensor in parameters:
             if tensor.dtype not in port.index_types:
-                raise InvalidModelError(f"{port.name} has type {tensor.dtype}, not {' or '.join(port.index_types)}")
+                raise InvalidModelError(
+                    f"{port.name} has type {tensor.dtype}, not one of {', '.join(port.index_types)}"
+                )
         if self.same_index_type and len({tensor.dtype for _, tensor in parameters}) > 1:
             found = ", ".join(f"{port.name} is {tensor.dtype}" for port, tensor in parameters)
             raise InvalidModelError(f"the parameters must have one type, but {found}")

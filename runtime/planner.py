@@ -12,7 +12,7 @@ from ..model.graph import Shape
 from ..model.limits import MAX_ARENA_BYTES
 from .loader import Program
 
-ALIGNMENT = 16
+ALIGNMENT = 64  # a cache line
 
 
 class Placement(NamedTuple):
@@ -32,6 +32,10 @@ class Plan(NamedTuple):
 
 def plan_memory(program: Program, shapes: Mapping[int, Shape], guard: int) -> Plan:
     """`guard` bytes are kept free on both sides of every tensor."""
+
+    def size_of(index: int) -> int:
+        return prod(shapes[index]) * NUMPY_TYPES[program.graph.tensors[index].dtype].itemsize
+
     lifetimes, shares = _lifetimes(program), _sharing(program)
     owners: dict[int, int] = {}
     deaths: dict[int, int] = {}  # a block is needed until the last tensor that shares it has died
@@ -45,13 +49,16 @@ def plan_memory(program: Program, shapes: Mapping[int, Shape], guard: int) -> Pl
     for index, (first, last) in lifetimes.items():
         while deaths[dying[-1]] < first:
             allocator.release(*blocks[dying.pop()])
-        size = prod(shapes[index]) * NUMPY_TYPES[program.graph.tensors[index].dtype].itemsize
+        size = size_of(index)
         if index not in shares:
             length = size + -size % ALIGNMENT + 2 * guard
             blocks[index] = allocator.take(length), length
         placements[index] = Placement(blocks[owners[index]][0] + guard, size, first, last, shares.get(index))
     if allocator.top > MAX_ARENA_BYTES:
         raise LimitError(f"the arena would take {allocator.top:,} bytes; the limit is {MAX_ARENA_BYTES:,}")
+    results = sum(size_of(index) for index in program.graph.outputs)
+    if results > MAX_ARENA_BYTES:  # each is copied out, even one that shares its bytes or is listed twice
+        raise LimitError(f"the outputs would take {results:,} bytes; the limit is {MAX_ARENA_BYTES:,}")
     return Plan(allocator.top, MappingProxyType(placements))
 
 

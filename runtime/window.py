@@ -1,6 +1,7 @@
 """The address arithmetic that the kernels share."""
 
 from collections.abc import Iterable, Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -48,10 +49,10 @@ class Window(NamedTuple):
 
 
 def pieces(shape: Shape, axis: int, sizes: Sequence[int]) -> list[Window]:
-    """Consecutive windows of the given sizes along one axis."""
-    whole, windows, first = Window.whole(shape), [], 0
+    """Consecutive pieces of one axis, each as a matrix: a row is what lies together in memory."""
+    rows, inner, windows, first = prod(shape[:axis]), prod(shape[axis + 1 :]), [], 0
     for size in sizes:
-        windows.append(whole.narrow(axis, first, size))
+        windows.append(Window(first * inner, (rows, size * inner), (shape[axis] * inner, 1)))
         first += size
     return windows
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.errors import InvalidModelError
 from ...model.graph import Array, Options, Shape
-from ..copying import copy
+from ..copying import LARGE, copy
 from ..kernel import DATA, INT16_32_64, Kernel, Port
 from ..parameter import Parameter
 
@@ -42,11 +42,12 @@ class Gather(Kernel):
     def execute(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         batches, outer, _, inner = self.layout
         source, target = inputs[0].reshape(self.layout), outputs[0].reshape(batches, outer, -1, inner)
-        if batches == 1:
-            # The indices are known to be in range; NumPy's own check would cost a copy of the output.
-            source.take(self.indices.values(), axis=2, out=target, mode="clip")
-        else:
+        if batches > 1 and target[0].size < LARGE:
             copy(target.swapaxes(1, 2), source.swapaxes(1, 2)[self.picks()])
+            return
+        for batch, indices in enumerate(self.indices.values().reshape(batches, -1)):
+            # The indices are known to be in range; NumPy's own check would cost a copy of the output.
+            source[batch].take(indices, axis=1, out=target[batch], mode="clip")
 
     def backward(self, gradients: Sequence[Array], position: int) -> Array:
         batches, outer, _, inner = self.layout

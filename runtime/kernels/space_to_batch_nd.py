@@ -3,9 +3,10 @@
 Position p of a padded spatial axis is position p // block of the batched tensor, in the batch for p % block.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from math import prod
+from operator import add, mul
 from typing import NamedTuple
 
 from ...model.errors import InvalidModelError
@@ -42,29 +43,39 @@ class Batching(Kernel):
             yield Run(first, blocks, width)
             first += blocks * width
 
+    def batched_window(self, runs: Iterable[tuple[int, Run]]) -> Window:
+        """Where runs on some spatial axes lie in the batched tensor, seen as (*place in block, n, *block, rest)."""
+        count = len(self.block)
+        window = Window.whole((*self.block, self.spatial[0], *self.batched[1:]))
+        for axis, run in runs:
+            block, place = divmod(run.first, self.block[axis])
+            window = window.narrow(axis, place, run.width).narrow(count + 1 + axis, block, run.blocks)
+        return window
+
     def pairs(self) -> Iterator[tuple[Window, Window]]:
         """Windows on the spatial and on the batched tensor that hold the same elements."""
         if 0 in self.spatial:
             return
-        count, batch = len(self.block), self.spatial[0]
-        depth = prod(self.spatial[count + 1 :])
-        spatial = Window.whole((*self.spatial[: count + 1], depth)).strides
-        batched = Window.whole((*self.block, batch, *self.batched[1 : count + 1], depth)).strides
-        axes = zip(self.margins, self.spatial[1:], self.block, strict=False)
-        for runs in product(*(self.runs(before, before + size, block) for (before, _), size, block in axes)):
-            sizes, here, there, start_here, start_there = [batch], [spatial[0]], [batched[count]], 0, 0
-            for axis, (run, block, (before, _)) in enumerate(zip(runs, self.block, self.margins, strict=True)):
-                step, per_block, per_place = spatial[axis + 1], batched[count + 1 + axis], batched[axis]
-                sizes += run.blocks, run.width
-                here += block * step, step
-                there += per_block, per_place
-                start_here += (run.first - before) * step
-                start_there += run.first // block * per_block + run.first % block * per_place
-            yield Window(start_here, (*sizes, depth), (*here, 1)), Window(start_there, (*sizes, depth), (*there, 1))
+        batch, *strides = Window.whole(self.spatial).strides
+        places, rest = strides[: len(self.block)], strides[len(self.block) :]
+        steps = (*places, batch, *map(mul, places, self.block), *rest)
+        starts = [before for before, _ in self.margins]
+        stops = map(add, starts, self.spatial[1:])
+        for runs in product(*map(self.runs, starts, stops, self.block)):
+            there = self.batched_window(enumerate(runs))
+            offset = sum((run.first - start) * place for run, start, place in zip(runs, starts, places, strict=True))
+            yield Window(offset, there.shape, steps), there
+
+    def padding(self) -> Iterator[Window]:
+        """The rest of the batched tensor."""
+        for axis, (before, after) in enumerate(self.margins):
+            end, block = before + self.spatial[axis + 1], self.block[axis]
+            for run in (*self.runs(0, before, block), *self.runs(end, end + after, block)):
+                yield self.batched_window([(axis, run)])
 
     def to_batch(self, spatial: Array, batched: Array, fill: int) -> Array:
-        if spatial.size < batched.size:
-            batched.fill(fill)
+        for window in self.padding():
+            window.view(batched).fill(fill)
         for here, there in self.pairs():
             copy(there.view(batched), here.view(spatial))
         return batched
