@@ -14,6 +14,7 @@ from pathlib import Path
 from time import monotonic
 
 from ...model import Array, Format, read
+from ...model.schema import schema
 from ..errors import BackendError
 from .base import Backend, Crash, Invoke, MalformedOutputError
 from .raw import MAX_EXCESS_BYTES, declared_bytes, read_raw_outputs, write_raw_inputs
@@ -25,8 +26,7 @@ _PLACEHOLDER = re.compile("|".join(map(re.escape, _PLACEHOLDERS)))
 _SANITIZER = re.compile(rb"(?:ERROR|WARNING|SUMMARY): \w+Sanitizer:|:\d+:\d+: runtime error: ")
 _REPORT_LINES = 8
 # How a wrapper script, or a remote shell, passes on the death of the program that it ran.
-_SHELL_FAULTS = {128 + number for number in (signal.SIGILL, signal.SIGABRT, signal.SIGFPE, signal.SIGSEGV)}
-_SHELL_FAULTS.add(128 + getattr(signal, "SIGBUS", signal.SIGSEGV))
+_SHELL_FAULTS = {128 + fault for fault in (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)}
 _TICK = 0.02
 _FILE_COST = 4096  # so that endless empty files use up the allowance too
 
@@ -64,6 +64,7 @@ class Command(Backend):
             exists = os.sep in program and Path(path).exists()
             raise BackendError(f"{program} " + ("is not executable" if exists else "was not found"))
         self._program = str(found)
+        schema(format)  # imports the bindings now, rather than in every worker
         # A short-lived driver need not free its memory. The user's own options come later, and so win.
         options = "detect_leaks=0:print_legend=0:" + os.environ.get("ASAN_OPTIONS", "")
         self._environment = {"ASAN_OPTIONS": options}

@@ -1,0 +1,54 @@
+"""TensorFlow Lite Micro, through the native half of its Python package. The other half parses each model slowly."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from tflite_micro.python.tflite_micro import _runtime
+
+from ...model import Array, read
+from ...model.limits import MAX_TENSOR_BYTES
+from ...model.schema import schema
+from .base import Backend, Invoke
+from .heap import poisoned_heap
+
+_ARENA_BASE = 2**16
+_ARENA_PER_PART = 1024  # for each tensor and operator
+_WIDEST_ELEMENT = 8
+
+
+class Micro(Backend):
+    def __init__(self) -> None:
+        schema("tflite")  # imports the bindings now, rather than in every worker
+
+    def load(self, model: bytes) -> Invoke:
+        graph = read(model)
+        arena = _ARENA_BASE + _ARENA_PER_PART * (len(graph.tensors) + len(graph.operators))
+        arena += 2 * _WIDEST_ELEMENT * sum(tensor.size for tensor in graph.tensors)
+        configuration = _runtime.PythonInterpreterConfig.kAllocationRecording
+        with poisoned_heap:
+            interpreter = _runtime.InterpreterWrapper(model, [], min(arena, MAX_TENSOR_BYTES), 0, configuration, 0)
+        shapes = [graph.tensors[index].shape for index in graph.inputs]
+
+        def invoke(inputs: Sequence[Array]) -> list[Array]:
+            if len(inputs) != len(shapes):
+                raise ValueError(f"the model takes {len(shapes)} input(s), but got {len(inputs)}")
+            if [array.shape for array in inputs] != shapes:
+                raise NotImplementedError("TensorFlow Lite Micro cannot resize inputs")
+            for position, array in enumerate(inputs):
+                if array.size:
+                    interpreter.SetInputTensor(array, position)
+            if status := interpreter.Invoke():
+                raise RuntimeError(f"Invoke returned status {status}")
+            return [read_output(position) for position in range(len(graph.outputs))]
+
+        def read_output(position: int) -> Array:
+            try:
+                return np.array(interpreter.GetOutputTensor(position))
+            except (ValueError, RuntimeError):
+                # The wrapper turns down a tensor that has no buffer, even an empty one.
+                details = interpreter.GetOutputTensorDetails(position)
+                if 0 not in details["shape"]:
+                    raise
+                return np.empty(details["shape"], details["dtype"])
+
+        return invoke
