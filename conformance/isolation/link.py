@@ -81,6 +81,10 @@ class Link:
         self._any_or_room = _poller(self._events, self._replies, self._log)
         self._any_or_room.register(requests[1], select.POLLOUT)
 
+    @property
+    def closed(self) -> bool:
+        return not self.close.alive
+
     def order_worker(self) -> None:
         """Ask for a worker, once whatever the last one left in the pipes is gone."""
         unread = _poller(self._requests[0])
@@ -110,7 +114,7 @@ class Link:
             self._read_events()
             ready = dict(self._any.poll(0))
         if self._replies in ready:
-            self.replies += os.read(self._replies, 16 * PIPE_BYTES)
+            self.replies += os.read(self._replies, PIPE_BYTES)
         if self._log in ready:
             chunk = os.read(self._log, PIPE_BYTES)
             self.log.add(chunk)

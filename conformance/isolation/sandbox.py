@@ -61,7 +61,7 @@ class Sandbox:
                 self._ensure_worker()
                 answers += self._exchange(batch, self.timeout if timeout is None else timeout)
             except BaseException:
-                self._interrupt()
+                self._abandon()  # the pipes are in an unknown state
                 raise
         return answers
 
@@ -93,6 +93,8 @@ class Sandbox:
     def _await_import(self) -> BackendInfo:
         if self._error:
             raise BackendError(self._error)
+        if self._link.closed:
+            self._link = self._launch()
         events = self._link.events
         in_time = self._await("ready", "error", seconds=IMPORT_SECONDS)
         if "ready" in events:
@@ -108,14 +110,13 @@ class Sandbox:
     def _ensure_worker(self) -> None:
         if self._error:
             raise BackendError(self._error)
-        if self._worker is not None:
+        if self._baseline is not None:
             self._link.receive()
-            if not (self._stale or self._dead()):
+            if self._worker is not None and not (self._stale or self._dead()):
                 return
             self._end_worker()
-        if "gone" in self._link.events:  # it could not fork, and was the worker itself; or it was killed
-            self._link.close()
-            self._link, self._baseline = self._launch(), None
+            if "gone" in self._link.events:  # it could not fork, and was the worker itself; or it was killed
+                self._abandon()
         if self._baseline is None:
             self._await_import()
         self._link.order_worker()
@@ -135,11 +136,10 @@ class Sandbox:
                 self._link.events["gone"] = 0
         self._worker = None
 
-    def _interrupt(self) -> None:
-        """The pipes are in an unknown state, so stop everything. A later request starts again from the import."""
+    def _abandon(self) -> None:
+        """Stop everything. A later request starts again from the import."""
+        self._worker = self._baseline = None
         self._link.close()
-        self._link.events["gone"] = 0
-        self._worker = None
 
     def _exchange(self, batch: list[object], timeout: float) -> list[Answer]:
         """Answers up to and including the first request that costs the worker its life."""

@@ -2,6 +2,7 @@
 
 import io
 import json
+import mmap
 import os
 import pickle
 import struct
@@ -18,7 +19,7 @@ Packed: TypeAlias = list[tuple[int, tuple[int, ...], bytes]]  # each array's dty
 
 HEADER = struct.Struct("<4sQ")
 MAX_OUTPUT_BYTES = MAX_TENSOR_BYTES  # for one invocation
-PIPE_BYTES = 2**16
+PIPE_BYTES = max(2**16, 16 * mmap.PAGESIZE)  # one read of this size empties a pipe
 LOG_MARK = b"\0\x1eopsieve request\x1e\0"  # put into the worker's output before each request
 
 _MAGIC = b"\xf0SV\x0f"

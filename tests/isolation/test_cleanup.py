@@ -1,0 +1,90 @@
+"""However the caller ends, no process and no temporary file is left."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from opsieve.conformance.isolation import keeper
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="detached processes are tracked only on Linux")
+
+CALLER = """
+import signal, sys
+from opsieve.conformance.isolation import Request, Sandbox
+from support.models import counting, padding
+signal.signal(signal.SIGINT, signal.default_int_handler)
+spec, timeout = sys.argv[1], float(sys.argv[2])
+case = padding(counting(2))
+with Sandbox(spec, timeout=timeout) as sandbox:
+    try:
+        print(sandbox.ask([Request(case.model() if "cmd:" in spec else b"litter", case.feeds)])[0].status)
+    except KeyboardInterrupt:
+        print("interrupted")
+"""
+SPECS = {
+    "worker": "py:support.unruly:run",
+    "command": """cmd:sh -c 'sleep 600 & touch "$UNRULY_FLAG"; sleep 600' {model} {input_prefix} {output_prefix}""",
+    "import": "py:stuck.py:run",
+}
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def running(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    return False
+
+
+@pytest.mark.parametrize(
+    ("stuck", "ending"),
+    [(stuck, ending) for stuck in SPECS for ending in ("interrupted", "killed")]
+    + [("worker", "hang"), ("command", "hang")],
+)
+def test_nothing_is_left(tmp_path, stuck, ending):
+    flag, scratch = tmp_path / "flag", tmp_path / "scratch"
+    scratch.mkdir()
+    (tmp_path / "stuck.py").write_text("from support import unruly; unruly.litter()")
+    with subprocess.Popen(
+        [sys.executable, "-c", CALLER, SPECS[stuck], "1.5" if ending == "hang" else "600"],
+        env=os.environ | {"TMPDIR": str(scratch), "UNRULY_FLAG": str(flag), "PYTHONPATH": os.pathsep.join(sys.path)},
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        text=True,
+        process_group=0,
+    ) as caller:
+        try:
+            eventually(flag.exists)
+            family = keeper.descendants(caller.pid)
+            assert len(family) >= 3
+            assert list(scratch.iterdir())
+            if ending != "hang":
+                os.killpg(caller.pid, signal.SIGINT if ending == "interrupted" else signal.SIGKILL)
+            said = caller.communicate(timeout=60)[0].strip()
+        finally:
+            caller.kill()
+    if ending == "killed":
+        eventually(lambda: not any(map(running, family)))
+    else:
+        assert said == ending
+    assert not any(map(running, family))
+    assert not list(scratch.iterdir())
+
+
+def test_descendants_are_found_without_the_kernels_lists(monkeypatch):
+    with subprocess.Popen(["sh", "-c", "cat; true"], stdin=subprocess.PIPE) as shell:
+        eventually(lambda: keeper.descendants(shell.pid))
+        listed = keeper.descendants(shell.pid)
+        monkeypatch.setattr(keeper, "_LISTS_CHILDREN", False)
+        assert keeper.descendants(shell.pid) == listed
