@@ -12,5 +12,6 @@ class Transpose(Selection):
     ports = (DATA, Port("perm", INT32_64))
 
     def configure(self, shape: Shape, perm: Parameter) -> list[Shape]:
-        self.windows = [Window.whole(shape).permute(self.distinct_axes(perm.vector(len(shape)), len(shape), "perm"))]
+        order = self.distinct_axes(perm.vector(len(shape)), len(shape), "perm")
+        self.windows = [Window.whole(shape).permute(order)]
         return [self.windows[0].shape]

@@ -145,7 +145,8 @@ def mirror_pad(r):
     mode = r.randint(0, 1)
     shape = shape_of(r, high=6, empty=mode)
     amounts = padding(r, shape, lambda size: size - 1 + mode)
-    return Call([shape, amounts], lambda x: np.pad(x, amounts, ["reflect", "symmetric"][mode]) if shape else x, {"mode": mode})  # fmt: skip
+    name = ["reflect", "symmetric"][mode]
+    return Call([shape, amounts], lambda x: np.pad(x, amounts, name) if shape else x, {"mode": mode})
 
 
 def with_axis(r):

@@ -1,0 +1,125 @@
+"""What we write, as the official bindings and our own reader see it."""
+
+from random import Random
+
+import numpy as np
+import pytest
+
+from opsieve.model import (
+    Graph,
+    Model,
+    Operator,
+    Quantization,
+    Tensor,
+    UnsupportedModelError,
+    read,
+    read_model,
+    write,
+    write_model,
+)
+from opsieve.model.dtypes import DTYPES
+from opsieve.model.graph import Signature
+
+from ..runtime.examples import CALLS, i32, ramp, single
+
+
+def camel(name):
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest))
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_every_operator_and_dtype(official, name):
+    random = Random(name)
+    for dtype in DTYPES:
+        call = CALLS[name](random)
+        graph, _ = call.build(name, call.data(random, dtype), lambda _: random.random() < 0.5)
+        data = write(graph, official.format)
+        model = official.unpack(data)
+        (subgraph,), (code,), (ours,) = model.subgraphs, model.operatorCodes, graph.operators
+        assert code.builtinCode == getattr(official["BuiltinOperator"], name)
+        assert code.deprecatedBuiltinCode == min(code.builtinCode, 127)
+        (theirs,) = subgraph.operators
+        assert (tuple(theirs.inputs), tuple(theirs.outputs)) == (ours.inputs, ours.outputs)
+        assert type(theirs.builtinOptions).__name__.upper() == name.replace("_", "") + "OPTIONST"
+        for option, value in ours.options.items():
+            assert np.array_equal(getattr(theirs.builtinOptions, camel(option)), value)
+        for tensor, stored in zip(graph.tensors, subgraph.tensors, strict=True):
+            assert stored.type == getattr(official["TensorType"], tensor.dtype.upper())
+            assert tuple(stored.shape) == tensor.shape
+            held = model.buffers[stored.buffer].data
+            assert (None if held is None else bytes(held)) == tensor.data
+
+        again = read(data)
+        assert again._replace(operators=()) == graph._replace(operators=())
+        assert again.operators[0].options.items() >= ours.options.items()
+        assert read(official.pack(model)) == again
+
+
+def test_the_header(official):
+    data = write(single("SQUEEZE", [ramp(1)]), official.format)
+    model = official.unpack(data)
+    assert (data[4:8], model.version) == {"tflite": (b"TFL3", 3), "circle": (b"CIR0", 0)}[official.format]
+    assert model.buffers[0].data is None
+
+
+def test_constants_are_aligned_to_16_bytes(official):
+    constants = [np.full(size, 200 + size, np.uint8) for size in range(4, 40)]
+    data = write(single("CONCATENATION", constants), official.format)
+    assert {data.index(constant.tobytes()) % 16 for constant in constants} == {0}
+
+
+@pytest.mark.parametrize("name", ["", "a", "abcd", "abcde"])
+def test_quantization(official, name):
+    quantization = Quantization((0.5, 0.25), (-(2**40), 7), 1, (-1.0,), (2.0,))
+    data = write(Graph((Tensor("int8", (3, 2), quantization, name=name),), (), (0,), (0,)), official.format)
+    stored = official.unpack(data).subgraphs[0].tensors[0].quantization
+    assert (list(stored.scale), list(stored.zeroPoint), stored.quantizedDimension) == ([0.5, 0.25], [-(2**40), 7], 1)
+    assert (list(stored.min), list(stored.max)) == ([-1], [2])
+    assert data.index(np.int64(quantization.zero_points).tobytes()) % 8 == 0
+    assert read(data).tensors[0].quantization == quantization
+
+
+def test_a_whole_model_survives(official):
+    tensors = (Tensor("bool", (1, 2), signature=(-1, 2), name="größe"), Tensor("bool", (), has_rank=False))
+    graph = Graph(tensors, (Operator("TILE", (0, -1), (1,), {}, 9),), (0,), (1,), "main")
+    signature = Signature("serve", 1, (("x", 0),), (("y", 1),))
+    model = Model((graph, graph._replace(name="other")), official.format, "note", (("key", b"\0\1"),), (signature,))
+    data = write_model(model)
+    assert read_model(data) == model == read_model(official.pack(official.unpack(data)))
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "options", "version"),
+    [
+        ("STRIDED_SLICE", [ramp(1)], {}, 1),
+        ("STRIDED_SLICE", [ramp(1, dtype="int8")], {}, 2),
+        ("STRIDED_SLICE", [ramp(1, 1, 1, 1, 1, dtype="int8")], {}, 4),
+        ("STRIDED_SLICE", [ramp(1)], {"new_axis_mask": 1}, 6),
+        ("STRIDED_SLICE", [ramp(1, dtype="uint32")], {"offset": True}, 8),
+        ("SPLIT", [i32(0), ramp(1)], {}, 1),
+        ("SPLIT", [i32(0), ramp(1, dtype="int16")], {}, 4),
+        ("GATHER", [ramp(1), np.int16([0])], {"batch_dims": 1}, 6),
+        ("TRANSPOSE", [ramp(*[1] * 9)], {}, 8),
+        ("BROADCAST_TO", [ramp(1)], {}, 2),
+        ("SPACE_TO_BATCH_ND", [ramp(1, 1, 1)], {}, 3),
+        ("SPACE_TO_BATCH_ND", [ramp(1, 1, 1, 1)], {}, 1),
+    ],
+)
+def test_operator_versions(official, name, inputs, options, version):
+    data = write(single(name, inputs, **options), official.format)
+    assert official.unpack(data).operatorCodes[0].version == version
+
+
+@pytest.mark.parametrize(
+    ("graph", "cause"),
+    [
+        (single("INSTANCE_NORM", [ramp(1)]), "no builtin operator 'INSTANCE_NORM'"),
+        (single("PAD", [ramp(1)], axis=1), "no option 'axis'"),
+        (single("PAD", [Tensor("mxfp4", (1,))]), "mxfp4"),
+        (single("PAD", [Tensor("int8", (1,), oddity="sparse")]), "sparse"),
+    ],
+)
+def test_what_tflite_cannot_hold_is_refused(graph, cause):
+    with pytest.raises(UnsupportedModelError, match=cause):
+        write(graph, "tflite")
