@@ -62,10 +62,12 @@ def _pad(node: Node, x: Any, paddings: Any, fill: Any = None) -> Any:
 
 
 def _mirror_pad(node: Node, x: Any, paddings: Any) -> Any:
+    _lacks("MIRROR_PAD's gradient for empty data", node.differentiating and 0 in x.shape)
     return raw.MirrorPad(input=x, paddings=_index(paddings), mode={0: "REFLECT", 1: "SYMMETRIC"}[node.options["mode"]])
 
 
 def _split_v(node: Node, x: Any, sizes: Any, axis: Any) -> Any:
+    _lacks("a size of -1 for the only output", sizes.numpy().tolist() == [-1])
     return raw.SplitV(value=x, size_splits=_index(sizes), axis=_scalar(axis), num_split=node.options["num_splits"])
 
 
@@ -79,7 +81,27 @@ def _concatenation(node: Node, *parts: Any) -> Any:
 
 def _gather(node: Node, x: Any, indices: Any) -> Any:
     axis, batch_dims = node.options["axis"], node.options["batch_dims"]
+    if node.differentiating and batch_dims < 0:  # the op counts from the end, but its gradient does not
+        batch_dims += indices.shape.rank
+    _lacks("GATHER's gradient for empty data", node.differentiating and 0 in x.shape)
     return raw.GatherV2(params=x, indices=_index(indices), axis=axis, batch_dims=batch_dims)
+
+
+def _gather_nd(node: Node, x: Any, indices: Any) -> Any:
+    _lacks("gathering from empty data", 0 in x.shape and (node.differentiating or 0 not in indices.shape[:-1]))
+    indices = _index(indices)
+    if not node.differentiating:
+        return raw.GatherNd(params=x, indices=indices)
+    # The gradient op needs a batch of indices, each with at least one coordinate, so both get a leading axis.
+    zeros = tf.zeros([*indices.shape[:-1], 1], indices.dtype)
+    indices = tf.expand_dims(tf.concat([zeros, indices], -1), 0)
+    return tf.squeeze(raw.GatherNd(params=tf.expand_dims(x, 0), indices=indices), 0)
+
+
+def _transpose(node: Node, x: Any, order: Any) -> Any:
+    if node.differentiating:  # the op takes negative axes, but its gradient does not
+        order = tf.where(order < 0, order + x.shape.rank, order)
+    return raw.Transpose(x=x, perm=_index(order))
 
 
 def _reshape(node: Node, x: Any, shape: Any = None) -> Any:
@@ -120,7 +142,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "DYNAMIC_UPDATE_SLICE": _dynamic_update_slice,
     "EXPAND_DIMS": lambda _, x, axis: raw.ExpandDims(input=x, axis=_index(_scalar(axis))),
     "GATHER": _gather,
-    "GATHER_ND": lambda _, x, indices: raw.GatherNd(params=x, indices=_index(indices)),
+    "GATHER_ND": _gather_nd,
     "MIRROR_PAD": _mirror_pad,
     "PACK": lambda node, *parts: raw.Pack(values=parts, axis=node.options["axis"]),
     "PAD": _pad,
@@ -135,6 +157,6 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "SQUEEZE": lambda node, x: raw.Squeeze(input=x, axis=node.options["squeeze_dims"] or ()),
     "STRIDED_SLICE": _strided_slice,
     "TILE": lambda _, x, multiples: raw.Tile(input=x, multiples=_index(multiples)),
-    "TRANSPOSE": lambda _, x, order: raw.Transpose(x=x, perm=_index(order)),
+    "TRANSPOSE": _transpose,
     "UNPACK": lambda node, x: raw.Unpack(value=x, num=node.options["num"], axis=node.options["axis"]),
 }

@@ -48,14 +48,14 @@ class _Session:
         if len(inputs) != len(self._inputs):
             raise ValueError(f"the model takes {len(self._inputs)} input(s), but got {len(inputs)}")
         shapes = [array.shape for array in inputs]
-        if shapes != self._shapes:
-            self._resize(shapes)
-        if not self._allocated:
-            self._allocate()
-        for index, array in zip(self._inputs, inputs, strict=True):
-            if array.size:  # an empty tensor may have no buffer, which the wrapper takes for an error
-                native.SetTensor(index, array)
         with poisoned_heap:
+            if shapes != self._shapes:
+                self._resize(shapes)
+            if not self._allocated:
+                self._allocate()
+            for index, array in zip(self._inputs, inputs, strict=True):
+                if array.size:  # an empty tensor may have no buffer, which the wrapper takes for an error
+                    native.SetTensor(index, array)
             native.Invoke()
         try:
             return list(map(native.GetTensor, self._outputs))
@@ -70,8 +70,7 @@ class _Session:
 
     def _allocate(self) -> None:
         try:
-            with poisoned_heap:
-                self._native.AllocateTensors()
+            self._native.AllocateTensors()
         except (ValueError, RuntimeError) as error:
             if self._delegated:
                 _blame_delegate(error)

@@ -78,6 +78,8 @@ class _Session:
             if array.dtype != _TYPES[info.dtype] or array.ndim != info.rank:
                 raise ValueError(f"input {position} is {array.dtype}{list(array.shape)}, which does not fit the model")
             if array.shape != info.shape():
+                if not array.size:
+                    raise NotImplementedError("onert's API cannot resize an input to be empty")
                 info.dims[: info.rank] = array.shape
                 self._call("set_input_tensorinfo", position, ctypes.byref(info))
         with poisoned_heap:

@@ -22,6 +22,8 @@ class Micro(Backend):
 
     def load(self, model: bytes) -> Invoke:
         graph = read(model)
+        if any(graph.tensors[index].dtype == "uint16" for index in (*graph.inputs, *graph.outputs)):
+            raise NotImplementedError("TensorFlow Lite Micro's Python package cannot pass uint16 tensors")
         arena = _ARENA_BASE + _ARENA_PER_PART * (len(graph.tensors) + len(graph.operators))
         arena += 2 * _WIDEST_ELEMENT * sum(tensor.size for tensor in graph.tensors)
         configuration = _runtime.PythonInterpreterConfig.kAllocationRecording

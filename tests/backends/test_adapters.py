@@ -69,6 +69,12 @@ def test_tflm_cannot_resize(backend):
     assert (answer.status, len(answer.outputs)) == ("unsupported", 1)
 
 
+@pytest.mark.runtimes
+def test_what_an_api_cannot_express_is_unsupported(backend):
+    assert ask(backend("tflm"), padding(X.astype("uint16"))).status == "unsupported"
+    assert ask(backend("onert"), padding(X, signature=(-1,)), [[X], [X[:0]]]).status == "unsupported"
+
+
 @pytest.mark.parametrize(("name", "cause"), [("litert", "CONCATENATION"), ("runtime", "axis")])
 def test_a_refusal_has_its_cause(backend, name, cause):
     answer = ask(backend(name), single("CONCATENATION", [Fed(X), Fed(X)], [(8,)], axis=1))
@@ -142,8 +148,10 @@ TRANSLATIONS = [
     ("DEPTH_TO_SPACE", [Fed(X.reshape(1, 1, 1, 4))], {"block_size": 2}, [IMAGE]),
     ("DYNAMIC_UPDATE_SLICE", [Fed(X), Fed(-X[:2]), [3]], {}, [[1, 2, -1, -2]]),
     ("EXPAND_DIMS", [Fed(X), [-1]], {}, [X[:, None]]),
-    ("GATHER", [Fed(M), np.int16([[2], [0]])], {"axis": 1, "batch_dims": 1}, [[[3], [4]]]),
+    ("GATHER", [Fed(M), np.int16([[2], [0]])], {"axis": 1, "batch_dims": -1}, [[[3], [4]]]),
     ("GATHER_ND", [Fed(M), [[1, 0], [1, 0]]], {}, [[4, 4]]),
+    ("GATHER_ND", [Fed(M), [1]], {}, [M[1]]),
+    ("GATHER_ND", [Fed(X), np.zeros((2, 0), "int32")], {}, [[X, X]]),
     ("MIRROR_PAD", [Fed(X), [[2, 0]]], {"mode": 0}, [[3, 2, 1, 2, 3, 4]]),
     ("MIRROR_PAD", [Fed(X), [[2, 0]]], {"mode": 1}, [[2, 1, 1, 2, 3, 4]]),
     ("PACK", [Fed(X[:2]), Fed(X[2:])], {"axis": 1, "values_count": 2}, [[[1, 3], [2, 4]]]),
@@ -159,7 +167,7 @@ TRANSLATIONS = [
     ("SQUEEZE", [Fed(IMAGE)], {"squeeze_dims": (0,)}, [IMAGE[0]]),
     ("STRIDED_SLICE", [Fed(X), [0, 1], [0, 3], [1, 1]], {"ellipsis_mask": 1}, [[2, 3]]),
     ("TILE", [Fed(X[:2]), [2]], {}, [[1, 2, 1, 2]]),
-    ("TRANSPOSE", [Fed(M), [1, 0]], {}, [M.T]),
+    ("TRANSPOSE", [Fed(M), [-1, 0]], {}, [M.T]),
     ("UNPACK", [Fed(M)], {"num": 2, "axis": 0}, list(M)),
 ]
 
@@ -197,9 +205,10 @@ def test_gradients_of_unused_and_repeated_tensors(backend, name):
         single("STRIDED_SLICE", [Fed(X), [1], [2], [1]], [(2,)], offset=True),
         single("SPACE_TO_DEPTH", [Fed(IMAGE)], [IMAGE.shape], block_size=1),
         single("MIRROR_PAD", [Fed(counting(*[2] * 6)), [[1, 0]] * 6], [(3,) * 6], mode=0),
+        single("SPLIT_V", [Fed(X), [-1], 0], [(4,)], num_splits=1),
         single("ADD", [Fed(X), Fed(X)], [(4,)]),
     ],
-    ids=["offset", "block size 1", "rank", "arithmetic"],
+    ids=["offset", "block size 1", "rank", "lone -1", "arithmetic"],
 )
 def test_what_tensorflow_lacks(backend, case):
     assert not backend("tensorflow").info.checks_models
