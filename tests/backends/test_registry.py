@@ -1,14 +1,17 @@
 """Names, `py:` targets and plug-ins."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from opsieve.conformance.backends import canonical, catalogue, open_backend
 from opsieve.conformance.errors import BackendError
 from opsieve.conformance.isolation import BackendInfo, Request, Sandbox
-from support.models import assert_ran, counting
+from support.models import ask, assert_ran, counting, padding
 
 PLACEHOLDERS = "{model} {input_prefix} {output_prefix}"
 PLUG_IN = """
@@ -144,3 +147,13 @@ def test_a_plug_in_runs(distribution):
 def test_a_faulty_plug_in(distribution, name, cause):
     with pytest.raises(BackendError, match=cause):
         open_backend(name)
+
+
+def test_the_manuals_examples_run(distribution):
+    manual = (Path(__file__).parents[2] / "docs" / "backends.md").read_text()
+    function, plug_in = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    (distribution / "mine.py").write_text(function)
+    (distribution / "board_plug_in.py").write_text(plug_in)
+    for spec in (f"py:{distribution}/mine.py:run", "board"):
+        with Sandbox(spec) as sandbox:
+            assert_ran(ask(sandbox, padding(counting(1))), [np.float32([0, 1, 0, 0])])
