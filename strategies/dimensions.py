@@ -1,0 +1,54 @@
+"""Shapes and axes."""
+
+from math import prod
+
+from ..model.graph import Shape
+from .source import Source
+
+_RANK_WEIGHTS = (4, 20, 22, 20, 20, 9, 7)
+_SIZE_WEIGHTS = {2: 26, 1: 20, 3: 24, 4: 14, 5: 9, 6: 4, 7: 3}
+# Around vector widths, block sizes and 8-bit counters.
+LONG_SIZES = (8, 9, 10, 12, 13, 15, 16, 17, 19, 24, 31, 32, 33, 35, 64, 65, 67, 100, 128, 129, 133, 256, 257, 259, 300)
+HUGE_SIZES = (32769, 33001, 65536, 65539)  # past 16-bit counters
+
+
+def draw_rank(source: Source, ranks: range) -> int:
+    # Rank 1 comes first: it is duller than a scalar.
+    order = sorted(ranks, key=lambda rank: rank or 1.5)
+    return source.weighted({rank: _RANK_WEIGHTS[min(rank, 6)] for rank in order})
+
+
+def draw_size(source: Source) -> int:
+    """A short axis that is not empty."""
+    return source.weighted(_SIZE_WEIGHTS)
+
+
+def draw_shape(source: Source, ranks: range, *, modest: bool = False, huge: bool = True) -> Shape:
+    """Mostly small; sometimes with an empty axis, or a long one. A modest shape has neither."""
+    rank = draw_rank(source, ranks)
+    sizes = [draw_size(source) for _ in range(rank)]
+    long_axis, room = None, 60 if modest else 400
+    if rank and not modest:
+        twist = source.weighted({"none": 140, "empty": 14, "long": 38, "two long": 5, "huge": 3 * huge})
+        if twist == "empty":
+            for _ in range(1 + source.chance(15)):
+                sizes[source.below(rank)] = 0
+        elif twist != "none":
+            long_axis = rank - 1 if source.chance(35) else source.below(rank)
+            if twist == "two long":
+                sizes[source.below(rank)] = source.pick(LONG_SIZES[:14])
+            sizes[long_axis] = source.pick(HUGE_SIZES if twist == "huge" else LONG_SIZES)
+            room = {"long": 1600, "two long": 6000, "huge": 70000}[twist]
+    while prod(size or 1 for size in sizes) > room:
+        axis = source.pick([axis for axis in range(rank) if axis != long_axis and sizes[axis] > 1])
+        sizes[axis] = (sizes[axis] + 1) // 2
+    return tuple(sizes)
+
+
+def spell_axis(source: Source, axis: int, rank: int) -> int:
+    """The axis, counted from either end."""
+    return axis - rank if source.chance(40) else axis
+
+
+def draw_axis(source: Source, rank: int) -> int:
+    return spell_axis(source, source.below(rank), rank)

@@ -1,0 +1,210 @@
+"""A case in the form that is easy to edit: calls, how they are linked, and how they are invoked."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeAlias
+
+from ..model import Array, Case, Graph, LimitError, Operator, Tensor
+from ..model.dtypes import FLOATS
+from ..oracle.call import Call, Operand
+from ..oracle.context import chain_features
+from ..oracle.registry import SPECS
+from ..oracle.ruling import Ruling, examine
+from ..oracle.verdict import Verdict, judge_trusted
+from .repeats import second_calls
+from .values import other_values, plain
+
+Repeat: TypeAlias = Literal["once", "new-data", "new-params", "resized"]
+
+
+class Port(NamedTuple):
+    """An operand or an output of one of the calls."""
+
+    call: int
+    side: Literal["operand", "output"]
+    position: int
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    calls: tuple[Call, ...]
+    links: Mapping[Port, Port] = field(default_factory=dict)  # an operand, and the earlier tensor that it is
+    exposed: frozenset[Port] = frozenset()  # tensors that are graph outputs although a call reads them
+    repeat: Repeat = "once"  # the second invocation follows from the first, so it shrinks along with it
+    backward: bool = False  # a test of gradients
+
+    def with_call(self, index: int, call: Call) -> "Draft":
+        calls = (*self.calls[:index], call, *self.calls[index + 1 :])
+        return Draft(calls, self.links, self.exposed, self.repeat, self.backward)
+
+    @cached_property
+    def rulings(self) -> list[Ruling] | None:
+        """The first invocation; None if the calls do not fit together."""
+        return self._flow(self.calls)
+
+    @cached_property
+    def second(self) -> list[Ruling] | None:
+        """The second invocation, where it differs in more than data; None if there is no such one."""
+        if self.rulings is None or self.repeat in ("once", "new-data"):
+            return None
+        for call in second_calls(self.rulings[0], resize=self.repeat == "resized"):
+            rulings = self._flow((call, *self.calls[1:]))
+            if rulings and all(map(_same_operator, self.rulings, rulings)):
+                return rulings
+        return None
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether there is a case for this draft: a valid one, unless the call declares its own outputs."""
+        if self.rulings is None or (self.repeat in ("new-params", "resized") and self.second is None):
+            return False
+        return not self.backward or any(self.case.graph.tensors[i].dtype in FLOATS for i in self.case.graph.inputs)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """The features, once for each place that has them."""
+        assert self.rulings is not None
+        if len(self.calls) > 1:
+            found = chain_features(self.case.graph)
+        else:
+            found = [*self.rulings[0].notes.features, *(self.second[0].notes.features if self.second else ())]
+        if self.repeat != "once":
+            found.append("invoke.twice")
+        if self.second:
+            found.append(f"invoke.twice.{self.repeat}")
+            if self.repeat == "resized" or any(map(_shapes_differ, self.rulings, self.second)):
+                found.append("shape.dynamic")
+        return found
+
+    @cached_property
+    def features(self) -> frozenset[str]:
+        return frozenset(self.notes)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge_trusted(self.case)
+
+    @cached_property
+    def case(self) -> Case:
+        assert self.rulings is not None
+        return _Assembly(self, self.rulings, self.second or self.rulings).case()
+
+    def _flow(self, calls: Sequence[Call]) -> list[Ruling] | None:
+        rulings: list[Ruling] = []
+        known: dict[Port, Operand] = {}
+        for position, call in enumerate(calls):
+            if self.links:
+                wanted = [self.links.get(Port(position, "operand", i)) for i in range(len(call.operands))]
+                if any(port and port not in known and port.call != position for port in wanted):
+                    return None
+                for i, (port, operand) in enumerate(zip(wanted, call.operands, strict=True)):
+                    known[Port(position, "operand", i)] = known.get(port, operand) if port else operand
+                call = call.with_operands([known[Port(position, "operand", i)] for i in range(len(wanted))])
+            try:
+                ruling = examine(call)
+            except LimitError:
+                return None
+            if ruling.status != "valid" and call.declared is None:
+                return None
+            rulings.append(ruling)
+            if position < len(calls) - 1:
+                for i, (value, tensor) in enumerate(zip(ruling.values(), ruling.tensors(), strict=True)):
+                    known[Port(position, "output", i)] = Operand(value, False, tensor.quantization)
+        return rulings
+
+
+def _same_operator(first: Ruling, second: Ruling) -> bool:
+    """Whether one operator of one model can make both calls."""
+    a, b = first.call, second.call
+    if a.options != b.options or len(a.operands) != len(b.operands):
+        return False
+    if [len(output.shape) for output in first.outputs or ()] != [len(output.shape) for output in second.outputs or ()]:
+        return False
+    spec = SPECS[a.op]
+    return all(
+        (x.dtype, x.rank) == (y.dtype, y.rank)
+        and (x.shape == y.shape or (spec.input(i).role == "data" and not x.constant))
+        and (not x.constant or spec.input(i).role == "data" or x.value.tobytes() == y.value.tobytes())
+        for i, (x, y) in enumerate(zip(a.operands, b.operands, strict=True))
+    )
+
+
+def _shapes_differ(first: Ruling, second: Ruling) -> bool:
+    return [output.shape for output in first.outputs or ()] != [output.shape for output in second.outputs or ()]
+
+
+class _Assembly:
+    """Turns a draft into a graph and its feeds."""
+
+    def __init__(self, draft: Draft, first: list[Ruling], second: list[Ruling]) -> None:
+        self.draft = draft
+        self.tensors: list[Tensor] = []
+        self.indices: dict[Port, int] = {}
+        self.feeds: dict[int, tuple[Array, Array | None]] = {}
+        self.operators = [self.operator(i, *pair) for i, pair in enumerate(zip(first, second, strict=True))]
+
+    def operator(self, position: int, first: Ruling, second: Ruling) -> Operator:
+        call = first.call
+        inputs = tuple(self.operands(position, call, second.call))
+        declared = call.declared if call.declared is not None else first.tensors()
+        if second is not first:
+            declared = tuple(_spanning(a, b.shape) for a, b in zip(declared, second.tensors(), strict=True))
+        outputs = tuple(self.add(Port(position, "output", i), tensor) for i, tensor in enumerate(declared))
+        return Operator(call.op, inputs, outputs, call.options)
+
+    def operands(self, position: int, first: Call, second: Call) -> Iterator[int]:
+        spec, twice = SPECS[first.op], self.draft.repeat != "once"
+        for i, (operand, later) in enumerate(zip(first.operands, second.operands, strict=True)):
+            port = Port(position, "operand", i)
+            if port in self.draft.links:
+                self.indices[port] = self.indices[self.draft.links[port]]
+            elif operand.constant:
+                self.add(port, Tensor.constant(operand.value, operand.quantization))
+            else:
+                tensor = Tensor(operand.dtype, operand.shape, operand.quantization)
+                again = (
+                    later.value if spec.input(i).role == "parameter" else other_values(later.value) if twice else None
+                )
+                self.feeds[self.add(port, _spanning(tensor, later.shape))] = operand.value, again
+            yield self.indices[port]
+
+    def add(self, port: Port, tensor: Tensor) -> int:
+        self.indices[port] = len(self.tensors)
+        self.tensors.append(tensor)
+        return self.indices[port]
+
+    def case(self) -> Case:
+        draft, read = self.draft, {index for operator in self.operators for index in operator.inputs}
+        outputs = tuple(
+            index
+            for port, index in self.indices.items()
+            if port.side == "output" and (index not in read or port in draft.exposed)
+        )
+        graph = Graph(tuple(self.tensors), tuple(self.operators), tuple(self.feeds), outputs)
+        feeds = [tuple(first for first, _ in self.feeds.values())]
+        if draft.repeat != "once":
+            feeds.append(tuple(again for _, again in self.feeds.values() if again is not None))
+        return Case(graph, tuple(feeds), _output_gradients(graph) if draft.backward else None)
+
+
+def _spanning(tensor: Tensor, other_shape: tuple[int, ...]) -> Tensor:
+    if other_shape == tensor.shape:
+        return tensor
+    return tensor._replace(signature=tuple(a if a == b else -1 for a, b in zip(tensor.shape, other_shape, strict=True)))
+
+
+def _output_gradients(graph: Graph) -> tuple[Array, ...]:
+    """Small whole numbers, so that their sums are exact in any order."""
+    arrays, start = [], 0
+    for index in graph.outputs:
+        tensor = graph.tensors[index]
+        arrays.append(plain("int8", tensor.shape, start).astype(tensor.dtype))
+        start += tensor.size
+    return tuple(arrays)
+
+
+def settled(draft: Draft) -> Draft:
+    """The draft with each linked operand holding the value that really reaches it."""
+    assert draft.rulings is not None
+    return replace(draft, calls=tuple(ruling.call for ruling in draft.rulings))

@@ -1,0 +1,209 @@
+"""Small edits of one call, for any operator. Each is filed under the features that it can take away.
+
+An edit need not keep the call valid, nor make it simpler: whoever uses it checks both.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ..model.dtypes import QUANTIZABLE
+from ..model.graph import Array, Quantization, Shape
+from ..oracle.call import Call, Operand
+from ..oracle.registry import SPECS
+from ..oracle.traits import value_traits
+from .recipe import Axes, Rewrite
+from .registry import RECIPES
+from .values import DTYPE_WEIGHTS, plain
+
+_SIZES = (2, 3, 1, 4, 5, 6, 8, 9, 11, 16, 17, 33, 65, 128, 129, 256, 257, 32768, 32769, 65536, 65537)
+_MAX_NUMBERS = 16  # of one parameter, edited one by one
+
+
+def _each(call: Call, roles: tuple[str, ...], edit: Callable[[Operand], Operand]) -> Call:
+    chosen = SPECS[call.op].indices(call, *roles)
+    return call.with_operands([edit(x) if i in chosen else x for i, x in enumerate(call.operands)])
+
+
+def _data(call: Call) -> Operand:
+    return call.operands[SPECS[call.op].data_index]
+
+
+def renumbered(call: Call, start: int = 0, dtype: str | None = None) -> Call:
+    """The call with plain data: 1, 2, 3, ... through all its data operands."""
+    operands = list(call.operands)
+    for i in SPECS[call.op].indices(call, "data"):
+        operands[i] = operands[i]._replace(value=plain(dtype or operands[i].dtype, operands[i].shape, start))
+        start += operands[i].value.size
+    return call.with_operands(operands)
+
+
+def _is_plain(call: Call) -> bool:
+    return not any(value_traits("data", call.operands[i].value) for i in SPECS[call.op].indices(call, "data"))
+
+
+def reshaped(call: Call, axes: Axes, shape: Shape) -> Iterator[Call]:
+    if other := RECIPES[call.op].reshape(call, axes, shape):
+        yield renumbered(other) if _is_plain(call) else other
+
+
+def _cast(value: Array, dtype: str) -> Array:
+    with np.errstate(all="ignore"):
+        return value.astype(dtype)
+
+
+def retyped(call: Call, dtype: str) -> Call:
+    """The call on data of another dtype, with its quantization if that dtype can have it."""
+
+    def fitted(quantization: Quantization | None) -> Quantization | None:
+        if quantization is None or dtype not in QUANTIZABLE:
+            return None
+        fits = np.iinfo(dtype).min <= quantization.zero_point <= np.iinfo(dtype).max
+        return quantization if fits else Quantization.per_tensor(quantization.scale, 100)
+
+    other = _each(call, ("data", "fill"), lambda x: Operand(_cast(x.value, dtype), x.constant, fitted(x.quantization)))
+    other = replace(other, output_quantization=fitted(call.output_quantization))
+    return renumbered(other) if _is_plain(call) else other
+
+
+def _other_dtypes(call: Call) -> Iterator[Call]:
+    for dtype in DTYPE_WEIGHTS:
+        if dtype != _data(call).dtype:
+            yield retyped(renumbered(call), dtype)
+            if not _is_plain(call):
+                yield retyped(call, dtype)
+
+
+def _plainer_data(call: Call) -> Iterator[Call]:
+    yield renumbered(call)
+    # One awkward value throughout survives any later change of shape.
+    data = [call.operands[i].value.ravel()[:200] for i in SPECS[call.op].indices(call, "data")]
+    kinds = {tuple(value_traits("data", np.asarray(value))): value for values in data for value in values}
+    for value in (value for kind, value in kinds.items() if kind):
+        yield _each(call, ("data",), lambda x, value=value: x.holding(np.full(x.shape, value)))  # type: ignore[misc]
+
+
+def _plainer_quantization(call: Call) -> Iterator[Call]:
+    if used := _data(call).quantization:
+        for plainer in (None, Quantization.per_tensor(1, 0), Quantization.per_tensor(1, 1), used):
+            yield replace(
+                _each(call, ("data", "fill"), lambda x, q=plainer: x._replace(quantization=q)),  # type: ignore[misc]
+                output_quantization=None,
+            )
+        yield _each(
+            call, ("data", "fill"), lambda x: x._replace(quantization=Quantization.per_tensor(1, used.zero_point))
+        )
+
+
+def _constancy(role: str, constant: bool) -> Rewrite:
+    def rewrite(call: Call) -> Iterator[Call]:
+        others = [i for i in SPECS[call.op].indices(call, role) if call.operands[i].constant != constant]
+        if len(others) > 1:
+            yield _each(call, (role,), lambda x: x._replace(constant=constant))
+        for i in others[:_MAX_NUMBERS]:
+            yield call.with_operand(i, call.operands[i]._replace(constant=constant))
+
+    return rewrite
+
+
+def _int32_parameters(call: Call) -> Iterator[Call]:
+    def narrowed(x: Operand) -> Operand:
+        return x._replace(value=np.asarray(np.clip(x.value.astype(np.int64), -(2**31), 2**31 - 1), np.int32))
+
+    yield _each(call, ("parameter",), narrowed)
+
+
+def _true_scalars(call: Call) -> Iterator[Call]:
+    for i in SPECS[call.op].indices(call, "parameter", "fill"):
+        if call.operands[i].value.size == 1 and call.operands[i].rank:
+            yield call.with_values(i, call.operands[i].value.reshape(()))
+
+
+def _fewer_axes(call: Call) -> Iterator[Call]:
+    shape = _data(call).shape
+    for dropped in sorted(range(len(shape)), key=lambda axis: shape[axis] != 1):
+        axes = [axis for axis in range(len(shape)) if axis != dropped]
+        yield from reshaped(call, axes, tuple(shape[axis] for axis in axes))
+
+
+def _swapped_axes(call: Call) -> Iterator[Call]:
+    shape = _data(call).shape
+    for axis in range(len(shape)):
+        for end in {0, len(shape) - 1} - {axis}:
+            axes = [{axis: end, end: axis}.get(other, other) for other in range(len(shape))]
+            yield from reshaped(call, axes, tuple(shape[other] for other in axes))
+
+
+def with_axis(call: Call, position: int, size: int) -> Iterator[Call]:
+    shape = _data(call).shape
+    axes: list[int | None] = [*range(position), None, *range(position, len(shape))]
+    return reshaped(call, axes, (*shape[:position], size, *shape[position:]))
+
+
+def _first_axis(call: Call) -> Iterator[Call]:
+    if not _data(call).rank:
+        yield from with_axis(call, 0, 2)
+
+
+def _other_sizes(call: Call) -> Iterator[Call]:
+    shape, axes = _data(call).shape, range(_data(call).rank)
+    if len(shape) > 1:
+        yield from reshaped(call, axes, (2,) * len(shape))
+    for axis in sorted(axes, key=lambda axis: (shape[axis] > 1, -shape[axis])):
+        size = shape[axis]
+        for other in dict.fromkeys((*(s for s in _SIZES if s < max(size, 5)), size // 2, size - 1)):
+            if other != size and other > 0:
+                yield from reshaped(call, axes, (*shape[:axis], other, *shape[axis + 1 :]))
+
+
+def _nearer_zero(number: int, rank: int) -> list[int]:
+    sign = 1 if number > 0 else -1
+    wrapped = (number + rank, number + rank + 1, -number) if number < 0 else ()
+    others = (*wrapped, 0, 1, sign, 2 * sign, *(sign * s for s in _SIZES[-8:] if s < abs(number)), number // 2)
+    return [other for other in dict.fromkeys((*others, number - sign, number + sign)) if other != number]
+
+
+def _other_numbers(call: Call) -> Iterator[Call]:
+    spec, rank = SPECS[call.op], _data(call).rank
+    for name, option in call.options.items():
+        if type(option) is int and not name.endswith("_mask"):
+            yield from (call.with_options(**{name: other}) for other in _nearer_zero(option, rank))
+    for i in spec.indices(call, "parameter"):
+        value = call.operands[i].value
+        if value.size > 1 and value.any():
+            yield call.with_values(i, np.zeros_like(value))
+        for position in np.argsort(-np.abs(value.ravel().astype(float)), kind="stable")[:_MAX_NUMBERS]:
+            for other in _nearer_zero(value.item(position), rank):
+                changed = value.copy()
+                with suppress(OverflowError):
+                    changed.reshape(-1)[position] = other
+                    yield call.with_values(i, changed)
+
+
+# Broad strokes first. Each is tried first for the features that start with one of its prefixes.
+_MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
+    (("data.constant",), _constancy("data", False)),
+    (("data.",), _plainer_data),
+    (("params.runtime",), _constancy("parameter", True)),
+    (("fill.runtime",), _constancy("fill", True)),
+    (("index.",), _int32_parameters),
+    (("scalar.",), _true_scalars),
+    (("quantized",), _plainer_quantization),
+    (("dtype.",), _other_dtypes),
+    (("rank.0",), _first_axis),
+    (("rank.",), _fewer_axes),
+    (("size.", "elements.", "count.", "input.empty", "output.empty"), _other_sizes),
+)
+
+
+def call_moves(op: str, feature: str | None = None) -> list[Rewrite]:
+    """All of an operator's moves; for a feature, those that are meant to take it away come first."""
+    own = [((prefix,), rewrite) for prefix, rewrite in RECIPES[op].rewrites.items()]
+    moves = [*_MOVES, *own, (("axis.negative", "params.above"), _other_numbers), (("axis.not-",), _swapped_axes)]
+    if feature is not None:
+        longest = [max((len(p) for p in prefixes if feature.startswith(p)), default=0) for prefixes, _ in moves]
+        order = sorted(range(len(moves)), key=lambda i: (-longest[i], i < len(_MOVES)))
+        moves = [moves[i] for i in order]
+    return [rewrite for _, rewrite in moves]

@@ -1,0 +1,1 @@
+"""One file for each operator, or close pair. Each exports `RECIPES`."""

@@ -1,0 +1,116 @@
+"""PAD and PADV2."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from ...model.graph import Shape
+from ...oracle.call import Call, Operand
+from ..dimensions import LONG_SIZES
+from ..maker import Maker
+from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
+from ..values import awkward_values
+
+_ROOM = 4000  # output elements, unless the input is already larger
+
+
+def draw_paddings(maker: Maker, shape: Shape) -> list[list[int]]:
+    """Often only some of the axes, since fast paths look for the ones that are left alone."""
+    source, sizes = maker.source, [size or 1 for size in shape]
+    percent_bare, room = source.pick((0, 35, 35, 70)), max(_ROOM, 3 * prod(sizes))
+    paddings = [[0, 0] for _ in shape]
+    for axis in source.shuffled(range(len(shape))):
+        if source.chance(percent_bare):
+            continue
+        pair = [source.weighted({0: 6, 1: 7, 2: 5, 3: 2}), source.weighted({1: 7, 0: 6, 2: 5, 3: 2})]
+        if source.chance(15):
+            pair[0] = pair[1]
+        if maker.rarely(6):
+            wide = 32770 if prod(sizes) <= 2 * sizes[axis] and source.chance(15) else source.pick(LONG_SIZES)
+            pair[source.below(2)], room = min(wide, maker.index_range[1]), max(room, 3 * wide)
+        if prod(sizes) // sizes[axis] * (sizes[axis] + sum(pair)) <= room:
+            paddings[axis], sizes[axis] = pair, sizes[axis] + sum(pair)
+    return paddings
+
+
+def draw_fill(maker: Maker) -> Operand:
+    source = maker.source
+    zero = maker.quantization.zero_point if maker.quantization else 0
+    kind = source.weighted({"zero": 1, "plain": 3, "awkward": 5, "-0.0": maker.dtype.startswith("float")})
+    number = (
+        source.pick(list(awkward_values(maker.dtype)))
+        if kind == "awkward"
+        else {"zero": zero, "plain": 99}.get(kind, -0.0)
+    )
+    value = np.full((1,) if source.chance(25) else (), number, maker.dtype)
+    return Operand(value, not (maker.scope.fed_parameters and source.chance(25)), maker.quantization)
+
+
+def rows(paddings: object) -> object:
+    """Keeps the shape [0, 2] of a scalar's paddings."""
+    return np.array(paddings, np.int64).reshape(-1, 2)
+
+
+def draw(op: str, maker: Maker, x: Operand) -> Call:
+    paddings = maker.parameter(rows(draw_paddings(maker, x.shape)))
+    return Call(op, (x, paddings, draw_fill(maker)) if op == "PADV2" else (x, paddings), {})
+
+
+def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
+    paddings = rows(per_axis(call.operands[1].numbers(), axes, [0, 0]))
+    return call.with_operand(0, resized(call.operands[0], shape)).with_values(1, paddings)
+
+
+def other_paddings(call: Call) -> Iterator[Call]:
+    """Each axis left alone, or padded on its other side; then all padding on the last axis."""
+    paddings = call.operands[1].numbers()
+    for axis, (before, after) in enumerate(paddings):
+        for pair in ([0, 0], [after, before], [0, 1]):
+            yield call.with_values(1, [*paddings[:axis], pair, *paddings[axis + 1 :]])
+    for pair in paddings[:-1]:
+        yield call.with_values(1, [[0, 0]] * (len(paddings) - 1) + [pair])
+
+
+def plainer_fill(call: Call) -> Iterator[Call]:
+    fill = call.operands[2]
+    for value in (fill.quantization.zero_point if fill.quantization else 0, 99):
+        yield call.with_values(2, np.full(fill.shape, value))
+
+
+def spoil(call: Call) -> Iterator[Call]:
+    x = call.operands[0]
+    if call.op == "PAD":
+        yield call.with_operands((*call.operands, Operand(np.ones((), x.dtype), True, x.quantization)))
+
+
+def boxes(op: str) -> tuple[Box, ...]:
+    fill = (Operand(np.array(99, np.float32), constant=True),) if op == "PADV2" else ()
+
+    def box(rank: int, sizes: range, amounts: range) -> Box:
+        return Box(
+            f"rank {rank}, sizes {sizes[0]} to {sizes[-1]}, every padding from 0 to {amounts[-1]}",
+            ([floats(shape) for shape in product(sizes, repeat=rank)], list(product(amounts, repeat=2 * rank))),
+            lambda x, paddings: Call(op, (x, integers(rows(paddings)), *fill), {}),
+        )
+
+    return (
+        box(1, range(7), range(7)),
+        box(2, range(4), range(4)),
+        box(3, range(3), range(3)),
+        box(4, range(1, 3), range(2)),
+    )
+
+
+RECIPES = [
+    Recipe("PAD", partial(draw, "PAD"), reshape, boxes("PAD"), rewrites={"pad.": other_paddings}, spoil=spoil),
+    Recipe(
+        "PADV2",
+        partial(draw, "PADV2"),
+        reshape,
+        boxes("PADV2"),
+        rewrites={"pad.": other_paddings, "fill.": plainer_fill},
+    ),
+]

@@ -1,0 +1,85 @@
+"""The form in which an operator says how its cases are drawn, simplified and enumerated."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..model.graph import Shape
+from ..oracle.call import Call, Operand
+from .maker import Maker
+from .values import plain
+
+Rewrite: TypeAlias = Callable[[Call], Iterable[Call]]
+Axes: TypeAlias = Sequence[int | None]
+
+
+@dataclass(frozen=True)
+class Box:
+    """Every combination of some choices. `make` gives None, or a call that is not valid, to leave one out."""
+
+    description: str
+    choices: tuple[Sequence[Any], ...]
+    make: Callable[..., Call | None]
+
+    def __len__(self) -> int:
+        return prod(map(len, self.choices))
+
+    def calls(self, points: range) -> Iterator[Call]:
+        last_first = self.choices[::-1]
+        for point in points:
+            chosen = []
+            for options in last_first:
+                point, index = divmod(point, len(options))
+                chosen.append(options[index])
+            if call := self.make(*reversed(chosen)):
+                yield call
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    op: str
+    # A valid call on the given data operand. It raises Unfit only for shapes that `shape` would not give.
+    draw: Callable[[Maker, Operand], Call]
+    # The like call on data of another shape, whose axis i was axes[i] (None: a new one): axes may be dropped, added,
+    # swapped or resized. It keeps parameters as they are where they stay valid. Where there is no like call,
+    # it gives None, or a call that is not valid.
+    reshape: Callable[[Call, Axes, Shape], Call | None]
+    boxes: tuple[Box, ...]
+    # Adapts a freely drawn shape of one of the operator's ranks to what the operator needs.
+    shape: Callable[[Maker, Shape], Shape] = lambda _maker, shape: shape
+    # Like calls without the features that start with a key, most alike first. The key "" is for calls that are
+    # just smaller. Those that are not valid are skipped. See `moves` for the rewrites that all operators get.
+    rewrites: Mapping[str, Rewrite] = field(default_factory=dict)
+    # Calls near a valid one that break a rule, or fall in a gap, which the edits in `invalid` do not reach.
+    spoil: Rewrite = lambda _call: ()
+    default_cases: int = 500
+
+
+def resized(operand: Operand, shape: Shape) -> Operand:
+    """The operand with its elements cut off or repeated to fill another shape."""
+    return operand._replace(value=np.resize(operand.value, shape))
+
+
+def per_axis(values: Sequence[Any], axes: Axes, neutral: Any) -> list[Any]:
+    """A parameter with an entry for each axis, carried over to a reshaped input."""
+    return [neutral if axis is None else values[axis] for axis in axes]
+
+
+def moved_axis(axis: int, rank: int, axes: Axes) -> int | None:
+    """Where an axis went, counted from the same end as before; None if it was dropped."""
+    if axis % rank not in axes:
+        return None
+    return axes.index(axis % rank) - (len(axes) if axis < 0 else 0)
+
+
+def floats(shape: Shape, start: int = 0) -> Operand:
+    """The data of a box's cases."""
+    return Operand(plain("float32", shape, start))
+
+
+def integers(values: Any) -> Operand:
+    """A parameter of a box's cases."""
+    return Operand(np.array(values, np.int32), constant=True)

@@ -1,0 +1,45 @@
+"""Candidates for a second invocation of a call: with other parameters, or on a tensor of another size."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from ..oracle.call import Call
+from ..oracle.registry import SPECS
+from ..oracle.ruling import Ruling
+from .registry import RECIPES
+
+_MAX_CANDIDATES = 14
+
+
+def second_calls(first: Ruling, *, resize: bool) -> Iterator[Call]:
+    """Not all of them are valid."""
+    return islice(_resized(first.call) if resize else _with_other_parameters(first.call), _MAX_CANDIDATES)
+
+
+def _resized(call: Call) -> Iterator[Call]:
+    data = call.operands[SPECS[call.op].data_index]
+    shape, axes = data.shape, range(data.rank)
+    # Which axis changes, and whether it grows, follows from the call, so that it varies between cases.
+    twist = sum(shape)
+    for change in (1, 0, -1) if twist % 3 else (-1, 1, 0):
+        for axis in [] if data.constant else [(axis + twist) % data.rank for axis in axes]:
+            size = shape[axis] + change if change else 2 * shape[axis]
+            if size > 0 and (other := RECIPES[call.op].reshape(call, axes, (*shape[:axis], size, *shape[axis + 1 :]))):
+                yield other
+
+
+def _with_other_parameters(call: Call) -> Iterator[Call]:
+    fed = [i for i in SPECS[call.op].indices(call, "parameter") if not call.operands[i].constant]
+    for i in fed:
+        value = call.operands[i].value
+        if value.ndim and (value[..., ::-1] != value).any():
+            yield call.with_values(i, value[..., ::-1].copy())
+    for position in range(3):
+        for i in fed:
+            value = call.operands[i].value
+            for change in (1, -1) if position < value.size else ():
+                changed = value.copy()
+                with suppress(OverflowError):
+                    changed.reshape(-1)[-1 - position] = value.item(-1 - position) + change
+                    yield call.with_values(i, changed)

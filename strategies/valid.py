@@ -1,0 +1,38 @@
+"""Valid cases of one operator."""
+
+from dataclasses import replace
+
+from ..oracle.call import Call, Operand
+from ..oracle.registry import SPECS
+from .dimensions import draw_shape
+from .draft import Draft, Repeat
+from .maker import Maker, Scope
+from .registry import RECIPES
+from .source import Dullest, Source
+
+
+def draw_call(maker: Maker, op: str, data: Operand | None = None) -> Call:
+    """A valid call, on the given data or on data of its own."""
+    spec, recipe = SPECS[op], RECIPES[op]
+    maker.begin_call(tuple(dict.fromkeys(dtype for entry in spec.inputs for dtype in entry.dtypes)))
+    if data is None:
+        ranks = range(spec.ranks.start, min(spec.ranks.stop, maker.scope.max_rank + 1))
+        data = maker.data(recipe.shape(maker, draw_shape(maker.source, ranks, modest=maker.scope.modest)))
+    return recipe.draw(maker, data)
+
+
+def draw_valid(source: Source, op: str, scope: Scope) -> Draft:
+    return with_repeat(source, Draft((draw_call(Maker(source, scope), op),)))
+
+
+def with_repeat(source: Source, draft: Draft) -> Draft:
+    """Often adds a second invocation, which shows state that is left over from the first."""
+    call = draft.calls[0]
+    fed = any(not call.operands[i].constant for i in SPECS[call.op].indices(call, "parameter"))
+    weights: dict[Repeat, int] = {"once": 8, "new-data": 9, "resized": 2, "new-params": 10 * fed}
+    repeated = replace(draft, repeat=source.weighted(weights))
+    return repeated if repeated.is_sound else replace(draft, repeat="new-data")
+
+
+def dullest(op: str) -> Draft:
+    return draw_valid(Dullest(), op, Scope())

@@ -1,0 +1,89 @@
+"""Data in which a misplaced element shows, and awkward values."""
+
+from functools import cache
+from math import prod
+
+import numpy as np
+
+from ..model.dtypes import NUMPY_TYPES, QUANTIZABLE
+from ..model.graph import Array, Quantization, Shape
+from .source import Source
+
+DTYPE_WEIGHTS = {
+    "float32": 32, "int8": 15, "int32": 10, "uint8": 9, "int16": 9, "int64": 6, "bool": 5, "float16": 5,
+    "float64": 3, "uint16": 3, "uint32": 3, "uint64": 3,
+}  # fmt: skip
+
+# Plain data counts up to a prime that the type holds exactly, so that no power-of-two slip is hidden by wrapping.
+_PERIODS = {"int8": 127, "uint8": 127, "float16": 2039, "int16": 16381, "uint16": 16381}
+_LONGEST_PERIOD = 16777213
+
+
+def plain(dtype: str, shape: Shape, start: int = 0) -> Array:
+    """1, 2, 3, ... from `start` + 1 on; for bool, a pattern with no short period."""
+    if dtype == "bool":
+        return (_scrambled(start, prod(shape)) >> np.uint64(63)).astype(bool).reshape(shape)
+    end, period = start + prod(shape), _PERIODS.get(dtype, _LONGEST_PERIOD)
+    if end <= period:
+        return np.arange(start + 1, end + 1, dtype=NUMPY_TYPES[dtype]).reshape(shape)
+    return (np.arange(start, end) % period + 1).astype(dtype).reshape(shape)
+
+
+def _scrambled(start: int, count: int) -> Array:
+    bits = np.arange(start + 1, start + count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return (bits ^ (bits >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+
+
+@cache
+def awkward_values(dtype: str) -> Array:
+    """The values that a careless copy changes, mildest first."""
+    kind = NUMPY_TYPES[dtype].kind
+    if kind == "b":
+        return np.array([False, True])
+    if kind == "f":
+        info = np.finfo(dtype)
+        return np.array([0, -1, -0.0, 0.1, np.nan, np.inf, -np.inf, info.max, info.min, info.smallest_subnormal], dtype)
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return np.array([0, -1 if low else high - 1, high, low, high // 4 * 3], dtype)
+
+
+def draw_values(source: Source, dtype: str, shape: Shape, flavour: str, start: int = 0) -> Array:
+    values, kind = plain(dtype, shape, start), NUMPY_TYPES[dtype].kind
+    if flavour == "plain" or kind == "b":
+        return values
+    flat, noise = values.ravel(), _scrambled(start + source.below(1000), values.size)
+    if flavour == "special":
+        special = awkward_values(dtype)
+        choice = (noise >> np.uint64(40)) % np.uint64(len(special) * 3 // 2)
+        flat = np.where(choice < len(special), special[np.minimum(choice, len(special) - 1)], flat)
+    elif flavour == "signed" and kind != "u":
+        flat = np.where(noise >> np.uint64(63), -flat, flat)
+    elif kind == "f":
+        flat = (flat / np.float64(3 if flavour == "signed" else -7)).astype(dtype)
+    else:
+        flat = (noise >> np.uint64(64 - 8 * values.itemsize)).astype(dtype)
+    return flat.reshape(shape)
+
+
+def draw_flavour(source: Source) -> str:
+    return source.weighted({"plain": 11, "signed": 2, "full-width": 3, "special": 4})
+
+
+def draw_quantization(source: Source, dtype: str) -> Quantization | None:
+    if dtype not in QUANTIZABLE or not source.chance(70):
+        return None
+    low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+    # Converters give int16 a zero point of 0, and many kernels accept no other.
+    zero_point = 0
+    if source.chance(40 if dtype == "int16" else 80):
+        zero_point = source.pick((1, low or 128, high, -1 if low else 127, source.integer(low, high)))
+    return Quantization.per_tensor(source.pick((1.0, 0.5, 0.1, 1 / 255, 3.0)), zero_point)
+
+
+def other_values(values: Array) -> Array:
+    """Data for a second invocation: different nearly everywhere, and no more awkward."""
+    if values.dtype.kind == "b":
+        return np.asarray(~values)
+    if values.dtype.kind == "f":
+        return np.asarray(np.where(np.abs(values) < 2000, values, 1) + np.copysign(40, values), values.dtype)
+    return np.asarray(values ^ 42)

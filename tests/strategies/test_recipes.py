@@ -1,0 +1,102 @@
+"""What every operator's recipe must deliver."""
+
+import pytest
+
+from opsieve.model import read
+from opsieve.oracle import judge
+from opsieve.oracle.registry import SPECS
+from opsieve.oracle.ruling import examine
+from opsieve.oracle.spec import Meaning
+from opsieve.oracle.vocabulary import FEATURES, closure, is_circumstance, is_label, reachable
+from opsieve.strategies.draft import Draft
+from opsieve.strategies.invalid import draw_spoilt
+from opsieve.strategies.maker import Maker, Scope, Unfit
+from opsieve.strategies.moves import call_moves, with_axis
+from opsieve.strategies.registry import RECIPES
+from opsieve.strategies.source import Seeded
+from opsieve.strategies.valid import draw_call, draw_valid, dullest
+
+pytestmark = pytest.mark.parametrize("op", sorted(SPECS))
+
+
+def drafts(op, count, scope=None):
+    source = Seeded("recipes", op)
+    return [draw_valid(source, op, scope or Scope()) for _ in range(count)]
+
+
+def test_cases_are_valid_and_reach_every_feature(op):
+    drawn = drafts(op, 1200)
+    assert all(draft.is_sound for draft in drawn)
+    seen = set().union(*(draft.features for draft in drawn))
+    assert seen <= FEATURES.keys()
+    assert set(reachable(op)) - seen == set()
+    assert seen.isdisjoint(SPECS[op].never)
+    assert all(closure(draft.features) == draft.features for draft in drawn)
+    assert sum("output.empty" not in draft.features for draft in drawn) >= 0.7 * len(drawn)
+
+
+def test_the_file_says_what_the_draft_says(op):
+    for draft in drafts(op, 60):
+        verdict = judge(type(draft.case)(read(draft.case.model("circle")), draft.case.feeds))
+        assert verdict.status == "valid"
+        assert {f for f in verdict.features ^ draft.features if not f.startswith(("data.", "fill."))} == set()
+
+
+def test_the_dullest_case_is_dull(op):
+    assert {f for f in dullest(op).features if not is_label(f) and not is_circumstance(f)} == set()
+
+
+def test_any_tensor_gives_a_valid_call_or_is_unfit(op):
+    source, fitted = Seeded("any tensor", op), 0
+    for _ in range(300):
+        maker = Maker(source, Scope(modest=True))
+        data = maker.data(tuple(source.pick((2, 1, 3, 4, 4, 0)) for _ in range(source.below(6))))
+        try:
+            call = draw_call(maker, op, data)
+        except Unfit:
+            continue
+        fitted += 1
+        assert examine(call).status == "valid"
+        assert call.operands[SPECS[op].data_index] is data
+    assert fitted >= 10
+
+
+def test_moves_never_raise_and_can_take_each_feature_away(op):
+    tried, removed = {}, {}
+    for draft in drafts(op, 250):
+        call = draft.calls[0]
+        notes = examine(call).notes.features
+        for feature in {f for f in notes if not is_label(f)} - dullest(op).features:
+            if tried.setdefault(feature, 0) < 6:
+                tried[feature] += 1
+                others = (Draft((other,)) for move in call_moves(op, feature) for other in move(call))
+                progress = any(
+                    other.is_sound and weight(other.notes, feature) < weight(notes, feature) for other in others
+                )
+                removed[feature] = removed.get(feature, 0) + progress
+        for position in range(call.operands[SPECS[op].data_index].rank + 1):
+            list(with_axis(call, position, 1))
+    assert {feature for feature in tried if removed[feature] < 0.6 * tried[feature]} == set()
+
+
+def weight(notes, feature):
+    return sum(feature in closure([note]) for note in notes)
+
+
+def test_each_rule_is_broken_alone(op):
+    source, reached = Seeded("spoilt", op), set()
+    for _ in range(25):
+        for rule, spoilt in draw_spoilt(source, op).items():
+            reached.add(rule)
+            case = spoilt[0].case
+            assert judge(type(case)(read(case.model()), case.feeds)).rule == rule
+    own = {rule.name for rule in SPECS[op].rules if not isinstance(rule, Meaning)}
+    assert (own | {"outputs.count", "outputs.same-type", "outputs.declared-shape"}) - reached == set()
+
+
+def test_boxes_hold_distinct_valid_cases(op):
+    assert RECIPES[op].boxes
+    for box in RECIPES[op].boxes:
+        sample = [Draft((call,)) for call in box.calls(range(0, len(box), 1 + len(box) // 300 | 1))]
+        digests = [draft.case.digest() for draft in sample if draft.is_sound]
+        assert len(set(digests)) == len(digests) > 0
