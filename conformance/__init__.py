@@ -1,0 +1,1 @@
+"""Backends, and the search that judges them against the oracle."""

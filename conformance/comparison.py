@@ -1,0 +1,46 @@
+"""Exact comparison, the coarsest thing first: output count, dtype, shape, then bits."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model import Array
+from .results import Kind
+
+
+class Failure(NamedTuple):
+    kind: Kind
+    summary: str
+
+
+def differing(expected: Array, received: Array) -> Array:
+    """Where two arrays of one dtype and shape differ: -0.0 is not 0.0, and any NaN equals any NaN."""
+    if expected.dtype.kind == "b":
+        return np.asarray(expected != received)
+    bits = f"u{expected.itemsize}"
+    unequal = expected.view(bits) != received.view(bits)
+    return np.asarray(unequal & ~(np.isnan(expected) & np.isnan(received)) if expected.dtype.kind == "f" else unequal)
+
+
+def place(shape: tuple[int, ...], flat: int) -> str:
+    """A flat position as an index, such as `[1, 0]`; nothing for a scalar."""
+    return str([int(i) for i in np.unravel_index(flat, shape)]) if shape else ""
+
+
+def difference(expected: Sequence[Array], received: Sequence[Array], noun: str = "output") -> Failure | None:
+    if len(expected) != len(received):
+        return Failure("wrong-shape", f"there are {len(received)} {noun}s, not {len(expected)}")
+    for i, (due, got) in enumerate(zip(expected, received, strict=True)):
+        if due.dtype != got.dtype:
+            return Failure("wrong-dtype", f"{noun} {i} is {got.dtype}, not {due.dtype}")
+        if due.shape != got.shape:
+            return Failure("wrong-shape", f"{noun} {i} has shape {got.shape}, not {due.shape}")
+        if due.tobytes() != got.tobytes() and len(wrong := np.flatnonzero(differing(due, got))):
+            first = int(wrong[0])
+            return Failure(
+                "wrong-value",
+                f"{noun} {i} differs in {len(wrong)} of {due.size} element(s): "
+                f"{place(due.shape, first) or 'it'} is {got.flat[first]!s}, not {due.flat[first]!s}",
+            )
+    return None

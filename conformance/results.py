@@ -1,0 +1,111 @@
+"""What a run found, as plain values. `report.json` holds exactly these."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "accepted-invalid", "refused"]
+Outcome: TypeAlias = Literal["passed", "fixed", "still failing", "failed", "unsupported", "could not run"]
+
+KINDS: tuple[Kind, ...] = ("crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "accepted-invalid", "refused")
+SUITES = ("valid", "invalid", "chain", "gradient")
+
+
+@dataclass(frozen=True)
+class Finding:
+    backend: str
+    op: str  # for a chain, its operators joined by "+"
+    suite: str
+    kind: Kind  # of the stored case
+    # The features that the failure needs; "a|b" is either. In the invalid suite: the rule that the case breaks.
+    trigger: tuple[str, ...]
+    known: bool
+    case: str  # a case folder, relative to the report
+    expression: str = ""  # the case in Python notation
+    rule: str = ""  # the rule that the backend breaks, or fails to enforce
+    summary: str = ""  # such as "output 0 has shape (2,), not (1,)"
+    message: str = ""  # what the backend said or printed
+    hits: int = 1  # the cases that were put down to this finding
+    kinds: tuple[Kind, ...] = ()  # all the ways in which they failed
+    limit: bool = False  # a refusal that needs only what a profile's limit may name
+    intermittent: bool = False  # the stored case does not fail every time
+    note: str = ""  # the profile's, for a known finding
+    boundary: str = ""  # the nearest passing case, such as "passes with strides=[1]: x[0:2]"
+    provenance: tuple[str, ...] = ()  # such as "output[0] holds input[3]; it should hold input[2]"
+    opinions: dict[str, str] = field(default_factory=dict)  # the other backends: "passed", "unsupported" or a kind
+    where: str = ""  # in an audit, the operators of the user's model that hit it
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Each case that reached a backend counts once."""
+
+    backend: str
+    op: str
+    suite: str
+    passed: int = 0
+    unsupported: int = 0
+    known: int = 0
+    new: int = 0
+
+
+@dataclass(frozen=True)
+class Gone:
+    """A profile entry that no longer holds."""
+
+    backend: str
+    op: str
+    trigger: tuple[str, ...]
+    limit: bool
+
+
+@dataclass(frozen=True)
+class Item:
+    """One stored case of a replay, or one part of an audited model, on one backend."""
+
+    name: str
+    backend: str  # empty if it could not be run on any
+    outcome: Outcome  # "fixed" and "still failing" are for cases on record as failing on this backend
+    expression: str = ""
+    detail: str = ""
+    finding: str = ""  # the `case` of the finding that it belongs to
+
+
+@dataclass(frozen=True)
+class Swept:
+    op: str
+    box: str
+    cases: int
+    complete: bool  # every valid case of the box was run
+
+
+@dataclass(frozen=True)
+class Report:
+    command: Literal["check", "sweep", "replay", "audit", "shrink", "judge"]
+    seed: int | None
+    cases: int  # distinct cases that reached a backend, shrinking aside
+    findings: tuple[Finding, ...]  # new before known; then wrong results and crashes, invalid cases, refusals
+    backends: dict[str, str] = field(default_factory=dict)  # name: version
+    versions: dict[str, str] = field(default_factory=dict)  # opsieve, Python and the platform
+    tallies: tuple[Tally, ...] = ()
+    # For each operator of the valid suite, and for "chain": how many cases had each feature that it can have.
+    coverage: dict[str, dict[str, int]] = field(default_factory=dict)
+    pairs: dict[str, int] = field(default_factory=dict)  # the pairs of features seen together, by the same keys
+    gone: tuple[Gone, ...] = ()
+    items: tuple[Item, ...] = ()
+    swept: tuple[Swept, ...] = ()
+    notes: tuple[str, ...] = ()  # worth knowing, but no failure
+    problems: tuple[str, ...] = ()  # why the run, or part of it, could not be made
+    interrupted: bool = False
+    seconds: float = 0.0
+    shard: str = ""  # such as "1/4"
+    replay_options: tuple[str, ...] = ()  # what `opsieve replay CASE -b BACKEND` needs besides
+
+    @property
+    def exit_code(self) -> int:
+        if self.problems:
+            return 2
+        if any(not finding.known for finding in self.findings):
+            return 1
+        if self.command == "audit" and (self.findings or any(item.outcome == "unsupported" for item in self.items)):
+            return 1
+        return 2 if self.interrupted else 0

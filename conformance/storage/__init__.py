@@ -1,0 +1,1 @@
+"""What is kept on disk: case folders, corpora and profiles."""

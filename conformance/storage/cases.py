@@ -1,0 +1,198 @@
+"""Case folders: a model in both formats, `.npy` arrays, and a `case.json` that says what it is."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...model import Array, Case, Graph, ModelError
+from ...model.graph import FORMATS
+from ...oracle import Verdict, judge
+from ...oracle.evaluation import check_scope
+from ...oracle.notation import declarations, expression
+from ...oracle.registry import SPECS
+from ...oracle.verdict import first_trace
+from ...oracle.vocabulary import essentials
+from ...strategies.values import plain
+from ..comparison import difference
+from ..errors import UsageError
+from .files import check_version, read_array, read_json, read_model_file, write_array, write_bytes, write_text
+
+VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class StoredCase:
+    folder: Path
+    case: Case
+    verdict: Verdict
+    failed_on: dict[str, str]  # backend: kind of failure
+    note: str
+
+    @cached_property
+    def received(self) -> list[list[Array]]:
+        """In a finding's folder, what the backend gave in each invocation that it completed."""
+        runs = (_read_arrays(_run_folder(self.folder, run), "received") for run in range(len(self.case.feeds)))
+        return list(takewhile(bool, runs))
+
+
+def subject(graph: Graph) -> str:
+    """What a finding or a tally calls this graph."""
+    return "+".join(operator.name for operator in graph.operators) or "NONE"
+
+
+def suite_of(case: Case, verdict: Verdict) -> str:
+    if verdict.status != "valid":
+        return "invalid"
+    return "gradient" if case.output_gradients is not None else "chain" if len(case.graph.operators) > 1 else "valid"
+
+
+def save_case(
+    folder: Path,
+    case: Case,
+    *,
+    failed_on: dict[str, str] | None = None,
+    received: Sequence[Sequence[Array]] = (),
+    note: str = "",
+) -> None:
+    """`case.json` is written last, so a folder that has it is whole."""
+    verdict = judge(case)
+    for format in FORMATS:
+        write_bytes(folder / f"model.{format}", case.model(format))
+    forward = judge(replace(case, output_gradients=None)) if case.output_gradients is not None else verdict
+    for run, feed in enumerate(case.feeds):
+        _write_arrays(_run_folder(folder, run), "input", feed)
+        if forward.status == "valid" and forward.expected:
+            _write_arrays(_run_folder(folder, run), "expected", forward.expected[run])
+        _write_arrays(_run_folder(folder, run), "received", received[run] if run < len(received) else ())
+    if case.output_gradients is not None and verdict.expected:
+        _write_arrays(folder, "output_gradient", case.output_gradients)
+        _write_arrays(folder, "expected_gradient", verdict.expected[0])
+    trace = first_trace(verdict)
+    description = {
+        "version": VERSION,
+        "op": subject(case.graph),
+        "suite": suite_of(case, verdict),
+        "expression": expression(trace),
+        "where": declarations(trace),
+        "verdict": verdict.status,
+        "rule": verdict.rule,
+        "features": essentials(verdict.features),
+        "invocations": len(case.feeds),
+        "failed_on": failed_on or {},
+        "note": note,
+    }
+    write_description(folder, description)
+
+
+def write_description(folder: Path, description: dict[str, Any]) -> None:
+    write_text(folder / "case.json", json.dumps(description, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    path = folder / "case.json"
+    description = read_json(path) if path.exists() else {}
+    check_version(path, description.get("version", VERSION), VERSION)
+    for key, kind, wanted in (
+        ("failed_on", dict, "an object"),
+        ("note", str, "text"),
+        ("invocations", int, "a number"),
+    ):
+        if not isinstance(description.get(key, kind()), kind):
+            raise UsageError(f"{path}: {key} must be {wanted}")
+    return description
+
+
+def load_case(path: Path) -> StoredCase:
+    """A case folder, or a lone model file. Missing inputs are filled in; stored expected values are checked."""
+    folder = path if path.is_dir() else None
+    files = [file for file in model_files(path) if file.exists()] if folder else [path]
+    if not files:
+        raise UsageError(f"{path}: has no model.tflite or model.circle")
+    models = [read_model_file(file) for file in files]
+    graph = models[0][1].graphs[0]
+    if any(_essence(model.graphs[0]) != _essence(graph) for _, model in models[1:]):
+        raise UsageError(f"{path}: model.tflite and model.circle hold different graphs")
+    description = read_description(folder) if folder else {}
+    try:
+        check_scope(graph)
+        later = takewhile(Path.is_dir, (_run_folder(path, run) for run in range(1, description.get("invocations", 1))))
+        feeds = tuple(_read_feed(run, graph) for run in (folder, *later))
+        if len(feeds) < description.get("invocations", 1):
+            raise UsageError(f"{_run_folder(path, len(feeds))}: missing, though case.json counts that invocation")
+        gradients = tuple(_read_arrays(path, "output_gradient")) or None
+        case = Case(graph, feeds, gradients, {model.format: data for data, model in models})
+        verdict = judge(case)
+    except ModelError as error:
+        raise UsageError(f"{files[0]}: {error}") from None
+    if folder:
+        _check_expected(folder, case, verdict)
+    return StoredCase(path, case, verdict, description.get("failed_on", {}), description.get("note", ""))
+
+
+def model_files(folder: Path) -> list[Path]:
+    return [folder / f"model.{format}" for format in FORMATS]
+
+
+def _essence(graph: Graph) -> object:
+    tensors = [(t.dtype, t.shape, t.quantization, t.data) for t in graph.tensors]
+    return tensors, [operator[:4] for operator in graph.operators], graph.inputs, graph.outputs
+
+
+def _run_folder(folder: Path, run: int) -> Path:
+    return folder / f"run_{run}" if run else folder
+
+
+def _read_feed(folder: Path | None, graph: Graph) -> tuple[Array, ...]:
+    if folder and (extra := folder / f"input_{len(graph.inputs)}.npy").exists():
+        raise UsageError(f"{extra}: the model has only {len(graph.inputs)} input(s)")
+    files = [folder and folder / f"input_{i}.npy" for i in range(len(graph.inputs))]
+    return tuple(
+        read_array(file) if file and file.exists() else filler
+        for file, filler in zip(files, made_up_inputs(graph), strict=True)
+    )
+
+
+def made_up_inputs(graph: Graph) -> list[Array]:
+    """Distinct values for data; for a parameter fed at run time, zeros, or ones where zero means nothing."""
+    names = {
+        index: SPECS[operator.name].input(position).name
+        for operator in graph.operators
+        if operator.name in SPECS
+        for position, index in enumerate(operator.inputs)
+        if SPECS[operator.name].input(position).role == "parameter"
+    }
+    inputs, start = [], 0
+    for index in graph.inputs:
+        tensor = graph.tensors[index]
+        if index in names:
+            inputs.append(np.full(tensor.shape, names[index] in ("strides", "multiples", "block_shape"), tensor.dtype))
+        else:
+            inputs.append(plain(tensor.dtype, tensor.shape, start))
+            start += tensor.size
+    return inputs
+
+
+def _check_expected(folder: Path, case: Case, verdict: Verdict) -> None:
+    backward = case.output_gradients is not None
+    for run in range(len(case.feeds)):
+        stem = "expected_gradient" if backward else "expected"
+        stored = _read_arrays(_run_folder(folder, run), stem)
+        if stored and verdict.status == "invalid":
+            raise UsageError(f"{folder}: has expected values, but the case breaks {verdict.rule}: {verdict.detail}")
+        if stored and verdict.expected and (wrong := difference(verdict.expected[run], stored)):
+            raise UsageError(f"{_run_folder(folder, run)}: {stem}_N.npy disagrees with the oracle: {wrong.summary}")
+
+
+def _read_arrays(folder: Path, stem: str) -> list[Array]:
+    return [read_array(file) for file in takewhile(Path.exists, (folder / f"{stem}_{i}.npy" for i in count()))]
+
+
+def _write_arrays(folder: Path, stem: str, arrays: Iterable[Array]) -> None:
+    for i, array in enumerate(arrays):
+        write_array(folder / f"{stem}_{i}.npy", array)

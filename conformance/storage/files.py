@@ -1,0 +1,104 @@
+"""Reading with errors that name the file, and writing that never leaves half a file."""
+
+import io
+import json
+import os
+import re
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...model import Array, Model, ModelError, read_model
+from ...model.limits import MAX_FILE_BYTES
+from ..errors import UsageError
+
+MAX_TEXT_BYTES = 2**26
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise UsageError(f"{path}: not a file")
+        if path.stat().st_size > limit:
+            raise UsageError(f"{path}: larger than the limit of {limit:,} bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    data = read_bytes(path, limit)
+    try:
+        return data.decode(json.detect_encoding(data))  # UTF-8, -16 or -32, with or without a byte-order mark
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path}: not valid JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise UsageError(f"{path}: not a JSON object")
+    return value
+
+
+def check_version(path: Path, version: object, newest: int) -> None:
+    if type(version) is not int or version < 1:
+        raise UsageError(f"{path}: version must be a whole number, such as {newest}")
+    if version > newest:
+        raise UsageError(f"{path}: format version {version} needs a newer opsieve; this one reads up to {newest}")
+
+
+def read_model_file(path: Path) -> tuple[bytes, Model]:
+    data = read_bytes(path)
+    try:
+        return data, read_model(data)
+    except ModelError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def read_array(path: Path) -> Array:
+    stream = io.BytesIO(data := read_bytes(path))
+    try:
+        old = np.lib.format.read_magic(stream) == (1, 0)
+        header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, _, dtype = header(stream)
+        if prod(shape) * dtype.itemsize > len(data):
+            raise ValueError(f"it is too short for {dtype}{list(shape)}")
+        array: Array = np.load(io.BytesIO(data), allow_pickle=False)
+    except Exception as error:  # NumPy's header parser lets many kinds of error through
+        raise UsageError(f"{path}: not a readable .npy file: {error}") from None
+    return np.array(array, array.dtype.newbyteorder("="), order="C")
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            scratch.write_bytes(data)
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode(errors="backslashreplace"))
+
+
+def write_array(path: Path, array: Array) -> None:
+    stream = io.BytesIO()
+    np.save(stream, array, allow_pickle=False)
+    write_bytes(path, stream.getvalue())
+
+
+def slug(text: str, limit: int = 60) -> str:
+    """The text as a part of a file name."""
+    return re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:limit].strip("-")
