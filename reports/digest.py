@@ -1,0 +1,205 @@
+"""A report sorted, summed and put into words, in the same way for every writer."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from ..conformance.results import Finding, Gone, Item, Report, Tally
+from ..oracle.vocabulary import RULES
+from .text import counted, duration, listed
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+FATAL = ("crash", "hang")
+_SYMPTOMS = {
+    "wrong-value": "wrong values",
+    "wrong-shape": "wrong shape",
+    "wrong-dtype": "wrong dtype",
+    "accepted-invalid": "accepts an invalid model",
+    "refused": "refuses a valid model",
+}
+
+
+class Counts(NamedTuple):
+    """Of cases."""
+
+    passed: int = 0
+    unsupported: int = 0
+    known: int = 0
+    new: int = 0
+
+
+class Refusal(NamedTuple):
+    """Refusals that one sentence covers."""
+
+    backend: str
+    text: str
+    findings: list[Finding]
+
+
+def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for thing in things:
+        groups.setdefault(key(thing), []).append(thing)
+    return groups
+
+
+def total(tallies: Iterable[Tally]) -> Counts:
+    return Counts(*map(sum, zip(*((t.passed, t.unsupported, t.known, t.new) for t in tallies), strict=True)))
+
+
+def backend_names(report: Report) -> list[str]:
+    named = [*report.backends, *(t.backend for t in report.tallies), *(f.backend for f in report.findings)]
+    return list(dict.fromkeys(named))
+
+
+def totals(report: Report) -> dict[str, Counts]:
+    return {name: total(t for t in report.tallies if t.backend == name) for name in backend_names(report)}
+
+
+def operators(finding: Finding) -> list[str]:
+    """A chain's finding belongs to each of its operators."""
+    return list(dict.fromkeys(finding.op.split("+")))
+
+
+def counts_against(report: Report, finding: Finding) -> bool:
+    """Whether the finding fails the run."""
+    return not finding.known or report.command == "audit"
+
+
+def triage(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding], list[Finding]]:
+    """Wrong results and crashes; findings on invalid models; refusals."""
+    invalid = [f for f in findings if f.suite == "invalid"]
+    others = [f for f in findings if f.suite != "invalid"]
+    return [f for f in others if f.kind != "refused"], invalid, [f for f in others if f.kind == "refused"]
+
+
+def symptom(finding: Finding) -> str:
+    if finding.suite == "invalid" and finding.kind in FATAL:
+        return f"{finding.kind} on an invalid model"
+    text = _SYMPTOMS.get(finding.kind, finding.kind)
+    return f"{text} in the gradient" if finding.suite == "gradient" and finding.kind.startswith("wrong") else text
+
+
+def title(finding: Finding) -> str:
+    return f"{finding.op} on {finding.backend}: {symptom(finding)}"
+
+
+def trigger_text(trigger: Sequence[str]) -> str:
+    return " + ".join(trigger) or "any case"
+
+
+def rule_text(name: str) -> str:
+    return " ".join(RULES[name].text.split()) if name in RULES else ""
+
+
+def opinions_text(finding: Finding) -> str:
+    alike = grouped(finding.opinions, finding.opinions.__getitem__)
+    return "; ".join(f"{', '.join(names)}: {opinion}" for opinion, names in alike.items())
+
+
+def hits_text(finding: Finding) -> str:
+    others = [kind for kind in finding.kinds if kind != finding.kind]
+    return counted(finding.hits, "case") + (f", also as {listed(others)}" if others else "")
+
+
+def shell_path(path: Path) -> str:
+    """The path as an argument that no command takes for an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def replay_command(report: Report, finding: Finding, out: Path) -> str:
+    folder = shell_path(out / finding.case)
+    return shlex.join(["opsieve", "replay", folder, "-b", finding.backend, *report.replay_options])
+
+
+def refusals(findings: Sequence[Finding]) -> list[Refusal]:
+    """As few sentences as say the same: one trigger over many operators is one."""
+    lines = []
+    for (backend, limit), own in grouped(findings, lambda f: (f.backend, f.limit)).items():
+        typed = [f for f in own if len(f.trigger) == 1 and _dtypes(f.trigger[0])]
+        rest = grouped((f for f in own if f not in typed), lambda f: f.trigger)
+        for trigger, alike in (*_by_dtype(typed).items(), *rest.items()):
+            ops = list(dict.fromkeys(_refused_thing(f) for f in alike))
+            lines.append(Refusal(backend, f"refuses {cases_text(ops, trigger, every=limit)}", alike))
+    return lines
+
+
+def _refused_thing(finding: Finding) -> str:
+    return f"{finding.op} gradient" if finding.suite == "gradient" else finding.op
+
+
+def _by_dtype(findings: list[Finding]) -> dict[tuple[str, ...], list[Finding]]:
+    """Operators often lack overlapping sets of types, which a line for each type may state in fewer lines."""
+    plain = grouped(findings, lambda f: f.trigger)
+    names = sorted({name for f in findings for name in f.trigger[0].split("|")})
+    lacking = grouped(names, lambda name: tuple(i for i, f in enumerate(findings) if name in f.trigger[0].split("|")))
+    if len(plain) <= len(lacking):
+        return plain
+    return {("|".join(alike),): [findings[i] for i in indices] for indices, alike in lacking.items()}
+
+
+def _dtypes(term: str) -> list[str]:
+    names = term.split("|")
+    return [name.removeprefix("dtype.") for name in names] if all(n.startswith("dtype.") for n in names) else []
+
+
+def cases_text(ops: Sequence[str], trigger: Sequence[str], *, every: bool) -> str:
+    """Such as "every int64 PAD and UNPACK with params.runtime"."""
+    types = [listed(_dtypes(term), "or") for term in trigger if _dtypes(term)]
+    conditions = [listed(term.split("|"), "or") for term in trigger if not _dtypes(term)]
+    words = ["every" if every else "", *types, listed(ops), f"with {listed(conditions)}" if conditions else ""]
+    return " ".join(filter(None, words))
+
+
+def gone_text(gone: Gone) -> str:
+    if gone.limit:
+        return f"{gone.backend} now runs {cases_text([gone.op], gone.trigger, every=False)}"
+    return f"{gone.backend} no longer fails on {cases_text([gone.op], gone.trigger, every=False)}"
+
+
+def item_text(item: Item) -> str:
+    return f"{item.name} on {item.backend}" if item.backend else item.name
+
+
+def outcomes_text(items: Iterable[Item]) -> str:
+    return ", ".join(f"{count:,} {outcome}" for outcome, count in Counter(item.outcome for item in items).items())
+
+
+def unseen(report: Report) -> dict[str, list[str]]:
+    """The features that no case had, by operator."""
+    missed = {op: [name for name, count in seen.items() if not count] for op, seen in report.coverage.items()}
+    return {op: names for op, names in missed.items() if names}
+
+
+def run_text(report: Report) -> str:
+    """Such as "12,000 cases in 8.1 s, seed 7"."""
+    size = counted(report.cases, "case") + (f" in {duration(report.seconds)}" if report.seconds else "")
+    seed = "" if report.seed is None else f"seed {report.seed}"
+    return ", ".join(filter(None, [size, seed, report.shard and f"shard {report.shard}"]))
+
+
+def versions_text(report: Report) -> str:
+    return ", ".join(
+        version if name == "platform" else f"{name} {version}" for name, version in report.versions.items()
+    )
+
+
+def conclusion(report: Report) -> str:
+    """The run in one phrase, in step with its exit code."""
+    new = sum(not finding.known for finding in report.findings)
+    known = len(report.findings) - new
+    parts = [counted(new, "new finding")] if new else []
+    if report.command == "audit":
+        parts += [f"the model hits {counted(known, 'known finding')}"] if known else []
+        if lacking := sum(item.outcome == "unsupported" for item in report.items):
+            parts.append(f"{counted(lacking, 'part')} of the model unsupported")
+    elif known:
+        parts += [f"{known:,} known"] if new else ["nothing new", counted(known, "known finding")]
+    text = ", ".join(parts) or "no findings"
+    if report.problems or report.interrupted:
+        text = f"{'could not finish' if report.problems else 'interrupted'}; so far {text}"
+    return text[0].upper() + text[1:]

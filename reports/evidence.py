@@ -1,0 +1,151 @@
+"""What a finding's case folder shows: the case, and the first place where the answer is wrong."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..conformance.comparison import difference, differing, place
+from ..conformance.errors import UsageError
+from ..conformance.results import Finding
+from ..conformance.storage.cases import StoredCase, load_case
+from ..model import Array, ModelError
+from ..oracle.evaluation import Trace, trace
+from ..oracle.notation import declarations, expression, raw_text, tensor_names, type_text, value_text
+from ..oracle.registry import SPECS
+from .digest import hits_text, opinions_text, rule_text, trigger_text
+from .text import excerpt
+
+_SHOWN = 24  # elements of a tensor on one line
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    stored: StoredCase
+    traces: list[Trace]  # one for each invocation
+    run: int  # the first invocation that went wrong
+    position: int  # its first wrong output
+    expected: list[Array]  # in that invocation; empty if the oracle has no answer
+    received: list[Array]  # empty if the backend gave none
+
+    @property
+    def backward(self) -> bool:
+        return self.stored.case.output_gradients is not None
+
+    @property
+    def due(self) -> Array | None:
+        return self.expected[self.position] if self.position < len(self.expected) else None
+
+    @property
+    def got(self) -> Array | None:
+        return self.received[self.position] if self.position < len(self.received) else None
+
+    @property
+    def first_wrong(self) -> int:
+        """The flat position of the first wrong element; 0 unless the two are alike but for their values."""
+        due, got = self.due, self.got
+        if due is None or got is None or (due.dtype, due.shape) != (got.dtype, got.shape) or not due.size:
+            return 0
+        return int(np.argmax(differing(due, got)))
+
+    @property
+    def subject(self) -> str:
+        """Which tensor `due` and `got` are; empty where there is only one."""
+        several = max(len(self.expected), len(self.received)) > 1
+        noun = "gradient" if self.backward else "output"
+        which = f"{noun} {self.position}" if several else noun if self.backward else ""
+        return ", ".join(filter(None, [f"invocation {self.run + 1}" if len(self.traces) > 1 else "", which]))
+
+
+def gather(finding: Finding, out: Path) -> Evidence | None:
+    """None if the folder is missing or damaged."""
+    try:
+        stored = load_case(out / finding.case)
+        received = stored.received
+        traces = [trace(stored.case.graph, feed) for feed in stored.case.feeds]
+    except (UsageError, ModelError, OSError):
+        return None
+    expected = stored.verdict.expected or []
+    wrong = (i for i, pair in enumerate(zip(expected, received, strict=False)) if difference(*pair))
+    run = next(wrong, len(received) if len(received) < len(expected) else 0)
+    due, got = (runs[run] if run < len(runs) else [] for runs in (expected, received))
+    unequal = (i for i, (a, b) in enumerate(zip(due, got, strict=False)) if difference([a], [b]))
+    position = next(unequal, min(len(due), len(got)) if len(due) != len(got) else 0)
+    return Evidence(stored, traces, run, position, due, got)
+
+
+def array_text(array: Array, around: int = 0) -> str:
+    """Such as `float32[2] = [1.0, 2.0]`. Of a large array, the elements near a flat position."""
+    declared = type_text(str(array.dtype), array.shape)
+    if around < _SHOWN:
+        return f"{declared} = {value_text(array, _SHOWN)}"
+    start = around - _SHOWN // 4
+    return f"{declared}, from {place(array.shape, start)} on: {value_text(array.ravel()[start:], _SHOWN // 2)}"
+
+
+def case_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, str]]:
+    """The case as labelled passages of Python."""
+    if evidence is None:
+        return [("case", finding.expression)] if finding.expression else []
+    first, *later = evidence.traces
+    rows = [("case", "\n".join([expression(first), *declarations(first)]))]
+    rows += [("operator", text) for text in _spelled_out(first)]
+    for again in later:
+        changed = [line for line in declarations(again) if line not in declarations(first)]
+        rows.append(("then", "\n".join([expression(again), *changed])))
+    if gradients := evidence.stored.case.output_gradients:
+        names = tensor_names(first.graph)
+        lines = [f"d{names[i]}: {array_text(each)}" for i, each in zip(first.graph.outputs, gradients, strict=False)]
+        rows.append(("backward", excerpt("\n".join(lines), 7)))
+    return rows
+
+
+def _spelled_out(traced: Trace) -> list[str]:
+    """Python's notation hides which masks and options spell a slice, and a kernel sees only those."""
+    names = tensor_names(traced.graph)
+    texts = [
+        raw_text(ruling.call, [names[index] for index in operator.inputs])
+        for operator, ruling in zip(traced.graph.operators, traced.rulings, strict=False)
+        if SPECS[operator.name].notation and ruling.call.options != SPECS[operator.name].options
+    ]
+    return [text for text in texts if text not in expression(traced)]
+
+
+def result_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, str]]:
+    """Expected and received."""
+    if evidence is None:
+        return []
+    verdict, which = evidence.stored.verdict, f"  ({evidence.subject})" if evidence.subject else ""
+    if verdict.status == "invalid":
+        rows = [("expected", f"a refusal: {verdict.detail}" if verdict.detail else "a refusal")]
+    elif verdict.status == "unspecified":
+        rows = [("expected", "any answer, or a refusal")]
+    elif evidence.due is None:
+        rows = [("expected", f"nothing{which}")]
+    else:
+        rows = [("expected", array_text(evidence.due, evidence.first_wrong) + which)]
+    if evidence.got is not None:
+        return [*rows, ("received", array_text(evidence.got, evidence.first_wrong))]
+    silence = {"crash": "a crash", "hang": "no answer in time", "refused": "a refusal"}
+    nothing = silence.get(finding.kind, "nothing" if evidence.received else "")
+    return [*rows, ("received", nothing)] if nothing else rows
+
+
+def reason_rows(finding: Finding, message_lines: int = 6) -> list[tuple[str, str]]:
+    """All that the report itself says of a finding."""
+    rows = [
+        ("origin", "\n".join(finding.provenance)),
+        ("rule", ": ".join(filter(None, [finding.rule, rule_text(finding.rule)]))),
+        ("trigger", f"{trigger_text(finding.trigger)}  ({hits_text(finding)})"),
+        ("boundary", finding.boundary),
+        ("message", "" if finding.message == finding.summary else excerpt(finding.message, message_lines)),
+        ("others", opinions_text(finding)),
+        ("where", finding.where),
+        ("note", finding.note),
+        ("beware", "intermittent: this case does not fail every time" if finding.intermittent else ""),
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def all_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, str]]:
+    return [*case_rows(finding, evidence), *result_rows(finding, evidence), *reason_rows(finding)]
