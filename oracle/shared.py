@@ -1,9 +1,14 @@
 """Rules that several operators share. An operator that calls one of these functions lists its rules."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from ..model import LimitError
-from ..model.graph import Shape
+from ..model.graph import Array, Shape
 from ..model.limits import MAX_TABLES
 from .call import Call, Operand
+from .index_map import Output
 from .notes import Notes
 from .spec import Meaning, Validity
 
@@ -30,11 +35,16 @@ SCALAR_RULES = (
 SHAPE_RULES = (Validity("params.shape", "Each parameter has the shape that the operator's description gives."),)
 
 
-def wrap_axis(axis: int, rank: int, notes: Notes) -> int:
+def wrap_negative(axis: int, rank: int, notes: Notes) -> int:
     if not -rank <= axis < rank:
         notes.stop("axis.range", f"axis {axis} is outside [{-rank}, {rank})")
     notes.feature("axis.negative", axis < 0)
-    axis %= rank
+    return axis % rank
+
+
+def wrap_axis(axis: int, rank: int, notes: Notes) -> int:
+    """For an axis that is singled out, and so has a place among the others."""
+    axis = wrap_negative(axis, rank, notes)
     notes.feature("axis.not-first", axis > 0)
     notes.feature("axis.not-last", axis < rank - 1)
     return axis
@@ -60,3 +70,15 @@ def output_count(call: Call, count: int, notes: Notes) -> int:
     if count > MAX_TABLES:
         raise LimitError(f"{call.op} has {count:,} outputs; a file holds at most {MAX_TABLES:,} tensors")
     return count
+
+
+def in_order(shape: Shape) -> Output:
+    """The elements of the first operand as they come, in another shape."""
+
+    def source(at: Sequence[Array]) -> Array:
+        number: Array | int = 0
+        for size, i in zip(shape, at, strict=True):
+            number = number * size + i
+        return np.asarray(number)
+
+    return Output(shape, source)

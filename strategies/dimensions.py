@@ -1,6 +1,7 @@
 """Shapes and axes."""
 
-from math import prod
+from functools import lru_cache
+from math import isqrt, prod
 
 from ..model.graph import Shape
 from .source import Source
@@ -52,3 +53,10 @@ def spell_axis(source: Source, axis: int, rank: int) -> int:
 
 def draw_axis(source: Source, rank: int) -> int:
     return spell_axis(source, source.below(rank), rank)
+
+
+@lru_cache(maxsize=1024)
+def divisors(number: int) -> tuple[int, ...]:
+    """In rising order, from 1 to the number itself."""
+    low = [divisor for divisor in range(1, isqrt(number) + 1) if number % divisor == 0]
+    return tuple(sorted({*low, *(number // divisor for divisor in low)}))
