@@ -28,9 +28,9 @@ class Case:
             self.files[format] = write(self.graph, format)
         return self.files[format]
 
-    def digest(self) -> bytes:
+    def digest(self, format: Format = "tflite") -> bytes:
         """Eight bytes that tell cases apart."""
-        state = blake2b(self.model(), digest_size=8)
+        state = blake2b(self.model(format), digest_size=8)
         for arrays in (*self.feeds, self.output_gradients or ()):
             for array in arrays:
                 state.update(array.tobytes())

@@ -42,7 +42,7 @@ INVOKE_RULE = Meaning(
         "invoke.twice.new-params": "The second invocation feeds other parameters.",
         "invoke.twice.resized": "The second invocation feeds a tensor of another shape.",
         "shape.dynamic": "A tensor's shape_signature has a -1.",
-        "invoke.after-others": "The failure needs other models to have run in the process before.",
+        "invoke.unrepeatable": "The failure comes and goes, or needs other models to have run before it.",
     },
 )
 
@@ -53,6 +53,7 @@ def chain_features(graph: Graph) -> list[str]:
     makers = {index: operator.name for operator in graph.operators for index in operator.outputs}
     reads = [(index, operator.name) for operator in graph.operators for index in operator.inputs]
     found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]
+    found += (f"dtype.{graph.tensors[index].dtype}" for index in graph.outputs[:1])
     for index, reader in reads:
         if index in graph.outputs:
             found.append("chain.exposed")

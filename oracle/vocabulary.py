@@ -74,7 +74,7 @@ def reachable(op: str) -> tuple[str, ...]:
     """The features that the `valid` suite is to reach for an operator."""
     spec = SPECS[op]
     index_types = {dtype for entry in spec.inputs for dtype in entry.dtypes}
-    never = {"invoke.after-others", f"rank.above-{spec.ranks[-1]}", *spec.never}
+    never = {"invoke.unrepeatable", f"rank.above-{spec.ranks[-1]}", *spec.never}
     never |= {f"rank.{rank}" for rank in range(MAX_NAMED_RANK + 1) if rank not in spec.ranks}
     never |= {f"index.{dtype}" for dtype in ("int8", "int16", "int64") if dtype not in index_types}
     if not index_types:

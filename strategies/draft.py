@@ -82,6 +82,16 @@ class Draft:
         return frozenset(self.notes)
 
     @cached_property
+    def call_features(self) -> list[frozenset[str]]:
+        """Each call's features, as if it stood alone."""
+        assert self.rulings is not None
+        if len(self.calls) == 1:
+            return [self.features]
+        shared = [feature for feature in self.features if feature.startswith(("invoke.", "shape."))]
+        pairs = zip(self.rulings, self.second or self.rulings, strict=True)
+        return [frozenset((*a.notes.features, *b.notes.features, *shared)) for a, b in pairs]
+
+    @cached_property
     def verdict(self) -> Verdict:
         return judge_trusted(self.case)
 

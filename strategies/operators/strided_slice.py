@@ -9,6 +9,7 @@ from ...oracle.notes import Notes
 from ...oracle.operators.strided_slice import MASKS, Entry, bound, read_entries, walk_range
 from ..maker import Maker
 from ..recipe import Axes, Box, Recipe, Rewrite, floats, integers, resized
+from ..source import Source
 
 ELLIPSIS, NEW_AXIS = Entry(0, 0, 1, ellipsis=True), Entry(0, 0, 1, new_axis=True)
 
@@ -31,6 +32,14 @@ def strided_slice(maker: Maker, x: Operand, entries: Sequence[Entry], offset: bo
 
 
 # Drawing
+
+
+def draw_masks(source: Source, count: int) -> dict[str, int]:
+    ranges = [Entry(0, 0, 1, *bits) for bits in product((False, True), repeat=2)]
+    entries = [source.pick((*ranges, Entry(0, 1, 1, shrink=True), NEW_AXIS)) for _ in range(count)]
+    if count and source.chance(25):
+        entries[source.below(count)] = ELLIPSIS
+    return masks(entries)
 
 
 def far(maker: Maker, edge: int, sign: int) -> int:

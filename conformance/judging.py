@@ -1,0 +1,105 @@
+"""A backend's answer, judged against the oracle's verdict."""
+
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Literal
+
+from ..model import Array, Case
+from ..oracle import Verdict
+from ..strategies.draft import Draft
+from .comparison import difference
+from .isolation import Answer, Request, Sandbox
+from .results import Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    outcome: Kind | Literal["passed", "unsupported"]
+    summary: str = ""
+    message: str = ""
+    received: list[list[Array]] = field(default_factory=list)
+
+    @property
+    def kind(self) -> Kind | None:
+        """The kind of failure, if it is one."""
+        return None if self.outcome == "passed" or self.outcome == "unsupported" else self.outcome
+
+
+PASSED = Result("passed")
+
+
+def assess(verdict: Verdict, answer: Answer, noun: str = "output") -> Result:
+    status, message, outputs = answer.status, answer.message, answer.outputs
+    if status == "crash" or status == "hang":
+        return Result(status, "it crashed" if status == "crash" else "it did not answer in time", message, outputs)
+    if verdict.status == "valid":
+        assert verdict.expected is not None
+        for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
+            if wrong := difference(expected, received, noun):
+                return Result(wrong.kind, _in_run(run, wrong.summary), message, outputs)
+        if status == "malformed":
+            return Result("wrong-dtype", _in_run(len(outputs), "its answer is not a list of arrays"), message, outputs)
+        if status == "refused":
+            return Result(status, _in_run(len(outputs), "it refused a valid model"), message, outputs)
+    elif verdict.status == "invalid" and status in ("ran", "malformed") and not _recovered(verdict, outputs):
+        return Result("accepted-invalid", f"it ran a model in which {verdict.detail}", message, outputs)
+    return Result("unsupported", message=message) if status == "unsupported" else PASSED
+
+
+def _in_run(run: int, summary: str) -> str:
+    return f"on invocation {run + 1}, {summary}" if run else summary
+
+
+def _recovered(verdict: Verdict, outputs: list[list[Array]]) -> bool:
+    """Whether the backend ignored a wrong declaration and answered rightly. Raw files may come without a shape."""
+    if not verdict.expected or not outputs or len(outputs[0]) != len(verdict.expected[0]):
+        return False
+    expected = [due.ravel() if got.ndim == 1 else due for due, got in zip(verdict.expected[0], outputs[0], strict=True)]
+    return difference(expected, outputs[0]) is None
+
+
+class Subject:
+    """A backend under test.
+
+    Waiting out the full time limit for every hang would take hours, so a request first gets a multiple of the
+    backend's usual time. Only a hang that nothing explains is given the full limit, by `patiently`.
+    """
+
+    def __init__(self, sandbox: Sandbox, timeout: float) -> None:
+        self.sandbox, self.timeout = sandbox, timeout
+        self._seconds, self._answers = 0.0, 0
+
+    @property
+    def name(self) -> str:
+        return self.sandbox.info.name
+
+    def offers(self, case: Case, verdict: Verdict) -> bool:
+        """Whether the backend takes part in this kind of case at all."""
+        info = self.sandbox.info
+        return (info.gradients or case.output_gradients is None) and (info.checks_models or verdict.status == "valid")
+
+    def request(self, case: Case) -> Request:
+        return Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients)
+
+    def run_cases(self, cases: list[tuple[Case, Verdict]], patient: bool = False) -> list[Result]:
+        usual = self._seconds / self._answers if self._answers else self.timeout
+        requests = [self.request(case) for case, _ in cases]
+        started = perf_counter()
+        answers = self.sandbox.ask(requests, self.timeout if patient else min(self.timeout, 0.3 + 20 * usual))
+        if all(answer.status != "hang" for answer in answers):
+            self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
+        return [
+            assess(verdict, answer, "output" if case.output_gradients is None else "gradient")
+            for (case, verdict), answer in zip(cases, answers, strict=True)
+        ]
+
+    def run_all(self, drafts: list[Draft]) -> list[Result]:
+        return self.run_cases([(draft.case, draft.verdict) for draft in drafts])
+
+    def run(self, draft: Draft) -> Result:
+        return self.run_all([draft])[0]
+
+    def patiently(self, case: Case, verdict: Verdict) -> Result:
+        """In a fresh worker, which no earlier case can have corrupted, and with the full time limit."""
+        self.sandbox.restart()
+        return self.run_cases([(case, verdict)], patient=True)[0]

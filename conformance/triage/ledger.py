@@ -1,0 +1,142 @@
+"""The causes that are in hand for one backend, from its profile and from the run, and what was put down to each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, TypeAlias
+
+from ...model import Case
+from ...strategies.draft import Draft
+from ..judging import Result
+from ..results import Kind
+from .trigger import Trigger
+
+# "limit": the backend says it does not support these cases. "refusal": it turns them down with an error.
+# "fault": anything worse. One bug may show as several kinds, so a fault explains any failure that needs its trigger.
+Nature: TypeAlias = Literal["limit", "refusal", "fault"]
+
+CHAIN = "CHAIN"  # the operator of a cause that needs several
+UNREPEATABLE = Trigger(("invoke.unrepeatable",))
+
+
+def nature_of(result: Result) -> Nature:
+    return "limit" if result.outcome == "unsupported" else "refusal" if result.outcome == "refused" else "fault"
+
+
+@dataclass(frozen=True)
+class Cause:
+    op: str
+    suite: str
+    trigger: Trigger
+    nature: Nature
+    deadly: bool = field(default=False, compare=False)  # first seen as a crash or a hang
+    entry: int | None = None  # the place in the profile of the entry that it stands for
+
+    def explains(self, result: Result) -> bool:
+        if result.outcome == "unsupported" or self.nature == "limit":
+            # Only a profile can make a refusal a limit.
+            return self.nature == "limit" and (
+                result.outcome == "unsupported" or (result.outcome == "refused" and self.entry is not None)
+            )
+        if self.nature == "refusal" or self.trigger.terms:
+            return self.nature == "fault" or result.outcome == "refused"
+        # With no trigger to take away, the symptom is all there is to go by.
+        return result.outcome != "refused" and self.deadly == (result.outcome in ("crash", "hang"))
+
+    def absorbs(self, other: "Cause") -> bool:
+        """Whether a cause found later is this one again."""
+        if (self.op, self.suite) != (other.op, other.suite):
+            return False
+        mine, theirs = self.trigger, other.trigger
+        if self.nature != other.nature:
+            excused = self.nature == "fault" and bool(mine.terms) or (self.nature == "limit" and self.entry is not None)
+            return excused and other.nature == "refusal" and mine.covers(theirs)
+        if mine.covers(theirs):
+            return bool(mine.terms) or self.deadly == other.deadly
+        # A failure that needs less than a profile's entry says is news.
+        return mine.is_akin(theirs) and not (self.entry is not None and theirs.covers(mine))
+
+
+class Example(NamedTuple):
+    case: Case
+    result: Result
+    minimal: bool = False  # it has no feature that the failure can do without
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool, int]:
+        """The best example shows the worst symptom in the smallest model."""
+        size = len(self.case.model()) + sum(array.nbytes for feed in self.case.feeds for array in feed)
+        kind = self.result.outcome
+        return kind == "refused", kind == "accepted-invalid", not self.minimal, size
+
+
+@dataclass
+class Sighting:
+    cause: Cause
+    hits: int = 0
+    kinds: set[Kind] = field(default_factory=set)
+    example: Example | None = None
+    clears: int = 0  # cases that carried the trigger and passed
+    names: list[str] = field(default_factory=list)  # of the stored cases, or the parts of a model, that hit it
+
+    def offer(self, example: Example | None) -> None:
+        if example and (self.example is None or example.rank < self.example.rank):
+            self.example = example
+
+    def take(self, other: "Sighting") -> None:
+        self.hits += other.hits
+        self.clears += other.clears
+        self.kinds |= other.kinds
+        self.names += other.names
+        self.offer(other.example)
+
+
+class Ledger:
+    def __init__(self, causes: Iterable[Cause] = ()) -> None:
+        self._by_op: dict[str, list[Sighting]] = {}
+        for cause in causes:
+            self._by_op.setdefault(cause.op, []).append(Sighting(cause))
+
+    @property
+    def sightings(self) -> list[Sighting]:
+        return [sighting for sightings in self._by_op.values() for sighting in sightings]
+
+    def carried_by(self, draft: Draft) -> list[Sighting]:
+        """The causes whose triggers a valid draft carries, in itself or in one of its calls."""
+        suites = ("valid", "chain", "gradient") if draft.backward else ("valid", "chain")
+        places = [(call.op, features) for call, features in zip(draft.calls, draft.call_features, strict=True)]
+        if len(draft.calls) > 1:
+            places.append((CHAIN, draft.features))
+        return [
+            sighting
+            for op, features in places
+            for sighting in self._by_op.get(op, ())
+            if sighting.cause.suite in suites and sighting.cause.trigger.matches(features)
+        ]
+
+    def find(self, cause: Cause) -> Sighting | None:
+        """The sighting of the cause, or of one that absorbs it; the profile's go first."""
+        held = self._by_op.get(cause.op, [])
+        if cause.entry is not None:
+            return next((each for each in held if each.cause.entry == cause.entry), None)
+        return next((each for each in held if each.cause.absorbs(cause)), None)
+
+    def add(self, sighting: Sighting) -> Sighting:
+        """Enter a sighting, as part of another where they are one bug."""
+        held = self._by_op.setdefault(sighting.cause.op, [])
+        home = self.find(sighting.cause)
+        if home is None:
+            held.append(home := Sighting(sighting.cause))
+        home.take(sighting)
+        if home.cause.entry is None:
+            self._widen(home, sighting.cause)
+            while other := next(
+                (o for o in held if o is not home and o.cause.entry is None and home.cause.absorbs(o.cause)), None
+            ):
+                held[:] = [each for each in held if each is not other]
+                home.take(other)
+                self._widen(home, other.cause)
+        return home
+
+    @staticmethod
+    def _widen(home: Sighting, cause: Cause) -> None:
+        home.cause = replace(home.cause, trigger=home.cause.trigger.joined(cause.trigger))

@@ -1,0 +1,92 @@
+"""Working out the trigger of a failing draft from which no feature can be taken away."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import islice
+from typing import TypeAlias
+
+from ...model.dtypes import DTYPES
+from ...oracle.registry import SPECS
+from ...oracle.vocabulary import closure, essentials, is_circumstance, is_label
+from ...strategies.draft import Draft
+from ...strategies.edits import neighbours, specials, with_dtype
+from ...strategies.moves import with_axis
+from ...strategies.valid import dullest
+from .trigger import Trigger
+
+# True: it fails in the same way. False: it passes. None: something else gets in the way.
+Probe: TypeAlias = Callable[[Draft], bool | None]
+
+_MAX_WITNESSES = 6
+
+
+def trigger_of(draft: Draft, probe: Probe) -> Trigger:
+    needed = {feature for feature in draft.features if not is_label(feature)}
+    if len(draft.calls) == 1:
+        inherent = needed & _dull_features(draft.calls[0].op)
+        for other in neighbours(draft) if inherent else ():
+            inherent &= other.features
+            if not inherent:
+                break
+        needed -= inherent
+    if not all(map(is_circumstance, needed)):
+        needed = _without_accidents(draft, needed, probe)
+    return Trigger.of(needed, _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe))
+
+
+@cache
+def _dull_features(op: str) -> frozenset[str]:
+    return dullest(op).features
+
+
+def _without_accidents(draft: Draft, needed: set[str], probe: Probe) -> set[str]:
+    """Drop the circumstances that can be exchanged for others, as padding before can for padding after."""
+    for feature in filter(is_circumstance, essentials(needed)):
+        others = (o for o in neighbours(draft, feature) if feature not in o.features and specials(o) == specials(draft))
+        if feature in needed and (witness := next(filter(probe, islice(others, _MAX_WITNESSES)), None)):
+            needed &= witness.features
+    return needed
+
+
+def _dtypes(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | None:
+    """The dtypes that fail, if there are some that pass."""
+    variants = {f"dtype.{dtype}": with_dtype(draft, dtype) for dtype in DTYPES}
+    answers = {
+        label: label in draft.features or probe(other)
+        for label, other in variants.items()
+        if other.is_sound and needed <= other.features and specials(other) <= specials(draft)
+    }
+    # Among only two values, a misplaced element often goes unseen.
+    passes = any(answer is False for label, answer in answers.items() if label != "dtype.bool")
+    return {label for label, answer in answers.items() if answer} if passes else None
+
+
+def _ranks(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | None:
+    """The ranks that fail, if a higher one passes: a kernel may have a path of its own for one rank."""
+    if len(draft.calls) > 1 or "rank.0" in needed:
+        return None
+    spec = SPECS[draft.calls[0].op]
+    rank = draft.calls[0].operands[spec.data_index].rank
+    failing, passes = {f"rank.{rank}"}, False
+    for higher in range(rank + 1, spec.ranks.stop):
+        variants = [other for other in _with_one_more_axis(draft, higher - 1) if closure(needed) <= other.features]
+        answers = []
+        for other in variants:
+            answers.append(probe(other))
+            if answers[-1]:
+                failing.add(f"rank.{higher}")
+                break
+        if not variants:
+            break
+        passes |= False in answers and True not in answers
+        draft = variants[len(answers) - 1]
+    return failing if passes else None
+
+
+def _with_one_more_axis(draft: Draft, rank: int) -> Iterator[Draft]:
+    for size in (1, 2):
+        for position in range(rank + 1):
+            for call in with_axis(draft.calls[0], position, size):
+                other = draft.with_call(0, call)
+                if other.is_sound and specials(other) <= specials(draft):
+                    yield other

@@ -1,0 +1,40 @@
+"""Rewriting a case so that it no longer carries a trigger, and is otherwise as like as can be."""
+
+from itertools import islice
+
+from ...oracle.vocabulary import implied, is_circumstance
+from ...strategies.draft import Draft
+from ...strategies.edits import neighbours
+from .ledger import Ledger, Sighting
+
+_MAX_STEPS = 24
+_MAX_CANDIDATES = 150  # for one step
+
+
+def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:
+    """A like draft that carries neither this trigger nor any other that it did not carry before."""
+    trigger = sighting.cause.trigger
+    allowed = {id(each) for each in ledger.carried_by(draft)}
+    # The telling features go first. Changing the dtype keeps the most, where that is all there is to the trigger.
+    for choice in sorted(trigger.choices, key=lambda choice: (is_circumstance(min(choice)), min(choice)[:6] == "dtype.")):
+        current: Draft | None = draft
+        for _ in range(_MAX_STEPS):
+            current = current and _step(current, choice, allowed, ledger)
+            if current is None:
+                break
+            if not trigger.matches(current.features):
+                return current
+    return None
+
+
+def _step(draft: Draft, choice: frozenset[str], allowed: set[int], ledger: Ledger) -> Draft | None:
+    before = _weight(draft, choice)
+    for other in islice(neighbours(draft, min(choice & draft.features)), _MAX_CANDIDATES):
+        if _weight(other, choice) < before and all(id(each) in allowed for each in ledger.carried_by(other)):
+            return other
+    return None
+
+
+def _weight(draft: Draft, choice: frozenset[str]) -> int:
+    """How far the draft is from lacking these features: rank 6 is further from rank 3 than rank 5 is."""
+    return sum(note in choice or not choice.isdisjoint(implied(note)) for note in draft.notes)

@@ -1,0 +1,57 @@
+"""Making a failing draft simpler, one edit at a time, for as long as it fails."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from ...oracle.vocabulary import is_label
+from ...strategies.draft import Draft
+from ...strategies.edits import bulk, edits, specials
+
+Predicate: TypeAlias = Callable[[Draft], bool]
+
+_MAX_PASSES = 8
+
+
+def by_features(draft: Draft) -> tuple[Any, ...]:
+    """Fewest features first, even if that takes a larger tensor. What is left is what the failure needs."""
+    notes = [note for note in draft.notes if not is_label(note)]
+    return len(draft.calls), len(specials(draft)), len(set(notes)), len(notes), bulk(draft)
+
+
+def by_size(draft: Draft) -> tuple[Any, ...]:
+    """The smallest model first, for showing."""
+    calls, elements, axes, *rest = bulk(draft)
+    return calls, len(specials(draft)), elements, axes, len(draft.notes), rest
+
+
+def descend(draft: Draft, fails: Predicate, order: Callable[[Draft], tuple[Any, ...]]) -> Draft:
+    """No step brings in a telling feature, so the failure does not slide over to another bug's."""
+    tried: set[bytes] = set()
+
+    def improves(other: Draft, on: Draft, place: tuple[Any, ...]) -> bool:
+        if not other.is_sound or not _adds_nothing(other, on) or order(other) >= place:
+            return False
+        digest = other.case.digest()
+        is_new = digest not in tried
+        tried.add(digest)
+        return is_new and fails(other)
+
+    for _ in range(_MAX_PASSES):
+        start = draft
+        for edit in edits(draft):
+            while True:
+                place = order(draft)
+                better = next((other for other in edit(draft) if improves(other, draft, place)), None)
+                if better is None:
+                    break
+                draft = better
+            if len(draft.calls) < len(start.calls):
+                return descend(draft, fails, order)
+        if draft is start:
+            break
+    return draft
+
+
+def _adds_nothing(other: Draft, draft: Draft) -> bool:
+    # A call that is cut out of a chain brings its own features along.
+    return len(other.calls) < len(draft.calls) or specials(other) <= specials(draft)

@@ -1,0 +1,234 @@
+"""Putting each failure down to a cause in hand, or else finding its cause."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+from ...oracle.vocabulary import is_label
+from ...strategies.draft import Draft
+from ...strategies.lifting import only, singles
+from ..events import Found, Listener
+from ..judging import Result, Subject
+from .ledger import CHAIN, UNREPEATABLE, Cause, Example, Ledger, Sighting, nature_of
+from .needs import trigger_of
+from .rewriting import without
+from .shrinking import by_features, descend
+from .trigger import Trigger
+
+Standing: TypeAlias = Literal["passed", "unsupported", "known", "new"]
+
+_MAX_REWRITES = 12
+_MAX_REPEATED_ANALYSES = 6  # of failures that carry a trigger which cannot be rewritten away
+_TRIES = 4  # for a failure that comes and goes
+
+
+def cause_of(draft: Draft, trigger: Trigger, result: Result) -> Cause:
+    chain = len(draft.calls) > 1
+    suite = "gradient" if draft.backward else "chain" if chain else "valid"
+    suite = suite if draft.verdict.status == "valid" else "invalid"
+    deadly = result.outcome in ("crash", "hang")
+    return Cause(CHAIN if chain else draft.calls[0].op, suite, trigger, nature_of(result), deadly)
+
+
+class Triage:
+    """A failure is put down to a cause only if the case passes once that cause's trigger is rewritten away."""
+
+    def __init__(self, subject: Subject, ledger: Ledger, listener: Listener, *, explore: bool = True) -> None:
+        self.subject, self.ledger, self.listener = subject, ledger, listener
+        self.explore = explore  # whether to run a like case in the place of one that is unsupported
+        self.unconfirmed = 0
+        self.blamed: list[Sighting] = []  # by the last call of `settle`
+        self._clean: deque[Draft] = deque(maxlen=100)  # the last cases that passed and carried no trigger
+        self._spotless = True  # no case so far can have corrupted the worker
+        self._analyses: Counter[Cause] = Counter()
+
+    def settle(self, draft: Draft, result: Result) -> Standing:
+        self.blamed = []
+        if draft.verdict.status != "valid":
+            return self._settle_spoilt(draft, result)
+        carried = self.ledger.carried_by(draft)
+        if result.outcome == "passed":
+            for sighting in carried:
+                sighting.clears += 1
+            self._spotless &= not carried
+            self._clean.extend([] if carried else [draft])
+            return "passed"
+        unsupported = result.outcome == "unsupported" or any(
+            each.cause.nature == "limit" and each.cause.explains(result) for each in carried
+        )
+        if self.explore or not unsupported:
+            self._explain(draft, result)
+        self._spotless &= unsupported
+        faults = [each for each in self.blamed if each.cause.nature != "limit"]
+        if unsupported or (self.blamed and not faults):
+            return "unsupported"
+        return "passed" if not faults else "new" if any(each.cause.entry is None for each in faults) else "known"
+
+    def _blame(self, sighting: Sighting, draft: Draft, result: Result, certain: bool = True) -> None:
+        self.blamed.append(sighting)
+        sighting.hits += 1
+        if result.kind and certain:
+            sighting.kinds.add(result.kind)
+            if sighting.cause.nature != "limit" and sighting.cause.op in (CHAIN, *_sole_op(draft)):
+                sighting.offer(Example(draft.case, result))
+
+    def _explain(self, draft: Draft, result: Result) -> None:
+        for _ in range(_MAX_REWRITES):
+            if result.outcome == "passed":
+                return
+            if len(draft.calls) > 1:
+                rest = self._without_failing_calls(draft, result)
+                if rest is not draft:
+                    if rest is None:
+                        return
+                    draft, result = rest, self.subject.run(rest)
+                    continue
+                if result.outcome == "unsupported":
+                    return
+            suspects = [each for each in self.ledger.carried_by(draft) if each.cause.explains(result)]
+            suspects.sort(key=lambda each: (each.cause.nature != "limit", -len(each.cause.trigger.terms)))
+            if not suspects:
+                self._learn(draft, result)
+                return
+            suspect = suspects[0]
+            other = without(draft, suspect, self.ledger)
+            if other is None:
+                self._analyses[suspect.cause] += 1
+                if suspect.cause.nature == "limit" or self._analyses[suspect.cause] > _MAX_REPEATED_ANALYSES:
+                    self._blame(suspect, draft, result)
+                else:
+                    self._learn(draft, result)
+                return
+            later = self.subject.run(other)
+            if later.outcome in ("passed", "unsupported") or suspect.cause.nature == "limit":
+                self._blame(suspect, draft, result)
+            elif len(suspects) == 1 and not any(each.cause.explains(later) for each in self.ledger.carried_by(other)):
+                # Something else is wrong too. If that does not show again, the first failure still has its cause.
+                if not self._learn(other, later):
+                    self._blame(suspect, draft, result, certain=False)
+                return
+            draft, result = other, later
+
+    def _without_failing_calls(self, chain: Draft, result: Result) -> Draft | None:
+        """What one operator explains is that operator's finding. The rest of the chain, if any, may hide another."""
+        alone = [single if single.is_sound else None for single in singles(chain)]
+        results = iter(self.subject.run_all([single for single in alone if single]))
+        suspect = set()
+        for position, single in enumerate(alone):
+            if single and (outcome := next(results)).outcome != "passed":
+                suspect.add(position % len(chain.calls))
+                self._explain(single, outcome)
+        # A kernel that strays outside its output may pass alone and still ruin its neighbours.
+        for position, single in enumerate(alone if not suspect else ()):
+            for sighting in self.ledger.carried_by(single) if single else ():
+                if sighting.cause.explains(result):
+                    suspect.add(position % len(chain.calls))
+                    self._blame(sighting, chain, result, certain=False)
+        if not suspect:
+            return chain
+        kept = set(range(len(chain.calls))) - suspect
+        rest = only(chain, kept) if len(kept) > 1 else None
+        return rest if rest and rest.is_sound else None
+
+    def _learn(self, draft: Draft, result: Result) -> bool:
+        """Find the cause of a failure that no cause in hand explains; False if it cannot be shown again."""
+        try:
+            return self._analyse(draft, result)
+        except KeyboardInterrupt:
+            if result.kind and result.kind != "hang":
+                trigger = Trigger.of(feature for feature in draft.features if not is_label(feature))
+                self._enter(cause_of(draft, trigger, result), Example(draft.case, result))
+            raise
+
+    def _analyse(self, draft: Draft, first: Result) -> bool:
+        result, tries = (first, 1) if first.outcome == "unsupported" else self._confirm(draft)
+        if result.outcome == "passed":
+            return first.outcome != "hang" and self._unrepeatable(draft, first)
+        if nature_of(result) != nature_of(first) and any(
+            each.cause.explains(result) for each in self.ledger.carried_by(draft)
+        ):
+            self._explain(draft, result)
+            return True
+        for fresh in (False, True):
+            # Failing candidates can corrupt the worker and mislead the search; then it is made again, with care.
+            probe = self.prober(draft, result, tries, fresh)
+            minimal = descend(draft, lambda other: bool(probe(other)), by_features)  # noqa: B023
+            last = result if result.outcome in ("unsupported", "hang") else self._confirm(minimal)[0]
+            if nature_of(last) == nature_of(result) and last.outcome != "passed":
+                break
+        else:
+            minimal, last = draft, result
+        if len(minimal.calls) > 1 and self._without_failing_calls(minimal, last) is not minimal:
+            return True
+        trigger = trigger_of(minimal, self.prober(minimal, last, tries, fresh))
+        self._enter(cause_of(minimal, trigger, last), Example(minimal.case, last, minimal=True))
+        return True
+
+    def prober(self, start: Draft, like: Result, tries: int = 1, fresh: bool = False) -> Callable[[Draft], bool | None]:
+        """Tells whether a draft fails as `start` did, passes (False), or does neither (None)."""
+        allowed = {id(each) for each in self.ledger.carried_by(start)}
+
+        def probe(draft: Draft) -> bool | None:
+            if any(id(each) not in allowed for each in self.ledger.carried_by(draft)):
+                return None
+            for _ in range(tries):
+                if fresh:
+                    self.subject.sandbox.restart()
+                result = self.subject.run(draft)
+                if result.outcome != "passed":
+                    alike = nature_of(result) == nature_of(like) and (result.kind == "hang") == (like.kind == "hang")
+                    return alike or None
+            return False
+
+        return probe
+
+    def _confirm(self, draft: Draft) -> tuple[Result, int]:
+        """The failure as fresh workers show it, at least twice, and how many tries it takes to see it."""
+        results: list[Result] = []
+        for _ in range(_TRIES):
+            results.append(self.subject.patiently(draft.case, draft.verdict))
+            failures = [result for result in results if result.outcome != "passed"]
+            if len(failures) == 2 or results[0].outcome == "hang":
+                return failures[0], 1 if len(failures) == len(results) else _TRIES
+        return next(result for result in results if result.outcome == "passed"), _TRIES
+
+    def _unrepeatable(self, draft: Draft, result: Result) -> bool:
+        """The case passes alone. If only sound cases came before it, that is a finding of its own."""
+        cause = cause_of(draft, UNREPEATABLE, result)
+        example: Example | None = Example(draft.case, result)
+        if not self._spotless and self.ledger.find(cause) is None:
+            again = [*(each for each in self._clean if not self.ledger.carried_by(each)), draft] * 2
+            self.subject.sandbox.restart()
+            failures = (pair for pair in zip(again, self.subject.run_all(again), strict=True) if pair[1].kind)
+            example = next((Example(each.case, failure) for each, failure in failures), None)
+        if example is None:
+            self.unconfirmed += 1
+        else:
+            self._enter(cause, example)
+        return example is not None
+
+    def _settle_spoilt(self, draft: Draft, result: Result) -> Standing:
+        """A missing check is one finding, whether it shows as a crash or as quiet acceptance."""
+        cause = cause_of(draft, Trigger((draft.verdict.rule,)), result)
+        held = self.ledger.find(cause)
+        if result.kind and (held is None or result.kind not in held.kinds):
+            confirmed = self._confirm(draft)[0]
+            self.unconfirmed += confirmed.outcome == "passed"
+            result = confirmed
+        if not result.kind:
+            return "unsupported" if result.outcome == "unsupported" else "passed"
+        self._spotless = False
+        home = self._enter(cause_of(draft, cause.trigger, result), Example(draft.case, result))
+        return "new" if home.cause.entry is None else "known"
+
+    def _enter(self, cause: Cause, example: Example) -> Sighting:
+        kind = example.result.kind
+        if kind and self.ledger.find(cause) is None:
+            self.listener(Found(self.subject.name, cause.op, kind, cause.trigger.terms))
+        home = self.ledger.add(Sighting(cause, 1, {kind} if kind else set(), example if kind else None))
+        self.blamed.append(home)
+        return home
+
+
+def _sole_op(draft: Draft) -> tuple[str, ...]:
+    return (draft.calls[0].op,) if len(draft.calls) == 1 else ()

@@ -1,0 +1,79 @@
+"""From graphs back to drafts, and from chains to their parts."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from ..model import Case, Graph
+from ..oracle.call import Call
+from ..oracle.evaluation import trace
+from ..oracle.verdict import Verdict
+from .draft import Draft, Port, Repeat, settled
+
+
+def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
+    """A draft of some of a graph's operators, given their calls by position. Names do not come along."""
+    ports: dict[int, Port] = {}
+    links: dict[Port, Port] = {}
+    for step, (position, call) in enumerate(calls.items()):
+        operator = graph.operators[position]
+        for i, (index, operand) in enumerate(zip(operator.inputs, call.operands, strict=False)):
+            if index in ports:
+                links[Port(step, "operand", i)] = ports[index]
+            elif not operand.constant:
+                ports[index] = Port(step, "operand", i)
+        ports.update((index, Port(step, "output", i)) for i, index in enumerate(operator.outputs))
+    others = (operator for position, operator in enumerate(graph.operators) if position not in calls)
+    wanted = {*graph.outputs, *(index for operator in others for index in operator.inputs)}
+    exposed = {ports[index] for index in wanted & ports.keys() if ports[index].side == "output"}
+    return Draft(tuple(map(undeclared, calls.values())), links, frozenset(exposed & set(links.values())))
+
+
+def undeclared(call: Call) -> Call:
+    """The call with its outputs left to the rules."""
+    own = any(operand.quantization not in (None, call.output_quantization) for operand in call.operands)
+    return Call(call.op, call.operands, call.options, call.output_quantization if own else None)
+
+
+def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
+    """Drafts like a case, the likest first. A draft makes up its own second invocation, so there may be several."""
+    repeats: list[Repeat] = [
+        repeat for repeat in ("resized", "new-params") if f"invoke.twice.{repeat}" in verdict.features
+    ]
+    repeats.append("new-data" if len(case.feeds) > 1 else "once")
+    for feed in case.feeds:
+        rulings = trace(case.graph, feed).rulings
+        if faults := [ruling.call for ruling in rulings if ruling.status != "valid"]:
+            yield Draft((faults[0],))
+        elif rulings and verdict.status == "valid":
+            draft = linked(case.graph, {position: ruling.call for position, ruling in enumerate(rulings)})
+            for repeat in repeats:
+                repeated = replace(draft, repeat=repeat, backward=case.output_gradients is not None)
+                if repeated.is_sound:
+                    yield repeated
+
+
+def singles(draft: Draft) -> list[Draft]:
+    """Each call of a chain alone, on the values that reach it; after those, the calls of a second invocation."""
+    repeat: Repeat = "once" if draft.repeat == "once" else "new-data"
+    rulings = (*(draft.rulings or ()), *(draft.second or ()))
+    return [Draft((ruling.call,), repeat=repeat, backward=draft.backward) for ruling in rulings]
+
+
+def only(draft: Draft, kept: Collection[int]) -> Draft:
+    """The chain with just these calls. What the others computed is fed instead."""
+    steps = {old: new for new, old in enumerate(sorted(kept))}
+    calls = settled(draft).calls
+    stand_ins: dict[Port, Port] = {}
+    links: dict[Port, Port] = {}
+    for operand, source in sorted(draft.links.items()):
+        if operand.call in steps:
+            moved = operand._replace(call=steps[operand.call])
+            origin = source._replace(call=steps[source.call]) if source.call in steps else stand_ins.get(source)
+            if origin:
+                links[moved] = origin
+            else:
+                stand_ins[source] = moved
+    exposed = {port._replace(call=steps[port.call]) for port in draft.exposed if port.call in steps}
+    return replace(
+        draft, calls=tuple(calls[old] for old in steps), links=links, exposed=frozenset(exposed & set(links.values()))
+    )

@@ -1,0 +1,57 @@
+"""Second operators that undo the first, or look as if they did. These are what optimisers cancel, rightly or not."""
+
+from collections.abc import Callable, Sequence
+
+from ..oracle.call import Call, Operand
+from ..oracle.operators.strided_slice import Entry
+from .dimensions import spell_axis
+from .maker import Maker
+from .operators.strided_slice import strided_slice
+
+# Given the second operator's name, the first call and its outputs: the second call, on some of those outputs.
+Follower = Callable[[Maker, str, Call, Sequence[Operand]], Call]
+
+
+def _crop(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+    """Cut a window of the original size out of the padded tensor: exactly the original, or shifted, or larger."""
+    source, sizes = maker.source, list(first.operands[0].shape)
+    begins = [before for before, _ in first.operands[1].numbers()]
+    twist = source.weighted({"exact": 3, "shifted": 4, "wider": 2})
+    for axis, padded in enumerate(outputs[0].shape):
+        if twist == "shifted" and source.chance(70):
+            begins[axis] = source.integer(0, padded - sizes[axis])
+        elif twist == "wider" and source.chance(70):
+            sizes[axis] = source.integer(sizes[axis], padded - begins[axis])
+    if op == "SLICE":
+        return Call(op, (outputs[0], maker.parameter(begins), maker.parameter(sizes)), {})
+    return strided_slice(maker, outputs[0], [Entry(b, b + size, 1) for b, size in zip(begins, sizes, strict=True)])
+
+
+def _join(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+    """Join the parts again: on the same axis or another, in the same order or not, all of them or fewer."""
+    source, parts = maker.source, list(outputs)
+    rank = parts[0].rank + (op == "PACK")
+    cut = first.options["axis"] if first.op == "UNPACK" else first.operands[0 if first.op == "SPLIT" else 2].value.item()
+    axis = cut % (parts[0].rank + (first.op == "UNPACK"))
+    if rank and (axis >= rank or source.chance(35)):
+        axis = source.below(rank)
+    if source.chance(30):
+        parts = source.shuffled(parts)
+    if len(parts) > 2 and source.chance(15):
+        parts.pop()
+    own = {"values_count": len(parts)} if op == "PACK" else {"fused_activation_function": 0}
+    return Call(op, tuple(parts), {"axis": spell_axis(source, axis, rank), **own})
+
+
+def _transpose_back(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+    """The inverse permutation, or the same one again, which is only sometimes the inverse."""
+    order = [axis % outputs[0].rank for axis in first.operands[1].numbers()]
+    inverse = [order.index(axis) for axis in range(len(order))]
+    return Call(op, (outputs[0], maker.parameter(order if maker.source.chance(45) else inverse)), {})
+
+
+FOLLOWERS: dict[str, Follower] = {
+    "chain.pad-then-slice": _crop,
+    "chain.split-then-join": _join,
+    "chain.transpose-twice": _transpose_back,
+}

@@ -1,0 +1,133 @@
+"""The recipes as Hypothesis strategies. Everything is built valid; nothing is filtered."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TypeVar
+
+from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument
+
+from ..model import Array, Case
+from ..model.dtypes import DTYPES
+from ..model.graph import Shape
+from ..oracle.registry import SPECS
+from .chains import draw_chain
+from .dimensions import draw_axis, draw_shape
+from .draft import Draft
+from .invalid import draw_spoilt
+from .maker import Maker, Scope
+from .operators import pad, strided_slice
+from .source import Source
+from .valid import draw_call
+from .values import draw_flavour, draw_values
+
+T = TypeVar("T")
+
+
+@cache
+def _below(limit: int) -> st.SearchStrategy[int]:
+    # Unlike `integers`, `sampled_from` does not favour the ends of its range, which would skew the recipes' odds.
+    return st.sampled_from(range(limit))
+
+
+class _Drawn(Source):
+    def __init__(self, draw: st.DrawFn) -> None:
+        self._draw = draw
+
+    def below(self, limit: int) -> int:
+        return self._draw(_below(limit)) if limit > 1 else 0
+
+
+@st.composite
+def _strategy(draw: st.DrawFn, recipe: Callable[[Source], T]) -> T:
+    return recipe(_Drawn(draw))
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise InvalidArgument(problem)
+
+
+def _operators(names: str | Sequence[str] | None) -> list[str]:
+    ops = sorted(SPECS) if names is None else [name.upper() for name in ([names] if isinstance(names, str) else names)]
+    _require(ops and set(ops) <= SPECS.keys(), f"{names!r} is not among the operators: {', '.join(sorted(SPECS))}")
+    return ops
+
+
+def _scope(ops: list[str], dtypes: Sequence[str], max_rank: int, fed_parameters: bool) -> Scope:
+    _require(dtypes and set(dtypes) <= set(DTYPES), f"dtypes={dtypes!r} must be a list of some of {DTYPES}")
+    for op in ops:
+        lowest = SPECS[op].ranks.start
+        _require(max_rank >= lowest, f"max_rank={max_rank} is too small: {op} needs rank {lowest}")
+    return Scope(tuple(dtypes), max_rank, fed_parameters)
+
+
+def shapes(*, min_rank: int = 0, max_rank: int = 6) -> st.SearchStrategy[Shape]:
+    """Mostly small shapes; sizes 0 and 1 come in every position, and sometimes a long axis."""
+    _require(0 <= min_rank <= max_rank <= 8, f"ranks {min_rank} to {max_rank} are not a range within 0 to 8")
+    return _strategy(lambda source: draw_shape(source, range(min_rank, max_rank + 1), huge=False))
+
+
+def arrays(dtype: str, shape: Shape) -> st.SearchStrategy[Array]:
+    """Distinct values, so that a misplaced element shows; or awkward ones, such as -0.0, NaN and extremes."""
+    _require(dtype in DTYPES, f"dtype={dtype!r} is not one of {DTYPES}")
+    return _strategy(lambda source: draw_values(source, dtype, tuple(shape), draw_flavour(source)))
+
+
+def axes(rank: int) -> st.SearchStrategy[int]:
+    """An axis, counted from either end."""
+    _require(rank > 0, f"rank={rank} is too small: there is no axis")
+    return _strategy(lambda source: draw_axis(source, rank))
+
+
+def paddings(shape: Shape) -> st.SearchStrategy[list[list[int]]]:
+    """A [before, after] pair for each axis."""
+    return _strategy(lambda source: pad.draw_paddings(Maker(source, Scope()), tuple(shape)))
+
+
+def masks(entries: int) -> st.SearchStrategy[dict[str, int]]:
+    """STRIDED_SLICE's five masks for so many entries, with one kind for each entry and at most one ellipsis."""
+    _require(0 <= entries <= 31, f"entries={entries} is not within 0 to 31")
+    return _strategy(lambda source: strided_slice.draw_masks(source, entries))
+
+
+def cases(
+    op: str | Sequence[str] | None = None,
+    *,
+    dtypes: Sequence[str] = DTYPES,
+    max_rank: int = 6,
+    fed_parameters: bool = True,
+) -> st.SearchStrategy[Case]:
+    """Valid models of one operator with their inputs. `max_rank` bounds the data input's rank."""
+    ops = _operators(op)
+    scope = _scope(ops, dtypes, max_rank, fed_parameters)
+    return _strategy(lambda source: Draft((draw_call(Maker(source, scope), source.pick(ops)),)).case)
+
+
+def chain_cases(
+    op: str | Sequence[str] | None = None,
+    *,
+    dtypes: Sequence[str] = DTYPES,
+    max_rank: int = 6,
+    fed_parameters: bool = True,
+) -> st.SearchStrategy[Case]:
+    """Valid models of 2 to 6 of these operators with their inputs."""
+    ops = _operators(op)
+    scope = _scope(ops, dtypes, max_rank, fed_parameters)
+
+    def recipe(source: Source) -> Case:
+        chain = draw_chain(source, source.pick(ops), ops, scope)
+        return Draft(chain.calls, chain.links, chain.exposed).case
+
+    return _strategy(recipe)
+
+
+def invalid_cases(op: str | Sequence[str] | None = None) -> st.SearchStrategy[Case]:
+    """Models of one operator that break exactly one rule; `opsieve.oracle.judge` names it."""
+    ops = _operators(op)
+
+    def recipe(source: Source) -> Case:
+        by_rule = draw_spoilt(source, source.pick(ops)).values()
+        return source.pick(source.pick([drafts for drafts in by_rule if drafts[0].verdict.status == "invalid"])).case
+
+    return _strategy(recipe)
