@@ -14,7 +14,7 @@ from ..oracle.evaluation import Trace, trace
 from ..oracle.notation import declarations, expression, raw_text, tensor_names, type_text, value_text
 from ..oracle.registry import SPECS
 from .digest import hits_text, opinions_text, rule_text, trigger_text
-from .text import excerpt
+from .text import excerpt, one_line, visible
 
 _SHOWN = 24  # elements of a tensor on one line
 
@@ -149,3 +149,11 @@ def reason_rows(finding: Finding, message_lines: int = 6) -> list[tuple[str, str
 
 def all_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, str]]:
     return [*case_rows(finding, evidence), *result_rows(finding, evidence), *reason_rows(finding)]
+
+
+def plain_block(finding: Finding, evidence: Evidence | None, replay: str = "") -> str:
+    """A finding as aligned lines of plain text."""
+    lines = [one_line(finding.summary, 400)] if finding.summary else []
+    for label, text in [*all_rows(finding, evidence), *([("replay", replay)] if replay else [])]:
+        lines += [f"{'' if i else label:10}{line}" for i, line in enumerate(visible(text).split("\n"))]
+    return "\n".join(lines)

@@ -1,0 +1,69 @@
+"""Cases as raw files and as a C header, for targets without Python."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import count
+from pathlib import Path
+
+from ...conformance.errors import UsageError
+from ...conformance.storage.cases import load_case, save_case
+from ...conformance.storage.files import write_bytes, write_text
+from ...model import Array, Case, Format
+from ...oracle import judge
+from .header import BANNER, Entry, header, raw_bytes
+
+_HEADER = "cases.h"
+_LONGEST_NAME = 100
+
+
+def export_cases(cases: Sequence[tuple[str, Case]], out: Path, format: Format = "tflite") -> list[str]:
+    """Export the first invocation of each case. Returns the names of the folders, made safe and distinct."""
+    names = _folder_names(name for name, _ in cases)
+    forward = [Case(case.graph, case.feeds[:1], None, case.files) for _, case in cases]
+    entries = [Entry(name, case, judge(case)) for name, case in zip(names, forward, strict=True)]
+    _check_room(entries, out)
+    for name, case, verdict in entries:
+        save_case(out / name, case)
+        _write_raw(out / name, "input", case.inputs)
+        if verdict.status == "valid" and verdict.expected:
+            _write_raw(out / name, "expected", verdict.expected[0])
+    write_text(out / _HEADER, header(entries, format))
+    return names
+
+
+def _folder_names(wanted: Iterable[str]) -> list[str]:
+    names, taken = [], {_HEADER}
+    for text in wanted:
+        stem = re.sub(r"[^A-Za-z0-9_.+-]+", "-", text)[:_LONGEST_NAME].strip("-.") or "case"
+        candidates = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        names.append(next(name for name in candidates if name.lower() not in taken))  # some file systems ignore case
+        taken.add(names[-1].lower())
+    return names
+
+
+def _check_room(entries: Sequence[Entry], out: Path) -> None:
+    """The same export may be made again. Over another, what a target wrote back would answer the wrong cases."""
+    try:
+        occupied = [out / entry.name for entry in entries if not _has_room(out / entry.name, entry.case)]
+        if (out / _HEADER).exists():
+            with (out / _HEADER).open("rb") as file:
+                occupied += [] if file.read(len(BANNER)) == BANNER.encode() else [out / _HEADER]
+    except OSError as error:
+        raise UsageError(f"{error.filename}: {error.strerror}") from None
+    if occupied:
+        raise UsageError(f"{occupied[0]}: holds something else already; export to an empty folder")
+
+
+def _has_room(folder: Path, case: Case) -> bool:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return True
+    try:
+        return folder.is_dir() and load_case(folder).case.digest() == case.digest()
+    except UsageError:
+        return False
+
+
+def _write_raw(folder: Path, stem: str, arrays: Sequence[Array]) -> None:
+    for i, array in enumerate(arrays):
+        write_bytes(folder / f"{stem}_{i}.bin", raw_bytes(array))
+        write_text(folder / f"{stem}_{i}.bin.shape", ",".join(map(str, array.shape)) + "\n")

@@ -1,0 +1,83 @@
+"""`cases.h`: C99 that is also C++."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...conformance.storage.cases import subject
+from ...model import Array, Case, Format
+from ...model.dtypes import DTYPES
+from ...oracle import Verdict
+from ...oracle.notation import expression
+from ...oracle.verdict import first_trace
+from ..templating import environment
+from ..text import one_line
+
+BANNER = "/* Test cases exported by opsieve."
+
+_BYTES_PER_LINE = 24
+_LONGEST_TEXT = 500  # a compiler need not take long string literals
+_PLAIN = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?')  # two question marks could start a trigraph
+
+
+class Entry(NamedTuple):
+    name: str
+    case: Case
+    verdict: Verdict
+
+
+def raw_bytes(array: Array) -> bytes:
+    return array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+
+
+def header(entries: Sequence[Entry], format: Format) -> str:
+    pool = _Pool()
+    rows = [_row(entry, format, pool) for entry in entries]
+    template = environment(__package__).get_template("cases.h.jinja")
+    return template.render(banner=BANNER, format=format, dtypes=DTYPES, definitions=pool.definitions, rows=rows)
+
+
+class _Pool:
+    """The arrays that the table points to. Equal ones are defined once, and empty ones, which C forbids, never."""
+
+    def __init__(self) -> None:
+        self.definitions: list[str] = []
+        self._names: dict[tuple[str, str], str] = {}
+
+    def data(self, data: bytes) -> str:
+        """Never NULL, so that it can go to `memcpy` whatever its size."""
+        starts = range(0, len(data), _BYTES_PER_LINE)
+        lines = [",".join(map(str, data[start : start + _BYTES_PER_LINE])) for start in starts]
+        return self._define("OPSIEVE_ALIGNED static const unsigned char", "bytes", lines or ["0"])
+
+    def tensors(self, arrays: Sequence[Array]) -> str:
+        return self._define("static const opsieve_tensor", "tensors", [self._tensor(array) for array in arrays])
+
+    def _tensor(self, array: Array) -> str:
+        shape = self._define("static const int32_t", "shape", [", ".join(map(str, array.shape))] * (array.ndim > 0))
+        dtype = f"OPSIEVE_{array.dtype.name.upper()}"
+        return f"{{{dtype}, {array.ndim}, {shape}, {array.nbytes}, {self.data(raw_bytes(array))}}}"
+
+    def _define(self, declaration: str, stem: str, lines: list[str]) -> str:
+        if not lines:
+            return "NULL"
+        body = lines[0] if len(lines) == 1 else "\n    " + ",\n    ".join(lines) + "\n"
+        if (stem, body) not in self._names:
+            name = self._names[stem, body] = f"opsieve_{stem}_{len(self._names)}"
+            self.definitions.append(f"{declaration} {name}[] = {{{body}}};")
+        return self._names[stem, body]
+
+
+def _row(entry: Entry, format: Format, pool: _Pool) -> list[str]:
+    name, case, verdict = entry
+    model, expected = case.model(format), verdict.expected[0] if verdict.expected else []
+    texts = name, subject(case.graph), expression(first_trace(verdict)), verdict.rule
+    return [
+        ", ".join(map(_string, texts)),
+        f"OPSIEVE_{verdict.status.upper()}, {int(verdict.status == 'invalid')}, {pool.data(model)}, {len(model)}",
+        f"{pool.tensors(case.inputs)}, {len(case.inputs)}, {pool.tensors(expected)}, {len(expected)}",
+    ]
+
+
+def _string(text: str) -> str:
+    data = one_line(text, _LONGEST_TEXT).encode()
+    return '"' + "".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in data) + '"'

@@ -1,0 +1,37 @@
+"""What a reproducer has to know of each backend."""
+
+from typing import NamedTuple
+
+from ...model import Format
+
+_RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}
+
+
+class Runtime(NamedTuple):
+    template: str
+    needs: str  # besides NumPy
+    format: Format = "tflite"
+    detail: str = ""  # the resolver, the function or the command
+
+    @property
+    def is_native(self) -> bool:
+        return self.template in ("litert", "tflite", "tflm", "onert")
+
+
+_BUILT_IN = {
+    **{f"litert{suffix}": Runtime("litert", "ai-edge-litert", detail=name) for suffix, name in _RESOLVERS.items()},
+    **{f"tflite{suffix}": Runtime("tflite", "tensorflow", detail=name) for suffix, name in _RESOLVERS.items()},
+    "tflm": Runtime("tflm", "tflite-micro"),
+    "onert": Runtime("onert", "onert", "circle"),
+    "runtime": Runtime("replay", "opsieve", "circle"),
+}
+
+
+def runtime_of(backend: str) -> Runtime:
+    scheme, _, target = backend.partition(":")
+    format: Format = "circle" if scheme.endswith("+circle") else "tflite"
+    if target and scheme in ("py", "py+circle"):
+        return Runtime("function", "the function under test", format, target)
+    if target and scheme in ("cmd", "cmd+circle"):
+        return Runtime("command", "the program under test", format, target)
+    return _BUILT_IN.get(backend, Runtime("replay", "opsieve"))
