@@ -1,0 +1,72 @@
+"""TILE."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import prod
+
+from ...model.graph import Shape
+from ...oracle.call import Call, Operand
+from ..dimensions import HUGE_SIZES, LONG_SIZES
+from ..maker import Maker
+from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
+
+
+def draw_multiple(maker: Maker, count: int, room: int) -> int:
+    """How often to repeat `count` elements. Only a rare long run, of few elements, may pass the room."""
+    source = maker.source
+    if count <= 2 and maker.rarely(6):
+        return source.pick(HUGE_SIZES[: 4 // count])
+    if count <= 40 and maker.rarely(10):
+        return source.pick(LONG_SIZES)
+    return max(1, min(source.weighted({2: 10, 3: 6, 4: 2, 5: 2, 7: 1}), room // count))
+
+
+def draw(maker: Maker, x: Operand) -> Call:
+    source, count = maker.source, prod(size or 1 for size in x.shape)
+    room = 200 if maker.scope.modest else max(3000, 2 * count)
+    percent_bare, multiples = source.pick((0, 30, 30, 65)), [1] * x.rank
+    for axis in source.shuffled(range(x.rank)):
+        if x.shape[axis] == 0 and maker.rarely(45):  # nothing can be repeated any number of times
+            multiples[axis] = maker.index_range[1] if source.chance(70) else min(2**32, maker.index_range[1] - 1)
+        elif not source.chance(percent_bare):
+            multiples[axis] = draw_multiple(maker, count, room)
+            count *= multiples[axis]
+    if multiples and source.chance(2 if maker.scope.modest else 6):
+        multiples[source.below(x.rank)] = 0
+    return Call("TILE", (x, maker.parameter(multiples)), {})
+
+
+def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
+    x, multiples = call.operands
+    # Only an empty axis can bear the type's extremes.
+    kept = [
+        min(multiple, 2) if size and axis is not None and not x.shape[axis] else multiple
+        for multiple, axis, size in zip(per_axis(multiples.numbers(), axes, 1), axes, shape, strict=True)
+    ]
+    return call.with_operand(0, resized(x, shape)).with_values(1, kept)
+
+
+def other_multiples(call: Call) -> Iterator[Call]:
+    multiples = call.operands[1].numbers()
+    for axis, multiple in enumerate(multiples):
+        for other in (2, 1, 3):
+            if other != multiple:
+                yield call.with_values(1, [*multiples[:axis], other, *multiples[axis + 1 :]])
+    yield call.with_values(1, multiples[::-1])
+
+
+def box(rank: int, sizes: range, multiples: range) -> Box:
+    return Box(
+        f"rank {rank}, sizes {sizes[0]} to {sizes[-1]}, every multiple from {multiples[0]} to {multiples[-1]}",
+        (list(product(sizes, repeat=rank)), list(product(multiples, repeat=rank))),
+        lambda shape, chosen: Call("TILE", (floats(shape), integers(chosen)), {}),
+    )
+
+
+BOXES = (
+    box(1, range(18), range(18)),
+    box(2, range(6), range(6)),
+    box(3, range(4), range(4)),
+    box(4, range(1, 3), range(1, 4)),
+)
+RECIPES = [Recipe("TILE", draw, reshape, BOXES, rewrites={"tile.": other_multiples})]
