@@ -1,1 +1,101 @@
-"""The HTML report."""
+"""`report.html`: one file that works offline."""
+
+import re
+from base64 import b64encode
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from ...conformance.results import Finding, Report
+from ...conformance.storage.files import write_text
+from ...oracle.vocabulary import FEATURES
+from .. import digest
+from ..evidence import case_rows, gather, reason_rows, result_rows
+from ..templating import environment
+from ..text import counted, visible
+from .grids import Picture, picture
+from .matrix import matrix
+
+_FILES = ("reproduce.py", "issue.md", "case.json")
+_OPEN = 20  # findings that start unfolded
+_MESSAGE_LINES = 16
+# The browsers that unfold a link's target do so only for what is inside the fold.
+_SCRIPT = (
+    "const unfold=()=>{const e=document.getElementById(location.hash.slice(1));if(e)e.open=true};"
+    "addEventListener('hashchange',unfold);unfold()"
+)
+
+
+class Card(NamedTuple):
+    """A finding as the page shows it."""
+
+    number: int
+    finding: Finding
+    unfolded: bool
+    case: list[tuple[str, str]]
+    picture: Picture | None  # None if the case folder cannot be read
+    results: list[tuple[str, str]]  # those that are not drawn
+    reasons: list[tuple[str, str]]
+    replay: str
+    files: dict[str, str]  # name: address
+
+
+def write_html(report: Report, out: Path) -> None:
+    numbers = count(1)
+    sections = {
+        heading: [_card(next(numbers), finding, report, out) for finding in findings]
+        for heading, findings in _sections(report).items()
+        if findings
+    }
+    cards = [card for section in sections.values() for card in section]
+    number_of = {id(card.finding): card.number for card in cards}
+    templates = environment(__package__, html=True)
+    templates.finalize = lambda value: visible(value) if type(value) is str else value
+    templates.filters.update(number="{:,}".format, counted=counted, meaning=_meaning)
+    page = templates.get_template("report.html.jinja").render(
+        report=report,
+        digest=digest,
+        sections=sections,
+        matrix=matrix(report, [number_of[id(finding)] for finding in report.findings]),
+        number_of_case={card.finding.case: card.number for card in cards},
+        script=Markup(_SCRIPT),
+        script_hash=Markup(b64encode(sha256(_SCRIPT.encode()).digest()).decode()),
+    )
+    write_text(out / "report.html", re.sub(r">\n +<", ">\n<", page))
+
+
+def _sections(report: Report) -> dict[str, list[Finding]]:
+    wrong, invalid, refused = digest.triage([finding for finding in report.findings if not finding.known])
+    return {
+        "Wrong results and crashes": wrong,
+        "Invalid models": sorted(invalid, key=lambda finding: finding.kind not in digest.FATAL),
+        "Valid models refused": refused,
+        "Known findings": [finding for finding in report.findings if finding.known],
+    }
+
+
+def _card(number: int, finding: Finding, report: Report, out: Path) -> Card:
+    evidence = gather(finding, out)
+    drawn = picture(evidence) if evidence else None
+    grids = {grid.title.split()[0] for grid in drawn.results} if drawn else set()
+    urgent = digest.counts_against(report, finding) and finding.suite != "invalid" and finding.kind != "refused"
+    present = [name for name in _FILES if evidence and (out / finding.case / name).is_file()]
+    return Card(
+        number,
+        finding,
+        (urgent and number <= _OPEN) or len(report.findings) == 1,
+        case_rows(finding, evidence),
+        drawn,
+        [row for row in result_rows(finding, evidence) if row[0] not in grids or "a refusal" in row[1]],
+        reason_rows(finding, _MESSAGE_LINES),
+        digest.replay_command(report, finding, out),
+        {name: quote(f"./{finding.case}/{name}", errors="surrogateescape") for name in present},
+    )
+
+
+def _meaning(feature: str) -> str:
+    return FEATURES[feature].features[feature] if feature in FEATURES else ""

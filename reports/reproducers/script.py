@@ -14,7 +14,7 @@ from ..templating import environment
 from ..text import one_line
 from .runtimes import Runtime, runtime_of
 
-_SECONDS = 20  # before a script calls it a hang, unless the run had a limit of its own
+_SECONDS = 10  # before a script calls it a hang, unless the run had a limit of its own
 _ATTEMPTS = 20  # at a case that does not fail every time
 
 _TEMPLATES = environment(__package__)
