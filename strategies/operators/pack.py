@@ -1,0 +1,68 @@
+"""PACK."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import prod
+
+from ...model.graph import Shape
+from ...oracle.call import Call, Operand
+from ..dimensions import draw_axis
+from ..maker import Maker, Unfit
+from ..parts import draw_count, draw_inputs, fewer
+from ..recipe import Axes, Box, Recipe, floats, resized
+from ..values import other_values
+
+
+def pack(inputs: Sequence[Operand], axis: int) -> Call:
+    return Call("PACK", tuple(inputs), {"values_count": len(inputs), "axis": axis})
+
+
+def shape(maker: Maker, drawn: Shape) -> Shape:
+    """Leaves room for the new axis."""
+    highest = min(maker.scope.max_rank, 4) if maker.scope.modest else maker.scope.max_rank
+    return drawn[: highest - 1]
+
+
+def draw(maker: Maker, x: Operand) -> Call:
+    if x.rank >= maker.scope.max_rank:
+        raise Unfit
+    inputs = draw_inputs(maker, x, [x.shape] * (draw_count(maker, x.value.size) - 1))
+    return pack(inputs, draw_axis(maker.source, x.rank + 1))
+
+
+def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
+    axis = call.options["axis"]
+    before = axis % (call.operands[0].rank + 1)
+    position = sum(old is not None and old < before for old in axes)
+    position += sum(old is None for old in axes[:position])
+    return pack([resized(x, shape) for x in call.operands], position - (len(axes) + 1 if axis < 0 else 0))
+
+
+def fewer_inputs(call: Call) -> Iterator[Call]:
+    return (pack(inputs, call.options["axis"]) for inputs in fewer(call.operands))
+
+
+def second_input(call: Call) -> Iterator[Call]:
+    if len(call.operands) == 1:
+        x = call.operands[0]
+        yield pack((x, x.holding(other_values(x.value))), call.options["axis"])
+
+
+def outer_axes(call: Call) -> Iterator[Call]:
+    yield call.with_options(axis=0)
+    yield call.with_options(axis=call.operands[0].rank)
+
+
+def make(shape: Shape, count: int, axis: int) -> Call | None:
+    if not -len(shape) - 1 <= axis <= len(shape):
+        return None
+    return pack([floats(shape, i * prod(shape)) for i in range(count)], axis)
+
+
+BOX = Box(
+    "1 to 4 inputs of rank 0 to 4, sizes 0 to 3, every axis",
+    ([shape for rank in range(5) for shape in product(range(4), repeat=rank)], range(1, 5), range(-5, 5)),
+    make,
+)
+REWRITES = {"count.": fewer_inputs, "parts.single": second_input, "axis.not-": outer_axes}
+RECIPES = [Recipe("PACK", draw, reshape, (BOX,), shape=shape, rewrites=REWRITES)]
