@@ -61,13 +61,13 @@ def _recovered(verdict: Verdict, outputs: list[list[Array]]) -> bool:
 class Subject:
     """A backend under test.
 
-    Waiting out the full time limit for every hang would take hours, so a request first gets a multiple of the
-    backend's usual time. Only a hang that nothing explains is given the full limit, by `patiently`.
+    Waiting out the full time limit for every hang would take hours, so once the backend has been seen to hang,
+    a request gets only a multiple of its usual time. A hang that nothing explains still gets the full limit.
     """
 
     def __init__(self, sandbox: Sandbox, timeout: float) -> None:
         self.sandbox, self.timeout = sandbox, timeout
-        self._seconds, self._answers = 0.0, 0
+        self._seconds, self._answers, self._hangs = 0.0, 0, False
 
     @property
     def name(self) -> str:
@@ -86,7 +86,12 @@ class Subject:
         requests = [self.request(case) for case, _ in cases]
         started = perf_counter()
         answers = self.sandbox.ask(requests, self.timeout if patient else min(self.timeout, 0.3 + 20 * usual))
-        if all(answer.status != "hang" for answer in answers):
+        hung = [i for i, answer in enumerate(answers) if answer.status == "hang"]
+        for i in hung if not patient else ():
+            if not self._hangs:
+                answers[i] = self.sandbox.ask([requests[i]], self.timeout)[0]
+                self._hangs = answers[i].status == "hang"
+        if not hung:
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
         return [
             assess(verdict, answer, "output" if case.output_gradients is None else "gradient")

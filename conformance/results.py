@@ -1,5 +1,6 @@
 """What a run found, as plain values. `report.json` holds exactly these."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -109,3 +110,8 @@ class Report:
         if self.command == "audit" and (self.findings or any(item.outcome == "unsupported" for item in self.items)):
             return 1
         return 2 if self.interrupted else 0
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """New before known; then wrong results and crashes, invalid cases, refusals."""
+    return tuple(sorted(findings, key=lambda f: (f.known, f.kind == "refused", f.suite == "invalid", f.op, f.trigger)))

@@ -48,7 +48,9 @@ def with_dtype(draft: Draft, dtype: str) -> Draft:
 
 def specials(draft: Draft) -> frozenset[str]:
     """The features that tell bugs apart, of the draft and of each call."""
-    return frozenset(f for f in draft.features.union(*draft.call_features) if not is_label(f) and not is_circumstance(f))
+    return frozenset(
+        f for f in draft.features.union(*draft.call_features) if not is_label(f) and not is_circumstance(f)
+    )
 
 
 def bulk(draft: Draft) -> tuple[int, ...]:

@@ -31,7 +31,9 @@ def _join(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Cal
     """Join the parts again: on the same axis or another, in the same order or not, all of them or fewer."""
     source, parts = maker.source, list(outputs)
     rank = parts[0].rank + (op == "PACK")
-    cut = first.options["axis"] if first.op == "UNPACK" else first.operands[0 if first.op == "SPLIT" else 2].value.item()
+    cut = (
+        first.options["axis"] if first.op == "UNPACK" else first.operands[0 if first.op == "SPLIT" else 2].value.item()
+    )
     axis = cut % (parts[0].rank + (first.op == "UNPACK"))
     if rank and (axis >= rank or source.chance(35)):
         axis = source.below(rank)

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import tempfile
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -102,3 +103,13 @@ def write_array(path: Path, array: Array) -> None:
 def slug(text: str, limit: int = 60) -> str:
     """The text as a part of a file name."""
     return re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:limit].strip("-")
+
+
+def check_writable(folder: Path) -> None:
+    """Fail now rather than after the search."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise UsageError(f"cannot write to {folder}: {cause}") from None

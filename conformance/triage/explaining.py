@@ -24,7 +24,9 @@ _MAX_CANDIDATES, _MAX_RUNS, _MAX_PLACES = 120, 12, 3
 def boundary(draft: Draft, trigger: Trigger, subject: Subject) -> str:
     """The passing neighbour that differs least, and rather one without the trigger."""
     telling = min(trigger.core or trigger.certain or trigger.dtypes or {""})
-    candidates = [(other, _changes(draft, other)) for other in islice(neighbours(draft, telling or None), _MAX_CANDIDATES)]
+    candidates = [
+        (other, _changes(draft, other)) for other in islice(neighbours(draft, telling or None), _MAX_CANDIDATES)
+    ]
     candidates.sort(key=lambda pair: (trigger.matches(pair[0].features), len(pair[0].features ^ draft.features)))
     for other, changes in islice((pair for pair in candidates if pair[1]), _MAX_RUNS):
         if subject.run(other).outcome == "passed":

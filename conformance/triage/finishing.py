@@ -55,13 +55,21 @@ def plain_finding(backend: str, sighting: Sighting, example: Example) -> Finishe
     return Finished(finding, example)
 
 
+def recall(sighting: Sighting, stored: Case | None, subject: Subject) -> Finished | None:
+    """A known finding is not shrunk again. It is shown by its stored case, if that still fails."""
+    example = sighting.example
+    if stored and (result := subject.patiently(stored, judge(stored))).kind:
+        example = Example(stored, result)
+    return example and plain_finding(subject.name, sighting, example)
+
+
 def finish(sighting: Sighting, ledger: Ledger, subject: Subject, others: Sequence[Subject], shrink: bool) -> Finished:
     example, trigger = sighting.example, sighting.cause.trigger
     assert example is not None
     draft, steady = None, True
     if trigger != UNREPEATABLE:
         draft = _failing_draft(example, subject)
-        smaller = draft and shrink and _smallest(draft, sighting, example.result, Triage(subject, ledger, _ignore))
+        smaller = draft and shrink and _smallest(draft, sighting, example.result, Triage(subject, ledger))
         for case in (smaller.case, example.case) if smaller else (example.case,):
             results = _confirmations(case, subject)
             failures = [result for result in results if result.kind and nature_of(result) == nature_of(example.result)]
@@ -84,10 +92,6 @@ def finish(sighting: Sighting, ledger: Ledger, subject: Subject, others: Sequenc
     return Finished(finding, example)
 
 
-def _ignore(_event: object) -> None:
-    pass
-
-
 def _failing_draft(example: Example, subject: Subject) -> Draft | None:
     subject.sandbox.restart()
     return next((draft for draft in drafts_of(example.case, judge(example.case)) if subject.run(draft).kind), None)
@@ -96,7 +100,10 @@ def _failing_draft(example: Example, subject: Subject) -> Draft | None:
 def _confirmations(case: Case, subject: Subject) -> list[Result]:
     verdict = judge(case)
     first = subject.patiently(case, verdict)
-    return [first, *(subject.patiently(case, verdict) for _ in range(0 if first.kind == "hang" else _CONFIRMATIONS - 1))]
+    return [
+        first,
+        *(subject.patiently(case, verdict) for _ in range(0 if first.kind == "hang" else _CONFIRMATIONS - 1)),
+    ]
 
 
 def _smallest(draft: Draft, sighting: Sighting, like: Result, triage: Triage) -> Draft:

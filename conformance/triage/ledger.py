@@ -48,7 +48,7 @@ class Cause:
             return False
         mine, theirs = self.trigger, other.trigger
         if self.nature != other.nature:
-            excused = self.nature == "fault" and bool(mine.terms) or (self.nature == "limit" and self.entry is not None)
+            excused = (self.nature == "fault" and bool(mine.terms)) or (self.nature == "limit" and self.entry is not None)
             return excused and other.nature == "refusal" and mine.covers(theirs)
         if mine.covers(theirs):
             return bool(mine.terms) or self.deadly == other.deadly
@@ -69,7 +69,7 @@ class Example(NamedTuple):
         return kind == "refused", kind == "accepted-invalid", not self.minimal, size
 
 
-@dataclass
+@dataclass(eq=False)
 class Sighting:
     cause: Cause
     hits: int = 0

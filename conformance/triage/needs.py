@@ -29,8 +29,7 @@ def trigger_of(draft: Draft, probe: Probe) -> Trigger:
             if not inherent:
                 break
         needed -= inherent
-    if not all(map(is_circumstance, needed)):
-        needed = _without_accidents(draft, needed, probe)
+    needed = _without_accidents(draft, needed, probe)
     return Trigger.of(needed, _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe))
 
 

@@ -14,9 +14,11 @@ _MAX_CANDIDATES = 150  # for one step
 def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:
     """A like draft that carries neither this trigger nor any other that it did not carry before."""
     trigger = sighting.cause.trigger
-    allowed = {id(each) for each in ledger.carried_by(draft)}
+    allowed = set(ledger.carried_by(draft))
     # The telling features go first. Changing the dtype keeps the most, where that is all there is to the trigger.
-    for choice in sorted(trigger.choices, key=lambda choice: (is_circumstance(min(choice)), min(choice)[:6] == "dtype.")):
+    for choice in sorted(
+        trigger.choices, key=lambda choice: (is_circumstance(min(choice)), min(choice)[:6] == "dtype.")
+    ):
         current: Draft | None = draft
         for _ in range(_MAX_STEPS):
             current = current and _step(current, choice, allowed, ledger)
@@ -27,10 +29,10 @@ def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:
     return None
 
 
-def _step(draft: Draft, choice: frozenset[str], allowed: set[int], ledger: Ledger) -> Draft | None:
+def _step(draft: Draft, choice: frozenset[str], allowed: set[Sighting], ledger: Ledger) -> Draft | None:
     before = _weight(draft, choice)
     for other in islice(neighbours(draft, min(choice & draft.features)), _MAX_CANDIDATES):
-        if _weight(other, choice) < before and all(id(each) in allowed for each in ledger.carried_by(other)):
+        if _weight(other, choice) < before and allowed.issuperset(ledger.carried_by(other)):
             return other
     return None
 

@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias
 from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft
 from ...strategies.lifting import only, singles
-from ..events import Found, Listener
 from ..judging import Result, Subject
 from .ledger import CHAIN, UNREPEATABLE, Cause, Example, Ledger, Sighting, nature_of
 from .needs import trigger_of
@@ -33,8 +32,8 @@ def cause_of(draft: Draft, trigger: Trigger, result: Result) -> Cause:
 class Triage:
     """A failure is put down to a cause only if the case passes once that cause's trigger is rewritten away."""
 
-    def __init__(self, subject: Subject, ledger: Ledger, listener: Listener, *, explore: bool = True) -> None:
-        self.subject, self.ledger, self.listener = subject, ledger, listener
+    def __init__(self, subject: Subject, ledger: Ledger, *, explore: bool = True) -> None:
+        self.subject, self.ledger = subject, ledger
         self.explore = explore  # whether to run a like case in the place of one that is unsupported
         self.unconfirmed = 0
         self.blamed: list[Sighting] = []  # by the last call of `settle`
@@ -166,10 +165,10 @@ class Triage:
 
     def prober(self, start: Draft, like: Result, tries: int = 1, fresh: bool = False) -> Callable[[Draft], bool | None]:
         """Tells whether a draft fails as `start` did, passes (False), or does neither (None)."""
-        allowed = {id(each) for each in self.ledger.carried_by(start)}
+        allowed = set(self.ledger.carried_by(start))
 
         def probe(draft: Draft) -> bool | None:
-            if any(id(each) not in allowed for each in self.ledger.carried_by(draft)):
+            if not allowed.issuperset(self.ledger.carried_by(draft)):
                 return None
             for _ in range(tries):
                 if fresh:
@@ -223,8 +222,6 @@ class Triage:
 
     def _enter(self, cause: Cause, example: Example) -> Sighting:
         kind = example.result.kind
-        if kind and self.ledger.find(cause) is None:
-            self.listener(Found(self.subject.name, cause.op, kind, cause.trigger.terms))
         home = self.ledger.add(Sighting(cause, 1, {kind} if kind else set(), example if kind else None))
         self.blamed.append(home)
         return home

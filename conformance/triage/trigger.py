@@ -54,7 +54,9 @@ class Trigger:
         """Whether every case that carries the other carries this one. The empty trigger says too little for that."""
         if not self.terms:
             return not other.terms
-        return all(choice & other.certain or any(theirs <= choice for theirs in other.choices) for choice in self.choices)
+        return all(
+            choice & other.certain or any(theirs <= choice for theirs in other.choices) for choice in self.choices
+        )
 
     def is_akin(self, other: "Trigger") -> bool:
         """Whether the two differ only in circumstances, or in which of some shared dtypes they were seen with."""

@@ -1,0 +1,131 @@
+"""The commands that work on what runs leave behind."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from .options import PATH, options, publish, settings_from
+
+
+def _folder(path: Path) -> Path:
+    return path.parent if path.is_file() else path
+
+
+@click.command()
+@click.argument("run", type=PATH, required=False, metavar="[DIR]")
+@options("profile", "corpus")
+def accept(run: Path | None, **given: Any) -> None:
+    """Record a run's new findings in your profile and corpus.
+
+    From then on they no longer fail a run. DIR is that run's --out.
+    """
+    from ..conformance.storage import accepting
+    from ..reports.json_report import read_report
+    from ..reports.text import counted, one_line
+
+    settings = settings_from(given)
+    run = run or settings.out
+    done = accepting.accept(read_report(run), _folder(run), settings.profile, settings.corpus)
+    if not done.limits + done.known:
+        click.echo(f"Nothing to add to {settings.profile}.")
+        return
+    click.echo(
+        f"Added {counted(done.limits, 'limit')} and {counted(done.known, 'known finding')} to {settings.profile}."
+    )
+    if done.known:
+        click.echo(f"Their cases are in {settings.corpus}. Commit both.")
+    for finding in done.broad:
+        click.echo(
+            one_line(
+                f"Note: {finding.op} fails on its plainest case, so that entry hides its other {finding.kind} bugs."
+            )
+        )
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
+@options("corpus")
+def keep(paths: tuple[Path, ...], **given: Any) -> None:
+    """Add findings, or any cases, to a corpus folder."""
+    from ..conformance.storage.corpus import add_case, find_cases
+    from ..conformance.storage.files import slug
+
+    corpus = settings_from(given).corpus
+    for path in find_cases(paths):
+        click.echo(add_case(path, corpus, slug(path.resolve().name, 100)))
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
+@click.option("--out", type=PATH, required=True, metavar="DIR", help="Where the cases and cases.h go.")
+@click.option("--format", type=click.Choice(["tflite", "circle"], case_sensitive=False), default="tflite")
+@options("ops", "suites", "seed")
+def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle"], **given: Any) -> None:
+    """Write cases as raw files and a C header, for a target without Python.
+
+    Without PATH, a generated set that covers every feature and rule. See `judge` for the way back.
+    """
+    from ..conformance.errors import UsageError
+    from ..conformance.storage.cases import load_case, subject, suite_of
+    from ..conformance.storage.corpus import find_cases
+    from ..oracle import judge
+    from ..reports.export import export_cases
+    from ..strategies.suites import covering_drafts
+
+    settings = settings_from(given)
+    cases = [(path.resolve().name, load_case(path).case) for path in find_cases(paths)] or [
+        (f"{op.lower()}-{number:03}", draft.case)
+        for op in settings.ops
+        for number, draft in enumerate(covering_drafts(op, settings.seed or 0))
+    ]
+    chosen = [
+        (name, replace(case, feeds=case.feeds[:1], output_gradients=None))
+        for name, case in cases
+        if suite_of(case, judge(case)) in settings.suites and {*subject(case.graph).split("+")} <= {*settings.ops}
+    ]
+    if not chosen:
+        raise UsageError("no case is left to export with these operators and suites")
+    export_cases(chosen, out, format)
+    click.echo(f"Exported {len(chosen):,} case(s) to {out}, and as C to {out / 'cases.h'}.")
+
+
+@click.command()
+@click.argument("runs", nargs=-1, required=True, type=PATH, metavar="DIR...")
+@options("out", "verbose")
+def merge(runs: tuple[Path, ...], verbose: bool, **given: Any) -> int:
+    """Join the runs of all shards into one report."""
+    from ..conformance.runs import merge
+    from ..reports.json_report import read_report
+
+    out = settings_from(given).out
+    return publish(merge.merge([(_folder(run), read_report(run)) for run in runs], out), out, verbose)
+
+
+@click.command()
+@click.argument("run", type=PATH, required=False, metavar="[DIR]")
+@options("verbose")
+def report(run: Path | None, verbose: bool) -> None:
+    """Print a run again, and rebuild its HTML, JUnit and Markdown files."""
+    from ..reports.json_report import read_report
+
+    run = run or settings_from({}).out
+    publish(read_report(run), _folder(run), verbose)
+
+
+@click.command()
+@click.argument("before", type=PATH)
+@click.argument("after", type=PATH)
+@click.option("--markdown", is_flag=True, help="For a CI job page or a pull request.")
+def compare(before: Path, after: Path, markdown: bool) -> int:
+    """Compare two runs: new, fixed, unchanged. Exits 1 if any finding is new."""
+    from ..reports import comparison
+    from ..reports.json_report import read_report
+
+    changes = comparison.compare(read_report(before), read_report(after))
+    click.echo(changes.markdown() if markdown else changes.text())
+    return 1 if changes.new else 0
+
+
+COMMANDS = (accept, keep, export, merge, report, compare)

@@ -1,0 +1,39 @@
+"""The command group, and how a run ends."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from ..conformance.errors import UsageError
+from . import keeping, models, reference, running
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="opsieve")
+def opsieve() -> None:
+    """Find the bugs in a TFLite or Circle runtime's slicing, padding and other data movement.
+
+    Start with `opsieve check`. Exit status: 0 nothing new, 1 new findings, 2 could not run.
+    """
+
+
+for command in (*running.COMMANDS, *keeping.COMMANDS, *models.COMMANDS, *reference.COMMANDS):
+    opsieve.add_command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for library in ("OPENBLAS", "OMP"):  # nothing here multiplies matrices, and idle threads burn CPU time
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    try:
+        return int(opsieve.main(arguments, prog_name="opsieve", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+    except UsageError as error:
+        from ..reports.text import visible
+
+        print(f"opsieve: {visible(str(error))}", file=sys.stderr)
+    except click.Abort:
+        print("opsieve: interrupted", file=sys.stderr)
+    return 2

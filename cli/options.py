@@ -1,0 +1,81 @@
+"""The options that several commands have. Their names are those of `Settings`."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from ..conformance.results import Report
+    from ..conformance.settings import Settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+
+
+def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text or "")
+    if text and not (match and 1 <= int(match[1]) <= int(match[2])):
+        raise click.BadParameter("write it as I/N, with I from 1 to N")
+    return (int(match[1]), int(match[2])) if match else None
+
+
+def _off(*names: str, help: str) -> Callable[[F], F]:
+    return click.option(*names, is_flag=True, callback=lambda _c, _o, given: False if given else None, help=help)
+
+
+_OPTIONS = {
+    "backends": click.option(
+        "-b", "--backend", "backends", multiple=True, metavar="BACKEND",
+        help="A name from `opsieve backends`, py:MODULE:FUNCTION or cmd:COMMAND. Default: runtime and tflite.",
+    ),
+    "ops": click.option("--op", "ops", multiple=True, metavar="NAME", help="Only this operator; may be repeated."),
+    "suites": click.option(
+        "--suite", "suites", multiple=True, metavar="NAME", help="Only this suite: valid, invalid, chain or gradient."
+    ),
+    "seed": click.option("--seed", type=int, metavar="N", help="Fixes the cases. Default: a new one each time."),
+    "cases": click.option("--cases", type=int, metavar="N", help="Cases for each operator and suite."),
+    "time": click.option("--time", type=float, metavar="SECONDS", help="Bounds the search; alone, search that long."),
+    "jobs": click.option("-j", "--jobs", type=int, metavar="N", help="Processes to work in. Default: one per core."),
+    "shard": click.option("--shard", metavar="I/N", callback=_shard, help="Do one share of the work; see `merge`."),
+    "dask": click.option("--dask", metavar="ADDRESS", help="Work on the cluster of this Dask scheduler."),
+    "resume": click.option("--resume", is_flag=True, help="Go on with the run that was cut short in --out."),
+    "known": _off("--no-known", "known", help="Treat known findings as new. Limits still hold."),
+    "profile": click.option("--profile", type=PATH, metavar="FILE", help="Default: opsieve-profile.toml."),
+    "shipped_profiles": _off("--no-shipped-profiles", "shipped_profiles", help="Ignore the profiles shipped."),
+    "corpus": click.option("--corpus", type=PATH, metavar="DIR", help="Your corpus. Default: opsieve-corpus."),
+    "timeout": click.option("--timeout", type=float, metavar="SECONDS", help="For one case. Default: 10."),
+    "memory": click.option("--memory", type=int, metavar="MIB", help="For a backend's worker. Default: 4096."),
+    "out": click.option("--out", type=PATH, metavar="DIR", help="For reports and findings. Default: opsieve-out."),
+    "verbose": click.option("-v", "--verbose", is_flag=True, help="Show every finding in full, known ones too."),
+}  # fmt: skip
+
+JUDGING = ("known", "profile", "shipped_profiles", "timeout", "memory", "out", "verbose")
+SCALING = ("jobs", "shard", "dask", "resume")
+
+
+def options(*names: str) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for name in reversed(names):
+            function = _OPTIONS[name](function)
+        return function
+
+    return decorate
+
+
+def settings_from(given: dict[str, Any]) -> "Settings":
+    from ..conformance.settings import load_settings
+
+    return load_settings().updated(**given)
+
+
+def publish(report: "Report", out: Path, verbose: bool) -> int:
+    from ..reports import write_all
+    from ..reports.terminal import print_report
+
+    write_all(report, out)
+    print_report(report, out, verbose=verbose)
+    return report.exit_code

@@ -1,0 +1,95 @@
+"""The commands that test backends."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .options import JUDGING, PATH, SCALING, options, publish, settings_from
+
+if TYPE_CHECKING:
+    from ..conformance.results import Report
+
+
+def _run(kind: Callable[..., "Report"], given: dict[str, Any], *arguments: object) -> int:
+    from ..reports.progress import LiveProgress
+
+    verbose = given.pop("verbose")
+    settings = settings_from(given)
+    with LiveProgress() as listener:
+        report = kind(settings, listener, *arguments)
+    return publish(report, settings.out, verbose)
+
+
+@click.command()
+@options("backends", "ops", "suites", "seed", "cases", "time", *SCALING, *JUDGING)
+def check(**given: Any) -> int:
+    """Search for bugs, and report each once, shrunk."""
+    from ..conformance.runs import search
+
+    return _run(search.check, given)
+
+
+@click.command()
+@options("backends", "ops", *SCALING, *JUDGING)
+def sweep(**given: Any) -> int:
+    """Run every case in a box of small ones."""
+    from ..conformance.runs import search
+
+    return _run(search.sweep, given)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
+@options("backends", *JUDGING)
+def replay(paths: tuple[Path, ...], **given: Any) -> int:
+    """Run stored cases: fixed, or still failing?
+
+    PATH is a case folder, a folder of them, or a model file. Without one, the shipped corpus is run.
+    """
+    from ..conformance.runs import replay
+
+    return _run(replay.replay, given, paths)
+
+
+@click.command()
+@click.argument("model", type=PATH)
+@options("backends", *JUDGING)
+def audit(model: Path, **given: Any) -> int:
+    """Check the data-movement operators of a real model.
+
+    Exits 1 if the model hits any bug, even a known one, or has an operator that a backend does not support.
+    """
+    from ..conformance.runs import audit
+
+    return _run(audit.audit, given, model)
+
+
+@click.command()
+@click.argument("path", type=PATH)
+@options("backends", "profile", "timeout", "memory", "out", "verbose")
+def shrink(path: Path, **given: Any) -> int:
+    """Reduce a failing case to a minimal one that can be shared.
+
+    PATH is a case folder or a model file. Exits 1 if it fails, with the minimal case under --out.
+    """
+    from ..conformance.runs import replay
+
+    return _run(replay.shrink, given, path)
+
+
+@click.command()
+@click.argument("cases", type=PATH, metavar="DIR")
+@click.option("--outputs", type=PATH, metavar="DIR", help="Where the target wrote, if not beside the cases.")
+@click.option("--name", default="target", metavar="NAME", help="What reports and profiles call the target.")
+@options("known", "profile", "out", "verbose")
+def judge(cases: Path, outputs: Path | None, name: str, verbose: bool, **given: Any) -> int:
+    """Judge what a target wrote back for exported cases."""
+    from ..conformance.runs.exported import judge_exported
+
+    settings = settings_from(given)
+    return publish(judge_exported(settings, cases, outputs or cases, name), settings.out, verbose)
+
+
+COMMANDS = (check, sweep, replay, audit, shrink, judge)

@@ -1,0 +1,1 @@
+"""Work units, and the processes or clusters that carry them out."""

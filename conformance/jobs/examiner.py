@@ -1,0 +1,44 @@
+"""Running a unit's cases on one backend."""
+
+from ...strategies.draft import Draft
+from ..judging import Subject
+from ..triage.ledger import Cause, Ledger
+from ..triage.rewriting import without
+from ..triage.triage import Triage
+from .units import Share
+
+_DEADLY_HITS = {"crash": 12, "hang": 2}  # in one unit, before cases are steered clear of the trigger
+
+
+class Examiner:
+    def __init__(self, subject: Subject, causes: tuple[Cause, ...]) -> None:
+        self.subject, self.ledger, self.share = subject, Ledger(causes), Share()
+        self.triage = Triage(subject, self.ledger)
+        subject.sandbox.restart()
+
+    def run(self, drafts: list[Draft]) -> None:
+        spared = [other for draft in drafts if (other := self._spared(draft))]
+        for draft, result in zip(spared, self.subject.run_all(spared), strict=True):
+            standing = self.triage.settle(draft, result)
+            self.share.counts[standing] += 1
+            if result.outcome in ("unsupported", "refused") and not self.share.excuse:
+                self.share.excuse = result.message
+
+    def _spared(self, draft: Draft) -> Draft | None:
+        """Crashes and hangs are slow, so after a few, a case is run without the trigger, or else not at all."""
+        if not self.subject.offers(draft.case, draft.verdict):
+            return None
+        if draft.verdict.status != "valid":
+            held = [each for each in self.ledger.sightings if each.cause.trigger.terms == (draft.verdict.rule,)]
+            return None if any("hang" in each.kinds for each in held) else draft
+        for sighting in self.ledger.carried_by(draft):
+            if any(kind in sighting.kinds and sighting.hits >= most for kind, most in _DEADLY_HITS.items()):
+                other = without(draft, sighting, self.ledger)
+                if other or "hang" in sighting.kinds:
+                    return other and self._spared(other)
+        return draft
+
+    def finish(self) -> Share:
+        self.share.counts["unconfirmed"] = self.triage.unconfirmed
+        self.share.sightings = [each for each in self.ledger.sightings if each.hits or each.clears]
+        return self.share

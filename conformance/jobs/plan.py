@@ -1,0 +1,69 @@
+"""Cutting a run into units, and the units into waves.
+
+A unit knows the causes that earlier waves found, and no others. So neither the number of jobs nor their pace
+changes what is found, and a bug is worked out about once rather than in every unit.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
+
+from ...strategies.registry import RECIPES
+from ..settings import Settings
+from .units import Unit
+
+UNIT_CASES = 500
+TIMED_UNIT_CASES = 100  # so that a short --time reaches every operator
+SWEEP_POINTS = 20_000
+DEFAULT_CASES = {"invalid": 100, "chain": 80, "gradient": 60}  # the valid suite's is in each operator's recipe
+_WAVE_UNITS = 256
+
+
+def budget(settings: Settings, suite: str, op: str) -> int | None:
+    """None: until the time is up."""
+    if settings.cases or settings.time:
+        return settings.cases
+    if suite == "chain":  # with few operators to choose from, their pairs still deserve a good look
+        return max(DEFAULT_CASES[suite], 400 // len(settings.ops))
+    return DEFAULT_CASES.get(suite) or RECIPES[op].default_cases
+
+
+def search_units(settings: Settings, suites: Iterable[str]) -> Iterator[Unit]:
+    """Operators and suites take turns."""
+    size = TIMED_UNIT_CASES if settings.time else UNIT_CASES
+    budgets = [(suite, op, budget(settings, suite, op)) for suite in suites for op in settings.ops]
+    for number in count():
+        sizes = [
+            (suite, op, size if cases is None else min(size, cases - number * size)) for suite, op, cases in budgets
+        ]
+        if not any(left > 0 for _, _, left in sizes):
+            return
+        yield from (Unit(suite, op, number, left) for suite, op, left in sizes if left > 0)
+
+
+def sweep_units(settings: Settings) -> list[Unit]:
+    units = [
+        Unit("sweep", op, number, min(SWEEP_POINTS, len(box) - start), start)
+        for op in settings.ops
+        for number, box in enumerate(RECIPES[op].boxes)
+        for start in range(0, len(box), SWEEP_POINTS)
+    ]
+    return sorted(units, key=lambda unit: unit.start)
+
+
+def of_shard(units: Iterable[Unit], shard: tuple[int, int]) -> Iterator[Unit]:
+    return islice(units, shard[0] - 1, None, shard[1])
+
+
+def waves(units: Iterable[Unit]) -> Iterator[list[Unit]]:
+    """First each operator's first unit; whatever follows builds on what those found."""
+    wave: list[Unit] = []
+    opening = True
+    for unit in units:
+        opens = unit.start == 0 if unit.suite == "sweep" else (unit.suite, unit.number) == ("valid", 0)
+        if wave and ((opening and not opens) or len(wave) == _WAVE_UNITS):
+            yield wave
+            wave = []
+        opening &= opens
+        wave.append(unit)
+    if wave:
+        yield wave

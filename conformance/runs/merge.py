@@ -1,0 +1,83 @@
+"""`merge`: the reports of shards, as one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import UsageError
+from ..results import KINDS, Finding, Gone, Report, Swept, Tally, in_order
+from ..storage.cases import load_case, save_case
+from ..triage.ledger import CHAIN, Cause, Ledger, Sighting
+from ..triage.trigger import Trigger
+
+
+def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
+    reports = [report for _, report in shards]
+    first = reports[0]
+    for folder, report in shards:
+        if (report.command, report.seed, report.backends) != (first.command, first.seed, first.backends):
+            raise UsageError(f"{folder}: not of the same run as {shards[0][0]}: the command, seed or backends differ")
+    missing = _missing_shards(shards)
+    findings = _findings(shards, out)
+    coverage: dict[str, Counter[str]] = defaultdict(Counter)
+    tallies: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+    boxes: Counter[tuple[str, str]] = Counter()
+    for report in reports:
+        for key, counts in report.coverage.items():
+            coverage[key].update(counts)
+        for t in report.tallies:
+            tallies[t.backend, t.op, t.suite].update(
+                passed=t.passed, unsupported=t.unsupported, known=t.known, new=t.new
+            )
+        boxes.update({(swept.op, swept.box): swept.cases for swept in report.swept})
+    interrupted = any(report.interrupted for report in reports)
+    standing = {Gone(finding.backend, finding.op, finding.trigger, limit=False) for finding in findings}
+    return replace(
+        first,
+        cases=sum(report.cases for report in reports),
+        findings=in_order(findings),
+        tallies=tuple(Tally(*key, **counts) for key, counts in tallies.items()),
+        coverage={key: dict(counts) for key, counts in coverage.items()},
+        pairs={key: max(report.pairs.get(key, 0) for report in reports) for key in coverage},
+        gone=tuple(
+            gone for gone in dict.fromkeys(g for report in reports for g in report.gone) if gone not in standing
+        ),
+        swept=tuple(Swept(*key, cases, not missing and not interrupted) for key, cases in boxes.items()),
+        notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
+        problems=(*dict.fromkeys(problem for report in reports for problem in report.problems), *missing),
+        interrupted=interrupted,
+        seconds=max(report.seconds for report in reports),
+        shard="",
+    )
+
+
+def _missing_shards(shards: Sequence[tuple[Path, Report]]) -> list[str]:
+    total = shards[0][1].shard.partition("/")[2]
+    due = (
+        {f"{number}/{total}" for number in range(1, int(total) + 1)} if total.isdecimal() and len(total) < 7 else set()
+    )
+    for folder, report in shards:
+        if report.shard not in due:
+            raise UsageError(f"{folder}: not a further shard of this run (its shard is {report.shard or 'not set'})")
+        due.remove(report.shard)
+    return [f"Missing shards: {', '.join(sorted(due)[:20])}."] if due else []
+
+
+def _findings(shards: Sequence[tuple[Path, Report]], out: Path) -> list[Finding]:
+    """The same bug is often found by several shards, so findings are joined as they are within a run."""
+    every = [(folder, finding) for folder, report in shards for finding in report.findings]
+    ledgers: dict[object, Ledger] = defaultdict(Ledger)
+    for position, (_, f) in enumerate(every):
+        op, deadly = CHAIN if "+" in f.op else f.op, f.kind in ("crash", "hang")
+        cause = Cause(op, f.suite, Trigger(f.trigger), "refusal" if f.kind == "refused" else "fault", deadly)
+        ledgers[f.backend, f.known and f.trigger].add(Sighting(cause, f.hits, {*f.kinds}, names=[str(position)]))
+    merged = []
+    for sighting in (sighting for ledger in ledgers.values() for sighting in ledger.sightings):
+        alike = [every[int(position)] for position in sighting.names]
+        folder, finding = min(alike, key=lambda pair: (pair[1].kind == "refused", len(pair[1].trigger), pair[1].case))
+        stored = load_case(folder / finding.case)
+        save_case(out / finding.case, stored.case, failed_on=stored.failed_on, received=stored.received)
+        kinds = tuple(kind for kind in KINDS if kind in sighting.kinds)
+        merged.append(replace(finding, trigger=sighting.cause.trigger.terms, hits=sighting.hits, kinds=kinds))
+    return merged

@@ -1,0 +1,87 @@
+"""`replay` and `shrink`: stored cases, run again."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ...oracle.notation import expression
+from ...oracle.verdict import first_trace
+from ..errors import UsageError
+from ..events import Listener, Phase, Progress
+from ..jobs.bench import subjects
+from ..jobs.interrupts import interruptible
+from ..results import Item, Outcome, Report
+from ..settings import Settings
+from ..storage.cases import StoredCase, load_case, subject, suite_of
+from ..storage.corpus import SHIPPED_CORPUS, find_cases
+from ..triage.ledger import Example, Sighting
+from .given import settle_given
+from .run import Run, open_run
+
+
+def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Report:
+    folders = find_cases(paths or [SHIPPED_CORPUS])
+    with open_run(settings, listener) as run:
+        items, cases = _replay(run, folders, keep=True)
+        run.finish(shrink=False)
+        return run.report("replay", cases, items=with_findings(run, items))
+
+
+def shrink(settings: Settings, listener: Listener, path: Path) -> Report:
+    folders = find_cases([path])
+    with open_run(replace(settings, known=False), listener) as run:
+        items, cases = _replay(run, folders, keep=False)
+        run.finish()
+        if not run.findings and not run.problems:
+            run.notes.append("Nothing fails, so there is nothing to shrink.")
+        return run.report("shrink", cases, items=with_findings(run, items))
+
+
+def with_findings(run: Run, items: list[Item]) -> tuple[Item, ...]:
+    """Each item pointing at its finding."""
+    folders = {
+        (finding.backend, name): finding.case for sighting, finding in run.findings.items() for name in sighting.names
+    }
+    return tuple(replace(item, finding=folders.get((item.backend, item.name), "")) for item in items)
+
+
+def _replay(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item], int]:
+    """With `keep`, a finding is shown by a stored case as it is, rather than by one made from it."""
+    items, digests, unread = [], set(), 0
+    shown: dict[Sighting, Example] = {}
+    run.listener(Phase("replaying", len(folders)))
+    with suppress(KeyboardInterrupt), interruptible():
+        for done, folder in enumerate(folders, 1):
+            name = folder.name if folder.is_relative_to(SHIPPED_CORPUS) else str(folder)
+            try:
+                stored = load_case(folder)
+            except UsageError as error:
+                items.append(Item(name, "", "could not run", detail=str(error)))
+                unread += 1
+                continue
+            digests.add(stored.case.digest())
+            items += (_replay_one(run, position, name, stored, shown) for position in range(len(run.books)))
+            run.listener(Progress(done, folder.name))
+    for sighting, example in shown.items() if keep else ():
+        sighting.example = example
+    if unread:
+        run.problems.append(f"{unread} of {len(folders)} case(s) could not be run.")
+    if digests:
+        run.require_cases()
+    return items, len(digests)
+
+
+def _replay_one(run: Run, position: int, name: str, stored: StoredCase, shown: dict[Sighting, Example]) -> Item:
+    books, case, verdict = run.books[position], stored.case, stored.verdict
+    standing, result, blamed = settle_given(subjects(run.bench)[position], books.ledger, name, case, verdict)
+    books.counts[subject(case.graph), suite_of(case, verdict)][standing] += 1
+    books.excuse = books.excuse or result.message
+    for sighting in blamed:
+        example = Example(case, result)
+        shown[sighting] = min(example, shown.get(sighting, example), key=lambda each: each.rank)
+    on_record = books.info.name in stored.failed_on
+    outcome: Outcome = "still failing" if on_record else "failed"
+    if standing in ("passed", "unsupported"):
+        outcome = "unsupported" if standing == "unsupported" else "fixed" if on_record else "passed"
+    return Item(name, books.info.name, outcome, expression(first_trace(verdict)), result.summary or result.message)

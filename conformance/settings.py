@@ -1,0 +1,87 @@
+"""What a run is asked to do, from `opsieve.toml` or `[tool.opsieve]`, and then the command line."""
+
+from dataclasses import dataclass, replace
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from ..oracle.registry import SPECS
+from .backends import canonical
+from .errors import UsageError
+from .results import SUITES
+from .storage.typed import Section, resolve
+
+DEFAULT_PROFILE = Path("opsieve-profile.toml")
+
+# The smallest value of each number, and whether it may have a fraction.
+_NUMBERS = {
+    "seed": (0, False), "cases": (1, False), "jobs": (1, False), "memory": (64, False),
+    "time": (0.001, True), "timeout": (0.001, True),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Settings:
+    backends: tuple[str, ...] = ("runtime", "tflite")
+    ops: tuple[str, ...] = tuple(SPECS)
+    suites: tuple[str, ...] = SUITES
+    seed: int | None = None  # None: a new one for each run
+    cases: int | None = None  # for each operator and suite; None: the default budget
+    time: float | None = None
+    jobs: int | None = None  # None: one for each core
+    timeout: float = 10.0
+    memory: int = 4096  # MiB
+    profile: Path = DEFAULT_PROFILE
+    corpus: Path = Path("opsieve-corpus")
+    out: Path = Path("opsieve-out")
+    known: bool = True
+    shipped_profiles: bool = True
+    shard: tuple[int, int] = (1, 1)
+    dask: str | None = None
+    resume: bool = False
+
+    def updated(self, **given: Any) -> "Settings":
+        """With these values, as a person typed them; None and () leave a setting as it is."""
+        values = {key: value for key, value in given.items() if value is not None and value != ()}
+        try:
+            for key, names, what in (("ops", SPECS, "operator"), ("suites", SUITES, "suite")):
+                if key in values:
+                    chosen = {resolve(word, names, what) for words in values[key] for word in words.split(",")}
+                    values[key] = tuple(name for name in names if name in chosen)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        if "backends" in values:
+            values["backends"] = tuple(dict.fromkeys(map(canonical, values["backends"])))
+        for key in values.keys() & _NUMBERS.keys():
+            if not _NUMBERS[key][0] <= values[key] < 2**63 or not isfinite(values[key]):
+                raise UsageError(f"{key} must be at least {_NUMBERS[key][0]} and below 2^63, not {values[key]}")
+        return replace(self, **values)
+
+
+def load_settings(folder: Path = Path()) -> Settings:
+    """The settings of a folder's `opsieve.toml`, or else of its `pyproject.toml`, or else the defaults."""
+    settings, section = Settings(), None
+    if (folder / "opsieve.toml").exists():
+        section = Section.read(folder / "opsieve.toml")
+        section = section.child("tool", "opsieve") or section
+    elif (folder / "pyproject.toml").exists():
+        section = Section.read(folder / "pyproject.toml").child("tool", "opsieve")
+    if section is None:
+        return settings
+    section.allow("backends", "ops", "suites", "profile", "corpus", "out", *_NUMBERS)
+    values: dict[str, Any] = {
+        "backends": section.words("backends"),
+        "ops": section.names("ops", SPECS, "operator"),
+        "suites": section.names("suites", SUITES, "suite"),
+    }
+    for key in ("profile", "corpus", "out"):
+        path = section.get(key, str, "a path")
+        values[key] = folder / path if path else None
+    for key, (_, fraction) in _NUMBERS.items():
+        values[key] = section.get(key, (int, float) if fraction else int, "a number" if fraction else "a whole number")
+    for key, value in values.items():
+        try:
+            settings = settings.updated(**{key: value})
+        except UsageError as error:
+            section.fail(str(error), key)
+    return settings
