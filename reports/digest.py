@@ -88,6 +88,11 @@ def title(finding: Finding) -> str:
     return f"{finding.op} on {finding.backend}: {symptom(finding)}"
 
 
+def detail(finding: Finding) -> str:
+    """What the summary adds to the title: of a crash or a hang, nothing."""
+    return "" if finding.kind in FATAL else finding.summary
+
+
 def trigger_text(trigger: Sequence[str]) -> str:
     return " + ".join(trigger) or "any case"
 

@@ -138,7 +138,7 @@ def reason_rows(finding: Finding, message_lines: int = 6) -> list[tuple[str, str
         ("rule", ": ".join(filter(None, [finding.rule, rule_text(finding.rule)]))),
         ("trigger", f"{trigger_text(finding.trigger)}  ({hits_text(finding)})"),
         ("boundary", finding.boundary),
-        ("message", "" if finding.message == finding.summary else excerpt(finding.message, message_lines)),
+        ("message", excerpt(finding.message, message_lines)),
         ("others", opinions_text(finding)),
         ("where", finding.where),
         ("note", finding.note),

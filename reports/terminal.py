@@ -55,8 +55,8 @@ def _blocks(screen: Screen, heading: str, findings: Sequence[Finding], report: R
     for finding in findings:
         screen.line()
         screen.row("", digest.title(finding), "bold yellow" if finding.known else "bold red")
-        if finding.summary:
-            screen.row("", one_line(finding.summary, 400))
+        if detail := digest.detail(finding):
+            screen.row("", one_line(detail, 400))
         for label, text in all_rows(finding, gather(finding, out)):
             screen.row(f"  {label:{_LABEL}}", text, _STYLES.get(label, ""))
         screen.line((f"  {'replay':{_LABEL}}", "dim"), (digest.replay_command(report, finding, out), "cyan"))
@@ -70,9 +70,13 @@ def _invalid(screen: Screen, findings: Sequence[Finding], report: Report) -> Non
     ordered = sorted(findings, key=lambda finding: finding.kind not in FATAL)
     for (backend, fatal), alike in grouped(ordered, lambda f: (f.backend, f.kind in FATAL)).items():
         verb = listed(sorted({"crashes" if f.kind == "crash" else "hangs" for f in alike}), "or")
-        deed = f"{verb} on models that fall under" if fatal else "quietly accepts models that break"
+        deed = (
+            f"{verb} on models that break or escape these rules"
+            if fatal
+            else "quietly accepts models that break these rules"
+        )
         screen.line()
-        screen.row("", f"{backend} {deed} these rules:", "bold red" if fatal else "bold")
+        screen.row("", f"{backend} {deed}:", "bold red" if fatal else "bold")
         for rule, own in sorted(grouped(alike, _broken_rule).items()):
             text = ", ".join(dict.fromkeys(finding.op for finding in own))
             if fatal and own[0].expression:
@@ -194,6 +198,6 @@ def _closing(screen: Screen, report: Report, out: Path) -> None:
         parts += [" See ", (str(page), "cyan")]
     if report.command in ("check", "sweep") and not all(finding.known for finding in report.findings):
         command = shlex.join(["opsieve", "accept", digest.shell_path(out)])
-        parts += [" or, to" if len(parts) > 1 else " To", " accept as known: ", (command, "cyan")]
+        parts += [" or accept" if len(parts) > 1 else " Accept", " as known with: ", (command, "cyan")]
     screen.line()
     screen.line(*parts)

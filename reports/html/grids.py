@@ -12,7 +12,7 @@ from ...oracle.index_map import FILL
 from ...oracle.notation import tensor_names, type_text
 from ..evidence import Evidence
 
-_COLUMNS, _VECTOR, _ROWS, _PLANES, _CELLS = 8, 12, 6, 4, 64  # the most that a grid shows
+_COLUMNS, _VECTOR, _ROWS, _PLANES, _CELLS = 6, 10, 5, 4, 48  # the most that a grid shows
 _INPUTS = 4
 
 

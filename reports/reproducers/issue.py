@@ -19,7 +19,7 @@ _LEADS = {
 
 
 def issue(report: Report, finding: Finding, evidence: Evidence) -> str:
-    runtime = runtime_of(finding.backend)
+    runtime = runtime_of(finding)
     case = "\n\n".join(_LEADS[label] + text for label, text in case_rows(finding, evidence))
     results = "\n".join(f"{label}: {text}" for label, text in result_rows(finding, evidence))
     message = excerpt(finding.message, 30)
@@ -45,7 +45,7 @@ def _facts(finding: Finding) -> list[str]:
     facts = [
         f"The rule ({code(finding.rule)}): {escaped(rule, 1000)}" if rule else "",
         f"The failure needs {code(digest.trigger_text(finding.trigger))}." if needs else "",
-        f"The nearest case that works: {code(finding.boundary)}" if finding.boundary else "",
+        f"The boundary: {code(finding.boundary)}" if finding.boundary else "",
         f"The same case elsewhere: {escaped(digest.opinions_text(finding))}." if finding.opinions else "",
         "It does not fail every time, so the script makes several attempts." if finding.intermittent else "",
     ]

@@ -1,9 +1,12 @@
 """What a reproducer has to know of each backend."""
 
+import re
 from typing import NamedTuple
 
+from ...conformance.results import Finding
 from ...model import Format
 
+_OUT_OF_MEMORY = re.compile(r"used more than .* of memory")
 _RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}
 
 
@@ -27,7 +30,13 @@ _BUILT_IN = {
 }
 
 
-def runtime_of(backend: str) -> Runtime:
+def runtime_of(finding: Finding) -> Runtime:
+    runtime = _runtime_named(finding.backend)
+    # Left to itself, such a case could take all of the machine's memory.
+    return Runtime("replay", "opsieve", runtime.format) if _OUT_OF_MEMORY.match(finding.message) else runtime
+
+
+def _runtime_named(backend: str) -> Runtime:
     scheme, _, target = backend.partition(":")
     format: Format = "circle" if scheme.endswith("+circle") else "tflite"
     if target and scheme in ("py", "py+circle"):

@@ -83,13 +83,14 @@ def report_of(*findings, **fields):
 
 def hostile_report(out):
     """Every text that a model, a backend or a user can supply holds markup and control characters."""
-    texts = dict.fromkeys(("summary", "message", "note", "boundary", "where", "expression"), HOSTILE)
+    texts = dict.fromkeys(("message", "note", "boundary", "where", "expression"), HOSTILE)
     found = stored(
         out,
         named(padded(), HOSTILE.replace("\ud800", "")),
         [[floats(0, 2, 2, 0, 0)]],
         backend=f"cmd:{HOSTILE}",
         trigger=(HOSTILE,),
+        summary=f"in short, {HOSTILE}",
         provenance=(HOSTILE,),
         opinions={HOSTILE: HOSTILE},
         **texts,
