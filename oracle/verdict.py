@@ -19,7 +19,7 @@ class Verdict:
     expected: list[list[Array]] | None
     # Of a single operator, its features; of a chain, those of the connections.
     features: frozenset[str]
-    _traces: list[Trace] = field(repr=False)
+    _case: Case = field(repr=False)
 
 
 def judge(case: Case) -> Verdict:
@@ -42,10 +42,10 @@ def judge_trusted(case: Case) -> Verdict:
     if len(case.graph.operators) == 1:
         features.update(*(each.rulings[0].notes.features for each in traces))
     if fault is None:
-        return Verdict("valid", "", "", expected, frozenset(features), traces)
+        return Verdict("valid", "", "", expected, frozenset(features), case)
     detail = fault.notes.breaches.get(fault.rule, "")
-    return Verdict(fault.status, fault.rule, detail, expected, frozenset(features), traces)
+    return Verdict(fault.status, fault.rule, detail, expected, frozenset(features), case)
 
 
 def first_trace(verdict: Verdict) -> Trace:
-    return verdict._traces[0]
+    return trace(verdict._case.graph, verdict._case.feeds[0])

@@ -93,7 +93,16 @@ class Draft:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return judge_trusted(self.case)
+        if len(self.calls) > 1 or self.links or self.backward or self.calls[0].declared is not None:
+            return judge_trusted(self.case)
+        # The common case, whose rulings are in hand already.
+        assert self.rulings is not None
+        expected = [self.rulings[0].values()]
+        if self.repeat != "once":
+            ruling, fed = (self.second or self.rulings)[0], iter(self.case.feeds[1])
+            operands = [x if x.constant else Operand(next(fed), False, x.quantization) for x in ruling.call.operands]
+            expected.append(ruling._replace(call=ruling.call.with_operands(operands)).values())
+        return Verdict("valid", "", "", expected, self.features, self.case)
 
     @cached_property
     def case(self) -> Case:

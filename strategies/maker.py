@@ -37,7 +37,7 @@ class Maker:
     def begin_call(self, index_types: tuple[str, ...]) -> None:
         """Choose the type of the next call's parameters, and whether they are constant."""
         others = [name for name in index_types if name != "int32"]
-        self.index_type = self.source.pick(others) if others and self.source.chance(self._scaled(28)) else "int32"
+        self.index_type = self.source.pick(others) if others and self.source.chance(self._scaled(20)) else "int32"
         fed = self.scope.fed_parameters and self.source.chance(self._scaled(32))
         self._percent_fed = self.source.pick((100, 50)) if fed else 0
 

@@ -6,6 +6,7 @@ An edit need not keep the call valid, nor make it simpler: whoever uses it check
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -198,6 +199,7 @@ _MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
 )
 
 
+@cache
 def call_moves(op: str, feature: str | None = None) -> list[Rewrite]:
     """All of an operator's moves; for a feature, those that are meant to take it away come first."""
     own = [((prefix,), rewrite) for prefix, rewrite in RECIPES[op].rewrites.items()]

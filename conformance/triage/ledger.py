@@ -48,7 +48,7 @@ class Cause:
             return False
         mine, theirs = self.trigger, other.trigger
         if self.nature != other.nature:
-            excused = (self.nature == "fault" and bool(mine.terms)) or (self.nature == "limit" and self.entry is not None)
+            excused = bool(mine.terms) if self.nature == "fault" else self.nature == "limit" and self.entry is not None
             return excused and other.nature == "refusal" and mine.covers(theirs)
         if mine.covers(theirs):
             return bool(mine.terms) or self.deadly == other.deadly

@@ -1,5 +1,6 @@
 """Rewriting a case so that it no longer carries a trigger, and is otherwise as like as can be."""
 
+from dataclasses import replace
 from itertools import islice
 
 from ...oracle.vocabulary import implied, is_circumstance
@@ -15,6 +16,10 @@ def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:
     """A like draft that carries neither this trigger nor any other that it did not carry before."""
     trigger = sighting.cause.trigger
     allowed = set(ledger.carried_by(draft))
+    if draft.second and sighting.cause.nature == "limit":  # each candidate would need its own second call
+        draft = replace(draft, repeat="new-data")
+        if not trigger.matches(draft.features):
+            return draft
     # The telling features go first. Changing the dtype keeps the most, where that is all there is to the trigger.
     for choice in sorted(
         trigger.choices, key=lambda choice: (is_circumstance(min(choice)), min(choice)[:6] == "dtype.")

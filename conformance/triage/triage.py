@@ -98,6 +98,8 @@ class Triage:
                 else:
                     self._learn(draft, result)
                 return
+            if suspect.cause.nature == "limit":
+                other = self._within_limits(other)
             later = self.subject.run(other)
             if later.outcome in ("passed", "unsupported") or suspect.cause.nature == "limit":
                 self._blame(suspect, draft, result)
@@ -107,6 +109,13 @@ class Triage:
                     self._blame(suspect, draft, result, certain=False)
                 return
             draft, result = other, later
+
+    def _within_limits(self, draft: Draft) -> Draft:
+        """Rewrite further limits away without asking each time, unless the backend has run such cases."""
+        for limit in self.ledger.carried_by(draft):
+            if limit.cause.nature == "limit" and limit.hits > limit.clears and limit.cause.trigger.matches(draft.features):
+                draft = without(draft, limit, self.ledger) or draft
+        return draft
 
     def _without_failing_calls(self, chain: Draft, result: Result) -> Draft | None:
         """What one operator explains is that operator's finding. The rest of the chain, if any, may hide another."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from opsieve.conformance.comparison import difference
 from opsieve.model import read
 from opsieve.oracle import judge
 from opsieve.oracle.registry import SPECS
@@ -39,6 +40,10 @@ def test_the_file_says_what_the_draft_says(op):
     for draft in drafts(op, 60):
         verdict = judge(type(draft.case)(read(draft.case.model("circle")), draft.case.feeds))
         assert verdict.status == "valid"
+        assert [difference(*pair) for pair in zip(verdict.expected, draft.verdict.expected, strict=True)] in (
+            [None],
+            [None, None],
+        )
         assert {f for f in verdict.features ^ draft.features if not f.startswith(("data.", "fill."))} == set()
 
 
