@@ -32,14 +32,6 @@ class Counts(NamedTuple):
     new: int = 0
 
 
-class Refusal(NamedTuple):
-    """Refusals that one sentence covers."""
-
-    backend: str
-    text: str
-    findings: list[Finding]
-
-
 def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups: dict[K, list[T]] = {}
     for thing in things:
@@ -121,41 +113,17 @@ def replay_command(report: Report, finding: Finding, out: Path) -> str:
     return shlex.join(["opsieve", "replay", folder, "-b", finding.backend, *report.replay_options])
 
 
-def refusals(findings: Sequence[Finding]) -> list[Refusal]:
-    """As few sentences as say the same: one trigger over many operators is one."""
-    lines = []
-    for (backend, limit), own in grouped(findings, lambda f: (f.backend, f.limit)).items():
-        typed = [f for f in own if len(f.trigger) == 1 and _dtypes(f.trigger[0])]
-        rest = grouped((f for f in own if f not in typed), lambda f: f.trigger)
-        for trigger, alike in (*_by_dtype(typed).items(), *rest.items()):
-            ops = list(dict.fromkeys(_refused_thing(f) for f in alike))
-            lines.append(Refusal(backend, f"refuses {cases_text(ops, trigger, every=limit)}", alike))
-    return lines
-
-
-def _refused_thing(finding: Finding) -> str:
-    return f"{finding.op} gradient" if finding.suite == "gradient" else finding.op
-
-
-def _by_dtype(findings: list[Finding]) -> dict[tuple[str, ...], list[Finding]]:
-    """Operators often lack overlapping sets of types, which a line for each type may state in fewer lines."""
-    plain = grouped(findings, lambda f: f.trigger)
-    names = sorted({name for f in findings for name in f.trigger[0].split("|")})
-    lacking = grouped(names, lambda name: tuple(i for i, f in enumerate(findings) if name in f.trigger[0].split("|")))
-    if len(plain) <= len(lacking):
-        return plain
-    return {("|".join(alike),): [findings[i] for i in indices] for indices, alike in lacking.items()}
-
-
-def _dtypes(term: str) -> list[str]:
+def dtypes_of(term: str) -> list[str]:
     names = term.split("|")
     return [name.removeprefix("dtype.") for name in names] if all(n.startswith("dtype.") for n in names) else []
 
 
 def cases_text(ops: Sequence[str], trigger: Sequence[str], *, every: bool) -> str:
     """Such as "every int64 PAD and UNPACK with params.runtime"."""
-    types = [listed(_dtypes(term), "or") for term in trigger if _dtypes(term)]
-    conditions = [listed(term.split("|"), "or") for term in trigger if not _dtypes(term)]
+    types = [listed(dtypes_of(term), "or") for term in trigger if dtypes_of(term)]
+    conditions = [listed(term.split("|"), "or") for term in trigger if not dtypes_of(term)]
+    if len(conditions) > 1:
+        conditions = [f"({text})" if " or " in text else text for text in conditions]
     words = ["every" if every else "", *types, listed(ops), f"with {listed(conditions)}" if conditions else ""]
     return " ".join(filter(None, words))
 

@@ -88,11 +88,11 @@ def case_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, st
     if evidence is None:
         return [("case", finding.expression)] if finding.expression else []
     first, *later = evidence.traces
-    rows = [("case", "\n".join([expression(first), *declarations(first)]))]
+    rows = [("case", "\n".join([*expression(first).split("; "), *declarations(first)]))]
     rows += [("operator", text) for text in _spelled_out(first)]
     for again in later:
         changed = [line for line in declarations(again) if line not in declarations(first)]
-        rows.append(("then", "\n".join([expression(again), *changed])))
+        rows.append(("then", "\n".join([*expression(again).split("; "), *changed])))
     if gradients := evidence.stored.case.output_gradients:
         names = tensor_names(first.graph)
         lines = [f"d{names[i]}: {array_text(each)}" for i, each in zip(first.graph.outputs, gradients, strict=False)]

@@ -7,6 +7,7 @@ from ..conformance.results import Finding, Report
 from ..conformance.storage.files import write_text
 from . import digest
 from .markup import bullets, code, document, escaped, folded, section, table
+from .refusals import refusals
 from .text import counted, listed
 
 
@@ -21,7 +22,7 @@ def summary(report: Report) -> str:
     totals = [
         (code(name), *counts, escaped(report.backends.get(name, ""))) for name, counts in digest.totals(report).items()
     ]
-    refusals = (f"{code(line.backend)} {escaped(line.text, 1000)}" for line in digest.refusals(refused))
+    refusing = (f"{code(line.backend)} {escaped(line.text, 1000)}" for line in refusals(refused))
     boxes = [
         (escaped(b.op), b.cases, escaped(b.box) + ("" if b.complete else " (not completed)")) for b in report.swept
     ]
@@ -33,7 +34,7 @@ def summary(report: Report) -> str:
         section("Problems", bullets(map(escaped, report.problems))),
         section("Wrong results and crashes", bullets(map(_entry, wrong))),
         section("Invalid models", _invalid(invalid)),
-        section("Valid models refused", bullets(refusals)),
+        section("Valid models refused", bullets(refusing)),
         section("Gone: these can leave the profile", bullets(escaped(digest.gone_text(gone)) for gone in report.gone)),
         section("Parts of the model" if report.command == "audit" else "Stored cases", *_items(report)),
         section("Boxes swept", table(("Operator", "Cases", "Box"), boxes)),

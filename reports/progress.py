@@ -12,7 +12,7 @@ from rich.text import Text
 
 from ..conformance.events import Event, Found, Phase, Progress
 from .digest import trigger_text
-from .text import one_line
+from .text import counted, one_line
 
 _QUIET_SECONDS = 10  # between plain lines of progress
 _SIGHTINGS = 8  # announced one by one; the report has them all
@@ -66,7 +66,8 @@ class LiveProgress:
             self._bar.remove_task(self._bar.task_ids[0])
             self._bar.add_task(one_line(phase.name), total=phase.total, status="")
         elif phase.total != 0:
-            self._say(phase.name if phase.total is None else f"{phase.name}: {phase.total:,} {phase.unit}")
+            unit = phase.unit.removesuffix("s")
+            self._say(phase.name if phase.total is None else f"{phase.name}: {counted(phase.total, unit)}")
 
     def _advance(self, progress: Progress) -> None:
         if self._bar:

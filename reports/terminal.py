@@ -9,8 +9,9 @@ from . import digest
 from .digest import FATAL, Counts, grouped
 from .evidence import all_rows, gather
 from .progress import LiveProgress
+from .refusals import refusals
 from .screen import Screen, safe
-from .text import counted, listed, one_line
+from .text import counted, excerpt, listed, one_line
 
 __all__ = ["LiveProgress", "print_report", "safe"]
 
@@ -22,6 +23,7 @@ _COUNT_STYLES = ("green", "", "yellow", "bold red")
 _LABEL = 10  # columns for a label in a block
 _LONGEST_NAME = 28  # of a backend in the table; a longer one gets a line to itself
 _UNSEEN_LINES = 6
+_FEW = 3  # so few findings in a compact section each get their message and their replay command
 
 
 def print_report(report: Report, out: Path, *, verbose: bool = False) -> None:
@@ -36,8 +38,8 @@ def print_report(report: Report, out: Path, *, verbose: bool = False) -> None:
         _blocks(screen, "Valid models refused", refused, report, out)
         _blocks(screen, "Known findings", known, report, out)
     else:
-        _invalid(screen, invalid, report)
-        _refusals(screen, refused)
+        _invalid(screen, invalid, report, out)
+        _refusals(screen, refused, report, out)
         _known(screen, known)
     _gone(screen, report)
     _items(screen, report, verbose)
@@ -62,7 +64,7 @@ def _blocks(screen: Screen, heading: str, findings: Sequence[Finding], report: R
         screen.line((f"  {'replay':{_LABEL}}", "dim"), (digest.replay_command(report, finding, out), "cyan"))
 
 
-def _invalid(screen: Screen, findings: Sequence[Finding], report: Report) -> None:
+def _invalid(screen: Screen, findings: Sequence[Finding], report: Report, out: Path) -> None:
     if not findings:
         return
     screen.heading(f"Invalid models ({len(findings):,})")
@@ -70,11 +72,7 @@ def _invalid(screen: Screen, findings: Sequence[Finding], report: Report) -> Non
     ordered = sorted(findings, key=lambda finding: finding.kind not in FATAL)
     for (backend, fatal), alike in grouped(ordered, lambda f: (f.backend, f.kind in FATAL)).items():
         verb = listed(sorted({"crashes" if f.kind == "crash" else "hangs" for f in alike}), "or")
-        deed = (
-            f"{verb} on models that break or escape these rules"
-            if fatal
-            else "quietly accepts models that break these rules"
-        )
+        deed = f"{verb} on invalid or unspecified models" if fatal else "quietly accepts models that break these rules"
         screen.line()
         screen.row("", f"{backend} {deed}:", "bold red" if fatal else "bold")
         for rule, own in sorted(grouped(alike, _broken_rule).items()):
@@ -82,6 +80,8 @@ def _invalid(screen: Screen, findings: Sequence[Finding], report: Report) -> Non
             if fatal and own[0].expression:
                 text += f"{':' if len(own) == 1 else ', such as'} {one_line(own[0].expression, 160)}"
             screen.row(f"  {rule:{column - 2}}  ", text, lead_style="")
+            for finding in own if len(findings) <= _FEW else ():
+                _follow_up(screen, finding, report, out)
     screen.line()
     hint = "; --suite valid leaves these out" if report.command == "check" else ""
     screen.row("", f"--verbose shows each in full{hint}.", "dim")
@@ -91,17 +91,28 @@ def _broken_rule(finding: Finding) -> str:
     return one_line(" + ".join(finding.trigger) or finding.rule)
 
 
-def _refusals(screen: Screen, findings: Sequence[Finding]) -> None:
-    if findings:
-        screen.heading(f"Valid models refused ({len(findings):,})")
-    for backend, lines in grouped(digest.refusals(findings), lambda line: line.backend).items():
+def _refusals(screen: Screen, findings: Sequence[Finding], report: Report, out: Path) -> None:
+    if not findings:
+        return
+    screen.heading(f"Valid models refused ({len(findings):,})")
+    for backend, lines in grouped(refusals(findings), lambda line: line.backend).items():
         screen.line()
         screen.row("", backend, "bold")
         for line in lines:
-            screen.row("  refuses ", line.text.removeprefix("refuses "), lead_style="")
-            example = line.findings[0]
-            if not example.limit and (shown := ": ".join(filter(None, [example.expression, example.message]))):
-                screen.row(" " * 10, one_line(f"such as {shown}", 2 * screen.width - 40), "dim")
+            text, example = line.text.removeprefix("refuses "), line.findings[0]
+            if example.expression and not example.limit:
+                text += f": {one_line(example.expression, 60)}"
+            screen.row("  refuses ", text, lead_style="")
+            if len(findings) <= _FEW:
+                _follow_up(screen, example, report, out)
+    screen.line()
+    screen.row("", "--verbose shows each in full.", "dim")
+
+
+def _follow_up(screen: Screen, finding: Finding, report: Report, out: Path) -> None:
+    if finding.message:
+        screen.row("    ", excerpt(finding.message, 3), "dim")
+    screen.line("    ", (digest.replay_command(report, finding, out), "cyan"))
 
 
 def _known(screen: Screen, findings: Sequence[Finding]) -> None:

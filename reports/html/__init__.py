@@ -15,6 +15,7 @@ from ...conformance.storage.files import write_text
 from ...oracle.vocabulary import FEATURES
 from .. import digest
 from ..evidence import case_rows, gather, reason_rows, result_rows
+from ..refusals import refusals
 from ..templating import environment
 from ..text import counted, visible
 from .grids import Picture, picture
@@ -59,6 +60,7 @@ def write_html(report: Report, out: Path) -> None:
     page = templates.get_template("report.html.jinja").render(
         report=report,
         digest=digest,
+        refusals=refusals,
         sections=sections,
         matrix=matrix(report, [number_of[id(finding)] for finding in report.findings]),
         number_of_case={card.finding.case: card.number for card in cards},

@@ -113,6 +113,24 @@ def test_overlapping_types_are_regrouped(show):
     assert re.findall("refuses (.*)", text) == ["every bool B and C", "every int64 A and C"]
 
 
+def test_limits_that_differ_in_one_term_are_one_line(show):
+    limits = (
+        "A index.int16",
+        "A rank.above-4",
+        "B output.empty",
+        "C index.int16 size.one",
+        "C index.int64 size.one",
+        "D",
+    )
+    findings = (finding(op=op, kind="refused", limit=True, trigger=tuple(t)) for op, *t in map(str.split, limits))
+    assert re.findall("refuses (.*)", show(report_of(*findings))) == [
+        "every A with index.int16 or rank.above-4",
+        "every B with output.empty",
+        "every C with (index.int16 or index.int64) and size.one",
+        "every D",
+    ]
+
+
 def test_only_a_limit_is_said_to_hold_for_every_case(show):
     text = show(report_of(finding(kind="refused", trigger=("offset",), message="no offsets")))
     assert "refuses PAD with offset" in text and "no offsets" in text
@@ -120,7 +138,8 @@ def test_only_a_limit_is_said_to_hold_for_every_case(show):
 
 def test_verbose_and_audits_show_every_finding(tmp_path, show):
     findings = stored(tmp_path, negative_padding(), kind="crash"), finding(kind="refused"), finding(known=True)
-    assert show(report_of(*findings)).count("opsieve replay") == 0
+    assert show(report_of(*findings)).count("opsieve replay") == 2
+    assert show(report_of(*findings * 4)).count("opsieve replay") == 0
     assert show(report_of(*findings), verbose=True).count("opsieve replay") == 3
     audit = show(report_of(*findings, command="audit"))
     assert audit.count("opsieve replay") == 3 and "opsieve accept" not in audit
