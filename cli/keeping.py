@@ -108,10 +108,14 @@ def merge(runs: tuple[Path, ...], verbose: bool, **given: Any) -> int:
 @options("verbose")
 def report(run: Path | None, verbose: bool) -> None:
     """Print a run again, and rebuild its HTML, JUnit and Markdown files."""
+    from ..reports import write_views
     from ..reports.json_report import read_report
+    from ..reports.terminal import print_report
 
     run = run or settings_from({}).out
-    publish(read_report(run), _folder(run), verbose)
+    stored = read_report(run)
+    write_views(stored, _folder(run))
+    print_report(stored, _folder(run), verbose=verbose)
 
 
 @click.command()

@@ -90,7 +90,7 @@ def _fewer_links(draft: Draft) -> Iterator[Draft]:
 
 
 def _fewer_calls(draft: Draft) -> Iterator[Draft]:
-    steps = range(len(draft.calls))
+    steps = range(len(draft.calls)) if len(draft.calls) > 1 else range(0)
     for step in steps:
         yield only(draft, [step])
     for pair in dict.fromkeys((source.call, operand.call) for operand, source in draft.links.items()):

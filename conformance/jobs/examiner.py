@@ -39,6 +39,7 @@ class Examiner:
         return draft
 
     def finish(self) -> Share:
+        self.triage.conclude()
         self.share.counts["unconfirmed"] = self.triage.unconfirmed
         self.share.sightings = [each for each in self.ledger.sightings if each.hits or each.clears]
         return self.share

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...strategies.suites import Coverage
-from ..triage.ledger import CHAIN, Cause, Sighting
+from ..triage.ledger import Cause, Sighting
 from .bench import Bench
 
 
@@ -50,8 +50,7 @@ def relevant(unit: Unit, causes: list[Cause]) -> tuple[Cause, ...]:
     """The causes that a unit's cases can have."""
     if unit.suite in ("chain", "gradient"):
         return tuple(cause for cause in causes if cause.suite != "invalid")
-    suite = "invalid" if unit.suite == "invalid" else "valid"
-    return tuple(cause for cause in causes if (cause.op, cause.suite) == (unit.op, suite) and cause.op != CHAIN)
+    return tuple(cause for cause in causes if cause.op == unit.op and cause.suite in ("valid", unit.suite))
 
 
 def is_late(task: Task) -> bool:

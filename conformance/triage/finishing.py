@@ -100,10 +100,9 @@ def _failing_draft(example: Example, subject: Subject) -> Draft | None:
 def _confirmations(case: Case, subject: Subject) -> list[Result]:
     verdict = judge(case)
     first = subject.patiently(case, verdict)
-    return [
-        first,
-        *(subject.patiently(case, verdict) for _ in range(0 if first.kind == "hang" else _CONFIRMATIONS - 1)),
-    ]
+    if first.kind in ("hang", "refused", "accepted-invalid"):  # slow to show, or not a matter of luck
+        return [first]
+    return [first, *(subject.patiently(case, verdict) for _ in range(_CONFIRMATIONS - 1))]
 
 
 def _smallest(draft: Draft, sighting: Sighting, like: Result, triage: Triage) -> Draft:

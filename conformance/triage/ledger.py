@@ -50,6 +50,8 @@ class Cause:
         if self.nature != other.nature:
             excused = bool(mine.terms) if self.nature == "fault" else self.nature == "limit" and self.entry is not None
             return excused and other.nature == "refusal" and mine.covers(theirs)
+        if not mine.terms and self.nature != "fault":
+            return True  # it turns down even the plainest case, at every rank and dtype
         if mine.covers(theirs):
             return bool(mine.terms) or self.deadly == other.deadly
         # A failure that needs less than a profile's entry says is news.
@@ -113,6 +115,11 @@ class Ledger:
             if sighting.cause.suite in suites and sighting.cause.trigger.matches(features)
         ]
 
+    def spoiling(self, draft: Draft) -> Sighting | None:
+        """A bug of valid cases whose trigger an invalid draft carries too."""
+        faults = (each for each in self.carried_by(draft) if each.cause.nature == "fault")
+        return next((each for each in faults if each.cause.trigger.terms), None)
+
     def find(self, cause: Cause) -> Sighting | None:
         """The sighting of the cause, or of one that absorbs it; the profile's go first."""
         held = self._by_op.get(cause.op, [])
@@ -126,17 +133,17 @@ class Ledger:
         home = self.find(sighting.cause)
         if home is None:
             held.append(home := Sighting(sighting.cause))
-        home.take(sighting)
-        if home.cause.entry is None:
-            self._widen(home, sighting.cause)
-            while other := next(
-                (o for o in held if o is not home and o.cause.entry is None and home.cause.absorbs(o.cause)), None
-            ):
-                held[:] = [each for each in held if each is not other]
-                home.take(other)
-                self._widen(home, other.cause)
+        self.join(home, sighting)
         return home
 
-    @staticmethod
-    def _widen(home: Sighting, cause: Cause) -> None:
-        home.cause = replace(home.cause, trigger=home.cause.trigger.joined(cause.trigger))
+    def join(self, home: Sighting, other: Sighting) -> None:
+        """Make one of two sightings, and of any more that the wider trigger then absorbs."""
+        held = self._by_op[home.cause.op]
+        if other in held:
+            held.remove(other)
+        home.take(other)
+        if home.cause.entry is None:
+            home.cause = replace(home.cause, trigger=home.cause.trigger.joined(other.cause.trigger))
+            unknown = (each for each in held if each is not home and each.cause.entry is None)
+            if absorbed := next((each for each in unknown if home.cause.absorbs(each.cause)), None):
+                self.join(home, absorbed)

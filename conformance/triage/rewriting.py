@@ -9,7 +9,7 @@ from ...strategies.edits import neighbours
 from .ledger import Ledger, Sighting
 
 _MAX_STEPS = 24
-_MAX_CANDIDATES = 150  # for one step
+_MAX_CANDIDATES = 80  # for one step
 
 
 def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:

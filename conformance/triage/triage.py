@@ -10,6 +10,7 @@ from ...strategies.lifting import only, singles
 from ..judging import Result, Subject
 from .ledger import CHAIN, UNREPEATABLE, Cause, Example, Ledger, Sighting, nature_of
 from .needs import trigger_of
+from .prevalence import Sample, join_prevalent
 from .rewriting import without
 from .shrinking import by_features, descend
 from .trigger import Trigger
@@ -18,6 +19,7 @@ Standing: TypeAlias = Literal["passed", "unsupported", "known", "new"]
 
 _MAX_REWRITES = 12
 _MAX_REPEATED_ANALYSES = 6  # of failures that carry a trigger which cannot be rewritten away
+_JOIN_EVERY = 16  # cases
 _TRIES = 4  # for a failure that comes and goes
 
 
@@ -39,6 +41,8 @@ class Triage:
         self.blamed: list[Sighting] = []  # by the last call of `settle`
         self._clean: deque[Draft] = deque(maxlen=100)  # the last cases that passed and carried no trigger
         self._spotless = True  # no case so far can have corrupted the worker
+        self._samples: list[Sample] = []
+        self._unjoined = False
         self._analyses: Counter[Cause] = Counter()
 
     def settle(self, draft: Draft, result: Result) -> Standing:
@@ -51,6 +55,7 @@ class Triage:
                 sighting.clears += 1
             self._spotless &= not carried
             self._clean.extend([] if carried else [draft])
+            self._sample(draft)
             return "passed"
         unsupported = result.outcome == "unsupported" or any(
             each.cause.nature == "limit" and each.cause.explains(result) for each in carried
@@ -58,10 +63,24 @@ class Triage:
         if self.explore or not unsupported:
             self._explain(draft, result)
         self._spotless &= unsupported
+        if self.blamed:
+            self._sample(draft)
+        if self._unjoined and len(self._samples) % _JOIN_EVERY == 0:
+            self.conclude()
         faults = [each for each in self.blamed if each.cause.nature != "limit"]
         if unsupported or (self.blamed and not faults):
             return "unsupported"
         return "passed" if not faults else "new" if any(each.cause.entry is None for each in faults) else "known"
+
+    def conclude(self) -> None:
+        """Join the causes that the cases so far show to be one."""
+        self._unjoined = False
+        join_prevalent(self.ledger, self._samples)
+
+    def _sample(self, draft: Draft) -> None:
+        if self.explore:
+            op = CHAIN if len(draft.calls) > 1 else draft.calls[0].op
+            self._samples.append(Sample(op, draft.features, [each.cause for each in self.blamed]))
 
     def _blame(self, sighting: Sighting, draft: Draft, result: Result, certain: bool = True) -> None:
         self.blamed.append(sighting)
@@ -113,7 +132,8 @@ class Triage:
     def _within_limits(self, draft: Draft) -> Draft:
         """Rewrite further limits away without asking each time, unless the backend has run such cases."""
         for limit in self.ledger.carried_by(draft):
-            if limit.cause.nature == "limit" and limit.hits > limit.clears and limit.cause.trigger.matches(draft.features):
+            holds = limit.cause.nature == "limit" and limit.hits > limit.clears
+            if holds and limit.cause.trigger.matches(draft.features):
                 draft = without(draft, limit, self.ledger) or draft
         return draft
 
@@ -140,6 +160,7 @@ class Triage:
 
     def _learn(self, draft: Draft, result: Result) -> bool:
         """Find the cause of a failure that no cause in hand explains; False if it cannot be shown again."""
+        self._unjoined = True
         try:
             return self._analyse(draft, result)
         except KeyboardInterrupt:
@@ -149,7 +170,9 @@ class Triage:
             raise
 
     def _analyse(self, draft: Draft, first: Result) -> bool:
-        result, tries = (first, 1) if first.outcome == "unsupported" else self._confirm(draft)
+        # An error that comes again at once is no sign of a corrupted worker, and a fresh one is slow to come by.
+        orderly = nature_of(first) != "fault" and self.subject.run(draft).outcome == first.outcome
+        result, tries = (first, 1) if orderly else self._confirm(draft)
         if result.outcome == "passed":
             return first.outcome != "hang" and self._unrepeatable(draft, first)
         if nature_of(result) != nature_of(first) and any(
@@ -161,7 +184,7 @@ class Triage:
             # Failing candidates can corrupt the worker and mislead the search; then it is made again, with care.
             probe = self.prober(draft, result, tries, fresh)
             minimal = descend(draft, lambda other: bool(probe(other)), by_features)  # noqa: B023
-            last = result if result.outcome in ("unsupported", "hang") else self._confirm(minimal)[0]
+            last = result if orderly or result.outcome == "hang" else self._confirm(minimal)[0]
             if nature_of(last) == nature_of(result) and last.outcome != "passed":
                 break
         else:
@@ -219,8 +242,11 @@ class Triage:
         """A missing check is one finding, whether it shows as a crash or as quiet acceptance."""
         cause = cause_of(draft, Trigger((draft.verdict.rule,)), result)
         held = self.ledger.find(cause)
+        if result.kind and held is None and (bug := self.ledger.spoiling(draft)):
+            self._blame(bug, draft, result, certain=False)
+            return "new" if bug.cause.entry is None else "known"
         if result.kind and (held is None or result.kind not in held.kinds):
-            confirmed = self._confirm(draft)[0]
+            confirmed = self._confirm(draft)[0] if result.kind != "accepted-invalid" else result
             self.unconfirmed += confirmed.outcome == "passed"
             result = confirmed
         if not result.kind:

@@ -62,8 +62,10 @@ class Trigger:
         """Whether the two differ only in circumstances, or in which of some shared dtypes they were seen with."""
         if self.dtypes and other.dtypes and self.dtypes & other.dtypes and self.certain == other.certain:
             return True
-        shared_dtype = not self.dtypes or not other.dtypes or bool(self.dtypes & other.dtypes)
-        return bool(self.core) and self.core == other.core and shared_dtype
+        return bool(self.core) and self.core == other.core and self.shares_dtype(other)
+
+    def shares_dtype(self, other: "Trigger") -> bool:
+        return not self.dtypes or not other.dtypes or bool(self.dtypes & other.dtypes)
 
     def joined(self, other: "Trigger") -> "Trigger":
         """The narrowest trigger that covers both."""
