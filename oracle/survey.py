@@ -1,0 +1,96 @@
+"""What the rules say of each operator of any graph, from its declarations and constants alone.
+
+Nothing is computed, and no element of the data is read, so a tensor's size costs nothing.
+"""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..model import Array, Graph, ModelError, Operator
+from ..model.graph import ABSENT, Shape
+from ..model.limits import check_size
+from ..model.wiring import check_tensor
+from .call import Call
+from .evaluation import lift
+from .general import check_declared, check_inputs, check_quantization
+from .notes import Notes, Stop
+from .registry import SPECS
+from .ruling import Ruling, Status
+from .vocabulary import RULES
+
+# Neither a size nor a parameter's value has any bearing on these.
+_OF_DECLARATIONS = ("inputs.", "params.type", "quantization.", "outputs.same-type")
+
+
+class Opinion(NamedTuple):
+    status: Status | Literal["undecided", "out of scope"]
+    reason: str = ""
+    ruling: Ruling | None = None  # where every parameter is constant
+
+
+def survey(graph: Graph) -> Iterator[Opinion]:
+    """An opinion for each operator, in order."""
+    # The shapes that hold whatever is fed. A tensor that is not here is tried with the shape that the file stores.
+    known = {i: t.shape for i, t in enumerate(graph.tensors) if t.data is not None or _is_fixed(t.signature)}
+    known |= {i: graph.tensors[i].shape for i in graph.inputs if graph.tensors[i].signature is None}
+    for operator in graph.operators:
+        settled = all(index in known for index in operator.inputs if index != ABSENT)
+        try:
+            opinion = _opinion(graph, operator, known, settled) if operator.name in SPECS else Opinion("out of scope")
+        except ModelError as error:
+            opinion = Opinion("undecided", str(error))
+        if settled and opinion.status == "valid" and opinion.ruling:
+            known.update(zip(operator.outputs, (tensor.shape for tensor in opinion.ruling.tensors()), strict=True))
+        elif settled and opinion.status == "out of scope":
+            declared = {index: graph.tensors[index] for index in operator.outputs}
+            known.update((i, t.shape) for i, t in declared.items() if t.has_rank and t.signature is None)
+        yield opinion
+
+
+def _is_fixed(signature: Shape | None) -> bool:
+    return signature is not None and -1 not in signature
+
+
+def _opinion(graph: Graph, operator: Operator, known: dict[int, Shape], settled: bool) -> Opinion:
+    spec = SPECS[operator.name]
+    for index in sorted({*operator.inputs, *operator.outputs} - {ABSENT}):
+        check_tensor(graph.tensors[index], index)
+    call = lift(graph, operator, {i: _stand_in(graph, i, known) for i in operator.inputs if i != ABSENT})
+    unknown = [spec.input(i).name for i in spec.indices(call, "parameter") if not call.operands[i].constant]
+    ruling = _ruling(call, with_parameters=not unknown)
+    shown = None if unknown else ruling
+    faults = [("invalid", rule, detail) for rule, detail in ruling.notes.breaches.items()]
+    faults += [("unspecified", gap, RULES[gap].text) for gap in ruling.notes.gaps]
+    for status, rule, detail in faults:
+        if settled or rule.startswith(_OF_DECLARATIONS):
+            return Opinion("invalid" if status == "invalid" else "unspecified", f"{rule}: {detail}", shown)
+    if unknown:
+        return Opinion("undecided", f"known only at run time: {', '.join(unknown)}")
+    if faults:
+        return Opinion("undecided", f"sizes are known only at run time; the stored ones meet {ruling.rule}", shown)
+    for tensor in ruling.tensors():
+        check_size(tensor.shape, call.operands[spec.data_index].value.itemsize, "its output")
+    return Opinion("valid", "" if settled else "at the stored sizes", shown)
+
+
+def _stand_in(graph: Graph, index: int, known: dict[int, Shape]) -> Array:
+    tensor = graph.tensors[index]
+    if tensor.data is not None and index not in graph.inputs:
+        return tensor.array()
+    return np.broadcast_to(np.zeros((), tensor.dtype), known.get(index, tensor.shape))
+
+
+def _ruling(call: Call, with_parameters: bool) -> Ruling:
+    """`examine` without the features, for which it would read every element."""
+    spec, notes, outputs = SPECS[call.op], Notes(), None
+    try:
+        check_inputs(spec, call, notes)
+        check_quantization(spec, call, notes)
+        if with_parameters:
+            outputs = spec.outputs(call, notes)
+            check_declared(spec, call, outputs, notes)
+    except Stop:
+        return Ruling(call, notes, None)
+    return Ruling(call, notes, outputs)
