@@ -1,0 +1,43 @@
+"""Every mutant as a backend. From the checkout: opsieve check -b py:benchmarks.mutants.backend:NAME"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+
+from opsieve.conformance.backends import Crash
+from opsieve.model import Array, ModelError
+from opsieve.runtime import Interpreter
+
+from .faults import MUTANTS
+
+
+class Served:
+    """The last model stays loaded, so that one invocation can leave state for the next."""
+
+    def __init__(self, load: Callable[[bytes], Interpreter]) -> None:
+        self._load, self._loaded = load, lru_cache(maxsize=1)(load)
+
+    def __call__(self, model: bytes, inputs: Sequence[Array]) -> list[Array]:
+        with _as_native_code():
+            return self._loaded(model).invoke(inputs)
+
+    def gradients(self, model: bytes, inputs: Sequence[Array], output_gradients: Sequence[Array]) -> list[Array]:
+        with _as_native_code():
+            return self._load(model).gradients(inputs, output_gradients)
+
+
+@contextmanager
+def _as_native_code() -> Iterator[None]:
+    """Where Python stops an access out of bounds or a division by zero, C would crash rather than refuse."""
+    try:
+        yield
+    except ModelError:
+        raise
+    except (ArithmeticError, IndexError, ValueError) as error:
+        raise Crash(f"{type(error).__name__}: {error}") from error
+
+
+def __getattr__(name: str) -> Served:
+    if name not in MUTANTS:
+        raise AttributeError(f"there is no mutant {name!r}")
+    return Served(MUTANTS[name].load)

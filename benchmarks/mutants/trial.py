@@ -1,0 +1,69 @@
+"""One search of one mutant."""
+
+import time
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from opsieve.conformance.events import Event, Found, Phase, Progress
+from opsieve.conformance.results import Finding
+from opsieve.conformance.runs.search import check
+from opsieve.conformance.settings import Settings
+from opsieve.conformance.storage.cases import load_case
+from opsieve.model import Case
+
+from .faults import MUTANTS
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    seed: int
+    findings: tuple[Finding, ...] = ()
+    elements: tuple[int, ...] = ()  # of each finding's shrunk case
+    cases: int = 0  # to the first catch
+    seconds: float = 0.0  # likewise
+    total_seconds: float = 0.0  # of the whole run, shrinking included
+    problem: str = ""  # why the run could not be made
+
+    @property
+    def caught(self) -> bool:
+        return bool(self.findings) and not self.problem
+
+
+class Stopwatch:
+    """Listens for the first catch. That is announced when its unit of cases ends, so both figures are upper bounds."""
+
+    def __init__(self) -> None:
+        self.started, self.seconds, self.cases = 0.0, 0.0, 0
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Phase) and event.name == "searching":
+            self.started = time.perf_counter()
+        elif isinstance(event, Found) and not self.seconds:
+            self.seconds = time.perf_counter() - self.started
+        elif isinstance(event, Progress) and self.seconds and not self.cases:
+            self.cases = event.done
+
+
+def input_elements(case: Case) -> int:
+    """The elements fed to the largest invocation."""
+    return max(sum(array.size for array in feed) for feed in case.feeds)
+
+
+def run_trial(name: str, seed: int) -> Trial:
+    watch = Stopwatch()
+    with TemporaryDirectory(prefix="opsieve-mutant-") as folder:
+        out = Path(folder)
+        settings = Settings(seed=seed, jobs=1, out=out, profile=out / "none.toml", shipped_profiles=False)
+        settings = settings.updated(backends=(f"py:{__package__}.backend:{name}",), ops=MUTANTS[name].ops)
+        try:
+            report = check(settings, watch)
+            elements = tuple(input_elements(load_case(out / finding.case).case) for finding in report.findings)
+        except Exception:  # one broken run must not cost the others their results
+            return Trial(name, seed, problem=traceback.format_exc())
+    if report.interrupted:
+        raise KeyboardInterrupt
+    problem = "\n".join(report.problems)
+    return Trial(name, seed, report.findings, elements, watch.cases, watch.seconds, report.seconds, problem)

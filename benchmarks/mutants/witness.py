@@ -1,0 +1,106 @@
+"""A short way to write a case, which owes nothing to the strategies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from opsieve import runtime
+from opsieve.model import Array, Case, Graph, Operator, Quantization, Tensor
+from opsieve.model.graph import Options, Shape
+
+
+@dataclass(eq=False)
+class Value:
+    tensor: Tensor
+    feeds: Sequence[Array] = ()  # of a graph input: one for each invocation, or one for all
+    node: "Node | None" = None
+
+
+@dataclass(eq=False)
+class Node:
+    name: str
+    inputs: list[Value]
+    outputs: list[Value]
+    options: Options
+
+
+def array(value: Any) -> Array:
+    """Plain lists and numbers become int32."""
+    return np.asarray(value, getattr(value, "dtype", np.int32))
+
+
+def ramp(*shape: int, dtype: str = "float32") -> Array:
+    """1, 2, 3, ... in a shape."""
+    return np.arange(1, prod(shape) + 1).astype(dtype).reshape(shape)
+
+
+def fed(*values: Any, quantization: Quantization | None = None) -> Value:
+    """A graph input, with its value in each invocation."""
+    arrays = [array(value) for value in values]
+    return Value(_declare(arrays[0].dtype.name, [each.shape for each in arrays], quantization), arrays)
+
+
+def data(*shape: int, dtype: str = "float32", scale: float = 1.0, zero_point: int | None = None) -> Value:
+    quantization = None if zero_point is None else Quantization.per_tensor(scale, zero_point)
+    return fed(ramp(*shape, dtype=dtype), quantization=quantization)
+
+
+def apply(
+    name: str, *operands: Any, declared: Sequence[Shape] = (), like: Value | None = None, **options: Any
+) -> list[Value]:
+    """An operator's outputs. An operand that is no `Value` is a constant.
+
+    The outputs have the type of `like`, or else of the first `Value`. Only an invalid call needs `declared` shapes.
+    """
+    element = (like or next(each for each in operands if isinstance(each, Value))).tensor
+    inputs = [each if isinstance(each, Value) else Value(Tensor.constant(array(each))) for each in operands]
+    node = Node(name, inputs, [], options)
+    count = len(declared) or options.get("num") or options.get("num_splits") or 1
+    node.outputs = [
+        Value(Tensor(element.dtype, (), element.quantization, has_rank=False), node=node) for _ in range(count)
+    ]
+    runs = [declared] if declared else _output_shapes(case(*node.outputs))
+    for output, shapes in zip(node.outputs, zip(*runs, strict=True), strict=True):
+        output.tensor = _declare(element.dtype, shapes, element.quantization)
+    return node.outputs
+
+
+def case(*outputs: Value) -> Case:
+    """The graph that computes these outputs."""
+    indices: dict[Value, int] = {}
+    operators: list[Operator] = []
+
+    def index(value: Value) -> int:
+        if value not in indices and (node := value.node):
+            inputs = tuple(map(index, node.inputs))
+            results = tuple(indices.setdefault(each, len(indices)) for each in node.outputs)
+            operators.append(Operator(node.name, inputs, results, node.options))
+        return indices.setdefault(value, len(indices))
+
+    results = tuple(map(index, outputs))
+    inputs = [value for value in indices if value.feeds]
+    graph = Graph(tuple(value.tensor for value in indices), tuple(operators), tuple(map(index, inputs)), results)
+    runs = range(max(len(value.feeds) for value in inputs))
+    return Case(graph, tuple(tuple(value.feeds[run % len(value.feeds)] for value in inputs) for run in runs))
+
+
+def single(name: str, *operands: Any, **options: Any) -> Case:
+    return case(*apply(name, *operands, **options))
+
+
+def backward(forward: Case) -> Case:
+    """The same case, asking for gradients."""
+    outputs = [forward.graph.tensors[index] for index in forward.graph.outputs]
+    return replace(forward, output_gradients=tuple(ramp(*each.shape, dtype=each.dtype) for each in outputs))
+
+
+def _output_shapes(draft: Case) -> list[Sequence[Shape]]:
+    return [[output.shape for output in runtime.run(draft.model(), feed)] for feed in draft.feeds]
+
+
+def _declare(dtype: str, shapes: Sequence[Shape], quantization: Quantization | None) -> Tensor:
+    signature = tuple(sizes[0] if len(set(sizes)) == 1 else -1 for sizes in zip(*shapes, strict=True))
+    return Tensor(dtype, shapes[0], quantization, signature=signature if -1 in signature else None)

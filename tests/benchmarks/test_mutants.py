@@ -1,0 +1,92 @@
+"""No mutant is equivalent to the runtime, and the benchmark reports what the search did."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from opsieve.conformance.backends import Crash
+from opsieve.conformance.comparison import difference
+from opsieve.conformance.events import Found, Phase, Progress
+from opsieve.conformance.results import SUITES, Finding
+from opsieve.conformance.storage.cases import suite_of
+from opsieve.model import ModelError
+from opsieve.oracle import judge
+from opsieve.runtime.kernels import KERNELS
+
+CHECKOUT = Path(__file__).parents[2]
+sys.path.append(str(CHECKOUT))  # the benchmarks are not installed
+
+from benchmarks.mutants import __main__ as runner  # noqa: E402
+from benchmarks.mutants import backend  # noqa: E402
+from benchmarks.mutants.faults import MUTANTS  # noqa: E402
+from benchmarks.mutants.mutant import Runtime  # noqa: E402
+from benchmarks.mutants.trial import Stopwatch, Trial  # noqa: E402
+
+
+def agrees(served, case):
+    verdict, model = judge(case), case.model()
+    assert verdict.status != "unspecified", verdict.rule
+    try:
+        if case.output_gradients is None:
+            answers = [served(model, feed) for feed in case.feeds]
+        else:
+            answers = [served.gradients(model, case.inputs, case.output_gradients)]
+    except ModelError:
+        return verdict.status == "invalid"
+    except Crash:
+        return False
+    return verdict.status == "valid" and not any(map(difference, verdict.expected, answers))
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_the_witness_tells_the_mutant_from_the_runtime(name):
+    witness = MUTANTS[name].witness
+    assert agrees(backend.Served(Runtime), witness)
+    assert not agrees(getattr(backend, name), witness)
+
+
+@pytest.mark.parametrize("mutant", MUTANTS.values(), ids=MUTANTS)
+def test_the_witness_is_within_reach_of_the_restricted_search(mutant):
+    assert {operator.name for operator in mutant.witness.graph.operators} <= set(mutant.ops)
+
+
+def test_the_mutants_span_every_operator_and_suite():
+    witnesses = [mutant.witness for mutant in MUTANTS.values()]
+    assert {operator.name for case in witnesses for operator in case.graph.operators} == set(KERNELS)
+    assert {suite_of(case, judge(case)) for case in witnesses} == set(SUITES)
+
+
+def test_the_stopwatch_counts_to_the_end_of_the_unit_with_the_first_catch():
+    watch, found = Stopwatch(), Found("backend", "PAD", "crash", ())
+    for event in (Phase("searching", 900), Progress(500), found, Progress(600), found, Progress(900)):
+        watch(event)
+    assert watch.cases == 600
+
+
+def test_the_real_search_catches_an_obvious_mutant(monkeypatch):
+    monkeypatch.chdir(CHECKOUT)
+    result = CliRunner().invoke(runner.main, ["--seeds", "1", "--jobs", "1", "--only", "SqueezeIgnoresList"])
+    assert result.exit_code == 0, result.output
+    assert "| Mutants caught on every seed | 1 of 1 (100.0%) | all | yes |" in result.stdout
+
+
+def test_an_escape_on_one_seed_fails_the_benchmark(monkeypatch):
+    finding = Finding("backend", "PAD", "valid", "crash", ("input.empty",), False, "findings/one")
+
+    def run_trial(name, seed):
+        return Trial(name, seed, (finding, finding), (1, 3), 500, 0.25, 1.0) if seed == 1 else Trial(name, seed)
+
+    monkeypatch.setattr(runner, "run_trial", run_trial)
+    result = CliRunner().invoke(runner.main, ["--seeds", "2", "--jobs", "1", "--only", "PadSkipsEmptyInput"])
+    assert result.exit_code == 1
+    assert "| PAD | 1/2 | 500 | 0.25 | 1.0 | 2.0 | 3 | 0 |" in result.stdout
+    assert "| Findings per fault | 2.00 | at most 1.5 | NO |" in result.stdout
+    assert "PadSkipsEmptyInput escaped on seed 2." in result.stdout
+
+
+def test_an_unknown_name_is_a_usage_error():
+    result = CliRunner().invoke(runner.main, ["--only", "Nobody"])
+    assert result.exit_code == 2
+    assert "there is no mutant 'Nobody'" in result.stderr
