@@ -57,8 +57,8 @@ def _edits(twin: Ruling) -> Iterator[Call]:
     edges = {edge for size in (*data.shape, data.rank) for edge in (size, size + 1, -size - 1, -size - 2)} | {0, -1, -2}
     for name, option in call.options.items():
         if type(option) is int and not name.endswith("_mask"):
-            for other in sorted(edges | {option + 1, option - 1}):
-                yield call.with_options(**{name: other})
+            for number in sorted(edges | {option + 1, option - 1}):
+                yield call.with_options(**{name: number})
     for i, operand in enumerate(call.operands[:_MAX_NUMBERS]):
         is_parameter = spec.input(i).role == "parameter"
         for other in (

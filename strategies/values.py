@@ -31,7 +31,7 @@ def plain(dtype: str, shape: Shape, start: int = 0) -> Array:
 
 def _scrambled(start: int, count: int) -> Array:
     bits = np.arange(start + 1, start + count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return (bits ^ (bits >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.asarray((bits ^ (bits >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9))
 
 
 @cache

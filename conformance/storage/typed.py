@@ -51,7 +51,7 @@ class Section:
 
     def allow(self, *keys: str) -> None:
         """Refuse any other key, and spell these as given."""
-        spelled = {}
+        spelled: dict[str, Any] = {}
         for key, value in self._values.items():
             name = self.name(key, keys, "key")
             if name in spelled and not (_are_tables(value) and _are_tables(spelled[name])):

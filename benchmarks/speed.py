@@ -1,0 +1,126 @@
+"""The cost of `check` and `sweep` on LiteRT, as ratios to baselines measured in the same run. Linux only.
+
+CPU time is that of the whole command: start-up, every process, shrinking and reports.
+"""
+
+import ctypes
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+CHECK = ("check", "-b", "litert", "--op", "STRIDED_SLICE", "--suite", "valid", "--seed", "1")
+CASES = 20_000
+OPSIEVE = str(Path(sys.executable).with_name("opsieve"))
+PR_SET_CHILD_SUBREAPER = 36
+
+BASELINES = {
+    "hypothesis": """
+from hypothesis import HealthCheck, given, settings, strategies as st
+COUNT = 2000
+@settings(max_examples=COUNT, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.tuples(*[st.integers(-8, 8)] * 16))
+def loop(numbers): pass
+""",
+    "litert": """
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from opsieve.model import Graph, Operator, Tensor, write
+COUNT, x = 20000, np.arange(6, dtype="float32")
+vectors = [Tensor.constant(np.array([n], "int32")) for n in (1, 5, 2)]
+tensors = (Tensor("float32", (6,)), *vectors, Tensor("float32", (2,)))
+model = write(Graph(tensors, (Operator("STRIDED_SLICE", (0, 1, 2, 3), (4,)),), (0,), (4,)))
+def loop():
+    for _ in range(COUNT):
+        kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        interpreter = Interpreter(model_content=model, experimental_op_resolver_type=kernels)
+        interpreter.allocate_tensors()
+        interpreter.set_tensor(0, x)
+        interpreter.invoke()
+        interpreter.get_tensor(4)
+""",
+    "converter": """
+import numpy as np, tensorflow as tf
+COUNT, x = 100, np.ones((4, 200), "float32")
+def one(n):
+    function = tf.function(lambda x: x[1:, n::2]).get_concrete_function(tf.TensorSpec(x.shape))
+    model = tf.lite.TFLiteConverter.from_concrete_functions([function]).convert()
+    interpreter = tf.lite.Interpreter(model_content=model)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
+    interpreter.invoke()
+    interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+one(0)
+def loop():
+    for n in range(COUNT):
+        one(n + 1)
+""",
+}
+TIMED = "import time\nstart = time.process_time()\nloop()\nprint((time.process_time() - start) / COUNT)"
+
+
+class Usage(NamedTuple):
+    cpu: float
+    wall: float
+    memory: int  # KiB, of the largest process
+
+
+def measure(*command: str) -> Usage:
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    wall, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 1):
+        sys.exit(f"{' '.join(command)} exited with {process.returncode}")
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()  # orphans count too
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Usage(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, wall, usage.ru_maxrss)
+
+
+def run(*arguments: str) -> tuple[Usage, int]:
+    with tempfile.TemporaryDirectory() as out:
+        usage = measure(OPSIEVE, *arguments, "--out", out)
+        return usage, json.loads(Path(out, "report.json").read_text())["cases"]
+
+
+def baseline(name: str) -> float:
+    done = subprocess.run([sys.executable, "-c", BASELINES[name] + TIMED], capture_output=True, text=True, check=True)
+    return float(done.stdout.split()[-1])
+
+
+def row(measure: str, figures: str, ratio: float, bound: float, at_least: bool = False) -> None:
+    met = ratio >= bound if at_least else ratio <= bound
+    target = f"at {'least' if at_least else 'most'} {bound}"
+    print(f"| {measure} | {figures} | {ratio:.2f} | {target} | {'met' if met else 'missed'} |", flush=True)
+
+
+def main() -> None:
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    print("| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|")
+    one, cases = run(*CHECK, "--cases", str(CASES), "--jobs", "1")
+    each, converter, hypothesis = one.cpu / cases, baseline("converter"), baseline("hypothesis")
+    row("Converter loop against `check`", f"{converter * 1e3:.1f} and {each * 1e3:.2f} ms", converter / each, 25, True)
+    row("`check` against bare Hypothesis", f"{each * 1e3:.2f} and {hypothesis * 1e3:.2f} ms", each / hypothesis, 2.5)
+    two, _ = run(*CHECK, "--cases", str(CASES), "--jobs", "2")
+    row("One job against two", f"{one.wall:.1f} and {two.wall:.1f} s", one.wall / two.wall, 1.7, True)
+    tenth, _ = run(*CHECK, "--cases", str(CASES // 10), "--jobs", "1")
+    figures = f"{one.memory >> 10} and {tenth.memory >> 10} MiB"
+    row("Memory at ten times the cases", figures, one.memory / tenth.memory, 1.2)
+    swept, cases = run("sweep", "-b", "litert")
+    each, bare = swept.cpu / cases, baseline("litert")
+    row(f"`sweep` of {cases:,} against bare LiteRT", f"{each * 1e3:.3f} and {bare * 1e3:.3f} ms", each / bare, 3)
+    commands = (OPSIEVE, "--help"), (sys.executable, "-c", "import numpy")
+    ours, numpy = (min(measure(*command).wall for _ in range(10)) for command in commands)
+    row("`--help` against importing NumPy", f"{ours * 1e3:.0f} and {numpy * 1e3:.0f} ms", ours / numpy, 3)
+
+
+if __name__ == "__main__":
+    main()

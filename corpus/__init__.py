@@ -1,0 +1,1 @@
+"""Regression cases: a folder for each. See docs/profiles.md."""
