@@ -65,7 +65,7 @@ class Call:
 
     def element(self, index: int, coordinates: Sequence[Array | int]) -> Array:
         """The numbers of the elements at these coordinates of an operand, in row-major order."""
-        number: Array | int = 0
-        for size, coordinate in zip(self.operands[index].shape, coordinates, strict=True):
+        number = coordinates[0] if coordinates else 0
+        for size, coordinate in zip(self.operands[index].shape[1:], coordinates[1:], strict=True):
             number = number * size + coordinate
         return np.asarray(number + self.starts[index] if index else number)

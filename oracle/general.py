@@ -40,8 +40,7 @@ def check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
     if count < listed - (last == "optional") or (count > listed and last != "many"):
         notes.stop("inputs.count", f"it has {count} input(s), not {', '.join(i.name for i in spec.inputs)}")
     data = call.operands[spec.data_index]
-    for index, operand in enumerate(call.operands):
-        entry = spec.input(index)
+    for entry, operand in zip(spec.entries(call), call.operands, strict=True):
         if entry.role == "parameter":
             if operand.dtype not in entry.dtypes:
                 # Integers of another width can still be read; floats and bools cannot.

@@ -52,8 +52,9 @@ class Ruling(NamedTuple):
     def move(self, operands: dict[int, Array], fill: int) -> list[Array]:
         """Send these arrays, which stand for the data operands, where the index maps say."""
         assert self.outputs is not None
-        starts = self.call.starts
-        pool = np.empty(starts[-1] + 1, next(iter(operands.values())).dtype)
+        last = max(operands)
+        starts = self.call.starts if last else (0, operands[0].size)
+        pool = np.empty(starts[last + 1] + 1, operands[last].dtype)
         for index, value in operands.items():
             pool[starts[index] : starts[index + 1]] = value.ravel()
         pool[-1] = fill

@@ -58,7 +58,7 @@ def check_scalar(operand: Operand, name: str, notes: Notes) -> None:
 
 def check_shape(operand: Operand, name: str, shape: Shape | None, notes: Notes) -> None:
     """A parameter has this shape; None stands for a vector of any length."""
-    if operand.rank != 1 if shape is None else operand.shape != shape:
+    if operand.value.ndim != 1 if shape is None else operand.value.shape != shape:
         due = "a vector" if shape is None else list(shape)
         notes.stop("params.shape", f"{name} has shape {list(operand.shape)}, not {due}")
 

@@ -75,9 +75,14 @@ class Spec:
     def input(self, index: int) -> Input:
         return self.inputs[min(index, len(self.inputs) - 1)]
 
+    def entries(self, call: Call) -> tuple[Input, ...]:
+        """The input that each of the call's operands is."""
+        extra = len(call.operands) - len(self.inputs)
+        return self.inputs + self.inputs[-1:] * extra if extra >= 0 else self.inputs[:extra]
+
     def indices(self, call: Call, *roles: str) -> list[int]:
         """The positions of the call's operands that have one of these roles."""
-        return [i for i in range(len(call.operands)) if self.input(i).role in roles]
+        return [i for i, entry in enumerate(self.entries(call)) if entry.role in roles]
 
     @cached_property
     def data_index(self) -> int:

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from ..model.dtypes import DTYPES, QUANTIZABLE
+from ..model.dtypes import DTYPES, QUANTIZABLE, dtype_name
 from ..model.graph import Array
 from .call import Call
 from .index_map import Output
@@ -80,14 +80,12 @@ TRAIT_RULES = (
 
 def traits(spec: Spec, call: Call, outputs: list[Output]) -> list[str]:
     first = call.operands[spec.data_index]
-    found = [f"dtype.{first.dtype}"]
-    if first.rank <= MAX_NAMED_RANK:
-        found.append(f"rank.{first.rank}")
+    found = list(_labels(first.value.dtype, first.value.ndim))
     if first.quantization and first.dtype in QUANTIZABLE:
         found += ("quantized", "quantized.zero-point") if first.quantization.zero_point else ("quantized",)
     inputs = 0
-    for index, operand in enumerate(call.operands):
-        role, value = spec.input(index).role, operand.value
+    for entry, operand in zip(spec.entries(call), call.operands, strict=True):
+        role, value = entry.role, operand.value
         if role == "data":
             inputs += 1
             found += _shape_traits(value.shape, "input")
@@ -102,9 +100,14 @@ def traits(spec: Spec, call: Call, outputs: list[Output]) -> list[str]:
             for number in value.ravel().tolist():
                 if not -127 <= number <= 127:
                     found += _above("params", abs(number))
-    for shape in dict.fromkeys(output.shape for output in outputs):
+    for shape in {output.shape: None for output in outputs}:
         found += _shape_traits(shape, "output")
     return found + _count_traits(max(inputs, len(outputs)))
+
+
+@cache
+def _labels(dtype: np.dtype[np.generic], rank: int) -> tuple[str, ...]:
+    return f"dtype.{dtype_name(dtype)}", *([f"rank.{rank}"] if rank <= MAX_NAMED_RANK else [])
 
 
 def _above(family: str, number: int) -> list[str]:
@@ -143,7 +146,10 @@ def _small_value_traits(prefix: str, dtype: np.dtype[np.generic], data: bytes) -
 def _value_traits(prefix: str, value: Array) -> list[str]:
     if value.size == 0 or value.dtype.kind == "b":
         return []
+    low, high = value.min(), value.max()
     if value.dtype.kind == "f":
+        if low > 0 and high < 2048 and (value == np.trunc(value)).all():  # the usual data
+            return []
         finite = value[np.isfinite(value)]
         present = {
             "negative": (value < 0).any(),
@@ -154,8 +160,7 @@ def _value_traits(prefix: str, value: Array) -> list[str]:
             "awkward.wide": (np.abs(finite) >= 2.0 ** (np.finfo(value.dtype).nmant + 1)).any(),
         }
     else:
-        low, high = int(value.min()), int(value.max())
         widest_narrow = 127 if value.itemsize == 1 else 2 ** (8 * value.itemsize - 2) - 1
-        present = {"negative": low < 0, "awkward.wide": max(high, -low) > widest_narrow}
+        present = {"negative": low < 0, "awkward.wide": max(int(high), -int(low)) > widest_narrow}
     found = [f"{prefix}.{name}" for name, there in present.items() if there]
     return [*found, f"{prefix}.awkward"] if any(".awkward." in name for name in found) else found

@@ -29,19 +29,21 @@ def draw_spoilt(source: Source, op: str) -> dict[str, list[Draft]]:
     found: dict[str, list[Draft]] = {}
     for call in (*RECIPES[op].spoil(twin.call), *_edits(twin)):
         with suppress(LimitError):
-            call = declared(call, twin.tensors())
+            ruling = examine(call)
+            if ruling.status == "valid":
+                continue
+            call = _declared(ruling, twin.tensors())
             notes = examine(call).notes
-            faults = {*notes.breaches, *notes.gaps}
-            if len(faults) == 1:
+            if len(faults := {*notes.breaches, *notes.gaps}) == 1:
                 found.setdefault(faults.pop(), []).append(Draft((call,)))
     return found
 
 
-def declared(call: Call, fallback: tuple[Tensor, ...]) -> Call:
+def _declared(ruling: Ruling, fallback: tuple[Tensor, ...]) -> Call:
     """Declare the outputs that a careless kernel would compute, so that no shape check refuses in the rule's place."""
+    call = ruling.call
     if call.declared is not None:
         return call
-    ruling = examine(call)
     tensors = fallback if ruling.outputs is None else ruling.tensors()
     return replace(call, declared=tuple(t._replace(shape=tuple(max(size, 0) for size in t.shape)) for t in tensors))
 

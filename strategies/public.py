@@ -1,15 +1,16 @@
 """The recipes as Hypothesis strategies. Everything is built valid; nothing is filtered."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
 from typing import TypeVar
 
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
-from ..model import Array, Case
-from ..model.dtypes import DTYPES
+from ..model import Array, Case, LimitError
+from ..model.dtypes import DTYPES, NUMPY_TYPES
 from ..model.graph import Shape
+from ..model.limits import check_size
 from ..oracle.registry import SPECS
 from .chains import draw_chain
 from .dimensions import draw_axis, draw_shape
@@ -24,18 +25,27 @@ from .values import draw_flavour, draw_values
 T = TypeVar("T")
 
 
-@cache
-def _below(limit: int) -> st.SearchStrategy[int]:
-    # Unlike `integers`, `sampled_from` does not favour the ends of its range, which would skew the recipes' odds.
-    return st.sampled_from(range(limit))
-
-
 class _Drawn(Source):
+    """Hypothesis has no public weighted choice, so this class draws on its engine's.
+
+    Spelled as one of a hundred numbers, each chance costs the shrinker many steps, and it gives up on a slice.
+    """
+
     def __init__(self, draw: st.DrawFn) -> None:
-        self._draw = draw
+        self._data = draw(st.data()).conjecture_data
 
     def below(self, limit: int) -> int:
-        return self._draw(_below(limit)) if limit > 1 else 0
+        # Unlike `st.integers`, this does not favour the ends of its range, which would skew the recipes' odds.
+        return self._data.draw_integer(0, limit - 1) if limit > 1 else 0
+
+    def chance(self, percent: int) -> bool:
+        return self._data.draw_boolean(min(percent, 100) / 100)
+
+    def weighted(self, weights: Mapping[T, int]) -> T:
+        options = [option for option, weight in weights.items() if weight]
+        total = 1.001 * sum(weights.values())  # the engine wants the odds to sum to less than 1
+        odds = {index: weights[option] / total for index, option in enumerate(options)}
+        return options[self._data.draw_integer(0, len(options) - 1, weights=odds) if len(options) > 1 else 0]
 
 
 @st.composite
@@ -48,14 +58,35 @@ def _require(condition: object, problem: str) -> None:
         raise InvalidArgument(problem)
 
 
+def _require_whole(**numbers: object) -> None:
+    for name, number in numbers.items():
+        _require(isinstance(number, Integral), f"{name}={number!r} is not a whole number")
+
+
+def _sizes(shape: Shape, item_size: int = 1) -> Shape:
+    whole = isinstance(shape, Sequence) and all(isinstance(size, Integral) and int(size) >= 0 for size in shape)
+    _require(whole, f"shape={shape!r} is not a sequence of sizes")
+    sizes = tuple(map(int, shape))
+    try:
+        check_size(sizes, item_size, "the array")
+    except LimitError as error:
+        raise InvalidArgument(str(error)) from None
+    return sizes
+
+
 def _operators(names: str | Sequence[str] | None) -> list[str]:
-    ops = sorted(SPECS) if names is None else [name.upper() for name in ([names] if isinstance(names, str) else names)]
+    ops = (
+        sorted(SPECS)
+        if names is None
+        else [str(name).upper() for name in ([names] if isinstance(names, str) else names)]
+    )
     _require(ops and set(ops) <= SPECS.keys(), f"{names!r} is not among the operators: {', '.join(sorted(SPECS))}")
     return ops
 
 
 def _scope(ops: list[str], dtypes: Sequence[str], max_rank: int, fed_parameters: bool) -> Scope:
     _require(dtypes and set(dtypes) <= set(DTYPES), f"dtypes={dtypes!r} must be a list of some of {DTYPES}")
+    _require_whole(max_rank=max_rank)
     for op in ops:
         lowest = SPECS[op].ranks.start
         _require(max_rank >= lowest, f"max_rank={max_rank} is too small: {op} needs rank {lowest}")
@@ -64,6 +95,7 @@ def _scope(ops: list[str], dtypes: Sequence[str], max_rank: int, fed_parameters:
 
 def shapes(*, min_rank: int = 0, max_rank: int = 6) -> st.SearchStrategy[Shape]:
     """Mostly small shapes; sizes 0 and 1 come in every position, and sometimes a long axis."""
+    _require_whole(min_rank=min_rank, max_rank=max_rank)
     _require(0 <= min_rank <= max_rank <= 8, f"ranks {min_rank} to {max_rank} are not a range within 0 to 8")
     return _strategy(lambda source: draw_shape(source, range(min_rank, max_rank + 1), huge=False))
 
@@ -71,22 +103,26 @@ def shapes(*, min_rank: int = 0, max_rank: int = 6) -> st.SearchStrategy[Shape]:
 def arrays(dtype: str, shape: Shape) -> st.SearchStrategy[Array]:
     """Distinct values, so that a misplaced element shows; or awkward ones, such as -0.0, NaN and extremes."""
     _require(dtype in DTYPES, f"dtype={dtype!r} is not one of {DTYPES}")
-    return _strategy(lambda source: draw_values(source, dtype, tuple(shape), draw_flavour(source)))
+    sizes = _sizes(shape, NUMPY_TYPES[dtype].itemsize)
+    return _strategy(lambda source: draw_values(source, dtype, sizes, draw_flavour(source)))
 
 
 def axes(rank: int) -> st.SearchStrategy[int]:
     """An axis, counted from either end."""
+    _require_whole(rank=rank)
     _require(rank > 0, f"rank={rank} is too small: there is no axis")
     return _strategy(lambda source: draw_axis(source, rank))
 
 
 def paddings(shape: Shape) -> st.SearchStrategy[list[list[int]]]:
     """A [before, after] pair for each axis."""
-    return _strategy(lambda source: pad.draw_paddings(Maker(source, Scope()), tuple(shape)))
+    sizes = _sizes(shape)
+    return _strategy(lambda source: pad.draw_paddings(Maker(source, Scope()), sizes))
 
 
 def masks(entries: int) -> st.SearchStrategy[dict[str, int]]:
     """STRIDED_SLICE's five masks for so many entries, with one kind for each entry and at most one ellipsis."""
+    _require_whole(entries=entries)
     _require(0 <= entries <= 31, f"entries={entries} is not within 0 to 31")
     return _strategy(lambda source: strided_slice.draw_masks(source, entries))
 

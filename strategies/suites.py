@@ -88,7 +88,7 @@ def _steered(draw: Callable[[], Draft], count: int, targets: Iterable[str]) -> I
 def _spoilt(source: Source, op: str, count: int, dull_start: bool) -> Iterator[Draft]:
     """Rules take turns, each with its smallest cases first."""
     waiting: dict[str, list[Draft]] = {}
-    for twin in range(12 + count // 6):
+    for twin in range(8 + count // 12):
         for rule, drafts in draw_spoilt(Dullest() if dull_start and not twin else source, op).items():
             waiting.setdefault(rule, []).extend(source.shuffled(drafts)[:3])
     queues = [source.shuffled(drafts) for drafts in waiting.values()]

@@ -1,6 +1,7 @@
 """TensorFlow Lite Micro, through the native half of its Python package. The other half parses each model slowly."""
 
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 from tflite_micro.python.tflite_micro import _runtime
@@ -30,12 +31,13 @@ class Micro(Backend):
         with poisoned_heap:
             interpreter = _runtime.InterpreterWrapper(model, [], min(arena, MAX_TENSOR_BYTES), 0, configuration, 0)
         shapes = [graph.tensors[index].shape for index in graph.inputs]
+        dynamic, invocations = any(-1 in (tensor.signature or ()) for tensor in graph.tensors), count()
 
         def invoke(inputs: Sequence[Array]) -> list[Array]:
             if len(inputs) != len(shapes):
                 raise ValueError(f"the model takes {len(shapes)} input(s), but got {len(inputs)}")
-            if [array.shape for array in inputs] != shapes:
-                raise NotImplementedError("TensorFlow Lite Micro cannot resize inputs")
+            if [array.shape for array in inputs] != shapes or (dynamic and next(invocations)):
+                raise NotImplementedError("TensorFlow Lite Micro keeps the shapes that a model declares")
             for position, array in enumerate(inputs):
                 if array.size:
                     interpreter.SetInputTensor(array, position)

@@ -16,7 +16,8 @@ def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:
     """A like draft that carries neither this trigger nor any other that it did not carry before."""
     trigger = sighting.cause.trigger
     allowed = set(ledger.carried_by(draft))
-    if draft.second and sighting.cause.nature == "limit":  # each candidate would need its own second call
+    if draft.second and not any(term.startswith(("invoke.", "shape.")) for term in trigger.terms):
+        # Otherwise each candidate would need a second call of its own.
         draft = replace(draft, repeat="new-data")
         if not trigger.matches(draft.features):
             return draft

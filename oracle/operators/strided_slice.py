@@ -1,6 +1,7 @@
 """STRIDED_SLICE: Python's indexing, encoded as three vectors and five masks."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from ...model.graph import Array, Shape
@@ -11,6 +12,7 @@ from ..shared import SHAPE_RULES, check_shape
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
 
 MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+read_masks = itemgetter(*MASKS)
 HUGE = 2**30  # beyond this, adding a stride to an index can overflow 32 bits
 
 RULES = (
@@ -134,9 +136,9 @@ class Walk(NamedTuple):
 
 def read_entries(call: Call) -> list[Entry]:
     _, begin, end, strides = call.operands
-    a, b, c, d, e = [call.options[mask] for mask in MASKS]
+    a, b, c, d, e = read_masks(call.options)
     return [
-        Entry(*values, a >> i & 1, b >> i & 1, c >> i & 1, d >> i & 1, e >> i & 1)
+        Entry._make((*values, a >> i & 1, b >> i & 1, c >> i & 1, d >> i & 1, e >> i & 1))
         for i, values in enumerate(zip(begin.numbers(), end.numbers(), strides.numbers(), strict=True))
     ]
 
@@ -193,8 +195,9 @@ def check_vectors(call: Call, notes: Notes) -> None:
     check_shape(strides, "strides", begin.shape, notes)
     if not begin.value.dtype == end.value.dtype == strides.value.dtype and not notes.breaches:
         notes.invalid("slice.same-index-type", f"they are {begin.dtype}, {end.dtype} and {strides.dtype}")
+    count = len(begin.value)
     for mask in MASKS:
-        if call.options[mask] >> len(begin.value):
+        if call.options[mask] >> count:
             notes.feature("ignored.extra-bits")
             notes.feature("ignored.extra-bits.ellipsis", mask == "ellipsis_mask")
             notes.feature("ignored.extra-bits.new-axis", mask == "new_axis_mask")
