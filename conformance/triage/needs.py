@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from ...model.dtypes import DTYPES
 from ...oracle.registry import SPECS
-from ...oracle.vocabulary import closure, essentials, is_circumstance, is_label
+from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label
 from ...strategies.draft import Draft
 from ...strategies.edits import neighbours, specials, with_dtype
 from ...strategies.moves import with_axis
@@ -20,7 +20,8 @@ Probe: TypeAlias = Callable[[Draft], bool | None]
 _MAX_WITNESSES = 6
 
 
-def trigger_of(draft: Draft, probe: Probe) -> Trigger:
+def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refusal: bool) -> Trigger:
+    """`passes` holds the features of the operator's cases that did not fail so, and grows as `probe` finds more."""
     needed = {feature for feature in draft.features if not is_label(feature)}
     if len(draft.calls) == 1:
         inherent = needed & _dull_features(draft.calls[0].op)
@@ -30,7 +31,22 @@ def trigger_of(draft: Draft, probe: Probe) -> Trigger:
                 break
         needed -= inherent
     needed = _without_accidents(draft, needed, probe)
-    return Trigger.of(needed, _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe))
+    dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
+    shown = {feature for feature in essentials(needed) if _is_shown_needed(feature, needed, dtypes, passes)}
+    telling = {feature for feature in essentials(needed) if not is_circumstance(feature)}
+    if not telling and not dtypes:
+        return Trigger.of(shown or needed, ranks)
+    if not refusal:
+        return Trigger.of(shown | telling, dtypes, ranks)
+    # A refusal is a check that someone wrote, so whatever came along unproven is left out. If that is everything,
+    # the features go together, as an empty input and an empty output do.
+    return Trigger.of(shown, dtypes, ranks, None if dtypes or shown & telling else telling)
+
+
+def _is_shown_needed(feature: str, needed: set[str], dtypes: set[str] | None, passes: set[frozenset[str]]) -> bool:
+    """Whether a case has passed that lacks the feature and has all the rest."""
+    rest = Trigger.of({other for other in needed if feature not in closure([other])} - implied(feature), dtypes)
+    return any(feature not in features and rest.matches(features) for features in passes)
 
 
 @cache

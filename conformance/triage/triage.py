@@ -10,7 +10,7 @@ from ...strategies.lifting import only, singles
 from ..judging import Result, Subject
 from .ledger import CHAIN, UNREPEATABLE, Cause, Example, Ledger, Sighting, nature_of
 from .needs import trigger_of
-from .prevalence import Sample, join_prevalent
+from .prevalence import Evidence, Sample, join_prevalent
 from .rewriting import without
 from .shrinking import by_features, descend
 from .trigger import Trigger
@@ -28,7 +28,7 @@ def cause_of(draft: Draft, trigger: Trigger, result: Result) -> Cause:
     suite = "gradient" if draft.backward else "chain" if chain else "valid"
     suite = suite if draft.verdict.status == "valid" else "invalid"
     deadly = result.outcome in ("crash", "hang")
-    return Cause(CHAIN if chain else draft.calls[0].op, suite, trigger, nature_of(result), deadly)
+    return Cause(_op_of(draft), suite, trigger, nature_of(result), deadly)
 
 
 class Triage:
@@ -41,7 +41,7 @@ class Triage:
         self.blamed: list[Sighting] = []  # by the last call of `settle`
         self._clean: deque[Draft] = deque(maxlen=100)  # the last cases that passed and carried no trigger
         self._spotless = True  # no case so far can have corrupted the worker
-        self._samples: list[Sample] = []
+        self._evidence = Evidence()
         self._unjoined = False
         self._analyses: Counter[Cause] = Counter()
 
@@ -50,6 +50,7 @@ class Triage:
         if draft.verdict.status != "valid":
             return self._settle_spoilt(draft, result)
         carried = self.ledger.carried_by(draft)
+        self._evidence.add(_op_of(draft), draft.features, result)
         if result.outcome == "passed":
             for sighting in carried:
                 sighting.clears += 1
@@ -65,7 +66,7 @@ class Triage:
         self._spotless &= unsupported
         if self.blamed:
             self._sample(draft)
-        if self._unjoined and len(self._samples) % _JOIN_EVERY == 0:
+        if self._unjoined and len(self._evidence.samples) % _JOIN_EVERY == 0:
             self.conclude()
         faults = [each for each in self.blamed if each.cause.nature != "limit"]
         if unsupported or (self.blamed and not faults):
@@ -75,19 +76,23 @@ class Triage:
     def conclude(self) -> None:
         """Join the causes that the cases so far show to be one."""
         self._unjoined = False
-        join_prevalent(self.ledger, self._samples)
+        join_prevalent(self.ledger, self._evidence)
+
+    def _run(self, draft: Draft) -> Result:
+        result = self.subject.run(draft)
+        self._evidence.add(_op_of(draft), draft.features, result)
+        return result
 
     def _sample(self, draft: Draft) -> None:
         if self.explore:
-            op = CHAIN if len(draft.calls) > 1 else draft.calls[0].op
-            self._samples.append(Sample(op, draft.features, [each.cause for each in self.blamed]))
+            self._evidence.samples.append(Sample(_op_of(draft), draft.features, [each.cause for each in self.blamed]))
 
     def _blame(self, sighting: Sighting, draft: Draft, result: Result, certain: bool = True) -> None:
         self.blamed.append(sighting)
         sighting.hits += 1
         if result.kind and certain:
             sighting.kinds.add(result.kind)
-            if sighting.cause.nature != "limit" and sighting.cause.op in (CHAIN, *_sole_op(draft)):
+            if sighting.cause.nature != "limit" and sighting.cause.op == _op_of(draft):
                 sighting.offer(Example(draft.case, result))
 
     def _explain(self, draft: Draft, result: Result) -> None:
@@ -119,7 +124,7 @@ class Triage:
                 return
             if suspect.cause.nature == "limit":
                 other = self._within_limits(other)
-            later = self.subject.run(other)
+            later = self._run(other)
             if later.outcome in ("passed", "unsupported") or suspect.cause.nature == "limit":
                 self._blame(suspect, draft, result)
             elif len(suspects) == 1 and not any(each.cause.explains(later) for each in self.ledger.carried_by(other)):
@@ -191,7 +196,10 @@ class Triage:
             minimal, last = draft, result
         if len(minimal.calls) > 1 and self._without_failing_calls(minimal, last) is not minimal:
             return True
-        trigger = trigger_of(minimal, self.prober(minimal, last, tries, fresh))
+        probe = self.prober(minimal, last, tries, fresh)
+        refusal = nature_of(last) != "fault"
+        contrary = (self._evidence.ran if refusal else self._evidence.passed)[_op_of(minimal)]
+        trigger = trigger_of(minimal, probe, contrary, refusal=refusal)
         self._enter(cause_of(minimal, trigger, last), Example(minimal.case, last, minimal=True))
         return True
 
@@ -205,7 +213,9 @@ class Triage:
             for _ in range(tries):
                 if fresh:
                     self.subject.sandbox.restart()
-                result = self.subject.run(draft)
+                result = self._run(draft)
+                if nature_of(like) != "fault" and result.outcome.startswith("wrong"):
+                    break  # right or wrong, it was not turned down
                 if result.outcome != "passed":
                     alike = nature_of(result) == nature_of(like) and (result.kind == "hang") == (like.kind == "hang")
                     return alike or None
@@ -262,5 +272,5 @@ class Triage:
         return home
 
 
-def _sole_op(draft: Draft) -> tuple[str, ...]:
-    return (draft.calls[0].op,) if len(draft.calls) == 1 else ()
+def _op_of(draft: Draft) -> str:
+    return CHAIN if len(draft.calls) > 1 else draft.calls[0].op

@@ -71,7 +71,8 @@ class Trigger:
         """The narrowest trigger that covers both."""
         if self.covers(other) or other.covers(self):
             return self if self.covers(other) else other
-        return Trigger.of(self.certain & other.certain, self.dtypes and other.dtypes and self.dtypes | other.dtypes)
+        dtypes = self.dtypes and other.dtypes and self.dtypes | other.dtypes
+        return Trigger.of(self.certain & other.certain, dtypes, *({*self.choices} & {*other.choices} - {dtypes}))
 
 
 def _certain(term: str) -> frozenset[str]:
