@@ -1,1 +1,29 @@
-COMMANDS = ()
+"""The commands that look things up."""
+
+import click
+
+
+@click.command()
+def backends() -> None:
+    """List the runtimes that can be tested, and how to get the rest."""
+    from ..conformance.backends import catalogue
+    from ..reports.manual.backends import backends_page
+    from ..reports.manual.pages import show
+
+    show(backends_page(catalogue()))
+
+
+@click.command()
+@click.argument("name", required=False)
+def explain(name: str | None) -> None:
+    """Print the specification of an operator, a rule or a feature.
+
+    Without NAME, list the operators.
+    """
+    from ..reports.manual.explaining import explanation
+    from ..reports.manual.pages import show
+
+    show(explanation(name))
+
+
+COMMANDS = (backends, explain)

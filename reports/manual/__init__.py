@@ -1,0 +1,1 @@
+"""The specification as a manual: the pages under docs/, and what `opsieve explain` prints."""

@@ -1,0 +1,24 @@
+"""What `opsieve backends` prints."""
+
+from collections.abc import Sequence
+
+from ...conformance.backends import Listing
+from .pages import Page, Paragraph, Table, section
+
+_OWN = (
+    ("py:MODULE:FUNCTION", "a Python function, run(model, inputs), that returns the outputs"),
+    ("py:FILE.py:FUNCTION", "the same, from a file"),
+    ("cmd:COMMAND", "a program; COMMAND holds {model}, {input_prefix} and {output_prefix}"),
+    ("py+circle:, cmd+circle:", "the same, given Circle files in place of TFLite ones"),
+)
+
+
+def backends_page(catalogue: Sequence[Listing]) -> Page:
+    installed = [(each.name, each.version, each.summary) for each in catalogue if each.version is not None]
+    missing = [(each.name, each.install, each.summary) for each in catalogue if each.version is None]
+    return [
+        Paragraph("Choose a backend with -b, as in: opsieve check -b litert"),
+        *section(2, "Installed", [Table(("Name", "Version", "Runs"), installed)]),
+        *section(2, "Not installed", [Table(("Name", "In opsieve's checkout, run", "Runs"), missing)]),
+        *section(2, "Your own", [Table(("Form", "Runs"), _OWN)]),
+    ]

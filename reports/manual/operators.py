@@ -1,0 +1,146 @@
+"""An operator's page, and the index of them all. Every word about an operator comes from the oracle."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ...oracle.call import Call, Operand
+from ...oracle.notation import call_text, raw_text, type_text, value_text
+from ...oracle.registry import SPECS
+from ...oracle.ruling import Ruling, examine
+from ...oracle.spec import Example, Gap, Input, Meaning, Rule, Spec, Validity
+from ...oracle.vocabulary import COMMON_RULES
+from ...strategies.registry import RECIPES
+from ..text import listed
+from .pages import Block, Code, Heading, Link, Listing, Page, Paragraph, Table, section
+
+_WHOLE = 1000  # elements of an example's tensor: none is cut short
+_PARTS = (
+    ("Inputs", "In the file's order. Data and fill are moved to the outputs, and a parameter says how."),
+    ("Options", "The fields of the operator's options table, with the schema's names and defaults."),
+    ("Meaning", "What a valid call gives. A backend must give exactly that: output count, dtype, shape and bits."),
+    ("Feature", "A name for the cases to which a rule applies. Triggers, limits and coverage are stated in features."),
+    ("Validity", "What a call must satisfy. A backend must refuse a model that breaks one of these rules."),
+    (
+        "Unspecified",
+        "Where the sources disagree or are silent. Any answer or refusal passes; a crash or hang does not.",
+    ),
+    ("Examples", "The oracle computed each result when the page was made."),
+    ("Sweep", "The boxes of small cases that a sweep runs in full. Combinations that are not valid are left out."),
+)
+
+
+def page_name(op: str) -> str:
+    return f"{op.lower()}.md"
+
+
+def operator_page(spec: Spec) -> Page:
+    options = [(Code(name), "absent" if value is None else Code(str(value))) for name, value in spec.options.items()]
+    boxes = [(f"{len(box):,}", box.description) for box in RECIPES[spec.op].boxes]
+    return [
+        Heading(1, spec.op),
+        Paragraph(spec.rules[0].text),
+        Paragraph(["The ", Link("common rules", "README.md#common-rules"), " hold too. ", _scope(spec)]),
+        *section(2, "Inputs", [Table(("Input", "Role", "Type"), list(map(_input_row, spec.inputs)))]),
+        *section(2, "Options", [Table(("Option", "Default"), options)]),
+        *section(2, "Examples", (block for example in spec.examples for block in worked(spec, example))),
+        *_rules(2, spec.rules),
+        *section(2, "Sweep", [Table(("Combinations", "Box"), boxes)]),
+    ]
+
+
+def _scope(spec: Spec) -> str:
+    unequal = "invalid" if spec.checks_quantization else "unspecified"
+    return (
+        f"There is {'an output for each part' if spec.many_outputs else 'one output'}. "
+        + ("" if spec.requantize else f"Unequal quantization of inputs and outputs is {unequal}. ")
+        + f"The suite draws data of rank {listed(dict.fromkeys(map(str, (spec.ranks[0], spec.ranks[-1]))), 'to')}."
+    )
+
+
+def _input_row(entry: Input) -> tuple[Code, str, str]:
+    arity = {"one": "", "optional": ", optional", "many": ", one or more"}[entry.arity]
+    types = listed(entry.dtypes, "or") or ("any" if entry.role == "data" else "the data's")
+    return Code(entry.name), entry.role + arity, types
+
+
+def _rules(level: int, rules: Iterable[Rule]) -> Page:
+    meanings: Page = []
+    for rule in rules:
+        if isinstance(rule, Meaning):
+            meanings += [Heading(level + 1, Code(rule.name)), Paragraph(rule.text), *feature_table(rule)]
+
+    def brief(kind: type[Rule], head: str) -> Page:
+        alike = [rule for rule in rules if isinstance(rule, kind)]
+        features = [table for rule in alike for table in feature_table(rule)]
+        return [Table(("Rule", head), [(Code(rule.name), rule.text) for rule in alike]), *features]
+
+    return [
+        *section(level, "Meaning", meanings),
+        *section(level, "Validity", brief(Validity, "Requires")),
+        *section(level, "Unspecified", brief(Gap, "What, and why")),
+    ]
+
+
+def feature_table(rule: Rule) -> Page:
+    rows = [(Code(name), text) for name, text in rule.features.items()]
+    return [Table(("Feature", "A case has it when"), rows)] if rows else []
+
+
+def ruling_on(spec: Spec, example: Example) -> Ruling:
+    operands = []
+    for position, value in enumerate(example.operands):
+        role = spec.input(position).role
+        dtype = getattr(value, "dtype", np.int32 if role == "parameter" else np.float32)
+        operands.append(Operand(np.asarray(value, dtype), constant=role != "data"))
+    ruling = examine(Call(spec.op, tuple(operands), {**spec.options, **example.options}))
+    if ruling.status != "valid":
+        raise ValueError(f"the {spec.op} example {example.caption!r} is {ruling.status}: {ruling.rule}")
+    return ruling
+
+
+def worked(spec: Spec, example: Example) -> Iterator[Block]:
+    ruling = ruling_on(spec, example)
+    call, values = ruling.call, ruling.values()
+    data = dict(zip(spec.indices(call, "data"), _names("x", len(spec.indices(call, "data"))), strict=True))
+    names, results = [data.get(i, "") for i in range(len(call.operands))], _names("y", len(values))
+    short, full = call_text(ruling, names), raw_text(call, names)
+
+    def line(name: str, value: np.ndarray) -> str:
+        return f"{name}: {type_text(str(value.dtype), value.shape)} = {value_text(value, _WHOLE)}"
+
+    lines = [line(name, call.operands[i].value) for i, name in data.items()]
+    lines.append(f"{', '.join(results)} = {full}" + (f"  # {short}" if short != full else ""))
+    lines += [f"# {line(name, value)}" for name, value in zip(results, values, strict=True)]
+    yield Paragraph(f"{example.caption}:")
+    yield Listing("\n".join(lines))
+
+
+def _names(stem: str, count: int) -> list[str]:
+    return [f"{stem}{i}" for i in range(count)] if count > 1 else [stem]
+
+
+def operator_table() -> Table:
+    rows = [(Link(op, page_name(op)), SPECS[op].rules[0].text) for op in sorted(SPECS)]
+    return Table(("Operator", "What it does"), rows)
+
+
+def index_page() -> Page:
+    return [
+        Heading(1, "Operators"),
+        Paragraph(
+            [
+                f"The specification of the {len(SPECS)} operators, as the oracle applies it. Meaning follows "
+                "TensorFlow's ops, with TFLite's deliberate extensions. ",
+                Code("opsieve explain NAME"),
+                " prints any operator, rule or feature. See also ",
+                Link("where real runtimes diverge", "../divergences.md"),
+                " and ",
+                Link("how to add an operator", "../adding-an-operator.md"),
+                ".",
+            ]
+        ),
+        operator_table(),
+        *section(2, "How to read a page", [Table(("Part", "What it says"), _PARTS)]),
+        *section(2, "Common rules", [Paragraph("These hold for every operator."), *_rules(3, COMMON_RULES)]),
+    ]

@@ -1,0 +1,73 @@
+"""`backends` and `explain`."""
+
+from importlib import metadata
+
+import pytest
+
+from opsieve.cli import main
+from opsieve.conformance import backends
+from opsieve.oracle.registry import SPECS
+from opsieve.oracle.vocabulary import FEATURES, RULES
+from opsieve.reports.manual.explaining import explanation
+from opsieve.reports.manual.pages import plain
+
+
+@pytest.fixture
+def opsieve(capsys):
+    def call(*arguments, status=0):
+        assert main(arguments) == status
+        printed = capsys.readouterr()
+        return " ".join((printed.err if status else printed.out).split())
+
+    return call
+
+
+def test_backends_lists_versions_and_the_forms_for_ones_own(opsieve):
+    printed = opsieve("backends")
+    assert f"litert {metadata.version('ai-edge-litert')} LiteRT, builtin kernels" in printed
+    assert all(form in printed for form in ("py:MODULE:FUNCTION", "cmd:COMMAND", "cmd+circle:"))
+
+
+def test_backends_says_how_to_get_the_rest(opsieve, monkeypatch):
+    listings = [each._replace(version=None) for each in backends.catalogue() if each.name == "onert"]
+    monkeypatch.setattr(backends, "catalogue", lambda: listings)
+    assert 'onert pip install ".[onert]"' in opsieve("backends").partition("Not installed")[2]
+
+
+def test_explain_alone_lists_the_operators_and_commands_that_work(opsieve):
+    printed = opsieve("explain")
+    assert all(op in printed for op in SPECS)
+    suggested = [rest.split()[0] for rest in printed.split("opsieve explain ")[1:]]
+    assert len(suggested) == 4
+    assert all(opsieve("explain", name) for name in suggested)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Strided-Slice", "# x[1:99:2] # y: float32[2] = [2.0, 4.0]"),
+        ("TILE.NOT_NEGATIVE", "a rule of TILE No multiple is negative. A model that breaks this rule is invalid"),
+        ("unpack.nothing", "The result is unspecified"),
+        ("Tile.Zero", "A multiple is 0. A case that has it also has output.empty."),
+        ("tile.zero", "y = tile(x, multiples=[0])"),
+        ("dtype.int8", "a feature of every operator The data is int8. A profile may name it in a limit."),
+        ("dtype", "dtype.bool feature The data is bool."),
+    ],
+)
+def test_explain(opsieve, name, text):
+    assert text in opsieve("explain", name)
+
+
+def test_every_name_gets_its_own_page():
+    for name in (*SPECS, *RULES, *FEATURES):
+        assert plain(explanation(name.swapcase())[0].prose).split(",")[0] == name
+
+
+@pytest.mark.parametrize(
+    ("typo", "hint"),
+    [("stridedslice", "'STRIDED_SLICE'?"), ("end.clampd", "'end.clamped'?"), ("\x1b[2J", "lists the"), ("", "lists")],
+)
+def test_a_typo_gets_the_nearest_name(opsieve, typo, hint):
+    printed = opsieve("explain", typo, status=2)
+    assert hint in printed
+    assert printed.isprintable()

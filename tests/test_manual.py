@@ -1,0 +1,114 @@
+"""The generated pages under docs/."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from opsieve.conformance.storage.cases import save_case
+from opsieve.conformance.storage.profile import read_profile
+from opsieve.oracle.registry import SPECS
+from opsieve.oracle.spec import Example
+from opsieve.oracle.vocabulary import FEATURES, RULES
+from opsieve.reports.manual.divergences import divergences_page
+from opsieve.reports.manual.files import COMMAND, changes, rewrite
+from opsieve.reports.manual.operators import ruling_on
+from opsieve.reports.manual.pages import Paragraph, markdown
+from support.models import counting, padding
+
+DOCS = Path(__file__).parent.parent / "docs"
+PARSER = MarkdownIt().enable("table")
+
+PROFILE = """
+backends = ["litert", "litert-ref", "tflm"]
+
+[[known]]
+op = "PAD"
+trigger = ["pad.before", "dtype.int8|dtype.float32"]
+kinds = ["wrong-value"]
+note = "<b>Garbage</b> in the *border*"
+seen = ["litert 2.10.0", "litert 2.4.1", "tflm 0.1"]
+case = "corpus/pad border"
+
+[[known]]
+op = ["PAD", "TILE"]
+suite = "invalid"
+trigger = "params.shape"
+kinds = ["accepted-invalid"]
+backends = "tflm"
+
+[[known]]
+op = "SLICE"
+suite = "invalid"
+trigger = "params.shape"
+kinds = ["crash"]
+backends = "tflm"
+
+[[limit]]
+op = ["PACK", "UNPACK"]
+trigger = "dtype.bool"
+backends = "tflm"
+"""
+
+
+def test_the_pages_are_up_to_date():
+    stale = [path.name for path in changes(DOCS)]
+    assert not stale, f"{', '.join(stale)}: stale. Run: {COMMAND}"
+
+
+def test_every_rule_and_feature_is_on_a_page():
+    text = "".join(page.read_text() for page in DOCS.glob("operators/*.md"))
+    assert [name for name in (*RULES, *FEATURES) if f"`{name}`" not in text] == []
+
+
+def test_links_lead_somewhere():
+    for page in (*DOCS.glob("operators/*.md"), DOCS / "divergences.md", DOCS / "adding-an-operator.md"):
+        links = [
+            span.attrs["href"]
+            for block in PARSER.parse(page.read_text())
+            for span in block.children or ()
+            if span.type == "link_open"
+        ]
+        assert links
+        assert [link for link in links if not (page.parent / link.partition("#")[0]).exists()] == []
+
+
+def test_the_command_mends_and_removes_only_its_own_pages(tmp_path):
+    rewrite(tmp_path)
+    pad, gone, mine = (tmp_path / "operators" / name for name in ("pad.md", "gone.md", "mine.md"))
+    right = pad.read_text()
+    for page, text in ((pad, right.replace("2.0", "3.0")), (gone, right), (mine, "Notes")):
+        page.write_text(text)
+    assert changes(tmp_path) == {pad: right, gone: None}
+    subprocess.run([sys.executable, *COMMAND.split()[1:-1], tmp_path], check=True, cwd=tmp_path)
+    assert (pad.read_text(), gone.exists(), mine.read_text()) == (right, False, "Notes")
+
+
+def test_an_example_that_is_not_valid_is_refused():
+    with pytest.raises(ValueError, match=r"tile\.not-negative"):
+        ruling_on(SPECS["TILE"], Example("Wrong", [1], [-1]))
+
+
+@pytest.mark.parametrize("text", ["1. a * b * c is 0.", "# x[i](j) | `k` _l_ 2\\."])
+def test_prose_stays_prose(text):
+    assert PARSER.render(markdown([Paragraph(text)])) == f"<p>{text}</p>\n"
+
+
+def test_divergences_are_told_by_runtime_and_version(tmp_path):
+    save_case(tmp_path / "corpus" / "pad border", padding(counting(2)))
+    (tmp_path / "profile.toml").write_text(PROFILE)
+    text = markdown(divergences_page(read_profile(tmp_path / "profile.toml"), tmp_path / "docs"))
+    for passage in (
+        "| [litert-ref](#litert-ref) | 2.4.1, 2.10.0 | 1 | 0 | 0 |",
+        "| [tflm](#tflm) | 0.1 | 1 | 3 | 1 |",
+        "(#1-pad) | `dtype.float32\\|dtype.int8` and `pad.before` | wrong-value | 2.4.1, 2.10.0 |",
+        "| `params.shape` | PAD, TILE | SLICE |",
+        "| `dtype.bool` | PACK, UNPACK |",
+        "pad(x, paddings=[[1, 2]])\n# expected float32[5] = [0.0, 1.0, 2.0, 0.0, 0.0]",
+        "(../corpus/pad%20border)",
+    ):
+        assert passage in text
+    html = PARSER.render(text)
+    assert html.count("<h3>1. PAD</h3>") == html.count("&lt;b&gt;Garbage&lt;/b&gt; in the *border*") == 1
