@@ -24,33 +24,48 @@ from .values import draw_flavour, draw_values
 
 T = TypeVar("T")
 
+_TOLL = 8  # idle choices for each turn away from the dullest option
+
 
 class _Drawn(Source):
     """Hypothesis has no public weighted choice, so this class draws on its engine's.
 
-    Spelled as one of a hundred numbers, each chance costs the shrinker many steps, and it gives up on a slice.
+    Spelled as one of a hundred numbers, each chance would cost the shrinker many steps.
     """
 
     def __init__(self, draw: st.DrawFn) -> None:
         self._data = draw(st.data()).conjecture_data
+        self._turns = 0
 
     def below(self, limit: int) -> int:
         # Unlike `st.integers`, this does not favour the ends of its range, which would skew the recipes' odds.
         return self._data.draw_integer(0, limit - 1) if limit > 1 else 0
 
     def chance(self, percent: int) -> bool:
-        return self._data.draw_boolean(min(percent, 100) / 100)
+        taken = self._data.draw_boolean(min(percent, 100) / 100)
+        self._turns += taken
+        return taken
 
     def weighted(self, weights: Mapping[T, int]) -> T:
         options = [option for option, weight in weights.items() if weight]
         total = 1.001 * sum(weights.values())  # the engine wants the odds to sum to less than 1
         odds = {index: weights[option] / total for index, option in enumerate(options)}
-        return options[self._data.draw_integer(0, len(options) - 1, weights=odds) if len(options) > 1 else 0]
+        index = self._data.draw_integer(0, len(options) - 1, weights=odds) if len(options) > 1 else 0
+        self._turns += index > 0
+        return options[index]
+
+    def pay_tolls(self) -> None:
+        """The shrinker prefers fewer choices to lower ones, and a special case often takes fewer than a dull one."""
+        for _ in range(_TOLL * self._turns):
+            self._data.draw_boolean(0, forced=False)
 
 
 @st.composite
 def _strategy(draw: st.DrawFn, recipe: Callable[[Source], T]) -> T:
-    return recipe(_Drawn(draw))
+    source = _Drawn(draw)
+    value = recipe(source)
+    source.pay_tolls()
+    return value
 
 
 def _require(condition: object, problem: str) -> None:
