@@ -1,0 +1,70 @@
+"""One case on one function, in this process."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import currently_in_test_context, reject
+
+from ..conformance.backends import Crash
+from ..conformance.backends.base import describe
+from ..conformance.isolation import Answer
+from ..conformance.judging import Result, assess
+from ..model import Array, Case, Format
+from ..oracle import Verdict, judge
+from ..oracle.evaluation import trace
+from ..oracle.notation import declarations, expression
+from ..reports.evidence import array_text
+from ..reports.text import visible
+
+_SHOWN = 4  # outputs of one invocation
+
+
+def assert_conforms(
+    run: Callable[[bytes, list[Array]], Sequence[Array]], case: Case, *, format: Format = "tflite"
+) -> None:
+    """Fail unless `run(model, inputs)` answers a valid case exactly as the oracle does, or refuses an invalid one.
+
+    `NotImplementedError` is never a pass: under `@given` the case is discarded, and elsewhere the error goes through.
+    """
+    __tracebackhide__ = True
+    case = replace(case, output_gradients=None)
+    verdict, model = judge(case), case.model(format)
+    answer = Answer("ran", [])
+    cause: Exception | None = None
+    try:
+        for feed in case.feeds:
+            outputs = run(model, [np.array(array, order="C") for array in feed])
+            if not isinstance(outputs, list | tuple) or not all(
+                isinstance(x, np.ndarray | np.generic) for x in outputs
+            ):
+                answer = answer._replace(status="malformed")
+                break
+            answer.outputs.append([np.array(array) for array in outputs])
+    except NotImplementedError as error:
+        answer, cause = answer._replace(status="unsupported"), error
+    except Exception as error:
+        answer, cause = (
+            Answer("crash" if isinstance(error, Crash) else "refused", answer.outputs, describe(error)),
+            error,
+        )
+    result = assess(verdict, answer)
+    if result.kind:
+        raise AssertionError(visible("\n".join(_account(case, verdict, result)))) from cause
+    if cause and result.outcome == "unsupported":
+        if currently_in_test_context():
+            reject()
+        raise cause
+
+
+def _account(case: Case, verdict: Verdict, result: Result) -> list[str]:
+    lines = [f"{result.kind}: {result.summary}" + (f" ({verdict.rule})" if verdict.rule else "")]
+    for run, feed in enumerate(case.feeds):
+        traced = trace(case.graph, feed)
+        expected = verdict.expected[run] if verdict.expected and verdict.status == "valid" else []
+        received = result.received[run] if run < len(result.received) else []
+        lines.append(f"  {'then' if run else 'case':10}{expression(traced)}")
+        lines += [f"  {'':10}{line}" for line in declarations(traced)]
+        lines += [f"  expected  {array_text(array)}" for array in expected[:_SHOWN]]
+        lines += [f"  received  {array_text(array)}" for array in received[:_SHOWN]]
+    return lines + ([f"  message   {result.message}"] if result.message else [])

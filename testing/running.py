@@ -1,0 +1,160 @@
+"""The bodies of the tests: a run of the engine, turned into pytest's outcomes."""
+
+import io
+import shlex
+import site
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import replace
+from functools import partial
+from hashlib import blake2b
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+import pytest
+
+from ..conformance.errors import UsageError
+from ..conformance.jobs import bench as benches
+from ..conformance.jobs import interrupts
+from ..conformance.jobs.journal import Journal
+from ..conformance.jobs.pools import Pool
+from ..conformance.results import Report
+from ..conformance.runs.replay import _replay, with_findings
+from ..conformance.runs.run import Books, Run
+from ..conformance.runs.search import _Search
+from ..conformance.settings import Settings
+from ..conformance.storage.cases import read_description
+from ..conformance.storage.files import slug
+from ..conformance.storage.profile import Entry, shipped_entries
+from ..conformance.triage.ledger import UNREPEATABLE
+from ..reports import digest, write_all
+from ..reports.terminal import print_report
+from ..reports.text import one_line, visible
+
+
+class Share(NamedTuple):
+    """One test's part of a search."""
+
+    ops: tuple[str, ...]
+    suites: tuple[str, ...]
+
+
+class KnownFailure(Exception):
+    """The only failure that a known finding's xfail mark excuses."""
+
+
+def search(request: pytest.FixtureRequest, settings: Settings, share: Share) -> None:
+    seed = settings.seed or 0
+    with _open_run(request, replace(settings, ops=share.ops, suites=share.suites)) as run:
+        (books,) = run.books
+        offered = {"gradient": books.info.gradients, "invalid": books.info.checks_models}
+        suites = [suite for suite in share.suites if offered.get(suite, True)]
+        searcher = _Search(run, Journal(run.settings.out), seed)
+        searcher.go("searching", searcher.units(suites), None)
+        report = run.report("check", len({*memoryview(searcher.digests).cast("Q")}), seed)
+    _fail_if_new(report, run.settings)
+    for gone in report.gone:
+        warnings.warn(f"{digest.gone_text(gone)}: that entry can leave the profile", stacklevel=1)
+    # Refusing invalid models is no pass for a backend that runs none of the valid ones.
+    ran = digest.total(tally for tally in report.tallies if tally.suite != "invalid" or suites == ["invalid"])
+    if not ran.passed + ran.known:
+        pytest.skip(_unsupported(books.excuse))
+
+
+def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path) -> None:
+    with _open_run(request, settings) as run:
+        (books,) = run.books
+        items, cases = _replay(run, [folder], keep=True)
+        if any(counts["new"] for counts in books.counts.values()):
+            run.finish(shrink=False)
+        report = run.report("replay", cases, items=with_findings(run, items))
+    (item,) = items
+    if item.outcome == "could not run":
+        _fail(item.detail)
+    _fail_if_new(report, run.settings)
+    if item.outcome == "unsupported":
+        pytest.skip(_unsupported(item.detail))
+    failing = item.outcome in ("failed", "still failing")
+    if failing:
+        entries = [entry for each in books.ledger.sightings if each.names and (entry := books.entry(each))]
+    else:
+        entries = [entry for entry in books.entries if _is_witness(folder, entry, books)]
+    if entries:
+        reason = "; ".join(f"known: {e.op} with {digest.trigger_text(e.trigger.terms)}" for e in entries)
+        advice = "" if failing else ". It passes now, so remove that entry from the profile"
+        request.applymarker(pytest.mark.xfail(reason=reason + advice, raises=KnownFailure, strict=True))
+    if failing:
+        raise KnownFailure(visible(f"{item.expression}: {item.detail}"))
+
+
+def _is_witness(folder: Path, entry: Entry, books: Books) -> bool:
+    """Whether a pass of this case shows that the entry no longer holds."""
+    if entry.case is None or entry.trigger == UNREPEATABLE or entry.case.resolve() != folder.resolve():
+        return False
+    if entry not in shipped_entries():
+        return True
+    # Users cannot edit a shipped profile, so it binds only the backends and versions that were seen to fail.
+    versions = {seen.rpartition(" ")[2] for seen in entry.seen}
+    return books.info.version in versions and books.info.name in read_description(folder).get("failed_on", {})
+
+
+@contextmanager
+def _open_run(request: pytest.FixtureRequest, settings: Settings) -> Iterator[Run]:
+    """As `open_run`, but with a folder for each test, and a backend that stays imported until pytest ends."""
+    tag = blake2b(request.node.nodeid.encode(), digest_size=3).hexdigest()
+    out = settings.out / "pytest" / f"{slug(request.node.name)}-{tag}"
+    bench = benches.Bench(f"pytest in {Path.cwd()}", settings.backends, settings.timeout, settings.memory)
+    request.config.add_cleanup(partial(benches.close, bench))
+    try:
+        with interrupts.held():
+            run = Run(replace(settings, out=out), lambda _event: None, bench, Pool())
+            if not interrupts.requested():
+                yield run
+            if interrupts.requested():
+                raise KeyboardInterrupt
+    except UsageError as error:
+        problem = str(error)
+    else:
+        return
+    finally:
+        with suppress(OSError):
+            out.rmdir()  # if it is empty
+    _fail(problem)
+
+
+def _fail_if_new(report: Report, settings: Settings) -> None:
+    new = tuple(finding for finding in report.findings if not finding.known)
+    if new or (settings.out / "report.json").exists():  # an earlier failure's report must not outlive it
+        write_all(report, settings.out)
+    if new:
+        with redirect_stdout(io.StringIO()) as text:
+            print_report(replace(report, findings=new), settings.out, verbose=True)
+        shown = text.getvalue().replace("opsieve replay ", _python_path(settings.backends[0]) + "opsieve replay ")
+        if "--profile" in report.replay_options:
+            shown = shown.replace("opsieve accept ", f"opsieve accept --profile {shlex.quote(str(settings.profile))} ")
+        titles = "; ".join(dict.fromkeys(map(digest.title, new)))
+        _fail(f"{titles}\n{shown}")
+
+
+def _python_path(backend: str) -> str:
+    """What a command needs in front to import a `py:` module that pytest finds only through its own search path."""
+    scheme, _, target = backend.partition(":")
+    module = target.rpartition(":")[0]
+    if not scheme.startswith("py") or not module or module.endswith(".py"):
+        return ""
+    top = module.partition(".")[0]
+    found = PathFinder.find_spec(top)
+    if not found or PathFinder.find_spec(top, [str(Path.cwd()), *site.getsitepackages()]):
+        return ""
+    place = next(iter(found.submodule_search_locations or [found.origin or ""]))
+    return f"PYTHONPATH={shlex.quote(str(Path(place).parent))} "
+
+
+def _unsupported(excuse: str) -> str:
+    return one_line(f"unsupported: {excuse}" if excuse.strip() else "unsupported", 200)
+
+
+def _fail(message: str) -> NoReturn:
+    pytest.fail(visible(message), pytrace=False)
