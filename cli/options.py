@@ -48,7 +48,7 @@ _OPTIONS = {
     "shipped_profiles": _off("--no-shipped-profiles", "shipped_profiles", help="Ignore the profiles shipped."),
     "corpus": click.option("--corpus", type=PATH, metavar="DIR", help="Your corpus. Default: opsieve-corpus."),
     "timeout": click.option("--timeout", type=float, metavar="SECONDS", help="For one case. Default: 10."),
-    "memory": click.option("--memory", type=int, metavar="MIB", help="For a backend's worker. Default: 4096."),
+    "memory": click.option("--memory", type=int, metavar="MIB", help="For a backend's worker. Default: 2048."),
     "out": click.option("--out", type=PATH, metavar="DIR", help="For reports and findings. Default: opsieve-out."),
     "verbose": click.option("-v", "--verbose", is_flag=True, help="Show every finding in full, known ones too."),
 }  # fmt: skip

@@ -26,6 +26,7 @@ class Result:
 
 
 PASSED = Result("passed")
+HASTY_HANG = Result("hang", "it took far longer than usual")  # it was not given the full time limit
 
 
 def assess(verdict: Verdict, answer: Answer, noun: str = "output") -> Result:
@@ -61,13 +62,13 @@ def _recovered(verdict: Verdict, outputs: list[list[Array]]) -> bool:
 class Subject:
     """A backend under test.
 
-    Waiting out the full time limit for every hang would take hours, so once the backend has been seen to hang,
-    a request gets only a multiple of its usual time. A hang that nothing explains still gets the full limit.
+    Waiting out the full time limit for every hang would take hours, so a request first gets a multiple of the
+    backend's usual time. No finding rests on that: a hang that nothing explains is given the full limit.
     """
 
     def __init__(self, sandbox: Sandbox, timeout: float) -> None:
         self.sandbox, self.timeout = sandbox, timeout
-        self._seconds, self._answers, self._hangs = 0.0, 0, False
+        self._seconds, self._answers = 0.0, 0
 
     @property
     def name(self) -> str:
@@ -83,18 +84,16 @@ class Subject:
 
     def run_cases(self, cases: list[tuple[Case, Verdict]], patient: bool = False) -> list[Result]:
         usual = self._seconds / self._answers if self._answers else self.timeout
+        limit = self.timeout if patient else min(self.timeout, 0.3 + 20 * usual)
         requests = [self.request(case) for case, _ in cases]
         started = perf_counter()
-        answers = self.sandbox.ask(requests, self.timeout if patient else min(self.timeout, 0.3 + 20 * usual))
-        hung = [i for i, answer in enumerate(answers) if answer.status == "hang"]
-        for i in hung if not patient else ():
-            if not self._hangs:
-                answers[i] = self.sandbox.ask([requests[i]], self.timeout)[0]
-                self._hangs = answers[i].status == "hang"
-        if not hung:
+        answers = self.sandbox.ask(requests, limit)
+        if all(answer.status not in ("hang", "crash") for answer in answers):
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
         return [
-            assess(verdict, answer, "output" if case.output_gradients is None else "gradient")
+            HASTY_HANG
+            if answer.status == "hang" and limit < self.timeout
+            else assess(verdict, answer, "output" if case.output_gradients is None else "gradient")
             for (case, verdict), answer in zip(cases, answers, strict=True)
         ]
 

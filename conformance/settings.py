@@ -30,7 +30,7 @@ class Settings:
     time: float | None = None
     jobs: int | None = None  # None: one for each core
     timeout: float = 10.0
-    memory: int = 4096  # MiB
+    memory: int = 2048  # MiB
     profile: Path = DEFAULT_PROFILE
     corpus: Path = Path("opsieve-corpus")
     out: Path = Path("opsieve-out")

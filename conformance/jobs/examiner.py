@@ -7,7 +7,8 @@ from ..triage.rewriting import without
 from ..triage.triage import Triage
 from .units import Share
 
-_DEADLY_HITS = {"crash": 12, "hang": 2}  # in one unit, before cases are steered clear of the trigger
+# In one unit, before cases are steered clear of a trigger.
+_CRASHES, _HANGS = 12, 2
 
 
 class Examiner:
@@ -30,11 +31,11 @@ class Examiner:
             return None
         if draft.verdict.status != "valid":
             held = [each for each in self.ledger.sightings if each.cause.trigger.terms == (draft.verdict.rule,)]
-            return None if any("hang" in each.kinds for each in held) else draft
+            return None if any(each.slow for each in held) else draft
         for sighting in self.ledger.carried_by(draft):
-            if any(kind in sighting.kinds and sighting.hits >= most for kind, most in _DEADLY_HITS.items()):
+            if sighting.slow >= _HANGS or ("crash" in sighting.kinds and sighting.hits >= _CRASHES):
                 other = without(draft, sighting, self.ledger)
-                if other or "hang" in sighting.kinds:
+                if other or sighting.slow >= _HANGS:
                     return other and self._spared(other)
         return draft
 

@@ -61,14 +61,14 @@ class Cause:
 class Example(NamedTuple):
     case: Case
     result: Result
-    minimal: bool = False  # it has no feature that the failure can do without
+    oddities: int = 99  # how many telling features it has, where they were counted
 
     @property
-    def rank(self) -> tuple[bool, bool, bool, int]:
-        """The best example shows the worst symptom in the smallest model."""
+    def rank(self) -> tuple[bool, bool, int, int]:
+        """The best example shows the worst symptom in the plainest and smallest model."""
         size = len(self.case.model()) + sum(array.nbytes for feed in self.case.feeds for array in feed)
         kind = self.result.outcome
-        return kind == "refused", kind == "accepted-invalid", not self.minimal, size
+        return kind == "refused", kind == "accepted-invalid", self.oddities, size
 
 
 @dataclass(eq=False)
@@ -78,6 +78,7 @@ class Sighting:
     kinds: set[Kind] = field(default_factory=set)
     example: Example | None = None
     clears: int = 0  # cases that carried the trigger and passed
+    slow: int = 0  # of this unit's hits, those that ran out of time
     names: list[str] = field(default_factory=list)  # of the stored cases, or the parts of a model, that hit it
 
     def offer(self, example: Example | None) -> None:

@@ -6,7 +6,8 @@ from itertools import islice
 from ...oracle.vocabulary import implied, is_circumstance
 from ...strategies.draft import Draft
 from ...strategies.edits import neighbours
-from .ledger import Ledger, Sighting
+from ...strategies.lifting import only
+from .ledger import CHAIN, Ledger, Sighting
 
 _MAX_STEPS = 24
 _MAX_CANDIDATES = 80  # for one step
@@ -16,6 +17,8 @@ def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:
     """A like draft that carries neither this trigger nor any other that it did not carry before."""
     trigger = sighting.cause.trigger
     allowed = set(ledger.carried_by(draft))
+    if len(draft.calls) > 1 and sighting.cause.op != CHAIN:
+        return _without_calls(draft, sighting)
     if draft.second and not any(term.startswith(("invoke.", "shape.")) for term in trigger.terms):
         # Otherwise each candidate would need a second call of its own.
         draft = replace(draft, repeat="new-data")
@@ -35,8 +38,18 @@ def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:
     return None
 
 
+def _without_calls(chain: Draft, sighting: Sighting) -> Draft | None:
+    op, trigger = sighting.cause.op, sighting.cause.trigger
+    steps = enumerate(zip(chain.calls, chain.call_features, strict=True))
+    kept = [step for step, (call, features) in steps if call.op != op or not trigger.matches(features)]
+    rest = replace(only(chain, kept), repeat="once") if kept else None
+    return rest if rest and rest.is_sound else None
+
+
 def _step(draft: Draft, choice: frozenset[str], allowed: set[Sighting], ledger: Ledger) -> Draft | None:
     before = _weight(draft, choice)
+    if not before:
+        return None
     for other in islice(neighbours(draft, min(choice & draft.features)), _MAX_CANDIDATES):
         if _weight(other, choice) < before and allowed.issuperset(ledger.carried_by(other)):
             return other

@@ -6,8 +6,9 @@ from typing import Literal, TypeAlias
 
 from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft
+from ...strategies.edits import specials
 from ...strategies.lifting import only, singles
-from ..judging import Result, Subject
+from ..judging import HASTY_HANG, Result, Subject
 from .ledger import CHAIN, UNREPEATABLE, Cause, Example, Ledger, Sighting, nature_of
 from .needs import trigger_of
 from .prevalence import Evidence, Sample, join_prevalent
@@ -29,6 +30,10 @@ def cause_of(draft: Draft, trigger: Trigger, result: Result) -> Cause:
     suite = suite if draft.verdict.status == "valid" else "invalid"
     deadly = result.outcome in ("crash", "hang")
     return Cause(_op_of(draft), suite, trigger, nature_of(result), deadly)
+
+
+def example_of(draft: Draft, result: Result) -> Example:
+    return Example(draft.case, result, len(specials(draft)))
 
 
 class Triage:
@@ -90,10 +95,11 @@ class Triage:
     def _blame(self, sighting: Sighting, draft: Draft, result: Result, certain: bool = True) -> None:
         self.blamed.append(sighting)
         sighting.hits += 1
-        if result.kind and certain:
+        sighting.slow += result.kind == "hang"
+        if result.kind and certain and result is not HASTY_HANG:
             sighting.kinds.add(result.kind)
             if sighting.cause.nature != "limit" and sighting.cause.op == _op_of(draft):
-                sighting.offer(Example(draft.case, result))
+                sighting.offer(example_of(draft, result))
 
     def _explain(self, draft: Draft, result: Result) -> None:
         for _ in range(_MAX_REWRITES):
@@ -200,7 +206,7 @@ class Triage:
         refusal = nature_of(last) != "fault"
         contrary = (self._evidence.ran if refusal else self._evidence.passed)[_op_of(minimal)]
         trigger = trigger_of(minimal, probe, contrary, refusal=refusal)
-        self._enter(cause_of(minimal, trigger, last), Example(minimal.case, last, minimal=True))
+        self._enter(cause_of(minimal, trigger, last), example_of(minimal, last))
         return True
 
     def prober(self, start: Draft, like: Result, tries: int = 1, fresh: bool = False) -> Callable[[Draft], bool | None]:
@@ -217,8 +223,9 @@ class Triage:
                 if nature_of(like) != "fault" and result.outcome.startswith("wrong"):
                     break  # right or wrong, it was not turned down
                 if result.outcome != "passed":
-                    alike = nature_of(result) == nature_of(like) and (result.kind == "hang") == (like.kind == "hang")
-                    return alike or None
+                    # What eats memory until it is killed is cut short as a hang.
+                    too_slow = result.kind == "hang" and like.kind not in ("hang", "crash")
+                    return (nature_of(result) == nature_of(like) and not too_slow) or None
             return False
 
         return probe
@@ -252,10 +259,10 @@ class Triage:
         """A missing check is one finding, whether it shows as a crash or as quiet acceptance."""
         cause = cause_of(draft, Trigger((draft.verdict.rule,)), result)
         held = self.ledger.find(cause)
-        if result.kind and held is None and (bug := self.ledger.spoiling(draft)):
+        if result.kind and (bug := (result is HASTY_HANG and held) or (not held and self.ledger.spoiling(draft))):
             self._blame(bug, draft, result, certain=False)
             return "new" if bug.cause.entry is None else "known"
-        if result.kind and (held is None or result.kind not in held.kinds):
+        if result.kind and (held is None or (held.cause.entry is None and result.kind not in held.kinds)):
             confirmed = self._confirm(draft)[0] if result.kind != "accepted-invalid" else result
             self.unconfirmed += confirmed.outcome == "passed"
             result = confirmed
@@ -268,6 +275,7 @@ class Triage:
     def _enter(self, cause: Cause, example: Example) -> Sighting:
         kind = example.result.kind
         home = self.ledger.add(Sighting(cause, 1, {kind} if kind else set(), example if kind else None))
+        home.slow += kind == "hang"
         self.blamed.append(home)
         return home
 
