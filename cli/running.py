@@ -1,29 +1,52 @@
 """The commands that test backends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..conformance.errors import UsageError
+from ..conformance.jobs import interrupts
 from .options import JUDGING, PATH, SCALING, options, publish, settings_from
 
 if TYPE_CHECKING:
     from ..conformance.results import Report
+    from ..conformance.settings import Settings
 
 
-def _run(kind: Callable[..., "Report"], given: dict[str, Any], *arguments: object) -> int:
+def _run(kind: Callable[..., "Report"], given: dict[str, Any], *arguments: object, reads: Sequence[Path] = ()) -> int:
     from ..reports.progress import LiveProgress
 
     verbose = given.pop("verbose")
-    settings = settings_from(given)
-    with LiveProgress() as listener:
+    settings, command = settings_from(given), kind.__name__
+    # Looking into one finding must not cost the report that it came from, which `accept` still needs.
+    if given["out"] is None and any(path.resolve().is_relative_to(settings.out.resolve()) for path in reads):
+        settings = replace(settings, out=settings.out / command)
+    with _failure_reported(command, settings), LiveProgress() as listener:
         report = kind(settings, listener, *arguments)
     return publish(report, settings.out, verbose)
 
 
+@contextmanager
+def _failure_reported(command: Any, settings: "Settings") -> Iterator[None]:
+    """A run that cannot proceed has a report too, or CI would show the last one's."""
+    try:
+        yield
+    except UsageError as error:
+        from ..conformance.results import Report
+        from ..reports import write_all
+
+        with suppress(UsageError):
+            write_all(Report(command, settings.seed, 0, (), problems=(str(error),)), settings.out)
+        raise
+
+
 @click.command()
 @options("backends", "ops", "suites", "seed", "cases", "time", *SCALING, *JUDGING)
+@interrupts.held()
 def check(**given: Any) -> int:
     """Search for bugs, and report each once, shrunk."""
     from ..conformance.runs import search
@@ -33,6 +56,7 @@ def check(**given: Any) -> int:
 
 @click.command()
 @options("backends", "ops", *SCALING, *JUDGING)
+@interrupts.held()
 def sweep(**given: Any) -> int:
     """Run every case in a box of small ones."""
     from ..conformance.runs import search
@@ -43,6 +67,7 @@ def sweep(**given: Any) -> int:
 @click.command()
 @click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
 @options("backends", *JUDGING)
+@interrupts.held()
 def replay(paths: tuple[Path, ...], **given: Any) -> int:
     """Run stored cases: fixed, or still failing?
 
@@ -50,12 +75,13 @@ def replay(paths: tuple[Path, ...], **given: Any) -> int:
     """
     from ..conformance.runs import replay
 
-    return _run(replay.replay, given, paths)
+    return _run(replay.replay, given, paths, reads=paths)
 
 
 @click.command()
 @click.argument("model", type=PATH)
 @options("backends", *JUDGING)
+@interrupts.held()
 def audit(model: Path, **given: Any) -> int:
     """Check the data-movement operators of a real model.
 
@@ -69,6 +95,7 @@ def audit(model: Path, **given: Any) -> int:
 @click.command()
 @click.argument("path", type=PATH)
 @options("backends", "profile", "timeout", "memory", "out", "verbose")
+@interrupts.held()
 def shrink(path: Path, **given: Any) -> int:
     """Reduce a failing case to a minimal one that can be shared.
 
@@ -76,7 +103,7 @@ def shrink(path: Path, **given: Any) -> int:
     """
     from ..conformance.runs import replay
 
-    return _run(replay.shrink, given, path)
+    return _run(replay.shrink, given, path, reads=[path])
 
 
 @click.command()
@@ -89,7 +116,9 @@ def judge(cases: Path, outputs: Path | None, name: str, verbose: bool, **given: 
     from ..conformance.runs.exported import judge_exported
 
     settings = settings_from(given)
-    return publish(judge_exported(settings, cases, outputs or cases, name), settings.out, verbose)
+    with _failure_reported("judge", settings):
+        report = judge_exported(settings, cases, outputs or cases, name)
+    return publish(report, settings.out, verbose)
 
 
 COMMANDS = (check, sweep, replay, audit, shrink, judge)

@@ -208,7 +208,9 @@ def _closing(screen: Screen, report: Report, out: Path) -> None:
     if (page := out / "report.html").exists():
         parts += [" See ", (str(page), "cyan")]
     if report.command in ("check", "sweep") and not all(finding.known for finding in report.findings):
-        command = shlex.join(["opsieve", "accept", digest.shell_path(out)])
+        options = report.replay_options
+        profile = options[options.index("--profile") :][:2] if "--profile" in options else ()
+        command = shlex.join(["opsieve", "accept", digest.shell_path(out), *profile])
         parts += [" or accept" if len(parts) > 1 else " Accept", " as known with: ", (command, "cyan")]
     screen.line()
     screen.line(*parts)

@@ -30,8 +30,9 @@ def hold() -> None:
 
 @contextmanager
 def held() -> Iterator[None]:
+    """`hold`, for a while. Inside another `held` it changes nothing."""
     global _requested
-    if threading.current_thread() is not threading.main_thread():
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is _handle:
         yield
         return
     before = [signal.getsignal(number) for number in _SIGNALS]

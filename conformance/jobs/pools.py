@@ -118,7 +118,8 @@ def _cluster(bench: Bench, address: str) -> Iterator[Pool]:
         raise UsageError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=120)
+            with suppress(KeyboardInterrupt), interrupts.interruptible():
+                client.wait_for_workers(1, timeout=120)
             yield _Remote(client.get_executor(pure=False), sum(client.nthreads().values()), local=False)
         except (KilledWorker, TimeoutError, ImportError) as error:
             raise UsageError(f"the Dask cluster at {address} could not do the work: {error}") from None

@@ -10,12 +10,15 @@ from ..results import KINDS, Finding, Gone, Report, Swept, Tally, in_order
 from ..storage.cases import load_case, save_case
 from ..triage.ledger import CHAIN, Cause, Ledger, Sighting
 from ..triage.trigger import Trigger
+from .run import RAN_NO_CASE
 
 
 def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
     reports = [report for _, report in shards]
     first = reports[0]
     for folder, report in shards:
+        if report.problems and not report.backends:
+            raise UsageError(f"{folder}: that run could not be made: {report.problems[0]}")
         if (report.command, report.seed, report.backends) != (first.command, first.seed, first.backends):
             raise UsageError(f"{folder}: not of the same run as {shards[0][0]}: the command, seed or backends differ")
     missing = _missing_shards(shards)
@@ -33,6 +36,9 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
         boxes.update({(swept.op, swept.box): swept.cases for swept in report.swept})
     interrupted = any(report.interrupted for report in reports)
     standing = {Gone(finding.backend, finding.op, finding.trigger, limit=False) for finding in findings}
+    # A shard may have been dealt only what a backend does not support.
+    busy = {t.backend for report in reports for t in report.tallies if t.passed + t.known + t.new}
+    problems = [p for report in reports for p in report.problems if p.partition(RAN_NO_CASE)[0] not in busy]
     return replace(
         first,
         cases=sum(report.cases for report in reports),
@@ -45,7 +51,7 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
         ),
         swept=tuple(Swept(*key, cases, not missing and not interrupted) for key, cases in boxes.items()),
         notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
-        problems=(*dict.fromkeys(problem for report in reports for problem in report.problems), *missing),
+        problems=(*dict.fromkeys(problems), *missing),
         interrupted=interrupted,
         seconds=max(report.seconds for report in reports),
         shard="",

@@ -23,19 +23,24 @@ from .run import Run, open_run
 def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Report:
     folders = find_cases(paths or [SHIPPED_CORPUS])
     with open_run(settings, listener) as run:
-        items, cases = _replay(run, folders, keep=True)
+        items, digests = _replay(run, folders, keep=True)
         run.finish(shrink=False)
-        return run.report("replay", cases, items=with_findings(run, items))
+        return run.report("replay", len(digests), items=with_findings(run, items))
 
 
 def shrink(settings: Settings, listener: Listener, path: Path) -> Report:
     folders = find_cases([path])
     with open_run(replace(settings, known=False), listener) as run:
-        items, cases = _replay(run, folders, keep=False)
+        items, digests = _replay(run, folders, keep=False)
         run.finish()
         if not run.findings and not run.problems:
             run.notes.append("Nothing fails, so there is nothing to shrink.")
-        return run.report("shrink", cases, items=with_findings(run, items))
+        if any(item.outcome == "could not run" and "out of scope" in item.detail for item in items):
+            run.notes.append("For a model with other operators in it, use `opsieve audit`.")
+        for finding in run.findings.values():
+            if load_case(settings.out / finding.case).case.digest() in digests:
+                run.notes.append(f"{finding.case} is your case as it was, with any names and weights that it has.")
+        return run.report("shrink", len(digests), items=with_findings(run, items))
 
 
 def with_findings(run: Run, items: list[Item]) -> tuple[Item, ...]:
@@ -46,7 +51,7 @@ def with_findings(run: Run, items: list[Item]) -> tuple[Item, ...]:
     return tuple(replace(item, finding=folders.get((item.backend, item.name), "")) for item in items)
 
 
-def _replay(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item], int]:
+def _replay(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item], set[bytes]]:
     """With `keep`, a finding is shown by a stored case as it is, rather than by one made from it."""
     items, digests, unread = [], set(), 0
     shown: dict[Sighting, Example] = {}
@@ -69,7 +74,7 @@ def _replay(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item], int]
         run.problems.append(f"{unread} of {len(folders)} case(s) could not be run.")
     if digests:
         run.require_cases()
-    return items, len(digests)
+    return items, digests
 
 
 def _replay_one(run: Run, position: int, name: str, stored: StoredCase, shown: dict[Sighting, Example]) -> Item:

@@ -27,6 +27,7 @@ from ..storage.profile import Entry, entries_for, read_profile, shipped_entries
 from ..triage.finishing import Finished, plain_finding
 from ..triage.ledger import Cause, Ledger, Sighting
 
+RAN_NO_CASE = " ran no case: "
 _CLEARS_FOR_GONE = 5  # passes, and no failure, before an entry without a stored case is called gone
 
 
@@ -149,6 +150,8 @@ class Run:
             seconds=round(time.monotonic() - self.started, 2),
             replay_options=(
                 *(("--profile", str(self.settings.profile)) if own_profile else ()),
+                *(("--timeout", f"{self.settings.timeout:g}") if self.settings.timeout != Settings.timeout else ()),
+                *(("--memory", str(self.settings.memory)) if self.settings.memory != Settings.memory else ()),
                 *(() if self.settings.known else ("--no-known",)),
                 *(() if self.settings.shipped_profiles else ("--no-shipped-profiles",)),
             ),
@@ -162,7 +165,7 @@ class Run:
                 tried = sum(counts["unsupported"] for counts in books.counts.values())
                 cause = f"all {tried:,} were unsupported" if tried else "none of those asked for applies to it"
                 said = f" It said: {books.excuse.strip()}" if books.excuse.strip() else ""
-                self.problems.append(f"{books.info.name} ran no case: {cause}.{said}")
+                self.problems.append(f"{books.info.name}{RAN_NO_CASE}{cause}.{said}")
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from hashlib import blake2b
 from itertools import islice
 
@@ -55,6 +56,7 @@ def check(settings: Settings, listener: Listener) -> Report:
 
 
 def sweep(settings: Settings, listener: Listener) -> Report:
+    settings = replace(settings, time=None)  # a settings file's is meant for `check`; a sweep runs its whole box
     units = list(plan.of_shard(plan.sweep_units(settings), settings.shard))
     with open_run(settings, listener, _jobs(settings, units)) as run:
         search = _Search(run, Journal(settings.out), 0)

@@ -1,12 +1,15 @@
 """Accepting a run: its new findings go into a profile and a corpus. Nothing that is there is changed or removed."""
 
 import os
+import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
 
+from ..errors import UsageError
 from ..results import Finding, Report
+from ..triage.trigger import Trigger
 from .corpus import add_case
 from .files import read_text, slug, write_text
 from .profile import VERSION, Entry, read_profile
@@ -25,6 +28,8 @@ class Accepted(NamedTuple):
 
 
 def accept(report: Report, out: Path, profile: Path, corpus: Path) -> Accepted:
+    if report.problems and not report.findings:
+        raise UsageError(f"{out}: that run could not be made, so there is nothing to accept: {report.problems[0]}")
     entries = read_profile(profile) if profile.exists() else []
     new = [finding for finding in report.findings if not finding.known]
     fresh = [finding for finding in new if not any(_holds(entry, finding) for entry in entries)]
@@ -39,14 +44,26 @@ def accept(report: Report, out: Path, profile: Path, corpus: Path) -> Accepted:
         tables = [_table(finding, report, out, profile, corpus) for finding in fresh]
         addition = "".join(_toml(table, default) for table in _joined(tables))
         addition = ("" if text.endswith("\n") else "\n") + addition
-        write_text(profile, text + (addition.replace("\n", "\r\n") if "\r\n" in text else addition))
+        _replace(profile, text + (addition.replace("\n", "\r\n") if "\r\n" in text else addition))
     limits = sum(finding.limit for finding in fresh)
     broad = [finding for finding in fresh if not finding.trigger and not finding.limit]
     return Accepted(limits, len(fresh) - limits, len(new) - len(fresh), broad)
 
 
+def _replace(profile: Path, text: str) -> None:
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        raise UsageError(
+            f"{profile}: cannot add to `known = [...]` or `limit = [...]`; start each entry with [[known]] or [[limit]]"
+        ) from None
+    write_text(profile.resolve(), text)  # a link stays a link
+
+
 def _holds(entry: Entry, finding: Finding) -> bool:
-    same = (entry.op, entry.suite, entry.trigger.terms) == (finding.op, finding.suite, finding.trigger)
+    """Also if the user has since made the entry wider."""
+    covered = entry.trigger.covers(Trigger(finding.trigger)) or (entry.limit and not entry.trigger.terms)
+    same = covered and (entry.op, entry.suite) == (finding.op, finding.suite)
     kinds = {"refused"} if entry.limit else set(entry.kinds) or {finding.kind}
     return same and entry.applies_to(finding.backend) and finding.kind in kinds
 

@@ -1,7 +1,7 @@
 """Case folders: a model in both formats, `.npy` arrays, and a `case.json` that says what it is."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, takewhile
@@ -193,6 +193,9 @@ def _read_arrays(folder: Path, stem: str) -> list[Array]:
     return [read_array(file) for file in takewhile(Path.exists, (folder / f"{stem}_{i}.npy" for i in count()))]
 
 
-def _write_arrays(folder: Path, stem: str, arrays: Iterable[Array]) -> None:
+def _write_arrays(folder: Path, stem: str, arrays: Sequence[Array]) -> None:
     for i, array in enumerate(arrays):
         write_array(folder / f"{stem}_{i}.npy", array)
+    # An earlier run may have saved this very case with a longer answer.
+    for stale in takewhile(Path.exists, (folder / f"{stem}_{i}.npy" for i in count(len(arrays)))):
+        stale.unlink()

@@ -48,7 +48,7 @@ def read_profile(path: Path) -> list[Entry]:
     version = top.get("version", int, "a whole number")
     check_version(path, VERSION if version is None else version, VERSION)  # before keys that a later one may add
     top.allow("version", "backends", "limit", "known")
-    check_version(path, top.get("version", int, "a whole number") or VERSION, VERSION)
+    check_version(path, top.get("version", int, "a whole number") or VERSION, VERSION)  # in any letter case
     backends = top.words("backends") or ()
     return [
         entry for key in ("limit", "known") for table in top.children(key) for entry in _entries(table, key, backends)
