@@ -1,7 +1,7 @@
 """Hypothesis's shrinker, set to work on all the numbers of a draft at once.
 
 Single edits stop where two numbers must fall together, such as a padding and the slice that removes it.
-Hypothesis has no public way to shrink a given value, so this module, and no other, uses its internals.
+Hypothesis has no public way to shrink a given value, so this module uses its internals.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ..judging import Result
-from .ledger import Cause, Ledger, Sighting
+from .ledger import Cause, Ledger, Nature, Sighting
 
 _SHARE = 0.6  # of the drawn cases that carry the joint trigger, at least this many must fail
 _FAILURES = 5
@@ -19,14 +19,14 @@ _FAILURES_UNTOLD = 12  # where the two triggers have only circumstances in commo
 class Sample(NamedTuple):
     op: str
     features: frozenset[str]
-    blamed: list[Cause]  # empty if it passed
+    nature: Nature | None  # None if it passed
 
 
 class Evidence:
     """The cases that a unit has seen."""
 
     def __init__(self) -> None:
-        self.samples: list[Sample] = []  # as they were drawn, so that shares mean something
+        self.samples: list[Sample] = []  # drawn ones and their stand-ins, so that shares mean something
         # By operator, the features of all cases, rewritten ones too, that gave an answer, and that gave the right one.
         self.ran: dict[str, set[frozenset[str]]] = defaultdict(set)
         self.passed: dict[str, set[frozenset[str]]] = defaultdict(set)
@@ -39,11 +39,15 @@ class Evidence:
 
 
 def join_prevalent(ledger: Ledger, evidence: Evidence) -> None:
-    while pair := next((pair for pair in combinations(ledger.sightings, 2) if _are_one(*pair, evidence)), None):
-        ledger.join(*pair)
+    causes = [sighting.cause for sighting in ledger.sightings]
+    for first, second in combinations(ledger.sightings, 2):
+        if _are_one(first, second, causes, evidence):
+            ledger.join(first, second)
+            return join_prevalent(ledger, evidence)
+    return None
 
 
-def _are_one(first: Sighting, second: Sighting, evidence: Evidence) -> bool:
+def _are_one(first: Sighting, second: Sighting, causes: list[Cause], evidence: Evidence) -> bool:
     a, b = first.cause, second.cause
     if a.entry is not None or b.entry is not None or (a.op, a.suite, a.nature) != (b.op, b.suite, b.nature):
         return False
@@ -54,14 +58,21 @@ def _are_one(first: Sighting, second: Sighting, evidence: Evidence) -> bool:
     if not telling and a.deadly != b.deadly:
         return False
 
-    def counts(cause: Cause) -> bool:
-        alike = cause.nature == a.nature or (a.nature, cause.nature) == ("fault", "refusal")
-        return alike and cause.entry is None and (not joint.terms or joint.covers(cause.trigger))
-
     # One case that runs disproves a limit; and one that passes, other than by being empty, that all is broken.
     runs = evidence.ran[a.op] if a.nature != "fault" else [] if telling else evidence.passed[a.op]
     if any(joint.matches(features) and (a.nature != "fault" or "output.empty" not in features) for features in runs):
         return False
-    carriers = [sample.blamed for sample in evidence.samples if sample.op == a.op and joint.matches(sample.features)]
-    failed, passed = sum(any(map(counts, blamed)) for blamed in carriers), carriers.count([])
+    alike = [
+        cause.trigger
+        for cause in causes
+        if (cause.op, cause.suite, cause.entry) == (a.op, a.suite, None)
+        and cause.nature == a.nature
+        and (not joint.terms or joint.covers(cause.trigger))
+    ]
+    carriers = [sample for sample in evidence.samples if sample.op == a.op and joint.matches(sample.features)]
+    carriers = [sample for sample in carriers if sample.nature in (None, a.nature)]
+    passed = sum(sample.nature is None for sample in carriers)
+    failed = sum(
+        sample.nature is not None and any(each.matches(sample.features) for each in alike) for sample in carriers
+    )
     return failed >= max(_FAILURES if telling else _FAILURES_UNTOLD, (failed + passed) * _SHARE)

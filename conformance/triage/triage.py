@@ -20,7 +20,7 @@ Standing: TypeAlias = Literal["passed", "unsupported", "known", "new"]
 
 _MAX_REWRITES = 12
 _MAX_REPEATED_ANALYSES = 6  # of failures that carry a trigger which cannot be rewritten away
-_JOIN_EVERY = 16  # cases
+_JOIN_AFTER = 24  # more cases
 _TRIES = 4  # for a failure that comes and goes
 
 
@@ -47,7 +47,7 @@ class Triage:
         self._clean: deque[Draft] = deque(maxlen=100)  # the last cases that passed and carried no trigger
         self._spotless = True  # no case so far can have corrupted the worker
         self._evidence = Evidence()
-        self._unjoined = False
+        self._unjoined = 0  # after a new cause: the number of samples at which to look for causes to join
         self._analyses: Counter[Cause] = Counter()
 
     def settle(self, draft: Draft, result: Result) -> Standing:
@@ -56,12 +56,12 @@ class Triage:
             return self._settle_spoilt(draft, result)
         carried = self.ledger.carried_by(draft)
         self._evidence.add(_op_of(draft), draft.features, result)
+        self._sample(draft, result)
         if result.outcome == "passed":
             for sighting in carried:
                 sighting.clears += 1
             self._spotless &= not carried
             self._clean.extend([] if carried else [draft])
-            self._sample(draft)
             return "passed"
         unsupported = result.outcome == "unsupported" or any(
             each.cause.nature == "limit" and each.cause.explains(result) for each in carried
@@ -69,9 +69,7 @@ class Triage:
         if self.explore or not unsupported:
             self._explain(draft, result)
         self._spotless &= unsupported
-        if self.blamed:
-            self._sample(draft)
-        if self._unjoined and len(self._evidence.samples) % _JOIN_EVERY == 0:
+        if self._unjoined and len(self._evidence.samples) >= self._unjoined:
             self.conclude()
         faults = [each for each in self.blamed if each.cause.nature != "limit"]
         if unsupported or (self.blamed and not faults):
@@ -80,7 +78,7 @@ class Triage:
 
     def conclude(self) -> None:
         """Join the causes that the cases so far show to be one."""
-        self._unjoined = False
+        self._unjoined = 0
         join_prevalent(self.ledger, self._evidence)
 
     def _run(self, draft: Draft) -> Result:
@@ -88,9 +86,10 @@ class Triage:
         self._evidence.add(_op_of(draft), draft.features, result)
         return result
 
-    def _sample(self, draft: Draft) -> None:
+    def _sample(self, draft: Draft, result: Result) -> None:
         if self.explore:
-            self._evidence.samples.append(Sample(_op_of(draft), draft.features, [each.cause for each in self.blamed]))
+            nature = None if result.outcome == "passed" else nature_of(result)
+            self._evidence.samples.append(Sample(_op_of(draft), draft.features, nature))
 
     def _blame(self, sighting: Sighting, draft: Draft, result: Result, certain: bool = True) -> None:
         self.blamed.append(sighting)
@@ -131,6 +130,8 @@ class Triage:
             if suspect.cause.nature == "limit":
                 other = self._within_limits(other)
             later = self._run(other)
+            if suspect.cause.nature != "fault":
+                self._sample(other, later)
             if later.outcome in ("passed", "unsupported") or suspect.cause.nature == "limit":
                 self._blame(suspect, draft, result)
             elif len(suspects) == 1 and not any(each.cause.explains(later) for each in self.ledger.carried_by(other)):
@@ -171,7 +172,7 @@ class Triage:
 
     def _learn(self, draft: Draft, result: Result) -> bool:
         """Find the cause of a failure that no cause in hand explains; False if it cannot be shown again."""
-        self._unjoined = True
+        self._unjoined = self._unjoined or len(self._evidence.samples) + _JOIN_AFTER
         try:
             return self._analyse(draft, result)
         except KeyboardInterrupt:

@@ -1,0 +1,59 @@
+import pytest
+
+from opsieve import oracle, runtime
+from opsieve.conformance.comparison import difference
+from opsieve.model import ModelError
+from opsieve.oracle.registry import SPECS
+from opsieve.oracle.vocabulary import reachable
+from opsieve.strategies.edits import neighbours
+from opsieve.strategies.suites import chain_targets, covering_drafts, unit_drafts
+
+OPS = tuple(SPECS)
+
+
+def digests(suite, seed):
+    return [draft.case.digest() for draft in unit_drafts(suite, "PAD", OPS, seed, 0, 30)]
+
+
+@pytest.mark.parametrize("suite", ["valid", "chain", "gradient"])
+def test_the_seed_fixes_the_cases(suite):
+    assert digests(suite, 1) == digests(suite, 1) != digests(suite, 2)
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_an_operators_first_unit_reaches_every_feature(op):
+    seen = set().union(*(draft.features for draft in unit_drafts("valid", op, OPS, 5, 0, 500)))
+    assert set(reachable(op)) - seen == set()
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_the_runtime_agrees_with_the_oracle(op):
+    for suite in ("valid", "chain"):
+        for draft in unit_drafts(suite, op, OPS, 0, 1, 30):
+            interpreter = runtime.Interpreter(draft.case.model("circle"), checking=True)
+            for feed, expected in zip(draft.case.feeds, draft.verdict.expected, strict=True):
+                assert difference(expected, interpreter.invoke(feed)) is None
+    for draft in unit_drafts("gradient", op, OPS, 0, 0, 15):
+        arguments = draft.case.model(), draft.case.inputs, draft.case.output_gradients
+        assert difference(oracle.gradients(*arguments), runtime.gradients(*arguments)) is None
+    for draft in unit_drafts("invalid", op, OPS, 0, 0, 24):
+        for run in (oracle.run, runtime.run) if draft.verdict.status == "invalid" else ():
+            with pytest.raises(ModelError):
+                run(draft.case.model(), draft.case.inputs)
+
+
+def test_chains_have_two_to_six_operators_and_every_pattern():
+    chains = [draft for op in OPS for draft in unit_drafts("chain", op, OPS, 0, 0, 40)]
+    assert {len(chain.calls) for chain in chains} == {2, 3, 4, 5, 6}
+    assert set(chain_targets(OPS)) <= set().union(*(chain.features for chain in chains))
+
+
+def test_every_edit_of_a_chain_is_a_valid_case():
+    for chain in unit_drafts("chain", "UNPACK", OPS, 0, 0, 4):
+        assert {oracle.judge(other.case).status for other in neighbours(chain)} == {"valid"}
+
+
+def test_the_covering_set_has_every_feature_of_one_invocation():
+    drafts = [draft for draft in covering_drafts("STRIDED_SLICE", 0) if draft.verdict.status == "valid"]
+    due = {name for name in reachable("STRIDED_SLICE") if not name.startswith(("invoke.", "shape."))}
+    assert due <= set().union(*(draft.features for draft in drafts))
