@@ -18,6 +18,7 @@ from .trigger import Trigger
 
 Standing: TypeAlias = Literal["passed", "unsupported", "known", "new"]
 
+_NATURES = ("limit", "refusal", "fault")  # in the order in which they are ruled out
 _MAX_REWRITES = 12
 _MAX_REPEATED_ANALYSES = 6  # of failures that carry a trigger which cannot be rewritten away
 _JOIN_AFTER = 24  # more cases
@@ -104,6 +105,16 @@ class Triage:
         for _ in range(_MAX_REWRITES):
             if result.outcome == "passed":
                 return
+            suspects = [each for each in self.ledger.carried_by(draft) if each.cause.explains(result)]
+            suspects.sort(key=lambda each: (_NATURES.index(each.cause.nature), -len(each.cause.trigger.terms)))
+            if len(draft.calls) > 1 and suspects and suspects[0].cause.nature != "fault":
+                # No need to run each operator alone to see that one of them is turned down.
+                self._blame(suspects[0], draft, result)
+                rest = without(draft, suspects[0], self.ledger)
+                if rest is None or len(rest.calls) < 2:
+                    return
+                draft, result = rest, self.subject.run(rest)
+                continue
             if len(draft.calls) > 1:
                 rest = self._without_failing_calls(draft, result)
                 if rest is not draft:
@@ -113,8 +124,6 @@ class Triage:
                     continue
                 if result.outcome == "unsupported":
                     return
-            suspects = [each for each in self.ledger.carried_by(draft) if each.cause.explains(result)]
-            suspects.sort(key=lambda each: (each.cause.nature != "limit", -len(each.cause.trigger.terms)))
             if not suspects:
                 self._learn(draft, result)
                 return
@@ -157,7 +166,8 @@ class Triage:
         for position, single in enumerate(alone):
             if single and (outcome := next(results)).outcome != "passed":
                 suspect.add(position % len(chain.calls))
-                self._explain(single, outcome)
+                if outcome.kind or result.kind:
+                    self._explain(single, outcome)
         # A kernel that strays outside its output may pass alone and still ruin its neighbours.
         for position, single in enumerate(alone if not suspect else ()):
             for sighting in self.ledger.carried_by(single) if single else ():
