@@ -1,0 +1,132 @@
+"""From a first run to a gate: `accept`, and what later runs make of the profile."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from opsieve.conformance.storage.profile import read_profile
+from support.commands import check, opsieve, planted
+
+PROFILE = Path("opsieve-profile.toml")
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("first")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PLANTED", "limit axis")
+        ran = check("changing", "--out", out)
+    assert (ran.code, [finding["kind"] for finding in ran.findings]) == (1, ["wrong-value", "refused"])
+    return out
+
+
+@pytest.fixture(autouse=True)
+def after_the_first_run(in_an_empty_folder, first_run, monkeypatch):
+    shutil.copytree(first_run, "opsieve-out")
+    monkeypatch.setenv("PLANTED", "limit axis")
+
+
+def test_findings_become_limits_and_known_findings_with_their_cases():
+    assert "Added 1 limit and 1 known finding" in opsieve("accept").text
+    written = tomllib.loads(PROFILE.read_text())
+    assert written["limit"] == [{"op": ["UNPACK"], "trigger": ["dtype.int64"]}]
+    (known,) = written["known"]
+    assert (known["trigger"], known["kinds"], known["seen"]) == (["axis.negative"], ["wrong-value"], ["3.1"])
+    assert opsieve("replay", known["case"], "-b", planted("changing")).outcomes == ["still failing"]
+
+
+def test_the_gate_is_green_on_other_seeds_and_red_on_a_new_bug(monkeypatch):
+    opsieve("accept")
+    for seed in (2, 3):
+        ran = check("changing", seed=seed)
+        assert (ran.code, ran.report["gone"], [finding["known"] for finding in ran.findings]) == (0, [], [True])
+        assert ran.total("unsupported") > 0
+    monkeypatch.setenv("PLANTED", "limit axis int16")
+    ran = check("changing", seed=4)
+    assert (ran.code, [f["trigger"] for f in ran.findings if not f["known"]]) == (1, [["dtype.int16"]])
+
+    edited = "# ours\n" + PROFILE.read_text().replace('note = "', '# see the tracker\nnote = "Ticket 7. ')
+    PROFILE.write_text(edited)
+    opsieve("accept")
+    assert PROFILE.read_text().startswith(edited)
+    assert len(read_profile(PROFILE)) == 3
+
+
+def test_no_known_keeps_the_limits():
+    opsieve("accept")
+    ran = check("changing", "--no-known")
+    assert (ran.code, ran.triggers) == (1, [["axis.negative"]])
+
+
+def test_what_is_gone_is_reported(monkeypatch):
+    opsieve("accept")
+    monkeypatch.setenv("PLANTED", "")
+    ran = check("changing", cases=200)
+    gone = {(*each["trigger"], each["limit"]) for each in ran.report["gone"]}
+    assert (ran.code, gone) == (0, {("dtype.int64", True), ("axis.negative", False)})
+    assert "now runs int64 UNPACK" in ran.text
+
+
+@pytest.mark.parametrize("trigger", ["dtype.int64", "dtype.uint64|dtype.int64"])
+def test_accepting_again_adds_nothing_even_to_an_entry_made_wider(trigger):
+    opsieve("accept")
+    PROFILE.write_text(text := PROFILE.read_text().replace("dtype.int64", trigger))
+    assert "Nothing to add" in opsieve("accept").text
+    assert (PROFILE.read_text(), len(list(Path("opsieve-corpus").iterdir()))) == (text, 1)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"",
+        b"# no final newline",
+        b'\xef\xbb\xbf# from Windows\r\n[[limit]]\r\nop = "pad"\r\ntrigger = "rank.6"\r\n',
+        b'Backends = "litert"\n[[Limit]]\nOp = "PAD"\nTrigger = "rank.6"',
+    ],
+)
+def test_accepting_into_a_profile_that_was_typed(start):
+    PROFILE.write_bytes(start)
+    before = read_profile(PROFILE)
+    assert opsieve("accept").code == 0
+    after, data = read_profile(PROFILE), PROFILE.read_bytes()
+    assert [entry for entry in after if entry.op == "PAD"] == before
+    assert sum(entry.op == "UNPACK" and entry.backends == (planted("changing"),) for entry in after) == 2
+    assert start.removeprefix(b"\xef\xbb\xbf") in data
+    assert data.count(b"\r\n") == (data.count(b"\n") if b"\r" in start else 0)
+
+
+def test_a_profile_of_inline_tables_is_not_ruined():
+    PROFILE.write_text("known = []\n")
+    ran = opsieve("accept")
+    assert (ran.code, PROFILE.read_text()) == (2, "known = []\n")
+    assert "[[known]]" in ran.text
+
+
+def test_a_linked_profile_stays_a_link():
+    Path("shared.toml").touch()
+    PROFILE.symlink_to("shared.toml")
+    opsieve("accept")
+    assert PROFILE.is_symlink()
+    assert len(read_profile(Path("shared.toml"))) == 2
+
+
+def test_replaying_one_finding_leaves_the_run_to_be_accepted():
+    case = min(Path("opsieve-out/findings").iterdir())
+    ran = opsieve("replay", case, "-b", planted("changing"))
+    assert (ran.code, ran.report["command"]) == (1, "check")
+    assert Path("opsieve-out/replay/report.json").exists()
+
+
+def test_the_commands_that_a_run_suggests_name_its_profile():
+    ran = check("changing", "--profile", "mine.toml", "--timeout", 30, cases=20)
+    assert "opsieve accept opsieve-out --profile mine.toml" in ran.text
+    assert f"-b {planted('changing')} --profile mine.toml --timeout 30" in ran.text
+
+
+def test_a_run_that_could_not_be_made_cannot_be_accepted():
+    opsieve("replay", "nowhere")
+    ran = opsieve("accept")
+    assert (ran.code, PROFILE.exists()) == (2, False)
+    assert "nowhere" in ran.text

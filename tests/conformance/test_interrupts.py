@@ -1,0 +1,62 @@
+"""Runs that are cut short."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from opsieve import reports
+from support.commands import check, opsieve, planted, read_report, search, started, wait_until
+
+EVERY_WAY = pytest.mark.parametrize(("jobs", "send"), [(1, os.killpg), (1, os.kill), (2, os.killpg), (2, os.kill)])
+
+
+@EVERY_WAY
+def test_ctrl_c_keeps_what_was_found(jobs, send):
+    Path("stall").touch()
+    arguments = search(planted("stalls"), "--timeout", 600, op="PAD UNPACK", cases=60, jobs=jobs)
+    with started(*arguments, until="stalled") as process:
+        wait_until(lambda: "found PAD" in Path("log").read_text())
+        send(process.pid, signal.SIGINT)
+    report = read_report()
+    (finding,) = report["findings"]
+    assert (process.returncode, report["interrupted"], finding["trigger"]) == (1, True, ["dtype.int16"])
+    assert Path("opsieve-out", finding["case"], "case.json").exists()
+
+
+@EVERY_WAY
+def test_ctrl_c_while_the_backend_is_imported(jobs, send):
+    Path("slow.py").write_text("import time\nopen('importing', 'w').close()\ntime.sleep(600)")
+    with started(*search("py:slow.py:run", op="PAD UNPACK", jobs=jobs), until="importing") as process:
+        send(process.pid, signal.SIGINT)
+    assert (process.returncode, read_report()["interrupted"], read_report()["cases"]) == (2, True, 0)
+
+
+def test_ctrl_c_cannot_stop_the_report_being_written(monkeypatch):
+    write_all = reports.write_all
+    monkeypatch.setattr(reports, "write_all", lambda *given: (signal.raise_signal(signal.SIGINT), write_all(*given)))
+    ran = check("one_bug", cases=20)
+    assert (ran.code, ran.triggers) == (1, [["axis.negative"]])
+
+
+def test_a_killed_run_resumes_where_it_was():
+    Path("stall").touch()
+    given = {"op": "PAD SLICE UNPACK", "cases": 60}
+    with started(*search(planted("stalls"), "--timeout", 600, **given), until="stalled") as process:
+        process.kill()
+    Path("stall").unlink()
+    Path("ran-SLICE").unlink()
+    with Path("opsieve-out/journal.jsonl").open("a") as journal:
+        journal.write('{"unit": ["val')
+
+    other = check("stalls", "--resume", seed=2, **given)
+    assert other.code == 2
+    assert "differs in its seed" in other.text
+
+    unseeded = [word for word in search(planted("stalls"), "--resume", seed=-1, **given) if word not in ("--seed", -1)]
+    resumed = opsieve(*unseeded)
+    assert not Path("ran-SLICE").exists()
+    assert not Path("opsieve-out/journal.jsonl").exists()
+    assert resumed.triggers == [["dtype.int16"]]
+    assert resumed.report | {"seconds": 0} == check("stalls", **given).report | {"seconds": 0}

@@ -1,0 +1,99 @@
+"""Stored cases: `replay`, `keep`, and `export` with `judge`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from opsieve.conformance.storage.cases import load_case, save_case
+from support.commands import opsieve, planted
+from support.models import Fed, counting, single
+
+
+def saved(name, axis=-1, **given):
+    save_case(Path(name), single("UNPACK", [Fed(counting(2, 2))], [(2,), (2,)], num=2, axis=axis), **given)
+    return Path(name)
+
+
+def test_fixed_still_failing_failed_and_passed():
+    saved("corpus/a", 0, failed_on={planted("one_bug"): "crash"})
+    saved("corpus/b", -1, failed_on={planted("one_bug"): "wrong-value"})
+    saved("corpus/deeper/c", -2)
+    saved("corpus/deeper/d", 1)
+    ran = opsieve("replay", "corpus", "-b", planted("one_bug"))
+    assert (ran.code, ran.outcomes) == (1, ["fixed", "still failing", "failed", "passed"])
+    assert (ran.report["cases"], ran.triggers) == (4, [["axis.negative"]])
+
+
+def test_a_model_is_enough():
+    whole = saved("whole")
+    Path("bare").mkdir()
+    shutil.copy(whole / "model.circle", "bare")
+    shutil.copy(whole / "model.tflite", "lone.tflite")
+    (whole / "input_0.npy").unlink()
+    for expected in whole.glob("expected_*"):
+        expected.unlink()
+    ran = opsieve("replay", "bare", "lone.tflite", "whole", "-b", "runtime", "-b", planted("one_bug"))
+    assert ran.outcomes == ["passed", "failed"] * 3
+
+
+def test_each_damaged_case_is_named_and_costs_no_other_its_verdict():
+    damage = {
+        "expected_0.npy": (lambda file: np.save(file, np.float32([9, 9])), "disagrees with the oracle"),
+        "expected_1.npy": (Path.unlink, "disagrees with the oracle"),
+        "input_0.npy": (lambda file: np.save(file, np.int8([1])), "int8"),
+        "input_1.npy": (Path.touch, "only 1 input"),
+        "model.circle": (lambda file: file.write_bytes(file.read_bytes()[:40]), "model.circle"),
+        "model.tflite": (lambda file: shutil.copy(saved("other", 0) / file.name, file), "different graphs"),
+        "case.json": (lambda file: file.write_text('{"version": 9}'), "newer opsieve"),
+    }
+    for name, (spoil, _) in damage.items():
+        spoil(saved(f"corpus/{name}-x") / name)
+    saved("corpus/sound")
+    ran = opsieve("replay", "corpus", "-b", "runtime")
+    assert (ran.code, ran.outcomes) == (2, ["could not run"] * len(damage) + ["passed"])
+    for item in ran.report["items"][:-1]:
+        assert item["name"] in item["detail"]
+        assert damage[Path(item["name"]).name.removesuffix("-x")][1] in item["detail"]
+
+
+def test_a_folder_without_cases_exits_2():
+    Path("empty").mkdir()
+    ran = opsieve("replay", "empty", "-b", "runtime")
+    assert ran.code == 2
+    assert "holds no case" in ran.text
+
+
+def test_a_case_saved_again_has_nothing_of_the_earlier_answer():
+    saved("case", received=[[counting(2), counting(2)]])
+    assert load_case(saved("case")).received == []
+
+
+def test_keep_stores_a_case_once_and_remembers_who_fails_on_it():
+    opsieve("keep", saved("first", failed_on={"a": "crash"}, note="mine"))
+    opsieve("keep", saved("second", failed_on={"b": "hang"}))
+    (kept,) = Path("opsieve-corpus").iterdir()
+    description = json.loads((kept / "case.json").read_text())
+    assert (description["failed_on"], description["note"]) == ({"a": "crash", "b": "hang"}, "mine")
+    assert (kept / "model.tflite").read_bytes() == Path("first/model.tflite").read_bytes()
+
+
+def test_exported_cases_are_judged_by_what_the_target_wrote_back():
+    assert opsieve("export", "--out", "cases", "--op", "unpack", "--suite", "valid").code == 0
+    folders = sorted(path.parent for path in Path("cases").glob("*/case.json"))
+    assert opsieve("judge", "cases").code == 2
+    for folder in folders:
+        Path("results", folder.name).mkdir(parents=True)
+        for file in folder.glob("expected_*.bin"):
+            shutil.copy(file, Path("results", folder.name, file.stem.replace("expected", "output")))
+    ran = opsieve("judge", "cases", "--outputs", "results")
+    assert (ran.code, ran.total("passed")) == (0, len(folders))
+
+    wrong = next(f for f in sorted(Path("results").glob("*/output_0"), reverse=True) if f.stat().st_size)
+    wrong.write_bytes(bytes(byte ^ 1 for byte in wrong.read_bytes()))
+    Path("results", folders[0].name, "status").write_text("crash hard fault")
+    ran = opsieve("judge", "cases", "--outputs", "results", "--name", "board")
+    assert (ran.code, sorted(finding["kind"] for finding in ran.findings)) == (1, ["crash", "wrong-value"])
+    assert opsieve("accept").code == 0
+    assert opsieve("judge", "cases", "--outputs", "results", "--name", "board").code == 0
