@@ -1,0 +1,32 @@
+"""The guide's files are written and its commands run, in the order in which it gives them."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_the_guide_can_be_followed(tmp_path):
+    shutil.copytree(ROOT / "examples/driver", tmp_path / "my-runtime")
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment["ASAN_OPTIONS"] = "symbolize=0"  # naming the frames of each crash takes most of the time
+    printed = []
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/guide.md").read_text(), re.M | re.S):
+        if language != "sh":
+            (tmp_path / text.split()[1]).write_text(text)
+            continue
+        ran = subprocess.run(["sh", "-ec", text], cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert ran.returncode == ("# exits 1" in text), text + ran.stdout + ran.stderr
+        printed.append(ran.stdout)
+    rest = "".join(printed)
+    for words in ("AddressSanitizer", "still failing", "Added", "Nothing new", "fixed", "Gone", "my-board"):
+        assert words in rest
+        rest = rest.partition(words)[2]
+    assert all((tmp_path / "results/search" / name).exists() for name in ("junit.xml", "summary.md"))
