@@ -12,12 +12,13 @@ from ...strategies.draft import Draft
 from ...strategies.edits import neighbours, specials, with_dtype
 from ...strategies.moves import with_axis
 from ...strategies.valid import dullest
-from .trigger import Trigger
+from .trigger import LIMIT_FEATURES, Trigger
 
 # True: it fails in the same way. False: it passes. None: something else gets in the way.
 Probe: TypeAlias = Callable[[Draft], bool | None]
 
 _MAX_WITNESSES = 6
+_EMPTIES = {"input.empty", "output.empty"}  # they mostly come together, and then either may be the one that counts
 
 
 def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refusal: bool) -> Trigger:
@@ -32,15 +33,17 @@ def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refus
         needed -= inherent
     needed = _without_accidents(draft, needed, probe)
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
+    # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
+    limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}
+    is_limit = refusal and bool(limits or dtypes) and not any(map(Trigger.of(limits, dtypes, ranks).matches, passes))
+    needed = limits if is_limit else needed
     shown = {feature for feature in essentials(needed) if _is_shown_needed(feature, needed, dtypes, passes)}
     telling = {feature for feature in essentials(needed) if not is_circumstance(feature)}
     if not telling and not dtypes:
         return Trigger.of(shown or needed, ranks)
-    if not refusal:
-        return Trigger.of(shown | telling, dtypes, ranks)
-    # A refusal is a check that someone wrote, so whatever came along unproven is left out. If that is everything,
-    # the features go together, as an empty input and an empty output do.
-    return Trigger.of(shown, dtypes, ranks, None if dtypes or shown & telling else telling)
+    if is_limit and telling - shown >= _EMPTIES:
+        return Trigger.of(shown | telling - _EMPTIES, dtypes, ranks, _EMPTIES)
+    return Trigger.of(shown | telling, dtypes, ranks)
 
 
 def _is_shown_needed(feature: str, needed: set[str], dtypes: set[str] | None, passes: set[frozenset[str]]) -> bool:

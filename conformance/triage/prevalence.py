@@ -40,39 +40,41 @@ class Evidence:
 
 def join_prevalent(ledger: Ledger, evidence: Evidence) -> None:
     causes = [sighting.cause for sighting in ledger.sightings]
-    for first, second in combinations(ledger.sightings, 2):
-        if _are_one(first, second, causes, evidence):
+    new = [each for each in ledger.sightings if each.cause.entry is None and each.cause.suite != "invalid"]
+    # A fault comes first, and so takes in the refusals that are only another symptom of it.
+    for first, second in combinations(sorted(new, key=lambda each: each.cause.nature != "fault"), 2):
+        if first.hits + second.hits and _are_one(first.cause, second.cause, causes, evidence):
             ledger.join(first, second)
             return join_prevalent(ledger, evidence)
     return None
 
 
-def _are_one(first: Sighting, second: Sighting, causes: list[Cause], evidence: Evidence) -> bool:
-    a, b = first.cause, second.cause
-    if a.entry is not None or b.entry is not None or (a.op, a.suite, a.nature) != (b.op, b.suite, b.nature):
+def _are_one(a: Cause, b: Cause, causes: list[Cause], evidence: Evidence) -> bool:
+    if (a.op, a.suite) != (b.op, b.suite) or not a.trigger.shares_dtype(b.trigger):
         return False
-    if a.suite == "invalid" or not first.hits + second.hits or not a.trigger.shares_dtype(b.trigger):
+    joint, natures = a.trigger.joined(b.trigger), {a.nature, b.nature}
+    if len(natures) > 1 and ("limit" in natures or not joint.core):
         return False
-    joint = a.trigger.joined(b.trigger)
-    telling = joint.core or joint.dtypes
-    if not telling and a.deadly != b.deadly:
+    if not joint.core and _is_disproved(a, b, joint, evidence):
         return False
-
-    # One case that runs disproves a limit; and one that passes, other than by being empty, that all is broken.
-    runs = evidence.ran[a.op] if a.nature != "fault" else [] if telling else evidence.passed[a.op]
-    if any(joint.matches(features) and (a.nature != "fault" or "output.empty" not in features) for features in runs):
-        return False
+    if joint.core and "fault" in natures:
+        natures.add("refusal")
     alike = [
         cause.trigger
         for cause in causes
         if (cause.op, cause.suite, cause.entry) == (a.op, a.suite, None)
-        and cause.nature == a.nature
+        and cause.nature in natures
         and (not joint.terms or joint.covers(cause.trigger))
     ]
     carriers = [sample for sample in evidence.samples if sample.op == a.op and joint.matches(sample.features)]
-    carriers = [sample for sample in carriers if sample.nature in (None, a.nature)]
     passed = sum(sample.nature is None for sample in carriers)
-    failed = sum(
-        sample.nature is not None and any(each.matches(sample.features) for each in alike) for sample in carriers
-    )
-    return failed >= max(_FAILURES if telling else _FAILURES_UNTOLD, (failed + passed) * _SHARE)
+    failed = sum(s.nature in natures and any(each.matches(s.features) for each in alike) for s in carriers)
+    return failed >= max(_FAILURES if joint.core or joint.dtypes else _FAILURES_UNTOLD, (failed + passed) * _SHARE)
+
+
+def _is_disproved(a: Cause, b: Cause, joint: Trigger, evidence: Evidence) -> bool:
+    """A trigger with no telling feature is a sweeping claim, so one case to the contrary is enough."""
+    if a.nature != "fault":
+        return any(map(joint.matches, evidence.ran[a.op]))
+    passes = (features for features in evidence.passed[a.op] if "output.empty" not in features)
+    return not joint.dtypes and (a.deadly != b.deadly or any(map(joint.matches, passes)))
