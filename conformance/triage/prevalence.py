@@ -9,7 +9,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ..judging import Result
-from .ledger import Cause, Ledger, Nature, Sighting
+from .ledger import Cause, Ledger, Nature
+from .trigger import Trigger
 
 _SHARE = 0.6  # of the drawn cases that carry the joint trigger, at least this many must fail
 _FAILURES = 5
