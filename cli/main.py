@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 
 import click
@@ -36,4 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"opsieve: {visible(str(error))}", file=sys.stderr)
     except click.Abort:
         print("opsieve: interrupted", file=sys.stderr)
+    except Exception:  # Python's own status would be 1, which means "new findings"
+        traceback.print_exc()
+        print("opsieve: this is a bug in opsieve; please report it", file=sys.stderr)
     return 2

@@ -130,3 +130,20 @@ def test_a_run_that_could_not_be_made_cannot_be_accepted():
     ran = opsieve("accept")
     assert (ran.code, PROFILE.exists()) == (2, False)
     assert "nowhere" in ran.text
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("unchecked", {"suite": "invalid", "cases": 40}),
+        ("backward_bug", {"suite": "gradient", "cases": 30}),
+        ("cancels_pad_and_slice", {"suite": "chain", "op": "PAD SLICE", "cases": 60}),
+        ("wears_out", {"cases": 60}),
+    ],
+)
+def test_a_finding_of_any_suite_can_be_accepted(name, given):
+    assert check(name, **given).code == 1
+    opsieve("accept")
+    ran = check(name, seed=2, **given)
+    assert (ran.code, ran.report["gone"]) == (0, [])
+    assert ran.total("known") > 0

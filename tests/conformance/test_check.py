@@ -71,6 +71,13 @@ def test_a_backend_that_supports_nothing_exits_2():
     assert "no kernels were linked in" in ran.text
 
 
+def test_a_bug_in_opsieve_does_not_look_like_a_finding(monkeypatch):
+    monkeypatch.setattr("opsieve.conformance.runs.search.check", lambda *_: 1 / 0)
+    ran = check("sound")
+    assert ran.code == 2
+    assert "ZeroDivisionError" in ran.text
+
+
 def test_a_seed_fixes_the_cases_and_findings_whatever_the_number_of_jobs():
     one, two = (check("two_bugs", op="PAD UNPACK", cases=80, jobs=jobs).report | {"seconds": 0} for jobs in (1, 2))
     assert len(one["findings"]) == 3
