@@ -16,10 +16,10 @@ from ...strategies.moves import renumbered
 from ..judging import Result, Subject
 from ..results import KINDS, Finding
 from ..storage.cases import subject as subject_name
+from .analysis import Analyst, Failing
 from .explaining import boundary, provenance
 from .ledger import UNREPEATABLE, Example, Ledger, Sighting, nature_of
 from .shrinking import by_size, descend
-from .triage import Triage
 
 _CONFIRMATIONS = 3
 
@@ -69,7 +69,7 @@ def finish(sighting: Sighting, ledger: Ledger, subject: Subject, others: Sequenc
     draft, steady = None, True
     if trigger != UNREPEATABLE:
         draft = _failing_draft(example, subject)
-        smaller = draft and shrink and _smallest(draft, sighting, example.result, Triage(subject, ledger))
+        smaller = draft and shrink and _smallest(draft, sighting, example.result, Analyst(subject, ledger))
         for case in (smaller.case, example.case) if smaller else (example.case,):
             results = _confirmations(case, subject)
             failures = [result for result in results if result.kind and nature_of(result) == nature_of(example.result)]
@@ -105,12 +105,12 @@ def _confirmations(case: Case, subject: Subject) -> list[Result]:
     return [first, *(subject.patiently(case, verdict) for _ in range(_CONFIRMATIONS - 1))]
 
 
-def _smallest(draft: Draft, sighting: Sighting, like: Result, triage: Triage) -> Draft:
+def _smallest(draft: Draft, sighting: Sighting, like: Result, analyst: Analyst) -> Draft:
     from .lowering import lowered  # Hypothesis is slow to import, and a clean run has no use for it
 
     if draft.verdict.status != "valid":
-        return lowered(_plain(draft), lambda other: _same_breach(other, draft, like, triage.subject))
-    probe, trigger = triage.prober(draft, like), sighting.cause.trigger
+        return lowered(_plain(draft), lambda other: _same_breach(other, draft, like, analyst.subject))
+    probe, trigger = analyst.prober(Failing(draft, like)), sighting.cause.trigger
 
     def fails(other: Draft) -> bool:
         keeps = trigger.matches(other.features) and (len(other.calls) > 1) == (len(draft.calls) > 1)

@@ -18,6 +18,10 @@ CHAIN = "CHAIN"  # the operator of a cause that needs several
 UNREPEATABLE = Trigger(("invoke.unrepeatable",))
 
 
+def op_of(draft: Draft) -> str:
+    return CHAIN if len(draft.calls) > 1 else draft.calls[0].op
+
+
 def nature_of(result: Result) -> Nature:
     return "limit" if result.outcome == "unsupported" else "refusal" if result.outcome == "refused" else "fault"
 

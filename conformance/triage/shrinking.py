@@ -7,7 +7,7 @@ from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft
 from ...strategies.edits import bulk, edits, specials
 
-Predicate: TypeAlias = Callable[[Draft], bool]
+Predicate: TypeAlias = Callable[[Draft], bool | None]
 
 _MAX_PASSES = 8
 
@@ -34,7 +34,7 @@ def descend(draft: Draft, fails: Predicate, order: Callable[[Draft], tuple[Any, 
         digest = other.case.digest()
         is_new = digest not in tried
         tried.add(digest)
-        return is_new and fails(other)
+        return is_new and bool(fails(other))
 
     for _ in range(_MAX_PASSES):
         start = draft

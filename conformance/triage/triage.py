@@ -1,19 +1,17 @@
 """Putting each failure down to a cause in hand, or else finding its cause."""
 
 from collections import Counter, deque
-from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft
 from ...strategies.edits import specials
 from ...strategies.lifting import only, singles
-from ..judging import HASTY_HANG, Result, Subject
-from .ledger import CHAIN, UNREPEATABLE, Cause, Example, Ledger, Sighting, nature_of
-from .needs import trigger_of
-from .prevalence import Evidence, Sample, join_prevalent
+from ..judging import HASTY_HANG, PASSED, Result, Subject
+from .analysis import Analyst, Failing
+from .ledger import UNREPEATABLE, Cause, Example, Ledger, Sighting, nature_of, op_of
+from .prevalence import Sample, join_prevalent
 from .rewriting import without
-from .shrinking import by_features, descend
 from .trigger import Trigger
 
 Standing: TypeAlias = Literal["passed", "unsupported", "known", "new"]
@@ -22,7 +20,6 @@ _NATURES = ("limit", "refusal", "fault")  # in the order in which they are ruled
 _MAX_REWRITES = 12
 _MAX_REPEATED_ANALYSES = 6  # of failures that carry a trigger which cannot be rewritten away
 _JOIN_AFTER = 24  # more cases
-_TRIES = 4  # for a failure that comes and goes
 
 
 def cause_of(draft: Draft, trigger: Trigger, result: Result) -> Cause:
@@ -30,7 +27,7 @@ def cause_of(draft: Draft, trigger: Trigger, result: Result) -> Cause:
     suite = "gradient" if draft.backward else "chain" if chain else "valid"
     suite = suite if draft.verdict.status == "valid" else "invalid"
     deadly = result.outcome in ("crash", "hang")
-    return Cause(_op_of(draft), suite, trigger, nature_of(result), deadly)
+    return Cause(op_of(draft), suite, trigger, nature_of(result), deadly)
 
 
 def example_of(draft: Draft, result: Result) -> Example:
@@ -47,7 +44,7 @@ class Triage:
         self.blamed: list[Sighting] = []  # by the last call of `settle`
         self._clean: deque[Draft] = deque(maxlen=100)  # the last cases that passed and carried no trigger
         self._spotless = True  # no case so far can have corrupted the worker
-        self._evidence = Evidence()
+        self.analyst = Analyst(subject, ledger)
         self._unjoined = 0  # after a new cause: the number of samples at which to look for causes to join
         self._analyses: Counter[Cause] = Counter()
 
@@ -56,7 +53,7 @@ class Triage:
         if draft.verdict.status != "valid":
             return self._settle_spoilt(draft, result)
         carried = self.ledger.carried_by(draft)
-        self._evidence.add(_op_of(draft), draft.features, result)
+        self.analyst.evidence.add(op_of(draft), draft.features, result)
         self._sample(draft, result)
         if result.outcome == "passed":
             for sighting in carried:
@@ -70,7 +67,7 @@ class Triage:
         if self.explore or not unsupported:
             self._explain(draft, result)
         self._spotless &= unsupported
-        if self._unjoined and len(self._evidence.samples) >= self._unjoined:
+        if self._unjoined and len(self.analyst.evidence.samples) >= self._unjoined:
             self.conclude()
         faults = [each for each in self.blamed if each.cause.nature != "limit"]
         if unsupported or (self.blamed and not faults):
@@ -80,17 +77,12 @@ class Triage:
     def conclude(self) -> None:
         """Join the causes that the cases so far show to be one."""
         self._unjoined = 0
-        join_prevalent(self.ledger, self._evidence)
-
-    def _run(self, draft: Draft) -> Result:
-        result = self.subject.run(draft)
-        self._evidence.add(_op_of(draft), draft.features, result)
-        return result
+        join_prevalent(self.ledger, self.analyst.evidence)
 
     def _sample(self, draft: Draft, result: Result) -> None:
         if self.explore:
             nature = None if result.outcome == "passed" else nature_of(result)
-            self._evidence.samples.append(Sample(_op_of(draft), draft.features, nature))
+            self.analyst.evidence.samples.append(Sample(op_of(draft), draft.features, nature))
 
     def _blame(self, sighting: Sighting, draft: Draft, result: Result, certain: bool = True) -> None:
         self.blamed.append(sighting)
@@ -98,7 +90,7 @@ class Triage:
         sighting.slow += result.kind == "hang"
         if result.kind and certain and result is not HASTY_HANG:
             sighting.kinds.add(result.kind)
-            if sighting.cause.nature != "limit" and sighting.cause.op == _op_of(draft):
+            if sighting.cause.nature != "limit" and sighting.cause.op == op_of(draft):
                 sighting.offer(example_of(draft, result))
 
     def _explain(self, draft: Draft, result: Result) -> None:
@@ -138,7 +130,7 @@ class Triage:
                 return
             if suspect.cause.nature == "limit":
                 other = self._within_limits(other)
-            later = self._run(other)
+            later = self.analyst.run(other)
             if suspect.cause.nature != "fault":
                 self._sample(other, later)
             if later.outcome in ("passed", "unsupported") or suspect.cause.nature == "limit":
@@ -182,7 +174,7 @@ class Triage:
 
     def _learn(self, draft: Draft, result: Result) -> bool:
         """Find the cause of a failure that no cause in hand explains; False if it cannot be shown again."""
-        self._unjoined = self._unjoined or len(self._evidence.samples) + _JOIN_AFTER
+        self._unjoined = self._unjoined or len(self.analyst.evidence.samples) + _JOIN_AFTER
         try:
             return self._analyse(draft, result)
         except KeyboardInterrupt:
@@ -192,64 +184,20 @@ class Triage:
             raise
 
     def _analyse(self, draft: Draft, first: Result) -> bool:
-        # An error that comes again at once is no sign of a corrupted worker, and a fresh one is slow to come by.
-        orderly = nature_of(first) != "fault" and self.subject.run(draft).outcome == first.outcome
-        result, tries = (first, 1) if orderly else self._confirm(draft)
-        if result.outcome == "passed":
+        failing = self.analyst.confirm(draft, first)
+        if failing is None:
             return first.outcome != "hang" and self._unrepeatable(draft, first)
-        if nature_of(result) != nature_of(first) and any(
-            each.cause.explains(result) for each in self.ledger.carried_by(draft)
+        carried = self.ledger.carried_by(draft)
+        if nature_of(failing.result) != nature_of(first) and any(
+            each.cause.explains(failing.result) for each in carried
         ):
-            self._explain(draft, result)
+            self._explain(draft, failing.result)
             return True
-        for fresh in (False, True):
-            # Failing candidates can corrupt the worker and mislead the search; then it is made again, with care.
-            probe = self.prober(draft, result, tries, fresh)
-            minimal = descend(draft, lambda other: bool(probe(other)), by_features)  # noqa: B023
-            last = result if orderly or result.outcome == "hang" else self._confirm(minimal)[0]
-            if nature_of(last) == nature_of(result) and last.outcome != "passed":
-                break
-        else:
-            minimal, last = draft, result
-        if len(minimal.calls) > 1 and self._without_failing_calls(minimal, last) is not minimal:
-            return True
-        probe = self.prober(minimal, last, tries, fresh)
-        refusal = nature_of(last) != "fault"
-        contrary = (self._evidence.ran if refusal else self._evidence.passed)[_op_of(minimal)]
-        trigger = trigger_of(minimal, probe, contrary, refusal=refusal)
-        self._enter(cause_of(minimal, trigger, last), example_of(minimal, last))
+        plainest = self.analyst.plainest(failing)
+        draft, result = plainest.draft, plainest.result
+        if len(draft.calls) == 1 or self._without_failing_calls(draft, result) is draft:
+            self._enter(cause_of(draft, self.analyst.trigger(plainest), result), example_of(draft, result))
         return True
-
-    def prober(self, start: Draft, like: Result, tries: int = 1, fresh: bool = False) -> Callable[[Draft], bool | None]:
-        """Tells whether a draft fails as `start` did, passes (False), or does neither (None)."""
-        allowed = set(self.ledger.carried_by(start))
-
-        def probe(draft: Draft) -> bool | None:
-            if not allowed.issuperset(self.ledger.carried_by(draft)):
-                return None
-            for _ in range(tries):
-                if fresh:
-                    self.subject.sandbox.restart()
-                result = self._run(draft)
-                if nature_of(like) != "fault" and result.outcome.startswith("wrong"):
-                    break  # right or wrong, it was not turned down
-                if result.outcome != "passed":
-                    # What eats memory until it is killed is cut short as a hang.
-                    too_slow = result.kind == "hang" and like.kind not in ("hang", "crash")
-                    return (nature_of(result) == nature_of(like) and not too_slow) or None
-            return False
-
-        return probe
-
-    def _confirm(self, draft: Draft) -> tuple[Result, int]:
-        """The failure as fresh workers show it, at least twice, and how many tries it takes to see it."""
-        results: list[Result] = []
-        for _ in range(_TRIES):
-            results.append(self.subject.patiently(draft.case, draft.verdict))
-            failures = [result for result in results if result.outcome != "passed"]
-            if len(failures) == 2 or results[0].outcome == "hang":
-                return failures[0], 1 if len(failures) == len(results) else _TRIES
-        return next(result for result in results if result.outcome == "passed"), _TRIES
 
     def _unrepeatable(self, draft: Draft, result: Result) -> bool:
         """The case passes alone. If only sound cases came before it, that is a finding of its own."""
@@ -274,9 +222,11 @@ class Triage:
             self._blame(bug, draft, result, certain=False)
             return "new" if bug.cause.entry is None else "known"
         if result.kind and (held is None or (held.cause.entry is None and result.kind not in held.kinds)):
-            confirmed = self._confirm(draft)[0] if result.kind != "accepted-invalid" else result
-            self.unconfirmed += confirmed.outcome == "passed"
-            result = confirmed
+            confirmed = (
+                Failing(draft, result) if result.kind == "accepted-invalid" else self.analyst.confirm(draft, result)
+            )
+            self.unconfirmed += confirmed is None and result is not HASTY_HANG
+            result = confirmed.result if confirmed else PASSED
         if not result.kind:
             return "unsupported" if result.outcome == "unsupported" else "passed"
         self._spotless = False
@@ -289,7 +239,3 @@ class Triage:
         home.slow += kind == "hang"
         self.blamed.append(home)
         return home
-
-
-def _op_of(draft: Draft) -> str:
-    return CHAIN if len(draft.calls) > 1 else draft.calls[0].op
