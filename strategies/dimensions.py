@@ -25,10 +25,13 @@ def draw_size(source: Source) -> int:
 
 
 def draw_shape(source: Source, ranks: range, *, modest: bool = False, huge: bool = True) -> Shape:
-    """Mostly small; sometimes with an empty axis, or a long one. A modest shape has neither."""
+    """Mostly small; sometimes with an empty axis, or a long one. A modest shape is never empty or very long."""
     rank = draw_rank(source, ranks)
     sizes = [draw_size(source) for _ in range(rank)]
     long_axis, room = None, 60 if modest else 400
+    if rank and modest and source.chance(35):  # room for a slice of a slice
+        long_axis, room = source.below(rank), 100
+        sizes[long_axis] = source.integer(6, 12)
     if rank and not modest:
         twist = source.weighted({"none": 140, "empty": 14, "long": 38, "two long": 5, "huge": 3 * huge})
         if twist == "empty":

@@ -14,7 +14,7 @@ from .units import Unit
 UNIT_CASES = 500
 TIMED_UNIT_CASES = 100  # so that a short --time reaches every operator
 SWEEP_POINTS = 20_000
-DEFAULT_CASES = {"invalid": 100, "chain": 80, "gradient": 60}  # the valid suite's is in each operator's recipe
+INVALID_CASES, CHAIN_CASES = 100, 80  # the valid suite's default budget is in each operator's recipe
 _WAVE_UNITS = 256
 
 
@@ -23,8 +23,9 @@ def budget(settings: Settings, suite: str, op: str) -> int | None:
     if settings.cases or settings.time:
         return settings.cases
     if suite == "chain":  # with few operators to choose from, their pairs still deserve a good look
-        return max(DEFAULT_CASES[suite], 400 // len(settings.ops))
-    return DEFAULT_CASES.get(suite) or RECIPES[op].default_cases
+        return max(CHAIN_CASES, 400 // len(settings.ops))
+    valid = RECIPES[op].default_cases
+    return {"valid": valid, "invalid": INVALID_CASES, "gradient": valid // 5}[suite]
 
 
 def search_units(settings: Settings, suites: Iterable[str]) -> Iterator[Unit]:

@@ -10,8 +10,9 @@ from ..judging import Result
 from ..results import Kind
 from .trigger import Trigger
 
-# "limit": the backend says it does not support these cases. "refusal": it turns them down with an error.
-# "fault": anything worse. One bug may show as several kinds, so a fault explains any failure that needs its trigger.
+# "limit": the backend says it does not support these cases. "refusal": it turns them down with an error, for
+# something that a limit may name. "fault": anything else. One bug may show as several kinds, as a wrong shape does
+# when a later check refuses it, so a fault explains any failure that needs its trigger.
 Nature: TypeAlias = Literal["limit", "refusal", "fault"]
 
 CHAIN = "CHAIN"  # the operator of a cause that needs several
@@ -35,6 +36,10 @@ class Cause:
     deadly: bool = field(default=False, compare=False)  # first seen as a crash or a hang
     entry: int | None = None  # the place in the profile of the entry that it stands for
 
+    def __post_init__(self) -> None:
+        if self.nature == "refusal" and not self.trigger.is_limit:
+            object.__setattr__(self, "nature", "fault")
+
     def explains(self, result: Result) -> bool:
         if result.outcome == "unsupported" or self.nature == "limit":
             # Only a profile can make a refusal a limit.
@@ -56,8 +61,10 @@ class Cause:
             return excused and other.nature == "refusal" and mine.covers(theirs)
         if not mine.terms and self.nature != "fault":
             return True  # it turns down even the plainest case, at every rank and dtype
+        if not mine.terms:
+            return self.deadly == other.deadly and not theirs.core and not theirs.dtypes
         if mine.covers(theirs):
-            return bool(mine.terms) or self.deadly == other.deadly
+            return True
         # A failure that needs less than a profile's entry says is news.
         return mine.is_akin(theirs) and not (self.entry is not None and theirs.covers(mine))
 

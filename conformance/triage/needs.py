@@ -68,6 +68,8 @@ def _without_accidents(draft: Draft, needed: set[str], probe: Probe) -> set[str]
 
 def _dtypes(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | None:
     """The dtypes that fail, if there are some that pass."""
+    if len(draft.calls) > 1 and "dtype.float32" in draft.features:
+        return None  # in a chain, other element sizes only move the tensors about
     variants = {f"dtype.{dtype}": with_dtype(draft, dtype) for dtype in DTYPES}
     answers = {
         label: label in draft.features or probe(other)

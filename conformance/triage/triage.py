@@ -1,6 +1,7 @@
 """Putting each failure down to a cause in hand, or else finding its cause."""
 
 from collections import Counter, deque
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from ...oracle.vocabulary import is_label
@@ -184,6 +185,11 @@ class Triage:
             raise
 
     def _analyse(self, draft: Draft, first: Result) -> bool:
+        if draft.backward:  # gradients cannot be right where the outputs are not
+            forward = replace(draft, backward=False)
+            if (result := self.analyst.run(forward)).kind:
+                self._explain(forward, result)
+                return True
         failing = self.analyst.confirm(draft, first)
         if failing is None:
             return first.outcome != "hang" and self._unrepeatable(draft, first)

@@ -35,7 +35,7 @@ INDEX_RULES = (
     ),
     Validity("indices.in-range", "An index is in [0, size). A negative one does not count from the end."),
 )
-CIRCUMSTANCES = ("indices.unordered",)
+CIRCUMSTANCES = ("indices.unordered", "indices.last")
 
 RULES = (
     Meaning(

@@ -23,7 +23,7 @@ WINDOW_RULE = Meaning(
         "window.at-end": "The window is empty, and starts just past the last element of an axis.",
     },
 )
-CIRCUMSTANCES = ("window.late-start", "window.early-end", "window.outer-axis", "window.several-axes")
+CIRCUMSTANCES = ("window.late-start", "window.early-end", "window.at-end", "window.outer-axis", "window.several-axes")
 
 RULES = (
     Meaning(

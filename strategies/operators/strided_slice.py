@@ -74,7 +74,7 @@ def spell(maker: Maker, position: int, size: int, stride: int, is_end: bool) -> 
     return (position - size if position < 0 or (position < size and source.chance(30)) else position), False
 
 
-def draw_range(maker: Maker, size: int, percent_odd: int, empty: bool, offset: bool) -> Entry:
+def draw_range(maker: Maker, size: int, percent_odd: int, percent_cut: int, empty: bool, offset: bool) -> Entry:
     source, stride = maker.source, draw_stride(maker, size, percent_odd)
     step = abs(stride)
     # Chosen going forwards, then mirrored.
@@ -82,8 +82,8 @@ def draw_range(maker: Maker, size: int, percent_odd: int, empty: bool, offset: b
         begin = source.integer(0, size) if source.chance(60) else 0
         end = source.pick((begin, 0, source.integer(0, begin)))
     else:
-        begin = source.below(size) if source.chance(55) else 0
-        end = source.integer(begin + 1, size) if source.chance(55) else size
+        begin = source.below(size) if source.chance(percent_cut) else 0
+        end = source.integer(begin + 1, size) if source.chance(percent_cut) else size
         if step > 1 and source.chance(30):
             end = begin + (end - begin - 1) // step * step + 1
     if stride < 0:
@@ -121,11 +121,12 @@ def draw(maker: Maker, x: Operand) -> Call:
     offset, sloppy = source.chance(7), maker.rarely(14)
     # Whole calls lean one way, so that fast paths for plain slices are reached at high ranks too.
     percent_odd, percent_shrunk = source.pick((0, 30, 30, 70)), source.pick((0, 0, 0, 25, 60))
+    percent_cut = source.pick((55, 55, 55, 55, 20, 0))  # of the bounds that leave something out
     empty_axis = source.below(rank) if rank and source.chance(3 if maker.scope.modest else 13) else None
     entries = [
         draw_index(maker, size, sloppy)
         if size and source.chance(percent_shrunk)
-        else draw_range(maker, size, percent_odd, axis == empty_axis, offset)
+        else draw_range(maker, size, percent_odd, percent_cut, axis == empty_axis, offset)
         for axis, size in enumerate(x.shape)
     ]
     if offset:

@@ -68,7 +68,7 @@ def test_a_failure_that_needs_less_than_a_known_one_is_new():
     assert len(triggers_after(cause("rank.above-4", "shrink", entry=0), cause("shrink"))) == 2
 
 
-def test_a_refusal_or_a_limit_never_explains_a_wrong_answer():
+def test_a_limit_never_explains_a_wrong_answer():
     for nature in ("refusal", "limit"):
         known = cause("rank.above-4", nature=nature, entry=0)
         assert known.explains(Result("refused"))
