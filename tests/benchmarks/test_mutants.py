@@ -33,6 +33,8 @@ def agrees(served, case):
             answers = [served(model, feed) for feed in case.feeds]
         else:
             answers = [served.gradients(model, case.inputs, case.output_gradients)]
+    except NotImplementedError:  # "unsupported" is never a finding
+        pytest.fail("the witness is not run")
     except ModelError:
         return verdict.status == "invalid"
     except Crash:

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from opsieve.model import Array, InvalidModelError, Tensor, UnsupportedModelError
+from opsieve.model import Array, InvalidModelError, Tensor
 from opsieve.model.graph import Shape
 from opsieve.runtime.kernel import Port
 from opsieve.runtime.kernels.mirror_pad import MirrorPad
@@ -26,7 +26,7 @@ class PadTakesOnlyFloat32(Pad):
     def check_data_types(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         super().check_data_types(data, outputs)
         if data[0].dtype != "float32":
-            raise UnsupportedModelError("unsupported type")
+            raise InvalidModelError("unsupported type")
 
 
 @mutant("PAD", single("PAD", data(1), fed([[1, 0]])))
@@ -35,7 +35,7 @@ class PadTakesOnlyConstantInt32(Pad):
 
     def check_index_types(self, parameters: Sequence[tuple[Port, Tensor]]) -> None:
         if any(tensor.dtype != "int32" or (tensor.data is None and tensor.size) for _, tensor in parameters):
-            raise UnsupportedModelError("paddings must be constant int32")
+            raise InvalidModelError("paddings must be constant int32")
 
 
 @mutant("PADV2", single("PADV2", data(1), [[1, 0]], fed(np.float32(7))))

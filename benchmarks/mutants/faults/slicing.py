@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from opsieve.model import UnsupportedModelError
+from opsieve.model import InvalidModelError
 from opsieve.model.graph import Options, Shape
 from opsieve.runtime.kernels.slice import Slice
 from opsieve.runtime.kernels.strided_slice import WHOLE_AXIS, Entry, StridedSlice
@@ -37,7 +37,7 @@ class StridedSliceStopsAtRank4(StridedSlice):
 
     def expand(self, entries: list[Entry], rank: int) -> list[Entry]:
         if rank > 4:
-            raise UnsupportedModelError("at most four axes")
+            raise InvalidModelError("at most four axes")
         return super().expand(entries, rank)
 
 
