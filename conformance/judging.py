@@ -29,7 +29,9 @@ PASSED = Result("passed")
 HASTY_HANG = Result("hang", "it took far longer than usual")  # it was not given the full time limit
 
 
-def assess(verdict: Verdict, answer: Answer, noun: str = "output") -> Result:
+def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Result:
+    if answer is None:
+        return HASTY_HANG
     status, message, outputs = answer.status, answer.message, answer.outputs
     if status == "crash" or status == "hang":
         return Result(status, "it crashed" if status == "crash" else "it did not answer in time", message, outputs)
@@ -79,21 +81,21 @@ class Subject:
         info = self.sandbox.info
         return (info.gradients or case.output_gradients is None) and (info.checks_models or verdict.status == "valid")
 
-    def request(self, case: Case) -> Request:
-        return Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients)
-
-    def run_cases(self, cases: list[tuple[Case, Verdict]], patient: bool = False) -> list[Result]:
+    def ask(self, cases: list[Case], patient: bool = False) -> list[Answer | None]:
+        """None for a case that was cut short before the full time limit."""
         usual = self._seconds / self._answers if self._answers else self.timeout
         limit = self.timeout if patient else min(self.timeout, 0.3 + 20 * usual)
-        requests = [self.request(case) for case, _ in cases]
+        requests = [Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients) for case in cases]
         started = perf_counter()
-        answers = self.sandbox.ask(requests, limit)
+        answers = self.sandbox.ask(requests, limit) if cases else []
         if all(answer.status not in ("hang", "crash") for answer in answers):
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
+        return [None if answer.status == "hang" and limit < self.timeout else answer for answer in answers]
+
+    def run_cases(self, cases: list[tuple[Case, Verdict]], patient: bool = False) -> list[Result]:
+        answers = self.ask([case for case, _ in cases], patient)
         return [
-            HASTY_HANG
-            if answer.status == "hang" and limit < self.timeout
-            else assess(verdict, answer, "output" if case.output_gradients is None else "gradient")
+            assess(verdict, answer, "output" if case.output_gradients is None else "gradient")
             for (case, verdict), answer in zip(cases, answers, strict=True)
         ]
 

@@ -11,7 +11,7 @@ from ...oracle.ruling import Ruling, examine
 from ...strategies.draft import Draft
 from ...strategies.registry import RECIPES
 from ..comparison import difference
-from ..isolation import Answer, Request
+from ..isolation import Answer
 from ..judging import assess
 from ..triage.ledger import Sighting
 from ..triage.triage import Standing
@@ -45,7 +45,7 @@ class _Sweeper:
     def __init__(self, examiner: Examiner) -> None:
         self.examiner = examiner
         examiner.triage.explore = False  # the box says which cases are run
-        self.sandbox, self.counts = examiner.subject.sandbox, examiner.share.counts
+        self.subject, self.counts = examiner.subject, examiner.share.counts
         self.size = _OPERATORS  # it falls for a backend that keeps turning down models with many operators
         self.loners: set[frozenset[str]] = set()  # the features of cases that have brought down a model
         self.proofs: dict[tuple[frozenset[str], str], list[tuple[Standing, list[Sighting]]]] = {}
@@ -62,8 +62,8 @@ class _Sweeper:
         if len(points) == 1:
             return self.alone(points)
         case = _model(points)
-        answer = self.sandbox.ask([Request(case.model(self.sandbox.info.format), case.feeds)])[0]
-        if answer.status != "ran" or len(answer.outputs[0]) != len(case.graph.outputs):
+        answer = self.subject.ask([case])[0]
+        if answer is None or answer.status != "ran" or len(answer.outputs[0]) != len(case.graph.outputs):
             halves = points[: len(points) // 2], points[len(points) // 2 :]
             innocent = all([self.together(half) for half in halves])  # noqa: C419 (both halves must run)
             self.size = min(self.size, len(halves[1])) if innocent else self.size
@@ -77,13 +77,14 @@ class _Sweeper:
         return True
 
     def alone(self, points: list[_Point]) -> bool:
-        cases = [_model([point]) for point in points]
-        format, ran = self.sandbox.info.format, True
-        answers = self.sandbox.ask([Request(case.model(format), case.feeds) for case in cases]) if cases else []
-        for point, answer in zip(points, answers, strict=True):
-            if answer.status != "ran":
+        ran = True
+        for point in points:
+            # Waiting out every case of a common hang would take hours.
+            hangs = self.is_proven(point, "hang")
+            answer = None if hangs else self.subject.ask([_model([point])])[0]
+            if answer is None or answer.status != "ran":
                 self.loners.add(point.features)
-                self.examiner.share.excuse = self.examiner.share.excuse or answer.message
+                self.examiner.share.excuse = self.examiner.share.excuse or (answer.message if answer else "")
                 ran = False
             elif not difference(point.expected, answer.outputs[0]):
                 self.counts["passed"] += 1
@@ -91,15 +92,19 @@ class _Sweeper:
             self.counts[self.settle(point, answer)] += 1
         return ran
 
-    def settle(self, point: _Point, answer: Answer) -> Standing:
-        proofs = self.proofs.setdefault((point.features, answer.status), [])
-        if len(proofs) >= _PROOFS and proofs[-1] == proofs[-2]:
-            standing, blamed = proofs[-1]
-            for sighting in blamed:
+    def is_proven(self, point: _Point, status: str) -> bool:
+        proofs = self.proofs.get((point.features, status), [])
+        return len(proofs) >= _PROOFS and proofs[-1] == proofs[-2] and proofs[-1][0] != "passed"
+
+    def settle(self, point: _Point, answer: Answer | None) -> Standing:
+        status = answer.status if answer else "hang"
+        proofs = self.proofs.setdefault((point.features, status), [])
+        if self.is_proven(point, status):
+            for sighting in proofs[-1][1]:
                 sighting.hits += 1
-            return standing
-        draft, triage = Draft((point.ruling.call,)), self.examiner.triage
-        proofs.append((triage.settle(draft, assess(draft.verdict, answer)), triage.blamed))
+        else:
+            draft, triage = Draft((point.ruling.call,)), self.examiner.triage
+            proofs.append((triage.settle(draft, assess(draft.verdict, answer)), triage.blamed))
         return proofs[-1][0]
 
 

@@ -12,6 +12,7 @@ from ...strategies.draft import Draft
 from ...strategies.edits import neighbours, specials, with_dtype
 from ...strategies.moves import with_axis
 from ...strategies.valid import dullest
+from ..comparison import difference
 from .trigger import LIMIT_FEATURES, Trigger
 
 # True: it fails in the same way. False: it passes. None: something else gets in the way.
@@ -31,7 +32,7 @@ def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refus
             if not inherent:
                 break
         needed -= inherent
-    needed = _without_accidents(draft, needed, probe)
+    needed = _without_spellings(draft, _without_accidents(draft, needed, probe), probe)
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
     # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
     limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}
@@ -64,6 +65,24 @@ def _without_accidents(draft: Draft, needed: set[str], probe: Probe) -> set[str]
         if feature in needed and (witness := next(filter(probe, islice(others, _MAX_WITNESSES)), None)):
             needed &= witness.features
     return needed
+
+
+def _without_spellings(draft: Draft, needed: set[str], probe: Probe) -> set[str]:
+    """Drop a feature if the same outputs, asked for in another way, fail too, as they may with a mask for a bound."""
+    for feature in essentials(needed) if len(draft.calls) == 1 else ():
+        if feature in needed and not is_circumstance(feature) and len(specials(draft)) > 1:
+            others = (
+                other for other in islice(neighbours(draft, feature), _MAX_WITNESSES) if _is_respelling(other, draft)
+            )
+            witness = next(filter(probe, (other for other in others if feature not in other.features)), None)
+            if witness and not all(map(is_circumstance, needed & witness.features)):
+                needed &= witness.features
+    return needed
+
+
+def _is_respelling(other: Draft, draft: Draft) -> bool:
+    assert other.verdict.expected and draft.verdict.expected
+    return difference(draft.verdict.expected[0], other.verdict.expected[0]) is None
 
 
 def _dtypes(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | None:

@@ -22,6 +22,7 @@ RULES = (
         "begin + stride, ... of the next axis, up to but not including end: max(0, ceil((end - begin) / stride)).",
         {
             "stride.negative": "A range runs backwards.",
+            "stride.negative.to-start": "A backward range ends before the first element.",
             "stride.above-1": "A range skips elements.",
             "stride.huge": "A stride's magnitude is 2^30 or more.",
             "end.zero": "A forward range ends at 0, and so is empty.",
@@ -170,6 +171,7 @@ def walk_range(entry: Entry, size: int, offset: bool, notes: Notes) -> Walk:
     notes.feature("bounds.crossed", (end - begin) * stride < 0)
     if stride != 1:
         notes.feature("stride.negative", stride < 0)
+        notes.feature("stride.negative.to-start", stride < 0 and end == -1 < begin)
         notes.feature("stride.above-1", stride != -1)
         notes.feature("stride.huge", abs(stride) >= HUGE)
     return Walk(begin, stride, max(0, -((begin - end) // stride)))

@@ -250,6 +250,8 @@ def spelled_end(entry: Entry, size: int) -> Iterator[Entry]:
     for other in (end if end >= 0 else -size - 1, max(end, 1), 0):
         yield entry._replace(end=other, end_masked=False)
     yield entry._replace(end=0 if entry.end_masked else max(-size - 2, min(entry.end, size + 1)))
+    if end < 0:
+        yield entry._replace(end=0, end_masked=True)
 
 
 def plainer_stride(entry: Entry, size: int) -> Iterator[Entry]:
@@ -258,6 +260,7 @@ def plainer_stride(entry: Entry, size: int) -> Iterator[Entry]:
     if abs(entry.stride) > 1:
         yield from (entry._replace(stride=sign * step) for step in (2, 1))
     if sign < 0:
+        yield entry._replace(end=max(end, 0), end_masked=False)
         yield Entry(end + 1, begin + 1, -max(entry.stride, -32767))
         yield Entry(entry.end, entry.begin, 1, entry.end_masked, entry.begin_masked)
 
