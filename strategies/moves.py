@@ -148,13 +148,18 @@ def _first_axis(call: Call) -> Iterator[Call]:
         yield from with_axis(call, 0, 2)
 
 
+def _a_little_less(number: int) -> tuple[int, ...]:
+    """Steps in proportion to the number: counting down from 2^31 to a threshold would never end."""
+    return number - max(number // 4, 1), number - max(number // 32, 1)
+
+
 def _other_sizes(call: Call) -> Iterator[Call]:
     shape, axes = _data(call).shape, range(_data(call).rank)
     if len(shape) > 1:
         yield from reshaped(call, axes, (2,) * len(shape))
     for axis in sorted(axes, key=lambda axis: (shape[axis] > 1, -shape[axis])):
         size = shape[axis]
-        for other in dict.fromkeys((*(s for s in _SIZES if s < max(size, 5)), size // 2, size - 1)):
+        for other in dict.fromkeys((*(s for s in _SIZES if s < max(size, 5)), size // 2, *_a_little_less(size))):
             if other != size and other > 0:
                 yield from reshaped(call, axes, (*shape[:axis], other, *shape[axis + 1 :]))
 
@@ -163,7 +168,11 @@ def _nearer_zero(number: int, rank: int) -> list[int]:
     sign = 1 if number > 0 else -1
     wrapped = (number + rank, number + rank + 1, -number) if number < 0 else ()
     others = (*wrapped, 0, 1, sign, 2 * sign, *(sign * s for s in _SIZES[-8:] if s < abs(number)), number // 2)
-    return [other for other in dict.fromkeys((*others, number - sign, number + sign)) if other != number]
+    return [
+        other
+        for other in dict.fromkeys((*others, *(sign * less for less in _a_little_less(abs(number))), number + sign))
+        if other != number
+    ]
 
 
 def _other_numbers(call: Call) -> Iterator[Call]:

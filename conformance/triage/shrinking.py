@@ -10,6 +10,7 @@ from ...strategies.edits import bulk, edits, specials
 Predicate: TypeAlias = Callable[[Draft], bool | None]
 
 _MAX_PASSES = 8
+_MAX_STEPS = 40  # with one family of edits, in one pass
 
 
 def by_features(draft: Draft) -> tuple[Any, ...]:
@@ -39,7 +40,7 @@ def descend(draft: Draft, fails: Predicate, order: Callable[[Draft], tuple[Any, 
     for _ in range(_MAX_PASSES):
         start = draft
         for edit in edits(draft):
-            while True:
+            for _ in range(_MAX_STEPS):
                 place = order(draft)
                 better = next((other for other in edit(draft) if improves(other, draft, place)), None)
                 if better is None:

@@ -5,9 +5,11 @@ from opsieve.conformance.triage.ledger import Cause, Ledger, Sighting
 from opsieve.conformance.triage.lowering import lower_numbers
 from opsieve.conformance.triage.prevalence import Evidence, Sample, join_prevalent
 from opsieve.conformance.triage.rewriting import without
+from opsieve.conformance.triage.shrinking import by_size, descend
 from opsieve.conformance.triage.trigger import Trigger
 from opsieve.oracle.vocabulary import closure
 from opsieve.strategies.suites import unit_drafts
+from opsieve.strategies.valid import dullest
 
 
 def trigger(*terms):
@@ -106,3 +108,16 @@ def test_hypothesis_lowers_numbers_that_must_fall_together():
 
     lower_numbers([200, 200, -77, 9], accept)
     assert accepted[-1] == [3, 3, -1, 0]
+
+
+def test_a_huge_threshold_is_approached_in_few_steps():
+    asked = []
+
+    def fails(draft):
+        asked.append(draft)
+        return draft.calls[0].operands[3].value.max(initial=0) > 1_500_000_000
+
+    start = dullest("STRIDED_SLICE")
+    small = descend(start.with_call(0, start.calls[0].with_values(3, [2**31 - 1])), fails, by_size)
+    assert 1_500_000_000 < small.calls[0].operands[3].value.item() < 1_600_000_000
+    assert len(asked) < 500
