@@ -8,7 +8,7 @@ from ..triage.triage import Triage
 from .units import Share
 
 # In one unit, before cases are steered clear of a trigger.
-_CRASHES, _HANGS = 12, 2
+_CRASHES, _HANGS = 6, 2
 
 
 class Examiner:

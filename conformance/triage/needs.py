@@ -127,5 +127,5 @@ def _with_one_more_axis(draft: Draft, rank: int) -> Iterator[Draft]:
         for position in range(rank + 1):
             for call in with_axis(draft.calls[0], position, size):
                 other = draft.with_call(0, call)
-                if other.is_sound and specials(other) <= specials(draft):
+                if other.is_sound:
                     yield other
