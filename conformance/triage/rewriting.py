@@ -1,7 +1,6 @@
 """Rewriting a case so that it no longer carries a trigger, and is otherwise as like as can be."""
 
 from dataclasses import replace
-from itertools import islice
 
 from ...oracle.vocabulary import implied, is_circumstance
 from ...strategies.draft import Draft
@@ -9,8 +8,8 @@ from ...strategies.edits import neighbours
 from ...strategies.lifting import only
 from .ledger import CHAIN, Ledger, Sighting
 
-_MAX_STEPS = 24
-_MAX_CANDIDATES = 80  # for one step
+# Edits to try for one feature. Past a limit, all that hangs on it is one more case.
+_CANDIDATES, _CANDIDATES_FOR_LIMIT = 120, 12
 
 
 def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:
@@ -25,16 +24,18 @@ def without(draft: Draft, sighting: Sighting, ledger: Ledger) -> Draft | None:
         if not trigger.matches(draft.features):
             return draft
     # The telling features go first. Changing the dtype keeps the most, where that is all there is to the trigger.
-    for choice in sorted(
-        trigger.choices, key=lambda choice: (is_circumstance(min(choice)), min(choice)[:6] == "dtype.")
-    ):
+    for choice in sorted(trigger.choices, key=lambda each: (is_circumstance(min(each)), min(each)[:6] == "dtype.")):
+        budget = iter(range(_CANDIDATES if sighting.cause.nature == "fault" else _CANDIDATES_FOR_LIMIT))
         current: Draft | None = draft
-        for _ in range(_MAX_STEPS):
-            current = current and _step(current, choice, allowed, ledger)
-            if current is None:
-                break
-            if not trigger.matches(current.features):
-                return current
+        while current and trigger.matches(current.features):
+            before = _weight(current, choice)
+            others = (
+                other for _, other in zip(budget, neighbours(current, min(choice & current.features)), strict=False)
+            )
+            lighter = (other for other in others if _weight(other, choice) < before)
+            current = next((other for other in lighter if allowed.issuperset(ledger.carried_by(other))), None)
+        if current:
+            return current
     return None
 
 
@@ -44,16 +45,6 @@ def _without_calls(chain: Draft, sighting: Sighting) -> Draft | None:
     kept = [step for step, (call, features) in steps if call.op != op or not trigger.matches(features)]
     rest = replace(only(chain, kept), repeat="once") if kept else None
     return rest if rest and rest.is_sound else None
-
-
-def _step(draft: Draft, choice: frozenset[str], allowed: set[Sighting], ledger: Ledger) -> Draft | None:
-    before = _weight(draft, choice)
-    if not before:
-        return None
-    for other in islice(neighbours(draft, min(choice & draft.features)), _MAX_CANDIDATES):
-        if _weight(other, choice) < before and allowed.issuperset(ledger.carried_by(other)):
-            return other
-    return None
 
 
 def _weight(draft: Draft, choice: frozenset[str]) -> int:

@@ -124,7 +124,7 @@ class Triage:
             other = without(draft, suspect, self.ledger)
             if other is None:
                 self._analyses[suspect.cause] += 1
-                if suspect.cause.nature == "limit" or self._analyses[suspect.cause] > _MAX_REPEATED_ANALYSES:
+                if suspect.cause.nature != "fault" or self._analyses[suspect.cause] > _MAX_REPEATED_ANALYSES:
                     self._blame(suspect, draft, result)
                 else:
                     self._learn(draft, result)
