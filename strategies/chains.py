@@ -37,7 +37,7 @@ def draw_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Dra
             chain.start(source.pick(ops))
         if not chain.extend(first):
             chain.start(first)
-        if not (source.chance(80) and chain.follow(name, second)):
+        if not (source.chance(70) and chain.follow(name, second)):
             chain.extend(second, newest=True)
     elif source.chance(50):
         chain.start(source.pick(ops))

@@ -22,9 +22,21 @@ def _crop(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Cal
             begins[axis] = source.integer(0, padded - sizes[axis])
         elif twist == "wider" and source.chance(70):
             sizes[axis] = source.integer(sizes[axis], padded - begins[axis])
+    return _window(maker, op, outputs[0], begins, sizes)
+
+
+def _slice_again(maker: Maker, op: str, _first: Call, outputs: Sequence[Operand]) -> Call:
+    """A plain window, which is what optimisers merge into the slice before. It mostly starts late."""
+    source, shape = maker.source, outputs[0].shape
+    begins = [source.integer(1, size - 1) if size > 1 and source.chance(70) else 0 for size in shape]
+    sizes = [source.integer(min(size, 1), size - begin) for size, begin in zip(shape, begins, strict=True)]
+    return _window(maker, op, outputs[0], begins, sizes)
+
+
+def _window(maker: Maker, op: str, x: Operand, begins: list[int], sizes: list[int]) -> Call:
     if op == "SLICE":
-        return Call(op, (outputs[0], maker.parameter(begins), maker.parameter(sizes)), {})
-    return strided_slice(maker, outputs[0], [Entry(b, b + size, 1) for b, size in zip(begins, sizes, strict=True)])
+        return Call(op, (x, maker.parameter(begins), maker.parameter(sizes)), {})
+    return strided_slice(maker, x, [Entry(begin, begin + size, 1) for begin, size in zip(begins, sizes, strict=True)])
 
 
 def _join(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
@@ -54,6 +66,7 @@ def _transpose_back(maker: Maker, op: str, first: Call, outputs: Sequence[Operan
 
 FOLLOWERS: dict[str, Follower] = {
     "chain.pad-then-slice": _crop,
+    "chain.slice-twice": _slice_again,
     "chain.split-then-join": _join,
     "chain.transpose-twice": _transpose_back,
 }
