@@ -11,7 +11,7 @@ from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
 from .draft import Draft, Port
 from .maker import Maker, Scope, Unfit
-from .pairs import FOLLOWERS
+from .pairs import FOLLOWERS, plain_steps
 from .source import Source
 from .valid import draw_call, with_repeat
 
@@ -35,7 +35,9 @@ def draw_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Dra
         name, first, second = source.pick(pairs)
         if length > 2 and source.chance(30):
             chain.start(source.pick(ops))
-        if not chain.extend(first):
+        if first == "STRIDED_SLICE" and not chain.calls and scope.max_rank >= 3 and source.chance(40):
+            chain.add(plain_steps(chain.maker))
+        elif not chain.extend(first):
             chain.start(first)
         if not (source.chance(70) and chain.follow(name, second)):
             chain.extend(second, newest=True)

@@ -25,6 +25,15 @@ def _crop(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Cal
     return _window(maker, op, outputs[0], begins, sizes)
 
 
+def plain_steps(maker: Maker) -> Call:
+    """A forward slice that skips elements and leaves enough for another, which freely drawn ones seldom do."""
+    source = maker.source
+    maker.begin_call(())
+    shape = tuple(source.shuffled([source.integer(5, 12), *(source.integer(1, 4) for _ in range(source.below(3)))]))
+    entries = [Entry(source.below(min(size, 3)), size, source.pick((2, 1, 3))) for size in shape]
+    return strided_slice(maker, maker.data(shape), entries)
+
+
 def _slice_again(maker: Maker, op: str, _first: Call, outputs: Sequence[Operand]) -> Call:
     """A plain window, which is what optimisers merge into the slice before. It mostly starts late."""
     source, shape = maker.source, outputs[0].shape

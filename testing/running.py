@@ -21,9 +21,9 @@ from ..conformance.jobs import interrupts
 from ..conformance.jobs.journal import Journal
 from ..conformance.jobs.pools import Pool
 from ..conformance.results import Report
-from ..conformance.runs.replay import _replay, with_findings
+from ..conformance.runs.replay import replay_folders, with_findings
 from ..conformance.runs.run import Books, Run
-from ..conformance.runs.search import _Search
+from ..conformance.runs.search import Search
 from ..conformance.settings import Settings
 from ..conformance.storage.cases import read_description
 from ..conformance.storage.files import slug
@@ -51,7 +51,7 @@ def search(request: pytest.FixtureRequest, settings: Settings, share: Share) -> 
         (books,) = run.books
         offered = {"gradient": books.info.gradients, "invalid": books.info.checks_models}
         suites = [suite for suite in share.suites if offered.get(suite, True)]
-        searcher = _Search(run, Journal(run.settings.out), seed)
+        searcher = Search(run, Journal(run.settings.out), seed)
         searcher.go("searching", searcher.units(suites), None)
         report = run.report("check", len({*memoryview(searcher.digests).cast("Q")}), seed)
     _fail_if_new(report, run.settings)
@@ -66,7 +66,7 @@ def search(request: pytest.FixtureRequest, settings: Settings, share: Share) -> 
 def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path) -> None:
     with _open_run(request, settings) as run:
         (books,) = run.books
-        items, cases = _replay(run, [folder], keep=True)
+        items, cases = replay_folders(run, [folder], keep=True)
         if any(counts["new"] for counts in books.counts.values()):
             run.finish(shrink=False)
         report = run.report("replay", cases, items=with_findings(run, items))

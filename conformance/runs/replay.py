@@ -23,7 +23,7 @@ from .run import Run, open_run
 def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Report:
     folders = find_cases(paths or [SHIPPED_CORPUS])
     with open_run(settings, listener) as run:
-        items, digests = _replay(run, folders, keep=True)
+        items, digests = replay_folders(run, folders, keep=True)
         run.finish(shrink=False)
         return run.report("replay", len(digests), items=with_findings(run, items))
 
@@ -31,7 +31,7 @@ def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Rep
 def shrink(settings: Settings, listener: Listener, path: Path) -> Report:
     folders = find_cases([path])
     with open_run(replace(settings, known=False), listener) as run:
-        items, digests = _replay(run, folders, keep=False)
+        items, digests = replay_folders(run, folders, keep=False)
         run.finish()
         if not run.findings and not run.problems:
             run.notes.append("Nothing fails, so there is nothing to shrink.")
@@ -51,7 +51,7 @@ def with_findings(run: Run, items: list[Item]) -> tuple[Item, ...]:
     return tuple(replace(item, finding=folders.get((item.backend, item.name), "")) for item in items)
 
 
-def _replay(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item], set[bytes]]:
+def replay_folders(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item], set[bytes]]:
     """With `keep`, a finding is shown by a stored case as it is, rather than by one made from it."""
     items, digests, unread = [], set(), 0
     shown: dict[Sighting, Example] = {}

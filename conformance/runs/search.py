@@ -38,7 +38,7 @@ def check(settings: Settings, listener: Listener) -> Report:
         infos = [books.info for books in run.books]
         offered = {"gradient": any(i.gradients for i in infos), "invalid": any(i.checks_models for i in infos)}
         suites = [suite for suite in settings.suites if offered.get(suite, True)]
-        search = _Search(run, journal, seed)
+        search = Search(run, journal, seed)
         total = None if settings.time and not settings.cases else sum(unit.size for unit in search.units(suites))
         search.go("searching", search.units(suites), total)
         targets = {op: reachable(op) for op in settings.ops if "valid" in suites}
@@ -59,7 +59,7 @@ def sweep(settings: Settings, listener: Listener) -> Report:
     settings = replace(settings, time=None)  # a settings file's is meant for `check`; a sweep runs its whole box
     units = list(plan.of_shard(plan.sweep_units(settings), settings.shard))
     with open_run(settings, listener, _jobs(settings, units)) as run:
-        search = _Search(run, Journal(settings.out), 0)
+        search = Search(run, Journal(settings.out), 0)
         search.go("sweeping", units, sum(unit.size for unit in units))
         swept = tuple(
             Swept(op, box.description, search.cases[op, number], search.points[op, number] == len(box))
@@ -79,7 +79,7 @@ def _jobs(settings: Settings, units: list[Unit]) -> int:
     return max(1, min(wanted, len(units)))
 
 
-class _Search:
+class Search:
     def __init__(self, run: Run, journal: Journal, seed: int) -> None:
         self.run, self.journal, self.seed = run, journal, seed
         self.digests = bytearray()

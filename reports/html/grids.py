@@ -52,8 +52,8 @@ def picture(evidence: Evidence) -> Picture:
     due_focus, got_focus = _first(due_marks), _first(got_marks)
     if due is not None and got is not None and due.shape != got.shape:
         # One may be wrong only in ending early: show its end beside what the other has there.
-        due_focus = due_focus if due_marks.any() else min(got_focus, due.size - 1)
-        got_focus = got_focus if got_marks.any() else min(due_focus, got.size - 1)
+        due_focus = due_focus if due_marks.any() else min(got_focus, max(due.size - 1, 0))
+        got_focus = got_focus if got_marks.any() else min(due_focus, max(got.size - 1, 0))
     traced = evidence.traces[evidence.run]
     maps, starts = origins(traced) if valid else ([], {})
     sources = maps[evidence.position] if not evidence.backward and evidence.position < len(maps) else None
