@@ -43,7 +43,7 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
         first,
         cases=sum(report.cases for report in reports),
         findings=in_order(findings),
-        tallies=tuple(Tally(*key, **counts) for key, counts in tallies.items()),
+        tallies=tuple(Tally(backend, op, suite, **counts) for (backend, op, suite), counts in tallies.items()),
         coverage={key: dict(counts) for key, counts in coverage.items()},
         pairs={key: max(report.pairs.get(key, 0) for report in reports) for key in coverage},
         gone=tuple(

@@ -38,7 +38,8 @@ class Entry:
         return not self.backends or any(name == backend or name.lower() == backend for name in self.backends)
 
     def cause(self, position: int) -> Cause:
-        nature: Nature = "limit" if self.limit else "refusal" if self.kinds == ("refused",) else "fault"
+        refuses_all = self.kinds == ("refused",) and not self.trigger.terms
+        nature: Nature = "limit" if self.limit else "refusal" if refuses_all else "fault"
         deadly = bool(self.kinds) and set(self.kinds) <= {"crash", "hang"}
         return Cause(CHAIN if "+" in self.op else self.op, self.suite, self.trigger, nature, deadly, position)
 

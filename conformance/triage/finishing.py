@@ -48,7 +48,7 @@ def plain_finding(backend: str, sighting: Sighting, example: Example) -> Finishe
         message=result.message,
         hits=sighting.hits,
         kinds=tuple(kind for kind in KINDS if kind in sighting.kinds or kind == result.kind),
-        limit=cause.nature == "refusal" and cause.suite == "valid" and cause.trigger.is_limit,
+        limit=cause.nature == "refusal" and cause.suite == "valid" and not sighting.clears,
         intermittent=cause.trigger == UNREPEATABLE,
         provenance=provenance(case, verdict, result),
     )

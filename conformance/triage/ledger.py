@@ -37,7 +37,9 @@ class Cause:
     entry: int | None = None  # the place in the profile of the entry that it stands for
 
     def __post_init__(self) -> None:
-        if self.nature == "refusal" and not self.trigger.is_limit:
+        # An index type that is refused only at some ranks is not checked at all, but misread.
+        misread = len(self.trigger.terms) > 1 and any(term.startswith("index.") for term in self.trigger.terms)
+        if self.nature == "refusal" and (misread or not self.trigger.is_limit):
             object.__setattr__(self, "nature", "fault")
 
     def explains(self, result: Result) -> bool:

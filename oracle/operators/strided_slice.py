@@ -74,6 +74,7 @@ RULES = (
         "Mask bit i belongs to entry i. Ellipsis goes before new axis, and that before shrink. Whatever an entry's "
         "kind has no use for is ignored, and so are the bits beyond the last entry.",
         {
+            "entries.many": "There are more than 8 entries, so the masks need more than a byte.",
             "ignored.values": "An ellipsis, new axis or index holds other values than the converter writes.",
             "ignored.bits": "An ellipsis, new axis or index has a second mask bit.",
             "ignored.extra-bits": "A mask has a bit beyond the last entry.",
@@ -216,6 +217,7 @@ def count_spare_axes(call: Call, kinds: Sequence[str], notes: Notes) -> int:
         notes.stop("slice.enough-axes", f"there are {rank - spare} ranges and indices for {rank} axes")
     if (call.options["ellipsis_mask"] & 0xFFFFFFFF).bit_count() > 1:
         notes.unspecified("slice.extra-ellipsis")
+    notes.features += ["entries.many"] * (len(kinds) - 8)
     if ellipses:
         notes.feature("ellipsis.covers-nothing", spare == 0)
         notes.feature("ellipsis.covers-several", spare > 1)

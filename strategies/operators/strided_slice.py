@@ -137,7 +137,10 @@ def draw(maker: Maker, x: Operand) -> Call:
     elif layout == "ellipsis":
         start = source.integer(0, rank)
         entries[start : source.integer(start, rank)] = [with_junk(maker, ELLIPSIS) if sloppy else ELLIPSIS]
-    for _ in range(source.weighted({0: 40, 1: 7, 2: 2}) if rank < maker.scope.max_rank else 0):
+    new_axes = source.weighted({0: 40, 1: 7, 2: 2}) if rank < maker.scope.max_rank else 0
+    if rank >= 4 and maker.rarely(4):
+        new_axes = source.integer(9, 10) - len(entries)
+    for _ in range(new_axes):
         entries.insert(source.integer(0, len(entries)), with_junk(maker, NEW_AXIS) if sloppy else NEW_AXIS)
     call = strided_slice(maker, x, entries)
     if maker.rarely(5):

@@ -35,6 +35,12 @@ def test_selected_elements_and_differences_are_marked(tmp_path):
     assert cells(received) == [("2.0", ""), ("1.0", "bad")]
 
 
+def test_elements_where_none_are_due_are_all_marked(tmp_path):
+    nothing = single("STRIDED_SLICE", [Fed(counting(1)), [0], [0], [1]], [(0,)])
+    found = stored(tmp_path, nothing, [[floats(1)]], kind="wrong-shape")
+    assert "bad" in picture(gather(found, tmp_path)).marks
+
+
 def test_the_sign_of_zero_is_a_difference(tmp_path):
     expected, received = drawn(tmp_path, padded(), floats(0, 1, 2, -0.0, 0)).results
     assert [mark for _, mark in cells(expected)] == ["fill", "", "", "due", "fill"]
