@@ -58,7 +58,8 @@ def plain_finding(backend: str, sighting: Sighting, example: Example) -> Finishe
 def recall(sighting: Sighting, stored: Case | None, subject: Subject) -> Finished | None:
     """A known finding is not shrunk again. It is shown by its stored case, if that still fails."""
     example = sighting.example
-    if stored and (result := subject.patiently(stored, judge(stored))).kind:
+    subject.sandbox.restart()
+    if stored and (result := subject.run_cases([(stored, judge(stored))])[0]).kind:
         example = Example(stored, result)
     return example and plain_finding(subject.name, sighting, example)
 
@@ -108,8 +109,9 @@ def _confirmations(case: Case, subject: Subject) -> list[Result]:
 def _smallest(draft: Draft, sighting: Sighting, like: Result, analyst: Analyst) -> Draft:
     from .lowering import lowered  # Hypothesis is slow to import, and a clean run has no use for it
 
+    slow = like.kind in ("crash", "hang")
     if draft.verdict.status != "valid":
-        return lowered(_plain(draft), lambda other: _same_breach(other, draft, like, analyst.subject))
+        return lowered(_plain(draft), lambda other: _same_breach(other, draft, like, analyst.subject), slow=slow)
     probe, trigger = analyst.prober(Failing(draft, like)), sighting.cause.trigger
 
     def fails(other: Draft) -> bool:
@@ -117,7 +119,7 @@ def _smallest(draft: Draft, sighting: Sighting, like: Result, analyst: Analyst) 
         return keeps and specials(other) <= specials(draft) and bool(probe(other))
 
     small = descend(draft, fails, by_size)
-    lower = lowered(small, fails)
+    lower = lowered(small, fails, slow=slow)
     return descend(lower, fails, by_size) if bulk(lower) < bulk(small) else small
 
 

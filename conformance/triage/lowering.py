@@ -20,16 +20,16 @@ from ...strategies.draft import Draft
 from ...strategies.recipe import resized
 from .shrinking import Predicate
 
-_MAX_NUMBERS, _MAX_ATTEMPTS = 80, 400
+_MAX_NUMBERS, _ATTEMPTS, _SLOW_ATTEMPTS = 80, 400, 40
 
 
 class _Accepted(Exception):
     pass
 
 
-def lower_numbers(numbers: Sequence[int], accept: Callable[[list[int]], bool]) -> None:
+def lower_numbers(numbers: Sequence[int], accept: Callable[[list[int]], bool], budget: int = _ATTEMPTS) -> None:
     """Offer `accept` ever smaller versions of the last list that it accepted."""
-    origin, attempts = InterestingOrigin.from_exception(_Accepted()), iter(range(_MAX_ATTEMPTS))
+    origin, attempts = InterestingOrigin.from_exception(_Accepted()), iter(range(budget))
 
     def test(data: ConjectureData) -> None:
         drawn = [data.draw_integer(min(number, 0), abs(number)) for number in numbers]
@@ -46,8 +46,8 @@ def lower_numbers(numbers: Sequence[int], accept: Callable[[list[int]], bool]) -
         runner.new_shrinker(start, lambda data: data.status == Status.INTERESTING).shrink()
 
 
-def lowered(draft: Draft, fails: Predicate) -> Draft:
-    """The draft with smaller sizes, parameters and options. `fails` sees only sound drafts."""
+def lowered(draft: Draft, fails: Predicate, *, slow: bool) -> Draft:
+    """The draft with smaller sizes, parameters and options. `fails` sees only sound drafts, and few if it is slow."""
     numbers, best = [number for call in draft.calls for number in _numbers(call)], draft
 
     def accept(drawn: list[int]) -> bool:
@@ -62,7 +62,7 @@ def lowered(draft: Draft, fails: Predicate) -> Draft:
         return best is other
 
     if 0 < len(numbers) <= _MAX_NUMBERS:
-        lower_numbers(numbers, accept)
+        lower_numbers(numbers, accept, _SLOW_ATTEMPTS if slow else _ATTEMPTS)
     return best
 
 
