@@ -4,7 +4,8 @@ A kernel that misreads int64 permutations fails on those that move the last axis
 edit shows that neither matters, since every case has one of the two. That most int64 cases fail does.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -40,13 +41,31 @@ class Evidence:
 
 
 def join_prevalent(ledger: Ledger, evidence: Evidence) -> None:
+    _join_total_refusals(ledger, evidence)
+    _join_pairs(ledger, evidence)
+
+
+def _join_total_refusals(ledger: Ledger, evidence: Evidence) -> None:
+    """Where no case has run, however plain it was made, the operator is missing."""
+    for op, count in Counter(sample.op for sample in evidence.samples).items():
+        held = [each for each in ledger.sightings if each.cause.op == op and each.cause.entry is None]
+        refusals = [each for each in held if each.kinds == {"refused"} and each.cause.suite == "valid"]
+        if refusals and count >= _FAILURES_UNTOLD and not evidence.ran[op]:
+            home, *others = refusals
+            home.cause = replace(home.cause, trigger=Trigger(()), nature="refusal")
+            for other in others:
+                if other in ledger.sightings:
+                    ledger.join(home, other)
+
+
+def _join_pairs(ledger: Ledger, evidence: Evidence) -> None:
     causes = [sighting.cause for sighting in ledger.sightings]
     new = [each for each in ledger.sightings if each.cause.entry is None and each.cause.suite != "invalid"]
     # A fault comes first, and so takes in the refusals that are only another symptom of it.
     for first, second in combinations(sorted(new, key=lambda each: each.cause.nature != "fault"), 2):
         if first.hits + second.hits and _are_one(first.cause, second.cause, causes, evidence):
             ledger.join(first, second)
-            return join_prevalent(ledger, evidence)
+            return _join_pairs(ledger, evidence)
     return None
 
 

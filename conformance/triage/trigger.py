@@ -69,6 +69,8 @@ class Trigger:
 
     def joined(self, other: "Trigger") -> "Trigger":
         """The narrowest trigger that covers both."""
+        if not self.terms or not other.terms:
+            return Trigger(())
         if self.covers(other) or other.covers(self):
             return self if self.covers(other) else other
         dtypes = self.dtypes and other.dtypes and self.dtypes | other.dtypes

@@ -89,6 +89,15 @@ def test_causes_are_joined_when_most_cases_with_their_common_part_fail(passing, 
     assert len(ledger.sightings) == findings
 
 
+def test_an_operator_that_never_ran_is_one_refusal():
+    ledger, evidence = Ledger(), Evidence()
+    for feature in ("shrink", "rank.0", "new-axis"):
+        ledger.add(Sighting(cause(feature, nature="refusal"), hits=5, kinds={"refused"}))
+        evidence.samples += [Sample("STRIDED_SLICE", frozenset({feature}), "refusal")] * 5
+    join_prevalent(ledger, evidence)
+    assert [(each.cause, each.hits) for each in ledger.sightings] == [(cause(nature="refusal"), 15)]
+
+
 @pytest.mark.parametrize("feature", ["ellipsis.covers-nothing", "end.clamped", "params.runtime", "rank.above-3"])
 def test_a_trigger_can_be_rewritten_away(feature):
     ledger = Ledger([cause(feature)])
