@@ -54,6 +54,12 @@ def chain_features(graph: Graph) -> list[str]:
     reads = [(index, operator.name) for operator in graph.operators for index in operator.inputs]
     found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]
     found += (f"dtype.{graph.tensors[index].dtype}" for index in graph.outputs[:1])
+    found += (
+        "params.runtime"
+        for operator in graph.operators
+        for position, index in enumerate(operator.inputs)
+        if index in graph.inputs and SPECS[operator.name].input(position).role == "parameter"
+    )
     for index, reader in reads:
         if index in graph.outputs:
             found.append("chain.exposed")

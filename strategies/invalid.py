@@ -1,13 +1,15 @@
 """Cases that break one rule alone, or fall in one gap: each is a single edit away from a valid twin."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, product
+from typing import TypeAlias
 
 import numpy as np
 
 from ..model import LimitError, Quantization, Tensor
-from ..model.dtypes import NUMPY_TYPES
+from ..model.graph import Shape
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling, examine
@@ -23,20 +25,34 @@ TWIN_SCOPE = Scope(dtypes=("float32", "int8"), max_rank=4, modest=True)
 _MAX_NUMBERS = 8
 
 
+# The way in which an edit spoils a call. Under one way, each list holds calls ever further from the twin.
+Way: TypeAlias = tuple[object, ...]
+Edits: TypeAlias = Iterator[tuple[Way, Iterable[Call]]]
+
+
 def draw_spoilt(source: Source, op: str) -> dict[str, list[Draft]]:
     """The spoilt versions of one valid twin, by the rule that they break or the gap that they fall in."""
-    twin = examine(draw_call(Maker(source, TWIN_SCOPE), op))
     found: dict[str, list[Draft]] = {}
-    for call in (*RECIPES[op].spoil(twin.call), *_edits(twin)):
-        with suppress(LimitError):
-            ruling = examine(call)
-            if ruling.status == "valid":
-                continue
-            call = _declared(ruling, twin.tensors())
-            notes = examine(call).notes
-            if len(faults := {*notes.breaches, *notes.gaps}) == 1:
-                found.setdefault(faults.pop(), []).append(Draft((call,)))
+    for rule, _, draft in draw_spoilt_ways(source, op):
+        found.setdefault(rule, []).append(draft)
     return found
+
+
+def draw_spoilt_ways(source: Source, op: str) -> Iterator[tuple[str, Way, Draft]]:
+    """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
+    twin = examine(draw_call(Maker(source, TWIN_SCOPE), op))
+    own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].spoil(twin.call)))
+    for way, calls in chain(own, _edits(twin)):
+        broken = set()
+        for call in calls:
+            with suppress(LimitError):
+                if (ruling := examine(call)).status == "valid":
+                    continue
+                spoilt = _declared(ruling, twin.tensors())
+                notes = examine(spoilt).notes
+                if len(faults := {*notes.breaches, *notes.gaps}) == 1 and not faults <= broken:
+                    broken |= faults
+                    yield faults.pop(), way, Draft((spoilt,))
 
 
 def _declared(ruling: Ruling, fallback: tuple[Tensor, ...]) -> Call:
@@ -48,26 +64,36 @@ def _declared(ruling: Ruling, fallback: tuple[Tensor, ...]) -> Call:
     return replace(call, declared=tuple(t._replace(shape=tuple(max(size, 0) for size in t.shape)) for t in tensors))
 
 
-def _edits(twin: Ruling) -> Iterator[Call]:
+def _edits(twin: Ruling) -> Edits:
     call, spec = twin.call, SPECS[twin.call.op]
     data = call.operands[spec.data_index]
-    yield call.with_operands(call.operands[:-1])
-    yield call.with_operands((*call.operands, call.operands[-1]))
-    yield call.with_operands((*call.operands, data, data))
-    for outputs in _wrong_declarations(twin.tensors()):
-        yield replace(call, declared=outputs, output_quantization=outputs[0].quantization if outputs else None)
+    yield ("fewer",), [call.with_operands(call.operands[:-1])]
+    yield ("more",), [call.with_operands((*call.operands, *extra)) for extra in (call.operands[-1:], (data, data))]
+    for how, outputs in _wrong_declarations(twin.tensors()):
+        yield (how,), [replace(call, declared=outputs, output_quantization=outputs[0].quantization)]
     edges = {edge for size in (*data.shape, data.rank) for edge in (size, size + 1, -size - 1, -size - 2)} | {0, -1, -2}
     for name, option in call.options.items():
-        if type(option) is int and not name.endswith("_mask"):
-            for number in sorted(edges | {option + 1, option - 1}):
-                yield call.with_options(**{name: number})
+        for sign in (1, -1) if type(option) is int and not name.endswith("_mask") else ():
+            yield (name, sign), [call.with_options(**{name: number}) for number in _away(option, sign, edges)]
     for i, operand in enumerate(call.operands[:_MAX_NUMBERS]):
-        is_parameter = spec.input(i).role == "parameter"
-        for other in (
-            *_other_shapes(operand),
-            *(_wrong_parameters(operand, edges) if is_parameter else _unlike(operand)),
-        ):
-            yield call.with_operand(i, other)
+        entry = spec.input(i)
+        for how, other in (*_other_shapes(operand), *_other_types(operand, entry.role)):
+            yield (entry.name, i > len(spec.inputs) - 1, how), [call.with_operand(i, other)]
+        numbers = operand.value.ravel().tolist()[:_MAX_NUMBERS] if entry.role == "parameter" else []
+        for (position, number), sign in product(enumerate(numbers), (1, -1)):
+            yield (entry.name, sign), _with_number(call, i, position, _away(number, sign, edges))
+
+
+def _away(number: int, sign: int, edges: set[int]) -> list[int]:
+    return sorted((edge for edge in edges | {number + sign} if sign * (edge - number) > 0), reverse=sign < 0)
+
+
+def _with_number(call: Call, index: int, position: int, numbers: list[int]) -> Iterator[Call]:
+    for number in numbers:
+        changed = call.operands[index].value.copy()
+        with suppress(OverflowError):
+            changed.reshape(-1)[position] = number
+            yield call.with_values(index, changed)
 
 
 def _shifted(quantization: Quantization) -> Iterator[Quantization]:
@@ -75,43 +101,32 @@ def _shifted(quantization: Quantization) -> Iterator[Quantization]:
     yield Quantization.per_tensor(quantization.scale, quantization.zero_point ^ 1)
 
 
-def _wrong_declarations(outputs: tuple[Tensor, ...]) -> Iterator[tuple[Tensor, ...]]:
-    *others, last = outputs
-    yield (*outputs, last)
-    if others:
-        yield tuple(others)
-    yield (*others, last._replace(dtype="int32", quantization=None))
-    for axis, size in enumerate(last.shape):
-        for other in (size + 1, size - 1) if size > 1 else (size + 1,):
-            yield (*others, last._replace(shape=(*last.shape[:axis], other, *last.shape[axis + 1 :])))
-    yield (*others, last._replace(shape=(*last.shape, 2)))
-    for quantization in _shifted(last.quantization) if last.quantization else ():
-        yield tuple(tensor._replace(quantization=quantization) for tensor in outputs)
-
-
-def _other_shapes(operand: Operand) -> Iterator[Operand]:
-    shape = operand.shape
+def _near(shape: Shape) -> Iterator[tuple[str, Shape]]:
     for axis, size in enumerate(shape):
-        for other in (size + 1, size - 1) if size > 1 else (size + 1,):
-            yield resized(operand, (*shape[:axis], other, *shape[axis + 1 :]))
-    yield resized(operand, (*shape, 2))
-    yield resized(operand, (1, *shape))
-    if shape:
-        yield resized(operand, shape[1:])
+        for how, other in (("longer", size + 1), ("shorter", size - 1))[: 1 + (size > 1)]:
+            yield f"{how} {'later' if axis else 'first'} axis", (*shape[:axis], other, *shape[axis + 1 :])
+    yield "another axis", (*shape, 2)
 
 
-def _unlike(operand: Operand) -> Iterator[Operand]:
+def _wrong_declarations(outputs: tuple[Tensor, ...]) -> Iterator[tuple[str, tuple[Tensor, ...]]]:
+    *others, last = outputs
+    yield "another output", (*outputs, last)
+    if others:
+        yield "an output less", tuple(others)
+    yield "output type", (*others, last._replace(dtype="int32", quantization=None))
+    for how, shape in _near(last.shape):
+        yield how.split()[0], (*others, last._replace(shape=shape))
+    for i, quantization in enumerate(_shifted(last.quantization) if last.quantization else ()):
+        yield f"quantization {i}", tuple(tensor._replace(quantization=quantization) for tensor in outputs)
+
+
+def _other_shapes(operand: Operand) -> Iterator[tuple[str, Operand]]:
+    shapes = [*_near(operand.shape), ("a unit axis", (1, *operand.shape)), ("an axis less", operand.shape[1:])]
+    return ((how, resized(operand, shape)) for how, shape in shapes)
+
+
+def _other_types(operand: Operand, role: str) -> Iterator[tuple[str, Operand]]:
     with np.errstate(all="ignore"):
-        yield Operand(operand.value.astype(np.int32), operand.constant)
-    for quantization in _shifted(operand.quantization) if operand.quantization else ():
-        yield operand._replace(quantization=quantization)
-
-
-def _wrong_parameters(operand: Operand, edges: set[int]) -> Iterator[Operand]:
-    yield operand._replace(value=operand.value.astype(NUMPY_TYPES["float32"]))
-    for position, number in enumerate(operand.value.ravel().tolist()[:_MAX_NUMBERS]):
-        for other in sorted(edges | {number + 1, number - 1}):
-            changed = operand.value.copy()
-            with suppress(OverflowError):
-                changed.reshape(-1)[position] = other
-                yield operand.holding(changed)
+        yield "type", Operand(operand.value.astype(np.float32 if role == "parameter" else np.int32), operand.constant)
+    for i, quantization in enumerate(_shifted(operand.quantization) if operand.quantization else ()):
+        yield f"quantization {i}", operand._replace(quantization=quantization)

@@ -7,6 +7,7 @@ from itertools import islice
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling
+from .recipe import resized
 from .registry import RECIPES
 
 _MAX_CANDIDATES = 14
@@ -22,6 +23,11 @@ def _resized(call: Call) -> Iterator[Call]:
     shape, axes = data.shape, range(data.rank)
     # Which axis changes, and whether it grows, follows from the call, so that it varies between cases.
     twist = sum(shape)
+    last = SPECS[call.op].indices(call, "data")[-1]
+    if twist % 2 and (other_data := call.operands[last]) is not data and not other_data.constant:
+        for axis, size in enumerate(other_data.shape):
+            longer = (*other_data.shape[:axis], size + 1, *other_data.shape[axis + 1 :])
+            yield call.with_operand(last, resized(other_data, longer))
     for change in (1, 0, -1) if twist % 3 else (-1, 1, 0):
         for axis in [] if data.constant else [(axis + twist) % data.rank for axis in axes]:
             size = shape[axis] + change if change else 2 * shape[axis]

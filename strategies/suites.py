@@ -10,7 +10,7 @@ from ..oracle.vocabulary import FEATURES, reachable
 from .chains import CHAIN_DTYPES, draw_backward, draw_chain
 from .draft import Draft
 from .edits import bulk
-from .invalid import draw_spoilt
+from .invalid import draw_spoilt_ways
 from .maker import Scope
 from .source import Dullest, Seeded, Source
 from .valid import draw_valid
@@ -86,11 +86,11 @@ def _steered(draw: Callable[[], Draft], count: int, targets: Iterable[str]) -> I
 
 
 def _spoilt(source: Source, op: str, count: int, dull_start: bool) -> Iterator[Draft]:
-    """Rules take turns, each with its smallest cases first."""
-    waiting: dict[str, list[Draft]] = {}
+    """Each way of breaking each rule takes its turn. The smallest cases are run first."""
+    waiting: dict[object, list[Draft]] = {}
     for twin in range(8 + count // 12):
-        for rule, drafts in draw_spoilt(Dullest() if dull_start and not twin else source, op).items():
-            waiting.setdefault(rule, []).extend(source.shuffled(drafts)[:3])
+        for rule, way, draft in draw_spoilt_ways(Dullest() if dull_start and not twin else source, op):
+            waiting.setdefault((rule, way), []).append(draft)
     queues = [source.shuffled(drafts) for drafts in waiting.values()]
     turns = [queue[turn] for turn in range(count) for queue in queues if turn < len(queue)]
     return iter(sorted(turns[:count], key=bulk))
@@ -104,5 +104,5 @@ def covering_drafts(op: str, seed: int) -> list[Draft]:
         if not draft.features <= seen:
             chosen.append(draft)
             seen |= draft.features
-    spoilt = {draft.verdict.rule: draft for draft in reversed(list(unit_drafts("invalid", op, (), seed, 0, 60)))}
+    spoilt = {draft.verdict.rule: draft for draft in reversed(list(unit_drafts("invalid", op, (), seed, 0, 100)))}
     return chosen + [draft for draft in spoilt.values() if draft.verdict.status == "invalid"]

@@ -14,7 +14,7 @@ from .units import Unit
 UNIT_CASES = 500
 TIMED_UNIT_CASES = 100  # so that a short --time reaches every operator
 SWEEP_POINTS = 20_000
-INVALID_CASES, CHAIN_CASES = 100, 80  # the valid suite's default budget is in each operator's recipe
+INVALID_CASES, CHAIN_CASES = 150, 80  # the valid suite's default budget is in each operator's recipe
 _WAVE_UNITS = 256
 
 

@@ -33,6 +33,8 @@ def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refus
                 break
         needed -= inherent
     needed = _without_spellings(draft, _without_accidents(draft, needed, probe), probe)
+    if draft.second:  # what was kept from the first call is the bug; the rest only makes it show
+        return Trigger.of(f for f in needed if f.startswith(("invoke.", "shape.", "params.runtime", "index.")))
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
     # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
     limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}

@@ -9,7 +9,7 @@ from ...oracle.vocabulary import closure, essentials, is_circumstance
 # What a runtime may fairly leave out: types, ranks, counts, empty tensors, and what is not known until run time.
 LIMIT_FEATURES = (
     "dtype.", "index.", "quantized", "rank.", "count.", "input.empty", "output.empty", "params.runtime", "fill.runtime",
-    "shape.dynamic", "invoke.twice.resized",
+    "shape.dynamic", "invoke.twice.resized", "invoke.twice.new-params",
 )  # fmt: skip
 
 

@@ -1,9 +1,10 @@
 """STRIDED_SLICE. Uniform bounds would leave most results empty, so the elements are chosen first, then spelled."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
-from ...model.graph import Shape
+from ...model.graph import Shape, Tensor
 from ...oracle.call import Call, Operand
 from ...oracle.notes import Notes
 from ...oracle.operators.strided_slice import MASKS, Entry, bound, read_entries, walk_range
@@ -330,6 +331,9 @@ def spoil(call: Call) -> Iterator[Call]:
     entries, shape = read_entries(call), call.operands[0].shape
     yield from rebuilt(call, [*entries, *[Entry(0, 1, 1)] * (len(shape) + 1 - len(entries))])
     yield from rebuilt(call, [ELLIPSIS, *entries[1:], ELLIPSIS])
+    x = call.operands[0]
+    for twice in rebuilt(call, [whole(size)._replace(ellipsis=axis < 2) for axis, size in enumerate(shape)]):
+        yield replace(twice, declared=(Tensor(x.dtype, shape, x.quantization),))
     yield call.with_options(offset=True)
     yield call.with_options(ellipsis_mask=1 | 1 << len(entries))
     yield call.with_operand(3, call.operands[3]._replace(value=call.operands[3].value.astype("int64")))
@@ -382,6 +386,7 @@ RECIPES = [
             "ignored.": without_ignored,
             "ellipsis": without_ellipsis,
             "new-axis": without_new_axis,
+            "rank.above": without_new_axis,
             "entries.": all_entries,
             "shrink": entrywise(plainer_index, "shrink"),
             "output.empty": entrywise(plain_ranges),
