@@ -294,6 +294,8 @@ def without_ellipsis(call: Call) -> Iterator[Call]:
 
 def without_new_axis(call: Call) -> Iterator[Call]:
     entries = read_entries(call)
+    if len(others := [entry for entry in entries if entry.kind != "new-axis"]) < len(entries) - 1:
+        yield from rebuilt(call, others)
     for i, entry in enumerate(entries):
         if entry.kind == "new-axis":
             yield from rebuilt(call, entries[:i] + entries[i + 1 :])
