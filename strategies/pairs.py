@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from ..oracle.call import Call, Operand
-from ..oracle.operators.strided_slice import Entry
+from ..oracle.operators.strided_slice.drawing import Entry
 from .dimensions import spell_axis
 from .maker import Maker
-from .operators.strided_slice import strided_slice
+from .operators.strided_slice.drawing import strided_slice
 
 # Given the second operator's name, the first call and its outputs: the second call, on some of those outputs.
 Follower = Callable[[Maker, str, Call, Sequence[Operand]], Call]

@@ -17,7 +17,8 @@ from .dimensions import draw_axis, draw_shape
 from .draft import Draft
 from .invalid import draw_spoilt
 from .maker import Maker, Scope
-from .operators import pad, strided_slice
+from .operators.pad import draw_paddings
+from .operators.strided_slice.drawing import draw_masks
 from .source import Source
 from .valid import draw_call
 from .values import draw_flavour, draw_values
@@ -132,14 +133,14 @@ def axes(rank: int) -> st.SearchStrategy[int]:
 def paddings(shape: Shape) -> st.SearchStrategy[list[list[int]]]:
     """A [before, after] pair for each axis."""
     sizes = _sizes(shape)
-    return _strategy(lambda source: pad.draw_paddings(Maker(source, Scope()), sizes))
+    return _strategy(lambda source: draw_paddings(Maker(source, Scope()), sizes))
 
 
 def masks(entries: int) -> st.SearchStrategy[dict[str, int]]:
     """STRIDED_SLICE's five masks for so many entries, with one kind for each entry and at most one ellipsis."""
     _require_whole(entries=entries)
     _require(0 <= entries <= 31, f"entries={entries} is not within 0 to 31")
-    return _strategy(lambda source: strided_slice.draw_masks(source, entries))
+    return _strategy(lambda source: draw_masks(source, entries))
 
 
 def cases(

@@ -1,20 +1,15 @@
-"""Single calls, written briefly, and what the oracle says of them."""
+"""`rulings` for operators with one data input, which is given by its shape."""
 
 import numpy as np
 
-from opsieve.oracle.call import Call, Operand
-from opsieve.oracle.registry import SPECS
-from opsieve.oracle.ruling import examine
-from opsieve.strategies.maker import Maker, Scope
-from opsieve.strategies.source import Seeded
-from opsieve.strategies.valid import draw_call
+from opsieve.oracle.call import Operand
+from support import rulings
 
 
 def ruling(op, shape, *parameters, quantization=None, **options):
     """The ruling on an input that counts 1, 2, 3, ... through this shape."""
     data = np.arange(1, np.prod(shape, dtype=int) + 1, dtype=np.int8 if quantization else np.float32).reshape(shape)
-    constants = [Operand(np.asarray(p, getattr(p, "dtype", np.int32)), constant=True) for p in parameters]
-    return examine(Call(op, (Operand(data, False, quantization), *constants), {**SPECS[op].options, **options}))
+    return rulings.ruling(op, Operand(data, False, quantization), *parameters, **options)
 
 
 def result(*arguments, **options):
@@ -25,21 +20,14 @@ def result(*arguments, **options):
 
 
 def faults(*arguments, **options):
-    notes = ruling(*arguments, **options).notes
-    return [*notes.breaches, *notes.gaps]
+    return list(rulings.faults(ruling(*arguments, **options))[1:])
 
 
 def features(prefix, *arguments, **options):
     """The features that start with a prefix, without it."""
-    found = ruling(*arguments, **options).notes.features
-    return {name.removeprefix(prefix) for name in found if name.startswith(prefix)}
+    return {name.removeprefix(prefix) for name in rulings.features(ruling(*arguments, **options), prefix)}
 
 
 def assert_agrees(op, reference):
-    """The oracle gives what `reference(x, *parameters, **options)` does, over drawn calls."""
-    source = Seeded("reference", op)
-    for _ in range(200):
-        call = draw_call(Maker(source, Scope(dtypes=("int32",))), op)
-        x, *parameters = call.operands
-        expected = reference(x.value, *(parameter.numbers() for parameter in parameters), **call.options)
-        np.testing.assert_array_equal(examine(call).values()[0], expected, strict=True)
+    """`reference` gets the parameters as lists."""
+    rulings.assert_agrees(op, lambda x, *rest, **options: reference(x, *(each.tolist() for each in rest), **options))
