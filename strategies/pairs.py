@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ..oracle.call import Call, Operand
-from ..oracle.operators.strided_slice.drawing import Entry
+from ..oracle.operators.strided_slice import Entry
 from .dimensions import spell_axis
 from .maker import Maker
 from .operators.strided_slice.drawing import strided_slice
