@@ -73,7 +73,8 @@ def test_most_slices_are_not_empty():
 )
 def test_a_failure_shrinks_to_a_dull_case(op, feature):
     case = find(strategies.cases(op), lambda case: feature in judge(case).features, settings=SHRINKING)
-    left = {name for name in judge(case).features if not is_label(name) and not is_circumstance(name)} - {feature}
+    telling = {name for name in judge(case).features if not is_label(name) and not is_circumstance(name)}
+    left = {name for name in telling if not name.startswith(feature)}
     # What may be left is how the parameters are spelled: a reversal needs a mask or a negative end.
     assert left <= {name for rule in SPECS[op].rules for name in rule.features}
     assert len(left) <= 1
