@@ -98,6 +98,13 @@ def _gather_nd(node: Node, x: Any, indices: Any) -> Any:
     return tf.squeeze(raw.GatherNd(params=tf.expand_dims(x, 0), indices=indices), 0)
 
 
+def _tile(node: Node, x: Any, multiples: Any) -> Any:
+    # TensorFlow's gradient gives each multiple an axis of its own, and the product of those sizes overflows.
+    huge = max(multiples.numpy().ravel().tolist(), default=0) >= 2**30
+    _lacks("TILE's gradient for empty data with huge multiples", node.differentiating and 0 in x.shape and huge)
+    return raw.Tile(input=x, multiples=_index(multiples))
+
+
 def _transpose(node: Node, x: Any, order: Any) -> Any:
     if node.differentiating:  # the op takes negative axes, but its gradient does not
         order = tf.where(order < 0, order + x.shape.rank, order)
@@ -156,7 +163,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "SPLIT_V": _split_v,
     "SQUEEZE": lambda node, x: raw.Squeeze(input=x, axis=node.options["squeeze_dims"] or ()),
     "STRIDED_SLICE": _strided_slice,
-    "TILE": lambda _, x, multiples: raw.Tile(input=x, multiples=_index(multiples)),
+    "TILE": _tile,
     "TRANSPOSE": _transpose,
     "UNPACK": lambda node, x: raw.Unpack(value=x, num=node.options["num"], axis=node.options["axis"]),
 }
