@@ -43,7 +43,7 @@ def draw_spoilt_ways(source: Source, op: str) -> Iterator[tuple[str, Way, Draft]
     twin = examine(draw_call(Maker(source, TWIN_SCOPE), op))
     own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].spoil(twin.call)))
     for way, calls in chain(own, _edits(twin)):
-        broken = set()
+        broken: set[str] = set()
         for call in calls:
             with suppress(LimitError):
                 if (ruling := examine(call)).status == "valid":

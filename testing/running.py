@@ -66,10 +66,10 @@ def search(request: pytest.FixtureRequest, settings: Settings, share: Share) -> 
 def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path) -> None:
     with _open_run(request, settings) as run:
         (books,) = run.books
-        items, cases = replay_folders(run, [folder], keep=True)
+        items, digests = replay_folders(run, [folder], keep=True)
         if any(counts["new"] for counts in books.counts.values()):
             run.finish(shrink=False)
-        report = run.report("replay", cases, items=with_findings(run, items))
+        report = run.report("replay", len(digests), items=with_findings(run, items))
     (item,) = items
     if item.outcome == "could not run":
         _fail(item.detail)
