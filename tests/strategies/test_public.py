@@ -78,7 +78,8 @@ def test_a_failure_shrinks_to_a_dull_case(op, feature):
     # What may be left is how the parameters are spelled: a reversal needs a mask or a negative end.
     assert left <= {name for rule in SPECS[op].rules for name in rule.features}
     assert len(left) <= 1
-    assert case.inputs[0].size <= 2
+    # Hypothesis cannot always move the special entry to the first axis, so an idle axis may stay before it.
+    assert case.inputs[0].shape in ((1,), (2,), (2, 2))
 
 
 @pytest.mark.parametrize("op", sorted(SPECS))
