@@ -86,7 +86,7 @@ def _replay_one(run: Run, position: int, name: str, stored: StoredCase, shown: d
         example = Example(case, result)
         shown[sighting] = min(example, shown.get(sighting, example), key=lambda each: each.rank)
     on_record = books.info.name in stored.failed_on
-    outcome: Outcome = "still failing" if on_record else "failed"
+    outcome: Outcome = "still failing" if on_record or standing == "known" else "failed"
     if standing in ("passed", "unsupported"):
         outcome = "unsupported" if standing == "unsupported" else "fixed" if on_record else "passed"
     return Item(name, books.info.name, outcome, expression(first_trace(verdict)), result.summary or result.message)
