@@ -77,11 +77,12 @@ def check_declared(spec: Spec, call: Call, outputs: list[Output], notes: Notes) 
         notes.stop("outputs.count", f"it has {len(call.declared)} output(s), not {len(outputs)}")
     dtype = call.operands[spec.data_index].dtype
     static = all(call.operands[i].constant for i in spec.indices(call, "parameter"))
+    shaped = not notes.breaches  # the rules give no shape to a call that breaks one
     for position, (tensor, output) in enumerate(zip(call.declared, outputs, strict=True)):
         if tensor.dtype != dtype:
             notes.invalid("outputs.same-type", f"output {position} is {tensor.dtype}, but the data is {dtype}")
         binding = tensor.signature is not None or (static and tensor.has_rank)
-        if binding and min(output.shape, default=0) >= 0 and not tensor.admits(output.shape):
+        if binding and shaped and min(output.shape, default=0) >= 0 and not tensor.admits(output.shape):
             notes.invalid(
                 "outputs.declared-shape",
                 f"output {position} is declared {list(tensor.signature or tensor.shape)}, not {list(output.shape)}",

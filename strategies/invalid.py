@@ -43,25 +43,30 @@ def draw_spoilt_ways(source: Source, op: str) -> Iterator[tuple[str, Way, Draft]
     twin = examine(draw_call(Maker(source, TWIN_SCOPE), op))
     own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].spoil(twin.call)))
     for way, calls in chain(own, _edits(twin)):
-        broken: set[str] = set()
+        broken: set[tuple[str, int]] = set()
         for call in calls:
             with suppress(LimitError):
                 if (ruling := examine(call)).status == "valid":
                     continue
-                spoilt = _declared(ruling, twin.tensors())
-                notes = examine(spoilt).notes
-                if len(faults := {*notes.breaches, *notes.gaps}) == 1 and not faults <= broken:
-                    broken |= faults
-                    yield faults.pop(), way, Draft((spoilt,))
+                for guess, spoilt in enumerate(_declared(ruling, twin.tensors())):
+                    notes = examine(spoilt).notes
+                    rule, *more = *notes.breaches, *notes.gaps
+                    if not more and (rule, guess) not in broken:
+                        broken.add((rule, guess))
+                        yield rule, (*way, guess), Draft((spoilt,))
 
 
-def _declared(ruling: Ruling, fallback: tuple[Tensor, ...]) -> Call:
-    """Declare the outputs that a careless kernel would compute, so that no shape check refuses in the rule's place."""
+def _declared(ruling: Ruling, of_twin: tuple[Tensor, ...]) -> list[Call]:
+    """Declare the outputs that a careless kernel would compute, so that no shape check refuses in the rule's place.
+
+    One such kernel carries on with the arithmetic, and another passes over what is wrong.
+    """
     call = ruling.call
     if call.declared is not None:
-        return call
-    tensors = fallback if ruling.outputs is None else ruling.tensors()
-    return replace(call, declared=tuple(t._replace(shape=tuple(max(size, 0) for size in t.shape)) for t in tensors))
+        return [call]
+    tensors = of_twin if ruling.outputs is None else ruling.tensors()
+    carried_on = tuple(tensor._replace(shape=tuple(max(size, 0) for size in tensor.shape)) for tensor in tensors)
+    return [replace(call, declared=outputs) for outputs in dict.fromkeys((carried_on, of_twin))]
 
 
 def _edits(twin: Ruling) -> Edits:

@@ -1,53 +1,23 @@
-"""The cases of one work unit. The seed fixes them; coverage steers which of the drawn ones are kept."""
+"""The cases of one work unit."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
 
 from ..oracle.context import CHAIN_RULE, PAIRS
-from ..oracle.vocabulary import FEATURES, reachable
+from ..oracle.vocabulary import reachable
 from .chains import CHAIN_DTYPES, draw_backward, draw_chain
 from .draft import Draft
 from .edits import bulk
 from .invalid import draw_spoilt_ways
 from .maker import Scope
 from .source import Dullest, Seeded, Source
+from .steering import Bold, steered
 from .valid import draw_valid
 
-_BITS = {feature: 1 << position for position, feature in enumerate(sorted(FEATURES))}
-_REDRAWS = 1  # for a case that shows no new pair of features
-_HUNTS = 1500  # draws that a unit may spend on features that are still unseen near its end
-_CHAIN_SCOPE = Scope(dtypes=CHAIN_DTYPES, max_rank=5)
-
-
-@dataclass
-class Coverage:
-    counts: Counter[str] = field(default_factory=Counter)
-    partners: dict[str, int] = field(default_factory=dict)  # for each feature, a bit for each one seen with it
-
-    def add(self, features: frozenset[str]) -> None:
-        self.counts.update(features)
-        bits = _bits(features)
-        for feature in features:
-            self.partners[feature] = self.partners.get(feature, 0) | bits
-
-    def is_new(self, features: frozenset[str]) -> bool:
-        bits = _bits(features)
-        return any(bits & ~self.partners.get(feature, 0) for feature in features)
-
-    def merge(self, other: "Coverage") -> None:
-        self.counts.update(other.counts)
-        for feature, bits in other.partners.items():
-            self.partners[feature] = self.partners.get(feature, 0) | bits
-
-    @property
-    def pairs(self) -> int:
-        return sum(bits.bit_count() - 1 for bits in self.partners.values()) // 2
-
-
-def _bits(features: Iterable[str]) -> int:
-    return sum(map(_BITS.__getitem__, features))
+# The rarest bugs show in bold cases. If those changed with the seed, a gate would keep failing on bugs that were
+# there all along, so as far as the default budget goes they are the same for every seed.
+_FIXED_UNITS = 6
 
 
 def chain_targets(ops: Sequence[str]) -> list[str]:
@@ -63,26 +33,17 @@ def unit_drafts(suite: str, op: str, ops: Sequence[str], seed: int, index: int, 
         # Any case that breaks a rule shows a missing check, and what follows is undefined behaviour. Searching
         # afresh with each seed would only make a gate flaky, so this suite is one fixed, endless list.
         return _spoilt(Seeded(suite, op, index), op, count, dull_start=index == 0)
-    source = Seeded(seed, suite, op, index)
-    if suite == "chain":
-        return _steered(partial(draw_chain, source, op, ops, _CHAIN_SCOPE), count, ())
-    if suite == "gradient":
-        return _steered(partial(draw_backward, source, op, ops, Scope()), count, ())
-    targets = reachable(op) if index == 0 and count >= 100 else ()
-    return _steered(partial(draw_valid, source, op, Scope()), count, targets)
-
-
-def _steered(draw: Callable[[], Draft], count: int, targets: Iterable[str]) -> Iterator[Draft]:
-    seen, unseen, hunts = Coverage(), set(targets), _HUNTS
-    for left in range(count, 0, -1):
-        draft = draw()
-        for _ in range(_REDRAWS):
-            draft = draft if seen.is_new(draft.features) else draw()
-        while left <= len(unseen) and hunts and unseen.isdisjoint(draft.features):
-            draft, hunts = draw(), hunts - 1
-        seen.add(draft.features)
-        unseen -= draft.features
-        yield draft
+    draw = {
+        "valid": partial(draw_valid, op=op, scope=Scope()),
+        "chain": partial(draw_chain, op=op, ops=ops, scope=Scope(dtypes=CHAIN_DTYPES, max_rank=5)),
+        "gradient": partial(draw_backward, op=op, ops=ops, scope=Scope()),
+    }[suite]
+    targets = reachable(op) if (suite, index) == ("valid", 0) and count >= 100 else ()
+    usual = steered(partial(draw, Seeded(seed, suite, op, index)), count - count // 2)
+    bold = steered(
+        partial(draw, Bold(seed if index >= _FIXED_UNITS else None, "bold", suite, op, index)), count // 2, targets
+    )
+    return (draft for pair in zip_longest(usual, bold) for draft in pair if draft)
 
 
 def _spoilt(source: Source, op: str, count: int, dull_start: bool) -> Iterator[Draft]:

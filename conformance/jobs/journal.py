@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ...strategies.suites import Coverage
+from ...strategies.steering import Coverage
 from ..errors import UsageError
 from ..storage.files import read_bytes, write_text
 from ..triage.ledger import Cause, Sighting

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...strategies.suites import Coverage
+from ...strategies.steering import Coverage
 from ..triage.ledger import Cause, Sighting
 from .bench import Bench
 

@@ -13,7 +13,8 @@ import numpy as np
 
 from ...oracle.vocabulary import reachable
 from ...strategies.registry import RECIPES
-from ...strategies.suites import Coverage, chain_targets
+from ...strategies.steering import Coverage
+from ...strategies.suites import chain_targets
 from ..errors import UsageError
 from ..events import Listener, Phase, Progress
 from ..jobs import interrupts, plan
