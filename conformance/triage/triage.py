@@ -95,53 +95,58 @@ class Triage:
                 sighting.offer(example_of(draft, result))
 
     def _explain(self, draft: Draft, result: Result) -> None:
+        """Take suspected causes away one by one, until the case passes or shows a new one."""
         for _ in range(_MAX_REWRITES):
             if result.outcome == "passed":
                 return
             suspects = [each for each in self.ledger.carried_by(draft) if each.cause.explains(result)]
             suspects.sort(key=lambda each: (_NATURES.index(each.cause.nature), -len(each.cause.trigger.terms)))
-            if len(draft.calls) > 1 and suspects and suspects[0].cause.nature != "fault":
-                # No need to run each operator alone to see that one of them is turned down.
-                self._blame(suspects[0], draft, result)
-                rest = without(draft, suspects[0], self.ledger)
-                if rest is None or len(rest.calls) < 2:
-                    return
-                draft, result = rest, self.subject.run(rest)
-                continue
-            if len(draft.calls) > 1:
-                rest = self._without_failing_calls(draft, result)
-                if rest is not draft:
-                    if rest is None:
-                        return
-                    draft, result = rest, self.subject.run(rest)
-                    continue
-                if result.outcome == "unsupported":
-                    return
-            if not suspects:
-                self._learn(draft, result)
+            rest = self._rest_of_chain(draft, result, suspects) if len(draft.calls) > 1 else draft
+            if rest is draft:
+                remainder = self._without_suspect(draft, result, suspects)
+            else:
+                remainder = (rest, self.subject.run(rest)) if rest else None
+            if remainder is None:
                 return
-            suspect = suspects[0]
-            other = without(draft, suspect, self.ledger)
-            if other is None:
-                self._analyses[suspect.cause] += 1
-                if suspect.cause.nature != "fault" or self._analyses[suspect.cause] > _MAX_REPEATED_ANALYSES:
-                    self._blame(suspect, draft, result)
-                else:
-                    self._learn(draft, result)
-                return
-            if suspect.cause.nature == "limit":
-                other = self._within_limits(other)
-            later = self.analyst.run(other)
-            if suspect.cause.nature != "fault":
-                self._sample(other, later)
-            if later.outcome in ("passed", "unsupported") or suspect.cause.nature == "limit":
+            draft, result = remainder
+
+    def _rest_of_chain(self, chain: Draft, result: Result, suspects: list[Sighting]) -> Draft | None:
+        """What is left once single operators have explained what they can; the chain itself, if that is nothing."""
+        if suspects and suspects[0].cause.nature != "fault":
+            # No need to run each operator alone to see that one of them is turned down.
+            self._blame(suspects[0], chain, result)
+            rest = without(chain, suspects[0], self.ledger)
+            return rest if rest and len(rest.calls) > 1 else None
+        rest = self._without_failing_calls(chain, result)
+        return None if rest is chain and result.outcome == "unsupported" else rest
+
+    def _without_suspect(self, draft: Draft, result: Result, suspects: list[Sighting]) -> tuple[Draft, Result] | None:
+        """The case without the first suspect's trigger, and its result; None if there is no more to explain."""
+        if not suspects:
+            self._learn(draft, result)
+            return None
+        suspect = suspects[0]
+        other = without(draft, suspect, self.ledger)
+        if other is None:
+            self._analyses[suspect.cause] += 1
+            if suspect.cause.nature != "fault" or self._analyses[suspect.cause] > _MAX_REPEATED_ANALYSES:
                 self._blame(suspect, draft, result)
-            elif len(suspects) == 1 and not any(each.cause.explains(later) for each in self.ledger.carried_by(other)):
-                # Something else is wrong too. If that does not show again, the first failure still has its cause.
-                if not self._learn(other, later):
-                    self._blame(suspect, draft, result, certain=False)
-                return
-            draft, result = other, later
+            else:
+                self._learn(draft, result)
+            return None
+        if suspect.cause.nature == "limit":
+            other = self._within_limits(other)
+        later = self.analyst.run(other)
+        if suspect.cause.nature != "fault":
+            self._sample(other, later)
+        if later.outcome in ("passed", "unsupported") or suspect.cause.nature == "limit":
+            self._blame(suspect, draft, result)
+        elif len(suspects) == 1 and not any(each.cause.explains(later) for each in self.ledger.carried_by(other)):
+            # Something else is wrong too. If that does not show again, the first failure still has its cause.
+            if not self._learn(other, later):
+                self._blame(suspect, draft, result, certain=False)
+            return None
+        return other, later
 
     def _within_limits(self, draft: Draft) -> Draft:
         """Rewrite further limits away without asking each time, unless the backend has run such cases."""
