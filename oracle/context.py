@@ -84,6 +84,6 @@ def invocation_features(case: Case) -> list[str]:
     pairs = [pair for feed in later for pair in zip(graph.inputs, first, feed, strict=True)]
     if any(before.shape != after.shape for _, before, after in pairs):
         found.append("invoke.twice.resized")
-    elif any(index in parameters and not np.array_equal(before, after) for index, before, after in pairs):
+    if any(index in parameters and not np.array_equal(before, after) for index, before, after in pairs):
         found.append("invoke.twice.new-params")
     return found

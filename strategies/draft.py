@@ -72,7 +72,8 @@ class Draft:
         if self.repeat != "once":
             found.append("invoke.twice")
         if self.second:
-            found.append(f"invoke.twice.{self.repeat}")
+            found += ["invoke.twice.resized"] * (self.repeat == "resized")
+            found += ["invoke.twice.new-params"] * _parameters_differ(self.rulings[0].call, self.second[0].call)
             if self.repeat == "resized" or any(map(_shapes_differ, self.rulings, self.second)):
                 found.append("shape.dynamic")
         return found
@@ -147,6 +148,11 @@ def _same_operator(first: Ruling, second: Ruling) -> bool:
         and (not x.constant or spec.input(i).role == "data" or x.value.tobytes() == y.value.tobytes())
         for i, (x, y) in enumerate(zip(a.operands, b.operands, strict=True))
     )
+
+
+def _parameters_differ(first: Call, second: Call) -> bool:
+    indices = SPECS[first.op].indices(first, "parameter")
+    return any(first.operands[i].value.tobytes() != second.operands[i].value.tobytes() for i in indices)
 
 
 def _shapes_differ(first: Ruling, second: Ruling) -> bool:

@@ -79,6 +79,8 @@ def _fewer_invocations(draft: Draft) -> Iterator[Draft]:
     if draft.second:
         yield replace(draft, repeat="new-data")
         yield replace(draft, repeat="once", calls=tuple(ruling.call for ruling in draft.second))
+    if draft.repeat == "resized":
+        yield replace(draft, repeat="new-params")
 
 
 def _fewer_links(draft: Draft) -> Iterator[Draft]:

@@ -1,6 +1,7 @@
 """Working out the trigger of a failing draft from which no feature can be taken away."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import TypeAlias
@@ -34,7 +35,7 @@ def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refus
         needed -= inherent
     needed = _without_spellings(draft, _without_accidents(draft, needed, probe), probe)
     if draft.second:  # what was kept from the first call is the bug; the rest only makes it show
-        return Trigger.of(f for f in needed if f.startswith(("invoke.", "shape.", "params.runtime", "index.")))
+        return _of_invocations(draft, needed, probe)
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
     # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
     limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}
@@ -47,6 +48,15 @@ def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refus
     if is_limit and telling - shown >= _EMPTIES:
         return Trigger.of(shown | telling - _EMPTIES, dtypes, ranks, _EMPTIES)
     return Trigger.of(shown | telling, dtypes, ranks)
+
+
+def _of_invocations(draft: Draft, needed: set[str], probe: Probe) -> Trigger:
+    kept = {f for f in needed if f.startswith(("invoke.", "shape.", "params.runtime", "index."))}
+    other = replace(draft, repeat="resized" if draft.repeat == "new-params" else "new-params")
+    if other.is_sound and probe(other):
+        kept &= other.features
+    # Sizes that are left open show only in a second invocation, so that says nothing more.
+    return Trigger.of(kept - {"invoke.twice"} if "shape.dynamic" in kept else kept)
 
 
 def _is_shown_needed(feature: str, needed: set[str], dtypes: set[str] | None, passes: set[frozenset[str]]) -> bool:

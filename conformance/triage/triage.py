@@ -67,10 +67,10 @@ class Triage:
         )
         if self.explore or not unsupported:
             self._explain(draft, result)
-        self._spotless &= unsupported
         if self._unjoined and len(self.analyst.evidence.samples) >= self._unjoined:
             self.conclude()
         faults = [each for each in self.blamed if each.cause.nature != "limit"]
+        self._spotless &= result.outcome == "unsupported" and not faults  # a refusal may come after the harm is done
         if unsupported or (self.blamed and not faults):
             return "unsupported"
         return "passed" if not faults else "new" if any(each.cause.entry is None for each in faults) else "known"
