@@ -18,12 +18,10 @@ import pytest
 from ..conformance.errors import UsageError
 from ..conformance.jobs import bench as benches
 from ..conformance.jobs import interrupts
-from ..conformance.jobs.journal import Journal
-from ..conformance.jobs.pools import Pool
 from ..conformance.results import Report
 from ..conformance.runs.replay import replay_folders, with_findings
-from ..conformance.runs.run import Books, Run
-from ..conformance.runs.search import Search
+from ..conformance.runs.run import Books, Run, bench_for, open_run
+from ..conformance.runs.search import check_in
 from ..conformance.settings import Settings
 from ..conformance.storage.cases import read_description
 from ..conformance.storage.files import slug
@@ -46,21 +44,15 @@ class KnownFailure(Exception):
 
 
 def search(request: pytest.FixtureRequest, settings: Settings, share: Share) -> None:
-    seed = settings.seed or 0
     with _open_run(request, replace(settings, ops=share.ops, suites=share.suites)) as run:
-        (books,) = run.books
-        offered = {"gradient": books.info.gradients, "invalid": books.info.checks_models}
-        suites = [suite for suite in share.suites if offered.get(suite, True)]
-        searcher = Search(run, Journal(run.settings.out), seed)
-        searcher.go("searching", searcher.units(suites), None)
-        report = run.report("check", len({*memoryview(searcher.digests).cast("Q")}), seed)
+        report = check_in(run, settings.seed or 0)
     _fail_if_new(report, run.settings)
     for gone in report.gone:
         warnings.warn(f"{digest.gone_text(gone)}: that entry can leave the profile", stacklevel=1)
     # Refusing invalid models is no pass for a backend that runs none of the valid ones.
-    ran = digest.total(tally for tally in report.tallies if tally.suite != "invalid" or suites == ["invalid"])
+    ran = digest.total([tally for tally in report.tallies if tally.suite != "invalid"] or report.tallies)
     if not ran.passed + ran.known:
-        pytest.skip(_unsupported(books.excuse))
+        pytest.skip(_unsupported(run.books[0].excuse))
 
 
 def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path) -> None:
@@ -102,14 +94,13 @@ def _is_witness(folder: Path, entry: Entry, books: Books) -> bool:
 
 @contextmanager
 def _open_run(request: pytest.FixtureRequest, settings: Settings) -> Iterator[Run]:
-    """As `open_run`, but with a folder for each test, and a backend that stays imported until pytest ends."""
+    """With a folder for each test, and a backend that stays imported until pytest ends."""
     tag = blake2b(request.node.nodeid.encode(), digest_size=3).hexdigest()
     out = settings.out / "pytest" / f"{slug(request.node.name)}-{tag}"
-    bench = benches.Bench(f"pytest in {Path.cwd()}", settings.backends, settings.timeout, settings.memory)
-    request.config.add_cleanup(partial(benches.close, bench))
+    shared = f"pytest in {Path.cwd()}"
+    request.config.add_cleanup(partial(benches.close, bench_for(settings, shared)))
     try:
-        with interrupts.held():
-            run = Run(replace(settings, out=out), lambda _event: None, bench, Pool())
+        with open_run(replace(settings, out=out), lambda _event: None, shared=shared) as run:
             if not interrupts.requested():
                 yield run
             if interrupts.requested():

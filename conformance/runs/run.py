@@ -4,7 +4,7 @@ import platform
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -168,11 +168,16 @@ class Run:
                 self.problems.append(f"{books.info.name}{RAN_NO_CASE}{cause}.{said}")
 
 
+def bench_for(settings: Settings, name: str) -> Bench:
+    return Bench(name, settings.backends, settings.timeout, settings.memory)
+
+
 @contextmanager
-def open_run(settings: Settings, listener: Listener, jobs: int = 1) -> Iterator[Run]:
+def open_run(settings: Settings, listener: Listener, jobs: int = 1, *, shared: str = "") -> Iterator[Run]:
+    """Runs with the same `shared` name use the same backends, in this process, until the caller closes that bench."""
     check_writable(settings.out)
-    bench = Bench(uuid4().hex, settings.backends, settings.timeout, settings.memory)
-    with interrupts.held(), open_pool(bench, jobs, settings.dask) as pool:
+    bench = bench_for(settings, shared or uuid4().hex)
+    with interrupts.held(), nullcontext(Pool()) if shared else open_pool(bench, jobs, settings.dask) as pool:
         yield Run(settings, listener, bench, pool)
 
 

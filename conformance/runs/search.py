@@ -24,6 +24,7 @@ from ..jobs.units import Outcome, Task, Unit, relevant
 from ..results import Report, Swept
 from ..settings import Settings
 from .run import Run, open_run, versions
+from .shards import save_shard
 
 _CASES_PER_JOB = 400  # fewer are done sooner than another job has started
 
@@ -36,24 +37,27 @@ def check(settings: Settings, listener: Listener) -> Report:
     seed = secrets.randbelow(10**6) if seed is None else seed
     opening = islice(plan.of_shard(plan.search_units(settings, settings.suites), settings.shard), 1000)
     with open_run(settings, listener, _jobs(settings, list(opening))) as run:
-        infos = [books.info for books in run.books]
-        offered = {"gradient": any(i.gradients for i in infos), "invalid": any(i.checks_models for i in infos)}
-        suites = [suite for suite in settings.suites if offered.get(suite, True)]
-        search = Search(run, journal, seed)
-        total = None if settings.time and not settings.cases else sum(unit.size for unit in search.units(suites))
-        search.go("searching", search.units(suites), total)
-        targets = {op: reachable(op) for op in settings.ops if "valid" in suites}
-        targets |= {"chain": tuple(chain_targets(settings.ops))} if "chain" in suites else {}
-        return run.report(
-            "check",
-            len(np.unique(np.frombuffer(search.digests, np.uint64))),
-            seed,
-            coverage={
-                key: {name: search.coverage[key].counts[name] for name in names} for key, names in targets.items()
-            },
-            pairs={key: search.coverage[key].pairs for key in targets},
-            shard=_shard_name(settings),
-        )
+        return check_in(run, seed)
+
+
+def check_in(run: Run, seed: int) -> Report:
+    settings = run.settings
+    infos = [books.info for books in run.books]
+    offered = {"gradient": any(i.gradients for i in infos), "invalid": any(i.checks_models for i in infos)}
+    suites = [suite for suite in settings.suites if offered.get(suite, True)]
+    search = Search(run, Journal(settings.out), seed)
+    total = None if settings.time and not settings.cases else sum(unit.size for unit in search.units(suites))
+    search.go("searching", search.units(suites), total)
+    targets = {op: reachable(op) for op in settings.ops if "valid" in suites}
+    targets |= {"chain": tuple(chain_targets(settings.ops))} if "chain" in suites else {}
+    return run.report(
+        "check",
+        len(np.unique(np.frombuffer(search.digests, np.uint64))),
+        seed,
+        coverage={key: {name: search.coverage[key].counts[name] for name in names} for key, names in targets.items()},
+        pairs={key: search.coverage[key].pairs for key in targets},
+        shard=_shard_name(settings),
+    )
 
 
 def sweep(settings: Settings, listener: Listener) -> Report:
@@ -107,6 +111,8 @@ class Search:
         if self.done or settings.shard[1] == 1:  # a shard may be dealt nothing
             run.require_cases()
         run.finish(probed=self.probed)
+        if settings.shard[1] > 1:
+            save_shard(run, self._plan(phase), self.digests, self.coverage)
         if interrupts.requested():
             run.notes.append("To go on from here, run the same command with --resume.")
         else:
