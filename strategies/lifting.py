@@ -53,10 +53,17 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
 
 
 def singles(draft: Draft) -> list[Draft]:
-    """Each call of a chain alone, on the values that reach it; after those, the calls of a second invocation."""
+    """Each call of a chain alone, on the values that reach it.
+
+    If the second invocation differs, its calls follow, and then each call with such a second invocation of its own.
+    """
     repeat: Repeat = "once" if draft.repeat == "once" else "new-data"
-    rulings = (*(draft.rulings or ()), *(draft.second or ()))
-    return [Draft((ruling.call,), repeat=repeat, backward=draft.backward) for ruling in rulings]
+    first = [Draft((ruling.call,), repeat=repeat, backward=draft.backward) for ruling in draft.rulings or ()]
+    if not draft.second:
+        return first
+    second = [single.with_call(0, ruling.call) for single, ruling in zip(first, draft.second, strict=True)]
+    both = [replace(single, repeat="resized" if step else draft.repeat) for step, single in enumerate(first)]
+    return first + second + both
 
 
 def only(draft: Draft, kept: Collection[int]) -> Draft:
