@@ -57,7 +57,7 @@ def inspect(model: Path) -> None:
 @click.argument("out", type=PATH)
 @click.option("--format", type=click.Choice(list(_FORMATS), case_sensitive=False), help="Default: OUT's suffix.")
 def convert(model: Path, out: Path, format: str | None) -> None:
-    """Convert between TFLite and Circle, unless something would be lost."""
+    """Convert between TFLite and Circle, unless that could change a result or lose data."""
     from ..conformance.storage.files import read_bytes, write_bytes
     from ..model import ModelError, conversion
     from ..oracle.registry import SPECS
@@ -69,11 +69,14 @@ def convert(model: Path, out: Path, format: str | None) -> None:
     data = read_bytes(model)
     _check_replaceable(out, model)
     try:
-        converted = conversion.convert(data, target, SPECS)
+        converted, left_out = conversion.convert(data, target, SPECS)
     except ModelError as error:
         raise UsageError(f"{model}: {error}") from None
     write_bytes(out, converted)
-    Screen().line(f"Wrote {out}: {target}, {len(converted):,} bytes.")
+    screen = Screen()
+    screen.line(f"Wrote {out}: {target}, {len(converted):,} bytes.")
+    if left_out:
+        screen.row("", f"Left out, as no result depends on it: {'; '.join(left_out)}.", "yellow")
 
 
 def _check_replaceable(out: Path, model: Path) -> None:

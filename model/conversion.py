@@ -1,31 +1,39 @@
 """From one format to the other, or a refusal that names what would be lost."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from .errors import LimitError, MalformedModelError, UnsupportedModelError
 from .graph import Format, Graph, Model
 from .limits import MAX_FILE_BYTES
 from .reader import read_model
 from .schema import schema
+from .uncarried import INERT, uncarried
 from .writer import write_model
 
 _NAMED = 20  # operators in a message
 _REPLACEMENT = "\ufffd"  # what the reader makes of bytes that are not UTF-8
 
 
-def convert(data: bytes, format: Format, scope: Collection[str]) -> bytes:
+class Converted(NamedTuple):
+    data: bytes
+    left_out: list[str]  # what no result depends on, for the caller to tell the user
+
+
+def convert(data: bytes, format: Format, scope: Collection[str]) -> Converted:
     """The same model in `format`. `scope` names the operators whose options and meaning are the same in both."""
     model = read_model(data)
     if faults := list(signature_faults(model)):
         raise MalformedModelError(faults[0])
-    if lost := list(dict.fromkeys(_losses(data, model, format, scope))):
+    lost = list(dict.fromkeys(_losses(data, model, format, scope)))
+    if any(loss not in INERT for loss in lost):
         raise UnsupportedModelError(f"converting it to {format} would lose {'; '.join(lost)}")
     # Tensors may share a buffer, but each is written with its own.
     constants = sum(len(tensor.data or b"") for graph in model.graphs for tensor in graph.tensors)
     if (size := constants + sum(len(content) for _, content in model.metadata)) > MAX_FILE_BYTES:
         raise LimitError(f"as {format} it would take {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
     graphs = tuple(map(_loadable, model.graphs)) if (model.format, format) == ("circle", "tflite") else model.graphs
-    return write_model(model._replace(format=format, graphs=graphs))
+    return Converted(write_model(model._replace(format=format, graphs=graphs)), lost)
 
 
 def signature_faults(model: Model) -> Iterator[str]:
@@ -54,6 +62,8 @@ def _losses(data: bytes, model: Model, format: Format, scope: Collection[str]) -
                 kinds.setdefault(tensor.oddity or tensor.dtype, place)
     yield from (f"{kind} tensors, such as {place}" for kind, place in kinds.items())
     yield from model.dropped
+    if not outside:  # their options would fill the message
+        yield from uncarried(data, model)
     if any(_REPLACEMENT in name for name in _names(model)) and _REPLACEMENT.encode() not in data:
         yield "names that are not UTF-8"
     if data[-22:-18] == b"PK\x05\x06":  # how a zip archive ends

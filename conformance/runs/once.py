@@ -46,7 +46,7 @@ def run_once(path: Path, files: Sequence[Path], backend: str, timeout: float, me
         name, format = sandbox.info.name, sandbox.info.format
         converts = format != model.format and name != "runtime"  # which reads either format
         try:
-            data = convert(data, format, SPECS) if converts else data
+            data = convert(data, format, SPECS).data if converts else data
         except ModelError as error:
             raise UsageError(f"{path}: {name} takes {format} files, and {error}") from None
         (answer,) = sandbox.ask([Request(data, [inputs])])

@@ -3,6 +3,7 @@
 import io
 import tracemalloc
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import flatbuffers
@@ -213,6 +214,16 @@ def on_tensor(**fields):
     return lambda model: vars(model.subgraphs[0].tensors[0]).update(fields)
 
 
+def on_operator(**fields):
+    return lambda model: vars(model.subgraphs[0].operators[0]).update(fields)
+
+
+def filled(table, **fields):
+    made = table()
+    vars(made).update(fields)
+    return made
+
+
 def zipped():
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as files:
@@ -230,12 +241,60 @@ def zipped():
         (lambda: edited(PAD, on_tensor(name=b"\xff")), "names that are not UTF-8"),
         (lambda: edited(PAD, lambda model: setattr(model, "metadataBuffer", [1])), "metadata_buffer"),
         (zipped, "zipped onto its end"),
+        *(
+            (partial(edited, PAD, edit), loss)
+            for edit, loss in [
+                (on_operator(mutatingVariableInputs=[True, False]), "Operator.mutating_variable_inputs"),
+                (on_operator(largeCustomOptionsOffset=8), "Operator.large_custom_options_offset"),
+                (lambda model: setattr(model.operatorCodes[0], "customCode", "x"), "OperatorCode.custom_code"),
+                (lambda model: setattr(model, "externalBuffers", [official.ExternalBufferT()]), "external_buffers"),
+                (on_tensor(variantTensors=[official.VariantSubTypeT()]), "Tensor.variant_tensors"),
+                (on_tensor(quantization=filled(official.QuantizationParametersT, zeroPoint=[3])), "zero points"),
+                (
+                    on_operator(
+                        builtinOptionsType=official.BuiltinOptions.PackOptions,
+                        builtinOptions=filled(official.PackOptionsT, axis=1),
+                    ),
+                    "options that PAD does not have",
+                ),
+            ]
+        ),
     ],
 )
 def test_convert_refuses_what_it_would_lose(opsieve, make, loss):
     Path("out.circle").write_text("earlier")
     assert loss in opsieve("convert", make(), "out.circle", status=2)
     assert Path("out.circle").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("edit", "left_out"),
+    [
+        (on_operator(debugMetadataIndex=-1, mutatingVariableInputs=[]), ""),
+        (on_operator(debugMetadataIndex=0), "Operator.debug_metadata_index."),
+        (lambda model: setattr(model.subgraphs[0], "debugMetadataIndex", 0), "SubGraph.debug_metadata_index."),
+        (
+            lambda model: model.buffers.append(filled(official.BufferT, data=[1])),
+            "buffers that no tensor or metadata names.",
+        ),
+        (
+            on_tensor(quantization=filled(official.QuantizationParametersT, quantizedDimension=1)),
+            "a quantized_dimension without a scale for each slice.",
+        ),
+    ],
+)
+def test_convert_names_what_it_leaves_out(opsieve, edit, left_out):
+    assert opsieve("convert", edited(PAD, edit), "out.circle").partition("depends on it: ")[2] == left_out
+    assert read(Path("out.circle").read_bytes()) == read(write(PAD))
+
+
+def test_a_field_of_a_later_schema_is_not_dropped(opsieve, monkeypatch):
+    def start(builder):
+        builder.StartObject(21)
+        builder.PrependInt32Slot(20, 7, 0)
+
+    monkeypatch.setattr(official, "TensorStart", start)
+    assert "Tensor.field_20" in opsieve("convert", edited(PAD, on_tensor()), "out.circle", status=2)
 
 
 @pytest.mark.parametrize("out", ["m.tflite", "link", "new/../m.tflite"])
