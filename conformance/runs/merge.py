@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from ...strategies.steering import Coverage
 from ..errors import UsageError
 from ..results import KINDS, Finding, Gone, Report, Swept, Tally, in_order
 from ..storage.cases import load_case, save_case
 from ..triage.ledger import CHAIN, Cause, Ledger, Sighting
 from ..triage.trigger import Trigger
 from .run import RAN_NO_CASE
+from .shards import Shard, load_shard
 
 
 def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
@@ -22,6 +26,7 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
         if (report.command, report.seed, report.backends) != (first.command, first.seed, first.backends):
             raise UsageError(f"{folder}: not of the same run as {shards[0][0]}: the command, seed or backends differ")
     missing = _missing_shards(shards)
+    records = _records(shards)
     findings = _findings(shards, out)
     coverage: dict[str, Counter[str]] = defaultdict(Counter)
     tallies: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
@@ -35,20 +40,20 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
             )
         boxes.update({(swept.op, swept.box): swept.cases for swept in report.swept})
     interrupted = any(report.interrupted for report in reports)
-    standing = {Gone(finding.backend, finding.op, finding.trigger, limit=False) for finding in findings}
+    upheld = {Gone(f.backend, f.op, f.trigger, limit=False) for f in findings if f.known}
+    upheld.update(*(record.upheld for record in records))
+    gone = dict.fromkeys(entry for report in reports for entry in report.gone)
     # A shard may have been dealt only what a backend does not support.
     busy = {t.backend for report in reports for t in report.tallies if t.passed + t.known + t.new}
     problems = [p for report in reports for p in report.problems if p.partition(RAN_NO_CASE)[0] not in busy]
     return replace(
         first,
-        cases=sum(report.cases for report in reports),
+        cases=sum(report.cases for report in reports) if first.command == "sweep" else _distinct(records),
         findings=in_order(findings),
         tallies=tuple(Tally(backend, op, suite, **counts) for (backend, op, suite), counts in tallies.items()),
         coverage={key: dict(counts) for key, counts in coverage.items()},
-        pairs={key: max(report.pairs.get(key, 0) for report in reports) for key in coverage},
-        gone=tuple(
-            gone for gone in dict.fromkeys(g for report in reports for g in report.gone) if gone not in standing
-        ),
+        pairs={key: _pairs(records, key) for key in coverage},
+        gone=() if missing else tuple(entry for entry in gone if entry not in upheld),
         swept=tuple(Swept(*key, cases, not missing and not interrupted) for key, cases in boxes.items()),
         notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
         problems=(*dict.fromkeys(problems), *missing),
@@ -70,6 +75,27 @@ def _missing_shards(shards: Sequence[tuple[Path, Report]]) -> list[str]:
     return [f"Missing shards: {', '.join(sorted(due)[:20])}."] if due else []
 
 
+def _records(shards: Sequence[tuple[Path, Report]]) -> list[Shard]:
+    """Of all shards but those that were interrupted before their first case."""
+    records = [(folder, load_shard(folder)) for folder, report in shards if report.cases or not report.interrupted]
+    for folder, record in records[1:]:
+        home, plan = records[0][0], records[0][1].plan
+        if differing := [key for key in plan if record.plan.get(key) != plan[key]]:
+            raise UsageError(f"{folder}: not of the same run as {home}: it differs in its {' and '.join(differing)}")
+    return [record for _, record in records]
+
+
+def _distinct(records: Sequence[Shard]) -> int:
+    return len(np.unique(np.concatenate([record.digests for record in records]))) if records else 0
+
+
+def _pairs(records: Sequence[Shard], key: str) -> int:
+    seen = Coverage()
+    for record in records:
+        seen.merge(record.pairs.get(key, Coverage()))
+    return seen.pairs
+
+
 def _findings(shards: Sequence[tuple[Path, Report]], out: Path) -> list[Finding]:
     """The same bug is often found by several shards, so findings are joined as they are within a run."""
     every = [(folder, finding) for folder, report in shards for finding in report.findings]
@@ -85,5 +111,7 @@ def _findings(shards: Sequence[tuple[Path, Report]], out: Path) -> list[Finding]
         stored = load_case(folder / finding.case)
         save_case(out / finding.case, stored.case, failed_on=stored.failed_on, received=stored.received)
         kinds = tuple(kind for kind in KINDS if kind in sighting.kinds)
-        merged.append(replace(finding, trigger=sighting.cause.trigger.terms, hits=sighting.hits, kinds=kinds))
+        trigger = sighting.cause.trigger
+        limit = trigger.is_limit and all(each.limit for _, each in alike)
+        merged.append(replace(finding, trigger=trigger.terms, hits=sighting.hits, kinds=kinds, limit=limit))
     return merged

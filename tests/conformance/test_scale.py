@@ -1,6 +1,8 @@
 """Sweeps, shards and clusters."""
 
+import json
 import os
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -52,7 +54,7 @@ def test_a_crash_in_a_sweep_costs_no_other_case_its_verdict(box):
 def essence(ran):
     findings = sorted((f["op"], f["trigger"], f["kind"], f["hits"]) for f in ran.findings)
     tallies = sorted(tuple(tally.values()) for tally in ran.report["tallies"])
-    return ran.code, findings, tallies, ran.report["cases"], ran.report["coverage"]
+    return ran.code, findings, tallies, ran.report["cases"], ran.report["coverage"], ran.report["pairs"]
 
 
 def test_merged_shards_are_the_whole_run():
@@ -68,6 +70,39 @@ def test_merged_shards_are_the_whole_run():
         ran = opsieve("merge", *folders)
         assert ran.code == 2
         assert said in ran.text
+
+
+def test_a_case_that_two_shards_draw_counts_once():
+    first = check("sound", "--shard", "1/2", "--out", "s1", cases=20)
+    shutil.copytree("s1", "s2")
+    Path("s2/report.json").write_text(json.dumps(first.report | {"shard": "2/2"}))
+    merged = opsieve("merge", "s1", "s2")
+    assert (merged.report["cases"], merged.report["pairs"]) == (first.report["cases"], first.report["pairs"])
+
+
+def test_a_limit_is_gone_only_if_no_shard_met_it(monkeypatch):
+    """As on a matrix of machines, one of which has the kernels."""
+    monkeypatch.setattr("opsieve.conformance.jobs.plan.UNIT_CASES", 60)
+    Path("opsieve-profile.toml").write_text('[[limit]]\nop = "UNPACK"\ntrigger = ["dtype.float32|dtype.int64"]')
+    for number, wrong in ((1, ""), (2, "limit")):
+        monkeypatch.setenv("PLANTED", wrong)
+        ran = check("changing", "--shard", f"{number}/2", "--out", f"s{number}", cases=120)
+        assert bool(ran.report["gone"]) == (not wrong)
+    assert opsieve("merge", "s1", "s2").report["gone"] == []
+    assert opsieve("merge", "s1").report["gone"] == []
+    monkeypatch.setenv("PLANTED", "")
+    check("changing", "--shard", "2/2", "--out", "s2", cases=120)
+    assert [gone["trigger"] for gone in opsieve("merge", "s1", "s2").report["gone"]] == [["dtype.float32|dtype.int64"]]
+
+
+def test_shards_of_unlike_runs_are_not_merged():
+    for number in (1, 2):
+        check("sound", "--shard", f"{number}/2", "--out", f"s{number}", op="PAD UNPACK", cases=5 * number)
+    assert "s2: not of the same run as s1: it differs in its budget" in opsieve("merge", "s1", "s2").text
+    Path("s1/shard.json").write_text('{"version": 1, "plan": 3}')
+    assert "s1: its shard.json or shard.npy is damaged" in opsieve("merge", "s1", "s2").text
+    Path("s1/shard.json").unlink()
+    assert "needs the whole output folder" in opsieve("merge", "s1", "s2").text
 
 
 def test_a_shard_of_unsupported_operators_does_not_fail_the_merged_run():
