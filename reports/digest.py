@@ -110,6 +110,8 @@ def shell_path(path: Path) -> str:
 
 def replay_command(report: Report, finding: Finding, out: Path) -> str:
     folder = shell_path(out / finding.case)
+    if report.command == "judge":  # opsieve cannot reach that target, so the case has to go the way it went before
+        return shlex.join(["opsieve", "export", folder, "--out", shell_path(out / "again" / Path(finding.case).name)])
     return shlex.join(["opsieve", "replay", folder, "-b", finding.backend, *report.replay_options])
 
 

@@ -11,11 +11,11 @@ from ..errors import UsageError
 from ..isolation import Answer, Status
 from ..judging import assess
 from ..results import Finding, Item, Outcome, Report, Tally, in_order
-from ..settings import Settings
+from ..settings import DEFAULT_PROFILE, Settings
 from ..storage.cases import StoredCase, load_case, save_case, subject, suite_of
 from ..storage.corpus import find_cases
 from ..storage.files import read_text, slug
-from ..storage.profile import entries_for, read_profile
+from ..storage.profile import Entry, entries_for, read_profile
 from ..triage.finishing import plain_finding
 from ..triage.ledger import Example, Ledger, Sighting
 from .given import own_cause
@@ -53,7 +53,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
         )
         items.append(Item(name, target, outcome, expression(first_trace(verdict)), result.summary))
     findings = {
-        s: _saved(s, s.example, target, settings.out)
+        s: _saved(s, s.example, target, settings.out, entries)
         for s in ledger.sightings
         if s.example and s.cause.nature != "limit"
     }
@@ -73,8 +73,18 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
         versions=versions(),
         tallies=tuple(Tally(target, op, suite, **tally) for (op, suite), tally in sorted(counts.items())),
         items=tuple(replace(item, finding=folders.get(item.name, "")) for item in sorted(items, key=lambda i: i.name)),
+        notes=_profile_notes(settings, profile, target),
         problems=tuple(problems),
+        replay_options=("--profile", str(settings.profile)) if settings.profile != DEFAULT_PROFILE else (),
     )
+
+
+def _profile_notes(settings: Settings, profile: list[Entry], target: str) -> tuple[str, ...]:
+    if settings.profile != DEFAULT_PROFILE and not settings.profile.exists():
+        return (f"The profile {settings.profile} does not exist yet; `opsieve accept` creates it.",)
+    if profile and not any(entry.applies_to(target) for entry in profile):
+        return (f"No entry of {settings.profile} is for {target}; see `backends` in it, and --name.",)
+    return ()
 
 
 def _written_back(folder: Path, stored: StoredCase) -> Answer | None:
@@ -91,8 +101,10 @@ def _written_back(folder: Path, stored: StoredCase) -> Answer | None:
         return Answer("malformed", [], str(error))
 
 
-def _saved(sighting: Sighting, example: Example, target: str, out: Path) -> Finding:
+def _saved(sighting: Sighting, example: Example, target: str, out: Path, entries: list[Entry]) -> Finding:
     finding = plain_finding(target, sighting, example).finding
     folder = f"findings/{slug(target, 24)}-{case_name(finding, example.case)}"
     save_case(out / folder, example.case, failed_on={target: finding.kind}, received=example.result.received)
-    return replace(finding, case=folder)
+    return replace(
+        finding, case=folder, note="" if sighting.cause.entry is None else entries[sighting.cause.entry].note
+    )

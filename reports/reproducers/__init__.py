@@ -13,5 +13,6 @@ def write_reproducers(report: Report, out: Path) -> None:
     """A finding whose folder is missing or damaged gets none."""
     for finding in report.findings:
         if evidence := gather(finding, out):
-            write_script(report, finding, evidence)
+            if report.command != "judge":  # no script can reach that target
+                write_script(report, finding, evidence)
             write_text(out / finding.case / "issue.md", issue(report, finding, evidence))

@@ -34,7 +34,7 @@ def issue(report: Report, finding: Finding, evidence: Evidence) -> str:
             message and f"The runtime said:\n\n{fenced(message)}",
         ),
         section("What is known", bullets(_facts(finding))),
-        section("To reproduce", *_steps(runtime, evidence)),
+        section("To reproduce", *_steps(runtime, evidence, scripted=report.command != "judge")),
         section("Versions", bullets(_versions(report, finding, runtime))),
     )
 
@@ -52,15 +52,17 @@ def _facts(finding: Finding) -> list[str]:
     return list(filter(None, facts))
 
 
-def _steps(runtime: Runtime, evidence: Evidence) -> list[str]:
+def _steps(runtime: Runtime, evidence: Evidence, *, scripted: bool) -> list[str]:
     name, model = f"model.{runtime.format}", evidence.stored.case.model(runtime.format)
     inline = fenced(base64.encodebytes(model).decode().strip()) if len(model) <= _LARGEST_INLINE_MODEL else ""
-    return [
-        f"The attached folder has `{name}`, its inputs as `.npy` files, and a script that needs NumPy and "
-        f"{runtime.needs}. It exits with 0 once the bug is fixed.",
-        fenced("python reproduce.py", "sh"),
-        folded(f"{name} in base64", inline),
-    ]
+    steps = ["Run `model.tflite` or `model.circle` from the attached folder, on the inputs in its `.npy` files."]
+    if scripted:
+        steps = [
+            f"The attached folder has `{name}`, its inputs as `.npy` files, and a script that needs NumPy and "
+            f"{runtime.needs}. It exits with 0 once the bug is fixed.",
+            fenced("python reproduce.py", "sh"),
+        ]
+    return [*steps, folded(f"{name} in base64", inline)]
 
 
 def _versions(report: Report, finding: Finding, runtime: Runtime) -> list[str]:

@@ -1,6 +1,7 @@
 """Stored cases: `replay`, `keep`, and `export` with `judge`."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -95,5 +96,12 @@ def test_exported_cases_are_judged_by_what_the_target_wrote_back():
     Path("results", folders[0].name, "status").write_text("crash hard fault")
     ran = opsieve("judge", "cases", "--outputs", "results", "--name", "board")
     assert (ran.code, sorted(finding["kind"] for finding in ran.findings)) == (1, ["crash", "wrong-value"])
-    assert opsieve("accept").code == 0
-    assert opsieve("judge", "cases", "--outputs", "results", "--name", "board").code == 0
+    assert not list(Path("opsieve-out").rglob("reproduce.py"))
+    again = re.search(r"replay opsieve (export \S+ --out (\S+))", ran.text)
+    assert opsieve(*again[1].split()).code == 0
+    assert len(list(Path(again[2]).glob("*/input_0.bin"))) == 1
+
+    assert opsieve(*ran.text.rpartition("as known with: opsieve ")[2].split()).code == 0
+    ran = opsieve("judge", "cases", "--outputs", "results", "--name", "board")
+    assert (ran.code, [bool(finding["note"]) for finding in ran.findings]) == (0, [True, True])
+    assert "No entry of opsieve-profile.toml is for target" in opsieve("judge", "cases", "--outputs", "results").text
