@@ -58,14 +58,14 @@ class Settings:
         return replace(self, **values)
 
 
-def load_settings(folder: Path = Path()) -> Settings:
-    """The settings of a folder's `opsieve.toml`, or else of its `pyproject.toml`, or else the defaults."""
+def load_settings() -> Settings:
+    """The settings of the current directory's `opsieve.toml`, or else of its `pyproject.toml`, or else the defaults."""
     settings, section = Settings(), None
-    if (folder / "opsieve.toml").exists():
-        section = Section.read(folder / "opsieve.toml")
+    if Path("opsieve.toml").exists():
+        section = Section.read(Path("opsieve.toml"))
         section = section.child("tool", "opsieve") or section
-    elif (folder / "pyproject.toml").exists():
-        section = Section.read(folder / "pyproject.toml").child("tool", "opsieve")
+    elif Path("pyproject.toml").exists():
+        section = Section.read(Path("pyproject.toml")).child("tool", "opsieve")
     if section is None:
         return settings
     section.allow("backends", "ops", "suites", "profile", "corpus", "out", *_NUMBERS)
@@ -76,7 +76,7 @@ def load_settings(folder: Path = Path()) -> Settings:
     }
     for key in ("profile", "corpus", "out"):
         path = section.get(key, str, "a path")
-        values[key] = folder / path if path else None
+        values[key] = Path(path) if path else None
     for key, (_, fraction) in _NUMBERS.items():
         values[key] = section.get(key, (int, float) if fraction else int, "a number" if fraction else "a whole number")
     for key, value in values.items():

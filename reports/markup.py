@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from .text import one_line, visible
 
+_MOST_BULLETS = 50
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # An underscore within a word means nothing, and operators' names are full of them.
 _ACTIVE = re.compile(r"[&<>\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= |$)|:(?=//)")
@@ -46,9 +47,9 @@ def _cell(cell: str | int) -> str:
     return re.sub(r"(\\*)\|", lambda match: match[0] if len(match[1]) % 2 else f"{match[1]}\\|", cell)
 
 
-def bullets(entries: Iterable[str], most: int = 50) -> str:
+def bullets(entries: Iterable[str]) -> str:
     lines = [f"- {entry}" for entry in entries]
-    return "\n".join(lines[:most]) + _rest(len(lines) - most)
+    return "\n".join(lines[:_MOST_BULLETS]) + _rest(len(lines) - _MOST_BULLETS)
 
 
 def _rest(count: int) -> str:

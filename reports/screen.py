@@ -13,16 +13,6 @@ _GLUE = "\0"  # stands for a space at which a line is not to break
 _SHORT_LIST = re.compile(r"\[[^\[\]]{1,24}\]|\([^()]{1,24}\)")
 
 
-class _Inert(str):
-    def __rich__(self) -> Text:
-        return Text(str(self))
-
-
-def safe(text: str) -> str:
-    """Text that cannot steer a terminal, whether it is printed plainly or handed to rich."""
-    return _Inert(visible(text))
-
-
 def wrapped(text: str, width: int) -> list[str]:
     """Lines break between words, but not inside a short index or shape."""
     lines = []

@@ -8,12 +8,9 @@ from ..conformance.results import Finding, Report
 from . import digest
 from .digest import FATAL, Counts, grouped
 from .evidence import all_rows, gather
-from .progress import LiveProgress
 from .refusals import refusals
-from .screen import Screen, safe
+from .screen import Screen
 from .text import counted, excerpt, listed, one_line
-
-__all__ = ["LiveProgress", "print_report", "safe"]
 
 _STYLES = {
     "expected": "green", "received": "red", "beware": "yellow", "message": "italic",
@@ -207,7 +204,7 @@ def _closing(screen: Screen, report: Report, out: Path) -> None:
     parts: list[str | tuple[str, str]] = [(f"{digest.conclusion(report)}.", style)]
     if (page := out / "report.html").exists():
         parts += [" See ", (str(page), "cyan")]
-    if report.command in ("check", "sweep") and not all(finding.known for finding in report.findings):
+    if report.command in ("check", "sweep", "judge") and not all(finding.known for finding in report.findings):
         options = report.replay_options
         profile = options[options.index("--profile") :][:2] if "--profile" in options else ()
         command = shlex.join(["opsieve", "accept", digest.shell_path(out), *profile])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_LONGEST_ROW = 240
 
 
 def visible(text: str) -> str:
@@ -14,16 +15,20 @@ def visible(text: str) -> str:
 
 def one_line(text: str, limit: int | None = None) -> str:
     line = " ".join(visible(text).split())
-    return line if limit is None or len(line) <= limit else line[: limit - 3] + "..."
+    return line if limit is None else _cut(line, limit)
 
 
-def excerpt(text: str, lines: int, width: int = 240) -> str:
+def _cut(line: str, limit: int) -> str:
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def excerpt(text: str, lines: int) -> str:
     """The start and the end of a long message: a runtime may give the cause at either."""
     rows = [row.rstrip() for row in visible(text).split("\n") if row.strip()]
     if len(rows) > lines:
         tail = (lines - 1) // 2
         rows[lines - 1 - tail : len(rows) - tail] = [f"... {len(rows) - lines + 1:,} more lines ..."]
-    return "\n".join(row if len(row) <= width else row[: width - 3] + "..." for row in rows)
+    return "\n".join(_cut(row, _LONGEST_ROW) for row in rows)
 
 
 def counted(number: int, noun: str) -> str:

@@ -4,13 +4,13 @@ import shlex
 import sys
 
 import pytest
-from rich.console import Console
 
 from opsieve.conformance.events import Found, Phase, Progress
 from opsieve.conformance.results import Gone, Item, Swept
 from opsieve.oracle import judge
 from opsieve.reports import progress
-from opsieve.reports.terminal import LiveProgress, print_report, safe
+from opsieve.reports.progress import LiveProgress
+from opsieve.reports.terminal import print_report
 from support.findings import (
     backward,
     finding,
@@ -176,12 +176,6 @@ def test_an_ascii_terminal_can_show_any_report(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(raw := io.BytesIO(), "ascii", write_through=True))
     print_report(report_of(finding(message="größe")), tmp_path)
     assert rb"gr\xf6\xdfe" in raw.getvalue()
-
-
-def test_safe_text_is_no_markup():
-    console = Console(file=io.StringIO())
-    console.print(safe("[red]a[/b] \x1b[31mb\x07"))
-    assert console.file.getvalue() == "[red]a[/b] b\\x07\n"
 
 
 def emit(listener, clock):
