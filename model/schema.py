@@ -17,6 +17,7 @@ IDENTIFIERS: dict[Format, bytes] = {"tflite": b"TFL3", "circle": b"CIR0"}
 MODEL_VERSIONS: dict[Format, int] = {"tflite": 3, "circle": 0}
 LAST_BYTE_CODE = 127  # in the old one-byte field, this code says "see the 32-bit field"
 
+_COMMON_TABLES = ("Model", "Metadata", "SignatureDef", "Buffer", "OperatorCode", "SubGraph", "Operator", "Tensor")
 _STRUCT_CODES = {
     "Bool": "?", "Int8": "b", "Uint8": "B", "Int16": "h", "Uint16": "H", "Int32": "i", "Uint32": "I",
     "Int64": "q", "Uint64": "Q", "Float32": "f", "Float64": "d", "UOffsetTRelative": OFFSET,
@@ -36,7 +37,9 @@ class _Recorder:
         return record
 
 
-class Schema:
+class Schema(dict[str, Layout]):
+    """The layout of each table by name, learnt on first use."""
+
     def __init__(self, format: Format) -> None:
         self.format = format
         self.operator_names = self._enumeration("BuiltinOperator")
@@ -47,12 +50,11 @@ class Schema:
             name.upper().removesuffix("OPTIONS"): (tag, name)
             for tag, name in self._enumeration("BuiltinOptions").items()
         }
-        self._layouts: dict[str, Layout] = {}
+        # Now, so that forked processes do not each learn them again.
+        self.update((table, self._learn(table)) for table in _COMMON_TABLES)
 
-    def __getitem__(self, table: str) -> Layout:
-        if table not in self._layouts:
-            self._layouts[table] = self._learn(table)
-        return self._layouts[table]
+    def __missing__(self, table: str) -> Layout:
+        return self.setdefault(table, self._learn(table))
 
     def options(self, operator: str) -> tuple[int, Layout] | None:
         """The union tag and layout of the options table that is named after an operator."""

@@ -12,8 +12,12 @@ import numpy as np
 
 from ...model import Array, Format
 from ...model.graph import Shape
+from ...model.schema import schema
 from ..errors import BackendError
 from .base import Backend, Crash, Invoke, describe
+
+# A function built on these needs the schema's bindings. Any other is spared them, as they load LiteRT's library.
+_MODEL_READERS = {"opsieve.oracle", "opsieve.runtime"}
 
 
 def split_target(target: str) -> tuple[str, str]:
@@ -32,6 +36,8 @@ class Function(Backend):
             nearest = get_close_matches(name, [key for key, value in vars(module).items() if callable(value)], n=1)
             advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
             raise BackendError(f"{source} has no function {name!r}{advice}")
+        if sys.modules.keys() & _MODEL_READERS:
+            schema(format)  # imports the bindings now, rather than in every worker
         self.format = format
         self.version = str(getattr(module, "__version__", ""))
         self._run = getattr(module, name)

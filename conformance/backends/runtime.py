@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from ... import runtime
 from ...model import Array
+from ...model.schema import schema
 from .base import Backend, Crash, Invoke
 
 T = TypeVar("T")
@@ -12,6 +13,9 @@ T = TypeVar("T")
 
 class Runtime(Backend):
     format = "circle"
+
+    def __init__(self) -> None:
+        schema(self.format)  # imports the bindings now, rather than in every worker
 
     def load(self, model: bytes) -> Invoke:
         interpreter = _guarded(runtime.Interpreter, model, checking=True)
