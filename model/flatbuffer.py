@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .errors import LimitError, MalformedModelError
@@ -70,7 +71,7 @@ class Builder:
     def numbers(self, values: Sequence[float], code: str = "i") -> int:
         if code == "q":
             self._prepend(bytes(self._size % 8))
-        return self._prepend(struct.pack(f"<I{len(values)}{code}", len(values), *values))
+        return self._prepend(_vector(code, len(values)).pack(len(values), *values))
 
     def tables(self, tables: Sequence[int]) -> int:
         first = self._size + 4 * len(tables)
@@ -81,8 +82,7 @@ class Builder:
         return self._prepend(_uint32.pack(len(data)) + data + padding)
 
     def string(self, text: str) -> int:
-        data = text.encode()
-        return self._prepend(_uint32.pack(len(data)) + data + bytes(4 - len(data) % 4))
+        return self._prepend(_string(text))
 
     def finish(self, root: int, identifier: bytes) -> bytes:
         padding = bytes(-(self._size + 8) % DATA_ALIGNMENT)
@@ -93,6 +93,17 @@ class Builder:
         self._chunks.append(chunk)
         self._size += len(chunk)
         return self._size
+
+
+@lru_cache(maxsize=256)
+def _vector(code: str, length: int) -> struct.Struct:
+    return struct.Struct(f"<I{length}{code}")
+
+
+@lru_cache(maxsize=256)
+def _string(text: str) -> bytes:
+    data = text.encode()
+    return _uint32.pack(len(data)) + data + bytes(4 - len(data) % 4)
 
 
 class File:

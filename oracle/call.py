@@ -65,7 +65,10 @@ class Call:
 
     def element(self, index: int, coordinates: Sequence[Array | int]) -> Array:
         """The numbers of the elements at these coordinates of an operand, in row-major order."""
-        number = coordinates[0] if coordinates else 0
-        for size, coordinate in zip(self.operands[index].shape[1:], coordinates[1:], strict=True):
-            number = number * size + coordinate
-        return np.asarray(number + self.starts[index] if index else number)
+        number: Array | int = self.starts[index] if index else 0
+        stride = 1
+        # From the last axis on, so that only the final sum is as large as the result.
+        for size, coordinate in zip(self.operands[index].shape[::-1], coordinates[::-1], strict=True):
+            number = number + coordinate * stride
+            stride *= size
+        return np.asarray(number)

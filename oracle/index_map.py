@@ -1,8 +1,8 @@
 """Index maps. These operators only move data, so an output is fully told by where each element is from."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from ..model.graph import Array, Shape
 FILL = -1  # in an index map: no input element, but zero, or the zero point when quantized
 
 
-class Output(NamedTuple):
+@dataclass(eq=False)
+class Output:
     """An output's shape, and its source: from output coordinates to `Call.element` numbers or FILL.
 
     The source gets one array per axis, and they broadcast, so it is written as if for one element.
@@ -21,6 +22,7 @@ class Output(NamedTuple):
     shape: Shape
     source: Callable[[Sequence[Array]], Array]
 
+    @cached_property
     def index_map(self) -> Array:
         shape = self.shape
         if 0 in shape:

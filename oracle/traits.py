@@ -1,5 +1,6 @@
 """The features that any operator's call can have: its types, sizes and values."""
 
+from bisect import bisect_right
 from functools import cache, lru_cache
 from math import prod
 
@@ -97,9 +98,7 @@ def traits(spec: Spec, call: Call, outputs: list[Output]) -> list[str]:
                 found.append("params.runtime")
             if value.itemsize != 4:
                 found.append(f"index.{operand.dtype}")
-            for number in value.ravel().tolist():
-                if not -127 <= number <= 127:
-                    found += _above("params", abs(number))
+            found += _parameter_traits(value)
     for shape in {output.shape: None for output in outputs}:
         found += _shape_traits(shape, "output")
     return found + _count_traits(max(inputs, len(outputs)))
@@ -112,6 +111,14 @@ def _labels(dtype: np.dtype[np.generic], rank: int) -> tuple[str, ...]:
 
 def _above(family: str, number: int) -> list[str]:
     return [f"{family}.above-{step}" for step in STEPS[family] if number > step]
+
+
+def _parameter_traits(value: Array) -> list[str]:
+    magnitudes, found = sorted(map(abs, value.ravel().tolist())), []
+    for step in STEPS["params"]:
+        if count := len(magnitudes) - bisect_right(magnitudes, step):
+            found += [f"params.above-{step}"] * count
+    return found
 
 
 @cache
@@ -146,21 +153,20 @@ def _small_value_traits(prefix: str, dtype: np.dtype[np.generic], data: bytes) -
 def _value_traits(prefix: str, value: Array) -> list[str]:
     if value.size == 0 or value.dtype.kind == "b":
         return []
-    low, high = value.min(), value.max()
     if value.dtype.kind == "f":
-        if low > 0 and high < 2048 and (value == np.trunc(value)).all():  # the usual data
+        if value.min() > 0 and value.max() < 2048 and (value == np.rint(value)).all():  # the usual data
             return []
         finite = value[np.isfinite(value)]
-        present = {
-            "negative": (value < 0).any(),
-            "negative-zero": np.signbit(value[value == 0]).any(),
-            "awkward.nan": np.isnan(value).any(),
-            "awkward.infinity": np.isinf(value).any(),
-            "awkward.fraction": (finite != np.trunc(finite)).any(),
-            "awkward.wide": (np.abs(finite) >= 2.0 ** (np.finfo(value.dtype).nmant + 1)).any(),
+        places = {
+            "negative": value < 0,
+            "negative-zero": np.signbit(value[value == 0]),
+            "awkward.nan": np.isnan(value),
+            "awkward.infinity": np.isinf(value),
+            "awkward.fraction": finite != np.rint(finite),
+            "awkward.wide": np.abs(finite) >= 2.0 ** (np.finfo(value.dtype).nmant + 1),
         }
     else:
         widest_narrow = 127 if value.itemsize == 1 else 2 ** (8 * value.itemsize - 2) - 1
-        present = {"negative": low < 0, "awkward.wide": max(int(high), -int(low)) > widest_narrow}
-    found = [f"{prefix}.{name}" for name, there in present.items() if there]
+        places = {"negative": value < 0, "awkward.wide": (value > widest_narrow) | (value < -widest_narrow)}
+    found = [f"{prefix}.{name}" for name, there in places.items() if np.count_nonzero(there)]
     return [*found, f"{prefix}.awkward"] if any(".awkward." in name for name in found) else found

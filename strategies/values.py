@@ -26,12 +26,20 @@ def plain(dtype: str, shape: Shape, start: int = 0) -> Array:
     end, period = start + prod(shape), _PERIODS.get(dtype, _LONGEST_PERIOD)
     if end <= period:
         return np.arange(start + 1, end + 1, dtype=NUMPY_TYPES[dtype]).reshape(shape)
-    return (np.arange(start, end) % period + 1).astype(dtype).reshape(shape)
+    once = (np.arange(start, min(end, start + period)) % period + 1).astype(dtype)
+    return np.tile(once, prod(shape) // period + 1)[: prod(shape)].reshape(shape)
 
 
 def _scrambled(start: int, count: int) -> Array:
+    return _NOISE[start : start + count] if start + count <= len(_NOISE) else _noise(start, count)
+
+
+def _noise(start: int, count: int) -> Array:
     bits = np.arange(start + 1, start + count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return np.asarray((bits ^ (bits >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9))
+
+
+_NOISE = _noise(0, 4096)  # enough for most tensors
 
 
 @cache

@@ -1,6 +1,7 @@
 """Where tasks run: in this process, in a process for each job, or on a Dask cluster."""
 
 import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -19,6 +20,9 @@ from .bench import Bench
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# Between garbage collections. A batch of cases then comes and goes unscanned; at Python's 700 that takes 5% of a run.
+_YOUNG_OBJECTS = 20_000
 
 
 class Pool:
@@ -71,6 +75,7 @@ def _start_job(bench: Bench) -> None:
     interrupts.hold()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     benches.subjects(bench)
+    gc.set_threshold(_YOUNG_OBJECTS)
     atexit.register(benches.close, bench)
 
     def follow_parent() -> None:
@@ -87,9 +92,12 @@ def open_pool(bench: Bench, jobs: int, dask: str | None) -> Iterator[Pool]:
         with _cluster(bench, dask) as pool:
             yield pool
     elif jobs == 1:
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_YOUNG_OBJECTS)
         try:
             yield Pool()
         finally:
+            gc.set_threshold(*thresholds)
             benches.close(bench)
     else:
         context = multiprocessing.get_context("spawn")
