@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from ..conformance.results import Finding, Report
+from ..conformance.triage.trigger import Trigger
 from . import digest
 from .markdown import findings_table
 from .markup import document, folded, section
@@ -16,7 +17,7 @@ _UNCHECKED = "Not exercised by the later run"
 class Comparison:
     new: tuple[Finding, ...]  # of the later run
     fixed: tuple[Finding, ...]  # of the earlier run
-    unchanged: tuple[Finding, ...]  # of the later run
+    unchanged: tuple[Finding, ...]  # of the later run; or of the earlier, if a new one takes it in
     unchecked: tuple[Finding, ...]  # of the earlier run; the later one gives no evidence either way
 
     def headline(self) -> str:
@@ -39,25 +40,39 @@ class Comparison:
 
 
 def compare(before: Report, after: Report) -> Comparison:
-    """Findings are the same if their backend, operator, suite and trigger are."""
+    """Findings are matched by backend, operator, suite and trigger. One seed may state a trigger more narrowly."""
     earlier, later = digest.backend_names(before), digest.backend_names(after)
     # Two builds of one runtime often go by two names, such as the paths of their drivers.
     renamed = {earlier[0]: later[0]} if len(earlier) == len(later) == 1 else {}
-    old = [(_identity(f, renamed.get(f.backend, f.backend)), f) for f in before.findings]
-    current = [(_identity(f, f.backend), f) for f in after.findings]
-    were, are = dict(old), dict(current)
-    absent = [finding for identity, finding in old if identity not in are]
+    pairs = [
+        (old, now)
+        for old in before.findings
+        for now in after.findings
+        if (renamed.get(old.backend, old.backend), old.op, old.suite) == (now.backend, now.op, now.suite)
+    ]
+    again = [(old, now) for old, now in pairs if _takes_in(old, now)]
+    # As in a gate, a failure that needs less than before is news; but the earlier finding is not fixed either.
+    widened = [old for old, now in pairs if _takes_in(now, old)]
+    met, repeated = [old for old, _ in again], [now for _, now in again]
+    absent = [finding for finding in before.findings if finding not in met and finding not in widened]
     fixed = [f for f in absent if _was_exercised(f, renamed.get(f.backend, f.backend), before, after)]
     return Comparison(
-        new=tuple(finding for identity, finding in current if identity not in were),
+        new=tuple(finding for finding in after.findings if finding not in repeated),
         fixed=tuple(fixed),
-        unchanged=tuple(finding for identity, finding in current if identity in were),
+        unchanged=(
+            *(finding for finding in after.findings if finding in repeated),
+            *(finding for finding in before.findings if finding in widened and finding not in met),
+        ),
         unchecked=tuple(finding for finding in absent if finding not in fixed),
     )
 
 
-def _identity(finding: Finding, backend: str) -> tuple[object, ...]:
-    return backend, finding.op, finding.suite, _terms(finding.trigger)
+def _takes_in(wide: Finding, narrow: Finding) -> bool:
+    """A refusal for a wide reason, such as a dtype, says nothing of a wrong result inside it."""
+    if _terms(wide.trigger) == _terms(narrow.trigger):
+        return True
+    alike = (wide.kind == "refused") == (narrow.kind == "refused")
+    return alike and Trigger(wide.trigger).covers(Trigger(narrow.trigger))
 
 
 def _terms(trigger: tuple[str, ...]) -> frozenset[frozenset[str]]:

@@ -102,6 +102,15 @@ def test_findings_are_new_fixed_or_unchanged():
     )
 
 
+def test_a_trigger_that_another_seed_states_more_narrowly_is_the_same_finding():
+    wide, narrow = finding(trigger=("stride.huge",)), finding(trigger=("stride.huge", "stride.negative"))
+    result = compare(report_of(wide), report_of(narrow))
+    assert (result.new, result.fixed, result.unchanged) == ((), (), (narrow,))
+    result = compare(report_of(narrow), report_of(wide))
+    assert (result.new, result.fixed, result.unchanged) == ((wide,), (), (narrow,))
+    assert compare(report_of(replace(wide, kind="refused")), report_of(narrow)).new == (narrow,)
+
+
 def test_lone_backends_match_whatever_their_names():
     renamed = replace(OLD, backend="other")
     assert compare(report_of(OLD), report_of(renamed)).unchanged == (renamed,)
