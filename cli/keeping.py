@@ -60,8 +60,14 @@ def keep(paths: tuple[Path, ...], **given: Any) -> None:
 @click.command()
 @click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
 @click.option("--out", type=PATH, required=True, metavar="DIR", help="Where the cases and cases.h go.")
-@click.option("--format", type=click.Choice(["tflite", "circle"], case_sensitive=False), default="tflite")
-@options("ops", "suites", "seed")
+@click.option(
+    "--format",
+    type=click.Choice(["tflite", "circle"], case_sensitive=False),
+    default="tflite",
+    help="Of the models in cases.h. Default: tflite.",
+)
+@options("ops", "suites")
+@click.option("--seed", type=int, metavar="N", help="Fixes the generated cases. Default: 0.")
 def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle"], **given: Any) -> None:
     """Write cases as raw files and a C header, for a target without Python.
 
@@ -86,7 +92,8 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
         if suite_of(case, judge(case)) in settings.suites and {*subject(case.graph).split("+")} <= {*settings.ops}
     ]
     if not chosen:
-        raise UsageError("no case is left to export with these operators and suites")
+        hint = "" if paths else "; the generated set has only the valid and invalid suites"
+        raise UsageError(f"no case is left to export with these operators and suites{hint}")
     export_cases(chosen, out, format)
     click.echo(f"Exported {len(chosen):,} case(s) to {out}, and as C to {out / 'cases.h'}.")
 

@@ -109,7 +109,7 @@ def shrink(path: Path, **given: Any) -> int:
 @click.command()
 @click.argument("cases", type=PATH, metavar="DIR")
 @click.option("--outputs", type=PATH, metavar="DIR", help="Where the target wrote, if not beside the cases.")
-@click.option("--name", default="target", metavar="NAME", help="What reports and profiles call the target.")
+@click.option("--name", default="target", metavar="NAME", help="What reports and profiles call it. Default: target.")
 @options("known", "profile", "out", "verbose")
 def judge(cases: Path, outputs: Path | None, name: str, verbose: bool, **given: Any) -> int:
     """Judge what a target wrote back for exported cases."""
