@@ -1,6 +1,8 @@
 """The cost of `check` and `sweep` on LiteRT, as ratios to baselines measured in the same run. Linux only.
 
 CPU time is that of the whole command: start-up, every process, shrinking and reports.
+Memory is that of the process that does the search. A worker is replaced for each unit, so nothing builds up in it, but
+one of LiteRT's bugs allocates until it is stopped. The peak of the largest process is printed too, and shows that.
 """
 
 import ctypes
@@ -62,13 +64,22 @@ def loop():
         one(n + 1)
 """,
 }
+# The command, which leaves its own peak memory in the output folder.
+OBSERVED = """
+import pathlib, resource, sys
+from opsieve.cli import main
+status = main()
+pathlib.Path(sys.argv[-1], "peak").write_text(str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
+sys.exit(status)
+"""
 TIMED = "import time\nstart = time.process_time()\nloop()\nprint((time.process_time() - start) / COUNT)"
 
 
 class Usage(NamedTuple):
     cpu: float
     wall: float
-    memory: int  # KiB, of the largest process
+    largest: int  # KiB, the peak of the largest process
+    memory: int = 0  # KiB, the peak of the first process
 
 
 def measure(*command: str) -> Usage:
@@ -87,7 +98,8 @@ def measure(*command: str) -> Usage:
 
 def run(*arguments: str) -> tuple[Usage, int]:
     with tempfile.TemporaryDirectory() as out:
-        usage = measure(OPSIEVE, *arguments, "--out", out)
+        usage = measure(sys.executable, "-P", "-c", OBSERVED, *arguments, "--out", out)
+        usage = usage._replace(memory=int(Path(out, "peak").read_text()))
         return usage, json.loads(Path(out, "report.json").read_text())["cases"]
 
 
@@ -113,6 +125,7 @@ def main() -> None:
     row("One job against two", f"{one.wall:.1f} and {two.wall:.1f} s", one.wall / two.wall, 1.7, True)
     tenth, _ = run(*CHECK, "--cases", str(CASES // 10), "--jobs", "1")
     figures = f"{one.memory >> 10} and {tenth.memory >> 10} MiB"
+    figures += f" (largest process: {one.largest >> 10} and {tenth.largest >> 10})"
     row("Memory at ten times the cases", figures, one.memory / tenth.memory, 1.2)
     swept, cases = run("sweep", "-b", "litert")
     each, bare = swept.cpu / cases, baseline("litert")
