@@ -1,8 +1,7 @@
 """Index maps. These operators only move data, so an output is fully told by where each element is from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from ..model.graph import Array, Shape
 FILL = -1  # in an index map: no input element, but zero, or the zero point when quantized
 
 
-@dataclass(eq=False)
 class Output:
     """An output's shape, and its source: from output coordinates to `Call.element` numbers or FILL.
 
@@ -19,11 +17,17 @@ class Output:
     It is never called for an empty output.
     """
 
-    shape: Shape
-    source: Callable[[Sequence[Array]], Array]
+    def __init__(self, shape: Shape, source: Callable[[Sequence[Array]], Array]) -> None:
+        self.shape, self.source = shape, source
+        self._numbers: Array | None = None
 
-    @cached_property
     def index_map(self) -> Array:
+        """Computed once, since it serves for any data."""
+        if self._numbers is None:
+            self._numbers = self._compute()
+        return self._numbers
+
+    def _compute(self) -> Array:
         shape = self.shape
         if 0 in shape:
             return np.empty(shape, np.int64)

@@ -58,7 +58,7 @@ class Ruling(NamedTuple):
         for index, value in operands.items():
             pool[starts[index] : starts[index + 1]] = value.ravel()
         pool[-1] = fill
-        return [np.asarray(pool[output.index_map]) for output in self.outputs]
+        return [np.asarray(pool[output.index_map()]) for output in self.outputs]
 
 
 def examine(call: Call) -> Ruling:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 from ..model.graph import Array
@@ -77,14 +77,23 @@ class Spec:
 
     def entries(self, call: Call) -> tuple[Input, ...]:
         """The input that each of the call's operands is."""
-        extra = len(call.operands) - len(self.inputs)
-        return self.inputs + self.inputs[-1:] * extra if extra >= 0 else self.inputs[:extra]
+        return _entries(self, len(call.operands))
 
-    def indices(self, call: Call, *roles: str) -> list[int]:
+    def indices(self, call: Call, *roles: str) -> tuple[int, ...]:
         """The positions of the call's operands that have one of these roles."""
-        return [i for i, entry in enumerate(self.entries(call)) if entry.role in roles]
+        return _indices(self, len(call.operands), roles)
 
     @cached_property
     def data_index(self) -> int:
         """The position of the first data input."""
         return next(i for i, entry in enumerate(self.inputs) if entry.role == "data")
+
+
+@lru_cache(maxsize=1024)
+def _entries(spec: Spec, count: int) -> tuple[Input, ...]:
+    return tuple(map(spec.input, range(count)))
+
+
+@lru_cache(maxsize=1024)
+def _indices(spec: Spec, count: int, roles: tuple[str, ...]) -> tuple[int, ...]:
+    return tuple(i for i, entry in enumerate(_entries(spec, count)) if entry.role in roles)

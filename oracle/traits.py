@@ -1,6 +1,5 @@
 """The features that any operator's call can have: its types, sizes and values."""
 
-from bisect import bisect_right
 from functools import cache, lru_cache
 from math import prod
 
@@ -114,10 +113,13 @@ def _above(family: str, number: int) -> list[str]:
 
 
 def _parameter_traits(value: Array) -> list[str]:
-    magnitudes, found = sorted(map(abs, value.ravel().tolist())), []
+    found: list[str] = []
+    numbers = value.ravel().tolist()
     for step in STEPS["params"]:
-        if count := len(magnitudes) - bisect_right(magnitudes, step):
-            found += [f"params.above-{step}"] * count
+        numbers = [number for number in numbers if abs(number) > step]
+        if not numbers:
+            break
+        found += [f"params.above-{step}"] * len(numbers)
     return found
 
 
@@ -154,16 +156,17 @@ def _value_traits(prefix: str, value: Array) -> list[str]:
     if value.size == 0 or value.dtype.kind == "b":
         return []
     if value.dtype.kind == "f":
-        if value.min() > 0 and value.max() < 2048 and (value == np.rint(value)).all():  # the usual data
+        wide = 2.0 ** (np.finfo(value.dtype).nmant + 1)
+        if value.min() > 0 and value.max() < wide and (value == np.rint(value)).all():  # the usual data
             return []
-        finite = value[np.isfinite(value)]
+        finite = np.where(np.isfinite(value), value, 0)
         places = {
             "negative": value < 0,
-            "negative-zero": np.signbit(value[value == 0]),
+            "negative-zero": (value == 0) & np.signbit(value),
             "awkward.nan": np.isnan(value),
             "awkward.infinity": np.isinf(value),
             "awkward.fraction": finite != np.rint(finite),
-            "awkward.wide": np.abs(finite) >= 2.0 ** (np.finfo(value.dtype).nmant + 1),
+            "awkward.wide": np.abs(finite) >= wide,
         }
     else:
         widest_narrow = 127 if value.itemsize == 1 else 2 ** (8 * value.itemsize - 2) - 1
