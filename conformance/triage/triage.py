@@ -35,6 +35,14 @@ def example_of(draft: Draft, result: Result) -> Example:
     return Example(draft.case, result, len(specials(draft)))
 
 
+def _groundwork(draft: Draft) -> list[Draft]:
+    """What must be right before the draft can be: outputs before gradients, and each invocation before both."""
+    if draft.backward:
+        return [replace(draft, backward=False)]
+    invocations = (draft.rulings or [], draft.second) if draft.second else ()
+    return [replace(draft, repeat="once", calls=tuple(ruling.call for ruling in each)) for each in invocations]
+
+
 class Triage:
     """A failure is put down to a cause only if the case passes once that cause's trigger is rewritten away."""
 
@@ -80,6 +88,11 @@ class Triage:
         self._unjoined = 0
         join_prevalent(self.ledger, self.analyst.evidence)
 
+    def _explainers(self, draft: Draft, result: Result) -> list[Sighting]:
+        """The causes in hand that may explain a result, in the order in which they are ruled out."""
+        found = [each for each in self.ledger.carried_by(draft) if each.cause.explains(result)]
+        return sorted(found, key=lambda each: (_NATURES.index(each.cause.nature), -len(each.cause.trigger.terms)))
+
     def _sample(self, draft: Draft, result: Result) -> None:
         if self.explore:
             nature = None if result.outcome == "passed" else nature_of(result)
@@ -99,8 +112,7 @@ class Triage:
         for _ in range(_MAX_REWRITES):
             if result.outcome == "passed":
                 return
-            suspects = [each for each in self.ledger.carried_by(draft) if each.cause.explains(result)]
-            suspects.sort(key=lambda each: (_NATURES.index(each.cause.nature), -len(each.cause.trigger.terms)))
+            suspects = self._explainers(draft, result)
             rest = self._rest_of_chain(draft, result, suspects) if len(draft.calls) > 1 else draft
             if rest is draft:
                 remainder = self._without_suspect(draft, result, suspects)
@@ -141,7 +153,7 @@ class Triage:
             self._sample(other, later)
         if later.outcome in ("passed", "unsupported") or suspect.cause.nature == "limit":
             self._blame(suspect, draft, result)
-        elif len(suspects) == 1 and not any(each.cause.explains(later) for each in self.ledger.carried_by(other)):
+        elif len(suspects) == 1 and not self._explainers(other, later):
             # Something else is wrong too. If that does not show again, the first failure still has its cause.
             if not self._learn(other, later):
                 self._blame(suspect, draft, result, certain=False)
@@ -190,18 +202,15 @@ class Triage:
             raise
 
     def _analyse(self, draft: Draft, first: Result) -> bool:
-        if draft.backward:  # gradients cannot be right where the outputs are not
-            forward = replace(draft, backward=False)
-            if (result := self.analyst.run(forward)).kind:
-                self._explain(forward, result)
+        for part in _groundwork(draft):
+            result = self.analyst.run(part)
+            if result.kind and all(each.cause.nature == "fault" for each in self._explainers(part, result)):
+                self._explain(part, result)
                 return True
         failing = self.analyst.confirm(draft, first)
         if failing is None:
             return first.outcome != "hang" and self._unrepeatable(draft, first)
-        carried = self.ledger.carried_by(draft)
-        if nature_of(failing.result) != nature_of(first) and any(
-            each.cause.explains(failing.result) for each in carried
-        ):
+        if nature_of(failing.result) != nature_of(first) and self._explainers(draft, failing.result):
             self._explain(draft, failing.result)
             return True
         plainest = self.analyst.plainest(failing)
