@@ -6,7 +6,7 @@ import click
 @click.command()
 def backends() -> None:
     """List the runtimes that can be tested, and how to get the rest."""
-    from ..conformance.backends import catalogue
+    from ..conformance.backends.registry import catalogue
     from ..reports.manual.backends import backends_page
     from ..reports.manual.pages import show
 

@@ -10,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from ..backends import Backend, open_backend
+from ..backends import Backend
 from ..backends.base import describe
+from ..backends.registry import open_backend
 from ..errors import BackendError
 from .keeper import adopt_orphans, descendants, end_descendants
 from .messages import BackendInfo

@@ -7,8 +7,8 @@ from time import monotonic
 from typing import Self
 
 from ...model import Array
-from ..backends import canonical
 from ..backends.command import describe_exit
+from ..backends.registry import canonical
 from ..errors import BackendError
 from .keeper import descendants, kill
 from .link import Link, Log

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ...oracle.notation import expression
 from ...oracle.verdict import first_trace
-from ..backends import MalformedOutputError, read_raw_outputs
+from ..backends import MalformedOutputError
+from ..backends.raw import read_raw_outputs
 from ..errors import UsageError
 from ..isolation import Answer, Status
 from ..judging import assess

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...conformance.backends import Listing
+from ...conformance.backends.registry import Listing
 from .pages import Page, Paragraph, Table, section
 
 _OWN = (

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from opsieve import runtime
-from opsieve.conformance.backends import Crash, heap, open_backend
+from opsieve.conformance.backends import Crash, heap
+from opsieve.conformance.backends.registry import open_backend
 from opsieve.conformance.isolation import Request, Sandbox
 from opsieve.model import Case, Graph, Operator, Quantization, Tensor
 from opsieve.model.dtypes import DTYPES

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from opsieve.conformance.backends import MalformedOutputError, read_raw_outputs
+from opsieve.conformance.backends import MalformedOutputError
+from opsieve.conformance.backends.raw import read_raw_outputs
 from opsieve.conformance.isolation import Request, Sandbox
 from opsieve.model import Graph, Tensor, write
 from support.models import assert_ran, counting

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opsieve.conformance.backends import canonical, catalogue, open_backend
+from opsieve.conformance.backends.registry import canonical, catalogue, open_backend
 from opsieve.conformance.errors import BackendError
 from opsieve.conformance.isolation import BackendInfo, Request, Sandbox
 from support.models import ask, assert_ran, counting, padding

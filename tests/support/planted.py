@@ -219,7 +219,7 @@ def one_at_a_time(model, inputs):
 
 
 def litert(model, inputs):
-    from opsieve.conformance.backends import open_backend
+    from opsieve.conformance.backends.registry import open_backend
 
     if "litert" not in _first:
         _first["litert"] = open_backend("litert")
