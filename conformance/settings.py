@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..oracle.registry import SPECS
-from .backends import canonical
+from .backends.registry import canonical
 from .errors import UsageError
 from .results import SUITES
 from .storage.typed import Section, resolve
@@ -27,6 +27,7 @@ class Settings:
     suites: tuple[str, ...] = SUITES
     seed: int | None = None  # None: a new one for each run
     cases: int | None = None  # for each operator and suite; None: the default budget
+    least_cases: int = 2000  # valid ones by default, however few the operators: such a run has time to go deeper
     time: float | None = None
     jobs: int | None = None  # None: one for each core
     timeout: float = 10.0

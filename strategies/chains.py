@@ -8,7 +8,7 @@ from math import prod
 from ..oracle.call import Call, Operand
 from ..oracle.context import PAIRS
 from ..oracle.registry import SPECS
-from ..oracle.ruling import examine
+from ..oracle.ruling import Ruling, examine
 from .draft import Draft, Port
 from .maker import Maker, Scope, Unfit
 from .pairs import FOLLOWERS, plain_steps
@@ -110,11 +110,11 @@ class _Chain:
         deepest = max((len(output.shape) for output in outputs), default=0)
         fits = len(outputs) <= _MAX_OUTPUTS and largest <= _MAX_ELEMENTS and deepest <= self.maker.scope.max_rank
         if ruling.status == "valid" and fits:
-            self.add(call)
+            self.add(call, ruling)
         return ruling.status == "valid" and fits
 
-    def add(self, call: Call) -> None:
-        step, ruling = len(self.calls), examine(call)
+    def add(self, call: Call, ruling: Ruling | None = None) -> None:
+        step, ruling = len(self.calls), ruling or examine(call)
         for i in SPECS[call.op].indices(call, "data"):
             port, operand = Port(step, "operand", i), call.operands[i]
             if earlier := next((other for other, x in self.tensors.items() if x is operand), None):

@@ -25,28 +25,40 @@ def draw_size(source: Source) -> int:
 
 
 def draw_shape(source: Source, ranks: range, *, modest: bool = False, huge: bool = True) -> Shape:
-    """Mostly small; sometimes with an empty axis, or a long one. A modest shape is never empty or very long."""
+    """Small, or with an empty axis or a long one, or like an image. A modest shape is never empty or very long."""
+    twists = {"none": 46, "empty": 6, "long": 15, "row": 18, "image": 11 * (4 in ranks), "two long": 3, "huge": huge}
+    twist = "none" if modest else source.weighted(twists)
+    if twist == "image":
+        return _draw_image(source)
     rank = draw_rank(source, ranks)
     sizes = [draw_size(source) for _ in range(rank)]
     long_axis, room = None, 60 if modest else 400
     if rank and modest and source.chance(35):  # room for a slice of a slice
         long_axis, room = source.below(rank), 100
         sizes[long_axis] = source.integer(6, 12)
-    if rank and not modest:
-        twist = source.weighted({"none": 140, "empty": 14, "long": 38, "two long": 5, "huge": 3 * huge})
-        if twist == "empty":
-            for _ in range(1 + source.chance(15)):
-                sizes[source.below(rank)] = 0
-        elif twist != "none":
-            long_axis = rank - 1 if source.chance(35) else source.below(rank)
-            if twist == "two long":
-                sizes[source.below(rank)] = source.pick(LONG_SIZES[:14])
-            sizes[long_axis] = source.pick(HUGE_SIZES if twist == "huge" else LONG_SIZES)
-            room = {"long": 1600, "two long": 6000, "huge": 70000}[twist]
+    elif rank and twist == "empty":
+        for _ in range(1 + source.chance(15)):
+            sizes[source.below(rank)] = 0
+    elif rank and twist == "row":  # a few vectors and a tail, or none
+        long_axis, room = rank - 1, 800
+        sizes[long_axis] = source.pick((8, 8, 16, 16, 32, 64)) + source.pick((0, 1, 3, source.below(16)))
+    elif rank and twist != "none":
+        long_axis = source.below(rank)
+        if twist == "two long":
+            sizes[source.below(rank)] = source.pick(LONG_SIZES[:14])
+        sizes[long_axis] = source.pick(HUGE_SIZES if twist == "huge" else LONG_SIZES)
+        room = {"long": 1600, "two long": 6000, "huge": 70000}[twist]
     while prod(size or 1 for size in sizes) > room:
         axis = source.pick([axis for axis in range(rank) if axis != long_axis and sizes[axis] > 1])
         sizes[axis] = (sizes[axis] + 1) // 2
     return tuple(sizes)
+
+
+def _draw_image(source: Source) -> Shape:
+    """Batch, height, width and channels, which is what most fast paths are written for."""
+    channels = source.pick((3, 1, 4, 2, 3, 1, 8, 9, 16, 19))
+    width = source.integer(8, 19) if channels < 8 and source.chance(40) else source.integer(2, 5)
+    return source.pick((1, 2, 2, 3)), source.integer(2, 5), width, channels
 
 
 def spell_axis(source: Source, axis: int, rank: int) -> int:
@@ -55,7 +67,8 @@ def spell_axis(source: Source, axis: int, rank: int) -> int:
 
 
 def draw_axis(source: Source, rank: int) -> int:
-    return spell_axis(source, source.below(rank), rank)
+    """The last axis more often than the others, since it has kernels of its own."""
+    return spell_axis(source, min(source.below(rank + 1), rank - 1), rank)
 
 
 @lru_cache(maxsize=1024)

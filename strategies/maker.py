@@ -1,5 +1,6 @@
 """What an operator's recipe draws with: a source, and the choices that hold for the whole call."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +25,16 @@ class Unfit(Exception):
     """The operator cannot be applied to the tensor that a recipe was given."""
 
 
+@cache
+def _by_weight(dtypes: tuple[str, ...]) -> list[str]:
+    """A list to pick from, so that a bold source too keeps to the types that kernels have fast paths for."""
+    return [name for name, weight in DTYPE_WEIGHTS.items() if name in dtypes for _ in range(weight)]
+
+
 class Maker:
     def __init__(self, source: Source, scope: Scope) -> None:
         self.source, self.scope = source, scope
-        self.dtype = source.weighted({name: DTYPE_WEIGHTS[name] for name in DTYPE_WEIGHTS if name in scope.dtypes})
+        self.dtype = source.pick(_by_weight(scope.dtypes))
         self.quantization = draw_quantization(source, self.dtype)
         self.flavour = "plain" if scope.modest else draw_flavour(source)
         self.index_type = "int32"

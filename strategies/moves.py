@@ -32,11 +32,11 @@ def _data(call: Call) -> Operand:
     return call.operands[SPECS[call.op].data_index]
 
 
-def renumbered(call: Call, start: int = 0, dtype: str | None = None) -> Call:
+def renumbered(call: Call, start: int = 0) -> Call:
     """The call with plain data: 1, 2, 3, ... through all its data operands."""
     operands = list(call.operands)
     for i in SPECS[call.op].indices(call, "data"):
-        operands[i] = operands[i]._replace(value=plain(dtype or operands[i].dtype, operands[i].shape, start))
+        operands[i] = operands[i]._replace(value=plain(operands[i].dtype, operands[i].shape, start))
         start += operands[i].value.size
     return call.with_operands(operands)
 

@@ -28,7 +28,7 @@ def _resized(call: Call) -> Iterator[Call]:
         for axis, size in enumerate(other_data.shape):
             longer = (*other_data.shape[:axis], size + 1, *other_data.shape[axis + 1 :])
             yield call.with_operand(last, resized(other_data, longer))
-    if twist % 4 == 1 and not data.constant and shape != shape[::-1]:  # as many elements as before
+    if twist % 4 == 1 and twist < 32 and not data.constant and shape != shape[::-1]:  # as many elements as before
         yield from filter(None, [RECIPES[call.op].reshape(call, axes, shape[::-1])])
     for change in (1, 0, -1) if twist % 3 else (-1, 1, 0):
         for axis in [] if data.constant else [(axis + twist) % data.rank for axis in axes]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from math import isqrt
 from typing import TypeVar
 
@@ -20,10 +21,15 @@ class Bold(Seeded):
     """Chooses by the square roots of the odds, so three choices of 5% come together in 1 of 150 draws, not 8,000."""
 
     def chance(self, percent: int) -> bool:
-        return self.weighted({False: 100 - percent, True: percent})
+        return self.below(_root(100 - percent) + _root(percent)) < _root(percent)
 
     def weighted(self, weights: Mapping[T, int]) -> T:
-        return super().weighted({option: isqrt(100 * weight) for option, weight in weights.items()})
+        return super().weighted({option: _root(weight) for option, weight in weights.items()})
+
+
+@cache
+def _root(weight: int) -> int:
+    return isqrt(100 * weight)
 
 
 @dataclass

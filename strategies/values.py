@@ -10,8 +10,8 @@ from ..model.graph import Array, Quantization, Shape
 from .source import Source
 
 DTYPE_WEIGHTS = {
-    "float32": 32, "int8": 15, "int32": 10, "uint8": 9, "int16": 9, "int64": 6, "bool": 5, "float16": 5,
-    "float64": 3, "uint16": 3, "uint32": 3, "uint64": 3,
+    "float32": 28, "int8": 20, "int32": 8, "uint8": 12, "int16": 10, "int64": 6, "bool": 6, "float16": 5,
+    "float64": 3, "uint16": 2, "uint32": 2, "uint64": 2,
 }  # fmt: skip
 
 # Plain data counts up to a prime that the type holds exactly, so that no power-of-two slip is hidden by wrapping.

@@ -44,7 +44,8 @@ class KnownFailure(Exception):
 
 
 def search(request: pytest.FixtureRequest, settings: Settings, share: Share) -> None:
-    with _open_run(request, replace(settings, ops=share.ops, suites=share.suites)) as run:
+    # Together the tests are a run of all operators, so none takes the larger budget of a run of one.
+    with _open_run(request, replace(settings, ops=share.ops, suites=share.suites, least_cases=0)) as run:
         report = check_in(run, settings.seed or 0)
     _fail_if_new(report, run.settings)
     for gone in report.gone:

@@ -56,7 +56,8 @@ def run_trial(name: str, seed: int) -> Trial:
     watch = Stopwatch()
     with TemporaryDirectory(prefix="opsieve-mutant-") as folder:
         out = Path(folder)
-        settings = Settings(seed=seed, jobs=1, out=out, profile=out / "none.toml", shipped_profiles=False)
+        # An operator gets no more valid cases than it does in a run of all of them.
+        settings = Settings(seed=seed, least_cases=0, jobs=1, out=out, profile=out / "none", shipped_profiles=False)
         settings = settings.updated(backends=(f"py:{__package__}.backend:{name}",), ops=MUTANTS[name].ops)
         try:
             report = check(settings, watch)

@@ -24,8 +24,9 @@ def budget(settings: Settings, suite: str, op: str) -> int | None:
         return settings.cases
     if suite == "chain":  # with few operators to choose from, their pairs still deserve a good look
         return max(CHAIN_CASES, 400 // len(settings.ops))
-    valid = RECIPES[op].default_cases
-    return {"valid": valid, "invalid": INVALID_CASES, "gradient": valid // 5}[suite]
+    usual = RECIPES[op].default_cases
+    valid = max(usual, settings.least_cases // len(settings.ops))
+    return {"valid": valid, "invalid": INVALID_CASES, "gradient": usual // 5}[suite]
 
 
 def search_units(settings: Settings, suites: Iterable[str]) -> Iterator[Unit]:

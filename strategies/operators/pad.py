@@ -25,7 +25,8 @@ def draw_paddings(maker: Maker, shape: Shape) -> list[list[int]]:
     for axis in source.shuffled(range(len(shape))):
         if source.chance(percent_bare):
             continue
-        pair = [source.weighted({0: 6, 1: 7, 2: 5, 3: 2}), source.weighted({1: 7, 0: 6, 2: 5, 3: 2})]
+        wider = {2: 5, 3: 2, source.integer(4, 9): 2}
+        pair = [source.weighted({0: 7, 1: 7} | wider), source.weighted({1: 7, 0: 6} | wider)]
         if source.chance(15):
             pair[0] = pair[1]
         if maker.rarely(6):

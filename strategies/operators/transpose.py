@@ -26,7 +26,10 @@ def shape(maker: Maker, drawn: Shape) -> Shape:
 def draw_order(source: Source, rank: int) -> list[int]:
     """Any order, or one of those that kernels have a path for."""
     axes = list(range(rank))
-    kind = source.weighted({"any": 10, "rotate": 3, "swap": 3, "batch": 2, "rows": 2, "reverse": 1}) if rank > 1 else ""
+    kinds = {"any": 10, "rotate": 3, "swap": 3, "batch": 2, "rows": 2, "reverse": 1, "channels": 5 * (rank > 3)}
+    kind = source.weighted(kinds) if rank > 1 else ""
+    if kind == "channels":  # NHWC to NCHW, or back
+        return source.pick(([0, rank - 1, *axes[1:-1]], [0, *axes[2:], 1]))
     if kind == "rotate":
         cut = source.integer(1, rank - 1)
         return axes[cut:] + axes[:cut]

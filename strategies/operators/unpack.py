@@ -27,7 +27,7 @@ def draw(maker: Maker, x: Operand) -> Call:
     axes = usable_axes(x.shape)
     if not axes:
         raise Unfit
-    axis = max(axes, key=lambda axis: x.shape[axis]) if maker.rarely(25) else maker.source.pick(axes)
+    axis = max(axes, key=lambda axis: x.shape[axis]) if maker.rarely(25) else maker.source.pick([*axes, axes[-1]])
     return unpack(x, spell_axis(maker.source, axis, x.rank))
 
 

@@ -69,7 +69,8 @@ def spell(maker: Maker, position: int, size: int, stride: int, is_end: bool) -> 
 
 
 def draw_range(maker: Maker, size: int, percent_odd: int, percent_cut: int, empty: bool, offset: bool) -> Entry:
-    source, stride = maker.source, draw_stride(maker, size, percent_odd)
+    # A long axis is there for the vector loops, of which each stride has its own.
+    source, stride = maker.source, draw_stride(maker, size, max(percent_odd, 45 * (size > 7)))
     step = abs(stride)
     # Chosen going forwards, then mirrored.
     if empty or not size:
