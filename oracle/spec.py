@@ -84,6 +84,11 @@ class Spec:
         return _indices(self, len(call.operands), roles)
 
     @cached_property
+    def index_types(self) -> tuple[str, ...]:
+        """The types that one parameter or another may have."""
+        return tuple(dict.fromkeys(dtype for entry in self.inputs for dtype in entry.dtypes))
+
+    @cached_property
     def data_index(self) -> int:
         """The position of the first data input."""
         return next(i for i, entry in enumerate(self.inputs) if entry.role == "data")

@@ -73,11 +73,10 @@ def rule_for(op: str, features: Iterable[str]) -> Rule:
 def reachable(op: str) -> tuple[str, ...]:
     """The features that the `valid` suite is to reach for an operator."""
     spec = SPECS[op]
-    index_types = {dtype for entry in spec.inputs for dtype in entry.dtypes}
     never = {"invoke.unrepeatable", f"rank.above-{spec.ranks[-1]}", *spec.never}
     never |= {f"rank.{rank}" for rank in range(MAX_NAMED_RANK + 1) if rank not in spec.ranks}
-    never |= {f"index.{dtype}" for dtype in ("int8", "int16", "int64") if dtype not in index_types}
-    if not index_types:
+    never |= {f"index.{dtype}" for dtype in ("int8", "int16", "int64") if dtype not in spec.index_types}
+    if not spec.index_types:
         never |= {"params.runtime", "params.above-127", "invoke.twice.new-params"}
     if not spec.many_outputs and spec.inputs[-1].arity != "many":
         never.add("count.above-1")

@@ -109,11 +109,14 @@ def _constancy(role: str, constant: bool) -> Rewrite:
     return rewrite
 
 
-def _int32_parameters(call: Call) -> Iterator[Call]:
-    def narrowed(x: Operand) -> Operand:
-        return x._replace(value=np.asarray(np.clip(x.value.astype(np.int64), -(2**31), 2**31 - 1), np.int32))
+def with_index_type(call: Call, dtype: str) -> Call:
+    """The call with parameters of another type; a number that it cannot hold becomes the nearest that it can."""
 
-    yield _each(call, ("parameter",), narrowed)
+    def converted(x: Operand) -> Operand:
+        numbers = np.clip(x.value.astype(np.int64), np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return x._replace(value=np.asarray(numbers, dtype))
+
+    return _each(call, ("parameter",), converted)
 
 
 def _true_scalars(call: Call) -> Iterator[Call]:
@@ -198,7 +201,7 @@ _MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
     (("data.",), _plainer_data),
     (("params.runtime",), _constancy("parameter", True)),
     (("fill.runtime",), _constancy("fill", True)),
-    (("index.",), _int32_parameters),
+    (("index.",), lambda call: [with_index_type(call, "int32")]),
     (("scalar.",), _true_scalars),
     (("quantized",), _plainer_quantization),
     (("dtype.",), _other_dtypes),

@@ -14,7 +14,7 @@ from .source import Dullest, Source
 def draw_call(maker: Maker, op: str, data: Operand | None = None) -> Call:
     """A valid call, on the given data or on data of its own."""
     spec, recipe = SPECS[op], RECIPES[op]
-    maker.begin_call(tuple(dict.fromkeys(dtype for entry in spec.inputs for dtype in entry.dtypes)))
+    maker.begin_call(spec.index_types)
     if data is None:
         ranks = range(spec.ranks.start, min(spec.ranks.stop, maker.scope.max_rank + 1))
         data = maker.data(recipe.shape(maker, draw_shape(maker.source, ranks, modest=maker.scope.modest)))

@@ -11,7 +11,7 @@ from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label
 from ...strategies.draft import Draft
 from ...strategies.edits import neighbours, specials, with_dtype
-from ...strategies.moves import with_axis
+from ...strategies.moves import with_axis, with_index_type
 from ...strategies.valid import dullest
 from ..comparison import difference
 from .trigger import LIMIT_FEATURES, Trigger
@@ -45,6 +45,8 @@ def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refus
     telling = {feature for feature in essentials(needed) if not is_circumstance(feature)}
     if not telling and not dtypes:
         return Trigger.of(shown or needed, ranks)
+    if refusal and not dtypes and not ranks and [name[:6] for name in shown | telling] == ["index."]:
+        return Trigger.of((), _index_types(draft, probe))
     if is_limit and telling - shown >= _EMPTIES:
         return Trigger.of(shown | telling - _EMPTIES, dtypes, ranks, _EMPTIES)
     return Trigger.of(shown | telling, dtypes, ranks)
@@ -110,6 +112,16 @@ def _dtypes(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | No
     # Among only two values, a misplaced element often goes unseen.
     passes = any(answer is False for label, answer in answers.items() if label != "dtype.bool")
     return {label for label, answer in answers.items() if answer} if passes else None
+
+
+def _index_types(draft: Draft, probe: Probe) -> set[str]:
+    """One check turns down every index type that it does not list."""
+    found = {feature for feature in draft.features if feature.startswith("index.")}
+    for dtype in SPECS[draft.calls[0].op].index_types if len(draft.calls) == 1 else ():
+        other = draft.with_call(0, with_index_type(draft.calls[0], dtype))
+        if other.is_sound and (names := {f for f in other.features if f.startswith("index.")}) - found and probe(other):
+            found |= names
+    return found
 
 
 def _ranks(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | None:

@@ -14,6 +14,7 @@ from .ledger import Cause, Ledger, Nature
 from .trigger import Trigger
 
 _SHARE = 0.6  # of the drawn cases that carry the joint trigger, at least this many must fail
+_SHARE_OF_LARGE = 0.3  # if it names a large parameter: cut to a narrow type, many still clamp to the right bound
 _FAILURES = 5
 _FAILURES_UNTOLD = 12  # where the two triggers have only circumstances in common, or nothing
 
@@ -73,9 +74,10 @@ def _are_one(a: Cause, b: Cause, causes: list[Cause], evidence: Evidence) -> boo
     if (a.op, a.suite) != (b.op, b.suite) or not a.trigger.shares_dtype(b.trigger):
         return False
     joint, natures = a.trigger.joined(b.trigger), {a.nature, b.nature}
+    large = "params.above-127" in joint.certain
     if len(natures) > 1 and ("limit" in natures or not joint.core):
         return False
-    if not joint.core and _is_disproved(a, b, joint, evidence):
+    if not joint.core and not large and _is_disproved(a, b, joint, evidence):
         return False
     if joint.core and "fault" in natures:
         natures.add("refusal")
@@ -89,7 +91,8 @@ def _are_one(a: Cause, b: Cause, causes: list[Cause], evidence: Evidence) -> boo
     carriers = [sample for sample in evidence.samples if sample.op == a.op and joint.matches(sample.features)]
     passed = sum(sample.nature is None for sample in carriers)
     failed = sum(s.nature in natures and any(each.matches(s.features) for each in alike) for s in carriers)
-    return failed >= max(_FAILURES if joint.core or joint.dtypes else _FAILURES_UNTOLD, (failed + passed) * _SHARE)
+    least = _FAILURES if joint.core or joint.dtypes or large else _FAILURES_UNTOLD
+    return failed >= max(least, (failed + passed) * (_SHARE_OF_LARGE if large else _SHARE))
 
 
 def _is_disproved(a: Cause, b: Cause, joint: Trigger, evidence: Evidence) -> bool:

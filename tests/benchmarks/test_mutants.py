@@ -14,6 +14,7 @@ from opsieve.conformance.storage.cases import suite_of
 from opsieve.model import ModelError
 from opsieve.oracle import judge
 from opsieve.runtime.kernels import KERNELS
+from support.commands import opsieve, search
 
 CHECKOUT = Path(__file__).parents[2]
 sys.path.append(str(CHECKOUT))  # the benchmarks are not installed
@@ -72,6 +73,14 @@ def test_the_real_search_catches_an_obvious_mutant(monkeypatch):
     result = CliRunner().invoke(runner.main, ["--seeds", "1", "--jobs", "1", "--only", "SqueezeIgnoresList"])
     assert result.exit_code == 0, result.output
     assert "| Mutants caught on every seed | 1 of 1 (100.0%) | all | yes |" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["StridedSliceKeepsFirstParameters", "StridedSliceBoundsInInt32"])
+def test_a_resized_second_invocation_makes_no_second_finding(name, monkeypatch, tmp_path):
+    monkeypatch.chdir(CHECKOUT)
+    ran = opsieve(*search(f"py:benchmarks.mutants.backend:{name}", "--out", tmp_path, op="STRIDED_SLICE", cases=1000))
+    assert ran.findings
+    assert not [trigger for trigger in ran.triggers if "invoke.twice.resized" in trigger]
 
 
 def test_an_escape_on_one_seed_fails_the_benchmark(monkeypatch):

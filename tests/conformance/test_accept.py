@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from opsieve.conformance.storage.profile import read_profile
-from support.commands import check, opsieve, planted
+from support.commands import check, opsieve, planted, search
 
 PROFILE = Path("opsieve-profile.toml")
 
@@ -52,6 +52,19 @@ def test_the_gate_is_green_on_other_seeds_and_red_on_a_new_bug(monkeypatch):
     opsieve("accept")
     assert PROFILE.read_text().startswith(edited)
     assert len(read_profile(PROFILE)) == 3
+
+
+@pytest.mark.runtimes
+@pytest.mark.parametrize(("runtime", "scheme"), [("tflm", "py:"), ("onert", "py+circle:")])
+def test_a_gate_on_a_real_runtime_fails_only_on_a_planted_bug(runtime, scheme, monkeypatch):
+    monkeypatch.setenv("WRAPPED", runtime)
+    backend = planted("wrapper").replace("py:", scheme)
+    assert opsieve(*search(backend, cases=500)).code == 1
+    opsieve("accept")
+    assert opsieve(*search(backend, seed=2)).code == 0
+    monkeypatch.setenv("PLANTED", "int32")
+    ran = opsieve(*search(backend, seed=2))
+    assert (ran.code, [f["trigger"] for f in ran.findings if not f["known"]]) == (1, [["dtype.int32"]])
 
 
 def test_no_known_keeps_the_limits():

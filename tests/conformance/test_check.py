@@ -102,14 +102,19 @@ def test_real_bugs_are_found_unaided(backend, op, feature):
 
 
 def test_a_bug_on_top_of_litert_s_own_is_new(monkeypatch):
-    first = check("litert", op="PADV2", cases=500)
+    monkeypatch.setenv("WRAPPED", "litert")
+    first = check("wrapper", op="PADV2", cases=500)
     assert ["fill.negative-zero"] in [[t for t in trigger if t.startswith("fill")] for trigger in first.triggers]
     assert opsieve("accept").code == 0
     monkeypatch.setenv("PLANTED", "int16")
-    ran = check("litert", op="PADV2", seed=2)
+    ran = check("wrapper", op="PADV2", seed=2)
     assert ran.code == 1
     assert [finding["trigger"] for finding in ran.findings if not finding["known"]] == [["dtype.int16"]]
     assert any(finding["known"] for finding in ran.findings)
+
+
+def test_one_check_of_the_index_type_is_one_finding():
+    assert check("only_int32_paddings", op="PAD").triggers == [["index.int16|index.int64|index.int8"]]
 
 
 def test_a_wrongly_cancelled_pad_and_slice_shrink_to_two_operators():

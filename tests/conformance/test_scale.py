@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from opsieve.conformance.jobs.plan import budget
+from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
 from opsieve.oracle.ruling import examine
 from opsieve.strategies.registry import RECIPES
@@ -131,3 +133,10 @@ def test_a_cluster_that_loses_a_worker_finds_the_same():
         killed.result()
     assert ran.triggers == [["dtype.int16"]]
     assert essence(ran) == essence(check("stalls", **given))
+
+
+@pytest.mark.parametrize(
+    ("ops", "cases"), [(("PAD",), 2000), (("PAD", "TILE"), 1000), (("STRIDED_SLICE",), 3000), (Settings.ops[:9], 500)]
+)
+def test_a_run_of_few_operators_goes_deeper(ops, cases):
+    assert budget(Settings(ops=ops), "valid", ops[0]) == cases

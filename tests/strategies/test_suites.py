@@ -6,18 +6,35 @@ from opsieve.model import ModelError
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import reachable
 from opsieve.strategies.edits import neighbours
+from opsieve.strategies.steering import Bold
 from opsieve.strategies.suites import chain_targets, covering_drafts, unit_drafts
 
 OPS = tuple(SPECS)
 
 
-def digests(suite, seed):
-    return [draft.case.digest() for draft in unit_drafts(suite, "PAD", OPS, seed, 0, 30)]
+def digests(suite, seed, unit=0):
+    return [draft.case.digest() for draft in unit_drafts(suite, "PAD", OPS, seed, unit, 30)]
 
 
 @pytest.mark.parametrize("suite", ["valid", "chain", "gradient"])
 def test_the_seed_fixes_the_cases(suite):
     assert digests(suite, 1) == digests(suite, 1) != digests(suite, 2)
+
+
+def test_the_bold_half_is_the_same_for_every_seed_until_the_default_budget_ends():
+    assert digests("valid", 1)[1::2] == digests("valid", 2)[1::2]
+    assert digests("valid", 1, unit=6)[1::2] != digests("valid", 2, unit=6)[1::2]
+
+
+def test_a_bold_source_makes_rare_choices_likelier_and_impossible_ones_never():
+    source = Bold(0)
+    assert 150 < sum(source.chance(5) for _ in range(1000)) < 230
+    assert {(source.chance(0), source.chance(100), source.weighted({1: 0, 2: 9})) for _ in range(300)} == {(0, 1, 2)}
+
+
+def test_most_slices_are_not_empty():
+    drafts = list(unit_drafts("valid", "STRIDED_SLICE", OPS, 1, 1, 500))
+    assert sum("output.empty" not in draft.features for draft in drafts) >= 0.7 * len(drafts)
 
 
 @pytest.mark.parametrize("op", OPS)

@@ -212,16 +212,23 @@ def deadly_blocks(call, outputs):
         os.abort()
 
 
+@backend
+def only_int32_paddings(call, outputs):
+    if call.operands[1].dtype != "int32":
+        raise ValueError("paddings must be int32")
+
+
 def one_at_a_time(model, inputs):
     if len(read(model).operators) > 1:
         raise ValueError("too many operators")
     return sound(model, inputs)
 
 
-def litert(model, inputs):
+def wrapper(model, inputs):
+    """The real backend in $WRAPPED, with one more bug for the dtype in $PLANTED."""
     from opsieve.conformance.backends.registry import open_backend
 
-    if "litert" not in _first:
-        _first["litert"] = open_backend("litert")
-    outputs = _first["litert"].load(model)(inputs)
-    return spoilt(outputs) if os.environ.get("PLANTED") and outputs[0].dtype == "int16" else outputs
+    if "wrapped" not in _first:
+        _first["wrapped"] = open_backend(os.environ["WRAPPED"])
+    outputs = _first["wrapped"].load(model)(inputs)
+    return spoilt(outputs) if outputs[0].dtype.name == os.environ.get("PLANTED") else outputs

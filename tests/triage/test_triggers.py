@@ -89,6 +89,17 @@ def test_causes_are_joined_when_most_cases_with_their_common_part_fail(passing, 
     assert len(ledger.sightings) == findings
 
 
+@pytest.mark.parametrize(("passing", "findings"), [(15, 1), (40, 2)])
+def test_causes_that_need_a_large_parameter_are_joined_sooner(passing, findings):
+    ledger, evidence = Ledger(), Evidence()
+    for feature in ("begin.clamped", "end.clamped"):
+        ledger.add(Sighting(cause(feature, "params.above-127"), hits=5))
+        evidence.samples += [Sample("STRIDED_SLICE", frozenset({"params.above-127", feature}), "fault")] * 5
+    evidence.samples += [Sample("STRIDED_SLICE", frozenset({"params.above-127"}), None)] * passing
+    join_prevalent(ledger, evidence)
+    assert len(ledger.sightings) == findings
+
+
 def test_an_operator_that_never_ran_is_one_refusal():
     ledger, evidence = Ledger(), Evidence()
     for feature in ("shrink", "rank.0", "new-axis"):
