@@ -14,6 +14,9 @@ from .tile import draw_multiple
 def shape(maker: Maker, drawn: Shape) -> Shape:
     """Some of the short axes get size 1, so that there is something to stretch."""
     source = maker.source
+    if len(drawn) > 2 and max(drawn) < 8 and maker.rarely(25):  # every other axis, so that no two can be merged
+        first = source.below(2)
+        return tuple(1 if axis % 2 == first else 2 for axis in range(len(drawn)))
     percent_kept = source.pick((50, 50, 75, 100))
     return tuple(size if not 0 < size < 8 or source.chance(percent_kept) else 1 for size in drawn)
 
