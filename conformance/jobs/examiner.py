@@ -43,4 +43,6 @@ class Examiner:
         self.triage.conclude()
         self.share.counts["unconfirmed"] = self.triage.unconfirmed
         self.share.sightings = [each for each in self.ledger.sightings if each.hits or each.clears]
+        if not any(each.hits for each in self.share.sightings if each.cause.entry is None):
+            self.share.counts["known"] += self.share.counts.pop("new", 0)  # what seemed new was a known bug's fringe
         return self.share

@@ -78,4 +78,8 @@ class Analyst:
     def trigger(self, plainest: Failing) -> Trigger:
         refusal = nature_of(plainest.result) != "fault"
         contrary = (self.evidence.ran if refusal else self.evidence.passed)[op_of(plainest.draft)]
-        return trigger_of(plainest.draft, self.prober(plainest), contrary, refusal=refusal)
+        trigger = trigger_of(plainest.draft, self.prober(plainest), contrary, refusal=refusal)
+        if "shape.dynamic" in trigger.certain and not plainest.result.received:
+            # It never got to the second invocation, so it is the sizes left open that it cannot bear.
+            return Trigger.of(feature for feature in trigger.certain if not feature.startswith("invoke."))
+        return trigger

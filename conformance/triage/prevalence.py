@@ -15,6 +15,7 @@ from .trigger import Trigger
 
 _SHARE = 0.6  # of the drawn cases that carry the joint trigger, at least this many must fail
 _SHARE_OF_LARGE = 0.3  # if it names a large parameter: cut to a narrow type, many still clamp to the right bound
+_SHARE_OF_FRINGE = 0.3
 _FAILURES = 5
 _FAILURES_UNTOLD = 12  # where the two triggers have only circumstances in common, or nothing
 
@@ -44,6 +45,7 @@ class Evidence:
 def join_prevalent(ledger: Ledger, evidence: Evidence) -> None:
     _join_total_refusals(ledger, evidence)
     _join_pairs(ledger, evidence)
+    _join_fringes(ledger, evidence)
 
 
 def _join_total_refusals(ledger: Ledger, evidence: Evidence) -> None:
@@ -68,6 +70,28 @@ def _join_pairs(ledger: Ledger, evidence: Evidence) -> None:
             ledger.join(first, second)
             return _join_pairs(ledger, evidence)
     return None
+
+
+def _join_fringes(ledger: Ledger, evidence: Evidence) -> None:
+    """A failure that needs less than a known one is news, unless only circumstances differ and it is rare without them.
+
+    How far a write strays before it does harm is a matter of luck, which a trigger cannot state.
+    """
+    for new in [each for each in ledger.sightings if each.cause.entry is None]:
+        cause = new.cause
+        for known in ledger.sightings:
+            kin = (known.cause.op, known.cause.suite, known.cause.nature) == (cause.op, cause.suite, cause.nature)
+            if kin and known.cause.entry is not None and known.cause.trigger.is_akin(cause.trigger):
+                beyond = [
+                    sample.nature is not None
+                    for sample in evidence.samples
+                    if sample.op == cause.op
+                    and cause.trigger.matches(sample.features)
+                    and not known.cause.trigger.matches(sample.features)
+                ]
+                if sum(beyond) < len(beyond) * _SHARE_OF_FRINGE:
+                    ledger.join(known, new)
+                    break
 
 
 def _are_one(a: Cause, b: Cause, causes: list[Cause], evidence: Evidence) -> bool:

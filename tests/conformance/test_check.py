@@ -117,6 +117,10 @@ def test_one_check_of_the_index_type_is_one_finding():
     assert check("only_int32_paddings", op="PAD").triggers == [["index.int16|index.int64|index.int8"]]
 
 
+def test_refusing_open_sizes_at_once_is_no_matter_of_the_second_invocation():
+    assert check("only_static_shapes", op="RESHAPE").triggers == [["shape.dynamic"]]
+
+
 def test_a_wrongly_cancelled_pad_and_slice_shrink_to_two_operators():
     (finding,) = check("cancels_pad_and_slice", op="PAD SLICE", suite="chain", cases=100).findings
     assert (finding["suite"], finding["op"]) == ("chain", "PAD+SLICE")

@@ -218,6 +218,12 @@ def only_int32_paddings(call, outputs):
         raise ValueError("paddings must be int32")
 
 
+def only_static_shapes(model, inputs):
+    if any(tensor.signature for tensor in read(model).tensors):
+        raise ValueError("a size is left open")
+    return sound(model, inputs)
+
+
 def one_at_a_time(model, inputs):
     if len(read(model).operators) > 1:
         raise ValueError("too many operators")

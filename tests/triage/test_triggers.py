@@ -100,6 +100,16 @@ def test_causes_that_need_a_large_parameter_are_joined_sooner(passing, findings)
     assert len(ledger.sightings) == findings
 
 
+@pytest.mark.parametrize(("passing", "findings"), [(10, 1), (2, 2)])
+def test_a_rare_failure_just_outside_a_known_trigger_is_that_bug(passing, findings):
+    ledger, evidence = Ledger([cause("shrink", "size.above-3", entry=0)]), Evidence()
+    ledger.add(Sighting(cause("shrink"), hits=2))
+    evidence.samples += [Sample("STRIDED_SLICE", frozenset({"shrink"}), n) for n in ["fault"] * 2 + [None] * passing]
+    evidence.samples += [Sample("STRIDED_SLICE", frozenset({"shrink", "size.above-3"}), None)] * 50
+    join_prevalent(ledger, evidence)
+    assert len(ledger.sightings) == findings
+
+
 def test_an_operator_that_never_ran_is_one_refusal():
     ledger, evidence = Ledger(), Evidence()
     for feature in ("shrink", "rank.0", "new-axis"):
