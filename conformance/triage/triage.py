@@ -203,6 +203,7 @@ class Triage:
 
     def _analyse(self, draft: Draft, first: Result) -> bool:
         for part in _groundwork(draft):
+            self.subject.sandbox.restart()  # a backend may keep the model, and what the last invocation left in it
             result = self.analyst.run(part)
             if result.kind and all(each.cause.nature == "fault" for each in self._explainers(part, result)):
                 self._explain(part, result)

@@ -84,8 +84,8 @@ def test_a_missing_runtime_says_how_to_get_it(monkeypatch):
 
 def test_listing_and_sandboxing_import_no_runtime():
     script = (
-        "import sys; from opsieve.conformance import backends, isolation\n"
-        "backends.catalogue()\n"
+        "import sys; from opsieve.conformance import isolation\n"
+        "from opsieve.conformance.backends.registry import catalogue; catalogue()\n"
         "with isolation.Sandbox('litert') as sandbox: sandbox.info\n"
         "print({'tensorflow', 'ai_edge_litert.interpreter', 'tflite_micro', 'onert'} & set(sys.modules))"
     )

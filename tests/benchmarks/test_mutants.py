@@ -80,7 +80,7 @@ def test_a_resized_second_invocation_makes_no_second_finding(name, monkeypatch, 
     monkeypatch.chdir(CHECKOUT)
     ran = opsieve(*search(f"py:benchmarks.mutants.backend:{name}", "--out", tmp_path, op="STRIDED_SLICE", cases=1000))
     assert ran.findings
-    assert not [trigger for trigger in ran.triggers if "invoke.twice.resized" in trigger]
+    assert all({"invoke.twice.resized", "invoke.unrepeatable"}.isdisjoint(trigger) for trigger in ran.triggers)
 
 
 def test_an_escape_on_one_seed_fails_the_benchmark(monkeypatch):

@@ -5,7 +5,7 @@ from importlib import metadata
 import pytest
 
 from opsieve.cli import main
-from opsieve.conformance import backends
+from opsieve.conformance.backends import registry
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import FEATURES, RULES
 from opsieve.reports.manual.explaining import explanation
@@ -29,8 +29,8 @@ def test_backends_lists_versions_and_the_forms_for_ones_own(opsieve):
 
 
 def test_backends_says_how_to_get_the_rest(opsieve, monkeypatch):
-    listings = [each._replace(version=None) for each in backends.catalogue() if each.name == "onert"]
-    monkeypatch.setattr(backends, "catalogue", lambda: listings)
+    listings = [each._replace(version=None) for each in registry.catalogue() if each.name == "onert"]
+    monkeypatch.setattr(registry, "catalogue", lambda: listings)
     assert 'onert pip install ".[onert]"' in opsieve("backends").partition("Not installed")[2]
 
 
