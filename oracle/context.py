@@ -15,6 +15,8 @@ _RESHAPES = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS"}
 # The pairs that optimisers fuse or cancel: the first operators, the second ones, and a description.
 PAIRS: dict[str, tuple[set[str], set[str], str]] = {
     "chain.pad-then-slice": (_PADS, _SLICES, "A padded tensor is sliced."),
+    "chain.slice-then-pad": (_SLICES, {"PAD", "PADV2"}, "A slice is padded."),
+    "chain.batch-and-back": ({"SPACE_TO_BATCH_ND"}, {"BATCH_TO_SPACE_ND"}, "Blocks go into the batch and back."),
     "chain.pad-twice": (_PADS, _PADS, "A padded tensor is padded again."),
     "chain.slice-twice": (_SLICES, _SLICES, "A slice is sliced again."),
     "chain.split-then-join": ({"UNPACK", "SPLIT", "SPLIT_V"}, {"PACK", "CONCATENATION"}, "Parts are joined again."),

@@ -6,7 +6,9 @@ from ..oracle.call import Call, Operand
 from ..oracle.operators.strided_slice import Entry
 from .dimensions import spell_axis
 from .maker import Maker
+from .operators.space_to_batch_nd import shared_out
 from .operators.strided_slice.drawing import strided_slice
+from .valid import draw_call
 
 # Given the second operator's name, the first call and its outputs: the second call, on some of those outputs.
 Follower = Callable[[Maker, str, Call, Sequence[Operand]], Call]
@@ -23,6 +25,22 @@ def _crop(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Cal
         elif twist == "wider" and source.chance(70):
             sizes[axis] = source.integer(sizes[axis], padded - begins[axis])
     return _window(maker, op, outputs[0], begins, sizes)
+
+
+def _pad_back(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+    """Pad a slice to the shape that it was cut from, if it has kept its axes."""
+    call, whole = draw_call(maker, op, outputs[0]), first.operands[0].shape
+    if not whole or len(whole) != outputs[0].rank:
+        return call
+    missing = [max(size - kept, 0) for size, kept in zip(whole, outputs[0].shape, strict=True)]
+    return call.with_operand(1, maker.parameter([shared_out(maker.source, total) for total in missing]))
+
+
+def _back_to_space(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+    """The same blocks, and crops as wide as the paddings: on the same sides, or not."""
+    _, blocks, paddings = first.operands
+    crops = [pair if maker.source.chance(40) else shared_out(maker.source, sum(pair)) for pair in paddings.numbers()]
+    return Call(op, (outputs[0], maker.parameter(blocks.numbers()), maker.parameter(crops)), {})
 
 
 def plain_steps(maker: Maker) -> Call:
@@ -75,6 +93,8 @@ def _transpose_back(maker: Maker, op: str, first: Call, outputs: Sequence[Operan
 
 FOLLOWERS: dict[str, Follower] = {
     "chain.pad-then-slice": _crop,
+    "chain.slice-then-pad": _pad_back,
+    "chain.batch-and-back": _back_to_space,
     "chain.slice-twice": _slice_again,
     "chain.split-then-join": _join,
     "chain.transpose-twice": _transpose_back,

@@ -29,6 +29,8 @@ def shape(maker: Maker, drawn: Shape) -> Shape:
 def pick_axis(maker: Maker, x: Operand) -> int:
     if not x.rank:
         raise Unfit
+    if max(x.shape) < 128 and maker.rarely(25):  # separating channels has kernels of its own
+        return x.rank - 1
     return (
         x.shape.index(max(x.shape))
         if maker.source.chance(90 if max(x.shape) > 127 else 60)
