@@ -22,7 +22,7 @@ def run(model: Path, inputs: tuple[Path, ...], backend: str, out: Path | None, *
 
     Each INPUT is a .npy file, or raw little-endian data, in the graph's order. Missing ones are made up.
     """
-    from ..conformance.runs.once import run_once
+    from ..conformance.runs.invoke import run_once
     from ..conformance.storage.files import write_array
     from ..reports.evidence import array_text
     from ..reports.screen import Screen

@@ -10,7 +10,7 @@ from ..model.dtypes import FLOATS
 from ..model.graph import ABSENT, Array, Graph, Operator
 from ..model.wiring import check_runnable, fit_gradients, fit_inputs
 from .call import Call, Operand
-from .general import RECOVERABLE
+from .common_checks import RECOVERABLE
 from .index_map import FILL
 from .registry import SPECS
 from .ruling import Ruling, examine

@@ -8,7 +8,7 @@ from ..model.dtypes import QUANTIZABLE
 from ..model.graph import Array, Tensor
 from ..model.limits import check_size
 from .call import Call
-from .general import check_declared, check_inputs, check_quantization
+from .common_checks import check_declared, check_inputs, check_quantization
 from .index_map import Output
 from .notes import Notes, Stop
 from .registry import SPECS

@@ -13,8 +13,8 @@ from ..model.graph import ABSENT, Shape
 from ..model.limits import check_size
 from ..model.wiring import check_tensor
 from .call import Call
+from .common_checks import check_declared, check_inputs, check_quantization
 from .evaluation import lift
-from .general import check_declared, check_inputs, check_quantization
 from .notes import Notes, Stop
 from .registry import SPECS
 from .ruling import Ruling, Status

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from ..model import Array, Case
 from ..model.wiring import fit_inputs
-from .context import chain_features, invocation_features
 from .evaluation import Trace, back_propagate, check_scope, trace
+from .graph_features import chain_features, invocation_features
 from .ruling import Status
 
 

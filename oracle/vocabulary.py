@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import cache
 
-from .context import CHAIN_RULE, INVOKE_RULE
-from .general import GENERAL_RULES
+from .common_checks import GENERAL_RULES
+from .graph_features import CHAIN_RULE, INVOKE_RULE
 from .registry import SPECS
 from .spec import Rule
 from .traits import MAX_NAMED_RANK, STEPS, TRAIT_RULES

@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import prod
 
 from ..oracle.call import Call, Operand
-from ..oracle.context import PAIRS
+from ..oracle.graph_features import PAIRS
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling, examine
 from .draft import Draft, Port

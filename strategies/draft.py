@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from ..model import Array, Case, Graph, LimitError, Operator, Tensor
 from ..model.dtypes import FLOATS
 from ..oracle.call import Call, Operand
-from ..oracle.context import chain_features
+from ..oracle.graph_features import chain_features
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling, examine
 from ..oracle.verdict import Verdict, judge_trusted

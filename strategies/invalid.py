@@ -25,35 +25,35 @@ TWIN_SCOPE = Scope(dtypes=("float32", "int8"), max_rank=4, modest=True)
 _MAX_NUMBERS = 8
 
 
-# The way in which an edit spoils a call. Under one way, each list holds calls ever further from the twin.
+# The way in which an edit makes a call invalid. Under one way, each list holds calls ever further from the twin.
 Way: TypeAlias = tuple[object, ...]
 Edits: TypeAlias = Iterator[tuple[Way, Iterable[Call]]]
 
 
-def draw_spoilt(source: Source, op: str) -> dict[str, list[Draft]]:
-    """The spoilt versions of one valid twin, by the rule that they break or the gap that they fall in."""
+def draw_invalid(source: Source, op: str) -> dict[str, list[Draft]]:
+    """The invalid versions of one valid twin, by the rule that they break or the gap that they fall in."""
     found: dict[str, list[Draft]] = {}
-    for rule, _, draft in draw_spoilt_ways(source, op):
+    for rule, _, draft in draw_invalid_ways(source, op):
         found.setdefault(rule, []).append(draft)
     return found
 
 
-def draw_spoilt_ways(source: Source, op: str) -> Iterator[tuple[str, Way, Draft]]:
+def draw_invalid_ways(source: Source, op: str) -> Iterator[tuple[str, Way, Draft]]:
     """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
     twin = examine(draw_call(Maker(source, TWIN_SCOPE), op))
-    own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].spoil(twin.call)))
+    own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].invalidate(twin.call)))
     for way, calls in chain(own, _edits(twin)):
         broken: set[tuple[str, int]] = set()
         for call in calls:
             with suppress(LimitError):
                 if (ruling := examine(call)).status == "valid":
                     continue
-                for guess, spoilt in enumerate(_declared(ruling, twin.tensors())):
-                    notes = examine(spoilt).notes
+                for guess, invalid in enumerate(_declared(ruling, twin.tensors())):
+                    notes = examine(invalid).notes
                     rule, *more = *notes.breaches, *notes.gaps
                     if not more and (rule, guess) not in broken:
                         broken.add((rule, guess))
-                        yield rule, (*way, guess), Draft((spoilt,))
+                        yield rule, (*way, guess), Draft((invalid,))
 
 
 def _declared(ruling: Ruling, of_twin: tuple[Tensor, ...]) -> list[Call]:

@@ -15,7 +15,7 @@ from ..oracle.registry import SPECS
 from .chains import draw_chain
 from .dimensions import draw_axis, draw_shape
 from .draft import Draft
-from .invalid import draw_spoilt
+from .invalid import draw_invalid
 from .maker import Maker, Scope
 from .operators.pad import draw_paddings
 from .operators.strided_slice.drawing import draw_masks
@@ -179,7 +179,7 @@ def invalid_cases(op: str | Sequence[str] | None = None) -> st.SearchStrategy[Ca
     ops = _operators(op)
 
     def recipe(source: Source) -> Case:
-        by_rule = draw_spoilt(source, source.pick(ops)).values()
+        by_rule = draw_invalid(source, source.pick(ops)).values()
         return source.pick(source.pick([drafts for drafts in by_rule if drafts[0].verdict.status == "invalid"])).case
 
     return _strategy(recipe)

@@ -54,7 +54,7 @@ class Recipe:
     # just smaller. Those that are not valid are skipped. See `moves` for the rewrites that all operators get.
     rewrites: Mapping[str, Rewrite] = field(default_factory=dict)
     # Calls near a valid one that break a rule, or fall in a gap, which the edits in `invalid` do not reach.
-    spoil: Rewrite = lambda _call: ()
+    invalidate: Rewrite = lambda _call: ()
     default_cases: int = 500
 
 

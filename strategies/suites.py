@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
 
-from ..oracle.context import CHAIN_RULE, PAIRS
+from ..oracle.graph_features import CHAIN_RULE, PAIRS
 from ..oracle.vocabulary import reachable
 from .chains import CHAIN_DTYPES, draw_backward, draw_chain
 from .draft import Draft
-from .edits import bulk
-from .invalid import draw_spoilt_ways
+from .invalid import draw_invalid_ways
 from .maker import Scope
+from .size import size_key
 from .source import Dullest, Seeded, Source
 from .steering import Bold, steered
 from .valid import draw_valid
@@ -32,7 +32,7 @@ def unit_drafts(suite: str, op: str, ops: Sequence[str], seed: int, index: int, 
     if suite == "invalid":
         # Any case that breaks a rule shows a missing check, and what follows is undefined behaviour. Searching
         # afresh with each seed would only make a gate flaky, so this suite is one fixed, endless list.
-        return _spoilt(Seeded(suite, op, index), op, count, dull_start=index == 0)
+        return _invalid(Seeded(suite, op, index), op, count, dull_start=index == 0)
     draw = {
         "valid": partial(draw_valid, op=op, scope=Scope()),
         "chain": partial(draw_chain, op=op, ops=ops, scope=Scope(dtypes=CHAIN_DTYPES, max_rank=5)),
@@ -46,24 +46,24 @@ def unit_drafts(suite: str, op: str, ops: Sequence[str], seed: int, index: int, 
     return (draft for pair in zip_longest(usual, bold) for draft in pair if draft)
 
 
-def _spoilt(source: Source, op: str, count: int, dull_start: bool) -> Iterator[Draft]:
+def _invalid(source: Source, op: str, count: int, dull_start: bool) -> Iterator[Draft]:
     """Each way of breaking each rule takes its turn. The smallest cases are run first."""
     waiting: dict[object, list[Draft]] = {}
     for twin in range(8 + count // 12):
-        for rule, way, draft in draw_spoilt_ways(Dullest() if dull_start and not twin else source, op):
+        for rule, way, draft in draw_invalid_ways(Dullest() if dull_start and not twin else source, op):
             waiting.setdefault((rule, way), []).append(draft)
     queues = [source.shuffled(drafts) for drafts in waiting.values()]
     turns = [queue[turn] for turn in range(count) for queue in queues if turn < len(queue)]
-    return iter(sorted(turns[:count], key=bulk))
+    return iter(sorted(turns[:count], key=size_key))
 
 
 def covering_drafts(op: str, seed: int) -> list[Draft]:
     """A few small cases that together have every feature of one invocation, and break every rule."""
-    drafts = sorted(unit_drafts("valid", op, (), seed, 0, 500), key=bulk)
+    drafts = sorted(unit_drafts("valid", op, (), seed, 0, 500), key=size_key)
     chosen, seen = [], set[str]()
     for draft in (Draft(draft.calls) for draft in drafts):
         if not draft.features <= seen:
             chosen.append(draft)
             seen |= draft.features
-    spoilt = {draft.verdict.rule: draft for draft in reversed(list(unit_drafts("invalid", op, (), seed, 0, 100)))}
-    return chosen + [draft for draft in spoilt.values() if draft.verdict.status == "invalid"]
+    invalid = {draft.verdict.rule: draft for draft in reversed(list(unit_drafts("invalid", op, (), seed, 0, 100)))}
+    return chosen + [draft for draft in invalid.values() if draft.verdict.status == "invalid"]

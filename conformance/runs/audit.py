@@ -13,10 +13,10 @@ from ..results import Item, Outcome, Report
 from ..settings import Settings
 from ..storage.cases import suite_of
 from ..storage.files import read_model_file
-from .given import settle_given
-from .parts import Part, Skipped, take_apart
+from .extract import Part, Skipped, take_apart
 from .replay import with_findings
 from .run import Run, open_run
+from .stored_case import settle_given
 
 _NAMED_PARTS = 4
 

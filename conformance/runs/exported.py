@@ -19,8 +19,8 @@ from ..storage.files import read_text, slug
 from ..storage.profile import Entry, entries_for, read_profile
 from ..triage.finishing import plain_finding
 from ..triage.ledger import Example, Ledger, Sighting
-from .given import own_cause
 from .run import case_name, versions
+from .stored_case import own_cause
 
 _STATUSES: dict[str, Status] = {name: name for name in ("unsupported", "refused", "crash", "hang")}
 

@@ -16,8 +16,8 @@ from ..settings import Settings
 from ..storage.cases import StoredCase, load_case, subject, suite_of
 from ..storage.corpus import SHIPPED_CORPUS, find_cases
 from ..triage.ledger import Example, Sighting
-from .given import settle_given
 from .run import Run, open_run
+from .stored_case import settle_given
 
 
 def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Report:

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from ...editing.shrinking import by_features, descend
 from ...strategies.draft import Draft
 from ..judging import Result, Subject
 from .ledger import Ledger, nature_of, op_of
 from .needs import Probe, trigger_of
 from .prevalence import Evidence
-from .shrinking import by_features, descend
 from .trigger import Trigger
 
 _TRIES = 4  # for a failure that comes and goes

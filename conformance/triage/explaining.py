@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from ...editing.edits import neighbours
 from ...model import Array, Case
 from ...oracle import Verdict
 from ...oracle.evaluation import Trace, origins, trace
@@ -13,7 +14,6 @@ from ...oracle.notation import expression, tensor_names, type_text, value_text
 from ...oracle.registry import SPECS
 from ...oracle.verdict import first_trace
 from ...strategies.draft import Draft
-from ...strategies.edits import neighbours
 from ..comparison import differing, place
 from ..judging import Result, Subject
 from .trigger import Trigger

@@ -4,22 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...editing.edits import telling_features
+from ...editing.lifting import drafts_of
+from ...editing.moves import renumbered
+from ...editing.shrinking import by_size, descend
 from ...model import Case
 from ...oracle import judge
 from ...oracle.notation import expression
 from ...oracle.verdict import first_trace
 from ...oracle.vocabulary import rule_for
 from ...strategies.draft import Draft
-from ...strategies.edits import bulk, specials
-from ...strategies.lifting import drafts_of
-from ...strategies.moves import renumbered
+from ...strategies.size import size_key
 from ..judging import Result, Subject
 from ..results import KINDS, Finding
 from ..storage.cases import subject as subject_name
 from .analysis import Analyst, Failing
 from .explaining import boundary, provenance
 from .ledger import UNREPEATABLE, Example, Ledger, Sighting, nature_of
-from .shrinking import by_size, descend
 
 _CONFIRMATIONS = 3
 
@@ -107,7 +108,7 @@ def _confirmations(case: Case, subject: Subject) -> list[Result]:
 
 
 def _smallest(draft: Draft, sighting: Sighting, like: Result, analyst: Analyst) -> Draft:
-    from .lowering import lowered  # Hypothesis is slow to import, and a clean run has no use for it
+    from ...editing.shrink_numbers import lowered  # Hypothesis is slow to import, and a clean run has no use for it
 
     slow = like.kind in ("crash", "hang")
     if draft.verdict.status != "valid":
@@ -116,11 +117,11 @@ def _smallest(draft: Draft, sighting: Sighting, like: Result, analyst: Analyst) 
 
     def fails(other: Draft) -> bool:
         keeps = trigger.matches(other.features) and (len(other.calls) > 1) == (len(draft.calls) > 1)
-        return keeps and specials(other) <= specials(draft) and bool(probe(other))
+        return keeps and telling_features(other) <= telling_features(draft) and bool(probe(other))
 
     small = descend(draft, fails, by_size)
     lower = lowered(small, fails, slow=slow)
-    return descend(lower, fails, by_size) if bulk(lower) < bulk(small) else small
+    return descend(lower, fails, by_size) if size_key(lower) < size_key(small) else small
 
 
 def _plain(draft: Draft) -> Draft:

@@ -6,12 +6,12 @@ from functools import cache
 from itertools import islice
 from typing import TypeAlias
 
+from ...editing.edits import neighbours, telling_features, with_dtype
+from ...editing.moves import with_axis, with_index_type
 from ...model.dtypes import DTYPES
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label
 from ...strategies.draft import Draft
-from ...strategies.edits import neighbours, specials, with_dtype
-from ...strategies.moves import with_axis, with_index_type
 from ...strategies.valid import dullest
 from ..comparison import difference
 from .trigger import LIMIT_FEATURES, Trigger
@@ -75,7 +75,11 @@ def _dull_features(op: str) -> frozenset[str]:
 def _without_accidents(draft: Draft, needed: set[str], probe: Probe) -> set[str]:
     """Drop the circumstances that can be exchanged for others, as padding before can for padding after."""
     for feature in filter(is_circumstance, essentials(needed)):
-        others = (o for o in neighbours(draft, feature) if feature not in o.features and specials(o) == specials(draft))
+        others = (
+            o
+            for o in neighbours(draft, feature)
+            if feature not in o.features and telling_features(o) == telling_features(draft)
+        )
         if feature in needed and (witness := next(filter(probe, islice(others, _MAX_WITNESSES)), None)):
             needed &= witness.features
     return needed
@@ -84,7 +88,7 @@ def _without_accidents(draft: Draft, needed: set[str], probe: Probe) -> set[str]
 def _without_spellings(draft: Draft, needed: set[str], probe: Probe) -> set[str]:
     """Drop a feature if the same outputs, asked for in another way, fail too, as they may with a mask for a bound."""
     for feature in essentials(needed) if len(draft.calls) == 1 else ():
-        if feature in needed and not is_circumstance(feature) and len(specials(draft)) > 1:
+        if feature in needed and not is_circumstance(feature) and len(telling_features(draft)) > 1:
             others = (
                 other for other in islice(neighbours(draft, feature), _MAX_WITNESSES) if _is_respelling(other, draft)
             )
@@ -107,7 +111,7 @@ def _dtypes(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | No
     answers = {
         label: label in draft.features or probe(other)
         for label, other in variants.items()
-        if other.is_sound and needed <= other.features and specials(other) <= specials(draft)
+        if other.is_sound and needed <= other.features and telling_features(other) <= telling_features(draft)
     }
     # Among only two values, a misplaced element often goes unseen.
     passes = any(answer is False for label, answer in answers.items() if label != "dtype.bool")

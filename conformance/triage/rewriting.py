@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from ...editing.edits import neighbours
+from ...editing.lifting import only
 from ...oracle.vocabulary import implied, is_circumstance
 from ...strategies.draft import Draft
-from ...strategies.edits import neighbours
-from ...strategies.lifting import only
 from .ledger import CHAIN, Ledger, Sighting
 
 # Edits to try for one feature. Past a limit, all that hangs on it is one more case.

@@ -4,10 +4,10 @@ from collections import Counter, deque
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
+from ...editing.edits import telling_features
+from ...editing.lifting import only, singles
 from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft
-from ...strategies.edits import specials
-from ...strategies.lifting import only, singles
 from ..judging import HASTY_HANG, PASSED, Result, Subject
 from .analysis import Analyst, Failing
 from .ledger import UNREPEATABLE, Cause, Example, Ledger, Sighting, nature_of, op_of
@@ -32,7 +32,7 @@ def cause_of(draft: Draft, trigger: Trigger, result: Result) -> Cause:
 
 
 def example_of(draft: Draft, result: Result) -> Example:
-    return Example(draft.case, result, len(specials(draft)))
+    return Example(draft.case, result, len(telling_features(draft)))
 
 
 def _groundwork(draft: Draft) -> list[Draft]:
@@ -60,7 +60,7 @@ class Triage:
     def settle(self, draft: Draft, result: Result) -> Standing:
         self.blamed = []
         if draft.verdict.status != "valid":
-            return self._settle_spoilt(draft, result)
+            return self._settle_invalid(draft, result)
         carried = self.ledger.carried_by(draft)
         self.analyst.evidence.add(op_of(draft), draft.features, result)
         self._sample(draft, result)
@@ -235,7 +235,7 @@ class Triage:
             self._enter(cause, example)
         return example is not None
 
-    def _settle_spoilt(self, draft: Draft, result: Result) -> Standing:
+    def _settle_invalid(self, draft: Draft, result: Result) -> Standing:
         """A missing check is one finding, whether it shows as a crash or as quiet acceptance."""
         cause = cause_of(draft, Trigger((draft.verdict.rule,)), result)
         held = self.ledger.find(cause)

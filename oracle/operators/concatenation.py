@@ -6,12 +6,12 @@ import numpy as np
 
 from ...model.dtypes import QUANTIZABLE
 from ...model.graph import Array, Quantization, Shape
+from ..axis_rules import AXIS_RULES, wrap_axis
 from ..call import Call, Operand
 from ..index_map import Output
 from ..notes import Notes
-from ..parts import CONSTANT_RULE, COUNT_RULE, SIZE_RULE, note_constants, note_sizes
-from ..shared import AXIS_RULES, wrap_axis
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity
+from ..split_join import CONSTANT_RULE, COUNT_RULE, SIZE_RULE, note_constants, note_sizes
 
 RULES = (
     Meaning("concat.result", "The output holds the inputs one after another along the axis."),

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...model.graph import Array
+from ..axis_rules import SHAPE_RULES, check_shape
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..shared import SHAPE_RULES, check_shape
 from ..spec import Example, Input, Meaning, Spec, Validity, parameter
 from .slice import CIRCUMSTANCES, WINDOW_RULE, note_window
 

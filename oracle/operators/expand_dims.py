@@ -1,9 +1,9 @@
 """EXPAND_DIMS: one more axis, of size 1."""
 
+from ..axis_rules import AXIS_RULES, SCALAR_RULES, check_scalar, in_order, wrap_axis
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..shared import AXIS_RULES, SCALAR_RULES, check_scalar, in_order, wrap_axis
 from ..spec import Example, Input, Meaning, Spec, parameter
 
 RULES = (

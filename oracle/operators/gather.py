@@ -6,10 +6,10 @@ from math import prod
 import numpy as np
 
 from ...model.graph import Array, Shape
+from ..axis_rules import AXIS_RULES, wrap_axis
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..shared import AXIS_RULES, wrap_axis
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
 
 INDEX_TYPES = ("int32", "int64", "int16")

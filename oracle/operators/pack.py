@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...model.graph import Array
+from ..axis_rules import AXIS_RULES, wrap_axis
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..parts import CONSTANT_RULE, COUNT_RULE, note_constants
-from ..shared import AXIS_RULES, wrap_axis
 from ..spec import Example, Input, Meaning, Spec, Validity
+from ..split_join import CONSTANT_RULE, COUNT_RULE, note_constants
 
 RULES = (
     Meaning(

@@ -6,10 +6,10 @@ import numpy as np
 
 from ...model.dtypes import QUANTIZABLE
 from ...model.graph import Array
+from ..axis_rules import SCALAR_RULES, SHAPE_RULES, check_scalar, check_shape
 from ..call import Call
 from ..index_map import FILL, Output
 from ..notes import Notes
-from ..shared import SCALAR_RULES, SHAPE_RULES, check_scalar, check_shape
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
 from ..traits import value_features, value_traits
 

@@ -5,10 +5,10 @@ from math import prod
 from ...model import LimitError
 from ...model.graph import Shape
 from ...model.limits import MAX_RANK
+from ..axis_rules import in_order
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..shared import in_order
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
 
 RULES = (

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ...model.graph import Array
+from ..axis_rules import AXIS_RULES, SHAPE_RULES, check_shape, wrap_axis
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..shared import AXIS_RULES, SHAPE_RULES, check_shape, wrap_axis
 from ..spec import Example, Input, Meaning, Spec, Validity, parameter
 
 RULES = (

@@ -6,10 +6,10 @@ from math import prod
 import numpy as np
 
 from ...model.graph import Array
+from ..axis_rules import SHAPE_RULES, check_shape
 from ..call import Call
 from ..index_map import FILL, Output
 from ..notes import Notes
-from ..shared import SHAPE_RULES, check_shape
 from ..spec import Example, Gap, Input, Meaning, Rule, Spec, Validity, parameter
 from .space_to_depth import BLOCK_RULES, CIRCUMSTANCES, check_blocks, note_grid
 

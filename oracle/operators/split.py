@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from ...model.limits import MAX_TENSOR_ELEMENTS
+from ..axis_rules import AXIS_RULES, SCALAR_RULES, SHAPE_RULES, check_scalar, check_shape, output_count, wrap_axis
 from ..call import Call, Operand
 from ..index_map import Output
 from ..notes import Notes
-from ..parts import COUNT_RULE, SIZE_RULE, note_sizes
-from ..shared import AXIS_RULES, SCALAR_RULES, SHAPE_RULES, check_scalar, check_shape, output_count, wrap_axis
 from ..spec import Example, Input, Meaning, Spec, Validity, parameter
+from ..split_join import COUNT_RULE, SIZE_RULE, note_sizes
 
 COMMON_RULES = (
     COUNT_RULE,

@@ -1,9 +1,9 @@
 """SQUEEZE: axes of size 1 dropped."""
 
+from ..axis_rules import AXIS_RULES, in_order, wrap_axis
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..shared import AXIS_RULES, in_order, wrap_axis
 from ..spec import Example, Input, Meaning, Spec, Validity
 
 RULES = (

@@ -5,10 +5,10 @@ from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from ...model.graph import Array, Shape
+from ..axis_rules import SHAPE_RULES, check_shape
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..shared import SHAPE_RULES, check_shape
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
 
 MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ...model.graph import Array
+from ..axis_rules import SHAPE_RULES, check_shape
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..shared import SHAPE_RULES, check_shape
 from ..spec import Example, Input, Meaning, Spec, Validity, parameter
 
 RULES = (

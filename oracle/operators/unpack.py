@@ -1,9 +1,9 @@
 """UNPACK: one output for each index of an axis."""
 
+from ..axis_rules import AXIS_RULES, output_count, wrap_axis
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..shared import AXIS_RULES, output_count, wrap_axis
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity
 
 RULES = (

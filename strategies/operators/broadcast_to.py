@@ -65,7 +65,7 @@ def other_sizes(call: Call) -> Iterator[Call]:
         yield call.with_values(1, [2])
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     x, sizes = call.operands[0], call.operands[1].numbers()
     yield call.with_operand(0, resized(x, (1,) * (len(sizes) - x.rank + 1) + x.shape))
     if sizes:  # a whole multiple, which a kernel that tiles would take
@@ -88,4 +88,8 @@ def box(rank: int, sizes: range) -> Box:
 
 
 BOXES = (box(2, range(10)), box(3, range(5)), box(4, range(4)), box(5, range(1, 3)), box(6, range(1, 3)))
-RECIPES = [Recipe("BROADCAST_TO", draw, reshape, BOXES, shape=shape, rewrites={"broadcast.": other_sizes}, spoil=spoil)]
+RECIPES = [
+    Recipe(
+        "BROADCAST_TO", draw, reshape, BOXES, shape=shape, rewrites={"broadcast.": other_sizes}, invalidate=invalidate
+    )
+]

@@ -11,8 +11,8 @@ from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
 from ..dimensions import LONG_SIZES, draw_axis, draw_size
 from ..maker import Maker, Unfit
-from ..parts import along, draw_count, draw_inputs, fewer, plainer_sizes, thickness
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
+from ..split_join import along, draw_count, draw_inputs, fewer, plainer_sizes, thickness
 from ..values import other_values
 
 
@@ -120,7 +120,7 @@ def less_converted(call: Call) -> Iterator[Call]:
         )
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     yield concatenation([resized(x, ()) for x in call.operands], 0)
     yield concatenation([resized(x, ())._replace(constant=True) for x in call.operands], 0)
     x, axis = call.operands[0], call.options["axis"]
@@ -148,4 +148,4 @@ BOX = Box(
     make,
 )
 REWRITES = {"count.": fewer_inputs, "parts.": other_parts, "concat.requantized": less_converted}
-RECIPES = [Recipe("CONCATENATION", draw, reshape, (BOX,), rewrites=REWRITES, spoil=spoil)]
+RECIPES = [Recipe("CONCATENATION", draw, reshape, (BOX,), rewrites=REWRITES, invalidate=invalidate)]

@@ -10,8 +10,8 @@ from ...model.graph import Array, Shape
 from ...oracle.call import Call, Operand
 from ..dimensions import HUGE_SIZES, LONG_SIZES, draw_size, spell_axis
 from ..maker import Maker, Unfit
-from ..parts import along, thickness
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
+from ..split_join import along, thickness
 
 _FEWER = (1, 2, 3, 4, 8, 16, 64, 128, 129, 256, 257, 32768, 32769)
 
@@ -172,7 +172,7 @@ def far_indices(call: Call) -> Iterator[Call]:
         yield call.with_operand(1, indices._replace(value=values))
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     yield from far_indices(call)
     x, axis = call.operands[0], call.options["axis"] % call.operands[0].rank
     stray = np.full(call.operands[1].shape, x.shape[axis])
@@ -207,4 +207,4 @@ BOXES = (
     ),
 )
 REWRITES = {"gather.": other_batches, "indices.": other_indices, "indices.none": some_indices}
-RECIPES = [Recipe("GATHER", draw, reshape, BOXES, rewrites=REWRITES, spoil=spoil)]
+RECIPES = [Recipe("GATHER", draw, reshape, BOXES, rewrites=REWRITES, invalidate=invalidate)]

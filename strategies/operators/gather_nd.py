@@ -9,8 +9,8 @@ import numpy as np
 from ...model.graph import Array, Shape
 from ...oracle.call import Call, Operand
 from ..maker import Maker, Unfit
-from ..parts import along
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
+from ..split_join import along
 from .gather import (
     draw_layout,
     draw_positions,
@@ -84,7 +84,7 @@ def other_depths(call: Call) -> Iterator[Call]:
             yield call.with_values(1, values)
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     yield from far_indices(call)
     x = call.operands[0]
     yield call.with_operand(0, resized(x, (*x.shape, 0)))
@@ -112,4 +112,4 @@ BOX = Box(
     make,
 )
 REWRITES = {"gather-nd.": other_depths, "indices.": other_indices, "indices.none": some_indices}
-RECIPES = [Recipe("GATHER_ND", draw, reshape, (BOX,), rewrites=REWRITES, spoil=spoil)]
+RECIPES = [Recipe("GATHER_ND", draw, reshape, (BOX,), rewrites=REWRITES, invalidate=invalidate)]

@@ -8,8 +8,8 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.operators.mirror_pad import REFLECT, SYMMETRIC, widest
 from ..maker import Maker
-from ..parts import along
 from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
+from ..split_join import along
 from .pad import other_paddings, rows
 
 
@@ -71,7 +71,7 @@ def moved_paddings(call: Call) -> Iterator[Call]:
     return (with_room(other, 0) for other in other_paddings(call))
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     x = call.operands[0]
     if x.rank:
         yield reshape(call.with_options(mode=SYMMETRIC), range(x.rank), along(x.shape, 0, 0)).with_options(mode=REFLECT)
@@ -92,4 +92,4 @@ BOXES = (
     *(box(rank, range(top + 1), SYMMETRIC) for rank, top in ((1, 8), (2, 4), (3, 2), (4, 1))),
 )
 REWRITES = {"mirror.symmetric": reflected, "mirror.": narrower, "pad.": moved_paddings}
-RECIPES = [Recipe("MIRROR_PAD", draw, reshape, BOXES, shape=shape, rewrites=REWRITES, spoil=spoil)]
+RECIPES = [Recipe("MIRROR_PAD", draw, reshape, BOXES, shape=shape, rewrites=REWRITES, invalidate=invalidate)]

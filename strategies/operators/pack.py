@@ -8,8 +8,8 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..dimensions import draw_axis
 from ..maker import Maker, Unfit
-from ..parts import draw_count, draw_inputs, fewer
 from ..recipe import Axes, Box, Recipe, floats, resized
+from ..split_join import draw_count, draw_inputs, fewer
 from ..values import other_values
 
 

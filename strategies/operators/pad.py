@@ -81,7 +81,7 @@ def plainer_fill(call: Call) -> Iterator[Call]:
         yield call.with_values(2, np.full(fill.shape, value))
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     x = call.operands[0]
     if call.op == "PAD":
         yield call.with_operands((*call.operands, Operand(np.ones((), x.dtype), True, x.quantization)))
@@ -106,7 +106,9 @@ def boxes(op: str) -> tuple[Box, ...]:
 
 
 RECIPES = [
-    Recipe("PAD", partial(draw, "PAD"), reshape, boxes("PAD"), rewrites={"pad.": other_paddings}, spoil=spoil),
+    Recipe(
+        "PAD", partial(draw, "PAD"), reshape, boxes("PAD"), rewrites={"pad.": other_paddings}, invalidate=invalidate
+    ),
     Recipe(
         "PADV2",
         partial(draw, "PADV2"),

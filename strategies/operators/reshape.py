@@ -119,7 +119,7 @@ def other_sizes(call: Call) -> Iterator[Call]:
             yield with_sizes(call, other)
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     x, sizes = call.operands[0], read_sizes(call, Notes())
     for other in ([-1, -1], [*sizes, 2], [*sizes, 0], [x.value.size + 1, -1], [-2, -(x.value.size // 2)]):
         yield with_sizes(call, other)
@@ -156,6 +156,6 @@ RECIPES = [
             "reshape.idle-option": other_forms,
             "reshape.": other_sizes,
         },
-        spoil=spoil,
+        invalidate=invalidate,
     )
 ]

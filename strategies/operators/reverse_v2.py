@@ -46,7 +46,7 @@ def other_axes(call: Call) -> Iterator[Call]:
         yield from (call.with_values(1, named[:i] + named[i + 1 :]) for i in range(len(named)))
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     rank, named = call.operands[0].rank, call.operands[1].numbers()
     for axis in named[:1]:
         yield from (call.with_values(1, [*named, again]) for again in (axis % rank, axis % rank - rank))
@@ -75,4 +75,4 @@ BOXES = (
     box(4, range(4), False),
     box(5, range(1, 4), False),
 )
-RECIPES = [Recipe("REVERSE_V2", draw, reshape, BOXES, rewrites={"reverse.": other_axes}, spoil=spoil)]
+RECIPES = [Recipe("REVERSE_V2", draw, reshape, BOXES, rewrites={"reverse.": other_axes}, invalidate=invalidate)]

@@ -110,7 +110,7 @@ def moved(call: Call) -> Iterator[Call]:
         yield with_window(call.with_operand(0, resized(x, (*x.shape[:-1], x.shape[-1] + 1))), window, open_ended)
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     x, begin, size = call.operands
     other_type = np.int64 if size.dtype == "int32" else np.int32
     yield call.with_operand(2, size._replace(value=size.value.astype(other_type)))
@@ -129,4 +129,8 @@ def box(rank: int, sizes: range) -> Box:
 
 
 BOXES = box(1, range(10)), box(2, range(5)), box(3, range(3)), box(4, range(2, 3))
-RECIPES = [Recipe("SLICE", draw, reshape, BOXES, rewrites={"slice.to-end": spelled_out, "window.": moved}, spoil=spoil)]
+RECIPES = [
+    Recipe(
+        "SLICE", draw, reshape, BOXES, rewrites={"slice.to-end": spelled_out, "window.": moved}, invalidate=invalidate
+    )
+]

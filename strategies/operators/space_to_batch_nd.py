@@ -203,7 +203,7 @@ def plainer_blocks(call: Call) -> Iterator[Call]:
     yield from (rebuilt(call, other, spans, channels) for other in (1, 2) if other != images)
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     x, blocks, margins = call.operands
     yield call.with_operand(0, resized(x, x.shape[:-2]))
     yield call.with_values(1, -blocks.value)  # two negative sizes have the right product
@@ -242,7 +242,7 @@ def boxes(op: str) -> tuple[Box, ...]:
 
 
 RECIPES = [
-    Recipe(op, draw, reshape, boxes(op), shape, {margin: plainer_margins, "block.": plainer_blocks}, spoil)
+    Recipe(op, draw, reshape, boxes(op), shape, {margin: plainer_margins, "block.": plainer_blocks}, invalidate)
     for op, draw, shape, margin in (
         (TO_BATCH, draw_to_batch, space_shape, "space-to-batch."),
         (TO_SPACE, draw_to_space, batch_shape, "batch-to-space."),

@@ -91,7 +91,7 @@ def other_blocks(call: Call) -> Iterator[Call]:
     yield rebuilt(call, [counts[0], min(counts[1:3]), min(counts[1:3]), counts[3]], block)
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     x, block = call.operands[0], call.options["block_size"]
     yield call.with_options(block_size=-block)  # its square is as good
     yield call.with_operand(0, resized(x, (*x.shape[:3], x.shape[3] + block)))  # a multiple, but not of the square
@@ -104,7 +104,13 @@ def recipe(op: str) -> Recipe:
         lambda counts, block: Call(op, (floats(from_counts(op, counts, block)),), {"block_size": block}),
     )
     return Recipe(
-        op, partial(draw, op), reshape, (box,), partial(shape, op), rewrites={"block.": other_blocks}, spoil=spoil
+        op,
+        partial(draw, op),
+        reshape,
+        (box,),
+        partial(shape, op),
+        rewrites={"block.": other_blocks},
+        invalidate=invalidate,
     )
 
 

@@ -10,8 +10,8 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..dimensions import spell_axis
 from ..maker import Maker, Unfit
-from ..parts import MANY, along, draw_count, fewer, plainer_sizes, thickness
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
+from ..split_join import MANY, along, draw_count, fewer, plainer_sizes, thickness
 
 
 def shape(maker: Maker, drawn: Shape) -> Shape:
@@ -170,7 +170,7 @@ def fewer_sized_parts(call: Call) -> Iterator[Call]:
         yield with_sizes(call, [sizes[i] for i in kept], kept.index(rest) if rest in kept else None)
 
 
-def spoil_sized(call: Call) -> Iterator[Call]:
+def invalidate_sized(call: Call) -> Iterator[Call]:
     """Wrong sizes whose sum is right, if only after it overflows."""
     total, largest = sum(read_sizes(call)[0]), np.iinfo(call.operands[1].dtype).max
     for sizes in ([total + 2, -2], [-1, total, -1], [largest, largest, total + 2]):
@@ -218,6 +218,6 @@ RECIPES = [
         (SIZED_BOX,),
         shape=shape,
         rewrites={"split.rest": other_rest, "count.": fewer_sized_parts, "parts.": other_sized_parts},
-        spoil=spoil_sized,
+        invalidate=invalidate_sized,
     ),
 ]

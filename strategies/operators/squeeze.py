@@ -59,7 +59,7 @@ def other_axes(call: Call) -> Iterator[Call]:
         yield squeeze(resized(x, (*x.shape, 2)), named)
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     x = call.operands[0]
     for axis in range(-x.rank - 1, x.rank + 1):
         yield squeeze(x, [*(call.options["squeeze_dims"] or ()), axis])
@@ -90,6 +90,6 @@ RECIPES = [
         BOXES,
         shape=shape,
         rewrites={"squeeze.": other_axes, "axis.negative": other_axes},
-        spoil=spoil,
+        invalidate=invalidate,
     )
 ]

@@ -43,9 +43,9 @@ BOX = Box(
 )
 
 
-def spoil(call: Call) -> list[Call]:
+def invalidate(call: Call) -> list[Call]:
     x, axis = call.operands[0], call.options["axis"] % call.operands[0].rank
     return [unpack(resized(x, (*x.shape[:axis], 0, *x.shape[axis + 1 :])), axis)]
 
 
-RECIPES = [Recipe("UNPACK", draw, reshape, (BOX,), shape=shape, spoil=spoil)]
+RECIPES = [Recipe("UNPACK", draw, reshape, (BOX,), shape=shape, invalidate=invalidate)]

@@ -11,7 +11,7 @@ from opsieve.reports import write_all
 from opsieve.reports.evidence import gather
 from opsieve.reports.html import write_html
 from opsieve.reports.html.grids import picture
-from opsieve.strategies.invalid import draw_spoilt
+from opsieve.strategies.invalid import draw_invalid
 from opsieve.strategies.maker import Scope
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
@@ -61,7 +61,7 @@ def test_every_operator_is_drawn_with_any_answer(tmp_path):
     answers = [[]], [[np.float32(1)]], [[np.zeros((0, 2), "int8")]], [[counting(2, 3, 4, 5)] * 3], ()
     findings = []
     for i, op in enumerate(RECIPES):
-        drafts = [draw_valid(Seeded(i), op, Scope()), *(ds[0] for ds in draw_spoilt(Seeded(i), op).values())]
+        drafts = [draw_valid(Seeded(i), op, Scope()), *(ds[0] for ds in draw_invalid(Seeded(i), op).values())]
         for draft in drafts[0], drafts[1 + i % (len(drafts) - 1)]:
             findings.append(stored(tmp_path, draft.case, answers[len(findings) % 5], name=str(len(findings))))
     write_all(report_of(*findings), tmp_path)

@@ -3,6 +3,7 @@
 import pytest
 
 from opsieve.conformance.comparison import difference
+from opsieve.editing.moves import call_moves, with_axis
 from opsieve.model import read
 from opsieve.oracle import judge
 from opsieve.oracle.registry import SPECS
@@ -10,9 +11,8 @@ from opsieve.oracle.ruling import examine
 from opsieve.oracle.spec import Meaning
 from opsieve.oracle.vocabulary import FEATURES, closure, is_circumstance, is_label, reachable
 from opsieve.strategies.draft import Draft
-from opsieve.strategies.invalid import draw_spoilt
+from opsieve.strategies.invalid import draw_invalid
 from opsieve.strategies.maker import Maker, Scope, Unfit
-from opsieve.strategies.moves import call_moves, with_axis
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.valid import draw_call, draw_valid, dullest
@@ -89,11 +89,11 @@ def weight(notes, feature):
 
 
 def test_each_rule_is_broken_alone(op):
-    source, reached = Seeded("spoilt", op), set()
+    source, reached = Seeded("invalid", op), set()
     for _ in range(25):
-        for rule, spoilt in draw_spoilt(source, op).items():
+        for rule, invalid in draw_invalid(source, op).items():
             reached.add(rule)
-            case = spoilt[0].case
+            case = invalid[0].case
             assert judge(type(case)(read(case.model()), case.feeds)).rule == rule
     own = {rule.name for rule in SPECS[op].rules if not isinstance(rule, Meaning)}
     assert (own | {"outputs.count", "outputs.same-type", "outputs.declared-shape"}) - reached == set()

@@ -2,10 +2,10 @@ import pytest
 
 from opsieve import oracle, runtime
 from opsieve.conformance.comparison import difference
+from opsieve.editing.edits import neighbours
 from opsieve.model import ModelError
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import reachable
-from opsieve.strategies.edits import neighbours
 from opsieve.strategies.steering import Bold
 from opsieve.strategies.suites import chain_targets, covering_drafts, unit_drafts
 

@@ -2,11 +2,11 @@ import pytest
 
 from opsieve.conformance.judging import Result
 from opsieve.conformance.triage.ledger import Cause, Ledger, Sighting
-from opsieve.conformance.triage.lowering import lower_numbers
 from opsieve.conformance.triage.prevalence import Evidence, Sample, join_prevalent
 from opsieve.conformance.triage.rewriting import without
-from opsieve.conformance.triage.shrinking import by_size, descend
 from opsieve.conformance.triage.trigger import Trigger
+from opsieve.editing.shrink_numbers import lower_numbers
+from opsieve.editing.shrinking import by_size, descend
 from opsieve.oracle.vocabulary import closure
 from opsieve.strategies.suites import unit_drafts
 from opsieve.strategies.valid import dullest

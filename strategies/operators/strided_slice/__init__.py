@@ -6,13 +6,13 @@ from .drawing import draw
 from .rewriting import (
     all_entries,
     entrywise,
+    invalidate,
     plain_ranges,
     plainer_index,
     plainer_stride,
     reshape,
     spelled_begin,
     spelled_end,
-    spoil,
     without_ellipsis,
     without_ignored,
     without_new_axis,
@@ -38,7 +38,7 @@ RECIPES = [
             "begin.": entrywise(spelled_begin),
             "end.": entrywise(spelled_end),
         },
-        spoil=spoil,
+        invalidate=invalidate,
         default_cases=3000,
     )
 ]

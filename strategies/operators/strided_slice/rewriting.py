@@ -187,7 +187,7 @@ def without_offset(call: Call) -> Iterator[Call]:
         yield from rebuilt(call.with_options(offset=False), entries)
 
 
-def spoil(call: Call) -> Iterator[Call]:
+def invalidate(call: Call) -> Iterator[Call]:
     entries, shape = read_entries(call), call.operands[0].shape
     yield from rebuilt(call, [*entries, *[Entry(0, 1, 1)] * (len(shape) + 1 - len(entries))])
     yield from rebuilt(call, [ELLIPSIS, *entries[1:], ELLIPSIS])

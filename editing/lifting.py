@@ -7,7 +7,7 @@ from ..model import Case, Graph
 from ..oracle.call import Call
 from ..oracle.evaluation import trace
 from ..oracle.verdict import Verdict
-from .draft import Draft, Port, Repeat, settled
+from ..strategies.draft import Draft, Port, Repeat, settled
 
 
 def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:

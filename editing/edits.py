@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from math import prod
 from typing import TypeAlias
 
 import numpy as np
@@ -12,15 +11,12 @@ from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
 from ..oracle.vocabulary import is_circumstance, is_label
-from .draft import Draft, Port, settled
+from ..strategies.draft import Draft, Port, settled
+from ..strategies.recipe import Rewrite
 from .lifting import only
 from .moves import call_moves, renumbered, reshaped, retyped
-from .recipe import Rewrite
-from .values import DTYPE_WEIGHTS
 
 Edit: TypeAlias = Callable[[Draft], Iterator[Draft]]
-
-_DTYPE_ORDER = {dtype: position for position, dtype in enumerate(DTYPE_WEIGHTS)}
 
 
 def edits(draft: Draft, feature: str | None = None) -> list[Edit]:
@@ -46,31 +42,11 @@ def with_dtype(draft: Draft, dtype: str) -> Draft:
     return replace(draft, calls=tuple(retyped(call, dtype) for call in draft.calls))
 
 
-def specials(draft: Draft) -> frozenset[str]:
+def telling_features(draft: Draft) -> frozenset[str]:
     """The features that tell bugs apart, of the draft and of each call."""
     return frozenset(
         f for f in draft.features.union(*draft.call_features) if not is_label(f) and not is_circumstance(f)
     )
-
-
-def bulk(draft: Draft) -> tuple[int, ...]:
-    """Orders drafts by size: operators, elements, axes, dtype, then the magnitude of the numbers in them."""
-    elements = axes = numbers = oddities = 0
-    for ruling in draft.rulings or ():
-        call, spec = ruling.call, SPECS[ruling.call.op]
-        for i, operand in enumerate(call.operands):
-            axes += 1 + operand.rank
-            if spec.input(i).role == "parameter":
-                values = operand.value.ravel().tolist()
-                numbers += sum(2 * abs(int(n)) + (n < 0) + 1 for n in values)
-            else:
-                elements += prod(size or 1 for size in operand.shape)
-                oddities += _DTYPE_ORDER[operand.dtype] + (operand.value.ravel()[:1].tolist() not in ([1], []))
-                if used := operand.quantization:
-                    oddities += (used.scale != 1) + min(abs(used.zero_point), 2)
-        numbers += sum(2 * abs(n) + (n < 0) for n in call.options.values() if type(n) is int)
-        elements += sum(prod(output.shape) // 16 for output in ruling.outputs or ())
-    return len(draft.calls), elements, axes, len(draft.links) + len(draft.exposed), oddities, numbers
 
 
 def _fewer_invocations(draft: Draft) -> Iterator[Draft]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...editing.lifting import linked
 from ...model import Array, Case, Graph, Model, ModelError
 from ...model.graph import ABSENT
 from ...model.wiring import check_tensor
@@ -16,7 +17,6 @@ from ...oracle.evaluation import lift
 from ...oracle.registry import SPECS
 from ...oracle.ruling import examine
 from ...oracle.vocabulary import RULES
-from ...strategies.lifting import linked
 from ...strategies.values import plain
 from .observing import Unobserved, observe
 

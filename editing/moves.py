@@ -15,9 +15,9 @@ from ..model.graph import Array, Quantization, Shape
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from ..oracle.traits import value_traits
-from .recipe import Axes, Rewrite
-from .registry import RECIPES
-from .values import DTYPE_WEIGHTS, plain
+from ..strategies.recipe import Axes, Rewrite
+from ..strategies.registry import RECIPES
+from ..strategies.values import DTYPE_WEIGHTS, plain
 
 _SIZES = (2, 3, 1, 4, 5, 6, 8, 9, 11, 16, 17, 33, 65, 128, 129, 256, 257, 32768, 32769, 65536, 65537)
 _MAX_NUMBERS = 16  # of one parameter, edited one by one

@@ -14,10 +14,10 @@ from hypothesis.internal.conjecture.data import ConjectureData, ConjectureResult
 from hypothesis.internal.conjecture.engine import ConjectureRunner, RunIsComplete
 from hypothesis.internal.escalation import InterestingOrigin
 
-from ...oracle.call import Call
-from ...oracle.registry import SPECS
-from ...strategies.draft import Draft
-from ...strategies.recipe import resized
+from ..oracle.call import Call
+from ..oracle.registry import SPECS
+from ..strategies.draft import Draft
+from ..strategies.recipe import resized
 from .shrinking import Predicate
 
 _MAX_NUMBERS, _ATTEMPTS, _SLOW_ATTEMPTS = 80, 400, 40

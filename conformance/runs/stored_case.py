@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from ...editing.lifting import drafts_of
 from ...model import Case
 from ...oracle import Verdict
 from ...oracle.vocabulary import is_label
-from ...strategies.lifting import drafts_of
 from ..judging import Result, Subject
 from ..storage.cases import subject as subject_name
 from ..storage.cases import suite_of

@@ -1,0 +1,1 @@
+"""Whose failure is this? Pure values and functions: nothing here runs a case."""

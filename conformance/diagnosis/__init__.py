@@ -1,0 +1,1 @@
+"""Experiments on failures: confirming, shrinking and mapping them. Nothing here knows of files or jobs."""

@@ -1,0 +1,1 @@
+"""Changing a case: edits that know the operators, and shrinking by them."""

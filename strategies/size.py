@@ -1,0 +1,29 @@
+"""Which of two drafts is the smaller."""
+
+from math import prod
+
+from ..oracle.registry import SPECS
+from .draft import Draft
+from .values import DTYPE_WEIGHTS
+
+_DTYPE_ORDER = {dtype: position for position, dtype in enumerate(DTYPE_WEIGHTS)}
+
+
+def size_key(draft: Draft) -> tuple[int, ...]:
+    """Orders drafts by size: operators, elements, axes, dtype, then the magnitude of the numbers in them."""
+    elements = axes = numbers = oddities = 0
+    for ruling in draft.rulings or ():
+        call, spec = ruling.call, SPECS[ruling.call.op]
+        for i, operand in enumerate(call.operands):
+            axes += 1 + operand.rank
+            if spec.input(i).role == "parameter":
+                values = operand.value.ravel().tolist()
+                numbers += sum(2 * abs(int(n)) + (n < 0) + 1 for n in values)
+            else:
+                elements += prod(size or 1 for size in operand.shape)
+                oddities += _DTYPE_ORDER[operand.dtype] + (operand.value.ravel()[:1].tolist() not in ([1], []))
+                if used := operand.quantization:
+                    oddities += (used.scale != 1) + min(abs(used.zero_point), 2)
+        numbers += sum(2 * abs(n) + (n < 0) for n in call.options.values() if type(n) is int)
+        elements += sum(prod(output.shape) // 16 for output in ruling.outputs or ())
+    return len(draft.calls), elements, axes, len(draft.links) + len(draft.exposed), oddities, numbers
