@@ -1,4 +1,4 @@
-"""The caller's end of the pipes to one keeper, its nursery and their workers."""
+"""The caller's end of the pipes to one reaper, its forkserver and their workers."""
 
 import json
 import os
@@ -7,15 +7,24 @@ import subprocess
 import sys
 import weakref
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from . import keeper
+import psutil
+
+from . import reaper
 from .wire import LOG_MARK, PIPE_BYTES, Channels
 
 _TAIL_BYTES = 2000
-_START = (
+# The reaper starts without site-packages, so it is told which folders hold its own module and psutil.
+_REAPER_PATH = [str(Path(reaper.__file__).parent), str(Path(psutil.__file__).parents[1])]
+_START_REAPER = (
+    "import json, sys; path, *arguments = json.loads(sys.argv.pop()); sys.path += path; "
+    "from reaper import main; main(*arguments)"
+)
+_START_FORKSERVER = (
     "import json, sys; sys.path[:], *arguments = json.loads(sys.argv.pop()); "
-    f"from {__package__}.nursery import main; main(*arguments)"
+    f"from {__package__}.forkserver import main; main(*arguments)"
 )
 _ONE_THREAD = dict.fromkeys(
     (
@@ -31,7 +40,7 @@ _ONE_THREAD = dict.fromkeys(
 
 
 class Log:
-    """The end of what was printed before the first request, and during each one since."""
+    """The last bytes that the backend printed: section 0 before the first request, section N during the Nth."""
 
     def __init__(self) -> None:
         self._sections = [b""]
@@ -45,17 +54,19 @@ class Log:
 
 class Link:
     def __init__(self, spec: str) -> None:
-        self.events: dict[str, Any] = {}  # the latest value of each
+        self.events: dict[str, Any] = {}  # each event's latest value, by its name
         self.replies = bytearray()
         self.log = Log()
         self._partial_event = b""
-        # Both ends stay open here, so that no write raises SIGPIPE, and no pipe but `events` ever ends.
+        # This process keeps both ends of each pipe open, so a write never raises SIGPIPE. The exception is
+        # `events`, whose end-of-file says that the reaper and everything below it have ended.
         lifeline, control, requests, replies, log, events = pipes = [os.pipe() for _ in range(6)]
         descriptors = [descriptor for pipe in pipes for descriptor in pipe if descriptor != events[1]]
         far = Channels(control[0], requests[0], replies[1], events[1])
         arguments = json.dumps([[str(path) for path in sys.path], spec, far])
-        command = [sys.executable, "-I", "-S", keeper.__file__, str(os.getpid()), str(far.events)]
-        command += [",".join(map(str, far)), sys.executable, "-P", "-u", "-c", _START, arguments]
+        forkserver = [sys.executable, "-P", "-u", "-c", _START_FORKSERVER, arguments]
+        arguments = json.dumps([_REAPER_PATH, os.getpid(), far.events, far, forkserver])
+        command = [sys.executable, "-I", "-S", "-c", _START_REAPER, arguments]
         try:
             self._process = subprocess.Popen(
                 command,
@@ -64,7 +75,7 @@ class Link:
                 stderr=log[1],
                 pass_fds=far,
                 env={"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ, **_ONE_THREAD},
-                start_new_session=True,  # out of the reach of the terminal and its Ctrl-C
+                start_new_session=True,  # so that Ctrl-C in the terminal reaches only the caller
             )
         except BaseException:
             for descriptor in descriptors:
@@ -86,7 +97,7 @@ class Link:
         return not self.close.alive
 
     def order_worker(self) -> None:
-        """Ask for a worker, once whatever the last one left in the pipes is gone."""
+        """Discard what the last worker left in the pipes, and ask the forkserver for a new one."""
         unread = _poller(self._requests[0])
         while unread.poll(0):
             os.read(self._requests[0], PIPE_BYTES)
@@ -104,11 +115,11 @@ class Link:
             return data
 
     def wait(self, seconds: float, *, eager: bool = True, sending: bool = False) -> None:
-        """Sleep until there is an event; if eager, anything to read; if sending, also room to write."""
+        """Sleep until an event comes. `eager` also wakes for replies and prints; `sending`, also for room to write."""
         (self._any_or_room if sending else self._any if eager else self._urgent).poll(seconds * 1000)
 
     def receive(self) -> None:
-        """Read what has arrived. Events come first, so that all that was written before an event is read with it."""
+        """Read what has arrived. Events are read first, so the replies and prints before one are never missed."""
         ready = dict(self._any.poll(0))
         if self._events in ready:
             self._read_events()

@@ -1,8 +1,6 @@
-"""A backend at arm's length."""
+"""The caller's side: sends requests to a worker, enforces the limits, and replaces a worker that fails."""
 
-import mmap
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from time import monotonic
 from typing import Self
 
@@ -10,15 +8,16 @@ from ...model import Array
 from ..backends.command import describe_exit
 from ..backends.registry import canonical
 from ..errors import BackendError
-from .keeper import descendants, kill
 from .link import Link, Log
+from .memory import MemoryMeter, resident
 from .messages import Answer, BackendInfo, Request, Status
+from .reaper import descendants, kill
 from .wire import GarbledError, frame, pack, take_frames, unpack
 
 IMPORT_SECONDS = 180.0
 
-_TICK = 0.02  # how often time and memory are checked
-_BATCH_REQUESTS = 256  # what is unanswered at a death is sent again, so batches are kept small
+_TICK = 0.02  # seconds between checks of time and memory
+_BATCH_REQUESTS = 256  # kept small, because the rest of a batch is sent again when a worker dies
 _BATCH_BYTES = 2**23
 _REPLY_STATUSES = ("ran", "unsupported", "refused", "malformed", "crash")
 
@@ -36,9 +35,10 @@ class Sandbox:
         self._link = self._launch()
         self._info: BackendInfo | None = None
         self._error: str | None = None
-        self._baseline: int | None = None  # the nursery's memory, once it is ready
+        self._baseline: int | None = None  # the forkserver's memory, once it is ready
         self._worker: int | None = None
-        self._stale = False
+        self._meter: MemoryMeter | None = None
+        self._stale = False  # replace the worker before the next batch
         self._memory_due = 0.0
 
     def __enter__(self) -> Self:
@@ -49,7 +49,7 @@ class Sandbox:
 
     @property
     def info(self) -> BackendInfo:
-        """What the backend says of itself. Waits for the import, and raises `BackendError` if that fails."""
+        """The backend's name, version and abilities. Waits for the import, and raises `BackendError` if that fails."""
         return self._info or self._await_import()
 
     def ask(self, requests: Sequence[Request], timeout: float | None = None) -> list[Answer]:
@@ -81,7 +81,7 @@ class Sandbox:
             raise BackendError(f"cannot start a process for the backend {self.spec}: {error}") from error
 
     def _await(self, *names: str, seconds: float) -> bool:
-        """Wait for one of some events, or for the end of the nursery. False if time ran out."""
+        """Wait for one of some events, or for the end of the forkserver. False if time ran out."""
         clock = _Clock()
         while not any(name in self._link.events for name in (*names, "gone")):
             if clock.elapsed() > seconds:
@@ -98,8 +98,8 @@ class Sandbox:
         events = self._link.events
         in_time = self._await("ready", "error", seconds=IMPORT_SECONDS)
         if "ready" in events:
-            nursery, info = events["ready"]
-            self._baseline, self._info = _resident(nursery), BackendInfo(*info)
+            forkserver, info = events["ready"]
+            self._baseline, self._info = resident(forkserver), BackendInfo(*info)
             return self._info
         cause = describe_exit(events.get("gone", 0)) if in_time else f"not done after {IMPORT_SECONDS:g} s"
         cause = f"cannot open the backend {self.spec}: {cause} while importing"
@@ -115,7 +115,7 @@ class Sandbox:
             if self._worker is not None and not (self._stale or self._dead()):
                 return
             self._end_worker()
-            if "gone" in self._link.events:  # it could not fork, and was the worker itself; or it was killed
+            if "gone" in self._link.events:  # the forkserver was itself the worker, or was killed
                 self._abandon()
         if self._baseline is None:
             self._await_import()
@@ -124,14 +124,22 @@ class Sandbox:
         self._worker, self._stale = self._link.events.get("worker"), False
         if self._worker is None:
             raise BackendError(f"cannot start a worker for the backend {self.spec}")
+        assert self._baseline is not None
+        self._meter = MemoryMeter(self._worker, self._baseline)
 
     def _dead(self) -> bool:
         return "ended" in self._link.events or "gone" in self._link.events
 
-    def _end_worker(self) -> None:
+    def _end_worker(self, *, mid_request: bool = False) -> None:
+        """On Linux the forkserver or the reaper adopts and kills the worker's children, so a restart needs no scan.
+
+        Mid-request they are killed from here, so that a stuck `cmd:` program ends on other systems too.
+        """
         self._link.receive()
         if self._worker is not None and not self._dead():
-            kill([self._worker, *descendants(self._worker)])
+            children = descendants(self._worker) if mid_request else []
+            for pid in (self._worker, *(child.pid for child in children)):
+                kill(pid)
             if not self._await("ended", seconds=30):
                 self._link.events["gone"] = 0
         self._worker = None
@@ -142,7 +150,7 @@ class Sandbox:
         self._link.close()
 
     def _exchange(self, batch: list[object], timeout: float) -> list[Answer]:
-        """Answers up to and including the first request that costs the worker its life."""
+        """Send a batch and collect its answers. If the worker fails, the last answer is that request's failure."""
         link, events = self._link, self._link.events
         link.log = Log()
         events.pop("busy", None)
@@ -174,7 +182,7 @@ class Sandbox:
                 clock = _Clock()
             failure = self._failure(clock.elapsed(), timeout)
         if failure:
-            self._end_worker()
+            self._end_worker(mid_request=True)
             if len(answers) < len(batch):
                 answers.append(Answer(failure[0], outputs, failure[1]))
         return [
@@ -189,19 +197,18 @@ class Sandbox:
         if elapsed > timeout:
             return "hang", f"no answer within {timeout:g} s"
         if monotonic() > self._memory_due:
-            # Resident memory is watched, since a limit on address space would stop any sanitized program starting.
-            assert self._worker is not None and self._baseline is not None
-            used = sum(map(_resident, [self._worker, *descendants(self._worker)])) - self._baseline
+            assert self._meter is not None
+            used = self._meter.used(slow_request=elapsed >= _TICK)
             self._memory_due = monotonic() + _TICK
             if used > self.memory:
                 return "crash", f"used more than {self.memory / 2**20:,.0f} MiB of memory"
-            if used > self.memory // 2:  # so that a slow leak is not blamed on the request that tips it over
+            if used > self.memory // 2:  # replace a leaking worker before an innocent request hits the limit
                 self._stale = True
         return None
 
 
 class _Clock:
-    """Time spent waiting. A gap in which the caller was suspended, and read nothing, hardly counts."""
+    """Time spent waiting. A gap between readings counts as 0.25 s at most, so Ctrl-Z does not look like a hang."""
 
     def __init__(self) -> None:
         self._last, self._total = monotonic(), 0.0
@@ -224,13 +231,6 @@ def _batch(requests: Sequence[Request], start: int) -> Iterator[object]:
                 size += len(data)
         if size > _BATCH_BYTES:
             return
-
-
-def _resident(pid: int) -> int:
-    try:
-        return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
-    except (OSError, IndexError):
-        return 0
 
 
 def _join(cause: str, printed: str) -> str:

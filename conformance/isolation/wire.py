@@ -1,4 +1,4 @@
-"""How messages cross a pipe: as frames of plain values, which name no class or function."""
+"""How messages cross a pipe: as length-prefixed pickles of plain values. Loading one never runs code."""
 
 import io
 import json
@@ -28,12 +28,12 @@ TYPE_CODES = {dtype: code for code, dtype in _TYPES.items()}
 
 
 class Channels(NamedTuple):
-    """The far ends of a sandbox's pipes, as file descriptors."""
+    """The forkserver's and workers' ends of a sandbox's pipes, as file descriptors."""
 
-    control: int  # to the nursery: a byte for each worker wanted
+    control: int  # to the forkserver: a byte for each worker wanted
     requests: int  # to the worker: a frame for each batch
     replies: int  # from the worker: a frame for each feed
-    events: int  # from any process: lines of JSON. Only these wake a waiting caller, which saves most switches.
+    events: int  # from any process: lines of JSON. The caller sleeps on this pipe, so it need not wake for each reply.
 
 
 class GarbledError(Exception):

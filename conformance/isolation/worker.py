@@ -35,7 +35,7 @@ class Worker:
         self._backend = backend
         self._channels = channels
         self._log = log
-        self._room = 0
+        self._room = 0  # bytes of replies that may still be written before the caller must be woken to read
 
     def serve(self) -> None:
         with os.fdopen(self._channels.requests, "rb", closefd=False) as requests:
@@ -43,7 +43,7 @@ class Worker:
                 self._room = PIPE_BYTES // 4
                 for request in pickle.loads(requests.read(HEADER.unpack(header)[1])):
                     os.write(self._log, LOG_MARK)
-                    # The model is freed before the last reply, so a crash in a destructor is this request's too.
+                    # `_answer` frees the model before the reply, so a crash in a destructor fails this request.
                     self._send(self._answer(*request))
                 os.write(self._channels.events, _DONE)
 
@@ -61,7 +61,7 @@ class Worker:
                     self._send((None, outputs, ""))
                 outputs = _pack_result(invoke(unpack(feed)))
             return "ran", outputs, ""
-        except BaseException as error:  # SystemExit and KeyboardInterrupt can only be the backend's own
+        except BaseException as error:  # Ctrl-C never reaches a worker, so even KeyboardInterrupt is the backend's
             status, message = _classify(error)
             return status, None, message[:_MAX_MESSAGE]
 
@@ -102,7 +102,7 @@ def _pack_result(result: Any) -> Packed:
 
 
 def _as_array(value: Any, position: int) -> Any:
-    """NumPy's scalars, other libraries' tensors and the other byte order are all good answers."""
+    """Convert a NumPy scalar, another library's tensor or a byte-swapped array to a native array."""
     if not hasattr(value, "__array__"):
         raise MalformedOutputError(f"output {position} is {_kind(value)}, not an array")
     try:

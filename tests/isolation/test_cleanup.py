@@ -6,11 +6,9 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
+import psutil
 import pytest
-
-from opsieve.conformance.isolation import keeper
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="detached processes are tracked only on Linux")
 
@@ -41,9 +39,9 @@ def eventually(condition):
         time.sleep(0.02)
 
 
-def running(pid):
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+def running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
 
 
@@ -66,7 +64,7 @@ def test_nothing_is_left(tmp_path, stuck, ending):
     ) as caller:
         try:
             eventually(flag.exists)
-            family = keeper.descendants(caller.pid)
+            family = psutil.Process(caller.pid).children(recursive=True)
             assert len(family) >= 3
             assert list(scratch.iterdir())
             if ending != "hang":
@@ -80,11 +78,3 @@ def test_nothing_is_left(tmp_path, stuck, ending):
         assert said == ending
     assert not any(map(running, family))
     assert not list(scratch.iterdir())
-
-
-def test_descendants_are_found_without_the_kernels_lists(monkeypatch):
-    with subprocess.Popen(["sh", "-c", "cat; true"], stdin=subprocess.PIPE) as shell:
-        eventually(lambda: keeper.descendants(shell.pid))
-        listed = keeper.descendants(shell.pid)
-        monkeypatch.setattr(keeper, "_LISTS_CHILDREN", False)
-        assert keeper.descendants(shell.pid) == listed

@@ -4,18 +4,19 @@ import gc
 import os
 import shutil
 import tempfile
-import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+import psutil
+
 from ..backends import Backend
 from ..backends.base import describe
 from ..backends.registry import open_backend
 from ..errors import BackendError
-from .keeper import adopt_orphans, descendants, end_descendants
 from .messages import BackendInfo
+from .reaper import adopt_orphans, descendants, end_descendants
 from .wire import Channels, event, write_all
 from .worker import Worker
 
@@ -35,10 +36,10 @@ def main(spec: str, descriptors: list[int]) -> None:
     gc.freeze()  # a collection in a worker would otherwise copy every page of the import
     write_all(channels.events, event("ready", [os.getpid(), info]))
     if not (backend.forks and _can_fork()):
-        os.read(channels.control, 1)
+        os.read(channels.control, 1)  # be the only worker; the sandbox starts a new forkserver for the next
         _work(worker, channels)
     adopt_orphans()
-    helpers = set(descendants(os.getpid()))  # started by the import, and so meant to last
+    helpers = set(descendants(os.getpid()))  # processes that the import started; every worker may need them
     while os.read(channels.control, 1):
         folder = tempfile.mkdtemp(prefix="worker-")
         pid = os.fork()
@@ -66,14 +67,12 @@ def _info(spec: str, backend: Backend) -> BackendInfo:
 
 def _can_fork() -> bool:
     """Threads do not survive a fork, and a backend that waited for one would seem to hang."""
-    tasks = Path("/proc/self/task")
-    threads = len(list(tasks.iterdir())) if tasks.is_dir() else threading.active_count()
-    return hasattr(os, "fork") and threads == 1
+    return hasattr(os, "fork") and psutil.Process().num_threads() == 1
 
 
 def _work(worker: Worker, channels: Channels) -> NoReturn:
     try:
-        with suppress(OSError):  # when the machine runs out of memory, this is the process to lose
+        with suppress(OSError):  # have Linux's out-of-memory killer choose the worker first
             Path("/proc/self/oom_score_adj").write_text("1000")
         write_all(channels.events, event("worker", os.getpid()))
         worker.serve()
