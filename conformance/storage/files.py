@@ -4,7 +4,9 @@ import io
 import json
 import os
 import re
+import stat
 import tempfile
+from contextlib import suppress
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -82,12 +84,27 @@ def write_bytes(path: Path, data: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            scratch.write_bytes(data)
+            with scratch.open("wb") as file:
+                _copy_permissions(path, file.fileno())
+                file.write(data)
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _copy_permissions(path: Path, descriptor: int) -> None:
+    """Give a new file the mode, group and owner of the one it replaces, as far as the system lets this user."""
+    try:
+        old = path.stat()
+    except OSError:
+        return
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):  # apart, since only root may change the owner
+        with suppress(OSError):
+            os.fchown(descriptor, owner, group)
+    with suppress(OSError):
+        os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
 
 
 def write_text(path: Path, text: str) -> None:
