@@ -9,6 +9,7 @@ import click
 
 from ..conformance.errors import UsageError
 from . import keeping, models, reference, running
+from .streams import guarded
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -27,6 +28,16 @@ for command in (*running.COMMANDS, *keeping.COMMANDS, *models.COMMANDS, *referen
 def main(arguments: Sequence[str] | None = None) -> int:
     for library in ("OPENBLAS", "OMP"):  # nothing here multiplies matrices, and idle threads burn CPU time
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    with guarded("stderr"):
+        with guarded("stdout") as stdout:
+            status = _invoke(arguments)
+        if stdout.error is None or isinstance(stdout.error, BrokenPipeError):  # a reader such as `head` has enough
+            return status
+        print(f"opsieve: cannot write to standard output: {stdout.error.strerror}", file=sys.stderr)
+        return 2
+
+
+def _invoke(arguments: Sequence[str] | None) -> int:
     try:
         return int(opsieve.main(arguments, prog_name="opsieve", standalone_mode=False) or 0)
     except click.ClickException as error:
