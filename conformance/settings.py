@@ -9,6 +9,7 @@ from ..oracle.registry import SPECS
 from .backends.registry import canonical
 from .errors import UsageError
 from .results import SUITES
+from .storage.paths import typed_path
 from .storage.typed import Section, resolve
 
 DEFAULT_PROFILE = Path("opsieve-profile.toml")
@@ -18,6 +19,8 @@ _NUMBERS = {
     "seed": (0, False), "cases": (1, False), "jobs": (1, False), "memory": (64, False),
     "time": (0.001, True), "timeout": (0.001, True),
 }  # fmt: skip
+_PATHS = ("profile", "corpus", "out")
+_KEYS = ("backends", "ops", "suites", *_PATHS, *_NUMBERS)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Settings:
             raise UsageError(str(error)) from None
         if "backends" in values:
             values["backends"] = tuple(dict.fromkeys(map(canonical, values["backends"])))
+        for key in values.keys() & _PATHS:
+            values[key] = typed_path(str(values[key]))
         for key in values.keys() & _NUMBERS.keys():
             if not _NUMBERS[key][0] <= values[key] < 2**63 or not isfinite(values[key]):
                 raise UsageError(f"{key} must be at least {_NUMBERS[key][0]} and below 2^63, not {values[key]}")
@@ -61,23 +66,45 @@ class Settings:
 
 def load_settings() -> Settings:
     """The settings of the current directory's `opsieve.toml`, or else of its `pyproject.toml`, or else the defaults."""
-    settings, section = Settings(), None
+    settings = Settings()
+    for section in _sections():
+        settings = _applied(section, settings)
+    return settings
+
+
+def _sections() -> list[Section]:
+    """The tables that hold settings, with their keys checked."""
     if Path("opsieve.toml").exists():
-        section = Section.read(Path("opsieve.toml"))
-        section = section.child("tool", "opsieve") or section
-    elif Path("pyproject.toml").exists():
-        section = Section.read(Path("pyproject.toml")).child("tool", "opsieve")
-    if section is None:
-        return settings
-    section.allow("backends", "ops", "suites", "profile", "corpus", "out", *_NUMBERS)
+        return _own_sections(Section.read(Path("opsieve.toml")))
+    if Path("pyproject.toml").exists() and (table := Section.read(Path("pyproject.toml")).child("tool", "opsieve")):
+        table.allow(*_KEYS)
+        return [table]
+    return []
+
+
+def _own_sections(top: Section) -> list[Section]:
+    """`opsieve.toml` may have settings at its top, under `[tool.opsieve]`, or both."""
+    table = top.child("tool", "opsieve")
+    if table is None:
+        top.allow(*_KEYS)
+        return [top]
+    top.drop_tables(keep=(*_KEYS, "opsieve"))  # the rest are other tools', as in a copy of pyproject.toml
+    top.allow(*_KEYS)
+    table.allow(*_KEYS)
+    for key in _KEYS:
+        if key in top and key in table:
+            table.fail(f"{key} is also set at the top of the file; remove one of the two", key)
+    return [top, table]
+
+
+def _applied(section: Section, settings: Settings) -> Settings:
     values: dict[str, Any] = {
         "backends": section.words("backends"),
         "ops": section.names("ops", SPECS, "operator"),
         "suites": section.names("suites", SUITES, "suite"),
     }
-    for key in ("profile", "corpus", "out"):
-        path = section.get(key, str, "a path")
-        values[key] = Path(path) if path else None
+    for key in _PATHS:
+        values[key] = section.get(key, str, "a path") or None
     for key, (_, fraction) in _NUMBERS.items():
         values[key] = section.get(key, (int, float) if fraction else int, "a number" if fraction else "a whole number")
     for key, value in values.items():

@@ -49,6 +49,17 @@ class Section:
         line = self._text.count("\n", 0, found.start() if found else self._start) + 1
         raise UsageError(f"{self.path}, line {line}{self._title and ', in ' + self._title}: {problem}")
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._values
+
+    def drop_tables(self, *, keep: Collection[str]) -> None:
+        """Ignore the tables in this one, but for those named in `keep`."""
+        self._values = {
+            key: value
+            for key, value in self._values.items()
+            if _spelling(key) in keep or not (isinstance(value, dict) or (value and _are_tables(value)))
+        }
+
     def allow(self, *keys: str) -> None:
         """Refuse any other key, and spell these as given."""
         spelled: dict[str, Any] = {}
