@@ -104,10 +104,13 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
 def merge(runs: tuple[Path, ...], verbose: bool, **given: Any) -> int:
     """Join the runs of all shards into one report."""
     from ..conformance.runs import merge
+    from ..conformance.storage.locks import claimed_output
     from ..reports.json_report import read_report
 
     out = settings_from(given).out
-    return publish(merge.merge([(_folder(run), read_report(run)) for run in runs], out), out, verbose)
+    shards = [(_folder(run), read_report(run)) for run in runs]
+    with claimed_output(out):
+        return publish(merge.merge(shards, out), out, verbose)
 
 
 @click.command()
@@ -115,14 +118,17 @@ def merge(runs: tuple[Path, ...], verbose: bool, **given: Any) -> int:
 @options("verbose")
 def report(run: Path | None, verbose: bool) -> None:
     """Print a run again, and rebuild its HTML, JUnit and Markdown files."""
+    from ..conformance.storage.locks import claimed_output
     from ..reports import write_views
     from ..reports.json_report import read_report
     from ..reports.terminal import print_report
 
     run = run or settings_from({}).out
-    stored = read_report(run)
-    write_views(stored, _folder(run))
-    print_report(stored, _folder(run), verbose=verbose)
+    read_report(run)  # so that a mistyped DIR is refused before the claim creates it
+    with claimed_output(_folder(run)):
+        stored = read_report(run)  # again, as a run may have ended since
+        write_views(stored, _folder(run))
+        print_report(stored, _folder(run), verbose=verbose)
 
 
 @click.command()

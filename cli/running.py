@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,21 +19,23 @@ if TYPE_CHECKING:
 
 
 def _run(kind: Callable[..., "Report"], given: dict[str, Any], *arguments: object, reads: Sequence[Path] = ()) -> int:
+    from ..conformance.storage.locks import claimed_output
     from ..reports.progress import LiveProgress
 
     verbose = given.pop("verbose")
     settings, command = settings_from(given), kind.__name__
     # Looking into one finding must not cost the report that it came from, which `accept` still needs.
-    if given["out"] is None and any(path.resolve().is_relative_to(settings.out.resolve()) for path in reads):
+    if given["out"] is None and any(Path(realpath(path)).is_relative_to(realpath(settings.out)) for path in reads):
         settings = replace(settings, out=settings.out / command)
-    with _failure_reported(command, settings), LiveProgress() as listener:
-        report = kind(settings, listener, *arguments)
-    return publish(report, settings.out, verbose)
+    with claimed_output(settings.out):
+        with _failure_reported(command, settings), LiveProgress() as listener:
+            report = kind(settings, listener, *arguments)
+        return publish(report, settings.out, verbose)
 
 
 @contextmanager
 def _failure_reported(command: Any, settings: "Settings") -> Iterator[None]:
-    """A run that cannot proceed has a report too, or CI would show the last one's."""
+    """A run that cannot proceed has a report too, or CI would show the last one's. Claim the folder first."""
     try:
         yield
     except UsageError as error:
@@ -114,11 +117,13 @@ def shrink(path: Path, **given: Any) -> int:
 def judge(cases: Path, outputs: Path | None, name: str, verbose: bool, **given: Any) -> int:
     """Judge what a target wrote back for exported cases."""
     from ..conformance.runs.exported import judge_exported
+    from ..conformance.storage.locks import claimed_output
 
     settings = settings_from(given)
-    with _failure_reported("judge", settings):
-        report = judge_exported(settings, cases, outputs or cases, name)
-    return publish(report, settings.out, verbose)
+    with claimed_output(settings.out):
+        with _failure_reported("judge", settings):
+            report = judge_exported(settings, cases, outputs or cases, name)
+        return publish(report, settings.out, verbose)
 
 
 COMMANDS = (check, sweep, replay, audit, shrink, judge)
