@@ -21,6 +21,7 @@ def accept(run: Path | None, **given: Any) -> None:
 
     From then on they no longer fail a run. DIR is that run's --out.
     """
+    from ..conformance.attribution.symptoms import symptom_of
     from ..conformance.storage import accepting
     from ..reports.json_report import read_report
     from ..reports.text import counted, one_line
@@ -28,20 +29,22 @@ def accept(run: Path | None, **given: Any) -> None:
     settings = settings_from(given)
     run = run or settings.out
     done = accepting.accept(read_report(run), _folder(run), settings.profile, settings.corpus)
-    if not done.limits + done.known:
+    limits = sum(finding.limit for finding in done.added)
+    known = len(done.added) - limits
+    for finding in (finding for finding in done.added if not finding.trigger):
+        muted = "every refusal" if finding.limit else f"every other {symptom_of(finding.kind)}"
+        pinned = "" if finding.limit or not finding.passes else ", but for its pinned cases"
+        op = finding.needs or finding.op
+        warning = f"Warning: this mutes {muted} of the whole operator {op} on {finding.backend}{pinned}."
+        click.echo(one_line(warning), err=True)
+    if done.upgraded:
+        click.echo(f"Upgraded {settings.profile} to version 2: an entry now excuses only the `kinds` that it lists.")
+    if not done.added:
         click.echo(f"Nothing to add to {settings.profile}.")
         return
-    click.echo(
-        f"Added {counted(done.limits, 'limit')} and {counted(done.known, 'known finding')} to {settings.profile}."
-    )
-    if done.known:
+    click.echo(f"Added {counted(limits, 'limit')} and {counted(known, 'known finding')} to {settings.profile}.")
+    if known:
         click.echo(f"Their cases are in {settings.corpus}. Commit both.")
-    for finding in done.broad:
-        click.echo(
-            one_line(
-                f"Note: {finding.op} fails on its plainest case, so that entry hides its other {finding.kind} bugs."
-            )
-        )
 
 
 @click.command()
@@ -74,7 +77,8 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
     Without PATH, a generated set that covers every feature and rule. See `judge` for the way back.
     """
     from ..conformance.errors import UsageError
-    from ..conformance.storage.cases import load_case, subject, suite_of
+    from ..conformance.judging import subject, suite_of
+    from ..conformance.storage.cases import load_case
     from ..conformance.storage.corpus import find_cases
     from ..oracle import judge
     from ..reports.export import export_cases

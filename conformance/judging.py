@@ -1,12 +1,12 @@
 """A backend's answer, judged against the oracle's verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Literal
+from typing import Literal, NamedTuple, Protocol
 
-from ..model import Array, Case
-from ..oracle import Verdict
-from ..strategies.draft import Draft
+from ..model import Array, Case, Graph
+from ..oracle import Verdict, judge
 from .comparison import difference
 from .isolation import Answer, Request, Sandbox
 from .results import Kind
@@ -23,6 +23,19 @@ class Result:
     def kind(self) -> Kind | None:
         """The kind of failure, if it is one."""
         return None if self.outcome == "passed" or self.outcome == "unsupported" else self.outcome
+
+    @property
+    def turned_down(self) -> bool:
+        return self.outcome in ("refused", "unsupported")
+
+    @property
+    def answered(self) -> bool:
+        """Whether a valid model ran, rightly or not."""
+        return self.outcome == "passed" or self.outcome.startswith("wrong")
+
+    @property
+    def by_signal(self) -> bool:
+        return self.outcome == "crash" and self.message.startswith("killed by")
 
 
 PASSED = Result("passed")
@@ -49,6 +62,24 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
     return Result("unsupported", message=message) if status == "unsupported" else PASSED
 
 
+def beside_twin(result: Result, twin: Result) -> Result:
+    """The result of an invalid case, given that of a valid one like it. It says nothing if that fares no better."""
+    if twin.answered or result.outcome in ("accepted-invalid", "unsupported") or (result.kind and twin.turned_down):
+        return result
+    return Result("unsupported", message=twin.message or twin.summary)
+
+
+def subject(graph: Graph) -> str:
+    """What a finding or a tally calls this graph."""
+    return "+".join(operator.name for operator in graph.operators) or "NONE"
+
+
+def suite_of(case: Case, verdict: Verdict) -> str:
+    if verdict.status != "valid":
+        return "invalid"
+    return "gradient" if case.output_gradients is not None else "chain" if len(case.graph.operators) > 1 else "valid"
+
+
 def _in_run(run: int, summary: str) -> str:
     return f"on invocation {run + 1}, {summary}" if run else summary
 
@@ -59,6 +90,32 @@ def _recovered(verdict: Verdict, outputs: list[list[Array]]) -> bool:
         return False
     expected = [due.ravel() if got.ndim == 1 else due for due, got in zip(verdict.expected[0], outputs[0], strict=True)]
     return difference(expected, outputs[0]) is None
+
+
+class Trial(Protocol):
+    """A case with the oracle's verdict on it, such as a draft or a stored case."""
+
+    @property
+    def case(self) -> Case: ...
+
+    @property
+    def verdict(self) -> Verdict: ...
+
+
+class Judged(NamedTuple):
+    case: Case
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, case: Case) -> "Judged":
+        return cls(case, judge(case))
+
+
+class Runner(Protocol):
+    """The one way in which diagnosis reaches a backend."""
+
+    def __call__(self, trials: Sequence[Trial], *, fresh: bool = False, patient: bool = False) -> list[Result]:
+        """`fresh`: start in a new worker. `patient`: allow the full time limit."""
 
 
 class Subject:
@@ -92,20 +149,11 @@ class Subject:
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
         return [None if answer.status == "hang" and limit < self.timeout else answer for answer in answers]
 
-    def run_cases(self, cases: list[tuple[Case, Verdict]], patient: bool = False) -> list[Result]:
-        answers = self.ask([case for case, _ in cases], patient)
+    def run(self, trials: Sequence[Trial], *, fresh: bool = False, patient: bool = False) -> list[Result]:
+        if fresh:
+            self.sandbox.restart()
+        answers = self.ask([trial.case for trial in trials], patient)
         return [
-            assess(verdict, answer, "output" if case.output_gradients is None else "gradient")
-            for (case, verdict), answer in zip(cases, answers, strict=True)
+            assess(trial.verdict, answer, "output" if trial.case.output_gradients is None else "gradient")
+            for trial, answer in zip(trials, answers, strict=True)
         ]
-
-    def run_all(self, drafts: list[Draft]) -> list[Result]:
-        return self.run_cases([(draft.case, draft.verdict) for draft in drafts])
-
-    def run(self, draft: Draft) -> Result:
-        return self.run_all([draft])[0]
-
-    def patiently(self, case: Case, verdict: Verdict) -> Result:
-        """In a fresh worker, which no earlier case can have corrupted, and with the full time limit."""
-        self.sandbox.restart()
-        return self.run_cases([(case, verdict)], patient=True)[0]

@@ -34,6 +34,11 @@ class Finding:
     provenance: tuple[str, ...] = ()  # such as "output[0] holds input[3]; it should hold input[2]"
     opinions: dict[str, str] = field(default_factory=dict)  # the other backends: "passed", "unsupported" or a kind
     where: str = ""  # in an audit, the operators of the user's model that hit it
+    needs: str = ""  # of a chain, the operators that the failure needs, such as "PAD+ANY"; empty if that is `op`
+    passes: int = 0  # cases that carried the trigger and passed
+    messages: tuple[str, ...] = ()  # the lines of its refusals, with `#` for what varies; none: any refusal
+    any_symptom: bool = False  # it corrupts memory, so it may fail in any way
+    displaces: str = ""  # the trigger of a known finding whose stored or pinned cases now fail in a new way
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
-from ..oracle.vocabulary import is_circumstance, is_label
+from ..oracle.vocabulary import is_telling
 from ..strategies.draft import Draft, Port, settled
 from ..strategies.recipe import Rewrite
 from .lifting import only
@@ -29,7 +29,7 @@ def edits(draft: Draft, feature: str | None = None) -> list[Edit]:
         for step, call in enumerate(draft.calls)
         for move in call_moves(call.op, feature)
     ]
-    early = feature is None or len(draft.calls) > 1 or feature.startswith(("invoke.", "shape."))
+    early = feature is None or len(draft.calls) > 1 or feature.startswith(("invoke.", "shape.", "data.repeated"))
     return whole + each if early else each + whole
 
 
@@ -44,9 +44,7 @@ def with_dtype(draft: Draft, dtype: str) -> Draft:
 
 def telling_features(draft: Draft) -> frozenset[str]:
     """The features that tell bugs apart, of the draft and of each call."""
-    return frozenset(
-        f for f in draft.features.union(*draft.call_features) if not is_label(f) and not is_circumstance(f)
-    )
+    return frozenset(filter(is_telling, draft.features.union(*draft.call_features)))
 
 
 def _fewer_invocations(draft: Draft) -> Iterator[Draft]:

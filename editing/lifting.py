@@ -58,7 +58,7 @@ def singles(draft: Draft) -> list[Draft]:
     If the second invocation differs, its calls follow, and then each call with such a second invocation of its own.
     """
     repeat: Repeat = "once" if draft.repeat == "once" else "new-data"
-    first = [Draft((ruling.call,), repeat=repeat, backward=draft.backward) for ruling in draft.rulings or ()]
+    first = [replace(only(draft, [step]), repeat=repeat) for step in range(len(draft.calls))]
     if not draft.second:
         return first
     second = [single.with_call(0, ruling.call) for single, ruling in zip(first, draft.second, strict=True)]

@@ -86,6 +86,16 @@ def _plainer_data(call: Call) -> Iterator[Call]:
         yield _each(call, ("data",), lambda x, value=value: x.holding(np.full(x.shape, value)))  # type: ignore[misc]
 
 
+def quantized(call: Call) -> Call:
+    """The call with the plainest scale and zero point."""
+    return _each(call, ("data", "fill"), lambda x: x._replace(quantization=Quantization.per_tensor(1, 0)))
+
+
+def _with_quantization(call: Call) -> Iterator[Call]:
+    if _data(call).dtype in QUANTIZABLE and not _data(call).quantization:
+        yield quantized(call)
+
+
 def _plainer_quantization(call: Call) -> Iterator[Call]:
     if used := _data(call).quantization:
         for plainer in (None, Quantization.per_tensor(1, 0), Quantization.per_tensor(1, 1), used):
@@ -204,6 +214,7 @@ _MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
     (("index.",), lambda call: [with_index_type(call, "int32")]),
     (("scalar.",), _true_scalars),
     (("quantized",), _plainer_quantization),
+    (("unquantized",), _with_quantization),
     (("dtype.",), _other_dtypes),
     (("rank.0",), _first_axis),
     (("rank.",), _fewer_axes),

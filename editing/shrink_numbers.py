@@ -46,7 +46,7 @@ def lower_numbers(numbers: Sequence[int], accept: Callable[[list[int]], bool], b
         runner.new_shrinker(start, lambda data: data.status == Status.INTERESTING).shrink()
 
 
-def lowered(draft: Draft, fails: Predicate, *, slow: bool) -> Draft:
+def shrink_numbers(draft: Draft, fails: Predicate, *, slow: bool) -> Draft:
     """The draft with smaller sizes, parameters and options. `fails` sees only sound drafts, and few if it is slow."""
     numbers, best = [number for call in draft.calls for number in _numbers(call)], draft
 
@@ -54,7 +54,7 @@ def lowered(draft: Draft, fails: Predicate, *, slow: bool) -> Draft:
         nonlocal best
         supply = iter(drawn)
         try:
-            other = replace(draft, calls=tuple(_renumbered(call, supply) for call in draft.calls))
+            other = replace(draft, calls=tuple(_renumbered(call, supply) for call in draft.calls), twin=None)
         except OverflowError:
             return False
         if other.is_sound and fails(other):

@@ -1,11 +1,13 @@
-"""The features of a case beyond its single calls: how they are connected, and how they are invoked."""
+"""The features of a whole case: those of its call, or how its calls are connected; and how it is invoked."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
-from ..model import Case, Graph
+from ..model import Case, Graph, Operator
 from .registry import SPECS
+from .ruling import Ruling
 from .spec import Meaning
 
 _PADS = {"PAD", "PADV2", "MIRROR_PAD"}
@@ -31,6 +33,7 @@ CHAIN_RULE = Meaning(
     {
         "chain.fan-out": "A tensor is read more than once.",
         "chain.exposed": "A tensor that an operator reads is also a graph output.",
+        "chain.refused-alone": "The backend refuses one of the operators on its own, but not in this graph.",
     }
     | {name: text for name, (_, _, text) in PAIRS.items()}
     | {f"chain.from.{op.lower()}": f"An operator reads the output of {op}." for op in SPECS}
@@ -49,9 +52,21 @@ INVOKE_RULE = Meaning(
 )
 
 
-def chain_features(graph: Graph) -> list[str]:
-    if len(graph.operators) < 2:
-        return []
+def case_features(case: Case, first_rulings: Iterable[Ruling]) -> list[str]:
+    """Each feature, once for each place that has it. `first_rulings` are the first operator's, in each invocation."""
+    operators = case.graph.operators
+    own = call_features(operators[0], first_rulings) if len(operators) == 1 else _chain_features(case.graph)
+    return own + invocation_features(case)
+
+
+def call_features(operator: Operator, rulings: Iterable[Ruling]) -> list[str]:
+    """The features of one operator, given its ruling in each invocation."""
+    data = [index for i, index in enumerate(operator.inputs) if SPECS[operator.name].input(i).role == "data"]
+    repeats = ["data.repeated"] * (len(data) - len(set(data)))
+    return [feature for ruling in rulings for feature in ruling.notes.features] + repeats
+
+
+def _chain_features(graph: Graph) -> list[str]:
     makers = {index: operator.name for operator in graph.operators for index in operator.outputs}
     reads = [(index, operator.name) for operator in graph.operators for index in operator.inputs]
     found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]

@@ -46,12 +46,17 @@ TRAIT_RULES = (
         | {
             "quantized": "The data has a scale and a zero point.",
             "quantized.zero-point": "The zero point is not 0.",
+            "unquantized": "The data has no scale and no zero point.",
         },
     ),
     Meaning(
         "any.value",
         "Elements are copied bit for bit, whatever they hold; only one NaN may stand for another.",
-        value_features("data", "An element of the data is") | {"data.constant": "A data input is a constant."},
+        value_features("data", "An element of the data is")
+        | {
+            "data.constant": "A data input is a constant.",
+            "data.repeated": "One tensor is several of the data inputs.",
+        },
     ),
     Meaning(
         "any.shape",
@@ -83,6 +88,8 @@ def traits(spec: Spec, call: Call, outputs: list[Output]) -> list[str]:
     found = list(_labels(first.value.dtype, first.value.ndim))
     if first.quantization and first.dtype in QUANTIZABLE:
         found += ("quantized", "quantized.zero-point") if first.quantization.zero_point else ("quantized",)
+    else:
+        found.append("unquantized")
     inputs = 0
     for entry, operand in zip(spec.entries(call), call.operands, strict=True):
         role, value = entry.role, operand.value

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ..model import Array, Case
 from ..model.wiring import fit_inputs
 from .evaluation import Trace, back_propagate, check_scope, trace
-from .graph_features import chain_features, invocation_features
+from .graph_features import case_features
 from .ruling import Status
 
 
@@ -38,13 +38,11 @@ def judge_trusted(case: Case) -> Verdict:
     expected = [each for each in outputs if each is not None] if all(each is not None for each in outputs) else None
     if case.output_gradients is not None:
         expected = None if fault else [back_propagate(traces[0], case.output_gradients)]
-    features = {*chain_features(case.graph), *invocation_features(case)}
-    if len(case.graph.operators) == 1:
-        features.update(*(each.rulings[0].notes.features for each in traces))
+    features = frozenset(case_features(case, (each.rulings[0] for each in traces)))
     if fault is None:
-        return Verdict("valid", "", "", expected, frozenset(features), case)
+        return Verdict("valid", "", "", expected, features, case)
     detail = fault.notes.breaches.get(fault.rule, "")
-    return Verdict(fault.status, fault.rule, detail, expected, frozenset(features), case)
+    return Verdict(fault.status, fault.rule, detail, expected, features, case)
 
 
 def first_trace(verdict: Verdict) -> Trace:

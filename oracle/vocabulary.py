@@ -31,9 +31,9 @@ def is_circumstance(feature: str) -> bool:
 
 @cache
 def is_label(feature: str) -> bool:
-    """Every case has one dtype and one rank, so these cannot be taken away, only exchanged."""
+    """Even the plainest case has a dtype and a rank, and is unquantized. These can only be exchanged for others."""
     family, _, rest = feature.partition(".")
-    return family == "dtype" or (family == "rank" and rest.isdigit() and rest != "0")
+    return family in ("dtype", "unquantized") or (family == "rank" and rest.isdigit() and rest != "0")
 
 
 @cache
@@ -58,13 +58,18 @@ def essentials(features: Iterable[str]) -> list[str]:
     return sorted(names.difference(*map(implied, names)))
 
 
+def is_telling(feature: str) -> bool:
+    """Whether a feature tends to say which bug it is."""
+    return not is_label(feature) and not is_circumstance(feature)
+
+
 def rule_for(op: str, features: Iterable[str]) -> Rule:
     """The rule that a wrong answer breaks, given the features that it needs."""
     spec = SPECS.get(op)
     if spec is None:
         return CHAIN_RULE
-    names = sorted(features, key=lambda name: (is_circumstance(name) or is_label(name), name))
-    telling = [name for name in names if not is_circumstance(name) and not is_label(name)]
+    names = sorted(features, key=lambda name: (not is_telling(name), name))
+    telling = [name for name in names if is_telling(name)]
     own = [rule for name in telling or names for rule in spec.rules if name in rule.features]
     return next(iter(own or [FEATURES[name] for name in telling]), spec.rules[0])
 
@@ -80,5 +85,7 @@ def reachable(op: str) -> tuple[str, ...]:
         never |= {"params.runtime", "params.above-127", "invoke.twice.new-params"}
     if not spec.many_outputs and spec.inputs[-1].arity != "many":
         never.add("count.above-1")
+    if spec.inputs[-1].arity != "many":
+        never.add("data.repeated")
     names = [name for rule in (*spec.rules, *TRAIT_RULES, INVOKE_RULE) for name in rule.features]
     return tuple(name for name in names if never.isdisjoint(closure([name])))

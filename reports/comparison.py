@@ -1,10 +1,10 @@
 """Two runs side by side: what is new, what is fixed, and what is unchanged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from ..conformance.attribution.bug import Bug
 from ..conformance.results import Finding, Report
-from ..conformance.triage.trigger import Trigger
 from . import digest
 from .markdown import findings_table
 from .markup import document, folded, section
@@ -40,7 +40,7 @@ class Comparison:
 
 
 def compare(before: Report, after: Report) -> Comparison:
-    """Findings are matched by backend, operator, suite and trigger. One seed may state a trigger more narrowly."""
+    """Findings are matched as a gate would match them, with the earlier run for its profile."""
     earlier, later = digest.backend_names(before), digest.backend_names(after)
     # Two builds of one runtime often go by two names, such as the paths of their drivers.
     renamed = {earlier[0]: later[0]} if len(earlier) == len(later) == 1 else {}
@@ -48,11 +48,11 @@ def compare(before: Report, after: Report) -> Comparison:
         (old, now)
         for old in before.findings
         for now in after.findings
-        if (renamed.get(old.backend, old.backend), old.op, old.suite) == (now.backend, now.op, now.suite)
+        if renamed.get(old.backend, old.backend) == now.backend
     ]
-    again = [(old, now) for old, now in pairs if _takes_in(old, now)]
+    again = [(old, now) for old, now in pairs if _explains(old, now, after)]
     # As in a gate, a failure that needs less than before is news; but the earlier finding is not fixed either.
-    widened = [old for old, now in pairs if _takes_in(now, old)]
+    widened = [old for old, now in pairs if _as_entry(now).covers(Bug.of_finding(old))]
     met, repeated = [old for old, _ in again], [now for _, now in again]
     absent = [finding for finding in before.findings if finding not in met and finding not in widened]
     fixed = [f for f in absent if _was_exercised(f, renamed.get(f.backend, f.backend), before, after)]
@@ -67,12 +67,22 @@ def compare(before: Report, after: Report) -> Comparison:
     )
 
 
-def _takes_in(wide: Finding, narrow: Finding) -> bool:
-    """A refusal for a wide reason, such as a dtype, says nothing of a wrong result inside it."""
-    if _terms(wide.trigger) == _terms(narrow.trigger):
-        return True
-    alike = (wide.kind == "refused") == (narrow.kind == "refused")
-    return alike and Trigger(wide.trigger).covers(Trigger(narrow.trigger))
+def _as_entry(finding: Finding) -> Bug:
+    return replace(Bug.of_finding(finding), entry=0)
+
+
+def _explains(old: Finding, now: Finding, after: Report) -> bool:
+    entry, found = _as_entry(old), Bug.of_finding(now)
+    if now.known and found.trigger == entry.trigger:  # its profile has vouched for its symptoms
+        found.symptoms, found.messages = entry.symptoms, entry.messages
+    elif not now.known:
+        entry.alive = not _is_gone(old, now.backend, after)
+    return entry.covers(found)
+
+
+def _is_gone(finding: Finding, backend: str, after: Report) -> bool:
+    key = backend, finding.needs or finding.op, _terms(finding.trigger)
+    return any((gone.backend, gone.op, _terms(gone.trigger)) == key for gone in after.gone)
 
 
 def _terms(trigger: tuple[str, ...]) -> frozenset[frozenset[str]]:
@@ -82,7 +92,7 @@ def _terms(trigger: tuple[str, ...]) -> frozenset[frozenset[str]]:
 def _was_exercised(finding: Finding, backend: str, before: Report, after: Report) -> bool:
     """Whether the later run would have met the finding, had it still been there."""
     terms = _terms(finding.trigger)
-    if any((gone.backend, gone.op, _terms(gone.trigger)) == (backend, finding.op, terms) for gone in after.gone):
+    if _is_gone(finding, backend, after):
         return True
     if after.items:
         return _passed_again(finding, backend, before, after)

@@ -89,6 +89,12 @@ def trigger_text(trigger: Sequence[str]) -> str:
     return " + ".join(trigger) or "any case"
 
 
+def needs_text(finding: Finding) -> str:
+    """The trigger, and for a chain the operators if the failure does not need all of the case's."""
+    text = "no feature sets it apart" if finding.passes and not finding.trigger else trigger_text(finding.trigger)
+    return f"{text}, in chains of {finding.needs}" if finding.needs else text
+
+
 def rule_text(name: str) -> str:
     return " ".join(RULES[name].text.split()) if name in RULES else ""
 

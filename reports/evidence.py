@@ -13,7 +13,7 @@ from ..model import Array, ModelError
 from ..oracle.evaluation import Trace, trace
 from ..oracle.notation import declarations, expression, raw_text, tensor_names, type_text, value_text
 from ..oracle.registry import SPECS
-from .digest import hits_text, opinions_text, rule_text, trigger_text
+from .digest import hits_text, needs_text, opinions_text, rule_text
 from .text import excerpt, one_line, visible
 
 _SHOWN = 24  # elements of a tensor on one line
@@ -136,7 +136,8 @@ def reason_rows(finding: Finding, message_lines: int = 6) -> list[tuple[str, str
     rows = [
         ("origin", "\n".join(finding.provenance)),
         ("rule", ": ".join(filter(None, [finding.rule, rule_text(finding.rule)]))),
-        ("trigger", f"{trigger_text(finding.trigger)}  ({hits_text(finding)})"),
+        ("trigger", f"{needs_text(finding)}  ({hits_text(finding)})"),
+        ("beside", finding.displaces and f"the known {finding.displaces}, whose own cases did not fail so before"),
         ("boundary", finding.boundary),
         ("message", excerpt(finding.message, message_lines)),
         ("others", opinions_text(finding)),

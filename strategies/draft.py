@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from ..model import Array, Case, Graph, LimitError, Operator, Tensor
 from ..model.dtypes import FLOATS
 from ..oracle.call import Call, Operand
-from ..oracle.graph_features import chain_features
+from ..oracle.graph_features import call_features, case_features, invocation_features
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling, examine
 from ..oracle.verdict import Verdict, judge_trusted
@@ -33,6 +33,7 @@ class Draft:
     exposed: frozenset[Port] = frozenset()  # tensors that are graph outputs although a call reads them
     repeat: Repeat = "once"  # the second invocation follows from the first, so it shrinks along with it
     backward: bool = False  # a test of gradients
+    twin: "Draft | None" = None  # of an invalid draft: the valid one from which it is one edit away
 
     def with_call(self, index: int, call: Call) -> "Draft":
         calls = (*self.calls[:index], call, *self.calls[index + 1 :])
@@ -64,19 +65,7 @@ class Draft:
     @cached_property
     def notes(self) -> list[str]:
         """The features, once for each place that has them."""
-        assert self.rulings is not None
-        if len(self.calls) > 1:
-            found = chain_features(self.case.graph)
-        else:
-            found = [*self.rulings[0].notes.features, *(self.second[0].notes.features if self.second else ())]
-        if self.repeat != "once":
-            found.append("invoke.twice")
-        if self.second:
-            found += ["invoke.twice.resized"] * (self.repeat == "resized")
-            found += ["invoke.twice.new-params"] * _parameters_differ(self.rulings[0].call, self.second[0].call)
-            if self.repeat == "resized" or any(map(_shapes_differ, self.rulings, self.second)):
-                found.append("shape.dynamic")
-        return found
+        return case_features(self.case, self._invocations if len(self.calls) == 1 else ())
 
     @cached_property
     def features(self) -> frozenset[str]:
@@ -84,26 +73,32 @@ class Draft:
 
     @cached_property
     def call_features(self) -> list[frozenset[str]]:
-        """Each call's features, as if it stood alone."""
+        """Each call's features, with those of the way in which the whole is invoked."""
         assert self.rulings is not None
         if len(self.calls) == 1:
             return [self.features]
-        shared = [feature for feature in self.features if feature.startswith(("invoke.", "shape."))]
-        pairs = zip(self.rulings, self.second or self.rulings, strict=True)
-        return [frozenset((*a.notes.features, *b.notes.features, *shared)) for a, b in pairs]
+        shared = invocation_features(self.case)
+        steps = zip(self.case.graph.operators, self.rulings, self.second or self.rulings, strict=True)
+        return [frozenset(call_features(operator, rulings) + shared) for operator, *rulings in steps]
 
     @cached_property
     def verdict(self) -> Verdict:
-        if len(self.calls) > 1 or self.links or self.backward or self.calls[0].declared is not None:
+        if len(self.calls) > 1 or self.backward or self.calls[0].declared is not None:
             return judge_trusted(self.case)
         # The common case, whose rulings are in hand already.
+        return Verdict("valid", "", "", [ruling.values() for ruling in self._invocations], self.features, self.case)
+
+    @cached_property
+    def _invocations(self) -> list[Ruling]:
+        """Of a single call: its ruling in each invocation, on the values that are really fed."""
         assert self.rulings is not None
-        expected = [self.rulings[0].values()]
-        if self.repeat != "once":
-            ruling, fed = (self.second or self.rulings)[0], iter(self.case.feeds[1])
-            operands = [x if x.constant else Operand(next(fed), False, x.quantization) for x in ruling.call.operands]
-            expected.append(ruling._replace(call=ruling.call.with_operands(operands)).values())
-        return Verdict("valid", "", "", expected, self.features, self.case)
+        if self.repeat == "once":
+            return self.rulings
+        graph, call = self.case.graph, (self.second or self.rulings)[0].call
+        fed = dict(zip(graph.inputs, self.case.feeds[1], strict=True))
+        pairs = zip(graph.operators[0].inputs, call.operands, strict=True)
+        operands = [Operand(fed[index], False, x.quantization) if index in fed else x for index, x in pairs]
+        return [*self.rulings, examine(call.with_operands(operands))]
 
     @cached_property
     def case(self) -> Case:
@@ -148,15 +143,6 @@ def _same_operator(first: Ruling, second: Ruling) -> bool:
         and (not x.constant or spec.input(i).role == "data" or x.value.tobytes() == y.value.tobytes())
         for i, (x, y) in enumerate(zip(a.operands, b.operands, strict=True))
     )
-
-
-def _parameters_differ(first: Call, second: Call) -> bool:
-    indices = SPECS[first.op].indices(first, "parameter")
-    return any(first.operands[i].value.tobytes() != second.operands[i].value.tobytes() for i in indices)
-
-
-def _shapes_differ(first: Ruling, second: Ruling) -> bool:
-    return [output.shape for output in first.outputs or ()] != [output.shape for output in second.outputs or ()]
 
 
 class _Assembly:

@@ -41,6 +41,7 @@ def draw_invalid(source: Source, op: str) -> dict[str, list[Draft]]:
 def draw_invalid_ways(source: Source, op: str) -> Iterator[tuple[str, Way, Draft]]:
     """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
     twin = examine(draw_call(Maker(source, TWIN_SCOPE), op))
+    valid = Draft((twin.call,))
     own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].invalidate(twin.call)))
     for way, calls in chain(own, _edits(twin)):
         broken: set[tuple[str, int]] = set()
@@ -53,7 +54,7 @@ def draw_invalid_ways(source: Source, op: str) -> Iterator[tuple[str, Way, Draft
                     rule, *more = *notes.breaches, *notes.gaps
                     if not more and (rule, guess) not in broken:
                         broken.add((rule, guess))
-                        yield rule, (*way, guess), Draft((invalid,))
+                        yield rule, (*way, guess), Draft((invalid,), twin=valid)
 
 
 def _declared(ruling: Ruling, of_twin: tuple[Tensor, ...]) -> list[Call]:

@@ -1,6 +1,6 @@
 """The cases of one work unit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
 
@@ -27,17 +27,23 @@ def chain_targets(ops: Sequence[str]) -> list[str]:
     return [name for name in CHAIN_RULE.features if name in {"chain.fan-out", "chain.exposed", *from_into, *pairs}]
 
 
+def drawer(suite: str, op: str, ops: Sequence[str]) -> Callable[[Source], Draft]:
+    """The function that draws one valid, chain or gradient case."""
+    drawers: dict[str, Callable[[Source], Draft]] = {
+        "valid": partial(draw_valid, op=op, scope=Scope()),
+        "chain": partial(draw_chain, op=op, ops=ops, scope=Scope(dtypes=CHAIN_DTYPES, max_rank=5)),
+        "gradient": partial(draw_backward, op=op, ops=ops, scope=Scope()),
+    }
+    return drawers[suite]
+
+
 def unit_drafts(suite: str, op: str, ops: Sequence[str], seed: int, index: int, count: int) -> Iterator[Draft]:
     """`count` cases of a suite for an operator. Chains take their other operators from `ops`."""
     if suite == "invalid":
         # Any case that breaks a rule shows a missing check, and what follows is undefined behaviour. Searching
         # afresh with each seed would only make a gate flaky, so this suite is one fixed, endless list.
         return _invalid(Seeded(suite, op, index), op, count, dull_start=index == 0)
-    draw = {
-        "valid": partial(draw_valid, op=op, scope=Scope()),
-        "chain": partial(draw_chain, op=op, ops=ops, scope=Scope(dtypes=CHAIN_DTYPES, max_rank=5)),
-        "gradient": partial(draw_backward, op=op, ops=ops, scope=Scope()),
-    }[suite]
+    draw = drawer(suite, op, ops)
     targets = reachable(op) if (suite, index) == ("valid", 0) and count >= 100 else ()
     usual = steered(partial(draw, Seeded(seed, suite, op, index)), count - count // 2)
     bold = steered(
@@ -61,7 +67,7 @@ def covering_drafts(op: str, seed: int) -> list[Draft]:
     """A few small cases that together have every feature of one invocation, and break every rule."""
     drafts = sorted(unit_drafts("valid", op, (), seed, 0, 500), key=size_key)
     chosen, seen = [], set[str]()
-    for draft in (Draft(draft.calls) for draft in drafts):
+    for draft in (Draft(draft.calls, draft.links) for draft in drafts):
         if not draft.features <= seen:
             chosen.append(draft)
             seen |= draft.features

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from .dimensions import draw_shape
-from .draft import Draft, Repeat
+from .draft import Draft, Port, Repeat
 from .maker import Maker, Scope
 from .registry import RECIPES
 from .source import Dullest, Source
@@ -22,7 +22,17 @@ def draw_call(maker: Maker, op: str, data: Operand | None = None) -> Call:
 
 
 def draw_valid(source: Source, op: str, scope: Scope) -> Draft:
-    return with_repeat(source, Draft((draw_call(Maker(source, scope), op),)))
+    call = draw_call(Maker(source, scope), op)
+    return with_repeat(source, Draft((call,), _repeated_input(source, call)))
+
+
+def _repeated_input(source: Source, call: Call) -> dict[Port, Port]:
+    """Where an operator takes any number of inputs, the first is sometimes given again."""
+    first, *others = call.operands
+    if SPECS[call.op].inputs[-1].arity != "many":
+        return {}
+    alike = [i for i, x in enumerate(others, 1) if (x.shape, x[1:]) == (first.shape, first[1:])]
+    return {Port(0, "operand", source.pick(alike)): Port(0, "operand", 0)} if alike and source.chance(8) else {}
 
 
 def with_repeat(source: Source, draft: Draft) -> Draft:

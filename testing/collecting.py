@@ -13,7 +13,7 @@ import pytest
 from ..conformance.settings import Settings, load_settings
 from ..conformance.storage.corpus import SHIPPED_CORPUS, find_cases
 from ..conformance.storage.profile import entries_for, read_profile
-from .running import Share, replay_case, search
+from .running import Selection, replay_case, search
 
 Place: TypeAlias = str | PathLike[str]
 Names: TypeAlias = str | Sequence[str]
@@ -38,9 +38,9 @@ def operator_tests(
     __tracebackhide__ = True
     settings = _settings(backend, profile, out).updated(ops=_names(ops), suites=_names(suites), seed=seed, cases=cases)
     single = tuple(suite for suite in settings.suites if suite != "chain")
-    shares = {op: Share((op,), single) for op in settings.ops if single}
-    shares |= {"chains": Share(settings.ops, ("chain",))} if "chain" in settings.suites else {}
-    return _test(search, replace(settings, time=settings.time and settings.time / len(shares)), shares)
+    selections = {op: Selection((op,), single) for op in settings.ops if single}
+    selections |= {"chains": Selection(settings.ops, ("chain",))} if "chain" in settings.suites else {}
+    return _test(search, replace(settings, time=settings.time and settings.time / len(selections)), selections)
 
 
 def corpus_tests(

@@ -16,23 +16,23 @@ from typing import NamedTuple, NoReturn
 import pytest
 
 from ..conformance.errors import UsageError
-from ..conformance.jobs import bench as benches
-from ..conformance.jobs import interrupts
+from ..conformance.isolation import BackendInfo
+from ..conformance.jobs import backend_set, interrupts
 from ..conformance.results import Report
 from ..conformance.runs.replay import replay_folders, with_findings
-from ..conformance.runs.run import Books, Run, bench_for, open_run
+from ..conformance.runs.run import Run, backends_for, open_run
 from ..conformance.runs.search import check_in
+from ..conformance.runs.state import is_decided_by_case
 from ..conformance.settings import Settings
 from ..conformance.storage.cases import read_description
 from ..conformance.storage.files import slug
 from ..conformance.storage.profile import Entry, shipped_entries
-from ..conformance.triage.ledger import UNREPEATABLE
 from ..reports import digest, write_all
 from ..reports.terminal import print_report
 from ..reports.text import one_line, visible
 
 
-class Share(NamedTuple):
+class Selection(NamedTuple):
     """One test's part of a search."""
 
     ops: tuple[str, ...]
@@ -43,24 +43,25 @@ class KnownFailure(Exception):
     """The only failure that a known finding's xfail mark excuses."""
 
 
-def search(request: pytest.FixtureRequest, settings: Settings, share: Share) -> None:
+def search(request: pytest.FixtureRequest, settings: Settings, selection: Selection) -> None:
     # Together the tests are a run of all operators, so none takes the larger budget of a run of one.
-    with _open_run(request, replace(settings, ops=share.ops, suites=share.suites, least_cases=0)) as run:
+    with _open_run(request, replace(settings, ops=selection.ops, suites=selection.suites, least_cases=0)) as run:
         report = check_in(run, settings.seed or 0)
     _fail_if_new(report, run.settings)
     for gone in report.gone:
         warnings.warn(f"{digest.gone_text(gone)}: that entry can leave the profile", stacklevel=1)
-    # Refusing invalid models is no pass for a backend that runs none of the valid ones.
-    ran = digest.total([tally for tally in report.tallies if tally.suite != "invalid"] or report.tallies)
-    if not ran.passed + ran.known:
-        pytest.skip(_unsupported(run.books[0].excuse))
+    counts = digest.total(report.tallies)
+    if not counts.passed + counts.known:
+        pytest.skip(_unsupported(run.states[0].excuse))
+    if report.problems:
+        _fail("\n".join(report.problems))
 
 
 def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path) -> None:
     with _open_run(request, settings) as run:
-        (books,) = run.books
+        (state,) = run.states
         items, digests = replay_folders(run, [folder], keep=True)
-        if any(counts["new"] for counts in books.counts.values()):
+        if any(counts["new"] for counts in state.counts.values()):
             run.finish(shrink=False)
         report = run.report("replay", len(digests), items=with_findings(run, items))
     (item,) = items
@@ -71,9 +72,9 @@ def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path
         pytest.skip(_unsupported(item.detail))
     failing = item.outcome in ("failed", "still failing")
     if failing:
-        entries = [entry for each in books.ledger.sightings if each.names and (entry := books.entry(each))]
+        entries = [entry for each in state.ledger if each.names and (entry := state.entry(each))]
     else:
-        entries = [entry for entry in books.entries if _is_witness(folder, entry, books)]
+        entries = [entry for entry in state.entries if _is_witness(folder, entry, run.infos[0])]
     if entries:
         reason = "; ".join(f"known: {e.op} with {digest.trigger_text(e.trigger.terms)}" for e in entries)
         advice = "" if failing else ". It passes now, so remove that entry from the profile"
@@ -82,15 +83,15 @@ def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path
         raise KnownFailure(visible(f"{item.expression}: {item.detail}"))
 
 
-def _is_witness(folder: Path, entry: Entry, books: Books) -> bool:
+def _is_witness(folder: Path, entry: Entry, info: BackendInfo) -> bool:
     """Whether a pass of this case shows that the entry no longer holds."""
-    if entry.case is None or entry.trigger == UNREPEATABLE or entry.case.resolve() != folder.resolve():
+    if entry.case is None or not is_decided_by_case(entry) or entry.case.resolve() != folder.resolve():
         return False
     if entry not in shipped_entries():
         return True
     # Users cannot edit a shipped profile, so it binds only the backends and versions that were seen to fail.
     versions = {seen.rpartition(" ")[2] for seen in entry.seen}
-    return books.info.version in versions and books.info.name in read_description(folder).get("failed_on", {})
+    return info.version in versions and info.name in read_description(folder).get("failed_on", {})
 
 
 @contextmanager
@@ -99,7 +100,7 @@ def _open_run(request: pytest.FixtureRequest, settings: Settings) -> Iterator[Ru
     tag = blake2b(request.node.nodeid.encode(), digest_size=3).hexdigest()
     out = settings.out / "pytest" / f"{slug(request.node.name)}-{tag}"
     shared = f"pytest in {Path.cwd()}"
-    request.config.add_cleanup(partial(benches.close, bench_for(settings, shared)))
+    request.config.add_cleanup(partial(backend_set.close, backends_for(settings, shared)))
     try:
         with open_run(replace(settings, out=out), lambda _event: None, shared=shared) as run:
             if not interrupts.requested():

@@ -1,48 +1,61 @@
 """Running a unit's cases on one backend."""
 
 from ...strategies.draft import Draft
-from ..judging import Subject
-from ..triage.ledger import Cause, Ledger
-from ..triage.rewriting import without
-from ..triage.triage import Triage
-from .units import Share
+from ..attribution.bug import Bug
+from ..attribution.ledger import Ledger
+from ..diagnosis.rewriting import without
+from ..diagnosis.triage import Standing, Triage
+from ..judging import Result, Subject, beside_twin
+from .units import UnitResult
 
 # In one unit, before cases are steered clear of a trigger.
-_CRASHES, _HANGS = 6, 2
+_SIGNALS, _HANGS = 12, 2
 
 
 class Examiner:
-    def __init__(self, subject: Subject, causes: tuple[Cause, ...]) -> None:
-        self.subject, self.ledger, self.share = subject, Ledger(causes), Share()
-        self.triage = Triage(subject, self.ledger)
+    def __init__(self, subject: Subject, bugs: tuple[Bug, ...]) -> None:
+        self.subject, self.ledger, self.result = subject, Ledger(bugs), UnitResult()
+        self.triage = Triage(subject.run, self.ledger)
+        self._twins: dict[Draft, Result] = {}
         subject.sandbox.restart()
 
     def run(self, drafts: list[Draft]) -> None:
         spared = [other for draft in drafts if (other := self._spared(draft))]
-        for draft, result in zip(spared, self.subject.run_all(spared), strict=True):
-            standing = self.triage.settle(draft, result)
-            self.share.counts[standing] += 1
-            if result.outcome in ("unsupported", "refused") and not self.share.excuse:
-                self.share.excuse = result.message
+        for draft, result in zip(spared, self.subject.run(spared), strict=True):
+            self.count(self.settle(draft, beside_twin(result, self._twin(draft.twin)) if draft.twin else result))
+            self.result.valid_passed |= result.outcome == "passed" and not draft.twin
+
+    def settle(self, draft: Draft, result: Result) -> Standing:
+        if result.turned_down and not self.result.excuse:
+            self.result.excuse = result.message
+        return self.triage.settle(draft, result)
+
+    def count(self, standing: Standing) -> None:
+        """Count a case, and put it down to the bugs that the triage blamed last."""
+        self.result.counts[standing] += 1
+        for bug in self.triage.blamed:
+            bug.hits += 1
+
+    def _twin(self, twin: Draft) -> Result:
+        if twin not in self._twins:
+            (result,) = self.subject.run([twin])
+            if result.outcome not in ("passed", "unsupported"):  # an invalid case may have corrupted the worker
+                (result,) = self.subject.run([twin], fresh=True)
+            self._twins[twin] = result
+            self.result.valid_passed |= result.outcome == "passed"
+        return self._twins[twin]
 
     def _spared(self, draft: Draft) -> Draft | None:
         """Crashes and hangs are slow, so after a few, a case is run without the trigger, or else not at all."""
         if not self.subject.offers(draft.case, draft.verdict):
             return None
-        if draft.verdict.status != "valid":
-            held = [each for each in self.ledger.sightings if each.cause.trigger.terms == (draft.verdict.rule,)]
-            return None if any(each.slow for each in held) else draft
-        for sighting in self.ledger.carried_by(draft):
-            if sighting.slow >= _HANGS or ("crash" in sighting.kinds and sighting.hits >= _CRASHES):
-                other = without(draft, sighting, self.ledger)
-                if other or sighting.slow >= _HANGS:
+        for bug in self.ledger.carried_by(draft):
+            if bug.hangs >= _HANGS or bug.signals >= _SIGNALS:
+                other = None if draft.twin else without(draft, bug, self.ledger)
+                if other or bug.hangs >= _HANGS:
                     return other and self._spared(other)
         return draft
 
-    def finish(self) -> Share:
-        self.triage.conclude()
-        self.share.counts["unconfirmed"] = self.triage.unconfirmed
-        self.share.sightings = [each for each in self.ledger.sightings if each.hits or each.clears]
-        if not any(each.hits for each in self.share.sightings if each.cause.entry is None):
-            self.share.counts["known"] += self.share.counts.pop("new", 0)  # what seemed new was a known bug's fringe
-        return self.share
+    def finish(self) -> UnitResult:
+        self.result.bugs = [bug for bug in self.ledger if bug.hits or bug.passes or bug.example]
+        return self.result

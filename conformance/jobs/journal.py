@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ...strategies.steering import Coverage
+from ..attribution.bug import Bug
+from ..attribution.trigger import Trigger
 from ..errors import UsageError
 from ..storage.files import read_bytes, write_text
-from ..triage.ledger import Cause, Sighting
-from ..triage.trigger import Trigger
-from .units import Outcome, Share, Unit
+from .units import Unit, UnitResult, UnitRun
+
+_PLAIN_FIELDS = ("op", "suite", "limit", "entry", "hits", "passes", "signals", "hangs")
 
 
 class Journal:
@@ -53,13 +55,13 @@ class Journal:
     def __contains__(self, unit: Unit) -> bool:
         return unit in self._done
 
-    def take(self, unit: Unit) -> Outcome:
+    def take(self, unit: Unit) -> UnitRun:
         return _decoded(self._done.pop(unit))
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, run: UnitRun) -> None:
         try:
             with self.path.open("a") as file:
-                file.write(json.dumps(_encoded(outcome)) + "\n")
+                file.write(json.dumps(_encoded(run)) + "\n")
         except OSError as error:
             raise UsageError(f"cannot write {self.path}: {error.strerror}") from None
 
@@ -67,25 +69,30 @@ class Journal:
         self.path.unlink(missing_ok=True)
 
 
-def _encoded(outcome: Outcome) -> dict[str, Any]:
-    def sighting(each: Sighting) -> list[Any]:
-        c = each.cause
-        return [c.op, c.suite, c.trigger.terms, c.nature, c.deadly, c.entry, each.hits, sorted(each.kinds), each.clears]
+def _encoded(run: UnitRun) -> dict[str, Any]:
+    def row(bug: Bug) -> dict[str, Any]:
+        sets = {name: sorted(getattr(bug, name)) for name in ("symptoms", "messages", "kinds")}
+        return {name: getattr(bug, name) for name in _PLAIN_FIELDS} | sets | {"trigger": bug.trigger.terms}
 
     return {
-        "unit": outcome.unit,
-        "cases": outcome.cases,
-        "digests": outcome.digests.hex(),
-        "coverage": [outcome.coverage.counts, outcome.coverage.partners],
-        "shares": [[share.counts, list(map(sighting, share.sightings)), share.excuse] for share in outcome.shares],
+        "unit": run.unit,
+        "cases": run.cases,
+        "digests": run.digests.hex(),
+        "coverage": [run.coverage.counts, run.coverage.partners],
+        "results": [[each.counts, list(map(row, each.bugs)), each.valid_passed, each.excuse] for each in run.results],
     }
 
 
-def _decoded(line: dict[str, Any]) -> Outcome:
-    def sighting(row: list[Any]) -> Sighting:
-        op, suite, terms, nature, deadly, entry, hits, kinds, clears = row
-        return Sighting(Cause(op, suite, Trigger(tuple(terms)), nature, deadly, entry), hits, set(kinds), None, clears)
+def _decoded(line: dict[str, Any]) -> UnitRun:
+    def bug(row: dict[str, Any]) -> Bug:
+        return Bug(
+            **{name: row[name] for name in _PLAIN_FIELDS},
+            trigger=Trigger(tuple(row["trigger"])),
+            symptoms=frozenset(row["symptoms"]),
+            messages=frozenset(row["messages"]),
+            kinds=set(row["kinds"]),
+        )
 
-    shares = [Share(Counter(counts), list(map(sighting, rows)), excuse) for counts, rows, excuse in line["shares"]]
+    results = [UnitResult(Counter(counts), list(map(bug, rows)), *rest) for counts, rows, *rest in line["results"]]
     coverage = Coverage(Counter(line["coverage"][0]), line["coverage"][1])
-    return Outcome(Unit(*line["unit"]), shares, bytearray.fromhex(line["digests"]), line["cases"], coverage, True)
+    return UnitRun(Unit(*line["unit"]), results, bytearray.fromhex(line["digests"]), line["cases"], coverage, True)

@@ -1,11 +1,11 @@
 """Cutting a run into units, and the units into waves.
 
-A unit knows the causes that earlier waves found, and no others. So neither the number of jobs nor their pace
+A unit knows the bugs that earlier waves found, and no others. So neither the number of jobs nor their pace
 changes what is found, and a bug is worked out about once rather than in every unit.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import count, groupby, islice
 
 from ...strategies.registry import RECIPES
 from ..settings import Settings
@@ -56,16 +56,23 @@ def of_shard(units: Iterable[Unit], shard: tuple[int, int]) -> Iterator[Unit]:
     return islice(units, shard[0] - 1, None, shard[1])
 
 
-def waves(units: Iterable[Unit]) -> Iterator[list[Unit]]:
+def with_turns(units: Iterable[Unit], jobs: int) -> Iterator[tuple[Unit, int]]:
+    """Each unit, with how many its job has left to run, itself included, until every operator and suite has had one."""
+    for _, alike in groupby(units, lambda unit: unit.number):
+        turn = list(alike)
+        yield from ((unit, -(-left // jobs)) for unit, left in zip(turn, range(len(turn), 0, -1), strict=True))
+
+
+def waves(units: Iterable[tuple[Unit, int]]) -> Iterator[dict[Unit, int]]:
     """First each operator's first unit; whatever follows builds on what those found."""
-    wave: list[Unit] = []
+    wave: dict[Unit, int] = {}
     opening = True
-    for unit in units:
+    for unit, turns in units:
         opens = unit.start == 0 if unit.suite == "sweep" else (unit.suite, unit.number) == ("valid", 0)
         if wave and ((opening and not opens) or len(wave) == _WAVE_UNITS):
             yield wave
-            wave = []
+            wave = {}
         opening &= opens
-        wave.append(unit)
+        wave[unit] = turns
     if wave:
         yield wave

@@ -14,9 +14,8 @@ from itertools import islice
 from typing import TypeVar
 
 from ..errors import UsageError
-from . import bench as benches
-from . import interrupts
-from .bench import Bench
+from . import backend_set, interrupts
+from .backend_set import BackendSet
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -71,12 +70,12 @@ def _interrupt_jobs() -> None:
             os.kill(child.pid or 0, signal.SIGINT)
 
 
-def _start_job(bench: Bench) -> None:
+def _start_job(backends: BackendSet) -> None:
     interrupts.hold()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-    benches.subjects(bench)
+    backend_set.subjects(backends)
     gc.set_threshold(_YOUNG_OBJECTS)
-    atexit.register(benches.close, bench)
+    atexit.register(backend_set.close, backends)
 
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -87,9 +86,9 @@ def _start_job(bench: Bench) -> None:
 
 
 @contextmanager
-def open_pool(bench: Bench, jobs: int, dask: str | None) -> Iterator[Pool]:
+def open_pool(backends: BackendSet, jobs: int, dask: str | None) -> Iterator[Pool]:
     if dask:
-        with _cluster(bench, dask) as pool:
+        with _cluster(backends, dask) as pool:
             yield pool
     elif jobs == 1:
         thresholds = gc.get_threshold()
@@ -98,10 +97,10 @@ def open_pool(bench: Bench, jobs: int, dask: str | None) -> Iterator[Pool]:
             yield Pool()
         finally:
             gc.set_threshold(*thresholds)
-            benches.close(bench)
+            backend_set.close(backends)
     else:
         context = multiprocessing.get_context("spawn")
-        with ProcessPoolExecutor(jobs, context, initializer=_start_job, initargs=(bench,)) as executor:
+        with ProcessPoolExecutor(jobs, context, initializer=_start_job, initargs=(backends,)) as executor:
             # The jobs start with Ctrl-C blocked, so that an early one cannot catch them importing.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             for _ in range(jobs):
@@ -115,7 +114,7 @@ def open_pool(bench: Bench, jobs: int, dask: str | None) -> Iterator[Pool]:
 
 
 @contextmanager
-def _cluster(bench: Bench, address: str) -> Iterator[Pool]:
+def _cluster(backends: BackendSet, address: str) -> Iterator[Pool]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -133,4 +132,4 @@ def _cluster(bench: Bench, address: str) -> Iterator[Pool]:
             raise UsageError(f"the Dask cluster at {address} could not do the work: {error}") from None
         finally:
             with suppress(Exception):  # the cluster may be gone by now
-                client.run(benches.close, bench)
+                client.run(backend_set.close, backends)

@@ -1,32 +1,37 @@
 """A unit of drawn cases."""
 
+import time
 from collections.abc import Iterator
 from itertools import islice
+from math import inf
 
 from ...strategies.draft import Draft
 from ...strategies.suites import unit_drafts
 from ..judging import Subject
 from .examiner import Examiner
-from .units import Outcome, Task, is_late
+from .units import Task, UnitRun
 
 _LARGEST_BATCH = 50
 
 
-def search_unit(task: Task, examiners: list[Examiner], outcome: Outcome) -> None:
+def search_unit(task: Task, examiners: list[Examiner], run: UnitRun) -> None:
+    started = time.time()
+    end = inf if task.deadline is None else started + (task.deadline - started) / task.turns
     drafts, size = _distinct(task, examiners[0].subject), 1
     # Batches start small: until the backend's pace is known, each hang costs the full time limit.
     while batch := list(islice(drafts, size)):
         for draft, digest in batch:
-            outcome.digests += digest
-            outcome.cases += 1
+            run.digests += digest
+            run.cases += 1
             if task.unit.suite in ("valid", "chain"):
-                outcome.coverage.add(draft.features)
+                run.coverage.add(draft.features)
         for examiner in examiners:
             examiner.run([draft for draft, _ in batch])
-        size = min(2 * size, _LARGEST_BATCH)
-        if is_late(task):
+        now = time.time()
+        size = int(min(2 * size, _LARGEST_BATCH, (end - now) / max(now - started, 1e-6) * run.cases))
+        if size < 1:
             return
-    outcome.complete = True
+    run.complete = True
 
 
 def _distinct(task: Task, subject: Subject) -> Iterator[tuple[Draft, bytes]]:

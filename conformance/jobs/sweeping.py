@@ -1,25 +1,26 @@
 """A unit of a sweep: a stretch of a box, run many operators to a model.
 
-A case counts as failed only when it fails alone, and a model that is refused or crashes is split until every
-case in it has its own verdict.
+A model that fails is split until every case in it has its own verdict. What fails only in company is a failure too.
 """
 
+from collections import defaultdict
 from itertools import islice
 
 from ...model import Array, Case, Graph, Operator, Tensor
 from ...oracle.ruling import Ruling, examine
 from ...strategies.draft import Draft
 from ...strategies.registry import RECIPES
+from ..attribution.bug import Bug
+from ..attribution.symptoms import message_lines
 from ..comparison import difference
-from ..isolation import Answer
-from ..judging import assess
-from ..triage.ledger import Sighting
-from ..triage.triage import Standing
+from ..diagnosis.stored import settle_stored
+from ..diagnosis.triage import Standing
+from ..judging import Judged, Result, assess
 from .examiner import Examiner
-from .units import Outcome, Task
+from .units import Task, UnitRun
 
 _OPERATORS = 128  # in one model
-_PROOFS = 2  # failures with the same features that are traced to one cause before the rest are taken on trust
+_PROOFS = 2  # failures with the same features and symptom that are traced to one bug before the rest are taken on trust
 
 
 class _Point:
@@ -29,7 +30,7 @@ class _Point:
         self.ruling, self.expected, self.features = ruling, ruling.values(), frozenset(ruling.notes.features)
 
 
-def sweep_unit(task: Task, examiners: list[Examiner], outcome: Outcome) -> None:
+def sweep_unit(task: Task, examiners: list[Examiner], run: UnitRun) -> None:
     unit = task.unit
     calls = RECIPES[unit.op].boxes[unit.number].calls(range(unit.start, unit.start + unit.size))
     points = (_Point(ruling) for ruling in map(examine, calls) if ruling.status == "valid")
@@ -37,18 +38,18 @@ def sweep_unit(task: Task, examiners: list[Examiner], outcome: Outcome) -> None:
     while batch := list(islice(points, _OPERATORS)):
         for sweeper in sweepers:
             sweeper.run(batch)
-        outcome.cases += len(batch)
-    outcome.complete = True
+        run.cases += len(batch)
+    run.complete = True
 
 
 class _Sweeper:
     def __init__(self, examiner: Examiner) -> None:
-        self.examiner = examiner
-        examiner.triage.explore = False  # the box says which cases are run
-        self.subject, self.counts = examiner.subject, examiner.share.counts
+        self.examiner, self.triage, self.subject = examiner, examiner.triage, examiner.subject
+        self.triage.explore = False  # the box says which cases are run
         self.size = _OPERATORS  # it falls for a backend that keeps turning down models with many operators
         self.loners: set[frozenset[str]] = set()  # the features of cases that have brought down a model
-        self.proofs: dict[tuple[frozenset[str], str], list[tuple[Standing, list[Sighting]]]] = {}
+        # By features and symptom, what failures have been traced to.
+        self.proofs: dict[object, list[tuple[Standing, list[Bug]]]] = defaultdict(list)
 
     def run(self, points: list[_Point]) -> None:
         self.alone([point for point in points if point.features in self.loners])
@@ -56,56 +57,81 @@ class _Sweeper:
         while rest:
             some, rest = rest[: self.size], rest[self.size :]
             self.together(some)
+        self.examiner.result.valid_passed = self.examiner.result.counts["passed"] > 0
 
     def together(self, points: list[_Point]) -> bool:
-        """False if the model did not run, and one of its cases is to blame."""
+        """Whether every case passes alone."""
         if len(points) == 1:
             return self.alone(points)
-        case = _model(points)
-        answer = self.subject.ask([case])[0]
-        if answer is None or answer.status != "ran" or len(answer.outputs[0]) != len(case.graph.outputs):
+        wrong, refused = self.wrong_in(points)
+        if wrong is None:
             halves = points[: len(points) // 2], points[len(points) // 2 :]
             innocent = all([self.together(half) for half in halves])  # noqa: C419 (both halves must run)
             self.size = min(self.size, len(halves[1])) if innocent else self.size
+            if innocent and not refused:  # a runtime may turn a large model down, but not crash on it
+                self.in_company(points)
             return innocent
-        outputs, wrong = iter(answer.outputs[0]), []
-        for point in points:
-            if difference(point.expected, [next(outputs) for _ in point.expected]):
-                wrong.append(point)
-        self.counts["passed"] += len(points) - len(wrong)
-        self.alone(wrong)
-        return True
+        self.examiner.result.counts["passed"] += len(points) - len(wrong)
+        failing = [point for point in wrong if not self.alone([point])]
+        if len(failing) < len(wrong):
+            self.in_company([point for point in points if point not in failing])
+        return not failing
+
+    def wrong_in(self, points: list[_Point]) -> tuple[list[_Point] | None, bool]:
+        """The cases that get a wrong answer side by side, or None if there is none; and whether it was turned down."""
+        case = _model(points)
+        (answer,) = self.subject.ask([case])
+        if answer is None or answer.status != "ran" or len(answer.outputs[0]) != len(case.graph.outputs):
+            return None, answer is not None and answer.status in ("refused", "unsupported")
+        outputs = iter(answer.outputs[0])
+        return [each for each in points if difference(each.expected, [next(outputs) for _ in each.expected])], False
 
     def alone(self, points: list[_Point]) -> bool:
-        ran = True
+        """Whether they all pass."""
+        passed = True
         for point in points:
             # Waiting out every case of a common hang would take hours.
-            hangs = self.is_proven(point, "hang")
+            hangs = self.is_proven((point.features, "hang", frozenset()))
             answer = None if hangs else self.subject.ask([_model([point])])[0]
             if answer is None or answer.status != "ran":
                 self.loners.add(point.features)
-                self.examiner.share.excuse = self.examiner.share.excuse or (answer.message if answer else "")
-                ran = False
             elif not difference(point.expected, answer.outputs[0]):
-                self.counts["passed"] += 1
+                self.examiner.result.counts["passed"] += 1
                 continue
-            self.counts[self.settle(point, answer)] += 1
-        return ran
+            symptom = (answer.status, message_lines(answer.message)) if answer else ("hang", frozenset())
+            draft, passed = Draft((point.ruling.call,)), False
+            self.settle((point.features, *symptom), draft, assess(draft.verdict, answer))
+        return passed
 
-    def is_proven(self, point: _Point, status: str) -> bool:
-        proofs = self.proofs.get((point.features, status), [])
-        return len(proofs) >= _PROOFS and proofs[-1] == proofs[-2] and proofs[-1][0] != "passed"
+    def in_company(self, points: list[_Point]) -> None:
+        """Cases that pass alone failed side by side. If they do so again, one of them counts as failed after all."""
 
-    def settle(self, point: _Point, answer: Answer | None) -> Standing:
-        status = answer.status if answer else "hang"
-        proofs = self.proofs.setdefault((point.features, status), [])
-        if self.is_proven(point, status):
-            for sighting in proofs[-1][1]:
-                sighting.hits += 1
-        else:
-            draft, triage = Draft((point.ruling.call,)), self.examiner.triage
-            proofs.append((triage.settle(draft, assess(draft.verdict, answer)), triage.blamed))
-        return proofs[-1][0]
+        def fails(some: list[_Point]) -> bool:
+            wrong, refused = self.wrong_in(some) if len(some) > 1 else ([], False)
+            return wrong != [] and not refused
+
+        if not fails(points):
+            return
+        while half := next(filter(fails, (points[: len(points) // 2], points[len(points) // 2 :])), None):
+            points = half
+        trial = Judged.of(_model(points))
+        self.examiner.result.counts["passed"] -= 1
+        (result,) = self.subject.run([trial])
+        self.settle(result.outcome, trial, result)
+
+    def is_proven(self, key: object) -> bool:
+        proofs = self.proofs.get(key, [])
+        return len(proofs) >= _PROOFS and proofs[-1] == proofs[-2] and proofs[-1][0] not in ("passed", "unconfirmed")
+
+    def settle(self, key: object, trial: Draft | Judged, result: Result) -> None:
+        if not self.is_proven(key):
+            if isinstance(trial, Draft):
+                standing = self.examiner.settle(trial, result)
+            else:
+                standing = settle_stored(self.triage, trial, result)
+            self.proofs[key].append((standing, self.triage.blamed))
+        standing, self.triage.blamed = self.proofs[key][-1]
+        self.examiner.count(standing)
 
 
 def _model(points: list[_Point]) -> Case:

@@ -1,49 +1,122 @@
 """The functions that a pool runs. They take and give plain values, and touch no file."""
 
-from typing import NamedTuple
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from itertools import cycle, islice
+from typing import NamedTuple, TypeVar
 
 from ...model import Case
-from ..triage.finishing import Finished, finish, recall
-from ..triage.ledger import Cause, Ledger, Sighting
-from .bench import Bench, subjects
+from ...strategies.maker import Scope
+from ...strategies.source import Seeded
+from ...strategies.valid import draw_valid, dullest
+from ..attribution.bug import Bug, Example
+from ..attribution.ledger import Ledger
+from ..diagnosis.finishing import finish
+from ..diagnosis.mapping import map_bugs
+from ..diagnosis.pinning import Review, review
+from ..judging import Judged
+from ..results import Finding
+from .backend_set import BackendSet, subjects
 from .examiner import Examiner
 from .interrupts import interruptible
 from .searching import search_unit
 from .sweeping import sweep_unit
-from .units import Outcome, Task, is_late
+from .units import Task, UnitRun
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+FIRST_CASES = 3
 
 
-def run_unit(task: Task) -> Outcome:
-    outcome, examiners = Outcome(task.unit, []), []
+def _none_if_interrupted(function: Callable[[T], R]) -> Callable[[T], R | None]:
+    @wraps(function)
+    def run(task: T) -> R | None:
+        try:
+            with interruptible():
+                return function(task)
+        except KeyboardInterrupt:
+            return None
+
+    return run
+
+
+def run_unit(task: Task) -> UnitRun:
+    run, examiners = UnitRun(task.unit, []), []
     try:
         with interruptible():
-            if not is_late(task):
-                examiners = [Examiner(*pair) for pair in zip(subjects(task.bench), task.causes, strict=True)]
-                (sweep_unit if task.unit.suite == "sweep" else search_unit)(task, examiners, outcome)
+            if task.deadline is None or time.time() < task.deadline:
+                examiners = [Examiner(*pair) for pair in zip(subjects(task.backends), task.bugs, strict=True)]
+                (sweep_unit if task.unit.suite == "sweep" else search_unit)(task, examiners, run)
     except KeyboardInterrupt:
-        outcome.complete = False
-    outcome.shares = [examiner.finish() for examiner in examiners]
-    return outcome
+        run.complete = False
+    run.results = [examiner.finish() for examiner in examiners]
+    return run
 
 
-class Finishing(NamedTuple):
-    bench: Bench
+@_none_if_interrupted
+def find_unresponsive(task: tuple[BackendSet, tuple[str, ...]]) -> list[str]:
+    """The backends that hang on each of a few ordinary cases. A search would wait out the time limit for hours."""
+    backends, ops = task
+    source, scope = Seeded("first cases"), Scope(dtypes=("float32",), max_rank=4, fed_parameters=False, modest=True)
+    plain = [dullest(ops[0]), *(draw_valid(source, op, scope) for op in islice(cycle(ops[::-1]), FIRST_CASES - 1))]
+    return [
+        subject.name
+        for subject in subjects(backends)
+        if all(subject.run([draft], patient=True)[0].kind == "hang" for draft in plain)
+    ]
+
+
+class ReviewTask(NamedTuple):
+    backends: BackendSet
     backend: int
-    sighting: Sighting
-    causes: tuple[Cause, ...]
-    stored: Case | None  # the case of the profile's entry
+    bug: Bug
+    stored: Case | None
+    with_pins: bool
+
+
+@_none_if_interrupted
+def run_review(task: ReviewTask) -> Review:
+    return review(subjects(task.backends)[task.backend].run, task.bug, task.stored, task.with_pins)
+
+
+class MappingTask(NamedTuple):
+    backends: BackendSet
+    backend: int
+    op: str  # or "+", for chains
+    ops: tuple[str, ...]
+    bugs: tuple[Bug, ...]
+
+
+@_none_if_interrupted
+def run_mapping(task: MappingTask) -> list[Bug]:
+    """The run's own bugs, to stand in the place of those that were given."""
+    subject, ledger = subjects(task.backends)[task.backend], Ledger(task.bugs)
+    subject.sandbox.restart()
+    map_bugs(subject.run, ledger, task.op, task.ops)
+    return [bug for bug in ledger if not bug.known]
+
+
+class FinishingTask(NamedTuple):
+    backends: BackendSet
+    backend: int
+    bug: Bug
+    others: tuple[Bug, ...]
     shrink: bool
 
 
-def run_finishing(task: Finishing) -> Finished | None:
-    """None if it is interrupted, or if the entry's stored case is all there is and it passes."""
-    everyone = subjects(task.bench)
+@_none_if_interrupted
+def run_finishing(task: FinishingTask) -> tuple[Finding, Example]:
+    """The finding, with what the other backends make of its case."""
+    everyone = subjects(task.backends)
     subject = everyone[task.backend]
-    others = [other for other in everyone if other is not subject]
-    try:
-        with interruptible():
-            if task.sighting.cause.entry is not None and not task.shrink:
-                return recall(task.sighting, task.stored, subject)
-            return finish(task.sighting, Ledger(task.causes), subject, others, task.shrink)
-    except KeyboardInterrupt:
-        return None
+    finding, example = finish(subject.name, task.bug, Ledger([task.bug, *task.others]), subject.run, task.shrink)
+    trial = Judged.of(example.case)
+    opinions: dict[str, str] = {
+        other.name: other.run([trial], patient=True)[0].outcome
+        for other in everyone
+        if other is not subject and other.offers(*trial)
+    }
+    return replace(finding, opinions=opinions), example

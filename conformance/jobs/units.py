@@ -1,13 +1,13 @@
-"""A work unit: a fixed run of cases, on every backend. Its outcome depends on nothing but the task."""
+"""A work unit: a fixed run of cases, on every backend. Unless time cuts it short, it depends only on the task."""
 
-import time
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...strategies.steering import Coverage
-from ..triage.ledger import Cause, Sighting
-from .bench import Bench
+from ..attribution.bug import Bug
+from .backend_set import BackendSet
 
 
 class Unit(NamedTuple):
@@ -19,39 +19,38 @@ class Unit(NamedTuple):
 
 
 class Task(NamedTuple):
-    bench: Bench
+    backends: BackendSet
     unit: Unit
     seed: int
     ops: tuple[str, ...]
-    causes: tuple[tuple[Cause, ...], ...]  # for each backend, what earlier waves and the profiles know
-    deadline: float | None = None  # by the wall clock
+    bugs: tuple[tuple[Bug, ...], ...]  # for each backend, what the profiles and earlier waves know
+    deadline: float | None = None  # of the whole search, by the wall clock
+    turns: int = 1  # the units, this one included, among which its job shares the time that is left
 
 
 @dataclass
-class Share:
+class UnitResult:
     """What one backend made of a unit."""
 
-    counts: Counter[str] = field(default_factory=Counter)  # by standing, and "unconfirmed"
-    sightings: list[Sighting] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)  # by standing
+    bugs: list[Bug] = field(default_factory=list)  # those on which it has evidence
+    valid_passed: bool = False  # a valid case passed, if only the twin of an invalid one
     excuse: str = ""  # what it said about the first case that it did not run
 
 
 @dataclass
-class Outcome:
+class UnitRun:
     unit: Unit
-    shares: list[Share]
+    results: list[UnitResult]  # for each backend
     digests: bytearray = field(default_factory=bytearray)  # eight bytes for each case; a sweep's are all distinct
     cases: int = 0
     coverage: Coverage = field(default_factory=Coverage)
     complete: bool = False
 
 
-def relevant(unit: Unit, causes: list[Cause]) -> tuple[Cause, ...]:
-    """The causes that a unit's cases can have."""
-    if unit.suite in ("chain", "gradient"):
-        return tuple(cause for cause in causes if cause.suite != "invalid")
-    return tuple(cause for cause in causes if cause.op == unit.op and cause.suite in ("valid", unit.suite))
-
-
-def is_late(task: Task) -> bool:
-    return task.deadline is not None and time.time() > task.deadline
+def relevant(unit: Unit, bugs: Iterable[Bug]) -> tuple[Bug, ...]:
+    """Copies of the bugs that a unit's cases can have."""
+    if unit.suite == "invalid":
+        return tuple(bug.blank() for bug in bugs if (bug.op, bug.suite) == (unit.op, "invalid"))
+    several = unit.suite != "valid"
+    return tuple(bug.blank() for bug in bugs if bug.suite != "invalid" and (several or bug.op == unit.op))

@@ -7,16 +7,14 @@ from pathlib import Path
 from ...oracle.notation import expression
 from ...oracle.verdict import first_trace
 from ..events import Listener, Phase, Progress
-from ..jobs.bench import subjects
 from ..jobs.interrupts import interruptible
 from ..results import Item, Outcome, Report
 from ..settings import Settings
-from ..storage.cases import suite_of
 from ..storage.files import read_model_file
 from .extract import Part, Skipped, take_apart
 from .replay import with_findings
 from .run import Run, open_run
-from .stored_case import settle_given
+from .stored_case import run_stored
 
 _NAMED_PARTS = 4
 
@@ -34,25 +32,23 @@ def audit(settings: Settings, listener: Listener, path: Path) -> Report:
             parts = [each for each in found if isinstance(each, Part)]
             listener(Phase("auditing", len(parts), "parts"))
             for done, part in enumerate(parts, 1):
-                items += (_audit_part(run, position, part) for position in range(len(run.books)))
+                items += (_audit_part(run, position, part) for position in range(len(run.states)))
                 listener(Progress(done, part.name))
             if not parts and found:
                 run.problems.append(f"{path}: none of its data-movement operators could be checked.")
             elif not parts:
                 run.notes.append(f"{path} has no operator that opsieve covers.")
         run.finish(shrink_known=True)
-        for sighting, finding in run.findings.items():
-            run.findings[sighting] = replace(finding, where=_where(sighting.names))
+        for bug, finding in run.findings.items():
+            run.findings[bug] = replace(finding, where=_where(bug.names))
         return run.report("audit", len({part.case.digest() for part in parts}), items=with_findings(run, items))
 
 
 def _audit_part(run: Run, position: int, part: Part) -> Item:
-    books, case, verdict = run.books[position], part.case, part.verdict
-    standing, result, _ = settle_given(subjects(run.bench)[position], books.ledger, part.name, case, verdict)
-    books.counts[case.graph.operators[0].name, suite_of(case, verdict)][standing] += 1
+    standing, result, _ = run_stored(run, position, part.name, part)
     outcome: Outcome = "passed" if standing == "passed" else "unsupported" if standing == "unsupported" else "failed"
     detail = result.message or result.summary if standing == "unsupported" else result.summary
-    return Item(part.name, books.info.name, outcome, expression(first_trace(verdict)), detail)
+    return Item(part.name, run.states[position].name, outcome, expression(first_trace(part.verdict)), detail)
 
 
 def _where(names: list[str]) -> str:

@@ -1,91 +1,102 @@
 """`judge`: the outputs that a target wrote back for exported cases."""
 
-from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from ...oracle.notation import expression
 from ...oracle.verdict import first_trace
+from ..attribution.bug import Bug
 from ..backends import MalformedOutputError
 from ..backends.raw import read_raw_outputs
+from ..diagnosis.finishing import plain_finding
+from ..diagnosis.stored import settle_untested
+from ..diagnosis.triage import Standing, standing_of
 from ..errors import UsageError
 from ..isolation import Answer, Status
-from ..judging import assess
-from ..results import Finding, Item, Outcome, Report, Tally, in_order
+from ..judging import PASSED, Result, assess, beside_twin, subject, suite_of
+from ..results import Finding, Item, Outcome, Report, in_order
 from ..settings import DEFAULT_PROFILE, Settings
-from ..storage.cases import StoredCase, load_case, save_case, subject, suite_of
+from ..storage.cases import StoredCase, load_case
 from ..storage.corpus import find_cases
-from ..storage.files import read_text, slug
-from ..storage.profile import Entry, entries_for, read_profile
-from ..triage.finishing import plain_finding
-from ..triage.ledger import Example, Ledger, Sighting
-from .run import case_name, versions
-from .stored_case import own_cause
+from ..storage.files import read_text
+from ..storage.pins import read_pins
+from .recording import record_finding
+from .run import versions
+from .state import BackendState, is_decided_by_case, own_entries
+from .untested import unsupported_operators, without_a_pass
 
 _STATUSES: dict[str, Status] = {name: name for name in ("unsupported", "refused", "crash", "hang")}
+_NO_TWIN = Result("unsupported", message="no valid case of its operator ran, so a refusal says nothing")
 
 
 def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) -> Report:
-    """The target cannot be asked again, so a failure belongs to any finding whose trigger it carries."""
-    profile = read_profile(settings.profile) if settings.profile.exists() else []
-    entries = entries_for(target, profile, known=settings.known)
-    ledger = Ledger(entry.cause(position) for position, entry in enumerate(entries))
-    counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    items = []
+    """The target cannot be asked again, so a failure belongs to any entry that may explain it."""
+    entries, notes = own_entries(settings, (target,))
+    state = BackendState(target, entries, settings)
     # The cases with the fewest features come first, since they say most about a trigger.
-    for stored in sorted(map(load_case, find_cases([cases])), key=lambda stored: len(stored.verdict.features)):
-        name, case, verdict = stored.folder.name, stored.case, stored.verdict
-        answer = _written_back(outputs / stored.folder.relative_to(cases), stored)
-        if answer is None:
-            items.append(Item(name, target, "could not run", detail="it has neither output_0 nor status"))
-            continue
-        result = assess(verdict, answer)
-        standing: str = result.outcome
-        if result.kind:
-            cause, features = own_cause(case, verdict, result), verdict.features | {verdict.rule}
-            carried = (s for s in ledger.sightings if (s.cause.op, s.cause.suite) == (cause.op, cause.suite))
-            home = next((s for s in carried if s.cause.trigger.matches(features) and s.cause.explains(result)), None)
-            sighting = Sighting(home.cause if home else cause, 1, {result.kind}, Example(case, result), names=[name])
-            cause = ledger.add(sighting).cause
-            standing = "unsupported" if cause.nature == "limit" else "new" if cause.entry is None else "known"
-        counts[subject(case.graph), suite_of(case, verdict)][standing] += 1
-        outcome: Outcome = (
-            "passed" if standing == "passed" else "unsupported" if standing == "unsupported" else "failed"
-        )
-        items.append(Item(name, target, outcome, expression(first_trace(verdict)), result.summary))
-    findings = {
-        s: _saved(s, s.example, target, settings.out, entries)
-        for s in ledger.sightings
-        if s.example and s.cause.nature != "limit"
-    }
-    folders = {name: finding.case for sighting, finding in findings.items() for name in sighting.names}
-    outcomes = Counter(item.outcome for item in items)
-    problems = (
-        [f"{outcomes['could not run']} case(s) have no answer under {outputs}."] if outcomes["could not run"] else []
-    )
-    if outcomes["unsupported"] == len(items):
-        problems.append(f"{target} ran no case: all were unsupported.")
+    stored = sorted(map(load_case, find_cases([cases])), key=lambda each: len(each.verdict.features))
+    answers = {each: _written_back(outputs / each.folder.relative_to(cases), each) for each in stored}
+    results = {each: assess(each.verdict, answer) for each, answer in answers.items() if answer}
+    valid = {each: result for each, result in results.items() if each.verdict.status == "valid"}
+    running = {operator.name for each in valid if valid[each].answered for operator in each.case.graph.operators}
+    notes += _review(state, results)
+    missing = "it has neither output_0 nor status"
+    items = [Item(each.folder.name, target, "could not run", detail=missing) for each in stored if not answers[each]]
+    for each, result in results.items():
+        has_twin = each in valid or running.issuperset(subject(each.case.graph).split("+"))
+        items.append(_item(state, each, result if has_twin else beside_twin(result, _NO_TWIN)))
+    findings: dict[Bug, Finding] = {}
+    for bug in state.ledger:
+        if bug.example and not bug.limit:
+            finding = plain_finding(target, bug, bug.example)
+            findings[bug] = record_finding(settings.out, state, bug, finding, bug.example, findings.values())
+    folders = {name: finding.case for bug, finding in findings.items() for name in bug.names}
+    tallies = tuple(sorted(state.tallies(), key=lambda tally: (tally.op, tally.suite)))
+    problems = [f"{len(stored) - len(results)} case(s) have no answer under {outputs}."] * (len(results) < len(stored))
+    # The cases of findings, when they are run again, may all fail. But a gate is green only if a valid case passed.
+    if results and PASSED not in valid.values() and all(bug.known for bug in findings):
+        problems.append(without_a_pass(target, tallies, state.excuse))
     return Report(
         "judge",
         None,
-        len(items) - outcomes["could not run"],
+        len(results),
         in_order(findings.values()),
         backends={target: ""},
         versions=versions(),
-        tallies=tuple(Tally(target, op, suite, **tally) for (op, suite), tally in sorted(counts.items())),
+        tallies=tallies,
+        gone=tuple(state.gone()),
         items=tuple(replace(item, finding=folders.get(item.name, "")) for item in sorted(items, key=lambda i: i.name)),
-        notes=_profile_notes(settings, profile, target),
+        notes=(*notes, *unsupported_operators(tallies)),
         problems=tuple(problems),
         replay_options=("--profile", str(settings.profile)) if settings.profile != DEFAULT_PROFILE else (),
     )
 
 
-def _profile_notes(settings: Settings, profile: list[Entry], target: str) -> tuple[str, ...]:
-    if settings.profile != DEFAULT_PROFILE and not settings.profile.exists():
-        return (f"The profile {settings.profile} does not exist yet; `opsieve accept` creates it.",)
-    if profile and not any(entry.applies_to(target) for entry in profile):
-        return (f"No entry of {settings.profile} is for {target}; see `backends` in it, and --name.",)
-    return ()
+def _review(state: BackendState, results: dict[StoredCase, Result]) -> list[str]:
+    """An entry is dead if its stored case is among these, and passed. Gives a note for each unreadable file."""
+    passed, notes = {each.case.digest() for each, result in results.items() if result is PASSED}, []
+    for bug in state.ledger:
+        entry = state.entry(bug)
+        assert entry is not None
+        try:
+            bug.pins = read_pins(entry.pins) if entry.pins else {}
+            bug.alive = not (entry.case and is_decided_by_case(entry) and load_case(entry.case).case.digest() in passed)
+        except UsageError as error:
+            notes.append(f"A known {bug.op} finding could not be checked against its own cases: {error}")
+    return notes
+
+
+def _item(state: BackendState, stored: StoredCase, result: Result) -> Item:
+    standing: Standing = "passed" if result.outcome == "passed" else "unsupported"
+    if result.kind:
+        bug = settle_untested(state.ledger, stored, result)
+        bug.hits += 1
+        bug.names.append(stored.folder.name)
+        standing = standing_of([bug])
+    state.counts[subject(stored.case.graph), suite_of(stored.case, stored.verdict)][standing] += 1
+    state.excuse = state.excuse or result.message
+    outcome: Outcome = "passed" if standing == "passed" else "unsupported" if standing == "unsupported" else "failed"
+    return Item(stored.folder.name, state.name, outcome, expression(first_trace(stored.verdict)), result.summary)
 
 
 def _written_back(folder: Path, stored: StoredCase) -> Answer | None:
@@ -100,12 +111,3 @@ def _written_back(folder: Path, stored: StoredCase) -> Answer | None:
         return Answer("ran", [read_raw_outputs(folder / "output_", stored.case.graph)])
     except MalformedOutputError as error:
         return Answer("malformed", [], str(error))
-
-
-def _saved(sighting: Sighting, example: Example, target: str, out: Path, entries: list[Entry]) -> Finding:
-    finding = plain_finding(target, sighting, example).finding
-    folder = f"findings/{slug(target, 24)}-{case_name(finding, example.case)}"
-    save_case(out / folder, example.case, failed_on={target: finding.kind}, received=example.result.received)
-    return replace(
-        finding, case=folder, note="" if sighting.cause.entry is None else entries[sighting.cause.entry].note
-    )

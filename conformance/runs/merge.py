@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from ...strategies.steering import Coverage
+from ..attribution.bug import Bug
+from ..attribution.ledger import Ledger
 from ..errors import UsageError
 from ..results import KINDS, Finding, Gone, Report, Swept, Tally, in_order
 from ..storage.cases import load_case, save_case
-from ..triage.ledger import CHAIN, Cause, Ledger, Sighting
-from ..triage.trigger import Trigger
-from .run import RAN_NO_CASE
+from ..storage.pins import PINS_FILE, read_pins, write_pins
 from .shards import Shard, load_shard
+from .untested import is_about_passes, unsupported_operators
 
 
 def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
@@ -40,22 +41,23 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
             )
         boxes.update({(swept.op, swept.box): swept.cases for swept in report.swept})
     interrupted = any(report.interrupted for report in reports)
-    upheld = {Gone(f.backend, f.op, f.trigger, limit=False) for f in findings if f.known}
+    upheld = {Gone(f.backend, f.needs or f.op, f.trigger, limit=False) for f in findings if f.known}
     upheld.update(*(record.upheld for record in records))
     gone = dict.fromkeys(entry for report in reports for entry in report.gone)
     # A shard may have been dealt only what a backend does not support.
-    busy = {t.backend for report in reports for t in report.tallies if t.passed + t.known + t.new}
-    problems = [p for report in reports for p in report.problems if p.partition(RAN_NO_CASE)[0] not in busy]
+    proven = set[str]().union(*(record.proven for record in records))
+    problems = [p for report in reports for p in report.problems if not any(is_about_passes(p, b) for b in proven)]
+    summed = tuple(Tally(backend, op, suite, **counts) for (backend, op, suite), counts in tallies.items())
     return replace(
         first,
         cases=sum(report.cases for report in reports) if first.command == "sweep" else _distinct(records),
         findings=in_order(findings),
-        tallies=tuple(Tally(backend, op, suite, **counts) for (backend, op, suite), counts in tallies.items()),
+        tallies=summed,
         coverage={key: dict(counts) for key, counts in coverage.items()},
         pairs={key: _pairs(records, key) for key in coverage},
         gone=() if missing else tuple(entry for entry in gone if entry not in upheld),
         swept=tuple(Swept(*key, cases, not missing and not interrupted) for key, cases in boxes.items()),
-        notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
+        notes=(*dict.fromkeys(note for report in reports for note in report.notes), *unsupported_operators(summed)),
         problems=(*dict.fromkeys(problems), *missing),
         interrupted=interrupted,
         seconds=max(report.seconds for report in reports),
@@ -100,18 +102,27 @@ def _findings(shards: Sequence[tuple[Path, Report]], out: Path) -> list[Finding]
     """The same bug is often found by several shards, so findings are joined as they are within a run."""
     every = [(folder, finding) for folder, report in shards for finding in report.findings]
     ledgers: dict[object, Ledger] = defaultdict(Ledger)
-    for position, (_, f) in enumerate(every):
-        op, deadly = CHAIN if "+" in f.op else f.op, f.kind in ("crash", "hang")
-        cause = Cause(op, f.suite, Trigger(f.trigger), "refusal" if f.kind == "refused" else "fault", deadly)
-        ledgers[f.backend, f.known and f.trigger].add(Sighting(cause, f.hits, {*f.kinds}, names=[str(position)]))
-    merged = []
-    for sighting in (sighting for ledger in ledgers.values() for sighting in ledger.sightings):
-        alike = [every[int(position)] for position in sighting.names]
-        folder, finding = min(alike, key=lambda pair: (pair[1].kind == "refused", len(pair[1].trigger), pair[1].case))
-        stored = load_case(folder / finding.case)
-        save_case(out / finding.case, stored.case, failed_on=stored.failed_on, received=stored.received)
-        kinds = tuple(kind for kind in KINDS if kind in sighting.kinds)
-        trigger = sighting.cause.trigger
-        limit = trigger.is_limit and all(each.limit for _, each in alike)
-        merged.append(replace(finding, trigger=trigger.terms, hits=sighting.hits, kinds=kinds, limit=limit))
-    return merged
+    for position, (_, finding) in enumerate(every):
+        bug = replace(Bug.of_finding(finding), names=[str(position)])
+        ledgers[finding.backend, finding.known and (bug.op, bug.trigger)].add(bug)
+    bugs = (bug for ledger in ledgers.values() for bug in ledger)
+    return [_joined(bug, [every[int(position)] for position in bug.names], out) for bug in bugs]
+
+
+def _joined(bug: Bug, alike: list[tuple[Path, Finding]], out: Path) -> Finding:
+    folder, finding = min(alike, key=lambda pair: (pair[1].kind == "refused", len(pair[1].trigger), pair[1].case))
+    stored, pins = load_case(folder / finding.case), folder / finding.case / PINS_FILE
+    save_case(out / finding.case, stored.case, failed_on=stored.failed_on, received=stored.received)
+    if pins.exists():
+        write_pins(out / finding.case / PINS_FILE, read_pins(pins).values())
+    return replace(
+        finding,
+        needs=bug.op if bug.op != finding.op else "",
+        trigger=bug.trigger.terms,
+        hits=bug.hits,
+        passes=bug.passes,
+        kinds=tuple(kind for kind in KINDS if kind in bug.kinds),
+        messages=tuple(sorted(bug.messages)) if all(each.messages for _, each in alike) else (),
+        any_symptom=any(each.any_symptom for _, each in alike),
+        limit=bug.trigger.is_limit and all(each.limit for _, each in alike),
+    )

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from ...oracle.notation import expression
 from ...oracle.verdict import first_trace
+from ..attribution.bug import Bug, Example
 from ..errors import UsageError
 from ..events import Listener, Phase, Progress
-from ..jobs.bench import subjects
-from ..jobs.interrupts import interruptible
+from ..jobs.interrupts import interruptible, requested
 from ..results import Item, Outcome, Report
 from ..settings import Settings
-from ..storage.cases import StoredCase, load_case, subject, suite_of
+from ..storage.cases import StoredCase, load_case
 from ..storage.corpus import SHIPPED_CORPUS, find_cases
-from ..triage.ledger import Example, Sighting
 from .run import Run, open_run
-from .stored_case import settle_given
+from .stored_case import run_stored
+from .untested import without_a_pass
 
 
 def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Report:
@@ -45,16 +45,14 @@ def shrink(settings: Settings, listener: Listener, path: Path) -> Report:
 
 def with_findings(run: Run, items: list[Item]) -> tuple[Item, ...]:
     """Each item pointing at its finding."""
-    folders = {
-        (finding.backend, name): finding.case for sighting, finding in run.findings.items() for name in sighting.names
-    }
+    folders = {(finding.backend, name): finding.case for bug, finding in run.findings.items() for name in bug.names}
     return tuple(replace(item, finding=folders.get((item.backend, item.name), "")) for item in items)
 
 
 def replay_folders(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item], set[bytes]]:
     """With `keep`, a finding is shown by a stored case as it is, rather than by one made from it."""
     items, digests, unread = [], set(), 0
-    shown: dict[Sighting, Example] = {}
+    shown: dict[Bug, Example] = {}
     run.listener(Phase("replaying", len(folders)))
     with suppress(KeyboardInterrupt), interruptible():
         for done, folder in enumerate(folders, 1):
@@ -66,27 +64,26 @@ def replay_folders(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item
                 unread += 1
                 continue
             digests.add(stored.case.digest())
-            items += (_replay_one(run, position, name, stored, shown) for position in range(len(run.books)))
+            items += (_replay_one(run, position, name, stored, shown) for position in range(len(run.states)))
             run.listener(Progress(done, folder.name))
-    for sighting, example in shown.items() if keep else ():
-        sighting.example = example
+    for bug, example in shown.items() if keep else ():
+        bug.example = example
     if unread:
         run.problems.append(f"{unread} of {len(folders)} case(s) could not be run.")
-    if digests:
-        run.require_cases()
+    for state in run.states if digests and not requested() else ():
+        if not any(tally.passed or tally.known or tally.new for tally in state.tallies()):
+            run.problems.append(without_a_pass(state.name, state.tallies(), state.excuse))
     return items, digests
 
 
-def _replay_one(run: Run, position: int, name: str, stored: StoredCase, shown: dict[Sighting, Example]) -> Item:
-    books, case, verdict = run.books[position], stored.case, stored.verdict
-    standing, result, blamed = settle_given(subjects(run.bench)[position], books.ledger, name, case, verdict)
-    books.counts[subject(case.graph), suite_of(case, verdict)][standing] += 1
-    books.excuse = books.excuse or result.message
-    for sighting in blamed:
+def _replay_one(run: Run, position: int, name: str, stored: StoredCase, shown: dict[Bug, Example]) -> Item:
+    backend, case, verdict = run.states[position].name, stored.case, stored.verdict
+    standing, result, blamed = run_stored(run, position, name, stored)
+    for bug in blamed:
         example = Example(case, result)
-        shown[sighting] = min(example, shown.get(sighting, example), key=lambda each: each.rank)
-    on_record = books.info.name in stored.failed_on
+        shown[bug] = min(example, shown.get(bug, example), key=lambda each: each.rank)
+    on_record = backend in stored.failed_on
     outcome: Outcome = "still failing" if on_record or standing == "known" else "failed"
     if standing in ("passed", "unsupported"):
         outcome = "unsupported" if standing == "unsupported" else "fixed" if on_record else "passed"
-    return Item(name, books.info.name, outcome, expression(first_trace(verdict)), result.summary or result.message)
+    return Item(name, backend, outcome, expression(first_trace(verdict)), result.summary or result.message)

@@ -1,150 +1,142 @@
-"""What every kind of run does: start the backends, keep the books, finish the findings, and report."""
+"""What every kind of run does: start the backends, review their entries, finish the findings, and report."""
 
 import platform
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
-from ...model import Case
+from ..attribution.bug import Bug, Example
+from ..diagnosis.finishing import plain_finding
+from ..diagnosis.mapping import needs_mapping
 from ..errors import UsageError
 from ..events import Found, Listener, Phase, Progress
-from ..isolation import BackendInfo
 from ..jobs import interrupts
-from ..jobs.bench import Bench, describe
+from ..jobs.backend_set import BackendSet, describe
 from ..jobs.pools import Pool, open_pool
-from ..jobs.tasks import Finishing, run_finishing
-from ..results import Finding, Gone, Report, Tally, in_order
+from ..jobs.tasks import FinishingTask, MappingTask, ReviewTask, run_finishing, run_mapping, run_review
+from ..results import Finding, Report, in_order
 from ..settings import DEFAULT_PROFILE, Settings
-from ..storage.cases import load_case, save_case
-from ..storage.files import check_writable, slug
-from ..storage.profile import Entry, entries_for, read_profile, shipped_entries
-from ..triage.finishing import Finished, plain_finding
-from ..triage.ledger import Cause, Ledger, Sighting
+from ..storage.cases import load_case
+from ..storage.files import check_writable
+from ..storage.pins import read_pins
+from .recording import record_finding
+from .state import BackendState, other_entries, own_entries
+from .untested import unsupported_operators
 
-RAN_NO_CASE = " ran no case: "
-_CLEARS_FOR_GONE = 5  # passes, and no failure, before an entry without a stored case is called gone
+T = TypeVar("T")
+R = TypeVar("R")
 
-
-class Books:
-    """Everything about one backend."""
-
-    def __init__(self, info: BackendInfo, entries: list[Entry]) -> None:
-        self.info, self.entries = info, entries
-        self.ledger = Ledger(entry.cause(position) for position, entry in enumerate(entries))
-        self.counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by operator and suite
-        self.excuse = ""
-
-    @property
-    def causes(self) -> list[Cause]:
-        return [sighting.cause for sighting in self.ledger.sightings]
-
-    def entry(self, sighting: Sighting) -> Entry | None:
-        return None if sighting.cause.entry is None else self.entries[sighting.cause.entry]
+_MAPPING_ROUNDS = 2  # the chains of the first may show more bugs of single operators
 
 
 class Run:
-    def __init__(self, settings: Settings, listener: Listener, bench: Bench, pool: Pool) -> None:
-        self.settings, self.listener, self.bench, self.pool = settings, listener, bench, pool
+    def __init__(self, settings: Settings, listener: Listener, backends: BackendSet, pool: Pool) -> None:
+        self.settings, self.listener, self.backends, self.pool = settings, listener, backends, pool
         self.started = time.monotonic()
-        self.notes: list[str] = []
         self.problems: list[str] = []
-        self.gone: list[Gone] = []
-        self.findings: dict[Sighting, Finding] = {}
-        own = settings.profile.exists() or settings.profile != DEFAULT_PROFILE
-        mine = read_profile(settings.profile) if own and settings.profile.exists() else []
-        if own and not settings.profile.exists():
-            self.notes.append(f"The profile {settings.profile} does not exist yet; `opsieve accept` creates it.")
-        elif mine and not any(entry.applies_to(name) for entry in mine for name in settings.backends):
-            self.notes.append(f"No entry of {settings.profile} is for this run's backends; see `backends` in it.")
+        self.findings: dict[Bug, Finding] = {}
+        mine, self.notes = own_entries(settings, settings.backends)
         listener(Phase("starting " + ", ".join(settings.backends), None, ""))
-        infos = next(pool.map(describe, [bench]), None) or []
-        self.books = [Books(info, self._entries(info, mine)) for info in infos]
+        infos = next(pool.map(describe, [backends]), None)
+        self.infos = infos or []
+        self.states = [BackendState(i.name, mine + other_entries(settings, i.profile), settings) for i in self.infos]
 
-    def _entries(self, info: BackendInfo, mine: list[Entry]) -> list[Entry]:
-        entries = list(mine)
-        if self.settings.shipped_profiles:
-            entries += [*shipped_entries(), *(read_profile(Path(info.profile)) if info.profile else ())]
-        return entries_for(info.name, entries, known=self.settings.known)
-
-    def enter(self, books: Books, sighting: Sighting) -> None:
-        if sighting.example and sighting.example.result.kind and books.ledger.find(sighting.cause) is None:
-            cause = sighting.cause
-            self.listener(Found(books.info.name, cause.op, sighting.example.result.kind, cause.trigger.terms))
-        books.ledger.add(sighting)
-
-    def finish(
-        self, *, shrink: bool = True, shrink_known: bool = False, probed: set[tuple[str, str]] | None = None
-    ) -> None:
-        """Turn sightings into findings on disk. Entries for the `probed` operators and suites are checked too."""
-        tasks = []
-        for position, books in enumerate(self.books):
-            causes = tuple(books.causes)
-            for sighting in books.ledger.sightings:
-                entry, cause = books.entry(sighting), sighting.cause
-                due = entry is not None and all((op, cause.suite) in (probed or ()) for op in entry.op.split("+"))
-                stored = self._stored(entry) if entry and due else None
-                if cause.nature != "limit" and (sighting.example or stored):
-                    wanted = shrink_known if entry else shrink
-                    tasks.append(Finishing(self.bench, position, sighting, causes, stored, wanted))
-                elif entry and due and not sighting.hits and sighting.clears >= _CLEARS_FOR_GONE:
-                    self.gone.append(Gone(books.info.name, entry.op, entry.trigger.terms, entry.limit))
-        self.listener(Phase("shrinking and confirming", len(tasks), "findings"))
-        results = self.pool.map(run_finishing, tasks)
+    def _each(self, phase: str, function: Callable[[T], R | None], tasks: list[T]) -> Iterator[tuple[T, R | None]]:
+        """Each task with its result, which is None after an interrupt."""
+        if tasks and phase:
+            self.listener(Phase(phase, len(tasks), "steps"))
+        results = self.pool.map(function, tasks)
         for done, task in enumerate(tasks, 1):
-            self._record(self.books[task.backend], task.sighting, next(results, None))
-            self.listener(Progress(done))
+            yield task, next(results, None)
+            if phase:
+                self.listener(Progress(done))
 
-    def _stored(self, entry: Entry) -> Case | None:
+    def review(self, ops: Collection[str], suites: Collection[str], *, pinned: Collection[str] = ()) -> None:
+        """Run the stored cases of these operators' entries, to see which are alive; in `pinned` suites, pins too."""
+        tasks = []
+        for position, state in enumerate(self.states):
+            for bug in state.ledger:
+                entry = state.entry(bug)
+                if entry and bug not in state.reviews and bug.suite in suites and bug.operators <= {*ops}:
+                    stored = self._read(load_case, entry.case, bug)
+                    bug.pins = self._read(read_pins, entry.pins, bug) or {}
+                    if stored or bug.pins:
+                        case = stored.case if stored else None
+                        tasks.append(ReviewTask(self.backends, position, bug, case, bug.suite in pinned))
+        for task, review in self._each("checking known findings" if pinned else "", run_review, tasks):
+            if review:
+                self.states[task.backend].enter_review(task.bug, review)
+
+    def _read(self, read: Callable[[Path], T], path: Path | None, bug: Bug) -> T | None:
         try:
-            return load_case(entry.case).case if entry.case else None
+            return read(path) if path else None
         except UsageError as error:
-            self.notes.append(f"The stored case of a known {entry.op} finding was not run: {error}")
+            self.notes.append(f"A known {bug.op} finding could not be checked against its own cases: {error}")
             return None
 
-    def _record(self, books: Books, sighting: Sighting, finished: Finished | None) -> None:
-        name, entry = books.info.name, books.entry(sighting)
-        if finished is None and sighting.example:
-            finished = plain_finding(name, sighting, sighting.example)
-        if finished is None:
-            if entry and not sighting.hits and not interrupts.requested():
-                self.gone.append(Gone(name, entry.op, entry.trigger.terms, limit=False))
-            return
-        finding, (case, result, _) = finished
-        folder = f"findings/{slug(name, 24)}-{case_name(finding, case)}"
-        folder += "-again" * any(other.case == folder for other in self.findings.values())
-        save_case(self.settings.out / folder, case, failed_on={name: finding.kind}, received=result.received)
-        self.findings[sighting] = replace(finding, case=folder, note=entry.note if entry else "")
+    def enter(self, state: BackendState, bug: Bug) -> None:
+        if state.ledger.add(bug) is bug and bug.example and bug.example.result.kind:
+            self.listener(Found(state.name, bug.op, bug.example.result.kind, bug.trigger.terms))
+
+    def map_new_bugs(self) -> None:
+        """Single operators go first, so that chains are judged by their final triggers."""
+        for chains in (False, True) * _MAPPING_ROUNDS:
+            tasks = []
+            for position, state in enumerate(self.states):
+                due = [bug for bug in state.ledger if needs_mapping(bug) and bug.is_chain == chains]
+                for op in dict.fromkeys("+" if chains else bug.op for bug in due):
+                    bugs = (bug.blank() if bug.known else bug for bug in state.ledger if chains or bug.op == op)
+                    tasks.append(MappingTask(self.backends, position, op, self.settings.ops, tuple(bugs)))
+            for task, mapped in self._each("mapping", run_mapping, tasks):
+                if mapped is not None:
+                    self.states[task.backend].ledger.exchange([bug for bug in task.bugs if not bug.known], mapped)
+
+    def finish(self, *, shrink: bool = True, shrink_known: bool = False, probed: Collection[Any] = ()) -> None:
+        """Turn bugs into findings on disk. A known one is shown if it was hit, or its operator and suite `probed`."""
+        tasks = []
+        for position, state in enumerate(self.states):
+            for bug in state.add_displacing_bugs():
+                assert bug.example and bug.example.result.kind
+                self.listener(Found(state.name, bug.op, bug.example.result.kind, bug.trigger.terms))
+            for bug in (bug for bug in state.ledger if bug.example and not bug.limit):
+                if not bug.known or (shrink_known and bug.hits):
+                    others = tuple(other.blank() for other in state.ledger if other is not bug)
+                    tasks.append(FinishingTask(self.backends, position, bug, others, shrink))
+                elif bug.hits or all((op, bug.suite) in probed for op in bug.operators):
+                    self._record(state, bug, None)
+        for task, finished in self._each("shrinking and confirming", run_finishing, tasks):
+            self._record(self.states[task.backend], task.bug, finished)
+
+    def _record(self, state: BackendState, bug: Bug, finished: tuple[Finding, Example] | None) -> None:
+        assert bug.example is not None
+        finding, example = finished or (plain_finding(state.name, bug, bug.example), bug.example)
+        self.findings[bug] = record_finding(self.settings.out, state, bug, finding, example, self.findings.values())
 
     def report(self, command: Any, cases: int, seed: int | None = None, **more: Any) -> Report:
-        tallies = [
-            Tally(books.info.name, op, suite, counts["passed"], counts["unsupported"], counts["known"], counts["new"])
-            for books in self.books
-            for (op, suite), counts in books.counts.items()
-            if counts.total()
-        ]
-        for books in self.books:
-            if unconfirmed := sum(counts["unconfirmed"] for counts in books.counts.values()):
+        tallies = tuple(tally for state in self.states for tally in state.tallies())
+        for state in self.states:
+            if unconfirmed := sum(counts["unconfirmed"] for counts in state.counts.values()):
                 self.notes.append(
-                    f"{books.info.name}: {unconfirmed} failure(s) did not show again in a fresh worker, and count as "
-                    "passed. Each came after a failing case, which may have corrupted the worker's memory."
+                    f"{state.name}: {unconfirmed} failure(s) did not show again in a fresh worker, and are not "
+                    "counted. Each came after a failing case, which may have corrupted the worker's memory."
                 )
+        # A shard sees only some of an operator's cases, so `merge` speaks for it.
+        searched = command in ("check", "sweep") and not more.get("shard")
         own_profile = self.settings.profile != DEFAULT_PROFILE
         return Report(
             command,
             seed,
             cases,
             in_order(self.findings.values()),
-            backends={books.info.name: books.info.version for books in self.books},
+            backends={info.name: info.version for info in self.infos},
             versions=versions(),
-            tallies=tuple(tallies),
-            gone=tuple(self.gone),
-            notes=tuple(self.notes),
+            tallies=tallies,
+            gone=tuple(gone for state in self.states for gone in state.gone()),
+            notes=(*dict.fromkeys(self.notes), *(unsupported_operators(tallies) if searched else ())),
             problems=tuple(self.problems),
             interrupted=interrupts.requested(),
             seconds=round(time.monotonic() - self.started, 2),
@@ -158,32 +150,18 @@ class Run:
             **more,
         )
 
-    def require_cases(self) -> None:
-        """A backend that ran nothing has not passed."""
-        for books in self.books if not interrupts.requested() else ():
-            if not any(counts[standing] for counts in books.counts.values() for standing in ("passed", "known", "new")):
-                tried = sum(counts["unsupported"] for counts in books.counts.values())
-                cause = f"all {tried:,} were unsupported" if tried else "none of those asked for applies to it"
-                said = f" It said: {books.excuse.strip()}" if books.excuse.strip() else ""
-                self.problems.append(f"{books.info.name}{RAN_NO_CASE}{cause}.{said}")
 
-
-def bench_for(settings: Settings, name: str) -> Bench:
-    return Bench(name, settings.backends, settings.timeout, settings.memory)
+def backends_for(settings: Settings, name: str) -> BackendSet:
+    return BackendSet(name, settings.backends, settings.timeout, settings.memory)
 
 
 @contextmanager
 def open_run(settings: Settings, listener: Listener, jobs: int = 1, *, shared: str = "") -> Iterator[Run]:
-    """Runs with the same `shared` name use the same backends, in this process, until the caller closes that bench."""
+    """Runs with the same `shared` name use the same backends, in this process, until the caller closes those."""
     check_writable(settings.out)
-    bench = bench_for(settings, shared or uuid4().hex)
-    with interrupts.held(), nullcontext(Pool()) if shared else open_pool(bench, jobs, settings.dask) as pool:
-        yield Run(settings, listener, bench, pool)
-
-
-def case_name(finding: Finding, case: Case) -> str:
-    telling = "-".join(term for term in finding.trigger if "|" not in term)
-    return slug(f"{finding.op}-{telling}", 56) + "-" + case.digest().hex()[:6]
+    backends = backends_for(settings, shared or uuid4().hex)
+    with interrupts.held(), nullcontext(Pool()) if shared else open_pool(backends, jobs, settings.dask) as pool:
+        yield Run(settings, listener, backends, pool)
 
 
 def versions() -> dict[str, str]:

@@ -19,12 +19,13 @@ from ..errors import UsageError
 from ..events import Listener, Phase, Progress
 from ..jobs import interrupts, plan
 from ..jobs.journal import Journal
-from ..jobs.tasks import run_unit
-from ..jobs.units import Outcome, Task, Unit, relevant
+from ..jobs.tasks import FIRST_CASES, find_unresponsive, run_unit
+from ..jobs.units import Task, Unit, UnitRun, relevant
 from ..results import Report, Swept
 from ..settings import Settings
 from .run import Run, open_run, versions
 from .shards import save_shard
+from .untested import without_a_pass, without_a_turn
 
 _CASES_PER_JOB = 400  # fewer are done sooner than another job has started
 
@@ -42,12 +43,12 @@ def check(settings: Settings, listener: Listener) -> Report:
 
 def check_in(run: Run, seed: int) -> Report:
     settings = run.settings
-    infos = [books.info for books in run.books]
+    infos = run.infos
     offered = {"gradient": any(i.gradients for i in infos), "invalid": any(i.checks_models for i in infos)}
     suites = [suite for suite in settings.suites if offered.get(suite, True)]
     search = Search(run, Journal(settings.out), seed)
     total = None if settings.time and not settings.cases else sum(unit.size for unit in search.units(suites))
-    search.go("searching", search.units(suites), total)
+    search.go("searching", search.units(suites), total, suites)
     targets = {op: reachable(op) for op in settings.ops if "valid" in suites}
     targets |= {"chain": tuple(chain_targets(settings.ops))} if "chain" in suites else {}
     return run.report(
@@ -65,7 +66,7 @@ def sweep(settings: Settings, listener: Listener) -> Report:
     units = list(plan.of_shard(plan.sweep_units(settings), settings.shard))
     with open_run(settings, listener, _jobs(settings, units)) as run:
         search = Search(run, Journal(settings.out), 0)
-        search.go("sweeping", units, sum(unit.size for unit in units))
+        search.go("sweeping", units, sum(unit.size for unit in units), ["valid"])
         swept = tuple(
             Swept(op, box.description, search.cases[op, number], search.points[op, number] == len(box))
             for op in settings.ops
@@ -91,82 +92,114 @@ class Search:
         self.coverage: dict[str, Coverage] = defaultdict(Coverage)
         self.cases: Counter[tuple[str, int]] = Counter()  # in a sweep, by operator and box
         self.points: Counter[tuple[str, int]] = Counter()
-        self.probed: set[tuple[str, str]] = set()
+        self.due: dict[tuple[str, str], None] = {}  # the operators and suites that are to have a turn
+        self.probed: set[tuple[str, str]] = set()  # and those that have had one
         self.done = 0
 
     def units(self, suites: list[str]) -> Iterable[Unit]:
         return plan.of_shard(plan.search_units(self.run.settings, suites), self.run.settings.shard)
 
-    def go(self, phase: str, units: Iterable[Unit], total: int | None) -> None:
+    def go(self, phase: str, units: Iterable[Unit], total: int | None, suites: list[str]) -> None:
         run, settings = self.run, self.run.settings
         if interrupts.requested():
             return
-        self.journal.begin(self._plan(phase), settings.resume)
+        if names := next(run.pool.map(find_unresponsive, [(run.backends, settings.ops)]), None):
+            hung = f"hung on each of its first {FIRST_CASES} cases, for {settings.timeout:g} s"
+            raise UsageError(f"{' and '.join(names)} {hung}; if it is only slow, raise --timeout")
+        self.journal.begin(
+            self._plan(phase) | {"timeout": settings.timeout, "memory": settings.memory}, settings.resume
+        )
+        # Whatever the suite, a failure may come down to a bug of one valid operator, or of a chain.
+        run.review(settings.ops, {*suites, *(("valid", "chain") if suites != ["invalid"] else ())}, pinned=suites)
         run.listener(Phase(phase, total, "points" if phase == "sweeping" else "cases"))
-        deadline = time.time() + settings.time if settings.time else None
-        for wave in plan.waves(units):
-            self._run_wave(wave, deadline)
-            if interrupts.requested() or (deadline and time.time() > deadline):
-                break
-        if self.done or settings.shard[1] == 1:  # a shard may be dealt nothing
-            run.require_cases()
+        self._run_waves(units)
+        run.map_new_bugs()
         run.finish(probed=self.probed)
         if settings.shard[1] > 1:
             save_shard(run, self._plan(phase), self.digests, self.coverage)
         if interrupts.requested():
             run.notes.append("To go on from here, run the same command with --resume.")
         else:
+            self._tell_what_is_untested()
             self.journal.remove()
 
+    def _tell_what_is_untested(self) -> None:
+        run = self.run
+        problems, notes = without_a_turn(self.due, self.probed)
+        run.problems += problems
+        run.notes += notes
+        if self.done or not (problems or run.settings.shard[1] > 1):  # a shard may be dealt nothing
+            unproven = (state for state in run.states if not state.valid_passed)
+            run.problems += (without_a_pass(state.name, state.tallies(), state.excuse) for state in unproven)
+
     def _plan(self, phase: str) -> dict[str, object]:
-        settings, books = self.run.settings, self.run.books
-        profiles = repr([[(e.op, e.suite, e.trigger, e.limit, e.kinds) for e in each.entries] for each in books])
+        run, settings = self.run, self.run.settings
+        entries = [
+            [(e.op, e.suite, e.trigger, e.limit, e.binding_kinds, e.messages) for e in s.entries] for s in run.states
+        ]
         return {
             "command": phase,
             "seed": self.seed,
-            "backends": {each.info.name: each.info.version for each in books},
+            "backends": {info.name: info.version for info in run.infos},
             "operators": settings.ops,
             "suites": settings.suites,
             "budget": [settings.cases, bool(settings.time)],
             "shard": settings.shard,
-            "profiles": blake2b(profiles.encode(), digest_size=8).hexdigest(),
+            "profiles": blake2b(repr(entries).encode(), digest_size=8).hexdigest(),
             "version": versions().get("opsieve"),
         }
 
-    def _run_wave(self, wave: list[Unit], deadline: float | None) -> None:
-        run, causes = self.run, [books.causes for books in self.run.books]
-        tasks = [
-            Task(run.bench, unit, self.seed, run.settings.ops, tuple(relevant(unit, c) for c in causes), deadline)
-            for unit in wave
-            if unit not in self.journal
-        ]
+    def _run_waves(self, units: Iterable[Unit]) -> None:
+        time_limit = self.run.settings.time
+        deadline = time.time() + time_limit if time_limit else None
+        for wave in plan.waves(plan.with_turns(units, self.run.pool.jobs)):
+            late = deadline is not None and time.time() > deadline
+            if interrupts.requested() or (late and next(iter(wave)).number):
+                return
+            self.due |= {(unit.op, _suite(unit)): None for unit in wave}
+            self._run_wave(wave, deadline)
+
+    def _run_wave(self, wave: dict[Unit, int], deadline: float | None) -> None:
+        run, bugs = self.run, [[bug.blank() for bug in state.ledger] for state in self.run.states]
+        journalled = {unit for unit in wave if unit in self.journal}
+        tasks = (
+            Task(
+                run.backends, unit, self.seed, run.settings.ops, tuple(relevant(unit, b) for b in bugs), deadline, turns
+            )
+            for unit, turns in wave.items()
+            if unit not in journalled
+        )
         fresh = run.pool.map(run_unit, tasks)
         for unit in wave:
-            if unit in self.journal:
+            if unit in journalled:
                 self._enter(self.journal.take(unit))
-            elif outcome := next(fresh, None):
-                gained = self._enter(outcome)
-                if outcome.complete and not gained:
-                    self.journal.add(outcome)
+            elif done := next(fresh, None):
+                gained = self._enter(done)
+                if done.complete and not gained:
+                    self.journal.add(done)
 
-    def _enter(self, outcome: Outcome) -> bool:
-        """True if a finding now has an example that it did not have before."""
-        unit, gained = outcome.unit, False
-        suite = "valid" if unit.suite == "sweep" else unit.suite
-        for books, share in zip(self.run.books, outcome.shares, strict=False):
-            books.counts[unit.op, suite].update(share.counts)
-            books.excuse = books.excuse or share.excuse
-            for sighting in share.sightings:
-                home = books.ledger.find(sighting.cause)
-                gained |= sighting.example is not None and (home is None or home.example is None)
-                self.run.enter(books, sighting)
-        self.digests += outcome.digests
-        self.coverage["chain" if suite == "chain" else unit.op].merge(outcome.coverage)
+    def _enter(self, done: UnitRun) -> bool:
+        """True if the unit has a new bug, or an example of a known one that had none."""
+        unit, suite, gained = done.unit, _suite(done.unit), False
+        for state, result in zip(self.run.states, done.results, strict=False):
+            state.counts[unit.op, suite].update(result.counts)
+            state.valid_passed |= result.valid_passed
+            state.excuse = state.excuse or result.excuse
+            shown = {(bug.op, bug.suite, bug.trigger) for bug in state.ledger if bug.example}
+            for bug in result.bugs:
+                gained |= bug.example is not None and (bug.op, bug.suite, bug.trigger) not in shown
+                self.run.enter(state, bug)
+        self.digests += done.digests
+        self.coverage["chain" if suite == "chain" else unit.op].merge(done.coverage)
         if unit.suite == "sweep":
-            self.cases[unit.op, unit.number] += outcome.cases
-            self.points[unit.op, unit.number] += unit.size * outcome.complete
-        if outcome.cases:
+            self.cases[unit.op, unit.number] += done.cases
+            self.points[unit.op, unit.number] += unit.size * done.complete
+        if done.cases or done.complete:
             self.probed.add((unit.op, suite))
-            self.done += unit.size if outcome.complete else outcome.cases
+            self.done += unit.size if done.complete else done.cases
             self.run.listener(Progress(self.done, f"{unit.suite} {unit.op}"))
         return gained
+
+
+def _suite(unit: Unit) -> str:
+    return "valid" if unit.suite == "sweep" else unit.suite

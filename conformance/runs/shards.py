@@ -22,6 +22,7 @@ class Shard(NamedTuple):
     digests: Array  # one for each case drawn; none in a sweep, whose cases are all distinct
     pairs: dict[str, Coverage]
     upheld: set[Gone]  # the profile's entries that a case bore out, whatever other shards saw
+    proven: set[str]  # the backends that passed a valid case
 
 
 def save_shard(run: Run, plan: Mapping[str, object], digests: bytearray, coverage: Mapping[str, Coverage]) -> None:
@@ -30,11 +31,12 @@ def save_shard(run: Run, plan: Mapping[str, object], digests: bytearray, coverag
         "plan": {key: value for key, value in plan.items() if key != "shard"},
         "pairs": {key: each.partners for key, each in coverage.items()},
         "upheld": [
-            [books.info.name, entry.op, entry.trigger.terms, entry.limit]
-            for books in run.books
-            for sighting in books.ledger.sightings
-            if sighting.hits and (entry := books.entry(sighting))
+            [state.name, bug.op, bug.trigger.terms, bug.limit]
+            for state in run.states
+            for bug in state.ledger
+            if bug.known and bug.hits
         ],
+        "proven": [state.name for state in run.states if state.valid_passed],
     }
     write_array(run.settings.out / "shard.npy", np.frombuffer(digests, "<u8"))
     write_text(run.settings.out / "shard.json", json.dumps(record) + "\n")
@@ -55,6 +57,7 @@ def load_shard(folder: Path) -> Shard:
                 for key, partners in record["pairs"].items()
             },
             {Gone(backend, op, tuple(terms), limit) for backend, op, terms, limit in record["upheld"]},
+            set(record["proven"]),
         )
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
         raise UsageError(f"{folder}: its shard.json or shard.npy is damaged; run that shard again") from None

@@ -21,6 +21,7 @@ from ...oracle.vocabulary import essentials
 from ...strategies.values import plain
 from ..comparison import difference
 from ..errors import UsageError
+from ..judging import subject, suite_of
 from .files import check_version, read_array, read_json, read_model_file, write_array, write_bytes, write_text
 
 VERSION = 1
@@ -39,17 +40,6 @@ class StoredCase:
         """In a finding's folder, what the backend gave in each invocation that it completed."""
         runs = (_read_arrays(_run_folder(self.folder, run), "received") for run in range(len(self.case.feeds)))
         return list(takewhile(bool, runs))
-
-
-def subject(graph: Graph) -> str:
-    """What a finding or a tally calls this graph."""
-    return "+".join(operator.name for operator in graph.operators) or "NONE"
-
-
-def suite_of(case: Case, verdict: Verdict) -> str:
-    if verdict.status != "valid":
-        return "invalid"
-    return "gradient" if case.output_gradients is not None else "chain" if len(case.graph.operators) > 1 else "valid"
 
 
 def save_case(

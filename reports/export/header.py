@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...conformance.storage.cases import subject
+from ...conformance.judging import subject
 from ...model import Array, Case, Format
 from ...model.dtypes import DTYPES
 from ...oracle import Verdict

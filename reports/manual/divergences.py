@@ -55,7 +55,7 @@ def _is_bug(entry: Entry) -> bool:
 
 def _essence(entry: Entry) -> Entry:
     """What entries have in common if they are one finding on several backends."""
-    return replace(entry, backends=(), seen=(), kinds=())
+    return replace(entry, backends=(), seen=(), kinds=(), messages=(), any_symptom=False, pins=None, table=0)
 
 
 def _versions(backend: str, entries: Iterable[Entry]) -> list[str]:
@@ -133,7 +133,10 @@ def _finding(title: str, alike: list[Entry], docs: Path) -> Iterator[Block]:
     entry = alike[0]
     backends = sorted({name for each in alike for name in each.backends or [_EVERY]})
     where = listed(f"{name} {' / '.join(_versions(name, alike))}".strip() for name in backends)
-    ops = joined(Link(op, f"operators/{page_name(op)}") for op in dict.fromkeys(entry.op.split("+")))
+    ops = joined(
+        Link(op, f"operators/{page_name(op)}") if op in SPECS else "any operator"
+        for op in dict.fromkeys(entry.op.split("+"))
+    )
     yield Heading(3, title)
     if entry.note:
         yield Paragraph(entry.note)

@@ -44,7 +44,7 @@ def test_the_file_says_what_the_draft_says(op):
             [None],
             [None, None],
         )
-        assert {f for f in verdict.features ^ draft.features if not f.startswith(("data.", "fill."))} == set()
+        assert verdict.features == draft.features
 
 
 def test_the_dullest_case_is_dull(op):

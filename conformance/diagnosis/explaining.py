@@ -14,22 +14,22 @@ from ...oracle.notation import expression, tensor_names, type_text, value_text
 from ...oracle.registry import SPECS
 from ...oracle.verdict import first_trace
 from ...strategies.draft import Draft
+from ..attribution.trigger import Trigger
 from ..comparison import differing, place
-from ..judging import Result, Subject
-from .trigger import Trigger
+from ..judging import Result, Runner
 
 _MAX_CANDIDATES, _MAX_RUNS, _MAX_PLACES = 120, 12, 3
 
 
-def boundary(draft: Draft, trigger: Trigger, subject: Subject) -> str:
+def boundary(draft: Draft, trigger: Trigger, run: Runner) -> str:
     """The passing neighbour that differs least, and rather one without the trigger."""
-    telling = min(trigger.core or trigger.certain or trigger.dtypes or {""})
+    telling = min(trigger.telling or trigger.certain or trigger.dtypes or {""})
     candidates = [
         (other, _changes(draft, other)) for other in islice(neighbours(draft, telling or None), _MAX_CANDIDATES)
     ]
     candidates.sort(key=lambda pair: (trigger.matches(pair[0].features), len(pair[0].features ^ draft.features)))
     for other, changes in islice((pair for pair in candidates if pair[1]), _MAX_RUNS):
-        if subject.run(other).outcome == "passed":
+        if run([other])[0].outcome == "passed":
             text = expression(first_trace(other.verdict))
             changed = text != expression(first_trace(draft.verdict))
             notated = len(other.calls) > 1 or SPECS[other.calls[0].op].notation

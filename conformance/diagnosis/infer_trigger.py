@@ -1,42 +1,34 @@
 """Working out the trigger of a failing draft from which no feature can be taken away."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import TypeAlias
 
 from ...editing.edits import neighbours, telling_features, with_dtype
-from ...editing.moves import with_axis, with_index_type
-from ...model.dtypes import DTYPES
+from ...editing.moves import quantized, retyped, with_axis, with_index_type
+from ...model.dtypes import DTYPES, QUANTIZABLE
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label
 from ...strategies.draft import Draft
 from ...strategies.valid import dullest
+from ..attribution.trigger import LIMIT_FEATURES, Trigger
 from ..comparison import difference
-from .trigger import LIMIT_FEATURES, Trigger
-
-# True: it fails in the same way. False: it passes. None: something else gets in the way.
-Probe: TypeAlias = Callable[[Draft], bool | None]
+from .experiments import Experiments, Failing, Probe
 
 _MAX_WITNESSES = 6
 _EMPTIES = {"input.empty", "output.empty"}  # they mostly come together, and then either may be the one that counts
 
 
-def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refusal: bool) -> Trigger:
-    """`passes` holds the features of the operator's cases that did not fail so, and grows as `probe` finds more."""
-    needed = {feature for feature in draft.features if not is_label(feature)}
-    if len(draft.calls) == 1:
-        inherent = needed & _dull_features(draft.calls[0].op)
-        for other in neighbours(draft) if inherent else ():
-            inherent &= other.features
-            if not inherent:
-                break
-        needed -= inherent
+def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
+    draft, probe, refusal = plainest.draft, experiments.prober(plainest), plainest.result.turned_down
+    needed = {feature for feature in draft.features if not is_label(feature)} - _inherent(draft)
     needed = _without_spellings(draft, _without_accidents(draft, needed, probe), probe)
     if draft.second:  # what was kept from the first call is the bug; the rest only makes it show
-        return _of_invocations(draft, needed, probe)
+        return _of_invocations(plainest, needed, probe)
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
+    unquantized = _unquantized(draft, dtypes, probe)
+    passes = experiments.contrary("+".join(call.op for call in draft.calls), refusal=refusal)
     # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
     limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}
     is_limit = refusal and bool(limits or dtypes) and not any(map(Trigger.of(limits, dtypes, ranks).matches, passes))
@@ -44,21 +36,34 @@ def trigger_of(draft: Draft, probe: Probe, passes: set[frozenset[str]], *, refus
     shown = {feature for feature in essentials(needed) if _is_shown_needed(feature, needed, dtypes, passes)}
     telling = {feature for feature in essentials(needed) if not is_circumstance(feature)}
     if not telling and not dtypes:
-        return Trigger.of(shown or needed, ranks)
+        return Trigger.of(shown or needed, ranks, unquantized)
     if refusal and not dtypes and not ranks and [name[:6] for name in shown | telling] == ["index."]:
         return Trigger.of((), _index_types(draft, probe))
     if is_limit and telling - shown >= _EMPTIES:
-        return Trigger.of(shown | telling - _EMPTIES, dtypes, ranks, _EMPTIES)
-    return Trigger.of(shown | telling, dtypes, ranks)
+        return Trigger.of(shown | telling - _EMPTIES, dtypes, ranks, unquantized, _EMPTIES)
+    return Trigger.of(shown | telling, dtypes, ranks, unquantized)
 
 
-def _of_invocations(draft: Draft, needed: set[str], probe: Probe) -> Trigger:
+def _inherent(draft: Draft) -> frozenset[str]:
+    """The features of the operator's plainest call that no edit takes away."""
+    inherent = draft.features & _dull_features(draft.calls[0].op) if len(draft.calls) == 1 else frozenset()
+    for other in neighbours(draft):
+        if not (inherent := inherent & other.features):
+            break
+    return inherent
+
+
+def _of_invocations(plainest: Failing, needed: set[str], probe: Probe) -> Trigger:
+    draft = plainest.draft
     kept = {f for f in needed if f.startswith(("invoke.", "shape.", "params.runtime", "index."))}
     other = replace(draft, repeat="resized" if draft.repeat == "new-params" else "new-params")
     if other.is_sound and probe(other):
         kept &= other.features
-    # Sizes that are left open show only in a second invocation, so that says nothing more.
-    return Trigger.of(kept - {"invoke.twice"} if "shape.dynamic" in kept else kept)
+    if "shape.dynamic" not in kept:
+        return Trigger.of(kept)
+    if not plainest.result.received:  # it never got to the second invocation, so the open sizes are what it cannot bear
+        return Trigger.of(feature for feature in kept if not feature.startswith("invoke."))
+    return Trigger.of(kept - {"invoke.twice"})  # only a second invocation leaves sizes open, so that says nothing more
 
 
 def _is_shown_needed(feature: str, needed: set[str], dtypes: set[str] | None, passes: set[frozenset[str]]) -> bool:
@@ -116,6 +121,16 @@ def _dtypes(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | No
     # Among only two values, a misplaced element often goes unseen.
     passes = any(answer is False for label, answer in answers.items() if label != "dtype.bool")
     return {label for label, answer in answers.items() if answer} if passes else None
+
+
+def _unquantized(draft: Draft, dtypes: set[str] | None, probe: Probe) -> set[str] | None:
+    """The term `unquantized`, if a scale and a zero point make the case pass in each failing type that has them."""
+    if "unquantized" not in draft.features or len(draft.calls) > 1:
+        return None
+    types = (dtype for dtype in sorted(QUANTIZABLE) if dtypes is None or f"dtype.{dtype}" in dtypes)
+    variants = (draft.with_call(0, quantized(retyped(draft.calls[0], dtype))) for dtype in types)
+    answers = {probe(other) for other in variants if other.is_sound}
+    return {"unquantized"} if False in answers and True not in answers else None
 
 
 def _index_types(draft: Draft, probe: Probe) -> set[str]:

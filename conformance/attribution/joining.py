@@ -1,0 +1,92 @@
+"""When two bugs of one run are one. A term is dropped only where a failure has been seen without it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import combinations
+
+from ...oracle.registry import SPECS
+from ...oracle.vocabulary import is_label
+from .bug import ANY, Bug
+from .trigger import REFUSED_ALONE, UNREPEATABLE, Trigger
+
+_OWN_CIRCUMSTANCES = tuple(name for spec in SPECS.values() for name in spec.circumstances)
+
+
+def joinable(bug: Bug, others: Sequence[Bug]) -> Iterator[tuple[Bug, Sequence[Bug]]]:
+    """Groups of the others that are one with `bug`, each after the bug that they make, still without evidence."""
+    others = [other for other in others if other.limit == bug.limit]
+    for other in others:
+        for wide, narrow in ((other, bug), (bug, other)):
+            if _takes_in(wide, narrow):
+                yield wide.blank(), [other]
+    alike = [other for other in others if are_alike(bug, other)]
+    for other in alike:
+        if either := _alternatives(bug, other):
+            whole = common(bug, other)
+            yield replace(whole, trigger=whole.trigger.plus(either)), [other]
+    triples = [(reduce(common, pair, bug), pair) for pair in combinations(alike, 2)]
+    for whole, pair in sorted(triples, key=lambda each: -len(each[0].trigger.certain) - len(each[0].operators)):
+        if _is_shown_thrice(whole, (bug, *pair)):
+            yield whole, pair
+
+
+def are_alike(a: Bug, b: Bug) -> bool:
+    """Whether the two have the same place and a symptom in common, and differ only in what they need."""
+    same_place = a.suite == b.suite != "invalid" and (a.op == b.op or (a.is_chain and b.is_chain))
+    same_symptom = bool(a.symptoms & b.symptoms) and a.only_turns_down == b.only_turns_down
+    return same_place and same_symptom and not {a.trigger, b.trigger} & {UNREPEATABLE, REFUSED_ALONE}
+
+
+def common(a: Bug, b: Bug) -> Bug:
+    """The bug that needs only what both need, without evidence."""
+    op = "+".join(name if name in b.operators else ANY for name in a.op.split("+"))
+    return replace(a.blank(), op=fewest_wildcards(op), trigger=a.trigger.common(b.trigger), mapped=False, pins={})
+
+
+def fewest_wildcards(op: str) -> str:
+    named = [name for name in op.split("+") if name != ANY]
+    return "+".join([*named, ANY, ANY][: max(len(named), 2)]) if ANY in op.split("+") else op
+
+
+def _takes_in(wide: Bug, narrow: Bug) -> bool:
+    if not wide.spans(narrow) or wide.displaces != narrow.displaces:
+        return False
+    if not wide.trigger.terms:  # it spans everything, and that says nothing about a bug that needs more
+        return wide.symptoms >= narrow.symptoms and not narrow.trigger.telling and not narrow.trigger.dtypes
+    # A fault may also show as a refusal, as a wrong shape does that a later check catches. The reverse is not so.
+    return narrow.only_turns_down or not wide.only_turns_down
+
+
+def _alternatives(a: Bug, b: Bug) -> frozenset[str] | None:
+    """If the two differ in one term, and only as `pad.before` does from `pad.after`: the term that allows either."""
+    mine = [choice for choice in a.trigger.choices if not b.trigger.entails(choice)]
+    theirs = [choice for choice in b.trigger.choices if not a.trigger.entails(choice)]
+    if a.operators != b.operators or not mine or not theirs:
+        return None
+    either = frozenset().union(*mine, *theirs)
+    families = set(map(_family, either))
+    return either if len(families) == 1 and "" not in families else None
+
+
+def _family(feature: str) -> str:
+    if feature.endswith("put.empty"):
+        return "empty"
+    if is_label(feature) or feature.startswith(("index.", "data.awkward.", "fill.awkward.")):
+        return feature.rpartition(".")[0]
+    return "circumstance" if feature.startswith(_OWN_CIRCUMSTANCES) else ""
+
+
+def _is_shown_thrice(whole: Bug, bugs: Sequence[Bug]) -> bool:
+    """Two failures that need different things beside their common part may be two bugs.
+
+    A third shows that the common part fails without either. Triggers that have never passed state their bugs exactly,
+    and so they stay apart.
+    """
+    if whole.trigger.telling:
+        return any(bug.passes for bug in bugs)
+    return all(bug.passes and not _distinctive(bug.trigger) for bug in bugs)
+
+
+def _distinctive(trigger: Trigger) -> bool:
+    return bool(trigger.telling or trigger.dtypes)

@@ -1,0 +1,114 @@
+"""Experiments on one backend: is a failure real, and how plain can it be made?"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
+
+from ...editing.shrinking import by_features, descend
+from ...strategies.draft import Draft
+from ..attribution.bug import Site
+from ..attribution.ledger import Ledger
+from ..attribution.symptoms import symptom_of
+from ..judging import Result, Runner, Trial
+
+# True: it fails in the same way. False: it passes. None: something else gets in the way.
+Probe: TypeAlias = Callable[[Draft], bool | None]
+
+# A failure is steady if the first three attempts all show it, and intermittent if four of eight do.
+_ATTEMPTS, _STEADY, _INTERMITTENT = 8, 3, 4
+_PROBES_IF_INTERMITTENT = 4
+
+
+class Failing(NamedTuple):
+    """A failure, and what it takes to see it again."""
+
+    draft: Draft
+    result: Result
+    steady: bool = True
+    fresh: bool = False  # each try needs a fresh worker
+
+
+class Experiments:
+    def __init__(self, run: Runner, ledger: Ledger) -> None:
+        self.run_all, self.ledger = run, ledger
+        # By operator, the features of the cases that gave an answer, and of those that gave the right one.
+        self.answered: dict[str, set[frozenset[str]]] = defaultdict(set)
+        self.passed: dict[str, set[frozenset[str]]] = defaultdict(set)
+        self.clean: deque[Draft] = deque(maxlen=100)  # the last cases that passed and carried no trigger
+
+    def run(self, draft: Draft, fresh: bool = False) -> Result:
+        (result,) = self.run_all([draft], fresh=fresh)
+        self.record(draft, result)
+        return result
+
+    def record(self, draft: Draft, result: Result) -> None:
+        op = draft.calls[0].op if len(draft.calls) == 1 else "+"
+        if result.outcome == "passed":
+            self.passed[op].add(draft.features)
+        if result.answered:
+            self.answered[op].add(draft.features)
+
+    def contrary(self, op: str, *, refusal: bool) -> set[frozenset[str]]:
+        """The features of the cases that speak against a refusal, or against a fault."""
+        return (self.answered if refusal else self.passed)["+" if "+" in op else op]
+
+    def attempts(self, trial: Trial) -> Iterator[Result]:
+        """Each in a fresh worker, which no failing case can have corrupted, and with the full time limit.
+
+        Fresh workers are all alike, down to their random numbers, so some attempts follow a clean case or two.
+        """
+        for attempt in range(_ATTEMPTS):
+            yield self.run_all([*[*self.clean][:1] * (attempt % 3), trial], fresh=True, patient=True)[-1]
+
+    def confirm(self, trial: Trial, first: Result) -> tuple[Result, bool] | None:
+        """The failure as it shows again, and whether it is steady; None if it does not show often enough."""
+        # An error that comes again at once is no sign of a corrupted worker, and a fresh one is slow to come by.
+        if first.turned_down and all(again.outcome == first.outcome for again in self.run_all([trial] * 2)):
+            return first, True
+        failures = []
+        for tried, result in enumerate(self.attempts(trial), 1):
+            failures += [result] if result.outcome != "passed" else []
+            steady = len(failures) == tried
+            if result.outcome == "hang" or len(failures) == (_STEADY if steady else _INTERMITTENT):
+                return failures[0], steady
+            if not failures and (tried == _STEADY or first.outcome == "hang"):
+                break
+        return None
+
+    def prober(self, failing: Failing) -> Probe:
+        """No candidate may slide over to a bug that is in hand: by taking on its trigger, or its symptom."""
+        like, ledger = failing.result, self.ledger
+        carried, suspects = set(ledger.carried_by(failing.draft)), ledger.suspects(Site.of_draft(failing.draft), like)
+
+        def probe(draft: Draft) -> bool | None:
+            if not carried.issuperset(ledger.carried_by(draft)):
+                return None
+            for _ in range(1 if failing.steady else _PROBES_IF_INTERMITTENT):
+                result = self.run(draft, failing.fresh)
+                if like.turned_down and result.answered:
+                    break
+                if result.outcome != "passed":
+                    slid = not {*suspects}.issuperset(ledger.suspects(Site.of_draft(draft), result))
+                    return (are_like(result, like) and not slid) or None
+            return False
+
+        return probe
+
+    def plainest(self, failing: Failing) -> Failing:
+        """Failing candidates can corrupt the worker and mislead the descent; then it is made again, with care."""
+        for attempt in (failing, failing._replace(fresh=True)):
+            draft = descend(failing.draft, self.prober(attempt), by_features)
+            if failing.result.outcome == "hang":  # too slow to confirm here, and confirmed before it is reported
+                return attempt._replace(draft=draft)
+            confirmed = self.confirm(draft, failing.result)
+            if confirmed and are_like(confirmed[0], failing.result):
+                return Failing(draft, *confirmed, attempt.fresh)
+        return failing
+
+
+def are_like(result: Result, like: Result) -> bool:
+    """Whether a result can be the same bug as another, in a smaller case. A stray access may crash, or only misread."""
+    if result.turned_down or like.turned_down:
+        return result.outcome == like.outcome
+    # A case that ran out of its short time limit may only have been slow.
+    return result.outcome != "hang" or symptom_of(like.outcome) == "crash"

@@ -1,0 +1,160 @@
+"""Mapping a bug when it is found, so that later runs meet nothing of it that its entry does not state.
+
+Cases are aimed at the trigger, and at the trigger less each term. They go through triage like any others: a failure
+inside adds a symptom, and one outside widens the trigger or is another bug. The passes inside become pins.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+from ...oracle import judge
+from ...strategies.aiming import Aim
+from ...strategies.draft import Draft
+from ...strategies.source import Source
+from ...strategies.suites import drawer, unit_drafts
+from ..attribution.bug import ANY, Bug, Site
+from ..attribution.joining import are_alike, common, fewest_wildcards
+from ..attribution.ledger import Ledger
+from ..attribution.trigger import REFUSED_ALONE, UNREPEATABLE
+from ..judging import Runner
+from .pinning import choose_pins
+from .triage import Triage
+
+# Cases for one aim. A refusal of a type or a rank is a check that someone wrote, and holds few surprises.
+_INSIDE, _OUTSIDE, _FOR_LIMIT, _INVALID = 200, 100, 24, 150
+_MAX_SIGNALS, _MAX_HANGS = 40, 2  # in one aim, since each costs a worker
+_MAX_MAPS = 40  # for one operator; a trigger that changes is mapped again
+
+
+def needs_mapping(bug: Bug) -> bool:
+    observed = bug.trigger in (UNREPEATABLE, REFUSED_ALONE)  # no case can be aimed at these
+    return not (bug.known or bug.limit or bug.mapped or bug.displaces or observed)
+
+
+def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str]) -> None:
+    """Map the new bugs of one operator, or with "+" those of chains of `ops`."""
+
+    def own() -> list[Bug]:
+        return [bug for bug in ledger if not bug.known and ("+" if bug.is_chain else bug.op) == op]
+
+    mapper, unmapped = _Mapper(run, ledger, ops), {bug for bug in own() if needs_mapping(bug)}
+    for _ in range(_MAX_MAPS):
+        if bug := next(filter(needs_mapping, own()), None):
+            unmapped.add(bug)
+            mapper.map(bug)
+        elif not mapper.join_any(own()):
+            break
+    for bug in own():
+        if bug in unmapped and not bug.signals:  # beside a stray access, a case may pass by luck
+            bug.pins = choose_pins(run, [draft for draft in mapper.passed if mapper.carries_only(draft, bug)])
+        bug.mapped = True
+
+
+class _Mapper:
+    def __init__(self, run: Runner, ledger: Ledger, ops: Sequence[str]) -> None:
+        self.run, self.ledger, self.ops = run, ledger, ops
+        self.triage = Triage(run, ledger, explore=False)
+        self.passed: list[Draft] = []
+        self.failed: list[Draft] = []
+        self._aims: dict[tuple[str, str], Aim] = {}
+        self._tried: set[bytes] = set()
+        self._narrowed: set[Bug] = set()
+
+    def map(self, bug: Bug) -> None:
+        bug.mapped = True
+        if bug.suite == "invalid":
+            drafts = unit_drafts("invalid", bug.op, (), 0, 0, _INVALID)
+            self._try([draft for draft in drafts if bug.is_carried_by(Site.of_draft(draft))])
+            return
+        plain_limit = bug.only_turns_down and bug.trigger.is_limit and not bug.passes
+        self._try(self._aimed(bug, _FOR_LIMIT if plain_limit else _INSIDE))
+        if bug in self.ledger and bug.mapped and bug not in self._narrowed:
+            self._narrowed.add(bug)
+            self._narrow(bug)
+        for wider in _widenings(bug):
+            if bug in self.ledger and bug.mapped:  # or else it has changed, and is mapped anew
+                self._try(self._aimed(wider, _FOR_LIMIT if plain_limit else _OUTSIDE))
+        if bug in self.ledger:  # its passes may now show that it is one with others
+            self.ledger.join(bug, [bug])
+
+    def join_any(self, bugs: list[Bug]) -> bool:
+        """Join two bugs if no case with their common part passes: then nothing that tells them apart is needed."""
+        for a, b in combinations([bug for bug in bugs if not bug.limit and not bug.displaces], 2):
+            whole = common(a, b)
+            if are_alike(a, b) and not self._ever_passes(whole) and (drafts := self._aimed(whole, _OUTSIDE, (a, b))):
+                self._try(drafts)
+                if a not in self.ledger or b not in self.ledger or not (a.mapped and b.mapped):
+                    return True
+                if not self._ever_passes(whole):
+                    self.ledger.join(whole, [a, b])
+                    return True
+        return False
+
+    def carries_only(self, draft: Draft, bug: Bug) -> bool:
+        return {each for each in self.ledger.carried_by(draft) if not each.limit} == {bug}
+
+    def _ever_passes(self, bug: Bug) -> bool:
+        contrary = self.triage.experiments.contrary(bug.op, refusal=bug.only_turns_down)
+        wrong = "wrong answer" in bug.symptoms and "output.empty" not in bug.trigger.certain
+        return any(bug.trigger.matches(each) and not (wrong and "output.empty" in each) for each in contrary)
+
+    def _narrow(self, bug: Bug) -> None:
+        """Add the feature that every failure has and most passes lack. A failure without it takes it out again."""
+        failed, passed = (
+            [draft.features for draft in drafts if bug.is_carried_by(Site.of_draft(draft))]
+            for drafts in (self.failed, self.passed)
+        )
+        if bug.example and len(failed) >= _FOR_LIMIT and not bug.is_chain:
+            shared = judge(bug.example.case).features.intersection(*failed)
+            lacking = {feature: sum(feature not in each for each in passed) for feature in sorted(shared)}
+            if lacking and lacking[best := max(lacking, key=lacking.__getitem__)] >= _FOR_LIMIT:
+                bug.trigger, bug.passes = bug.trigger.plus(frozenset({best})), len(passed) - lacking[best]
+
+    def _aimed(self, target: Bug, count: int, allowed: Sequence[Bug] = ()) -> list[Draft]:
+        """Cases that carry the target's trigger, and no other that can be avoided."""
+        allowed = [
+            *allowed,
+            *(bug for bug in self.ledger if bug.spans(target) or not (bug.trigger.terms or bug.is_chain)),
+        ]
+
+        def distance(draft: Draft) -> int:
+            site = Site.of_draft(draft)
+            missing = sum(map(site.features.isdisjoint, target.trigger.choices)) + (not target.is_on(site.op))
+            return 2 * missing + any(bug not in allowed for bug in self.ledger.carried_by(draft))
+
+        key = target.suite, "+" if target.is_chain else target.op
+        if key not in self._aims:
+            self._aims[key] = Aim(lambda source: self._draw(source, *key), *key)
+        return self._aims[key].drafts(distance, count)
+
+    def _draw(self, source: Source, suite: str, op: str) -> Draft:
+        if op != "+":
+            return drawer(suite, op, [op])(source)
+        return drawer(suite, source.pick(self.ops), self.ops)(source)
+
+    def _try(self, drafts: list[Draft]) -> None:
+        signals = hangs = 0
+        for draft in drafts:
+            if (digest := draft.case.digest()) not in self._tried:
+                self._tried.add(digest)
+                (result,) = self.run([draft])
+                standing = self.triage.settle(draft, result)
+                if standing in ("passed", "new"):
+                    (self.passed if standing == "passed" else self.failed).append(draft)
+                signals, hangs = signals + result.by_signal, hangs + (result.kind == "hang")
+                if signals >= _MAX_SIGNALS or hangs >= _MAX_HANGS:
+                    return
+
+
+def _widenings(bug: Bug) -> Iterator[Bug]:
+    """The bug less each term, and a chain's less each operator."""
+    blank = bug.blank()
+    for choice in blank.trigger.choices:
+        yield replace(blank, trigger=blank.trigger.less(choice))
+    for name in sorted(blank.operators) if blank.is_chain else ():
+        trigger = blank.trigger
+        for side in ("from", "into"):
+            trigger = trigger.less(frozenset({f"chain.{side}.{name.lower()}"}))
+        op = fewest_wildcards("+".join(ANY if each == name else each for each in blank.op.split("+")))
+        yield replace(blank, op=op, trigger=trigger)

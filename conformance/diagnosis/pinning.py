@@ -1,0 +1,80 @@
+"""Pins: cases that carry a bug's trigger and pass. A trigger is often wider than its bug, and they guard the gap."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...model import Case
+from ...oracle.vocabulary import essentials, is_label
+from ...strategies.draft import Draft
+from ...strategies.steering import Coverage
+from ..attribution.bug import Bug, Example, Site
+from ..attribution.ledger import Ledger
+from ..attribution.symptoms import symptom_of
+from ..judging import HASTY_HANG, Judged, Result, Runner
+from .experiments import Experiments
+
+MAX_PINS = 128
+MAX_PIN_BYTES = 2**16
+_MAX_CONFIRMED = 12  # broken pins of one entry; a few say as much as all
+
+
+def choose_pins(run: Runner, passed: Sequence[Draft]) -> dict[bytes, Case]:
+    """Those that show a new pair of features go first. Each must pass again, run as later runs will run it."""
+    seen, novel, others = Coverage(), list[Draft](), list[Draft]()
+    for draft in passed:
+        if len(draft.case.model()) + sum(x.nbytes for feed in draft.case.feeds for x in feed) <= MAX_PIN_BYTES:
+            (novel if seen.is_new(draft.features) else others).append(draft)
+            seen.add(draft.features)
+    chosen = [*novel, *others][:MAX_PINS]
+    results = run(chosen, fresh=True)
+    return {each.case.digest(): each.case for each, r in zip(chosen, results, strict=True) if r.outcome == "passed"}
+
+
+class Review(NamedTuple):
+    """What an entry's own cases say of it today."""
+
+    stored: Example | None  # its stored case, if that still fails
+    broken: list[Example]  # pins that fail repeatably
+    intact: list[frozenset[str]]  # the features of the pins that pass
+
+
+def review(run: Runner, bug: Bug, stored: Case | None, with_pins: bool) -> Review:
+    experiments = Experiments(run, Ledger())
+    failure = stored and _still_failing(experiments, bug, Judged.of(stored))
+    pins = [Judged.of(case) for case in bug.pins.values()] if with_pins and (failure or not stored) else []
+    broken, intact = list[Example](), []
+    for pin, result in zip(pins, run(pins, fresh=bool(pins)), strict=True):
+        if result.outcome == "passed":
+            intact.append(pin.verdict.features)
+        elif result.kind and len(broken) < _MAX_CONFIRMED and (confirmed := experiments.confirm(pin, result)):
+            broken += [Example(pin.case, confirmed[0])] if confirmed[0].kind else []
+            if result.kind == "hang":
+                break
+    return Review(Example(stored, failure) if stored and failure else None, broken, intact)
+
+
+def _still_failing(experiments: Experiments, bug: Bug, stored: Judged) -> Result | None:
+    (result,) = experiments.run_all([stored], fresh=True)
+    if result.kind and symptom_of(result.kind) in bug.symptoms:
+        return result
+    if result.kind and result is not HASTY_HANG:  # a new symptom counts only if it comes again
+        confirmed = experiments.confirm(stored, result)
+        return confirmed[0] if confirmed and confirmed[0].kind else None
+    return next((again for again in experiments.attempts(stored) if again.kind), None)
+
+
+def displacing(entry: Bug, failures: Sequence[Example], intact: Sequence[frozenset[str]]) -> Bug:
+    """The new bug that an entry's own cases show. It is not shrunk, since that would lead back to the entry's bug."""
+    sites = [Site.of(*Judged.of(example.case)) for example in failures]
+    shared = frozenset.intersection(*(site.features for site in sites)) if entry.suite != "invalid" else frozenset()
+    trigger, passes = entry.trigger, list(intact)
+    for _ in shared:
+        lacking = {f: sum(f not in each for each in passes) for f in sorted(essentials(shared), key=is_label)}
+        if not lacking[best := max(lacking, key=lacking.__getitem__)]:
+            break
+        trigger, passes = trigger.plus(frozenset({best})), [each for each in passes if best in each]
+    first, *others = (Bug.shown_by(sites[0]._replace(op=entry.op), trigger, example) for example in failures)
+    for other in others:
+        first.take(other)
+    first.hits, first.passes, first.displaces = len(failures), len(passes), entry.trigger.text
+    return first

@@ -1,0 +1,43 @@
+"""The backends of a run, which each job keeps running from one task to the next."""
+
+import threading
+from typing import NamedTuple
+
+from ..isolation import BackendInfo, Sandbox
+from ..judging import Subject
+from .interrupts import interruptible
+
+
+class BackendSet(NamedTuple):
+    run: str  # tells runs apart, so that a cluster's worker never reuses a backend that was imported for another
+    names: tuple[str, ...]
+    timeout: float
+    memory: int  # MiB
+
+
+_open: dict[tuple[BackendSet, int], list[Subject]] = {}
+
+
+def subjects(backends: BackendSet) -> list[Subject]:
+    key, timeout = (backends, threading.get_ident()), backends.timeout
+    if key not in _open:
+        _open[key] = []
+        for spec in backends.names:  # they all start importing before any is waited for
+            _open[key].append(Subject(Sandbox(spec, timeout=timeout, memory=backends.memory << 20), timeout))
+    return _open[key]
+
+
+def describe(backends: BackendSet) -> list[BackendInfo] | None:
+    """Waits for the backends to be imported; None if that is interrupted."""
+    started = subjects(backends)
+    try:
+        with interruptible():
+            return [subject.sandbox.info for subject in started]
+    except KeyboardInterrupt:
+        return None
+
+
+def close(backends: BackendSet) -> None:
+    for key in [key for key in _open if key[0] == backends]:
+        for subject in _open.pop(key):
+            subject.sandbox.close()

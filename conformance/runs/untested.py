@@ -1,0 +1,47 @@
+"""Saying what a run did not test, so that it cannot pass for a success."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from ..results import Tally
+
+_NO_PASS, _NO_CASE = "passed no valid case", "ran no case"
+
+
+def without_a_pass(backend: str, tallies: Iterable[Tally], excuse: str) -> str:
+    """The problem of a backend that has passed no valid case."""
+    own = [tally for tally in tallies if tally.backend == backend]
+    said = f" It said: {excuse.strip()}" if excuse.strip() else ""
+    if any(tally.known or tally.new for tally in own):
+        return f"{backend} {_NO_PASS}, so this run vouches for nothing.{said}"
+    tried = sum(tally.unsupported for tally in own)
+    cause = f"all {tried:,} were unsupported" if tried else "none of those asked for applies to it"
+    return f"{backend} {_NO_CASE}: {cause}.{said}"
+
+
+def is_about_passes(problem: str, backend: str) -> bool:
+    """Whether `without_a_pass` wrote this."""
+    return problem.startswith((f"{backend} {_NO_PASS}", f"{backend} {_NO_CASE}"))
+
+
+def without_a_turn(due: Collection[tuple[str, str]], had: Collection[tuple[str, str]]) -> tuple[list[str], list[str]]:
+    """The problem of operators that time did not reach, and a note on suites; given as operators with suites."""
+    reached = {op for op, _ in had}
+    ops = dict.fromkeys(op for op, _ in due if op not in reached)
+    suites = dict.fromkeys(suite for op, suite in due if op in reached and (op, suite) not in had)
+    return (
+        [f"The time was up before these operators had a turn: {', '.join(ops)}. Allow more with --time."] * bool(ops),
+        [f"The time was up before every operator had a turn in these suites: {', '.join(suites)}."] * bool(suites),
+    )
+
+
+def unsupported_operators(tallies: Sequence[Tally]) -> list[str]:
+    """For each backend, a note that names the operators of which it supported no case."""
+    notes = []
+    for backend in dict.fromkeys(tally.backend for tally in tallies):
+        own = [tally for tally in tallies if tally.backend == backend and "+" not in tally.op]
+        # Where there are valid cases, only those tell: a chain may fail in another of its operators.
+        own = [tally for tally in own if tally.suite == "valid"] or own
+        tested = {tally.op for tally in own if tally.passed or tally.known or tally.new}
+        if ops := sorted({tally.op for tally in own if tally.unsupported} - tested):
+            notes.append(f"{backend} supported no case of {', '.join(ops)}.")
+    return notes

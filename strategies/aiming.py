@@ -1,0 +1,64 @@
+"""Drawing cases that have wanted features, however rare those are."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from .draft import Draft
+from .source import Seeded, Source
+from .steering import Bold
+
+_POOL = 600  # cases drawn blind, and looked through for every aim
+_VARIATIONS = 6  # that may be drawn for each case that is wanted
+_PARENTS = 40
+
+
+class _Replayed(Bold):
+    """Makes the given choices again, and then new ones."""
+
+    def __init__(self, fresh: Source, choices: list[int]) -> None:
+        self._fresh, self._given, self.choices = fresh, iter(choices), list[int]()
+
+    def below(self, limit: int) -> int:
+        choice = next(self._given, -1)
+        self.choices.append(choice if 0 <= choice < limit else self._fresh.below(limit))
+        return self.choices[-1]
+
+
+class _Drawn(NamedTuple):
+    draft: Draft
+    choices: list[int]
+
+
+class Aim:
+    """Finds cases among many drawn ones, and where those are too few, varies the choices behind the nearest."""
+
+    def __init__(self, draw: Callable[[Source], Draft], *seed: object) -> None:
+        self._draw, self._fresh = draw, Seeded("aim", *seed)
+        self._pool = [self._drawn([]) for _ in range(_POOL)]
+
+    def drafts(self, distance: Callable[[Draft], int], count: int) -> list[Draft]:
+        """Up to `count` cases at distance 0. The distance is the number of wishes that a case does not meet."""
+        return list(islice(self._hits(distance, count), count))
+
+    def _hits(self, distance: Callable[[Draft], int], count: int) -> Iterator[Draft]:
+        nearest, parents, seen = 2**30, list[_Drawn](), set[bytes]()
+        for tried in range(_POOL + _VARIATIONS * count):
+            drawn = self._pool[tried] if tried < _POOL else self._varied(self._fresh.pick(parents[-_PARENTS:]))
+            if (far := distance(drawn.draft)) < nearest:
+                nearest, parents = far, []
+            if far == nearest:
+                parents.append(drawn)
+            if far == 0 and (digest := drawn.draft.case.digest()) not in seen:
+                seen.add(digest)
+                yield drawn.draft
+
+    def _varied(self, parent: _Drawn) -> _Drawn:
+        choices = list(parent.choices)
+        for _ in range(self._fresh.integer(1, 2 + len(choices) // 6)):
+            choices[self._fresh.below(len(choices))] = -1
+        return self._drawn(choices)
+
+    def _drawn(self, choices: list[int]) -> _Drawn:
+        source = _Replayed(self._fresh, choices)
+        return _Drawn(self._draw(source), source.choices)
