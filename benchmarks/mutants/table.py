@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import mean, median
 
+from opsieve.conformance.results import Finding
+
 from .faults import MUTANTS
 from .trial import Trial, input_elements
 
-MEDIAN_SECONDS, FINDINGS_PER_FAULT = 2.0, 1.5
+MEDIAN_SECONDS, FINDINGS_PER_FAULT, MOST_FINDINGS = 2.0, 1.2, 3
 
 METHOD = """\
 Each search has the default budget, every suite and one job, and is restricted with `--op` to the mutant's operators.
@@ -22,14 +24,22 @@ def render(trials: Sequence[Trial]) -> str:
     heads = ["Mutant", "Fault", "Operators", "Caught", "Cases", "Seconds", "Whole run", "Findings", "Shrunk", "Witness"]
     parts = [
         METHOD,
-        _table(heads, map(_row, groups.values())),
-        _table(["Measure", "Result", "Target", "Met"], _summary(groups)),
+        table(heads, map(_row, groups.values())),
+        table(["Measure", "Result", "Target", "Met"], _summary(groups)),
     ]
     return "\n\n".join([*parts, *_remarks(groups)])
 
 
-def _table(heads: list[str], rows: Iterable[list[str]]) -> str:
+def table(heads: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (heads, ["---"] * len(heads), *rows))
+
+
+def met(holds: bool) -> str:
+    return "yes" if holds else "NO"
+
+
+def describe(finding: Finding) -> str:
+    return f"{finding.op}, {finding.suite}, {finding.kind}: `{' '.join(finding.trigger) or 'always'}`"
 
 
 def _row(trials: list[Trial]) -> list[str]:
@@ -48,9 +58,6 @@ def _row(trials: list[Trial]) -> list[str]:
 
 
 def _summary(groups: dict[str, list[Trial]]) -> Iterator[list[str]]:
-    def met(holds: bool) -> str:
-        return "yes" if holds else "NO"
-
     always = sum(all(trial.caught for trial in trials) for trials in groups.values())
     share = f"{always} of {len(groups)} ({always / len(groups):.1%})"
     yield ["Mutants caught on every seed", share, "all", met(always == len(groups))]
@@ -68,6 +75,8 @@ def _summary(groups: dict[str, list[Trial]]) -> Iterator[list[str]]:
             f"at most {FINDINGS_PER_FAULT:g}",
             met(findings <= FINDINGS_PER_FAULT),
         ]
+        most = max(len(trial.findings) for trial in caught)
+        yield ["Most findings for one fault", str(most), f"at most {MOST_FINDINGS}", met(most <= MOST_FINDINGS)]
         yield ["Median cases to the first catch", f"{median(trial.cases for trial in caught):,.0f}", "", ""]
         yield [
             "Median input elements, shrunk",
@@ -85,8 +94,5 @@ def _remarks(groups: dict[str, list[Trial]]) -> Iterator[str]:
             yield f"{name} could not be run on seed {broken.seed}:\n\n```\n{broken.problem.strip()}\n```"
         worst = max(trials, key=lambda trial: len(trial.findings))
         if len(worst.findings) > 1:
-            lines = [
-                f"- {each.op}, {each.suite}, {each.kind}: `{' '.join(each.trigger) or 'always'}`"
-                for each in worst.findings
-            ]
+            lines = [f"- {describe(finding)}" for finding in worst.findings]
             yield "\n".join([f"{name} gave {len(lines)} findings on seed {worst.seed}:", "", *lines])

@@ -23,6 +23,7 @@ from benchmarks.mutants import __main__ as runner  # noqa: E402
 from benchmarks.mutants import backend  # noqa: E402
 from benchmarks.mutants.faults import MUTANTS  # noqa: E402
 from benchmarks.mutants.mutant import Runtime  # noqa: E402
+from benchmarks.mutants.table import render  # noqa: E402
 from benchmarks.mutants.trial import Stopwatch, Trial  # noqa: E402
 
 
@@ -93,8 +94,17 @@ def test_an_escape_on_one_seed_fails_the_benchmark(monkeypatch):
     result = CliRunner().invoke(runner.main, ["--seeds", "2", "--jobs", "1", "--only", "PadSkipsEmptyInput"])
     assert result.exit_code == 1
     assert "| PAD | 1/2 | 500 | 0.25 | 1.0 | 2.0 | 3 | 0 |" in result.stdout
-    assert "| Findings per fault | 2.00 | at most 1.5 | NO |" in result.stdout
+    assert "| Findings per fault | 2.00 | at most 1.2 | NO |" in result.stdout
+    assert "| Most findings for one fault | 2 | at most 3 | yes |" in result.stdout
     assert "PadSkipsEmptyInput escaped on seed 2." in result.stdout
+
+
+def test_one_fault_with_four_findings_misses_its_target_though_the_mean_is_met():
+    finding = Finding("backend", "PAD", "valid", "crash", ("input.empty",), False, "findings/one")
+    counts = [4] + [1] * 19
+    text = render([Trial("PadSkipsEmptyInput", seed, (finding,) * n, (1,) * n) for seed, n in enumerate(counts)])
+    assert "| Findings per fault | 1.15 | at most 1.2 | yes |" in text
+    assert "| Most findings for one fault | 4 | at most 3 | NO |" in text
 
 
 def test_an_unknown_name_is_a_usage_error():
