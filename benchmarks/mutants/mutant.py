@@ -1,7 +1,6 @@
 """What a mutant is, and the interpreter that it runs in."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import NamedTuple, TypeVar
 
 from opsieve.model import Array, Case
@@ -10,7 +9,7 @@ from opsieve.runtime import Interpreter
 from opsieve.runtime.execution import Arena
 from opsieve.runtime.kernel import Kernel
 from opsieve.runtime.kernels import KERNELS
-from opsieve.runtime.loader import Program
+from opsieve.runtime.loader import Program, Registry
 from opsieve.runtime.planner import plan_memory
 
 
@@ -42,7 +41,11 @@ class Mutant(NamedTuple):
     description: str
     ops: tuple[str, ...]  # the operators that the search is restricted to
     witness: Case  # a case that shows the fault; the search never sees it
-    load: Callable[[bytes], Interpreter]
+    runtime: type[Runtime]
+    kernels: Registry  # the faulty ones alone
+
+    def load(self, model: bytes) -> Interpreter:
+        return self.runtime(model, kernels={**KERNELS, **self.kernels}) if self.kernels else self.runtime(model)
 
 
 MUTANTS: dict[str, Mutant] = {}
@@ -57,13 +60,9 @@ def mutant(ops: str, witness: Case) -> Callable[[Faulty], Faulty]:
         name, names = faulty.__name__, tuple(ops.split())
         if name in MUTANTS:
             raise ValueError(f"two mutants are named {name}")
-        load: Callable[[bytes], Interpreter]
-        if issubclass(faulty, Kernel):
-            replaced = {op: faulty for op in names if issubclass(faulty, KERNELS[op])}
-            load = partial(Runtime, kernels={**KERNELS, **replaced})
-        else:
-            load = faulty
-        MUTANTS[name] = Mutant(name, faulty.__doc__ or "", names, witness, load)
+        runtime = faulty if issubclass(faulty, Runtime) else Runtime
+        kernels = {op: faulty for op in names if issubclass(faulty, KERNELS[op])}
+        MUTANTS[name] = Mutant(name, faulty.__doc__ or "", names, witness, runtime, kernels)
         return faulty
 
     return register

@@ -52,16 +52,21 @@ def input_elements(case: Case) -> int:
     return max(sum(array.size for array in feed) for feed in case.feeds)
 
 
+def search_settings(backend: str, ops: tuple[str, ...], seed: int, folder: Path) -> Settings:
+    """One job and the default budget, with the output, the profile and the corpus in `folder`."""
+    # An operator gets no more valid cases than it does in a run of all of them.
+    settings = Settings(seed=seed, least_cases=0, jobs=1, shipped_profiles=False)
+    paths = {"out": folder / "out", "profile": folder / "profile.toml", "corpus": folder / "corpus"}
+    return settings.updated(backends=(backend,), ops=ops, **paths)
+
+
 def run_trial(name: str, seed: int) -> Trial:
     watch = Stopwatch()
     with TemporaryDirectory(prefix="opsieve-mutant-") as folder:
-        out = Path(folder)
-        # An operator gets no more valid cases than it does in a run of all of them.
-        settings = Settings(seed=seed, least_cases=0, jobs=1, out=out, profile=out / "none", shipped_profiles=False)
-        settings = settings.updated(backends=(f"py:{__package__}.backend:{name}",), ops=MUTANTS[name].ops)
+        settings = search_settings(f"py:{__package__}.backend:{name}", MUTANTS[name].ops, seed, Path(folder))
         try:
             report = check(settings, watch)
-            elements = tuple(input_elements(load_case(out / finding.case).case) for finding in report.findings)
+            elements = tuple(input_elements(load_case(settings.out / each.case).case) for each in report.findings)
         except Exception:  # one broken run must not cost the others their results
             return Trial(name, seed, problem=traceback.format_exc())
     if report.interrupted:

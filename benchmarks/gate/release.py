@@ -1,0 +1,41 @@
+"""A release of the backend under test: the faults that are planted in it."""
+
+from functools import cache
+from typing import NamedTuple
+
+from opsieve.runtime.kernels import KERNELS
+from opsieve.runtime.loader import Registry
+
+from ..mutants.backend import Served
+from ..mutants.faults import MUTANTS
+from ..mutants.mutant import Runtime
+from .symptoms import Backend
+from .worsening import Worsened, Worsening
+
+RELEASE_VARIABLE = "OPSIEVE_GATE_RELEASE"  # holds a `Release` as JSON, for the backend's processes
+
+
+class Release(NamedTuple):
+    faults: tuple[str, ...]  # the mutants' names, oldest first
+    worsening: Worsening | None = None
+
+    def backend(self) -> Backend:
+        served = Served(_runtime_with(self.faults))
+        return Worsened(served, self.worsening) if self.worsening else served
+
+
+@cache
+def _runtime_with(faults: tuple[str, ...]) -> type[Runtime]:
+    """One interpreter with all the faults, by multiple inheritance. Where two replace one method, the newer wins."""
+    mutants = [MUTANTS[name] for name in reversed(faults)]
+    planted = {
+        op: type(op, tuple(each.kernels[op] for each in mutants if op in each.kernels), {})
+        for mutant in mutants
+        for op in mutant.kernels
+    }
+
+    class WithKernels(Runtime):
+        def __init__(self, model: bytes, kernels: Registry = KERNELS) -> None:
+            super().__init__(model, kernels={**kernels, **planted})
+
+    return type("Planted", (*(each.runtime for each in mutants if each.runtime is not Runtime), WithKernels), {})
