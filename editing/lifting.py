@@ -66,6 +66,12 @@ def singles(draft: Draft) -> list[Draft]:
     return first + second + both
 
 
+def invocations(draft: Draft) -> list[Draft]:
+    """Each invocation alone, of a draft whose second differs from its first."""
+    both = (draft.rulings or [], draft.second) if draft.second else ()
+    return [replace(draft, repeat="once", calls=tuple(ruling.call for ruling in each)) for each in both]
+
+
 def only(draft: Draft, kept: Collection[int]) -> Draft:
     """The chain with just these calls. What the others computed is fed instead."""
     steps = {old: new for new, old in enumerate(sorted(kept))}

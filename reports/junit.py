@@ -64,6 +64,8 @@ def _tests(report: Report, out: Path) -> Iterator[_Test]:
         yield from (_of_item(item, report) for item in report.items if item.outcome not in ("failed", "still failing"))
     else:
         yield from (_of_tally(tally) for tally in report.tallies if not tally.new)
+    if report.notes:
+        yield _Test(_OWN_SUITE, report.command, "notes", "skipped", report.notes[-1], "\n".join(report.notes))
     for number, problem in enumerate(report.problems, 1):
         yield _Test(_OWN_SUITE, report.command, f"problem {number}", "error", problem, problem)
     if report.interrupted:

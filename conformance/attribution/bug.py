@@ -54,6 +54,18 @@ class Example(NamedTuple):
         return kind == "refused", kind == "accepted-invalid", self.telling, size
 
 
+class Pin(NamedTuple):
+    """A case that carries a bug's trigger, and has passed or only been refused."""
+
+    case: Case
+    refusal: frozenset[str] | None = None  # the lines of the message
+
+    def holds(self, result: Result) -> bool:
+        if result.outcome == "refused":
+            return self.refusal is not None and message_lines(result.message) <= self.refusal
+        return not result.kind
+
+
 @dataclass(eq=False)
 class Bug:
     """An entry of a profile, or something that this run has found."""
@@ -66,8 +78,9 @@ class Bug:
     limit: bool = False  # what it explains counts as unsupported
     entry: int | None = None  # its place in the profile
     alive: bool = True  # False once an entry's stored case is seen to pass
-    pins: dict[bytes, Case] = field(default_factory=dict)  # by digest: cases that carry the trigger, but passed
+    pins: dict[bytes, Pin] = field(default_factory=dict)  # by the digest of the case
     mapped: bool = False
+    loose: bool = False  # most cases that were aimed at the trigger passed, so no features describe the bug
     displaces: str = ""  # the trigger of the entry whose stored or pinned cases show it
 
     # The evidence.
@@ -137,7 +150,7 @@ class Bug:
             and (site.suite == self.suite or self.only_turns_down)
             and symptom in self.symptoms
             and (symptom != "refusal" or self._has_said(message_lines(result.message)))
-            and not (self.pins and site.case.digest() in self.pins)
+            and not (self.pins and (pin := self.pins.get(site.case.digest())) and not pin.holds(result))
         )
 
     def covers(self, other: "Bug") -> bool:

@@ -8,9 +8,10 @@ from itertools import combinations
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import is_label
 from .bug import ANY, Bug
-from .trigger import REFUSED_ALONE, UNREPEATABLE, Trigger
+from .trigger import OBSERVED
 
 _OWN_CIRCUMSTANCES = tuple(name for spec in SPECS.values() for name in spec.circumstances)
+_SHAPED_AT_RUN_TIME = {"params.runtime", "shape.dynamic"}
 
 
 def joinable(bug: Bug, others: Sequence[Bug]) -> Iterator[tuple[Bug, Sequence[Bug]]]:
@@ -22,8 +23,10 @@ def joinable(bug: Bug, others: Sequence[Bug]) -> Iterator[tuple[Bug, Sequence[Bu
                 yield wide.blank(), [other]
     alike = [other for other in others if are_alike(bug, other)]
     for other in alike:
+        whole = common(bug, other)
+        if bug.loose and other.loose and _is_distinctive(whole, (bug, other)):
+            yield whole, [other]
         if either := _alternatives(bug, other):
-            whole = common(bug, other)
             yield replace(whole, trigger=whole.trigger.plus(either)), [other]
     triples = [(reduce(common, pair, bug), pair) for pair in combinations(alike, 2)]
     for whole, pair in sorted(triples, key=lambda each: -len(each[0].trigger.certain) - len(each[0].operators)):
@@ -35,13 +38,14 @@ def are_alike(a: Bug, b: Bug) -> bool:
     """Whether the two have the same place and a symptom in common, and differ only in what they need."""
     same_place = a.suite == b.suite != "invalid" and (a.op == b.op or (a.is_chain and b.is_chain))
     same_symptom = bool(a.symptoms & b.symptoms) and a.only_turns_down == b.only_turns_down
-    return same_place and same_symptom and not {a.trigger, b.trigger} & {UNREPEATABLE, REFUSED_ALONE}
+    return same_place and same_symptom and {a.trigger, b.trigger}.isdisjoint(OBSERVED)
 
 
 def common(a: Bug, b: Bug) -> Bug:
     """The bug that needs only what both need, without evidence."""
     op = "+".join(name if name in b.operators else ANY for name in a.op.split("+"))
-    return replace(a.blank(), op=fewest_wildcards(op), trigger=a.trigger.common(b.trigger), mapped=False, pins={})
+    trigger = a.trigger.common(b.trigger)
+    return replace(a.blank(), op=fewest_wildcards(op), trigger=trigger, mapped=False, loose=False, pins={})
 
 
 def fewest_wildcards(op: str) -> str:
@@ -53,9 +57,12 @@ def _takes_in(wide: Bug, narrow: Bug) -> bool:
     if not wide.spans(narrow) or wide.displaces != narrow.displaces:
         return False
     if not wide.trigger.terms:  # it spans everything, and that says nothing about a bug that needs more
-        return wide.symptoms >= narrow.symptoms and not narrow.trigger.telling and not narrow.trigger.dtypes
-    # A fault may also show as a refusal, as a wrong shape does that a later check catches. The reverse is not so.
-    return narrow.only_turns_down or not wide.only_turns_down
+        return wide.symptoms >= narrow.symptoms and (narrow.loose or not _is_distinctive(narrow))
+    if wide.only_turns_down and not narrow.only_turns_down:
+        # A wrong shape is refused where it can be checked against the declared one, and else it gets through.
+        unchecked = _SHAPED_AT_RUN_TIME & narrow.trigger.certain - wide.trigger.certain
+        return bool(unchecked) and not wide.trigger.is_limit and not narrow.signals
+    return True
 
 
 def _alternatives(a: Bug, b: Bug) -> frozenset[str] | None:
@@ -72,6 +79,8 @@ def _alternatives(a: Bug, b: Bug) -> frozenset[str] | None:
 def _family(feature: str) -> str:
     if feature.endswith("put.empty"):
         return "empty"
+    if feature in ("chain.fan-out", "chain.exposed"):
+        return "read again"
     if is_label(feature) or feature.startswith(("index.", "data.awkward.", "fill.awkward.")):
         return feature.rpartition(".")[0]
     return "circumstance" if feature.startswith(_OWN_CIRCUMSTANCES) else ""
@@ -83,10 +92,12 @@ def _is_shown_thrice(whole: Bug, bugs: Sequence[Bug]) -> bool:
     A third shows that the common part fails without either. Triggers that have never passed state their bugs exactly,
     and so they stay apart.
     """
-    if whole.trigger.telling:
-        return any(bug.passes for bug in bugs)
-    return all(bug.passes and not _distinctive(bug.trigger) for bug in bugs)
+    if _is_distinctive(whole, bugs):
+        return whole.is_chain or any(bug.passes for bug in bugs)
+    return all(bug.passes and not _is_distinctive(bug) for bug in bugs)
 
 
-def _distinctive(trigger: Trigger) -> bool:
-    return bool(trigger.telling or trigger.dtypes)
+def _is_distinctive(bug: Bug, parts: Sequence[Bug] = ()) -> bool:
+    """Whether the trigger has a telling feature or dtypes. Dtypes that were pooled from its parts say nothing."""
+    dtypes = bug.trigger.dtypes
+    return bool(bug.trigger.telling or (dtypes and any(dtypes == part.trigger.dtypes for part in parts or [bug])))

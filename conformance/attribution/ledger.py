@@ -56,7 +56,8 @@ class Ledger:
         for part in parts[1:]:
             home.take(part)
         if (home.op, home.trigger) != (whole.op, whole.trigger):
-            home.op, home.trigger, home.mapped, home.pins = whole.op, whole.trigger, whole.mapped, whole.pins
+            home.op, home.trigger = whole.op, whole.trigger
+            home.mapped, home.loose, home.pins = whole.mapped, whole.loose, whole.pins
         return self.add(home)
 
     def exchange(self, old: Sequence[Bug], new: Sequence[Bug]) -> None:

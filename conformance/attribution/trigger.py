@@ -83,6 +83,7 @@ class Trigger:
 # Two features that no case shows by itself: they are observed while a failure is diagnosed.
 UNREPEATABLE = Trigger(("invoke.unrepeatable",))
 REFUSED_ALONE = Trigger(("chain.refused-alone",))
+OBSERVED = (UNREPEATABLE, REFUSED_ALONE)
 
 
 def _certain(term: str) -> frozenset[str]:

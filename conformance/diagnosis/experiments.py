@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from ...editing.shrinking import by_features, descend
 from ...strategies.draft import Draft
-from ..attribution.bug import Site
+from ..attribution.bug import Bug, Site
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import symptom_of
 from ..judging import Result, Runner, Trial
@@ -31,9 +31,9 @@ class Failing(NamedTuple):
 class Experiments:
     def __init__(self, run: Runner, ledger: Ledger) -> None:
         self.run_all, self.ledger = run, ledger
-        # By operator, the features of the cases that gave an answer, and of those that gave the right one.
-        self.answered: dict[str, set[frozenset[str]]] = defaultdict(set)
-        self.passed: dict[str, set[frozenset[str]]] = defaultdict(set)
+        # By suite and operator, the features of the cases that gave an answer, and of those that gave the right one.
+        self.answered: dict[tuple[str, str], set[frozenset[str]]] = defaultdict(set)
+        self.passed: dict[tuple[str, str], set[frozenset[str]]] = defaultdict(set)
         self.clean: deque[Draft] = deque(maxlen=100)  # the last cases that passed and carried no trigger
 
     def run(self, draft: Draft, fresh: bool = False) -> Result:
@@ -42,15 +42,15 @@ class Experiments:
         return result
 
     def record(self, draft: Draft, result: Result) -> None:
-        op = draft.calls[0].op if len(draft.calls) == 1 else "+"
+        place = _place(Site.of_draft(draft))
         if result.outcome == "passed":
-            self.passed[op].add(draft.features)
+            self.passed[place].add(draft.features)
         if result.answered:
-            self.answered[op].add(draft.features)
+            self.answered[place].add(draft.features)
 
-    def contrary(self, op: str, *, refusal: bool) -> set[frozenset[str]]:
+    def contrary(self, where: Site | Bug, *, refusal: bool) -> set[frozenset[str]]:
         """The features of the cases that speak against a refusal, or against a fault."""
-        return (self.answered if refusal else self.passed)["+" if "+" in op else op]
+        return (self.answered if refusal else self.passed)[_place(where)]
 
     def attempts(self, trial: Trial) -> Iterator[Result]:
         """Each in a fresh worker, which no failing case can have corrupted, and with the full time limit.
@@ -104,6 +104,10 @@ class Experiments:
             if confirmed and are_like(confirmed[0], failing.result):
                 return Failing(draft, *confirmed, attempt.fresh)
         return failing
+
+
+def _place(where: Site | Bug) -> tuple[str, str]:
+    return where.suite, "+" if "+" in where.op else where.op
 
 
 def are_like(result: Result, like: Result) -> bool:

@@ -6,12 +6,14 @@ from functools import cache
 from itertools import islice
 
 from ...editing.edits import neighbours, telling_features, with_dtype
+from ...editing.lifting import invocations
 from ...editing.moves import quantized, retyped, with_axis, with_index_type
 from ...model.dtypes import DTYPES, QUANTIZABLE
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label
 from ...strategies.draft import Draft
 from ...strategies.valid import dullest
+from ..attribution.bug import Site
 from ..attribution.trigger import LIMIT_FEATURES, Trigger
 from ..comparison import difference
 from .experiments import Experiments, Failing, Probe
@@ -24,11 +26,13 @@ def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
     draft, probe, refusal = plainest.draft, experiments.prober(plainest), plainest.result.turned_down
     needed = {feature for feature in draft.features if not is_label(feature)} - _inherent(draft)
     needed = _without_spellings(draft, _without_accidents(draft, needed, probe), probe)
-    if draft.second:  # what was kept from the first call is the bug; the rest only makes it show
+    if draft.second:
+        if not refusal and any(experiments.run(alone, fresh=True).kind for alone in invocations(draft)):
+            return Trigger.of(needed)  # what is refused alone gets through here
         return _of_invocations(plainest, needed, probe)
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
     unquantized = _unquantized(draft, dtypes, probe)
-    passes = experiments.contrary("+".join(call.op for call in draft.calls), refusal=refusal)
+    passes = experiments.contrary(Site.of_draft(draft), refusal=refusal)
     # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
     limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}
     is_limit = refusal and bool(limits or dtypes) and not any(map(Trigger.of(limits, dtypes, ranks).matches, passes))
@@ -54,6 +58,7 @@ def _inherent(draft: Draft) -> frozenset[str]:
 
 
 def _of_invocations(plainest: Failing, needed: set[str], probe: Probe) -> Trigger:
+    """What was kept from the first invocation is the bug; the rest only makes it show."""
     draft = plainest.draft
     kept = {f for f in needed if f.startswith(("invoke.", "shape.", "params.runtime", "index."))}
     other = replace(draft, repeat="resized" if draft.repeat == "new-params" else "new-params")

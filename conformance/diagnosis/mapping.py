@@ -4,7 +4,7 @@ Cases are aimed at the trigger, and at the trigger less each term. They go throu
 inside adds a symptom, and one outside widens the trigger or is another bug. The passes inside become pins.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -16,7 +16,7 @@ from ...strategies.suites import drawer, unit_drafts
 from ..attribution.bug import ANY, Bug, Site
 from ..attribution.joining import are_alike, common, fewest_wildcards
 from ..attribution.ledger import Ledger
-from ..attribution.trigger import REFUSED_ALONE, UNREPEATABLE
+from ..attribution.trigger import OBSERVED
 from ..judging import Runner
 from .pinning import choose_pins
 from .triage import Triage
@@ -28,7 +28,7 @@ _MAX_MAPS = 40  # for one operator; a trigger that changes is mapped again
 
 
 def needs_mapping(bug: Bug) -> bool:
-    observed = bug.trigger in (UNREPEATABLE, REFUSED_ALONE)  # no case can be aimed at these
+    observed = bug.trigger in OBSERVED  # no case can be aimed at these
     return not (bug.known or bug.limit or bug.mapped or bug.displaces or observed)
 
 
@@ -47,7 +47,9 @@ def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str]) -> None:
             break
     for bug in own():
         if bug in unmapped and not bug.signals:  # beside a stray access, a case may pass by luck
-            bug.pins = choose_pins(run, [draft for draft in mapper.passed if mapper.carries_only(draft, bug)])
+            bug.pins = choose_pins(run, mapper.only_of(bug, mapper.passed))
+            if not bug.only_turns_down:
+                bug.pins |= choose_pins(run, mapper.only_of(bug, mapper.refused), refused=True)
         bug.mapped = True
 
 
@@ -57,6 +59,7 @@ class _Mapper:
         self.triage = Triage(run, ledger, explore=False)
         self.passed: list[Draft] = []
         self.failed: list[Draft] = []
+        self.refused: list[Draft] = []  # some of those that failed
         self._aims: dict[tuple[str, str], Aim] = {}
         self._tried: set[bytes] = set()
         self._narrowed: set[Bug] = set()
@@ -64,14 +67,14 @@ class _Mapper:
     def map(self, bug: Bug) -> None:
         bug.mapped = True
         if bug.suite == "invalid":
-            drafts = unit_drafts("invalid", bug.op, (), 0, 0, _INVALID)
-            self._try([draft for draft in drafts if bug.is_carried_by(Site.of_draft(draft))])
+            self._try(_carrying(bug, unit_drafts("invalid", bug.op, (), 0, 0, _INVALID)))
             return
         plain_limit = bug.only_turns_down and bug.trigger.is_limit and not bug.passes
         self._try(self._aimed(bug, _FOR_LIMIT if plain_limit else _INSIDE))
         if bug in self.ledger and bug.mapped and bug not in self._narrowed:
             self._narrowed.add(bug)
             self._narrow(bug)
+        bug.loose = len(_carrying(bug, self.passed)) > len(_carrying(bug, self.failed))
         for wider in _widenings(bug):
             if bug in self.ledger and bug.mapped:  # or else it has changed, and is mapped anew
                 self._try(self._aimed(wider, _FOR_LIMIT if plain_limit else _OUTSIDE))
@@ -91,20 +94,18 @@ class _Mapper:
                     return True
         return False
 
-    def carries_only(self, draft: Draft, bug: Bug) -> bool:
-        return {each for each in self.ledger.carried_by(draft) if not each.limit} == {bug}
+    def only_of(self, bug: Bug, drafts: list[Draft]) -> list[Draft]:
+        """Those that carry this bug's trigger, and no other bug's."""
+        return [draft for draft in drafts if {b for b in self.ledger.carried_by(draft) if not b.limit} == {bug}]
 
     def _ever_passes(self, bug: Bug) -> bool:
-        contrary = self.triage.experiments.contrary(bug.op, refusal=bug.only_turns_down)
+        contrary = self.triage.experiments.contrary(bug, refusal=bug.only_turns_down)
         wrong = "wrong answer" in bug.symptoms and "output.empty" not in bug.trigger.certain
         return any(bug.trigger.matches(each) and not (wrong and "output.empty" in each) for each in contrary)
 
     def _narrow(self, bug: Bug) -> None:
         """Add the feature that every failure has and most passes lack. A failure without it takes it out again."""
-        failed, passed = (
-            [draft.features for draft in drafts if bug.is_carried_by(Site.of_draft(draft))]
-            for drafts in (self.failed, self.passed)
-        )
+        failed, passed = ([draft.features for draft in _carrying(bug, each)] for each in (self.failed, self.passed))
         if bug.example and len(failed) >= _FOR_LIMIT and not bug.is_chain:
             shared = judge(bug.example.case).features.intersection(*failed)
             lacking = {feature: sum(feature not in each for each in passed) for feature in sorted(shared)}
@@ -142,9 +143,15 @@ class _Mapper:
                 standing = self.triage.settle(draft, result)
                 if standing in ("passed", "new"):
                     (self.passed if standing == "passed" else self.failed).append(draft)
+                if result.outcome == "refused":
+                    self.refused.append(draft)
                 signals, hangs = signals + result.by_signal, hangs + (result.kind == "hang")
                 if signals >= _MAX_SIGNALS or hangs >= _MAX_HANGS:
                     return
+
+
+def _carrying(bug: Bug, drafts: Iterable[Draft]) -> list[Draft]:
+    return [draft for draft in drafts if bug.is_carried_by(Site.of_draft(draft))]
 
 
 def _widenings(bug: Bug) -> Iterator[Bug]:

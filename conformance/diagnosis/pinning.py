@@ -1,4 +1,4 @@
-"""Pins: cases that carry a bug's trigger and pass. A trigger is often wider than its bug, and they guard the gap."""
+"""Pins: a trigger is often wider than its bug, and cases inside it that pass, or are only refused, guard the gap."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,27 +7,30 @@ from ...model import Case
 from ...oracle.vocabulary import essentials, is_label
 from ...strategies.draft import Draft
 from ...strategies.steering import Coverage
-from ..attribution.bug import Bug, Example, Site
+from ..attribution.bug import Bug, Example, Pin, Site
 from ..attribution.ledger import Ledger
-from ..attribution.symptoms import symptom_of
+from ..attribution.symptoms import message_lines, symptom_of
 from ..judging import HASTY_HANG, Judged, Result, Runner
 from .experiments import Experiments
 
-MAX_PINS = 128
+MAX_PINS, MAX_REFUSED_PINS = 128, 16
 MAX_PIN_BYTES = 2**16
 _MAX_CONFIRMED = 12  # broken pins of one entry; a few say as much as all
 
 
-def choose_pins(run: Runner, passed: Sequence[Draft]) -> dict[bytes, Case]:
-    """Those that show a new pair of features go first. Each must pass again, run as later runs will run it."""
+def choose_pins(run: Runner, drafts: Sequence[Draft], *, refused: bool = False) -> dict[bytes, Pin]:
+    """Those that show a new pair of features go first. Each is run again, as later runs will run it."""
     seen, novel, others = Coverage(), list[Draft](), list[Draft]()
-    for draft in passed:
+    for draft in drafts:
         if len(draft.case.model()) + sum(x.nbytes for feed in draft.case.feeds for x in feed) <= MAX_PIN_BYTES:
             (novel if seen.is_new(draft.features) else others).append(draft)
             seen.add(draft.features)
-    chosen = [*novel, *others][:MAX_PINS]
-    results = run(chosen, fresh=True)
-    return {each.case.digest(): each.case for each, r in zip(chosen, results, strict=True) if r.outcome == "passed"}
+    chosen = [*novel, *others][: MAX_REFUSED_PINS if refused else MAX_PINS]
+    return {
+        draft.case.digest(): Pin(draft.case, message_lines(result.message) if refused else None)
+        for draft, result in zip(chosen, run(chosen, fresh=bool(chosen)), strict=True)
+        if result.outcome == ("refused" if refused else "passed")
+    }
 
 
 class Review(NamedTuple):
@@ -35,19 +38,19 @@ class Review(NamedTuple):
 
     stored: Example | None  # its stored case, if that still fails
     broken: list[Example]  # pins that fail repeatably
-    intact: list[frozenset[str]]  # the features of the pins that pass
+    intact: list[frozenset[str]]  # the features of the pins that hold
 
 
 def review(run: Runner, bug: Bug, stored: Case | None, with_pins: bool) -> Review:
     experiments = Experiments(run, Ledger())
     failure = stored and _still_failing(experiments, bug, Judged.of(stored))
-    pins = [Judged.of(case) for case in bug.pins.values()] if with_pins and (failure or not stored) else []
-    broken, intact = list[Example](), []
-    for pin, result in zip(pins, run(pins, fresh=bool(pins)), strict=True):
-        if result.outcome == "passed":
-            intact.append(pin.verdict.features)
-        elif result.kind and len(broken) < _MAX_CONFIRMED and (confirmed := experiments.confirm(pin, result)):
-            broken += [Example(pin.case, confirmed[0])] if confirmed[0].kind else []
+    pins = list(bug.pins.values()) if with_pins and (failure or not stored) else []
+    trials, broken, intact = [Judged.of(pin.case) for pin in pins], list[Example](), []
+    for pin, trial, result in zip(pins, trials, run(trials, fresh=bool(pins)), strict=True):
+        if pin.holds(result):
+            intact.append(trial.verdict.features)
+        elif len(broken) < _MAX_CONFIRMED and (confirmed := experiments.confirm(trial, result)):
+            broken += [] if pin.holds(confirmed[0]) else [Example(pin.case, confirmed[0])]
             if result.kind == "hang":
                 break
     return Review(Example(stored, failure) if stored and failure else None, broken, intact)

@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from ...editing.edits import telling_features
-from ...editing.lifting import singles
+from ...editing.lifting import invocations, singles
 from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft
 from ..attribution.bug import ANY, Bug, Example, Site
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import symptom_of
-from ..attribution.trigger import REFUSED_ALONE, UNREPEATABLE, Trigger
+from ..attribution.trigger import OBSERVED, REFUSED_ALONE, UNREPEATABLE, Trigger
 from ..judging import HASTY_HANG, Result, Runner
 from .experiments import Experiments, Failing
 from .infer_trigger import infer_trigger
@@ -158,9 +158,7 @@ class Triage:
 
     def _prerequisite_fails(self, draft: Draft, whole: Result) -> bool:
         """Outputs must be right before gradients can be, and each invocation alone before both together."""
-        invocations = (draft.rulings or [], draft.second) if draft.second else ()
-        parts = [replace(draft, repeat="once", calls=tuple(ruling.call for ruling in each)) for each in invocations]
-        for part in [replace(draft, backward=False)] if draft.backward else parts:
+        for part in [replace(draft, backward=False)] if draft.backward else invocations(draft):
             # A backend may keep the model, and what the last invocation left in it.
             result = self.experiments.run(part, fresh=not draft.backward)
             if result.kind and (whole.turned_down or not result.turned_down):
@@ -217,7 +215,7 @@ class Triage:
 
     def _enter(self, draft: Draft, trigger: Trigger, result: Result) -> None:
         site = Site.of_draft(draft)
-        if trigger in (UNREPEATABLE, REFUSED_ALONE) or site.suite == "invalid":
+        if trigger in OBSERVED or site.suite == "invalid":
             site = _observed(site, trigger)
             for bug in self.ledger.suspects(site, result)[:1]:
                 return self._blame(bug, draft, result)
@@ -230,7 +228,7 @@ class Triage:
             self.blamed.append(bug)
         if result is HASTY_HANG:
             bug.hangs += 1
-        elif bug.is_on(Site.of_draft(draft).op) or bug.trigger in (UNREPEATABLE, REFUSED_ALONE):
+        elif bug.is_on(Site.of_draft(draft).op) or bug.trigger in OBSERVED:
             bug.observe(_example(draft, result))
 
 

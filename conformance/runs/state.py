@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..attribution.bug import Bug, Site
 from ..attribution.ledger import Ledger
-from ..attribution.trigger import UNREPEATABLE
+from ..attribution.trigger import OBSERVED, UNREPEATABLE
 from ..diagnosis.pinning import Review, displacing
 from ..judging import Judged
 from ..results import Gone, Tally
@@ -54,7 +54,7 @@ class BackendState:
         """Enter what the entries' own cases show, and nothing else explains: a broken pin, or a new symptom."""
         found = []
         for bug, review in self.reviews.items():
-            changed = [review.stored] if review.stored and bug.trigger != UNREPEATABLE else []
+            changed = [review.stored] if review.stored and bug.trigger not in OBSERVED else []
             for failures, intact in ((changed, []), (review.broken, review.intact)):
                 if news := [f for f in failures if not self.ledger.suspects(Site.of(*Judged.of(f.case)), f.result)]:
                     found.append(self.ledger.add(displacing(bug, news, intact)))

@@ -1,7 +1,10 @@
 """From a first run to a gate: `accept`, and what later runs make of the profile."""
 
 import shutil
+import subprocess
+import sys
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -104,7 +107,7 @@ def test_accepting_into_a_profile_that_was_typed(start):
     before = read_profile(PROFILE)
     assert opsieve("accept").code == 0
     after, data = read_profile(PROFILE), PROFILE.read_bytes()
-    assert [entry for entry in after if entry.op == "PAD"] == before
+    assert [entry for entry in after if entry.op == "PAD"] == [replace(entry, version=2) for entry in before]
     assert sum(entry.op == "UNPACK" and entry.backends == (planted("changing"),) for entry in after) == 2
     assert start.removeprefix(b"\xef\xbb\xbf") in data
     assert data.count(b"\r\n") == (data.count(b"\n") if b"\r" in start else 0)
@@ -160,3 +163,51 @@ def test_a_finding_of_any_suite_can_be_accepted(name, given):
     ran = check(name, seed=2, **given)
     assert (ran.code, ran.report["gone"]) == (0, [])
     assert ran.total("known") > 0
+
+
+def test_accepts_at_the_same_time_lose_no_entry():
+    report = Path("opsieve-out/report.json").read_text()
+    for name in "abcd":
+        shutil.copytree("opsieve-out", name)
+        Path(name, "report.json").write_text(report.replace(planted("changing"), f"backend-{name}"))
+    processes = [subprocess.Popen([sys.executable, "-m", "opsieve.cli", "accept", name]) for name in "abcd"]
+    assert [process.wait() for process in processes] == [0] * 4
+    assert sorted(entry.backends[0][-1] for entry in read_profile(PROFILE)) == list("aabbccdd")
+
+
+def test_accept_keeps_the_permissions_of_the_profile():
+    PROFILE.touch()
+    PROFILE.chmod(0o664)
+    opsieve("accept")
+    assert (len(read_profile(PROFILE)), PROFILE.stat().st_mode & 0o777) == (2, 0o664)
+
+
+@pytest.mark.parametrize("version", ["3.\\udc80", "3.\\u0000\\u001b", "3.\\\"\\n'''"])
+def test_any_version_gives_valid_toml(version):
+    report = Path("opsieve-out/report.json")
+    report.write_text(report.read_text().replace('"3.1"', f'"{version}"'))
+    assert opsieve("accept").code == 0
+    assert [entry.seen[0][:2] for entry in read_profile(PROFILE) if not entry.limit] == ["3."]
+
+
+VERSION_1 = """\
+version = 1  # ours
+
+# Ticket 7.
+[[known]]
+op = "UNPACK"
+trigger = ["axis.negative"]  # since 2.0
+kinds = ["crash"]
+"""
+
+
+def test_kinds_narrow_an_entry_of_version_1_only_once_accept_has_upgraded_it(monkeypatch):
+    PROFILE.write_text(VERSION_1)
+    monkeypatch.setenv("PLANTED", "axis")
+    assert (check("changing").code, PROFILE.read_text()) == (0, VERSION_1)
+    assert "Upgraded" in opsieve("accept").text
+    upgraded = VERSION_1.replace("version = 1", "version = 2")
+    assert PROFILE.read_text() == upgraded.replace('"crash"', '"crash", "wrong-value"')
+    assert check("changing").code == 0
+    PROFILE.write_text(upgraded)
+    assert check("changing").code == 1

@@ -50,13 +50,14 @@ def test_a_killed_run_resumes_where_it_was():
     with Path("opsieve-out/journal.jsonl").open("a") as journal:
         journal.write('{"unit": ["val')
 
-    other = check("stalls", "--resume", seed=2, **given)
-    assert other.code == 2
-    assert "differs in its seed" in other.text
+    for what, timeout, seed in (("seed", 600, 2), ("timeout", 5, 1)):
+        other = check("stalls", "--resume", "--timeout", timeout, seed=seed, **given)
+        assert other.code == 2
+        assert f"differs in its {what}" in other.text
 
-    unseeded = [word for word in search(planted("stalls"), "--resume", seed=-1, **given) if word not in ("--seed", -1)]
-    resumed = opsieve(*unseeded)
+    words = search(planted("stalls"), "--resume", "--timeout", 600, seed=-1, **given)
+    resumed = opsieve(*(word for word in words if word not in ("--seed", -1)))
     assert not Path("ran-SLICE").exists()
     assert not Path("opsieve-out/journal.jsonl").exists()
     assert resumed.triggers == [["dtype.int16"]]
-    assert resumed.report | {"seconds": 0} == check("stalls", **given).report | {"seconds": 0}
+    assert resumed.report | {"seconds": 0} == check("stalls", "--timeout", 600, **given).report | {"seconds": 0}

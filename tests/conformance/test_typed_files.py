@@ -85,7 +85,7 @@ def test_a_mistake_in_the_settings(right, wrong, message):
         ("[[known]]", "[known]", "line 7.*must start with"),
         ("dtype.bool", "axis.negative", "line 5.*a limit may only name"),
         ('op = "STRIDED_SLICE"', "", "line 7.*op is missing"),
-        ("version = 1", "version = 2\nnovelty = 1", "needs a newer opsieve"),
+        ("version = 1", "version = 3\nnovelty = 1", "needs a newer opsieve"),
     ],
 )
 def test_a_mistake_in_a_profile(right, wrong, message):

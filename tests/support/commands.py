@@ -35,6 +35,10 @@ class Ran(NamedTuple):
         return sorted(finding["trigger"] for finding in self.findings)
 
     @property
+    def new(self):
+        return [finding for finding in self.findings if not finding["known"]]
+
+    @property
     def outcomes(self):
         return [item["outcome"] for item in self.report["items"]]
 
@@ -76,7 +80,8 @@ def wait_until(condition):
 @contextmanager
 def started(*arguments, until):
     """The command in a process group of its own, once the file `until` exists. It must leave no process behind."""
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
+    paths = filter(None, [str(Path(__file__).parent.parent), os.environ.get("PYTHONPATH")])
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
     command = [sys.executable, "-m", "opsieve.cli", *map(str, arguments)]
     with Path("log").open("w") as log:
         process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)

@@ -128,6 +128,12 @@ def only_unpacks(call, outputs):
 
 
 @backend
+def refuses_pad(call, outputs):
+    if call.op == "PAD":
+        raise ValueError("no such kernel")
+
+
+@backend
 def stalls(call, outputs):
     """Has a bug in PAD. While the file `stall` exists, it stops at the first UNPACK, and says so."""
     while call.op == "UNPACK" and Path("stall").exists():

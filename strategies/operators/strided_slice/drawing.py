@@ -42,7 +42,8 @@ def far(maker: Maker, edge: int, sign: int) -> int:
         return edge + sign * maker.source.below(3)
     low, high = maker.index_range
     beyond = (high, high, high + 1, high - 1, 128, 256, 257, 32768, 65536, 65537, 2**31, 2**32, 2**32 + 1)
-    return max(low, min(high, sign * max(abs(edge), maker.source.pick(beyond))))
+    number = max(low, min(high, sign * maker.source.pick(beyond)))
+    return max(edge, number) if sign > 0 else min(edge, number)
 
 
 def draw_stride(maker: Maker, size: int, percent_odd: int) -> int:

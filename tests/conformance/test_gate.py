@@ -1,0 +1,138 @@
+"""Accept a run, change the runtime, run again: what is new must be red, and nothing else."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from support.commands import opsieve, search
+from support.releases import BACKEND
+
+PROFILE = Path("opsieve-profile.toml")
+
+
+@pytest.fixture
+def release(monkeypatch):
+    def check(faults, *more, **given):
+        monkeypatch.setenv("FAULTS", faults)
+        return opsieve(*search(BACKEND, *more, **{"cases": 300, "seed": 2} | given))
+
+    return check
+
+
+@pytest.fixture
+def accepted(release):
+    def accept(faults, **given):
+        ran = release(faults, **given | {"seed": 1})
+        assert (ran.code, opsieve("accept").code) == (1, 0)
+        return ran
+
+    return accept
+
+
+def test_a_sibling_of_a_fixed_bug_is_new(accepted, release):
+    assert accepted("negative-deep:wrong").triggers == [["axis.negative", "rank.above-3"]]
+    ran = release("negative-many:wrong")
+    assert (ran.code, ran.triggers) == (1, [["axis.negative", "count.above-5"]])
+    assert [gone["trigger"] for gone in ran.report["gone"]] == [["axis.negative", "rank.above-3"]]
+
+
+def test_a_sibling_of_a_live_bug_is_new(accepted, release):
+    accepted("negative-deep:wrong")
+    ran = release("negative-deep:wrong negative-many:wrong")
+    assert [finding["trigger"] for finding in ran.new] == [["axis.negative", "count.above-5"]]
+
+
+def test_two_bugs_with_a_term_in_common_stay_two(release):
+    ran = release("negative-deep:wrong negative-many:wrong")
+    assert ran.triggers == [["axis.negative", "count.above-5"], ["axis.negative", "rank.above-3"]]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kind"),
+    [
+        ("wrong", "crash", "crash"),
+        ("wrong", "refuse", "refused"),
+        ("refuse", "wrong", "wrong-value"),
+        ("refuse", "refuse-otherwise", "refused"),
+        ("crash", "wrong", "wrong-value"),
+    ],
+)
+def test_another_symptom_of_a_known_trigger_is_new(accepted, release, before, after, kind):
+    accepted(f"negative:{before}", cases=60)
+    assert release(f"negative:{before}", cases=60).code == 0
+    ran = release(f"negative:{after}", cases=60)
+    assert (ran.code, [(f["kind"], f["trigger"]) for f in ran.new]) == (1, [(kind, ["axis.negative"])])
+    opsieve("accept")
+    assert release(f"negative:{after}", cases=60, seed=3).code == 0
+
+
+def test_garbage_in_a_chain_is_not_filed_under_the_refusal_of_its_operator(accepted, release):
+    given = {"op": "PAD UNPACK", "suite": "valid chain", "cases": 80}
+    accepted("negative:refuse", **given)
+    ran = release("negative:refuse-if-alone", **given)
+    assert (ran.code, [(f["suite"], f["trigger"]) for f in ran.new]) == (1, [("chain", ["chain.refused-alone"])])
+    opsieve("accept")
+    assert release("negative:refuse-if-alone", **given, seed=3).code == 0
+
+
+def test_a_chain_entry_needs_its_operators(release):
+    PROFILE.write_text('version = 2\n[[known]]\nop = "PAD+PACK+SQUEEZE"\ntrigger = []\nkinds = ["wrong-value"]')
+    ran = release("tile-transpose:wrong", op="TILE TRANSPOSE", suite="chain", cases=60)
+    assert (ran.code, [finding["op"] for finding in ran.new]) == (1, ["TILE+TRANSPOSE"])
+
+
+def test_a_crash_on_plain_int8_hides_no_other_int8_bug(accepted, release):
+    assert accepted("plain-int8:crash", op="PAD").triggers == [["dtype.int8", "unquantized"]]
+    for faults in ("plain-int8:crash int8-before:crash", "int8-before:crash"):
+        ran = release(faults, op="PAD")
+        assert [finding["trigger"][:2] for finding in ran.new] == [["dtype.int8", "pad.before"]]
+
+
+def test_an_entry_whose_case_passes_excuses_nothing(accepted, release):
+    (finding,) = accepted("negative-odd:wrong").findings
+    assert finding["trigger"] == ["axis.negative"]
+    ran = release("negative-even:wrong")
+    assert (ran.code, len(ran.new), len(ran.report["gone"])) == (1, 1, 1)
+
+
+def test_a_pinned_case_guards_the_inside_of_a_trigger(accepted, release):
+    accepted("negative-odd:wrong")
+    (entry,) = tomllib.loads(PROFILE.read_text())["known"]
+    assert Path(entry["pins"]).exists()
+    assert release("negative-odd:wrong").code == 0
+    ran = release("negative:wrong")
+    assert (ran.code, [finding["displaces"] for finding in ran.new]) == (1, ["axis.negative"])
+    opsieve("accept")
+    assert release("negative:wrong", seed=3).code == 0
+
+
+def test_reading_one_tensor_twice_is_a_trigger(release):
+    assert release("same-tensor:wrong", op="CONCATENATION").triggers == [["data.repeated"]]
+
+
+def test_refusing_some_plain_cases_is_no_limit_on_the_operator(accepted, release):
+    ran = accepted("identity:refuse", op="STRIDED_SLICE")
+    assert not any(finding["limit"] for finding in ran.findings)
+    assert "refuses every" not in ran.text
+    assert "limit" not in tomllib.loads(PROFILE.read_text())
+    assert release("identity:refuse", op="STRIDED_SLICE").code == 0
+    assert release("always:refuse", op="STRIDED_SLICE", cases=30).new
+
+
+def test_an_overflow_is_accepted_for_every_rank(accepted, release):
+    given = {"op": "STRIDED_SLICE", "cases": 500}
+    assert accepted("stride-overflow:wrong", **given).triggers == [["stride.huge"]]
+    assert release("stride-overflow:wrong", **given).code == 0
+
+
+def test_a_backend_that_is_wrong_by_chance_gets_no_invented_trigger(release):
+    ran = release("by-chance:wrong", op="PAD UNPACK", cases=500)
+    assert {(*finding["trigger"], finding["intermittent"]) for finding in ran.findings} == {
+        ("invoke.unrepeatable", True)
+    }
+
+
+def test_a_crash_is_blamed_only_on_the_rule_that_causes_it():
+    ran = opsieve(*search("py:support.releases:divides_by_num_splits", op="SPLIT", suite="invalid"))
+    assert [(finding["kind"], finding["rule"]) for finding in ran.findings] == [("crash", "split.some-parts")]

@@ -1,0 +1,67 @@
+"""What was not tested is never a pass."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from opsieve.oracle.registry import SPECS
+from support.commands import check, opsieve, search
+from support.releases import BACKEND
+
+
+def test_a_backend_that_always_hangs_is_given_up_at_once(monkeypatch):
+    monkeypatch.setenv("FAULTS", "always:hang")
+    ran = opsieve(*search(BACKEND, "--timeout", 0.3))
+    assert (ran.code, ran.findings) == (2, [])
+    assert "hung on each of its first 3 cases" in ran.text
+
+
+def test_time_is_shared_among_operators_and_suites(monkeypatch):
+    monkeypatch.setenv("FAULTS", "always:slow")  # one unit of one operator would take all the time
+    ran = opsieve(*search(BACKEND, "--time", 8, op="PAD TILE UNPACK", suite="valid invalid", cases=1000))
+    assert ran.code == 0
+    assert len({(tally["op"], tally["suite"]) for tally in ran.report["tallies"] if tally["passed"]}) == 6
+
+
+def test_an_operator_without_a_turn_exits_2(monkeypatch):
+    monkeypatch.setenv("FAULTS", "always:slow")
+    ran = opsieve(*search(BACKEND, "--time", 0.5, op=" ".join(SPECS)))
+    reached = {tally["op"] for tally in ran.report["tallies"]}
+    (problem,) = ran.report["problems"]
+    assert ran.code == 2
+    assert set(SPECS) - reached == set(problem.partition(": ")[2].partition(".")[0].split(", "))
+    assert "No findings" not in ran.text
+
+
+def test_an_operator_with_no_supported_case_is_named_in_every_report():
+    ran = check("only_unpacks", op="PAD UNPACK", cases=20)
+    assert ran.code == 0
+    files = [
+        Path("opsieve-out", name).read_text() for name in ("report.json", "report.html", "summary.md", "junit.xml")
+    ]
+    for text in (ran.text, *files):
+        assert "supported no case of PAD" in text
+
+
+@pytest.mark.parametrize("suite", ["invalid", "valid invalid"])
+def test_a_driver_that_never_runs_is_never_green(suite):
+    Path("driver.sh").write_text("exit 127")
+    words = search("cmd:sh driver.sh {model} {input_prefix} {output_prefix}", suite=suite, cases=10)
+    ran = opsieve(*words)
+    assert (ran.code, ran.total("passed")) == (2, 0)
+    opsieve("accept")
+    assert opsieve(*words).code == 2
+
+
+def test_accept_warns_before_it_mutes_a_whole_operator():
+    check("refuses_pad", op="PAD UNPACK", cases=30)
+    assert "Warning: this mutes every refusal of the whole operator PAD" in opsieve("accept").text
+    assert tomllib.loads(Path("opsieve-profile.toml").read_text())["limit"] == [{"op": ["PAD"], "trigger": []}]
+
+
+def test_a_sweep_reports_what_is_wrong_only_in_a_batched_model():
+    ran = opsieve("sweep", "-b", "py:support.releases:reuses_a_buffer", "--op", "REVERSE_V2", "--jobs", 1)
+    assert ran.code == 1
+    assert all("+" in finding["op"] for finding in ran.findings)
+    assert ran.total("passed") < ran.report["cases"]

@@ -1,0 +1,28 @@
+from opsieve.editing.shrink_numbers import lower_numbers
+from opsieve.editing.shrinking import by_size, descend
+from opsieve.strategies.valid import dullest
+
+
+def test_hypothesis_lowers_numbers_that_must_fall_together():
+    accepted = []
+
+    def accept(numbers):
+        holds = numbers[0] == numbers[1] >= 3 and numbers[2] < 0
+        accepted.extend([numbers] * holds)
+        return holds
+
+    lower_numbers([200, 200, -77, 9], accept)
+    assert accepted[-1] == [3, 3, -1, 0]
+
+
+def test_a_huge_threshold_is_approached_in_few_steps():
+    asked = []
+
+    def fails(draft):
+        asked.append(draft)
+        return draft.calls[0].operands[3].value.max(initial=0) > 1_500_000_000
+
+    start = dullest("STRIDED_SLICE")
+    small = descend(start.with_call(0, start.calls[0].with_values(3, [2**31 - 1])), fails, by_size)
+    assert 1_500_000_000 < small.calls[0].operands[3].value.item() < 1_600_000_000
+    assert len(asked) < 500

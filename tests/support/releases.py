@@ -1,0 +1,99 @@
+"""One `py:` backend in many releases: $FAULTS lists what is wrong with it, each as `condition:effect`."""
+
+import ctypes
+import os
+import random
+import time
+
+import numpy as np
+
+from opsieve.model import read
+
+from .planted import interpret, sound, spoilt
+
+BACKEND = "py:support.releases:run"
+
+
+def _first(call):
+    return call.operands[0]
+
+
+def _negative_axis(call):
+    return call.op == "UNPACK" and call.options["axis"] < 0
+
+
+def _reads_twice(graph):
+    return any(len(set(operator.inputs)) < len(operator.inputs) for operator in graph.operators)
+
+
+def _feeds(graph, writer, reader):
+    written = {index for operator in graph.operators if operator.name == writer for index in operator.outputs}
+    return any(operator.name == reader and written & set(operator.inputs) for operator in graph.operators)
+
+
+CONDITIONS = {
+    "always": lambda call, out, graph: True,
+    "negative": lambda call, out, graph: _negative_axis(call),
+    "negative-deep": lambda call, out, graph: _negative_axis(call) and _first(call).rank > 3,
+    "negative-many": lambda call, out, graph: _negative_axis(call) and len(out) > 5,
+    # No feature names these two, so their triggers are wider than they are.
+    "negative-even": lambda call, out, graph: _negative_axis(call) and len(out) % 2 == 0,
+    "negative-odd": lambda call, out, graph: _negative_axis(call) and len(out) % 2 == 1,
+    "plain-int8": lambda call, out, graph: _first(call).dtype == "int8" and not _first(call).quantization,
+    "int8-before": lambda call, out, graph: _first(call).dtype == "int8" and call.operands[1].value[:, 0].any(),
+    "same-tensor": lambda call, out, graph: _reads_twice(graph),
+    "identity": lambda call, out, graph: _first(call).shape == out[0].shape,
+    "stride-overflow": lambda call, out, graph: (
+        out[0].size > 0 and (call.operands[3].value.astype(object) > 2**31 - 4).any()
+    ),
+    "tile-transpose": lambda call, out, graph: call.op == "TRANSPOSE" and _feeds(graph, "TILE", "TRANSPOSE"),
+    "by-chance": lambda call, out, graph: random.SystemRandom().random() < 0.03,
+}
+
+
+def _refuse(outputs, graph):
+    raise ValueError(f"check failed at {id(outputs):#x} for {len(outputs)} outputs")
+
+
+def _refuse_otherwise(outputs, graph):
+    raise ValueError("out of scratch memory")
+
+
+def _refuse_if_alone(outputs, graph):
+    """A status that only a model's sole operator passes on."""
+    return _refuse(outputs, graph) if len(graph.operators) == 1 else spoilt(outputs)
+
+
+EFFECTS = {
+    "wrong": lambda outputs, graph: spoilt(outputs),
+    "crash": lambda outputs, graph: ctypes.string_at(0),
+    "refuse": _refuse,
+    "refuse-otherwise": _refuse_otherwise,
+    "refuse-if-alone": _refuse_if_alone,
+    "hang": lambda outputs, graph: time.sleep(600),
+    "slow": lambda outputs, graph: time.sleep(0.1),
+}
+
+
+def run(model, inputs):
+    graph, faults = read(model), [fault.split(":") for fault in os.environ["FAULTS"].split()]
+
+    def kernel(call, outputs):
+        effect = next((effect for condition, effect in faults if CONDITIONS[condition](call, outputs, graph)), None)
+        return effect and EFFECTS[effect](outputs, graph)
+
+    return interpret(graph, inputs, kernel)
+
+
+def divides_by_num_splits(model, inputs):
+    """Crashes on `num_splits=0` before it checks anything else."""
+    if any(not operator.options.get("num_splits") for operator in read(model).operators):
+        os.abort()
+    return sound(model, inputs)
+
+
+def reuses_a_buffer(model, inputs):
+    """Right for any one operator, but every output of one size shares the memory of the first."""
+    first = {}
+    outputs = sound(model, inputs)
+    return [np.array(first.setdefault(x.shape, x)) for x in outputs] if len(read(model).operators) > 1 else outputs
