@@ -130,6 +130,11 @@ class Bug:
     def only_turns_down(self) -> bool:
         return self.symptoms <= TURNED_DOWN
 
+    @property
+    def may_be_limit(self) -> bool:
+        """Whether it only turns down what a runtime may fairly leave out, and all of that."""
+        return self.only_turns_down and self.trigger.is_limit and not self.passes
+
     def is_on(self, op: str) -> bool:
         return self.operators.issubset(op.split("+")) and "+" in op if self.is_chain else op == self.op
 

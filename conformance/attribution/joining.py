@@ -6,12 +6,11 @@ from functools import reduce
 from itertools import combinations
 
 from ...oracle.registry import SPECS
-from ...oracle.vocabulary import is_label
+from ...oracle.vocabulary import is_label, is_telling
 from .bug import ANY, Bug
 from .trigger import OBSERVED
 
 _OWN_CIRCUMSTANCES = tuple(name for spec in SPECS.values() for name in spec.circumstances)
-_SHAPED_AT_RUN_TIME = {"params.runtime", "shape.dynamic"}
 
 
 def joinable(bug: Bug, others: Sequence[Bug]) -> Iterator[tuple[Bug, Sequence[Bug]]]:
@@ -57,11 +56,11 @@ def _takes_in(wide: Bug, narrow: Bug) -> bool:
     if not wide.spans(narrow) or wide.displaces != narrow.displaces:
         return False
     if not wide.trigger.terms:  # it spans everything, and that says nothing about a bug that needs more
-        return wide.symptoms >= narrow.symptoms and (narrow.loose or not _is_distinctive(narrow))
+        return wide.symptoms >= narrow.symptoms and (narrow.loose or narrow.is_chain or not _is_distinctive(narrow))
     if wide.only_turns_down and not narrow.only_turns_down:
-        # A wrong shape is refused where it can be checked against the declared one, and else it gets through.
-        unchecked = _SHAPED_AT_RUN_TIME & narrow.trigger.certain - wide.trigger.certain
-        return bool(unchecked) and not wide.trigger.is_limit and not narrow.signals
+        # A later check, such as that of the declared shape, catches most of a fault and lets some through. The worse
+        # symptom then leads the finding, and pins keep the refusals from turning into it.
+        return not wide.may_be_limit and not narrow.signals
     return True
 
 
@@ -98,6 +97,8 @@ def _is_shown_thrice(whole: Bug, bugs: Sequence[Bug]) -> bool:
 
 
 def _is_distinctive(bug: Bug, parts: Sequence[Bug] = ()) -> bool:
-    """Whether the trigger has a telling feature or dtypes. Dtypes that were pooled from its parts say nothing."""
-    dtypes = bug.trigger.dtypes
-    return bool(bug.trigger.telling or (dtypes and any(dtypes == part.trigger.dtypes for part in parts or [bug])))
+    """Whether the trigger has a telling term or dtypes. Dtypes that were pooled from its parts say nothing."""
+    trigger = bug.trigger
+    if trigger.telling or any(all(map(is_telling, choice)) for choice in trigger.choices):
+        return True
+    return trigger.dtypes is not None and any(trigger.dtypes == part.trigger.dtypes for part in parts or [bug])

@@ -22,7 +22,8 @@ class Trigger:
     @classmethod
     def of(cls, features: Iterable[str], *choices: Iterable[str] | None) -> "Trigger":
         """All of `features`, and one of each set of choices."""
-        terms = ["|".join(sorted(choice)) for choice in choices if choice]
+        features = closure(features)
+        terms = ["|".join(sorted(choice)) for choice in choices if choice and features.isdisjoint(choice)]
         settled = frozenset().union(*map(_certain, terms))
         return cls(tuple(sorted({*essentials(features)} - settled | {*terms})))
 

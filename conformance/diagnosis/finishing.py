@@ -48,7 +48,7 @@ def plain_finding(backend: str, bug: Bug, example: Example) -> Finding:
         message=result.message,
         hits=bug.hits if bug.known else max(bug.hits, 1),
         kinds=tuple(kind for kind in KINDS if kind in bug.kinds or kind == result.kind),
-        limit=bug.only_turns_down and bug.suite == "valid" and bug.trigger.is_limit and not (bug.passes or bug.known),
+        limit=bug.may_be_limit and bug.suite == "valid" and not bug.known,
         intermittent=bug.trigger == UNREPEATABLE,
         provenance=provenance(case, verdict, result),
         needs=bug.op if bug.op != op else "",

@@ -22,7 +22,8 @@ from .pinning import choose_pins
 from .triage import Triage
 
 # Cases for one aim. A refusal of a type or a rank is a check that someone wrote, and holds few surprises.
-_INSIDE, _OUTSIDE, _FOR_LIMIT, _INVALID = 200, 100, 24, 150
+# A bug that is rare inside its trigger is rarer outside.
+_INSIDE, _OUTSIDE, _FOR_LIMIT, _FOR_LOOSE, _INVALID = 200, 100, 24, 400, 150
 _MAX_SIGNALS, _MAX_HANGS = 40, 2  # in one aim, since each costs a worker
 _MAX_MAPS = 40  # for one operator; a trigger that changes is mapped again
 
@@ -69,15 +70,18 @@ class _Mapper:
         if bug.suite == "invalid":
             self._try(_carrying(bug, unit_drafts("invalid", bug.op, (), 0, 0, _INVALID)))
             return
-        plain_limit = bug.only_turns_down and bug.trigger.is_limit and not bug.passes
-        self._try(self._aimed(bug, _FOR_LIMIT if plain_limit else _INSIDE))
+        if bug.may_be_limit:
+            self._try(self._aimed(bug, _FOR_LIMIT))
+        if not bug.may_be_limit:
+            self._try(self._aimed(bug, _INSIDE))
         if bug in self.ledger and bug.mapped and bug not in self._narrowed:
             self._narrowed.add(bug)
             self._narrow(bug)
         bug.loose = len(_carrying(bug, self.passed)) > len(_carrying(bug, self.failed))
+        count = _FOR_LIMIT if bug.may_be_limit else _FOR_LOOSE if bug.loose else _OUTSIDE
         for wider in _widenings(bug):
             if bug in self.ledger and bug.mapped:  # or else it has changed, and is mapped anew
-                self._try(self._aimed(wider, _FOR_LIMIT if plain_limit else _OUTSIDE))
+                self._try(self._aimed(wider, count))
         if bug in self.ledger:  # its passes may now show that it is one with others
             self.ledger.join(bug, [bug])
 
