@@ -88,12 +88,10 @@ def _family(feature: str) -> str:
 def _is_shown_thrice(whole: Bug, bugs: Sequence[Bug]) -> bool:
     """Two failures that need different things beside their common part may be two bugs.
 
-    A third shows that the common part fails without either. Triggers that have never passed state their bugs exactly,
-    and so they stay apart.
+    A third shows that the common part fails without either. Where they have nothing distinctive in common, they are
+    one only if none has anything distinctive, or fails every time.
     """
-    if _is_distinctive(whole, bugs):
-        return whole.is_chain or any(bug.passes for bug in bugs)
-    return all(bug.passes and not _is_distinctive(bug) for bug in bugs)
+    return _is_distinctive(whole, bugs) or all(bug.passes and not _is_distinctive(bug) for bug in bugs)
 
 
 def _is_distinctive(bug: Bug, parts: Sequence[Bug] = ()) -> bool:

@@ -63,8 +63,9 @@ class Experiments:
     def confirm(self, trial: Trial, first: Result) -> tuple[Result, bool] | None:
         """The failure as it shows again, and whether it is steady; None if it does not show often enough."""
         # An error that comes again at once is no sign of a corrupted worker, and a fresh one is slow to come by.
-        if first.turned_down and all(again.outcome == first.outcome for again in self.run_all([trial] * 2)):
-            return first, True
+        again = self.run_all([trial] * 2) if first.turned_down else []
+        if again and all(result.outcome == first.outcome for result in again):
+            return again[0], True
         failures = []
         for tried, result in enumerate(self.attempts(trial), 1):
             failures += [result] if result.outcome != "passed" else []

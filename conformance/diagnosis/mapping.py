@@ -6,7 +6,7 @@ inside adds a symptom, and one outside widens the trigger or is another bug. The
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
 
 from ...oracle import judge
 from ...strategies.aiming import Aim
@@ -17,7 +17,7 @@ from ..attribution.bug import ANY, Bug, Site
 from ..attribution.joining import are_alike, common, fewest_wildcards
 from ..attribution.ledger import Ledger
 from ..attribution.trigger import OBSERVED
-from ..judging import Runner
+from ..judging import Judged, Runner
 from .pinning import choose_pins
 from .triage import Triage
 
@@ -86,8 +86,13 @@ class _Mapper:
             self.ledger.join(bug, [bug])
 
     def join_any(self, bugs: list[Bug]) -> bool:
-        """Join two bugs if no case with their common part passes: then nothing that tells them apart is needed."""
-        for a, b in combinations([bug for bug in bugs if not bug.limit and not bug.displaces], 2):
+        """Join two bugs if one never fails without the other's trigger, or if no case with their common part passes."""
+        bugs = [bug for bug in bugs if not bug.limit and not bug.displaces]
+        for inner, outer in permutations(bugs, 2):
+            if are_alike(inner, outer) and outer.trigger.terms and self._fails_only_within(inner, outer):
+                self.ledger.join(outer.blank(), [outer, inner])
+                return True
+        for a, b in combinations(bugs, 2):
             whole = common(a, b)
             if are_alike(a, b) and not self._ever_passes(whole) and (drafts := self._aimed(whole, _OUTSIDE, (a, b))):
                 self._try(drafts)
@@ -101,6 +106,11 @@ class _Mapper:
     def only_of(self, bug: Bug, drafts: list[Draft]) -> list[Draft]:
         """Those that carry this bug's trigger, and no other bug's."""
         return [draft for draft in drafts if {b for b in self.ledger.carried_by(draft) if not b.limit} == {bug}]
+
+    def _fails_only_within(self, inner: Bug, outer: Bug) -> bool:
+        assert inner.example is not None
+        sites = [Site.of(*Judged.of(inner.example.case)), *map(Site.of_draft, _carrying(inner, self.failed))]
+        return all(map(outer.is_carried_by, sites))
 
     def _ever_passes(self, bug: Bug) -> bool:
         contrary = self.triage.experiments.contrary(bug, refusal=bug.only_turns_down)
