@@ -1,0 +1,38 @@
+import sys
+from pathlib import Path
+
+from opsieve.conformance.settings import Settings
+from opsieve.conformance.storage.profile import read_profile
+from support.commands import check, opsieve, planted
+
+CHECKOUT = Path(__file__).parents[2]
+sys.path.append(str(CHECKOUT))  # the script is not installed
+
+from maintenance.record import record  # noqa: E402
+
+
+def test_recording_again_keeps_the_notes_and_drops_only_what_is_fixed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    profile, corpus = Path("profile.toml"), Path("corpus")
+    monkeypatch.setenv("PLANTED", "axis int16")
+    check("changing")
+    opsieve("accept", "--profile", profile, "--corpus", corpus)
+    # A trigger that has gone out of date, so that only its case can lead the note to its entry.
+    text = profile.read_text().replace('["axis.negative"]', '["axis.negative", "size.one"]')
+    profile.write_text(text.replace('note = "', 'note = "Ticket 7. '))
+    opsieve("keep", CHECKOUT / "corpus/edge-slice-uneven-stride", "--corpus", corpus)
+
+    monkeypatch.setenv("PLANTED", "axis limit")
+    settings = Settings(ops=("UNPACK",), suites=("valid",), cases=100, jobs=1)
+    (left,) = record([profile], corpus, settings)
+    assert "no entry took the note of UNPACK dtype.int16: Ticket 7." in left
+    assert profile.read_text().startswith("# What these backends")
+    (known,) = [entry for entry in read_profile(profile) if not entry.limit]
+    assert (known.trigger.terms, known.note[:9], known.backends) == (
+        ("axis.negative",),
+        "Ticket 7.",
+        (planted("changing"),),
+    )
+    assert [folder.name[:11] for folder in sorted(corpus.iterdir())] == ["edge-slice-", "unpack-axis"]
+    assert known.pins.exists()
+    assert check("changing", "--profile", profile, seed=2).code == 0
