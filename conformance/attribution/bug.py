@@ -49,9 +49,12 @@ class Example(NamedTuple):
     @property
     def rank(self) -> tuple[bool, bool, int, int]:
         """The best example shows the worst symptom in the plainest and smallest model."""
-        size = len(self.case.model()) + sum(array.nbytes for feed in self.case.feeds for array in feed)
         kind = self.result.outcome
-        return kind == "refused", kind == "accepted-invalid", self.telling, size
+        return kind == "refused", kind == "accepted-invalid", self.telling, size_of(self.case)
+
+
+def size_of(case: Case) -> int:
+    return len(case.model()) + sum(array.nbytes for feed in case.feeds for array in feed)
 
 
 class Pin(NamedTuple):

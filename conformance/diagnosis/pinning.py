@@ -1,28 +1,30 @@
 """Pins: a trigger is often wider than its bug, and cases inside it that pass, or are only refused, guard the gap."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...model import Case
 from ...oracle.vocabulary import essentials, is_label
 from ...strategies.draft import Draft
 from ...strategies.steering import Coverage
-from ..attribution.bug import Bug, Example, Pin, Site
+from ..attribution.bug import Bug, Example, Pin, Site, size_of
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import message_lines, symptom_of
 from ..judging import HASTY_HANG, Judged, Result, Runner
 from .experiments import Experiments
 
 MAX_PINS, MAX_REFUSED_PINS = 128, 16
-MAX_PIN_BYTES = 2**16
+MAX_PIN_BYTES = 2**17  # of the cases that they are chosen from, since users commit them
 _MAX_CONFIRMED = 12  # broken pins of one entry; a few say as much as all
 
 
 def choose_pins(run: Runner, drafts: Sequence[Draft], *, refused: bool = False) -> dict[bytes, Pin]:
     """Those that show a new pair of features go first. Each is run again, as later runs will run it."""
     seen, novel, others = Coverage(), list[Draft](), list[Draft]()
-    for draft in drafts:
-        if len(draft.case.model()) + sum(x.nbytes for feed in draft.case.feeds for x in feed) <= MAX_PIN_BYTES:
+    drafts = sorted(drafts, key=lambda draft: size_of(draft.case))
+    for draft, total in zip(drafts, accumulate(size_of(draft.case) for draft in drafts), strict=True):
+        if total <= MAX_PIN_BYTES:
             (novel if seen.is_new(draft.features) else others).append(draft)
             seen.add(draft.features)
     chosen = [*novel, *others][: MAX_REFUSED_PINS if refused else MAX_PINS]

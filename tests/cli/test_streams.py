@@ -16,7 +16,7 @@ COMMANDS = {
     "help": (["--help"], 0),
     "explain": (["explain", "PAD"], 0),
     "clean": (search(planted("sound"), cases=5), 0),
-    "findings": (search("cmd:false {model} {input_prefix} {output_prefix}", cases=1), 1),
+    "findings": (search(planted("one_bug"), cases=10), 1),
 }
 MISTAKES = {"bad option": (["check", "--nonsense"], 2), "bad file": (["inspect", "missing"], 2)}
 
