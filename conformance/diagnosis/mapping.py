@@ -24,6 +24,7 @@ from .triage import Triage
 # Cases for one aim. A refusal of a type or a rank is a check that someone wrote, and holds few surprises.
 # A bug that is rare inside its trigger is rarer outside.
 _INSIDE, _OUTSIDE, _FOR_LIMIT, _FOR_LOOSE, _INVALID = 200, 100, 24, 400, 150
+_INSIDE_PER_HIT, _MOST_INSIDE = 10, 1200
 _MAX_SIGNALS, _MAX_HANGS = 40, 2  # in one aim, since each costs a worker
 _MAX_MAPS = 40  # for one operator; a trigger that changes is mapped again
 
@@ -77,6 +78,9 @@ class _Mapper:
         if bug in self.ledger and bug.mapped and bug not in self._narrowed:
             self._narrowed.add(bug)
             self._narrow(bug)
+        if bug in self.ledger and bug.passes and not bug.signals:
+            # Later runs meet a common bug so often that they would find its rarest symptom.
+            self._try(self._aimed(bug, min(_INSIDE_PER_HIT * bug.hits, _MOST_INSIDE)))
         bug.loose = len(_carrying(bug, self.passed)) > len(_carrying(bug, self.failed))
         count = _FOR_LIMIT if bug.may_be_limit else _FOR_LOOSE if bug.loose else _OUTSIDE
         for wider in _widenings(bug):

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 from ...editing.edits import telling_features
 from ...editing.lifting import invocations, singles
+from ...editing.moves import renumbered
 from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft
 from ..attribution.bug import ANY, Bug, Example, Site
@@ -135,7 +136,7 @@ class Triage:
         alone = {position: single for position, single in enumerate(singles(chain)) if single.is_sound}
         for (position, single), own in zip(alone.items(), self.experiments.run_all([*alone.values()]), strict=True):
             if own.turned_down and not result.turned_down:
-                refused |= {position} if position < count else set()
+                refused.add(position % count)
             elif own.outcome != "passed":  # a wrong answer can do anything to the operators that read it
                 steps.add(position % count)
                 if own.kind or result.kind:
@@ -158,7 +159,7 @@ class Triage:
 
     def _prerequisite_fails(self, draft: Draft, whole: Result) -> bool:
         """Outputs must be right before gradients can be, and each invocation alone before both together."""
-        for part in [replace(draft, backward=False)] if draft.backward else invocations(draft):
+        for part in _forward_passes(draft) if draft.backward else invocations(draft):
             # A backend may keep the model, and what the last invocation left in it.
             result = self.experiments.run(part, fresh=not draft.backward)
             if result.kind and (whole.turned_down or not result.turned_down):
@@ -178,6 +179,8 @@ class Triage:
             return True
         failing = self.experiments.plainest(failing)
         draft, result = failing.draft, failing.result
+        if draft.backward and self._prerequisite_fails(draft, result):
+            return True
         steps, refused = self._failing_calls(draft, result) if len(draft.calls) > 1 else ((), ())
         if not steps:
             trigger = REFUSED_ALONE if refused else infer_trigger(failing, self.experiments)
@@ -230,6 +233,12 @@ class Triage:
             bug.hangs += 1
         elif bug.is_on(Site.of_draft(draft).op) or bug.trigger in OBSERVED:
             bug.observe(_example(draft, result))
+
+
+def _forward_passes(draft: Draft) -> list[Draft]:
+    """Also on distinct values: among equal ones, a misplaced element shows only in the gradient."""
+    forward = replace(draft, backward=False)
+    return [forward, replace(forward, calls=tuple(map(renumbered, draft.calls)))]
 
 
 def _example(draft: Draft, result: Result) -> Example:
