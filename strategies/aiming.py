@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from .draft import Draft
 from .source import Seeded, Source
-from .steering import Bold
+from .steering import Bold, Coverage
 
 _POOL = 600  # cases drawn blind, and looked through for every aim
-_VARIATIONS = 6  # that may be drawn for each case that is wanted
-_PARENTS = 40
+_TRIES = 8  # further draws for each case that is wanted; every second one is blind
+_PATIENCE = 500  # draws without a hit, after which there is likely no such case
 
 
 class _Replayed(Bold):
@@ -42,16 +42,26 @@ class Aim:
         return list(islice(self._hits(distance, count), count))
 
     def _hits(self, distance: Callable[[Draft], int], count: int) -> Iterator[Draft]:
-        nearest, parents, seen = 2**30, list[_Drawn](), set[bytes]()
-        for tried in range(_POOL + _VARIATIONS * count):
-            drawn = self._pool[tried] if tried < _POOL else self._varied(self._fresh.pick(parents[-_PARENTS:]))
+        nearest, parents, pairs, seen = 2**30, list[_Drawn](), Coverage(), set[bytes]()
+        last_hit = _POOL
+        for tried in range(_POOL + _TRIES * count):
+            if tried > last_hit + _PATIENCE:
+                return
+            blind = tried < _POOL or tried % 2
+            drawn = self._blind(tried) if blind else self._varied(self._fresh.pick(parents))
             if (far := distance(drawn.draft)) < nearest:
-                nearest, parents = far, []
-            if far == nearest:
+                nearest, parents, pairs = far, [], Coverage()
+            # If every variation were varied in turn, the kin of one case would soon crowd out all others.
+            if far == nearest and (blind or not parents or pairs.is_new(drawn.draft.features)):
                 parents.append(drawn)
+                pairs.add(drawn.draft.features)
             if far == 0 and (digest := drawn.draft.case.digest()) not in seen:
                 seen.add(digest)
+                last_hit = max(last_hit, tried)
                 yield drawn.draft
+
+    def _blind(self, number: int) -> _Drawn:
+        return self._pool[number] if number < _POOL else self._drawn([])
 
     def _varied(self, parent: _Drawn) -> _Drawn:
         choices = list(parent.choices)

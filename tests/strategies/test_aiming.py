@@ -1,0 +1,24 @@
+from collections import Counter
+
+from opsieve.strategies.aiming import Aim
+from opsieve.strategies.suites import drawer
+
+OP = "STRIDED_SLICE"
+
+
+def aimed(wanted, count):
+    return Aim(drawer("valid", OP, [OP]), 1).drafts(lambda draft: len(wanted - draft.features), count)
+
+
+def test_a_rare_combination_is_reached_in_many_different_ways():
+    wanted = {"ellipsis.covers-nothing", "stride.negative", "dtype.int8"}
+    drafts = aimed(wanted, 200)
+    assert len({draft.case.digest() for draft in drafts}) == 200
+    assert all(wanted <= draft.features for draft in drafts)
+    ranks = Counter(draft.calls[0].operands[0].rank for draft in drafts)
+    assert len(ranks) > 2
+    assert max(ranks.values()) < 150
+
+
+def test_an_impossible_aim_gives_nothing():
+    assert aimed({"rank.1", "rank.2"}, 10**6) == []
