@@ -20,6 +20,8 @@ def joinable(bug: Bug, others: Sequence[Bug]) -> Iterator[tuple[Bug, Sequence[Bu
         for wide, narrow in ((other, bug), (bug, other)):
             if _takes_in(wide, narrow):
                 yield wide.blank(), [other]
+        if _are_one_stray_access(bug, other):
+            yield common(bug, other), [other]
     alike = [other for other in others if are_alike(bug, other)]
     for other in alike:
         whole = common(bug, other)
@@ -62,6 +64,13 @@ def _takes_in(wide: Bug, narrow: Bug) -> bool:
         # symptom then leads the finding, and pins keep the refusals from turning into it.
         return not wide.may_be_limit and not narrow.signals
     return True
+
+
+def _are_one_stray_access(a: Bug, b: Bug) -> bool:
+    """Whether a stray access kills the process, spoils an output or goes unnoticed is a matter of sizes and luck."""
+    same = (a.op, a.suite, a.trigger.telling) == (b.op, b.suite, b.trigger.telling) and a.suite != "invalid"
+    by_luck = all(bug.passes and not bug.only_turns_down and bug.trigger not in OBSERVED for bug in (a, b))
+    return same and by_luck and bool(a.trigger.telling) and bool(a.signals or b.signals)
 
 
 def _alternatives(a: Bug, b: Bug) -> frozenset[str] | None:

@@ -132,8 +132,25 @@ def test_no_term_is_dropped_without_a_witness(first, second):
 
 
 def test_a_third_failure_is_a_witness_that_the_common_part_is_enough():
-    bugs = [bug("shrink", feature, passes=5) for feature in ("rank.above-1", "size.one", "size.above-7")]
+    bugs = [bug("shrink", feature) for feature in ("rank.above-1", "size.one", "size.above-7")]
     assert triggers_after(*bugs) == [("shrink",)]
+
+
+@pytest.mark.parametrize(("passes", "findings"), [(3, 1), (0, 2)])
+def test_a_crash_and_a_wrong_answer_are_one_only_where_both_come_by_luck(passes, findings):
+    crash = bug("shrink", "size.above-3", symptoms=["crash"], signals=1, passes=passes)
+    assert len(triggers_after(bug("rank.above-1", "shrink", passes=3), crash)) == findings
+
+
+@pytest.mark.parametrize(("loose", "findings"), [(True, 1), (False, 2)])
+def test_two_loose_triggers_give_way_to_their_telling_term(loose, findings):
+    first, second = bug("rank.above-1", "shrink", loose=True), bug("shrink", "size.one", loose=loose)
+    assert len(triggers_after(first, second)) == findings
+
+
+@pytest.mark.parametrize(("refused", "findings"), [("offset", 1), ("index.int64", 2)])
+def test_a_refusal_takes_in_what_gets_past_it_unless_it_is_a_limit(refused, findings):
+    assert len(triggers_after(bug(refused, symptoms=["refusal"]), bug(refused, "params.runtime"))) == findings
 
 
 def test_a_failure_that_needs_less_than_a_known_one_is_new():

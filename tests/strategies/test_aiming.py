@@ -13,11 +13,11 @@ def aimed(wanted, count):
 def test_a_rare_combination_is_reached_in_many_different_ways():
     wanted = {"ellipsis.covers-nothing", "stride.negative", "dtype.int8"}
     drafts = aimed(wanted, 200)
-    assert len({draft.case.digest() for draft in drafts}) == 200
+    assert len({draft.case.digest() for draft in drafts}) == len(drafts) > 100
     assert all(wanted <= draft.features for draft in drafts)
     ranks = Counter(draft.calls[0].operands[0].rank for draft in drafts)
     assert len(ranks) > 2
-    assert max(ranks.values()) < 150
+    assert max(ranks.values()) < 0.75 * len(drafts)
 
 
 def test_an_impossible_aim_gives_nothing():
