@@ -8,7 +8,6 @@ from ...editing.shrinking import by_features, descend
 from ...strategies.draft import Draft
 from ..attribution.bug import Bug, Site
 from ..attribution.ledger import Ledger
-from ..attribution.symptoms import symptom_of
 from ..judging import Result, Runner, Trial
 
 # True: it fails in the same way. False: it passes. None: something else gets in the way.
@@ -79,7 +78,7 @@ class Experiments:
     def prober(self, failing: Failing) -> Probe:
         """No candidate may slide over to a bug that is in hand: by taking on its trigger, or its symptom."""
         like, ledger = failing.result, self.ledger
-        carried, suspects = set(ledger.carried_by(failing.draft)), ledger.suspects(Site.of_draft(failing.draft), like)
+        carried = set(ledger.carried_by(failing.draft))
 
         def probe(draft: Draft) -> bool | None:
             if not carried.issuperset(ledger.carried_by(draft)):
@@ -89,11 +88,16 @@ class Experiments:
                 if like.turned_down and result.answered:
                     break
                 if result.outcome != "passed":
-                    slid = not {*suspects}.issuperset(ledger.suspects(Site.of_draft(draft), result))
-                    return (are_like(result, like) and not slid) or None
+                    return self._is_same(draft, result, failing) or None
             return False
 
         return probe
+
+    def _is_same(self, draft: Draft, result: Result, failing: Failing) -> bool:
+        before = self.ledger.suspects(Site.of_draft(failing.draft), failing.result)
+        return are_like(result, failing.result) and {*before}.issuperset(
+            self.ledger.suspects(Site.of_draft(draft), result)
+        )
 
     def plainest(self, failing: Failing) -> Failing:
         """Failing candidates can corrupt the worker and mislead the descent; then it is made again, with care."""
@@ -102,7 +106,7 @@ class Experiments:
             if failing.result.outcome == "hang":  # too slow to confirm here, and confirmed before it is reported
                 return attempt._replace(draft=draft)
             confirmed = self.confirm(draft, failing.result)
-            if confirmed and are_like(confirmed[0], failing.result):
+            if confirmed and self._is_same(draft, confirmed[0], failing):
                 return Failing(draft, *confirmed, attempt.fresh)
         return failing
 
@@ -116,4 +120,4 @@ def are_like(result: Result, like: Result) -> bool:
     if result.turned_down or like.turned_down:
         return result.outcome == like.outcome
     # A case that ran out of its short time limit may only have been slow.
-    return result.outcome != "hang" or symptom_of(like.outcome) == "crash"
+    return result.outcome != "hang" or like.outcome == "hang"

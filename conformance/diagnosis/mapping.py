@@ -78,7 +78,7 @@ class _Mapper:
         if bug in self.ledger and bug.mapped and bug not in self._narrowed:
             self._narrowed.add(bug)
             self._narrow(bug)
-        if bug in self.ledger and bug.passes and not bug.signals:
+        if bug in self.ledger and not (bug.may_be_limit or bug.signals):
             # Later runs meet a common bug so often that they would find its rarest symptom.
             self._try(self._aimed(bug, min(_INSIDE_PER_HIT * bug.hits, _MOST_INSIDE)))
         bug.loose = len(_carrying(bug, self.passed)) > len(_carrying(bug, self.failed))
