@@ -1,12 +1,14 @@
 """Edits of a whole draft: the moves of its calls, and those of its links and invocations."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
+from ..model import LimitError
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
@@ -85,11 +87,12 @@ def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
         return
     if len(draft.calls) > 1:
         draft = settled(draft)
-    for call in move(draft.calls[step]):
-        moved = draft.with_call(step, call)
-        yield moved
-        if len(draft.calls) > 1 and not moved.is_sound:
-            yield from _refitted(moved, step)
+    with suppress(LimitError):
+        for call in move(draft.calls[step]):
+            moved = draft.with_call(step, call)
+            yield moved
+            if len(draft.calls) > 1 and not moved.is_sound:
+                yield from _refitted(moved, step)
 
 
 def _refitted(draft: Draft, step: int) -> Iterator[Draft]:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..model import LimitError
 from ..model.graph import Shape
 from ..oracle.call import Call, Operand
 from .maker import Maker
@@ -14,6 +15,9 @@ from .values import plain
 
 Rewrite: TypeAlias = Callable[[Call], Iterable[Call]]
 Axes: TypeAlias = Sequence[int | None]
+
+# An edit that makes room for a parameter can multiply two long axes. It must stay within one of these.
+_MAX_ELEMENTS, _MAX_GROWTH = 2**20, 16
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,9 @@ class Recipe:
 
 
 def resized(operand: Operand, shape: Shape) -> Operand:
-    """The operand with its elements cut off or repeated to fill another shape."""
+    """The operand with its elements cut off or repeated to fill another shape. Raises LimitError if it grows huge."""
+    if prod(shape) > max(_MAX_ELEMENTS, _MAX_GROWTH * prod(size or 1 for size in operand.shape)):
+        raise LimitError(f"an edit would grow a tensor of shape {list(operand.shape)} to {list(shape)}")
     return operand._replace(value=np.resize(operand.value, shape))
 
 

@@ -1,0 +1,17 @@
+import numpy as np
+import pytest
+
+from opsieve.editing.edits import neighbours
+from opsieve.oracle.call import Call
+from opsieve.oracle.operators.mirror_pad import SYMMETRIC
+from opsieve.strategies.draft import Draft
+from opsieve.strategies.recipe import floats, integers
+
+
+@pytest.mark.parametrize("length", [4000, 65538])
+def test_no_edit_multiplies_two_long_axes(length):
+    """Moving this padding to the last axis needs an input of length by length."""
+    call = Call("MIRROR_PAD", (floats((length, 1)), integers([[length, 0], [0, 0]])), {"mode": SYMMETRIC})
+    sizes = [np.size(other.calls[0].operands[0].value) for other in neighbours(Draft((call,)), "pad.before")]
+    assert len(sizes) > 10
+    assert max(sizes) <= 2**20
