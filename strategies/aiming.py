@@ -42,7 +42,7 @@ class Aim:
         return list(islice(self._hits(distance, count), count))
 
     def _hits(self, distance: Callable[[Draft], int], count: int) -> Iterator[Draft]:
-        nearest, parents, pairs, seen = 2**30, list[_Drawn](), Coverage(), set[bytes]()
+        nearest, parents, pairs, seen = 2**30, list[list[int]](), Coverage(), set[bytes]()
         last_hit = _POOL
         for tried in range(_POOL + _TRIES * count):
             if tried > last_hit + _PATIENCE:
@@ -53,7 +53,7 @@ class Aim:
                 nearest, parents, pairs = far, [], Coverage()
             # If every variation were varied in turn, the kin of one case would soon crowd out all others.
             if far == nearest and (blind or not parents or pairs.is_new(drawn.draft.features)):
-                parents.append(drawn)
+                parents.append(drawn.choices)
                 pairs.add(drawn.draft.features)
             if far == 0 and (digest := drawn.draft.case.digest()) not in seen:
                 seen.add(digest)
@@ -63,8 +63,8 @@ class Aim:
     def _blind(self, number: int) -> _Drawn:
         return self._pool[number] if number < _POOL else self._drawn([])
 
-    def _varied(self, parent: _Drawn) -> _Drawn:
-        choices = list(parent.choices)
+    def _varied(self, parent: list[int]) -> _Drawn:
+        choices = list(parent)
         for _ in range(self._fresh.integer(1, 2 + len(choices) // 6)):
             choices[self._fresh.below(len(choices))] = -1
         return self._drawn(choices)

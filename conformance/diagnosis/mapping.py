@@ -6,6 +6,7 @@ inside adds a symptom, and one outside widens the trigger or is another bug. The
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, permutations
 
 from ...oracle import judge
@@ -13,12 +14,12 @@ from ...strategies.aiming import Aim
 from ...strategies.draft import Draft
 from ...strategies.source import Source
 from ...strategies.suites import drawer, unit_drafts
-from ..attribution.bug import ANY, Bug, Site
+from ..attribution.bug import ANY, Bug, Site, size_of
 from ..attribution.joining import are_alike, common, fewest_wildcards
 from ..attribution.ledger import Ledger
 from ..attribution.trigger import OBSERVED
 from ..judging import Judged, Runner
-from .pinning import choose_pins
+from .pinning import MAX_PIN_BYTES, choose_pins
 from .triage import Triage
 
 # Cases for one aim. A refusal of a type or a rank is a check that someone wrote, and holds few surprises.
@@ -49,9 +50,9 @@ def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str]) -> None:
             break
     for bug in own():
         if bug in unmapped and not bug.signals:  # beside a stray access, a case may pass by luck
-            bug.pins = choose_pins(run, mapper.only_of(bug, mapper.passed))
+            bug.pins = choose_pins(run, mapper.only_of(bug, mapper.small["passed"]))
             if not bug.only_turns_down:
-                bug.pins |= choose_pins(run, mapper.only_of(bug, mapper.refused), refused=True)
+                bug.pins |= choose_pins(run, mapper.only_of(bug, mapper.small["refused"]), refused=True)
         bug.mapped = True
 
 
@@ -59,9 +60,10 @@ class _Mapper:
     def __init__(self, run: Runner, ledger: Ledger, ops: Sequence[str]) -> None:
         self.run, self.ledger, self.ops = run, ledger, ops
         self.triage = Triage(run, ledger, explore=False)
-        self.passed: list[Draft] = []
-        self.failed: list[Draft] = []
-        self.refused: list[Draft] = []  # some of those that failed
+        # A draft holds its expected values, so only those are kept that are small enough to become pins.
+        self.passed: list[Site] = []
+        self.failed: list[Site] = []
+        self.small: dict[str, list[Draft]] = {"passed": [], "refused": []}
         self._aims: dict[tuple[str, str], Aim] = {}
         self._tried: set[bytes] = set()
         self._narrowed: set[Bug] = set()
@@ -69,7 +71,8 @@ class _Mapper:
     def map(self, bug: Bug) -> None:
         bug.mapped = True
         if bug.suite == "invalid":
-            self._try(_carrying(bug, unit_drafts("invalid", bug.op, (), 0, 0, _INVALID)))
+            drafts = unit_drafts("invalid", bug.op, (), 0, 0, _INVALID)
+            self._try([draft for draft in drafts if bug.is_carried_by(Site.of_draft(draft))])
             return
         if bug.may_be_limit:
             self._try(self._aimed(bug, _FOR_LIMIT))
@@ -113,7 +116,7 @@ class _Mapper:
 
     def _fails_only_within(self, inner: Bug, outer: Bug) -> bool:
         assert inner.example is not None
-        sites = [Site.of(*Judged.of(inner.example.case)), *map(Site.of_draft, _carrying(inner, self.failed))]
+        sites = [Site.of(*Judged.of(inner.example.case)), *_carrying(inner, self.failed)]
         return all(map(outer.is_carried_by, sites))
 
     def _ever_passes(self, bug: Bug) -> bool:
@@ -123,7 +126,7 @@ class _Mapper:
 
     def _narrow(self, bug: Bug) -> None:
         """Add the feature that every failure has and most passes lack. A failure without it takes it out again."""
-        failed, passed = ([draft.features for draft in _carrying(bug, each)] for each in (self.failed, self.passed))
+        failed, passed = ([site.features for site in _carrying(bug, each)] for each in (self.failed, self.passed))
         if bug.example and len(failed) >= _FOR_LIMIT and not bug.is_chain:
             shared = judge(bug.example.case).features.intersection(*failed)
             lacking = {feature: sum(feature not in each for each in passed) for feature in sorted(shared)}
@@ -144,32 +147,35 @@ class _Mapper:
 
         key = target.suite, "+" if target.is_chain else target.op
         if key not in self._aims:
-            self._aims[key] = Aim(lambda source: self._draw(source, *key), *key)
+            self._aims[key] = Aim(partial(_draw, *key, self.ops), *key)
         return self._aims[key].drafts(distance, count)
 
-    def _draw(self, source: Source, suite: str, op: str) -> Draft:
-        if op != "+":
-            return drawer(suite, op, [op])(source)
-        return drawer(suite, source.pick(self.ops), self.ops)(source)
-
     def _try(self, drafts: list[Draft]) -> None:
+        """Empties the list as it goes, to free each draft."""
         signals = hangs = 0
-        for draft in drafts:
+        while drafts:
+            draft = drafts.pop(0)
             if (digest := draft.case.digest()) not in self._tried:
                 self._tried.add(digest)
                 (result,) = self.run([draft])
                 standing = self.triage.settle(draft, result)
                 if standing in ("passed", "new"):
-                    (self.passed if standing == "passed" else self.failed).append(draft)
-                if result.outcome == "refused":
-                    self.refused.append(draft)
+                    (self.passed if standing == "passed" else self.failed).append(Site.of_draft(draft))
+                if result.outcome in self.small and size_of(draft.case) <= MAX_PIN_BYTES:
+                    self.small[result.outcome].append(draft)
                 signals, hangs = signals + result.by_signal, hangs + (result.kind == "hang")
                 if signals >= _MAX_SIGNALS or hangs >= _MAX_HANGS:
                     return
 
 
-def _carrying(bug: Bug, drafts: Iterable[Draft]) -> list[Draft]:
-    return [draft for draft in drafts if bug.is_carried_by(Site.of_draft(draft))]
+def _draw(suite: str, op: str, ops: Sequence[str], source: Source) -> Draft:
+    if op != "+":
+        return drawer(suite, op, [op])(source)
+    return drawer(suite, source.pick(ops), ops)(source)
+
+
+def _carrying(bug: Bug, sites: Iterable[Site]) -> list[Site]:
+    return [site for site in sites if bug.is_carried_by(site)]
 
 
 def _widenings(bug: Bug) -> Iterator[Bug]:
