@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from math import prod
 from typing import TypeAlias
 
 import numpy as np
 
 from ..model import LimitError
+from ..model.graph import Shape
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
 from ..oracle.vocabulary import is_telling
 from ..strategies.draft import Draft, Port, settled
-from ..strategies.recipe import Rewrite
+from ..strategies.recipe import Rewrite, room_for
 from .lifting import only
 from .moves import call_moves, renumbered, reshaped, retyped
 
@@ -87,12 +89,18 @@ def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
         return
     if len(draft.calls) > 1:
         draft = settled(draft)
+    room = room_for(_shapes(draft))
     with suppress(LimitError):
         for call in move(draft.calls[step]):
             moved = draft.with_call(step, call)
-            yield moved
+            if all(prod(shape) <= room for shape in _shapes(moved)):
+                yield moved
             if len(draft.calls) > 1 and not moved.is_sound:
                 yield from _refitted(moved, step)
+
+
+def _shapes(draft: Draft) -> list[Shape]:
+    return [part.shape for ruling in draft.rulings or () for part in (*ruling.call.operands, *(ruling.outputs or ()))]
 
 
 def _refitted(draft: Draft, step: int) -> Iterator[Draft]:
@@ -111,7 +119,7 @@ def _refitted(draft: Draft, step: int) -> Iterator[Draft]:
             return
 
 
-def _on_shape(call: Call, shape: tuple[int, ...]) -> Iterator[Call]:
+def _on_shape(call: Call, shape: Shape) -> Iterator[Call]:
     old = call.operands[SPECS[call.op].data_index].shape
     if len(old) == len(shape) and old != shape:
         yield from reshaped(call, range(len(old)), shape)

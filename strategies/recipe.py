@@ -16,8 +16,7 @@ from .values import plain
 Rewrite: TypeAlias = Callable[[Call], Iterable[Call]]
 Axes: TypeAlias = Sequence[int | None]
 
-# An edit that makes room for a parameter can multiply two long axes. It must stay within one of these.
-_MAX_ELEMENTS, _MAX_GROWTH = 2**20, 16
+_MAX_ELEMENTS, _MAX_GROWTH = 2**20, 4  # an edited tensor stays within one of these
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,14 @@ class Recipe:
     default_cases: int = 500
 
 
+def room_for(shapes: Iterable[Shape]) -> int:
+    """The most elements that an edit may give a tensor beside these. Unchecked, it could multiply two long axes."""
+    return max([_MAX_ELEMENTS, *(_MAX_GROWTH * prod(size or 1 for size in shape) for shape in shapes)])
+
+
 def resized(operand: Operand, shape: Shape) -> Operand:
     """The operand with its elements cut off or repeated to fill another shape. Raises LimitError if it grows huge."""
-    if prod(shape) > max(_MAX_ELEMENTS, _MAX_GROWTH * prod(size or 1 for size in operand.shape)):
+    if prod(shape) > room_for([operand.shape]):
         raise LimitError(f"an edit would grow a tensor of shape {list(operand.shape)} to {list(shape)}")
     return operand._replace(value=np.resize(operand.value, shape))
 

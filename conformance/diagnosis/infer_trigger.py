@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from itertools import islice
 
 from ...editing.edits import neighbours, telling_features, with_dtype
@@ -29,7 +29,10 @@ def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
     if draft.second:
         if not refusal and any(experiments.run(alone, fresh=True).kind for alone in invocations(draft)):
             return Trigger.of(needed)  # what is refused alone gets through here
-        return _of_invocations(plainest, needed, probe)
+        trigger = _of_invocations(plainest, needed, probe)
+        # A bug in hand whose trigger could not be taken away may show only by luck, such as on a second try.
+        carried = (choice for bug in experiments.ledger.carried_by(draft) for choice in bug.trigger.choices)
+        return reduce(Trigger.plus, (choice for choice in carried if choice & needed), trigger)
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
     unquantized = _unquantized(draft, dtypes, probe)
     passes = experiments.contrary(Site.of_draft(draft), refusal=refusal)

@@ -4,12 +4,14 @@ Cases are aimed at the trigger, and at the trigger less each term. They go throu
 inside adds a symptom, and one outside widens the trigger or is another bug. The passes inside become pins.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, permutations
 
 from ...oracle import judge
+from ...oracle.vocabulary import is_telling
 from ...strategies.aiming import Aim
 from ...strategies.draft import Draft
 from ...strategies.source import Source
@@ -17,6 +19,7 @@ from ...strategies.suites import drawer, unit_drafts
 from ..attribution.bug import ANY, Bug, Site, size_of
 from ..attribution.joining import are_alike, common, fewest_wildcards
 from ..attribution.ledger import Ledger
+from ..attribution.symptoms import message_lines
 from ..attribution.trigger import OBSERVED
 from ..judging import Judged, Runner
 from .pinning import MAX_PIN_BYTES, choose_pins
@@ -25,7 +28,7 @@ from .triage import Triage
 # Cases for one aim. A refusal of a type or a rank is a check that someone wrote, and holds few surprises.
 # A bug that is rare inside its trigger is rarer outside.
 _INSIDE, _OUTSIDE, _FOR_LIMIT, _FOR_LOOSE, _INVALID = 200, 100, 24, 400, 150
-_INSIDE_PER_HIT, _MOST_INSIDE = 10, 1200
+_INSIDE_PER_HIT, _MOST_INSIDE, _FOR_RARE = 10, 1200, 40
 _MAX_SIGNALS, _MAX_HANGS = 40, 2  # in one aim, since each costs a worker
 _MAX_MAPS = 40  # for one operator; a trigger that changes is mapped again
 
@@ -84,6 +87,9 @@ class _Mapper:
         if bug in self.ledger and not (bug.may_be_limit or bug.signals):
             # Later runs meet a common bug so often that they would find its rarest symptom.
             self._try(self._aimed(bug, min(_INSIDE_PER_HIT * bug.hits, _MOST_INSIDE)))
+        if bug in self.ledger and _has_several_messages(bug):
+            for feature in self._rare_inside(bug):
+                self._try(self._aimed(replace(bug, trigger=bug.trigger.plus(frozenset({feature}))), _FOR_RARE))
         bug.loose = len(_carrying(bug, self.passed)) > len(_carrying(bug, self.failed))
         count = _FOR_LIMIT if bug.may_be_limit else _FOR_LOOSE if bug.loose else _OUTSIDE
         for wider in _widenings(bug):
@@ -123,6 +129,11 @@ class _Mapper:
         contrary = self.triage.experiments.contrary(bug, refusal=bug.only_turns_down)
         wrong = "wrong answer" in bug.symptoms and "output.empty" not in bug.trigger.certain
         return any(bug.trigger.matches(each) and not (wrong and "output.empty" in each) for each in contrary)
+
+    def _rare_inside(self, bug: Bug) -> list[str]:
+        """The telling features that few of a bug's failures had. One of them may lead to a check not yet met."""
+        counts = Counter(feature for site in _carrying(bug, self.failed) for feature in site.features)
+        return sorted(feature for feature, count in counts.items() if count < _FOR_RARE and is_telling(feature))
 
     def _narrow(self, bug: Bug) -> None:
         """Add the feature that every failure has and most passes lack. A failure without it takes it out again."""
@@ -166,6 +177,12 @@ class _Mapper:
                 signals, hangs = signals + result.by_signal, hangs + (result.kind == "hang")
                 if signals >= _MAX_SIGNALS or hangs >= _MAX_HANGS:
                     return
+
+
+def _has_several_messages(bug: Bug) -> bool:
+    """Whether it is a fault that various later checks catch. Its entry will excuse only the messages that were seen."""
+    assert bug.example is not None
+    return bug.only_turns_down and not bug.may_be_limit and bug.messages > message_lines(bug.example.result.message)
 
 
 def _draw(suite: str, op: str, ops: Sequence[str], source: Source) -> Draft:
