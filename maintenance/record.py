@@ -25,6 +25,9 @@ from opsieve.conformance.storage.profile import VERSION, Entry, read_profile
 
 SEED = 1
 _ROUNDS = 4
+# Entries that stay as they are, because the bug shows too seldom for one run to find its extent.
+# This one is the builtin kernel's, which has that trigger; under the delegate, under 1% of such cases crash.
+KEPT = {"xnnpack": [("STRIDED_SLICE", ["ellipsis.covers-nothing"])]}
 
 
 class Recording:
@@ -33,16 +36,21 @@ class Recording:
     def __init__(self, path: Path, corpus: Path, settings: Settings) -> None:
         text = read_text(path)
         self.path, self.corpus, self.old = path, corpus, read_profile(path)
-        self.backends: list[str] = tomllib.loads(text)["backends"]
+        document, kept = tomllib.loads(text), KEPT.get(path.stem, [])
+        self.backends: list[str] = document["backends"]
         self.comment = "".join(takewhile(lambda line: line.startswith("#"), text.splitlines(keepends=True)))
         self.settings = replace(settings, backends=tuple(self.backends), shipped_profiles=False)
-        self.tables: list[dict[str, Any]] = []
+        self.tables: list[dict[str, Any]] = [
+            table | {"backends": table.get("backends", self.backends)}
+            for table in document.get("known", [])
+            if (table["op"], table["trigger"]) in kept
+        ]
 
     def record(self, *, search: bool) -> bool:
         """Replay the corpus, which holds rare bugs that a search may miss. True if that or the search adds an entry."""
         with TemporaryDirectory(prefix="opsieve-record-") as folder:
             out = Path(folder)
-            settings = replace(self.settings, out=out, profile=out / "none.toml" if search else self.path)
+            settings = replace(self.settings, out=out, profile=self._so_far(out / "profile.toml"))
             with open_run(settings, self._say, settings.jobs or 1) as run:
                 replay_folders(run, find_cases([self.corpus]), keep=False)
                 if search:
@@ -59,8 +67,16 @@ class Recording:
                 if "seen" in table:
                     table["seen"] = [f"{finding.backend.partition('-')[0]} {table['seen'][0]}"]
                 self._add(table | {"note": self._note(finding.backend, bug)})
-        self._write()
+        self._write(self.path, self.tables)
         return bool(new)
+
+    def _so_far(self, path: Path) -> Path:
+        """A profile of the entries made so far. The old one stays in its place until the search has ended."""
+        files = [
+            {key: str(self.path.parent.resolve() / t[key]) for key in {"case", "pins"} & {*t}} for t in self.tables
+        ]
+        self._write(path, [table | absolute for table, absolute in zip(self.tables, files, strict=True)])
+        return path
 
     def _say(self, event: Event) -> None:
         if isinstance(event, Phase):
@@ -86,10 +102,10 @@ class Recording:
                 return
         self.tables.append(table)
 
-    def _write(self) -> None:
-        tables = sorted(self.tables, key=lambda each: (each.get("suite") == "invalid", each["op"], each["trigger"]))
+    def _write(self, path: Path, tables: list[dict[str, Any]]) -> None:
+        tables = sorted(tables, key=lambda each: (each.get("suite") == "invalid", each["op"], each["trigger"]))
         head = self.comment + tomlkit.dumps({"version": VERSION, "backends": self.backends})
-        write_text(self.path, head + as_toml(tables, self.backends))
+        write_text(path, head + as_toml(tables, self.backends))
 
 
 def _files(entries: Sequence[Entry]) -> set[Path]:
