@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache
 from itertools import islice
 
 from ...editing.edits import neighbours, telling_features, with_dtype
@@ -29,10 +29,7 @@ def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
     if draft.second:
         if not refusal and any(experiments.run(alone, fresh=True).kind for alone in invocations(draft)):
             return Trigger.of(needed)  # what is refused alone gets through here
-        trigger = _of_invocations(plainest, needed, probe)
-        # A bug in hand whose trigger could not be taken away may show only by luck, such as on a second try.
-        carried = (choice for bug in experiments.ledger.carried_by(draft) for choice in bug.trigger.choices)
-        return reduce(Trigger.plus, (choice for choice in carried if choice & needed), trigger)
+        return _of_invocations(plainest, needed, probe)
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
     unquantized = _unquantized(draft, dtypes, probe)
     passes = experiments.contrary(Site.of_draft(draft), refusal=refusal)
@@ -76,7 +73,8 @@ def _of_invocations(plainest: Failing, needed: set[str], probe: Probe) -> Trigge
 
 def _is_shown_needed(feature: str, needed: set[str], dtypes: set[str] | None, passes: set[frozenset[str]]) -> bool:
     """Whether a case has passed that lacks the feature and has all the rest."""
-    rest = Trigger.of({other for other in needed if feature not in closure([other])} - implied(feature), dtypes)
+    lost = implied(feature) | ({"output.scalar"} if feature == "rank.0" else set())  # a scalar mostly gives a scalar
+    rest = Trigger.of({other for other in needed if feature not in closure([other])} - lost, dtypes)
     return any(feature not in features and rest.matches(features) for features in passes)
 
 
