@@ -1,6 +1,6 @@
 """From a bug to a finding: shrunk for showing, confirmed, and explained."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ...editing.edits import telling_features
@@ -65,8 +65,7 @@ def finish(backend: str, bug: Bug, ledger: Ledger, run: Runner, shrink: bool) ->
     assert example is not None
     if bug.trigger == UNREPEATABLE:
         return plain_finding(backend, bug, example), example
-    drafts = drafts_of(*Judged.of(example.case))
-    draft = next((draft for draft in drafts if run([draft], fresh=True)[0].kind), None)
+    draft = _failing_afresh(bug, drafts_of(*Judged.of(example.case)), run)
     may_shrink = shrink and not bug.displaces and bug.trigger != REFUSED_ALONE
     smaller = _smallest(draft, bug, example.result, experiments) if draft and may_shrink else None
     steady = False
@@ -80,6 +79,16 @@ def finish(backend: str, bug: Bug, ledger: Ledger, run: Runner, shrink: bool) ->
             break
     explained = draft and draft.verdict.status == "valid" and boundary(draft, bug.trigger, run)
     return replace(plain_finding(backend, bug, example), intermittent=not steady, boundary=explained or ""), example
+
+
+def _failing_afresh(bug: Bug, drafts: Iterable[Draft], run: Runner) -> Draft | None:
+    for draft in drafts:
+        (result,) = run([draft], fresh=True)
+        if result.kind == "refused" and bug.only_turns_down:
+            bug.observe(Example(draft.case, result))  # a runtime may log some lines only for its first model
+        if result.kind:
+            return draft
+    return None
 
 
 def _smallest(draft: Draft, bug: Bug, like: Result, experiments: Experiments) -> Draft:
