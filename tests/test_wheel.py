@@ -9,7 +9,18 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-INSTALLED = {"cli", "conformance", "corpus", "model", "oracle", "reports", "runtime", "strategies", "testing"}
+INSTALLED = {
+    "cli",
+    "conformance",
+    "corpus",
+    "editing",
+    "model",
+    "oracle",
+    "reports",
+    "runtime",
+    "strategies",
+    "testing",
+}
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
