@@ -73,7 +73,20 @@ class Experiments:
                 return failures[0], steady
             if not failures and (tried == _STEADY or first.outcome == "hang"):
                 break
-        return None
+        signal = self.fatal_signal(trial) if first.by_signal else None
+        return (signal, False) if signal else None
+
+    def fatal_signal(self, trial: Trial) -> Result | None:
+        """The signal, if one ends every worker that runs nothing but this case, three times over.
+
+        A stray access may do no harm on an unused heap, or none that shows before the next model is loaded.
+        """
+        signal = None
+        for _ in range(_INTERMITTENT):
+            results = self.run_all([trial] * _STEADY, fresh=True, patient=True)
+            if not (signal := next((result for result in results if result.by_signal), None)):
+                break
+        return signal
 
     def prober(self, failing: Failing) -> Probe:
         """No candidate may slide over to a bug that is in hand: by taking on its trigger, or its symptom."""

@@ -36,9 +36,10 @@ class Triage:
         self.explore = explore  # whether to run a like case in the place of one that is unsupported
         self.blamed: list[Bug] = []  # by the last call of `settle`
         self._worker_is_clean = True  # no case so far can have corrupted it
+        self._given: Draft | None = None  # to the last call of `settle`
 
     def settle(self, draft: Draft, result: Result) -> Standing:
-        self.blamed, site = [], Site.of_draft(draft)
+        self.blamed, self._given, site = [], draft, Site.of_draft(draft)
         if site.suite != "invalid":
             self.experiments.record(draft, result)
         if result.outcome == "passed":
@@ -89,6 +90,8 @@ class Triage:
             return None
         other = self._within_limits(other) if suspect.limit else other
         later = self.experiments.run(other)
+        if later.by_signal and not (suspect.limit or suspect.known or suspect.signals):
+            later = self._after_corruption(suspect, draft, other) or later
         if suspect.limit or later.outcome == "passed" or symptom_of(later.outcome) != symptom_of(result.outcome):
             self._blame(suspect, draft, result)
         elif len(other.calls) == 1 and not self.ledger.suspects(Site.of_draft(other), later):
@@ -97,6 +100,14 @@ class Triage:
                 self._blame(suspect, draft, result)
             return None
         return other, later
+
+    def _after_corruption(self, suspect: Bug, draft: Draft, other: Draft) -> Result | None:
+        """If the rewritten case was killed only by the harm that the first had done, that is the suspect's symptom."""
+        afresh = self.experiments.run(other, fresh=True)
+        if afresh.outcome == "passed" and (signal := self.experiments.fatal_signal(draft)):
+            self._enter(draft, suspect.trigger, signal)
+            return afresh
+        return None
 
     def _by_shrinking(self, draft: Draft, result: Result) -> None:
         plainest = self.experiments.plainest(Failing(draft, result))
@@ -197,7 +208,7 @@ class Triage:
     def _unrepeatable(self, draft: Draft, result: Result) -> bool:
         """The case passes alone. That is a bug of its own, unless a failing case may have corrupted the worker."""
         in_hand = self.ledger.suspects(_observed(Site.of_draft(draft), UNREPEATABLE), result)
-        if not in_hand and not self._worker_is_clean:
+        if not in_hand and not (self._worker_is_clean and draft is self._given):
             again = [each for each in (*self.experiments.clean, draft) if not self.ledger.carried_by(each)] * 2
             results = self.experiments.run_all(again, fresh=True)
             failures = [pair for pair in zip(again, results, strict=True) if pair[1].kind not in (None, "hang")]

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from opsieve.conformance.attribution.bug import Bug
 from opsieve.conformance.attribution.ledger import Ledger
+from opsieve.conformance.attribution.trigger import Trigger
 from opsieve.conformance.diagnosis.finishing import finish
 from opsieve.conformance.diagnosis.mapping import map_bugs
 from opsieve.conformance.diagnosis.triage import Triage
@@ -60,3 +62,36 @@ def test_a_refusal_has_the_lines_that_only_a_fresh_worker_logs():
     ledger = diagnosed(run, NEGATIVE_AXIS)
     finding, _ = finish("mine", *ledger, ledger, run, shrink=False)
     assert finding.messages == ("INFO: started", "bad axis")
+
+
+class Heap:
+    """A worker that a negative axis corrupts. It dies at the next case, or with `needs_axis` at the next such axis."""
+
+    def __init__(self, first, needs_axis=False):
+        self.first, self.needs_axis, self.corrupted = first, needs_axis, False
+
+    def __call__(self, trials, fresh=False, **_):
+        self.corrupted &= not fresh
+        return [self.answer("axis.negative" in trial.verdict.features) for trial in trials]
+
+    def answer(self, negative):
+        if self.corrupted and (negative or not self.needs_axis):
+            self.corrupted = False
+            return Result("crash", message="killed by SIGABRT")
+        self.corrupted |= negative
+        return self.first if negative else PASSED
+
+
+def test_a_crash_that_needs_a_used_heap_is_confirmed_the_first_time():
+    run = Heap(PASSED, needs_axis=True)
+    run([NEGATIVE_AXIS])
+    (bug,) = diagnosed(run, NEGATIVE_AXIS)
+    assert (bug.trigger.terms, bug.kinds) == (("axis.negative",), {"crash"})
+
+
+@pytest.mark.parametrize(("entry", "symptoms"), [(None, {"wrong answer", "crash"}), (0, {"wrong answer"})])
+def test_the_victim_of_a_stray_write_is_no_bug_of_its_own(entry, symptoms):
+    run = Heap(Result("wrong-value"))
+    ledger = Ledger([Bug("UNPACK", "valid", Trigger(("axis.negative",)), frozenset({"wrong answer"}), entry=entry)])
+    Triage(run, ledger).settle(NEGATIVE_AXIS, *run([NEGATIVE_AXIS]))
+    assert [(bug.trigger.terms, bug.symptoms) for bug in ledger] == [(("axis.negative",), symptoms)]
