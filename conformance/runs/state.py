@@ -62,6 +62,8 @@ class BackendState:
 
     def gone(self) -> Iterator[Gone]:
         for bug in self.ledger:
+            if bug in self.reviews and self.reviews[bug].stored:  # it still fails, perhaps in another way
+                continue
             if bug.known and (not bug.alive or (not bug.hits and not bug.example and bug.passes >= _PASSES_FOR_GONE)):
                 yield Gone(self.name, bug.op, bug.trigger.terms, bug.limit)
 

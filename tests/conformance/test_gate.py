@@ -67,6 +67,12 @@ def test_another_symptom_of_a_known_trigger_is_new(accepted, release, before, af
     assert release(f"negative:{after}", cases=60, seed=3).code == 0
 
 
+def test_a_bug_that_got_worse_is_not_called_gone(accepted, release):
+    accepted("negative-odd:wrong")
+    ran = release("negative-odd:crash")
+    assert (ran.code, [finding["kind"] for finding in ran.new], ran.report["gone"]) == (1, ["crash"], [])
+
+
 def test_garbage_in_a_chain_is_not_filed_under_the_refusal_of_its_operator(accepted, release):
     given = {"op": "PAD UNPACK", "suite": "valid chain", "cases": 80}
     accepted("negative:refuse", **given)
