@@ -204,7 +204,8 @@ def _closing(screen: Screen, report: Report, out: Path) -> None:
     parts: list[str | tuple[str, str]] = [(f"{digest.conclusion(report)}.", style)]
     if (page := out / "report.html").exists():
         parts += [" See ", (str(page), "cyan")]
-    if report.command in ("check", "sweep", "judge") and not all(finding.known for finding in report.findings):
+    has_news = not all(finding.known for finding in report.findings)
+    if report.command in ("check", "sweep", "judge") and has_news and not report.problems:
         options = report.replay_options
         profile = options[options.index("--profile") :][:2] if "--profile" in options else ()
         command = shlex.join(["opsieve", "accept", digest.shell_path(out), *profile])

@@ -50,6 +50,7 @@ def test_a_driver_that_never_runs_is_never_green(suite):
     words = search("cmd:sh driver.sh {model} {input_prefix} {output_prefix}", suite=suite, cases=10)
     ran = opsieve(*words)
     assert (ran.code, ran.total("passed")) == (2, 0)
+    assert "opsieve accept" not in ran.text
     opsieve("accept")
     assert opsieve(*words).code == 2
 
