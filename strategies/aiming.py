@@ -1,5 +1,6 @@
 """Drawing cases that have wanted features, however rare those are."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -13,21 +14,33 @@ _TRIES = 8  # further draws for each case that is wanted; every second one is bl
 _PATIENCE = 500  # draws without a hit, after which there is likely no such case
 
 
-class _Replayed(Bold):
-    """Makes the given choices again, and then new ones."""
+class _Choice(NamedTuple):
+    limit: int
+    number: int | None  # None is chosen anew
 
-    def __init__(self, fresh: Source, choices: list[int]) -> None:
-        self._fresh, self._given, self.choices = fresh, iter(choices), list[int]()
+
+class _Replayed(Bold):
+    """Makes the given choices again, and then new ones.
+
+    Choices are matched by their limit and not by their place, so that one more axis does not shift all later ones.
+    """
+
+    def __init__(self, fresh: Source, choices: list[_Choice]) -> None:
+        self._fresh, self.choices = fresh, list[_Choice]()
+        self._given: dict[int, list[int | None]] = defaultdict(list)
+        for limit, number in reversed(choices):
+            self._given[limit].append(number)
 
     def below(self, limit: int) -> int:
-        choice = next(self._given, -1)
-        self.choices.append(choice if 0 <= choice < limit else self._fresh.below(limit))
-        return self.choices[-1]
+        given = self._given[limit].pop() if self._given[limit] else None
+        number = self._fresh.below(limit) if given is None else given
+        self.choices.append(_Choice(limit, number))
+        return number
 
 
 class _Drawn(NamedTuple):
     draft: Draft
-    choices: list[int]
+    choices: list[_Choice]
 
 
 class Aim:
@@ -42,7 +55,7 @@ class Aim:
         return list(islice(self._hits(distance, count), count))
 
     def _hits(self, distance: Callable[[Draft], int], count: int) -> Iterator[Draft]:
-        nearest, parents, pairs, seen = 2**30, list[list[int]](), Coverage(), set[bytes]()
+        nearest, parents, pairs, seen = 2**30, list[list[_Choice]](), Coverage(), set[bytes]()
         last_hit = _POOL
         for tried in range(_POOL + _TRIES * count):
             if tried > last_hit + _PATIENCE:
@@ -63,12 +76,13 @@ class Aim:
     def _blind(self, number: int) -> _Drawn:
         return self._pool[number] if number < _POOL else self._drawn([])
 
-    def _varied(self, parent: list[int]) -> _Drawn:
+    def _varied(self, parent: list[_Choice]) -> _Drawn:
         choices = list(parent)
         for _ in range(self._fresh.integer(1, 2 + len(choices) // 6)):
-            choices[self._fresh.below(len(choices))] = -1
+            place = self._fresh.below(len(choices))
+            choices[place] = choices[place]._replace(number=None)
         return self._drawn(choices)
 
-    def _drawn(self, choices: list[int]) -> _Drawn:
+    def _drawn(self, choices: list[_Choice]) -> _Drawn:
         source = _Replayed(self._fresh, choices)
         return _Drawn(self._draw(source), source.choices)

@@ -4,7 +4,7 @@ Cases are aimed at the trigger, and at the trigger less each term. They go throu
 inside adds a symptom, and one outside widens the trigger or is another bug. The passes inside become pins.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,7 @@ from ..attribution.bug import ANY, Bug, Site, size_of
 from ..attribution.joining import are_alike, common, fewest_wildcards
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import message_lines
-from ..attribution.trigger import OBSERVED
+from ..attribution.trigger import OBSERVED, Trigger
 from ..judging import Judged, Runner
 from .pinning import MAX_PIN_BYTES, choose_pins
 from .triage import Triage
@@ -28,7 +28,8 @@ from .triage import Triage
 # Cases for one aim. A refusal of a type or a rank is a check that someone wrote, and holds few surprises.
 # A bug that is rare inside its trigger is rarer outside.
 _INSIDE, _OUTSIDE, _FOR_LIMIT, _FOR_LOOSE, _INVALID = 200, 100, 24, 400, 150
-_INSIDE_PER_HIT, _MOST_INSIDE, _FOR_RARE = 10, 1200, 40
+_INSIDE_PER_HIT, _MOST_INSIDE = 10, 1200
+_FOR_MESSAGE, _FOR_RARE, _MAX_MESSAGES = 600, 40, 6
 _MAX_SIGNALS, _MAX_HANGS = 40, 2  # in one aim, since each costs a worker
 _MAX_MAPS = 40  # for one operator; a trigger that changes is mapped again
 
@@ -67,6 +68,7 @@ class _Mapper:
         self.passed: list[Site] = []
         self.failed: list[Site] = []
         self.small: dict[str, list[Draft]] = {"passed": [], "refused": []}
+        self._refused: dict[frozenset[str], list[Site]] = defaultdict(list)  # the failures with each message
         self._aims: dict[tuple[str, str], Aim] = {}
         self._tried: set[bytes] = set()
         self._narrowed: set[Bug] = set()
@@ -88,8 +90,7 @@ class _Mapper:
             # Later runs meet a common bug so often that they would find its rarest symptom.
             self._try(self._aimed(bug, min(_INSIDE_PER_HIT * bug.hits, _MOST_INSIDE)))
         if bug in self.ledger and _has_several_messages(bug):
-            for feature in self._rare_inside(bug):
-                self._try(self._aimed(replace(bug, trigger=bug.trigger.plus(frozenset({feature}))), _FOR_RARE))
+            self._follow_messages(bug)
         bug.loose = len(_carrying(bug, self.passed)) > len(_carrying(bug, self.failed))
         count = _FOR_LIMIT if bug.may_be_limit else _FOR_LOOSE if bug.loose else _OUTSIDE
         for wider in _widenings(bug):
@@ -130,10 +131,16 @@ class _Mapper:
         wrong = "wrong answer" in bug.symptoms and "output.empty" not in bug.trigger.certain
         return any(bug.trigger.matches(each) and not (wrong and "output.empty" in each) for each in contrary)
 
-    def _rare_inside(self, bug: Bug) -> list[str]:
-        """The telling features that few of a bug's failures had. One of them may lead to a check not yet met."""
-        counts = Counter(feature for site in _carrying(bug, self.failed) for feature in site.features)
-        return sorted(feature for feature, count in counts.items() if count < _FOR_RARE and is_telling(feature))
+    def _follow_messages(self, bug: Bug) -> None:
+        """A message shows which checks its cases got past, so one not yet met is likeliest among cases like them."""
+        messages = [message for message, sites in self._refused.items() if _carrying(bug, sites)]
+        for message in messages[:_MAX_MESSAGES]:
+            shared = frozenset.intersection(*(site.features for site in _carrying(bug, self._refused[message])))
+            self._try(self._aimed(_needing(bug, shared), _FOR_MESSAGE))
+            counts = Counter(feature for site in _carrying(bug, self._refused[message]) for feature in site.features)
+            for feature in sorted(filter(is_telling, counts.keys() - shared)):
+                if counts[feature] < _FOR_RARE:
+                    self._try(self._aimed(_needing(bug, shared | {feature}), _FOR_RARE))
 
     def _narrow(self, bug: Bug) -> None:
         """Add the feature that every failure has and most passes lack. A failure without it takes it out again."""
@@ -172,6 +179,8 @@ class _Mapper:
                 standing = self.triage.settle(draft, result)
                 if standing in ("passed", "new"):
                     (self.passed if standing == "passed" else self.failed).append(Site.of_draft(draft))
+                if standing == "new" and result.outcome == "refused":
+                    self._refused[message_lines(result.message)].append(self.failed[-1])
                 if result.outcome in self.small and size_of(draft.case) <= MAX_PIN_BYTES:
                     self.small[result.outcome].append(draft)
                 signals, hangs = signals + result.by_signal, hangs + (result.kind == "hang")
@@ -183,6 +192,11 @@ def _has_several_messages(bug: Bug) -> bool:
     """Whether it is a fault that various later checks catch. Its entry will excuse only the messages that were seen."""
     assert bug.example is not None
     return bug.only_turns_down and not bug.may_be_limit and bug.messages > message_lines(bug.example.result.message)
+
+
+def _needing(bug: Bug, features: frozenset[str]) -> Bug:
+    """The bug's cases that have these features. The features come from its failures, so they meet its trigger."""
+    return replace(bug, trigger=Trigger.of(features, *bug.trigger.choices))
 
 
 def _draw(suite: str, op: str, ops: Sequence[str], source: Source) -> Draft:

@@ -52,6 +52,19 @@ def test_a_refusal_with_several_messages_is_also_mapped_at_its_rare_features(oth
     assert (sum(rare) >= 40) == is_aimed_at
 
 
+def test_a_message_behind_a_rare_message_is_met():
+    def answer(features):
+        if "axis.negative" not in features:
+            return PASSED
+        checks = {"bad count": {"rank.4", "dtype.int16"}, "bad size": {"invoke.twice", "count.above-5"}}
+        return Result("refused", message=next((text for text in checks if not checks[text] <= features), "bad shape"))
+
+    run = runner(answer)
+    ledger = diagnosed(run, NEGATIVE_AXIS)
+    map_bugs(run, ledger, "UNPACK", ["UNPACK"])
+    assert [bug.messages for bug in ledger] == [{"bad count", "bad size", "bad shape"}]
+
+
 def test_a_refusal_has_the_lines_that_only_a_fresh_worker_logs():
     """A later run tries the stored case in a fresh worker, and would otherwise call its message new."""
 
