@@ -3,7 +3,12 @@
 import ctypes
 import platform
 
+import numpy as np
+
+from ...model import Array
+
 POISON = 0xA5
+MARGIN = 16 * 1024  # bytes
 
 _M_PERTURB = -6
 _mallopt = ctypes.CDLL(None).mallopt if platform.libc_ver()[0] == "glibc" else lambda *_: 0
@@ -20,3 +25,10 @@ class _PoisonedHeap:
 
 
 poisoned_heap = _PoisonedHeap()
+
+
+def with_margins(array: Array) -> Array:
+    """A contiguous copy with poison on both sides, so that a read past its ends does not depend on its neighbours."""
+    copy: Array = np.ndarray(array.shape, array.dtype, np.full(array.nbytes + 2 * MARGIN, POISON, np.uint8), MARGIN)
+    copy[...] = array
+    return copy

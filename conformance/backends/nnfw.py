@@ -12,7 +12,7 @@ import numpy as np
 from ...model import Array
 from ...model.limits import MAX_RANK, MAX_TENSOR_BYTES
 from .base import Backend, Invoke, MalformedOutputError
-from .heap import poisoned_heap
+from .heap import poisoned_heap, with_margins
 
 _MAX_RANK = 6  # NNFW_MAX_RANK
 _TYPES = dict(enumerate(map(np.dtype, ("float32", "int32", "uint8", "bool", "uint8", "int64", "int8", "int16"))))
@@ -55,7 +55,7 @@ class _Session:
     def __init__(self, library: ctypes.CDLL, model: bytes) -> None:
         self._library = library
         self._handle = ctypes.c_void_p()
-        self._model = np.frombuffer(model, np.uint8).copy()  # onert uses constants where they lie
+        self._model = with_margins(np.frombuffer(model, np.uint8))  # onert uses constants and inputs where they lie
         self._prepared = False
         if library.nnfw_create_session(ctypes.byref(self._handle)):
             raise RuntimeError("nnfw_create_session failed")
@@ -73,7 +73,7 @@ class _Session:
     def invoke(self, inputs: Sequence[Array]) -> list[Array]:
         if len(inputs) != len(self._inputs):
             raise ValueError(f"the model takes {len(self._inputs)} input(s), but got {len(inputs)}")
-        arrays = [np.asarray(array, order="C") for array in inputs]
+        arrays = [with_margins(array) for array in inputs]
         for position, (info, array) in enumerate(zip(self._inputs, arrays, strict=True)):
             if array.dtype != _TYPES[info.dtype] or array.ndim != info.rank:
                 raise ValueError(f"input {position} is {array.dtype}{list(array.shape)}, which does not fit the model")

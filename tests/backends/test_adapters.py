@@ -1,5 +1,6 @@
 """Each real runtime on a few models. TensorFlow is imported twice: for `tflite` and for `tensorflow`."""
 
+import ctypes
 import platform
 from contextlib import ExitStack
 from functools import cache
@@ -106,6 +107,21 @@ def test_onert_takes_uint8_but_not_rank_7(backend):
 def test_unwritten_output_is_poison(backend, name):
     past_the_end = single("STRIDED_SLICE", [Fed(X), [9], [10], [1]], [()], shrink_axis_mask=1)
     assert ask(backend(name), past_the_end).outputs[0][0].tobytes() == bytes([heap.POISON] * 4)
+
+
+@pytest.mark.runtimes
+@pytest.mark.parametrize("index", [4, 1000])
+def test_onert_reads_poison_past_an_input(backend, index):
+    past_the_end = single("GATHER", [Fed(X), [index]], [(1,)], axis=0, batch_dims=0)
+    assert ask(backend("onert"), past_the_end).outputs[0][0].tobytes() == bytes([heap.POISON] * 4)
+
+
+@pytest.mark.parametrize("array", [M.T, X[:0], np.array(True)], ids=["strided", "empty", "scalar"])
+def test_margins_surround_a_contiguous_copy(array):
+    copy, margin = heap.with_margins(array), bytes([heap.POISON] * heap.MARGIN)
+    np.testing.assert_array_equal(copy, array, strict=True)
+    around = ctypes.string_at(copy.ctypes.data - heap.MARGIN, array.nbytes + 2 * heap.MARGIN)
+    assert around == margin + array.tobytes() + margin
 
 
 def test_a_memory_fault_is_a_crash(monkeypatch):
