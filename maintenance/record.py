@@ -21,6 +21,7 @@ from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.accepting import as_toml, table_of
 from opsieve.conformance.storage.corpus import find_cases
 from opsieve.conformance.storage.files import read_text, write_text
+from opsieve.conformance.storage.pins import PINS_FILE
 from opsieve.conformance.storage.profile import VERSION, Entry, read_profile
 
 SEED = 1
@@ -63,6 +64,8 @@ class Recording:
                 raise click.ClickException(f"{self.path}: {' '.join(report.problems) or 'interrupted'}")
             new = [(bug, finding) for bug, finding in run.findings.items() if not finding.known]
             for bug, finding in new:
+                if finding.limit:  # a shipped limit serves many versions of a runtime, whatever their words
+                    (out / finding.case / PINS_FILE).unlink(missing_ok=True)
                 table = table_of(finding, report, out, self.path, self.corpus)
                 if "seen" in table:
                     table["seen"] = [f"{finding.backend.partition('-')[0]} {table['seen'][0]}"]

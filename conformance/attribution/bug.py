@@ -158,8 +158,11 @@ class Bug:
             and (site.suite == self.suite or self.only_turns_down)
             and symptom in self.symptoms
             and (symptom != "refusal" or self._has_said(message_lines(result.message)))
-            and not (self.pins and (pin := self.pins.get(site.case.digest())) and not pin.holds(result))
+            and not self.has_broken_pin(site.case, result)
         )
+
+    def has_broken_pin(self, case: Case, result: Result) -> bool:
+        return bool(self.pins and (pin := self.pins.get(case.digest())) and not pin.holds(result))
 
     def covers(self, other: "Bug") -> bool:
         """`explains`, for every failure of another bug."""

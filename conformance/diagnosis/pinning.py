@@ -1,7 +1,7 @@
 """Pins: a trigger is often wider than its bug, and cases inside it that pass, or are only refused, guard the gap."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from ...model import Case
@@ -14,7 +14,7 @@ from ..attribution.symptoms import message_lines, symptom_of
 from ..judging import HASTY_HANG, Judged, Result, Runner
 from .experiments import Experiments
 
-MAX_PINS, MAX_REFUSED_PINS = 128, 16
+MAX_PINS, MAX_REFUSED_PINS, MAX_LIMIT_PINS = 128, 16, 8
 MAX_PIN_BYTES = 2**17  # of the cases that they are chosen from, since users commit them
 _MAX_CONFIRMED = 12  # broken pins of one entry; a few say as much as all
 
@@ -33,6 +33,16 @@ def choose_pins(run: Runner, drafts: Sequence[Draft], *, refused: bool = False) 
         for draft, result in zip(chosen, run(chosen, fresh=bool(chosen)), strict=True)
         if result.outcome == ("refused" if refused else "passed")
     }
+
+
+def choose_limit_pins(run: Runner, drafts: Sequence[Draft], said: frozenset[str]) -> dict[bytes, Pin]:
+    """A limit excuses any refusal, since other checks may come before its own. Only these cases are held to its words.
+
+    Each may say what any has said, because a runtime may log some lines only for its first model.
+    """
+    pins = dict(islice(choose_pins(run, drafts, refused=True).items(), MAX_LIMIT_PINS))
+    lines = said.union(*(pin.refusal or () for pin in pins.values()))
+    return {digest: pin._replace(refusal=lines) for digest, pin in pins.items()}
 
 
 class Review(NamedTuple):

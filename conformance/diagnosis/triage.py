@@ -46,7 +46,7 @@ class Triage:
             self._note_pass(draft)
             return "passed"
         limits = [bug for bug in self.ledger.carried_by(draft) if bug.limit and bug.known] if result.turned_down else []
-        unsupported = result.outcome == "unsupported" or bool(limits)
+        unsupported = result.outcome == "unsupported" or not all(b.has_broken_pin(draft.case, result) for b in limits)
         if site.suite == "invalid" and not unsupported:
             self._explain_invalid(draft, result)
         elif site.suite != "invalid" and (self.explore or not unsupported):

@@ -27,6 +27,7 @@ def record_finding(
         (out / folder / PINS_FILE).unlink(missing_ok=True)  # an earlier run's
     entry = state.entry(bug)
     # An entry that covers a new finding has one of its pins among the failures. `accept` must not take them for one.
-    covering = (each for each in state.ledger if each.known and not entry and not each.limit and each.covers(bug))
-    displaces = finding.displaces or next((each.trigger.text for each in covering), "")
-    return replace(finding, case=folder, note=entry.note if entry else "", displaces=displaces)
+    entries = (each for each in state.ledger if each.known and not entry and (each.pins or not each.limit))
+    displaces = finding.displaces or next((each.trigger.text for each in entries if each.covers(bug)), "")
+    limit = finding.limit and not displaces  # a second limit would excuse any words again
+    return replace(finding, case=folder, note=entry.note if entry else "", displaces=displaces, limit=limit)

@@ -79,11 +79,13 @@ def table_of(finding: Finding, report: Report, out: Path, profile: Path, corpus:
         "trigger": list(finding.trigger),
         "backends": [printable(finding.backend)],
     }
-    if finding.limit:
+    if finding.limit and not (out / finding.case / PINS_FILE).exists():
         return table
     name = Path(finding.case).name.removeprefix(slug(finding.backend, 24) + "-")
     folder = add_case(out / finding.case, corpus, name)
     pins = _add_pins(out / finding.case / PINS_FILE, folder)
+    if finding.limit and pins:  # without `case`, since a limit stays when part of it is lifted
+        return table | {"pins": _relative(pins, profile)}
     version = report.backends.get(finding.backend)
     optional = {
         "suite": finding.suite != "valid" and finding.suite,
@@ -117,7 +119,7 @@ def _relative(path: Path, profile: Path) -> str:
 
 
 def as_toml(tables: list[dict[str, Any]], default_backends: object) -> str:
-    """Limits come first, one for all the operators that have it."""
+    """Limits come first, one for all the operators that have it and no pins."""
     limits: dict[str, dict[str, Any]] = {}
     for table in (table for table in tables if "kinds" not in table):
         limits.setdefault(repr(table | {"op": None}), table | {"op": []})["op"].append(table["op"])

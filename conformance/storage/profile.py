@@ -19,7 +19,7 @@ VERSION = 2
 SHIPPED = Path(__file__).parent.parent / "profiles"
 
 _CHECKS = [name for name, rule in RULES.items() if not isinstance(rule, Meaning)]
-_KNOWN_KEYS = ("suite", "kinds", "messages", "any_symptom", "intermittent", "case", "pins")
+_KNOWN_KEYS = ("suite", "kinds", "messages", "any_symptom", "intermittent", "case")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def read_profile(path: Path) -> list[Entry]:
 
 def _entries(table: Section, key: str, backends: tuple[str, ...]) -> Iterator[Entry]:
     limit = key == "limit"
-    table.allow("op", "trigger", "note", "seen", "backends", *(() if limit else _KNOWN_KEYS))
+    table.allow("op", "trigger", "note", "seen", "backends", "pins", *(() if limit else _KNOWN_KEYS))
     ops, terms = table.words("op"), table.words("trigger")
     if not ops or terms is None:
         table.fail(f"{'trigger' if ops else 'op'} is missing")

@@ -34,10 +34,14 @@ def after_the_first_run(in_an_empty_folder, first_run, monkeypatch):
 def test_findings_become_limits_and_known_findings_with_their_cases():
     assert "Added 1 limit and 1 known finding" in opsieve("accept").text
     written = tomllib.loads(PROFILE.read_text())
-    assert written["limit"] == [{"op": ["UNPACK"], "trigger": ["dtype.int64"]}]
+    (limit,) = written["limit"]
+    assert Path(limit.pop("pins")).is_file()
+    assert limit == {"op": ["UNPACK"], "trigger": ["dtype.int64"]}
     (known,) = written["known"]
     assert (known["trigger"], known["kinds"], known["seen"]) == (["axis.negative"], ["wrong-value"], ["3.1"])
     assert opsieve("replay", known["case"], "-b", planted("changing")).outcomes == ["still failing"]
+    corpus = opsieve("replay", "opsieve-corpus", "-b", planted("changing"))
+    assert (corpus.code, sorted(corpus.outcomes)) == (0, ["still failing", "unsupported"])
 
 
 def test_the_gate_is_green_on_other_seeds_and_red_on_a_new_bug(monkeypatch):
@@ -89,8 +93,9 @@ def test_what_is_gone_is_reported(monkeypatch):
 def test_accepting_again_adds_nothing_even_to_an_entry_made_wider(trigger):
     opsieve("accept")
     PROFILE.write_text(text := PROFILE.read_text().replace("dtype.int64", trigger))
+    files = sorted(Path("opsieve-corpus").rglob("*"))
     assert "Nothing to add" in opsieve("accept").text
-    assert (PROFILE.read_text(), len(list(Path("opsieve-corpus").iterdir()))) == (text, 1)
+    assert (PROFILE.read_text(), sorted(Path("opsieve-corpus").rglob("*"))) == (text, files)
 
 
 @pytest.mark.parametrize(

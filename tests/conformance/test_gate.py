@@ -113,6 +113,23 @@ def test_a_pinned_case_guards_the_inside_of_a_trigger(accepted, release):
     assert release("negative:wrong", seed=3).code == 0
 
 
+@pytest.mark.parametrize("cases", [1, 300])
+def test_a_limit_that_is_refused_in_other_words_is_new(accepted, release, cases):
+    assert [finding["limit"] for finding in accepted("int64:refuse").findings] == [True]
+    assert release("int64:refuse").code == 0
+    ran = release("int64:refuse-otherwise", cases=cases)
+    assert (ran.code, [(f["displaces"], f["limit"]) for f in ran.new]) == (1, [("dtype.int64", False)])
+    assert opsieve("replay", Path("opsieve-out", ran.new[0]["case"]), "-b", BACKEND, "--out", "again").code == 1
+    assert "Added 0 limits and 1 known finding" in opsieve("accept").text
+    assert "Nothing to add" in opsieve("accept").text
+    assert release("int64:refuse-otherwise", seed=3).code == 0
+
+
+def test_lifting_part_of_a_limit_is_green(accepted, release):
+    assert accepted("int32:refuse int64:refuse").triggers == [["dtype.int32|dtype.int64"]]
+    assert [release(faults).code for faults in ("int64:refuse", "")] == [0, 0]
+
+
 def test_reading_one_tensor_twice_is_a_trigger(release):
     assert release("same-tensor:wrong", op="CONCATENATION").triggers == [["data.repeated"]]
 

@@ -58,7 +58,8 @@ def test_a_driver_that_never_runs_is_never_green(suite):
 def test_accept_warns_before_it_mutes_a_whole_operator():
     check("refuses_pad", op="PAD UNPACK", cases=30)
     assert "Warning: this mutes every refusal of the whole operator PAD" in opsieve("accept").text
-    assert tomllib.loads(Path("opsieve-profile.toml").read_text())["limit"] == [{"op": ["PAD"], "trigger": []}]
+    (limit,) = tomllib.loads(Path("opsieve-profile.toml").read_text())["limit"]
+    assert (limit["op"], limit["trigger"]) == (["PAD"], [])
 
 
 def test_a_sweep_reports_what_is_wrong_only_in_a_batched_model():

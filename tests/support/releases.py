@@ -39,6 +39,8 @@ CONDITIONS = {
     # No feature names these two, so their triggers are wider than they are.
     "negative-even": lambda call, out, graph: _negative_axis(call) and len(out) % 2 == 0,
     "negative-odd": lambda call, out, graph: _negative_axis(call) and len(out) % 2 == 1,
+    "int64": lambda call, out, graph: _first(call).dtype == "int64",
+    "int32": lambda call, out, graph: _first(call).dtype == "int32",
     "plain-int8": lambda call, out, graph: _first(call).dtype == "int8" and not _first(call).quantization,
     "int8-before": lambda call, out, graph: _first(call).dtype == "int8" and call.operands[1].value[:, 0].any(),
     "same-tensor": lambda call, out, graph: _reads_twice(graph),
