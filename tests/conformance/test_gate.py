@@ -156,6 +156,26 @@ def test_a_backend_that_is_wrong_by_chance_gets_no_invented_trigger(release):
     }
 
 
+@pytest.mark.parametrize(
+    ("effects", "kinds", "intermittent"),
+    [
+        ("accept crash", ["crash", "accepted-invalid"], False),
+        ("crash refuse", ["crash", "accepted-invalid"], True),
+        ("refuse accept", ["accepted-invalid"], False),
+    ],
+)
+def test_what_depends_on_the_address_layout_is_accepted_for_every_layout(monkeypatch, effects, kinds, intermittent):
+    arguments = search("py:support.layouts:run", op="UNPACK", suite="invalid", cases=150)
+    first, other = effects.split()
+    monkeypatch.setenv("EFFECTS", f"{first} {first} {other}")
+    (finding,) = opsieve(*arguments).findings
+    assert (finding["kinds"], finding["intermittent"]) == (kinds, intermittent)
+    opsieve("accept")
+    for effect in (first, other):
+        monkeypatch.setenv("EFFECTS", effect)
+        assert opsieve(*arguments).code == 0
+
+
 def test_a_crash_is_blamed_only_on_the_rule_that_causes_it():
     ran = opsieve(*search("py:support.releases:divides_by_num_splits", op="SPLIT", suite="invalid"))
     assert [(finding["kind"], finding["rule"]) for finding in ran.findings] == [("crash", "split.some-parts")]
