@@ -91,7 +91,7 @@ class Recording:
         names = {Path(name).name for name in bug.names}
         same = [entry for entry in noted if (entry.op, entry.suite, entry.trigger) == (bug.op, bug.suite, bug.trigger)]
         shown = [entry for entry in noted if entry.case and entry.case.name in names and entry.suite == bug.suite]
-        return " ".join(dict.fromkeys(entry.note for entry in same or shown))
+        return " ".join(dict.fromkeys(entry.note for entry in (same if same or bug.may_be_limit else shown)))
 
     def _add(self, table: dict[str, Any]) -> None:
         """Backends share an entry that is the same for each."""
