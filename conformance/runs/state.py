@@ -77,4 +77,6 @@ class BackendState:
 
 def is_decided_by_case(entry: Entry) -> bool:
     """Whether a pass of its stored case shows that the entry's bug is gone."""
-    return entry.case is not None and not entry.intermittent and entry.trigger != UNREPEATABLE
+    # Which cases a missing check kills differs from one machine to the next, and all of them are the one bug.
+    by_luck = entry.intermittent or entry.trigger == UNREPEATABLE or (entry.suite == "invalid" and entry.any_symptom)
+    return entry.case is not None and not by_luck

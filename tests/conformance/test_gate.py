@@ -176,6 +176,17 @@ def test_what_depends_on_the_address_layout_is_accepted_for_every_layout(monkeyp
         assert opsieve(*arguments).code == 0
 
 
+def test_a_missing_check_stays_known_where_its_own_case_happens_to_pass(monkeypatch):
+    arguments = search("py:support.layouts:run", op="UNPACK", suite="invalid", cases=150)
+    monkeypatch.setenv("EFFECTS", "crash")
+    (finding,) = opsieve(*arguments).findings
+    assert (finding["kind"], finding["intermittent"], opsieve("accept").code) == ("crash", False, 0)
+    monkeypatch.setenv("EFFECTS", "refuse")
+    assert opsieve("replay", "opsieve-corpus", "-b", "py:support.layouts:run").outcomes == ["fixed"]
+    ran = opsieve(*arguments)
+    assert (ran.code, ran.report["gone"]) == (0, [])
+
+
 def test_a_crash_is_blamed_only_on_the_rule_that_causes_it():
     ran = opsieve(*search("py:support.releases:divides_by_num_splits", op="SPLIT", suite="invalid"))
     assert [(finding["kind"], finding["rule"]) for finding in ran.findings] == [("crash", "split.some-parts")]
