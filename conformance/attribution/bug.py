@@ -81,6 +81,7 @@ class Bug:
     limit: bool = False  # what it explains counts as unsupported
     entry: int | None = None  # its place in the profile
     alive: bool = True  # False once an entry's stored case is seen to pass
+    stored: bytes = b""  # the digest of an entry's stored case
     pins: dict[bytes, Pin] = field(default_factory=dict)  # by the digest of the case
     mapped: bool = False
     loose: bool = False  # most cases that were aimed at the trigger passed, so no features describe the bug
@@ -153,6 +154,10 @@ class Bug:
         away, or else it still carries the trigger when it is shrunk.
         """
         symptom = symptom_of(result.outcome)
+        # Which models a missing check kills changes with as little as the environment's size. So only the stored case
+        # can show that it has got worse.
+        if result.by_signal and self.suite == "invalid" and self.stored and self.stored != site.case.digest():
+            return self.is_carried_by(site)
         return (
             self.is_carried_by(site)
             and (site.suite == self.suite or self.only_turns_down)

@@ -22,9 +22,9 @@ from ..judging import Judged, Result, Runner, Trial, subject
 from ..results import KINDS, Finding
 from .experiments import Experiments, Failing, are_like
 from .explaining import boundary, provenance
-from .mapping import INVALID_CASES
 
 _MAX_MESSAGES = 20
+_INVALID_CASES = 150
 
 
 def plain_finding(backend: str, bug: Bug, example: Example) -> Finding:
@@ -115,7 +115,7 @@ def _smallest(draft: Draft, bug: Bug, like: Result, experiments: Experiments) ->
 
 def _suite_cases_below(draft: Draft) -> Iterator[Draft]:
     """Cases of the invalid suite that are no larger. Each is one edit from a valid twin, so it breaks nothing else."""
-    drafts = unit_drafts("invalid", draft.calls[0].op, (), 0, 0, INVALID_CASES)
+    drafts = unit_drafts("invalid", draft.calls[0].op, (), 0, 0, _INVALID_CASES)
     return (other for other in drafts if size_key(other) <= size_key(draft))
 
 

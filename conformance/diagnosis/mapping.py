@@ -27,8 +27,7 @@ from .triage import Triage
 
 # Cases for one aim. A refusal of a type or a rank is a check that someone wrote, and holds few surprises.
 # A bug that is rare inside its trigger is rarer outside.
-_INSIDE, _OUTSIDE, _FOR_LIMIT, _FOR_LOOSE = 200, 100, 24, 400
-INVALID_CASES = 150
+_INSIDE, _OUTSIDE, _FOR_LIMIT, _FOR_LOOSE, _INVALID = 200, 100, 24, 400, 150
 _INSIDE_PER_HIT, _MOST_INSIDE = 10, 1200
 _FOR_MESSAGE, _FOR_RARE, _MAX_MESSAGES = 600, 40, 6
 _MAX_SIGNALS, _MAX_HANGS = 40, 2  # in one aim, since each costs a worker
@@ -80,7 +79,7 @@ class _Mapper:
     def map(self, bug: Bug) -> None:
         bug.mapped = True
         if bug.suite == "invalid":
-            drafts = unit_drafts("invalid", bug.op, (), 0, 0, INVALID_CASES)
+            drafts = unit_drafts("invalid", bug.op, (), 0, 0, _INVALID)
             self._try([draft for draft in drafts if bug.is_carried_by(Site.of_draft(draft))])
             return
         if bug.may_be_limit:

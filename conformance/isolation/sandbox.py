@@ -61,18 +61,13 @@ class Sandbox:
                 self._ensure_worker()
                 answers += self._exchange(batch, self.timeout if timeout is None else timeout)
             except BaseException:
-                self.relaunch()  # the pipes are in an unknown state
+                self._abandon()  # the pipes are in an unknown state
                 raise
         return answers
 
     def restart(self) -> None:
         """Have the next request run in a fresh worker."""
         self._stale = True
-
-    def relaunch(self) -> None:
-        """Stop everything. A later request starts again from the import, and so in a new address layout."""
-        self._worker = self._baseline = None
-        self._link.close()
 
     def close(self) -> None:
         """End every process, and remove every temporary file."""
@@ -121,7 +116,7 @@ class Sandbox:
                 return
             self._end_worker()
             if "gone" in self._link.events:  # the forkserver was itself the worker, or was killed
-                self.relaunch()
+                self._abandon()
         if self._baseline is None:
             self._await_import()
         self._link.order_worker()
@@ -148,6 +143,11 @@ class Sandbox:
             if not self._await("ended", seconds=30):
                 self._link.events["gone"] = 0
         self._worker = None
+
+    def _abandon(self) -> None:
+        """Stop everything. A later request starts again from the import."""
+        self._worker = self._baseline = None
+        self._link.close()
 
     def _exchange(self, batch: list[object], timeout: float) -> list[Answer]:
         """Send a batch and collect its answers. If the worker fails, the last answer is that request's failure."""

@@ -14,7 +14,6 @@ from ...strategies.valid import draw_valid, dullest
 from ..attribution.bug import Bug, Example
 from ..attribution.ledger import Ledger
 from ..diagnosis.finishing import finish
-from ..diagnosis.layouts import Seen, try_bugs
 from ..diagnosis.mapping import map_bugs
 from ..diagnosis.pinning import Review, review
 from ..judging import Judged
@@ -121,16 +120,3 @@ def run_finishing(task: FinishingTask) -> tuple[Finding, Example]:
         if other is not subject and other.offers(*trial)
     }
     return replace(finding, opinions=opinions), example
-
-
-class LayoutTask(NamedTuple):
-    backends: BackendSet
-    backend: int
-    bugs: tuple[tuple[Bug, Example], ...]
-
-
-@_none_if_interrupted
-def run_in_new_layout(task: LayoutTask) -> list[Seen]:
-    subject = subjects(task.backends)[task.backend]
-    subject.sandbox.relaunch()
-    return list(try_bugs(subject.run, task.bugs))

@@ -80,7 +80,8 @@ def _review(state: BackendState, results: dict[StoredCase, Result]) -> list[str]
         assert entry is not None
         try:
             bug.pins = read_pins(entry.pins) if entry.pins else {}
-            bug.alive = not (entry.case and is_decided_by_case(entry) and load_case(entry.case).case.digest() in passed)
+            bug.stored = load_case(entry.case).case.digest() if entry.case else b""
+            bug.alive = not (is_decided_by_case(entry) and bug.stored in passed)
         except UsageError as error:
             notes.append(f"A known {bug.op} finding could not be checked against its own cases: {error}")
     return notes

@@ -11,28 +11,18 @@ from uuid import uuid4
 
 from ..attribution.bug import Bug, Example
 from ..diagnosis.finishing import plain_finding
-from ..diagnosis.layouts import LAYOUTS, amended, may_depend_on_layout
 from ..diagnosis.mapping import needs_mapping
 from ..errors import UsageError
 from ..events import Found, Listener, Phase, Progress
 from ..jobs import interrupts
 from ..jobs.backend_set import BackendSet, describe
 from ..jobs.pools import Pool, open_pool
-from ..jobs.tasks import (
-    FinishingTask,
-    LayoutTask,
-    MappingTask,
-    ReviewTask,
-    run_finishing,
-    run_in_new_layout,
-    run_mapping,
-    run_review,
-)
+from ..jobs.tasks import FinishingTask, MappingTask, ReviewTask, run_finishing, run_mapping, run_review
 from ..results import Finding, Report, in_order
 from ..settings import DEFAULT_PROFILE, Settings
 from ..storage.cases import load_case
 from ..storage.files import check_writable
-from ..storage.pins import PINS_FILE, read_pins
+from ..storage.pins import read_pins
 from .recording import record_finding
 from .state import BackendState, other_entries, own_entries
 from .untested import unsupported_operators
@@ -74,6 +64,7 @@ class Run:
                 if entry and bug not in state.reviews and bug.suite in suites and bug.operators <= {*ops}:
                     stored = self._read(load_case, entry.case, bug)
                     bug.pins = self._read(read_pins, entry.pins, bug) or {}
+                    bug.stored = stored.case.digest() if stored else b""
                     if stored or bug.pins:
                         case = stored.case if stored else None
                         tasks.append(ReviewTask(self.backends, position, bug, case, bug.suite in pinned))
@@ -118,24 +109,8 @@ class Run:
                     tasks.append(FinishingTask(self.backends, position, bug, others, shrink))
                 elif bug.hits or all((op, bug.suite) in probed for op in bug.operators):
                     self._record(state, bug, None)
-        examples = {}
         for task, finished in self._each("shrinking and confirming", run_finishing, tasks):
             self._record(self.states[task.backend], task.bug, finished)
-            if finished and may_depend_on_layout(task.bug):
-                examples[task.bug] = finished[1]
-        self._try_other_layouts(examples)
-
-    def _try_other_layouts(self, examples: dict[Bug, Example]) -> None:
-        tasks = [
-            LayoutTask(self.backends, position, bugs)
-            for position, state in enumerate(self.states)
-            if (bugs := tuple(pair for pair in examples.items() if pair[0] in state.ledger))
-        ]
-        for task, seen in self._each("trying other address layouts", run_in_new_layout, tasks * LAYOUTS):
-            for (bug, _), each in zip(task.bugs, seen or (), strict=False):
-                self.findings[bug] = amended(self.findings[bug], each)
-                if each.signal or each.pin_failed:  # then the other pins may have passed by luck too
-                    (self.settings.out / self.findings[bug].case / PINS_FILE).unlink(missing_ok=True)
 
     def _record(self, state: BackendState, bug: Bug, finished: tuple[Finding, Example] | None) -> None:
         assert bug.example is not None

@@ -157,34 +157,22 @@ def test_a_backend_that_is_wrong_by_chance_gets_no_invented_trigger(release):
 
 
 @pytest.mark.parametrize(
-    ("effects", "kinds", "intermittent"),
+    ("before", "after", "new"),
     [
-        ("accept crash", ["crash", "accepted-invalid"], False),
-        ("crash refuse", ["crash", "accepted-invalid"], True),
-        ("refuse accept", ["accepted-invalid"], False),
+        ("accept refuse", "accept crash", []),
+        ("accept accept", "accept crash", []),
+        ("accept crash", "accept refuse", []),
+        ("accept refuse", "accept accept", ["accepted-invalid"]),
+        ("accept refuse", "crash refuse", ["crash"]),
     ],
 )
-def test_what_depends_on_the_address_layout_is_accepted_for_every_layout(monkeypatch, effects, kinds, intermittent):
-    arguments = search("py:support.layouts:run", op="UNPACK", suite="invalid", cases=150)
-    first, other = effects.split()
-    monkeypatch.setenv("EFFECTS", f"{first} {first} {other}")
-    (finding,) = opsieve(*arguments).findings
-    assert (finding["kinds"], finding["intermittent"]) == (kinds, intermittent)
-    opsieve("accept")
-    for effect in (first, other):
-        monkeypatch.setenv("EFFECTS", effect)
-        assert opsieve(*arguments).code == 0
-
-
-def test_a_missing_check_stays_known_where_its_own_case_happens_to_pass(monkeypatch):
-    arguments = search("py:support.layouts:run", op="UNPACK", suite="invalid", cases=150)
-    monkeypatch.setenv("EFFECTS", "crash")
-    (finding,) = opsieve(*arguments).findings
-    assert (finding["kind"], finding["intermittent"], opsieve("accept").code) == ("crash", False, 0)
-    monkeypatch.setenv("EFFECTS", "refuse")
-    assert opsieve("replay", "opsieve-corpus", "-b", "py:support.layouts:run").outcomes == ["fixed"]
+def test_a_missing_check_excuses_signals_but_on_its_stored_case(monkeypatch, before, after, new):
+    arguments = search("py:support.unchecked:run", op="UNPACK", suite="invalid", cases=150)
+    monkeypatch.setenv("EFFECTS", before)
+    assert (opsieve(*arguments).triggers, opsieve("accept").code) == ([["axis.range"]], 0)
+    monkeypatch.setenv("EFFECTS", after)
     ran = opsieve(*arguments)
-    assert (ran.code, ran.report["gone"]) == (0, [])
+    assert (ran.code, [finding["kind"] for finding in ran.new], ran.report["gone"]) == (len(new), new, [])
 
 
 def test_a_crash_is_blamed_only_on_the_rule_that_causes_it():
