@@ -43,7 +43,7 @@ def accept(run: Path | None, **given: Any) -> None:
         click.echo(f"Nothing to add to {settings.profile}.")
         return
     click.echo(f"Added {counted(limits, 'limit')} and {counted(known, 'known finding')} to {settings.profile}.")
-    if settings.corpus.exists():
+    if done.has_cases:
         click.echo(f"Their cases are in {settings.corpus}. Commit both.")
 
 

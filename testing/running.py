@@ -22,7 +22,6 @@ from ..conformance.results import Report
 from ..conformance.runs.replay import replay_folders, with_findings
 from ..conformance.runs.run import Run, backends_for, open_run
 from ..conformance.runs.search import check_in
-from ..conformance.runs.state import is_decided_by_case
 from ..conformance.settings import Settings
 from ..conformance.storage.cases import read_description
 from ..conformance.storage.files import slug
@@ -85,7 +84,7 @@ def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path
 
 def _is_witness(folder: Path, entry: Entry, info: BackendInfo) -> bool:
     """Whether a pass of this case shows that the entry no longer holds."""
-    if entry.case is None or not is_decided_by_case(entry) or entry.case.resolve() != folder.resolve():
+    if entry.case is None or not entry.is_decided_by_case or entry.case.resolve() != folder.resolve():
         return False
     if entry not in shipped_entries():
         return True

@@ -22,7 +22,7 @@ from ..attribution.ledger import Ledger
 from ..attribution.symptoms import message_lines
 from ..attribution.trigger import OBSERVED, Trigger
 from ..judging import Judged, Runner
-from .pinning import MAX_PIN_BYTES, choose_limit_pins, choose_pins
+from .pinning import MAX_PIN_BYTES, MAX_PINS, MAX_REFUSED_PINS, choose_limit_pins, choose_pins
 from .triage import Triage
 
 # Cases for one aim. A refusal of a type or a rank is a check that someone wrote, and holds few surprises.
@@ -54,9 +54,10 @@ def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str]) -> None:
             break
     for bug in own():
         if bug in unmapped and not bug.signals:  # beside a stray access, a case may pass by luck
-            bug.pins = choose_pins(run, mapper.only_of(bug, mapper.small["passed"]))
+            bug.pins = choose_pins(run, mapper.only_of(bug, mapper.small["passed"]), MAX_PINS)
             if not bug.only_turns_down:
-                bug.pins |= choose_pins(run, mapper.only_of(bug, mapper.small["refused"]), refused=True)
+                refused = mapper.only_of(bug, mapper.small["refused"])
+                bug.pins |= choose_pins(run, refused, MAX_REFUSED_PINS, refused=True)
             elif bug.may_be_limit and bug.suite == "valid":
                 alone = [draft for draft in mapper.small["refused"] if ledger.carried_by(draft) == [bug]]
                 bug.pins = choose_limit_pins(run, alone, bug.messages)

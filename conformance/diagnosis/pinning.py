@@ -1,7 +1,7 @@
 """Pins: a trigger is often wider than its bug, and cases inside it that pass, or are only refused, guard the gap."""
 
 from collections.abc import Sequence
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...model import Case
@@ -19,7 +19,7 @@ MAX_PIN_BYTES = 2**17  # of the cases that they are chosen from, since users com
 _MAX_CONFIRMED = 12  # broken pins of one entry; a few say as much as all
 
 
-def choose_pins(run: Runner, drafts: Sequence[Draft], *, refused: bool = False) -> dict[bytes, Pin]:
+def choose_pins(run: Runner, drafts: Sequence[Draft], count: int, *, refused: bool = False) -> dict[bytes, Pin]:
     """Those that show a new pair of features go first. Each is run again, as later runs will run it."""
     seen, novel, others = Coverage(), list[Draft](), list[Draft]()
     drafts = sorted(drafts, key=lambda draft: size_of(draft.case))
@@ -27,7 +27,7 @@ def choose_pins(run: Runner, drafts: Sequence[Draft], *, refused: bool = False) 
         if total <= MAX_PIN_BYTES:
             (novel if seen.is_new(draft.features) else others).append(draft)
             seen.add(draft.features)
-    chosen = [*novel, *others][: MAX_REFUSED_PINS if refused else MAX_PINS]
+    chosen = [*novel, *others][:count]
     return {
         draft.case.digest(): Pin(draft.case, message_lines(result.message) if refused else None)
         for draft, result in zip(chosen, run(chosen, fresh=bool(chosen)), strict=True)
@@ -40,7 +40,7 @@ def choose_limit_pins(run: Runner, drafts: Sequence[Draft], said: frozenset[str]
 
     Each may say what any has said, because a runtime may log some lines only for its first model.
     """
-    pins = dict(islice(choose_pins(run, drafts, refused=True).items(), MAX_LIMIT_PINS))
+    pins = choose_pins(run, drafts, MAX_LIMIT_PINS, refused=True)
     lines = said.union(*(pin.refusal or () for pin in pins.values()))
     return {digest: pin._replace(refusal=lines) for digest, pin in pins.items()}
 

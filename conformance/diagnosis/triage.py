@@ -45,14 +45,17 @@ class Triage:
         if result.outcome == "passed":
             self._note_pass(draft)
             return "passed"
-        limits = [bug for bug in self.ledger.carried_by(draft) if bug.limit and bug.known] if result.turned_down else []
-        unsupported = result.outcome == "unsupported" or not all(b.has_broken_pin(draft.case, result) for b in limits)
+        unsupported = result.outcome == "unsupported" or self._is_excused_by_limit(draft, result)
         if site.suite == "invalid" and not unsupported:
             self._explain_invalid(draft, result)
         elif site.suite != "invalid" and (self.explore or not unsupported):
             self._explain(draft, result)
         self._worker_is_clean &= result.outcome == "unsupported"  # a refusal may come after the harm is done
         return "unsupported" if unsupported else standing_of(self.blamed)
+
+    def _is_excused_by_limit(self, draft: Draft, result: Result) -> bool:
+        limits = (bug for bug in self.ledger.carried_by(draft) if bug.limit and bug.known)
+        return result.turned_down and any(not bug.has_broken_pin(draft.case, result) for bug in limits)
 
     def _note_pass(self, draft: Draft) -> None:
         carried = self.ledger.carried_by(draft)

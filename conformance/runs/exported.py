@@ -19,10 +19,9 @@ from ..settings import DEFAULT_PROFILE, Settings
 from ..storage.cases import StoredCase, load_case
 from ..storage.corpus import find_cases
 from ..storage.files import read_text
-from ..storage.pins import read_pins
 from .recording import record_finding
 from .run import versions
-from .state import BackendState, is_decided_by_case, own_entries
+from .state import BackendState, own_entries
 from .untested import unsupported_operators, without_a_pass
 
 _STATUSES: dict[str, Status] = {name: name for name in ("unsupported", "refused", "crash", "hang")}
@@ -39,7 +38,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     results = {each: assess(each.verdict, answer) for each, answer in answers.items() if answer}
     valid = {each: result for each, result in results.items() if each.verdict.status == "valid"}
     running = {operator.name for each in valid if valid[each].answered for operator in each.case.graph.operators}
-    notes += _review(state, results)
+    _review(state, results)
     missing = "it has neither output_0 nor status"
     items = [Item(each.folder.name, target, "could not run", detail=missing) for each in stored if not answers[each]]
     for each, result in results.items():
@@ -66,25 +65,18 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
         tallies=tallies,
         gone=tuple(state.gone()),
         items=tuple(replace(item, finding=folders.get(item.name, "")) for item in sorted(items, key=lambda i: i.name)),
-        notes=(*notes, *unsupported_operators(tallies)),
+        notes=(*notes, *state.notes, *unsupported_operators(tallies)),
         problems=tuple(problems),
         replay_options=("--profile", str(settings.profile)) if settings.profile != DEFAULT_PROFILE else (),
     )
 
 
-def _review(state: BackendState, results: dict[StoredCase, Result]) -> list[str]:
-    """An entry is dead if its stored case is among these, and passed. Gives a note for each unreadable file."""
-    passed, notes = {each.case.digest() for each, result in results.items() if result is PASSED}, []
+def _review(state: BackendState, results: dict[StoredCase, Result]) -> None:
+    """An entry's stored case speaks for it only if it is among these."""
+    passed = {each.case.digest() for each, result in results.items() if result is PASSED}
     for bug in state.ledger:
-        entry = state.entry(bug)
-        assert entry is not None
-        try:
-            bug.pins = read_pins(entry.pins) if entry.pins else {}
-            bug.stored = load_case(entry.case).case.digest() if entry.case else b""
-            bug.alive = not (is_decided_by_case(entry) and bug.stored in passed)
-        except UsageError as error:
-            notes.append(f"A known {bug.op} finding could not be checked against its own cases: {error}")
-    return notes
+        if state.read_own_cases(bug) and bug.stored in passed:
+            state.enter_stored_pass(bug)
 
 
 def _item(state: BackendState, stored: StoredCase, result: Result) -> Item:

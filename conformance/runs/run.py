@@ -5,14 +5,12 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from ..attribution.bug import Bug, Example
 from ..diagnosis.finishing import plain_finding
 from ..diagnosis.mapping import needs_mapping
-from ..errors import UsageError
 from ..events import Found, Listener, Phase, Progress
 from ..jobs import interrupts
 from ..jobs.backend_set import BackendSet, describe
@@ -20,9 +18,7 @@ from ..jobs.pools import Pool, open_pool
 from ..jobs.tasks import FinishingTask, MappingTask, ReviewTask, run_finishing, run_mapping, run_review
 from ..results import Finding, Report, in_order
 from ..settings import DEFAULT_PROFILE, Settings
-from ..storage.cases import load_case
 from ..storage.files import check_writable
-from ..storage.pins import read_pins
 from .recording import record_finding
 from .state import BackendState, other_entries, own_entries
 from .untested import unsupported_operators
@@ -60,24 +56,13 @@ class Run:
         tasks = []
         for position, state in enumerate(self.states):
             for bug in state.ledger:
-                entry = state.entry(bug)
-                if entry and bug not in state.reviews and bug.suite in suites and bug.operators <= {*ops}:
-                    stored = self._read(load_case, entry.case, bug)
-                    bug.pins = self._read(read_pins, entry.pins, bug) or {}
-                    bug.stored = stored.case.digest() if stored else b""
+                if bug.known and bug not in state.reviews and bug.suite in suites and bug.operators <= {*ops}:
+                    stored = state.read_own_cases(bug)
                     if stored or bug.pins:
-                        case = stored.case if stored else None
-                        tasks.append(ReviewTask(self.backends, position, bug, case, bug.suite in pinned))
+                        tasks.append(ReviewTask(self.backends, position, bug, stored, bug.suite in pinned))
         for task, review in self._each("checking known findings" if pinned else "", run_review, tasks):
             if review:
                 self.states[task.backend].enter_review(task.bug, review)
-
-    def _read(self, read: Callable[[Path], T], path: Path | None, bug: Bug) -> T | None:
-        try:
-            return read(path) if path else None
-        except UsageError as error:
-            self.notes.append(f"A known {bug.op} finding could not be checked against its own cases: {error}")
-            return None
 
     def enter(self, state: BackendState, bug: Bug) -> None:
         if state.ledger.add(bug) is bug and bug.example and bug.example.result.kind:
@@ -120,6 +105,7 @@ class Run:
     def report(self, command: Any, cases: int, seed: int | None = None, **more: Any) -> Report:
         tallies = tuple(tally for state in self.states for tally in state.tallies())
         for state in self.states:
+            self.notes += state.notes
             if unconfirmed := sum(counts["unconfirmed"] for counts in state.counts.values()):
                 self.notes.append(
                     f"{state.name}: {unconfirmed} failure(s) did not show again in a fresh worker, and are not "

@@ -1,17 +1,24 @@
 """All that a run knows about one backend."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
+from ...model import Case
 from ..attribution.bug import Bug, Site
 from ..attribution.ledger import Ledger
-from ..attribution.trigger import OBSERVED, UNREPEATABLE
+from ..attribution.trigger import OBSERVED
 from ..diagnosis.pinning import Review, displacing
+from ..errors import UsageError
 from ..judging import Judged
 from ..results import Gone, Tally
 from ..settings import DEFAULT_PROFILE, Settings
+from ..storage.cases import load_case
+from ..storage.pins import read_pins
 from ..storage.profile import Entry, entries_for, read_profile, shipped_entries
+
+T = TypeVar("T")
 
 _PASSES_FOR_GONE = 5  # and no failure, before an entry is called gone that its stored case cannot speak for
 
@@ -39,15 +46,36 @@ class BackendState:
         self.counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by operator and suite
         self.valid_passed = False
         self.excuse = ""  # what it said about the first case that it did not run
+        self.notes: list[str] = []
 
     def entry(self, bug: Bug) -> Entry | None:
         return None if bug.entry is None else self.entries[bug.entry]
 
-    def enter_review(self, bug: Bug, review: Review) -> None:
-        entry, self.reviews[bug] = self.entry(bug), review
+    def read_own_cases(self, bug: Bug) -> Case | None:
+        """Give an entry's bug its pins, and return its stored case."""
+        entry = self.entry(bug)
         assert entry is not None
-        bug.alive = review.stored is not None or not is_decided_by_case(entry)
-        if review.stored and bug.explains(Site.of(*Judged.of(review.stored.case)), review.stored.result):
+        stored = self._read(load_case, entry.case, bug)
+        bug.stored, bug.pins = stored.case.digest() if stored else b"", self._read(read_pins, entry.pins, bug) or {}
+        return stored.case if stored else None
+
+    def _read(self, read: Callable[[Path], T], path: Path | None, bug: Bug) -> T | None:
+        try:
+            return read(path) if path else None
+        except UsageError as error:
+            self.notes.append(f"A known {bug.op} finding could not be checked against its own cases: {error}")
+            return None
+
+    def enter_stored_pass(self, bug: Bug) -> None:
+        entry = self.entry(bug)
+        assert entry is not None
+        bug.alive = not entry.is_decided_by_case
+
+    def enter_review(self, bug: Bug, review: Review) -> None:
+        self.reviews[bug] = review
+        if review.stored is None:
+            self.enter_stored_pass(bug)
+        elif bug.explains(Site.of(*Judged.of(review.stored.case)), review.stored.result):
             bug.observe(review.stored)
 
     def add_displacing_bugs(self) -> list[Bug]:
@@ -73,10 +101,3 @@ class BackendState:
                 yield Tally(
                     self.name, op, suite, counts["passed"], counts["unsupported"], counts["known"], counts["new"]
                 )
-
-
-def is_decided_by_case(entry: Entry) -> bool:
-    """Whether a pass of its stored case shows that the entry's bug is gone."""
-    # Which cases a missing check kills differs from one machine to the next, and all of them are the one bug.
-    by_luck = entry.intermittent or entry.trigger == UNREPEATABLE or (entry.suite == "invalid" and entry.any_symptom)
-    return entry.case is not None and not by_luck

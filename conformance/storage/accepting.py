@@ -28,6 +28,7 @@ _HEADER = """\
 class Accepted(NamedTuple):
     added: list[Finding]
     upgraded: bool  # the profile was of an earlier version
+    has_cases: bool  # some of the new entries name files in the corpus
 
 
 def accept(report: Report, out: Path, profile: Path, corpus: Path) -> Accepted:
@@ -41,12 +42,13 @@ def accept(report: Report, out: Path, profile: Path, corpus: Path) -> Accepted:
         start = _HEADER + tomlkit.dumps({"version": VERSION, "backends": backends})
         old = read_text(profile) if profile.exists() else start
         text = upgraded(old, entries, report)
+        tables = [table_of(finding, report, out, profile, corpus) for finding in added]
         if added or text != old:
             default = {key.lower(): value for key, value in tomllib.loads(text).items()}.get("backends")
-            addition = as_toml([table_of(finding, report, out, profile, corpus) for finding in added], default)
+            addition = as_toml(tables, default)
             addition = ("" if text.endswith("\n") else "\n") + addition
             _replace(profile, text + (addition.replace("\n", "\r\n") if "\r\n" in text else addition))
-    return Accepted(added, text != old)
+    return Accepted(added, text != old, any("case" in table or "pins" in table for table in tables))
 
 
 def _replace(profile: Path, text: str) -> None:
@@ -79,13 +81,14 @@ def table_of(finding: Finding, report: Report, out: Path, profile: Path, corpus:
         "trigger": list(finding.trigger),
         "backends": [printable(finding.backend)],
     }
-    if finding.limit and not (out / finding.case / PINS_FILE).exists():
+    pinned = (out / finding.case / PINS_FILE).exists()
+    if finding.limit and not pinned:
         return table
     name = Path(finding.case).name.removeprefix(slug(finding.backend, 24) + "-")
     folder = add_case(out / finding.case, corpus, name)
-    pins = _add_pins(out / finding.case / PINS_FILE, folder)
-    if finding.limit and pins:  # without `case`, since a limit stays when part of it is lifted
-        return table | {"pins": _relative(pins, profile)}
+    pins = pinned and _relative(_add_pins(out / finding.case / PINS_FILE, folder), profile)
+    if finding.limit:  # without `case`, since a limit stays when part of it is lifted
+        return table | {"pins": pins}
     version = report.backends.get(finding.backend)
     optional = {
         "suite": finding.suite != "valid" and finding.suite,
@@ -96,15 +99,13 @@ def table_of(finding: Finding, report: Report, out: Path, profile: Path, corpus:
         "note": printable(f"{finding.expression}: {finding.summary}"),
         "seen": version and [printable(version)],
         "case": _relative(folder, profile),
-        "pins": pins and _relative(pins, profile),
+        "pins": pins,
     }
     return table | {key: value for key, value in optional.items() if value}
 
 
-def _add_pins(source: Path, case: Path) -> Path | None:
+def _add_pins(source: Path, case: Path) -> Path:
     """Named by content, since backends that share a case need not share its pins."""
-    if not source.exists():
-        return None
     data = read_bytes(source)
     path = case / f"{blake2b(data, digest_size=4).hexdigest()}.{PINS_FILE}"
     write_bytes(path, data)

@@ -10,7 +10,7 @@ from ...oracle.spec import Meaning
 from ...oracle.vocabulary import FEATURES, RULES
 from ..attribution.bug import ANY, Bug
 from ..attribution.symptoms import ANY_SYMPTOM, TURNED_DOWN, message_lines, symptoms_of
-from ..attribution.trigger import Trigger
+from ..attribution.trigger import UNREPEATABLE, Trigger
 from ..results import KINDS, SUITES
 from .files import check_version
 from .typed import Section
@@ -49,6 +49,13 @@ class Entry:
         symptoms = TURNED_DOWN if self.limit else symptoms_of(self.binding_kinds) or ANY_SYMPTOM
         messages = frozenset().union(*map(message_lines, self.messages))
         return Bug(self.op, self.suite, self.trigger, symptoms, messages, self.limit, position)
+
+    @property
+    def is_decided_by_case(self) -> bool:
+        """Whether a pass of its stored case shows that the bug is gone, and cannot be luck."""
+        # Which models a missing check kills differs from one process to the next, and all of them are the one bug.
+        kills_unchecked = self.suite == "invalid" and self.any_symptom
+        return self.case is not None and not (self.intermittent or self.trigger == UNREPEATABLE or kills_unchecked)
 
     @property
     def binding_kinds(self) -> tuple[str, ...]:
