@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ..oracle.call import Call, Operand
 from ..oracle.operators.strided_slice import Entry
-from .dimensions import spell_axis
+from .axis import spell_axis
 from .maker import Maker
 from .operators.space_to_batch_nd import shared_out
 from .operators.strided_slice.drawing import strided_slice

@@ -12,13 +12,14 @@ from ..model.dtypes import DTYPES, NUMPY_TYPES
 from ..model.graph import Shape
 from ..model.limits import check_size
 from ..oracle.registry import SPECS
+from .axis import draw_axis
 from .chains import draw_chain
-from .dimensions import draw_axis, draw_shape
 from .draft import Draft
 from .invalid import draw_invalid
 from .maker import Maker, Scope
-from .operators.pad import draw_paddings
 from .operators.strided_slice.drawing import draw_masks
+from .padding import draw_paddings
+from .shape import draw_shape
 from .source import Source
 from .valid import draw_call
 from .values import draw_flavour, draw_values

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
-from .dimensions import draw_shape
 from .draft import Draft, Port, Repeat
 from .maker import Maker, Scope
 from .registry import RECIPES
+from .shape import draw_shape
 from .source import Dullest, Source
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import LONG_SIZES, draw_axis, draw_size
+from ..axis import draw_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
+from ..shape import LONG_SIZES, draw_size
 from ..split_join import along, draw_count, draw_inputs, fewer, plainer_sizes, thickness
 from ..values import other_values
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import draw_axis
+from ..axis import draw_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from ...model.graph import Array, Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import HUGE_SIZES, LONG_SIZES, draw_size, spell_axis
+from ..axis import spell_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
+from ..shape import HUGE_SIZES, LONG_SIZES, draw_size
 from ..split_join import along, thickness
 
 _FEWER = (1, 2, 3, 4, 8, 16, 64, 128, 129, 256, 257, 32768, 32769)

@@ -6,7 +6,7 @@ from math import prod
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import draw_axis
+from ..axis import draw_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, resized
 from ..split_join import draw_count, draw_inputs, fewer

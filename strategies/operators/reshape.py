@@ -8,9 +8,9 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.notes import Notes
 from ...oracle.operators.reshape import outputs, read_sizes
-from ..dimensions import divisors, draw_rank, draw_size
 from ..maker import Maker
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
+from ..shape import divisors, draw_rank, draw_size
 from ..source import Source
 
 

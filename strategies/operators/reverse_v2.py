@@ -5,7 +5,7 @@ from itertools import combinations, permutations, product
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import spell_axis
+from ..axis import spell_axis
 from ..maker import Maker
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
 from ..source import Source

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import HUGE_SIZES, LONG_SIZES, divisors
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
+from ..shape import HUGE_SIZES, LONG_SIZES, divisors
 from ..source import Source
 from .space_to_depth import draw_block, in_whole_blocks, pick_block
 

@@ -7,9 +7,9 @@ from math import gcd, prod
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import divisors
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, resized
+from ..shape import divisors
 
 MAX_BLOCK = 32  # any block divides an empty axis, and its square is the size of another
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import spell_axis
+from ..axis import spell_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
 from ..split_join import MANY, along, draw_count, fewer, plainer_sizes, thickness

@@ -6,9 +6,9 @@ from math import prod
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import HUGE_SIZES, LONG_SIZES
 from ..maker import Maker
 from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
+from ..shape import HUGE_SIZES, LONG_SIZES
 
 
 def draw_multiple(maker: Maker, count: int, room: int) -> int:

@@ -5,9 +5,9 @@ from itertools import combinations, permutations, product
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import LONG_SIZES
 from ..maker import Maker
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
+from ..shape import LONG_SIZES
 from ..source import Source
 
 

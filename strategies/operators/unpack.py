@@ -4,7 +4,7 @@ from itertools import product
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..dimensions import spell_axis
+from ..axis import spell_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
 

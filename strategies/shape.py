@@ -1,4 +1,4 @@
-"""Shapes and axes."""
+"""How shapes are drawn."""
 
 from functools import lru_cache
 from math import isqrt, prod
@@ -59,16 +59,6 @@ def _draw_image(source: Source) -> Shape:
     channels = source.pick((3, 1, 4, 2, 3, 1, 8, 9, 16, 19))
     width = source.integer(8, 19) if channels < 8 and source.chance(40) else source.integer(2, 5)
     return source.pick((1, 2, 2, 3)), source.integer(2, 5), width, channels
-
-
-def spell_axis(source: Source, axis: int, rank: int) -> int:
-    """The axis, counted from either end."""
-    return axis - rank if source.chance(40) else axis
-
-
-def draw_axis(source: Source, rank: int) -> int:
-    """The last axis more often than the others, since it has kernels of its own."""
-    return spell_axis(source, min(source.below(rank + 1), rank - 1), rank)
 
 
 @lru_cache(maxsize=1024)
