@@ -1,0 +1,113 @@
+"""What TFLite's operator definitions admit, which is less than the schema can hold and the rules give a meaning to.
+
+The source is tfl_ops.td, against which TensorFlow's converter verifies what it writes.
+"""
+
+from typing import NamedTuple
+
+from ..model.dtypes import QUANTIZABLE
+from .call import Call
+from .registry import SPECS
+
+
+class Definition(NamedTuple):
+    plain: frozenset[str]  # the data's dtypes without quantization
+    quantized: frozenset[str]
+    index_types: frozenset[str]  # no definition gives two of its parameters different ones
+    max_rank: int | None
+
+
+_DTYPES = {
+    "f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64", "bool": "bool",
+    "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64",
+    "u8": "uint8", "u16": "uint16", "u32": "uint32", "u64": "uint64",
+}  # fmt: skip
+_ANY = " ".join(_DTYPES)
+
+# Quantized i16 is not listed for the starred operators, but the quantizer writes it, after the verifier has run.
+_TABLE = {
+    # operator               plain data                               quantized    parameters     rank
+    "BATCH_TO_SPACE_ND":    ("f32 i8 u8 i32 i64",                     "i8 u8 i16", "i32",         4),
+    "BROADCAST_TO":         ("f32 i8 u8 i16 i32 u32 i64 bool",        "i8 u8 i16", "i32 i64",     8),
+    "CONCATENATION":        ("f32 f16 i8 u8 i16 i32 u32 i64 bool",    "i8 u8 i16", "",            None),  # *
+    "DEPTH_TO_SPACE":       ("f32 i8 u8 i32 i64",                     "i8 u8",     "",            4),
+    "DYNAMIC_UPDATE_SLICE": ("f32 f16 bf16 i8 i16 i32 i64 bool",      "i8",        "i32 i64",     None),
+    "EXPAND_DIMS":          (_ANY,                                    "i8 u8 i16", "i32 i64",     None),
+    "GATHER":               ("f32 i8 u8 i16 i32 i64 bool",            "i8 u8 i16", "i16 i32 i64", None),
+    "GATHER_ND":            ("f32 i8 u8 i16 i32 i64 bool",            "i8 i16",    "i16 i32 i64", None),  # *
+    "MIRROR_PAD":           ("f32 i8 u8 i32 i64",                     "i8 u8 i16", "i32 i64",     None),
+    "PACK":                 ("f32 i8 u8 i16 i32 u32 i64",             "i8 u8 i16", "",            None),
+    "PAD":                  ("f32 i32 i64 bool",                      "i8 u8 i16", "i32 i64",     5),
+    "PADV2":                ("f32 u8 i32 i64 bool",                   "i8 u8",     "i32 i64",     5),
+    "RESHAPE":              (_ANY,                                    "i8 u8 i16", "i32",         None),
+    "REVERSE_V2":           ("f32 u8 i16 i32 i64 bool",               "i8 u8 i16", "i32",         None),
+    "SLICE":                ("f32 f16 i8 u8 i32 u32 i64 bool",        "i8 u8 i16", "i32 i64",     6),
+    "SPACE_TO_BATCH_ND":    ("f32 i32 i64",                           "i8 u8 i16", "i32",         4),
+    "SPACE_TO_DEPTH":       ("f32 i32 i64",                           "i8 u8",     "",            4),
+    "SPLIT":                ("f32 i8 u8 i16 i32",                     "i8 u8 i16", "i32",         None),
+    "SPLIT_V":              ("f32 i8 u8 i16 i32 i64",                 "i8 u8 i16", "i32",         None),
+    "SQUEEZE":              (_ANY,                                    "i8 u8 i16", "",            None),
+    "STRIDED_SLICE":        ("f32 f16 i8 u8 i16 i32 u32 i64 bool",    "i8 u8 i16", "i32",         6),
+    "TILE":                 ("f32 u8 i32 i64 bool",                   "i8 u8 i16", "i32 i64",     None),  # *
+    "TRANSPOSE":            ("f32 f16 bf16 i8 u8 i32 i64 bool",       "i8 u8 i16", "i32",         8),
+    "UNPACK":               ("f32 f16 bf16 i8 u8 i16 i32 bool",       "i8 u8 i16", "",            None),
+}  # fmt: skip
+
+
+def _dtypes(names: str) -> frozenset[str]:
+    return frozenset(_DTYPES[name] for name in names.split())
+
+
+DEFINITIONS = {
+    op: Definition(_dtypes(plain), _dtypes(quantized), _dtypes(index_types), max_rank)
+    for op, (plain, quantized, index_types, max_rank) in _TABLE.items()
+}
+
+
+def beyond_tflite(call: Call) -> str:
+    """Why a runtime may refuse this valid call and still implement TFLite; empty if there is no such reason."""
+    index_types = DEFINITIONS[call.op].index_types
+    for entry, operand in zip(SPECS[call.op].entries(call), call.operands, strict=True):
+        if entry.role == "parameter":
+            if operand.dtype not in index_types:
+                return f"{entry.name} is {operand.dtype}, and TFLite defines only {' or '.join(sorted(index_types))}"
+        # TFLite's int16 is symmetric, although the converter passes on an asymmetric 16-bit FakeQuant unchecked.
+        elif operand.quantization and operand.quantization.zero_point and operand.dtype == "int16":
+            return f"{entry.name} is int16 with zero point {operand.quantization.zero_point}, and TFLite defines only 0"
+    return ""
+
+
+def is_defined(call: Call) -> bool:
+    """Whether the definition admits this valid call altogether, so that a converter could write it."""
+    definition, data = DEFINITIONS[call.op], call.operands[SPECS[call.op].data_index]
+    quantized = data.quantization is not None and data.dtype in QUANTIZABLE
+    return (
+        data.dtype in (definition.quantized if quantized else definition.plain)
+        and (definition.max_rank is None or _limited_rank(call) <= definition.max_rank)
+        and _has_defined_operands(call)
+        and not beyond_tflite(call)
+    )
+
+
+def _limited_rank(call: Call) -> int:
+    """The rank to which `max_rank` applies."""
+    data = call.operands[0]
+    match call.op:
+        case "BROADCAST_TO":  # the output's
+            return call.operands[1].value.size
+        case "STRIDED_SLICE":  # with the new axes
+            entries = (1 << call.operands[1].value.size) - 1
+            return data.rank + int(call.options["new_axis_mask"] & ~call.options["ellipsis_mask"] & entries).bit_count()
+        case "TRANSPOSE":  # without the axes of size 1
+            return data.rank - data.shape.count(1)
+    return data.rank
+
+
+def _has_defined_operands(call: Call) -> bool:
+    """Kernels also take a vector of one element for a scalar, and a RESHAPE whose shape is only in its options."""
+    ranks = [operand.rank for operand in call.operands[1:]]
+    return ranks == _OPERAND_RANKS.get(call.op, ranks)
+
+
+# Of the operands after the data.
+_OPERAND_RANKS = {"PADV2": [2, 0], "RESHAPE": [1], "SPLIT_V": [1, 0]}

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from opsieve.oracle.definitions import DEFINITIONS, beyond_tflite, is_defined
+from opsieve.oracle.registry import SPECS
+from support.rulings import quantized, ruling
+
+
+def call(op, *operands, **options):
+    found = ruling(op, *operands, **options)
+    assert found.status == "valid", found.rule
+    return found.call
+
+
+def ones(*shape, dtype="float32"):
+    return np.ones(shape, dtype)
+
+
+def test_every_operator_has_a_definition_within_its_rules():
+    assert DEFINITIONS.keys() == SPECS.keys()
+    for op, spec in SPECS.items():
+        assert DEFINITIONS[op].index_types <= set(spec.index_types)
+        assert ("int32" in DEFINITIONS[op].index_types) == bool(spec.index_types)
+
+
+@pytest.mark.parametrize(
+    ("op", "operands", "reason"),
+    [
+        ("TRANSPOSE", ([1], np.int64([0])), "perm is int64, and TFLite defines only int32"),
+        ("STRIDED_SLICE", ([1], *np.int16([[0], [1], [1]])), "begin is int16, and TFLite defines only int32"),
+        ("PAD", ([1], np.int8([[1, 1]])), "paddings is int8, and TFLite defines only int32 or int64"),
+        ("SPACE_TO_BATCH_ND", (ones(1, 2, 1), [2], np.int64([[0, 0]])), "paddings is int64"),
+        ("RESHAPE", (quantized([1], "int16", 1, -3), [1]), "input is int16 with zero point -3"),
+    ],
+)
+def test_beyond_tflite(op, operands, reason):
+    assert beyond_tflite(call(op, *operands)).startswith(reason)
+    assert not is_defined(call(op, *operands))
+
+
+@pytest.mark.parametrize(
+    ("op", "operands"),
+    [
+        ("TRANSPOSE", ([1], [0])),
+        ("PAD", ([1], np.int64([[1, 1]]))),
+        ("GATHER", ([1], np.int16([0]))),
+        ("TILE", ([1], np.int64([2]))),
+        ("RESHAPE", (quantized([1], "int16", 1, 0), [1])),
+        ("RESHAPE", (quantized([1], "int8", 1, -3), [1])),
+        ("RESHAPE", (ones(1, dtype="uint64"), [1])),
+    ],
+)
+def test_within_tflite(op, operands):
+    assert beyond_tflite(call(op, *operands)) == ""
+    assert is_defined(call(op, *operands))
+
+
+def test_the_data_need_not_come_first():
+    assert is_defined(call("SPLIT", 0, [1, 2], num_splits=2))
+    assert not is_defined(call("SPLIT", 0, ones(2, dtype="int64"), num_splits=2))
+    assert beyond_tflite(call("SPLIT", 0, quantized([1, 2], "int16", 1, 1), num_splits=2))
+
+
+@pytest.mark.parametrize(
+    ("op", "defined", "undefined"),
+    [
+        ("TILE", (ones(1, dtype="bool"), [2]), (ones(1, dtype="float64"), [2])),
+        ("TILE", (quantized([1], "int8", 1, 0), [2]), (ones(1, dtype="int8"), [2])),
+        ("GATHER_ND", (ones(1, dtype="uint8"), [0]), (quantized([1], "uint8", 1, 0), [0])),
+        ("PAD", (ones(*[1] * 5), [[0, 1]] * 5), (ones(*[1] * 6), [[0, 1]] * 6)),
+        ("PADV2", ([1], [[0, 1]], 2), ([1], [[0, 1]], [2])),
+        ("BROADCAST_TO", ([1], [2] * 8), ([1], [2] * 9)),
+        ("TRANSPOSE", (ones(1, *[2] * 8), [*range(9)]), (ones(*[2] * 9), [*range(9)])),
+    ],
+)
+def test_other_limits_excuse_no_refusal(op, defined, undefined):
+    assert is_defined(call(op, *defined))
+    assert not is_defined(call(op, *undefined))
+    assert beyond_tflite(call(op, *undefined)) == ""
+
+
+def test_new_axes_count_towards_the_rank_of_a_strided_slice():
+    operands = ones(*[1] * 6), [0], [1], [1]
+    assert is_defined(call("STRIDED_SLICE", *operands))
+    assert is_defined(call("STRIDED_SLICE", *operands, new_axis_mask=1, ellipsis_mask=1))
+    assert not is_defined(call("STRIDED_SLICE", *operands, new_axis_mask=1))
+
+
+def test_reshape_needs_its_shape_as_an_operand():
+    assert is_defined(call("RESHAPE", [1], [1], new_shape=(1,)))
+    assert not is_defined(call("RESHAPE", [1], new_shape=(1,)))
