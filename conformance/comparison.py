@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model import Array
+from ..model.dtypes import is_float
+from ..oracle.notation import element_text
 from .results import Kind
 
 
@@ -20,7 +22,10 @@ def differing(expected: Array, received: Array) -> Array:
         return np.asarray(expected != received)
     bits = f"u{expected.itemsize}"
     unequal = expected.view(bits) != received.view(bits)
-    return np.asarray(unequal & ~(np.isnan(expected) & np.isnan(received)) if expected.dtype.kind == "f" else unequal)
+    if not is_float(expected.dtype):
+        return np.asarray(unequal)
+    with np.errstate(invalid="ignore"):  # ml_dtypes warns of a signalling NaN
+        return np.asarray(unequal & ~(np.isnan(expected) & np.isnan(received)))
 
 
 def place(shape: tuple[int, ...], flat: int) -> str:
@@ -41,6 +46,7 @@ def difference(expected: Sequence[Array], received: Sequence[Array], noun: str =
             return Failure(
                 "wrong-value",
                 f"{noun} {i} differs in {len(wrong)} of {due.size} element(s): "
-                f"{place(due.shape, first) or 'it'} is {got.flat[first]!s}, not {due.flat[first]!s}",
+                f"{place(due.shape, first) or 'it'} is {element_text(got.flat[first])}, "
+                f"not {element_text(due.flat[first])}",
             )
     return None

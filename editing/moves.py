@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from ..model.dtypes import QUANTIZABLE
+from ..model.dtypes import QUANTIZABLE, TYPES
 from ..model.graph import Array, Quantization, Shape
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
@@ -61,7 +61,7 @@ def retyped(call: Call, dtype: str) -> Call:
     def fitted(quantization: Quantization | None) -> Quantization | None:
         if quantization is None or dtype not in QUANTIZABLE:
             return None
-        fits = np.iinfo(dtype).min <= quantization.zero_point <= np.iinfo(dtype).max
+        fits = TYPES[dtype].holds(quantization.zero_point)
         return quantization if fits else Quantization.per_tensor(quantization.scale, 100)
 
     other = _each(call, ("data", "fill"), lambda x: Operand(_cast(x.value, dtype), x.constant, fitted(x.quantization)))
@@ -123,7 +123,7 @@ def with_index_type(call: Call, dtype: str) -> Call:
     """The call with parameters of another type; a number that it cannot hold becomes the nearest that it can."""
 
     def converted(x: Operand) -> Operand:
-        numbers = np.clip(x.value.astype(np.int64), np.iinfo(dtype).min, np.iinfo(dtype).max)
+        numbers = np.clip(x.value.astype(np.int64), TYPES[dtype].min, TYPES[dtype].max)
         return x._replace(value=np.asarray(numbers, dtype))
 
     return _each(call, ("parameter",), converted)

@@ -1,18 +1,77 @@
 """Element types. They go by their NumPy names, or else by the schema's in lower case."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
+import ml_dtypes
 import numpy as np
 
-FLOATS = ("float32", "float16", "float64")
-INTEGERS = ("int32", "int8", "uint8", "int16", "uint16", "uint32", "int64", "uint64")
-DTYPES = (*FLOATS, *INTEGERS, "bool")
-QUANTIZABLE = ("int8", "uint8", "int16")
 
-NUMPY_TYPES: dict[str, np.dtype[Any]] = {name: np.dtype(name) for name in DTYPES}
+@dataclass(frozen=True, slots=True)
+class DType:
+    """What is known of an element type. Ask this, not NumPy, to which bfloat16 is no float."""
+
+    numpy: np.dtype[Any]
+    kind: Literal["float", "signed", "unsigned", "bool"]
+    min: float  # finite; an int unless the type is a float
+    max: float
+    smallest: float  # above zero
+    wide: int  # magnitudes from here on need the type's full width; every whole number below it is exact
+    npy: np.dtype[Any]  # what holds its bits in a .npy file
+    quantizable: bool = False
+
+    def holds(self, number: float) -> bool:
+        """Whether a number is within the type's range."""
+        return self.min <= number <= self.max
+
+
+def _float(scalar: type[Any], npy: type[Any] | None = None) -> DType:
+    info = ml_dtypes.finfo(scalar)  # type: ignore[no-untyped-call, unused-ignore]
+    low, high, smallest = map(float, (info.min, info.max, info.smallest_subnormal))
+    return DType(np.dtype(scalar), "float", low, high, smallest, 2 ** (info.nmant + 1), np.dtype(npy or scalar))
+
+
+def _integer(scalar: type[Any], quantizable: bool = False) -> DType:
+    info, dtype = np.iinfo(scalar), np.dtype(scalar)
+    wide = max(128, 2 ** (info.bits - 2))
+    return DType(dtype, "signed" if info.min else "unsigned", info.min, info.max, 1, wide, dtype, quantizable)
+
+
+# A new type goes last: exported C headers number them in this order.
+TYPES: dict[str, DType] = {
+    "float32": _float(np.float32),
+    "float16": _float(np.float16),
+    "float64": _float(np.float64),
+    "int32": _integer(np.int32),
+    "int8": _integer(np.int8, quantizable=True),
+    "uint8": _integer(np.uint8, quantizable=True),
+    "int16": _integer(np.int16, quantizable=True),
+    "uint16": _integer(np.uint16),
+    "uint32": _integer(np.uint32),
+    "int64": _integer(np.int64),
+    "uint64": _integer(np.uint64),
+    "bool": DType(np.dtype(bool), "bool", 0, 1, 1, 2, np.dtype(bool)),
+    "bfloat16": _float(ml_dtypes.bfloat16, npy=np.uint16),
+}
+
+DTYPES = tuple(TYPES)
+FLOATS = tuple(name for name, type in TYPES.items() if type.kind == "float")
+INTEGERS = tuple(name for name, type in TYPES.items() if type.kind in ("signed", "unsigned"))
+QUANTIZABLE = tuple(name for name, type in TYPES.items() if type.quantizable)
+NUMPY_TYPES = {name: type.numpy for name, type in TYPES.items()}
+
 # `dtype.name` is computed on every access, at twenty times the cost of this look-up.
 _NAMES = {dtype: name for name, dtype in NUMPY_TYPES.items()}
 
 
 def dtype_name(dtype: np.dtype[Any]) -> str:
     return _NAMES.get(dtype) or str(dtype)
+
+
+def type_of(dtype: np.dtype[Any]) -> DType:
+    return TYPES[_NAMES[dtype]]
+
+
+def is_float(dtype: np.dtype[Any]) -> bool:
+    """For any dtype, since a backend may answer with one that has no record."""
+    return dtype.kind == "f" or _NAMES.get(dtype) in FLOATS

@@ -14,7 +14,7 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "PAD": _PAD,
     "PADV2": _PAD,
     "MIRROR_PAD": (("int16", 3), ("int8", 2)),
-    "UNPACK": (("int8", 2), ("uint8", 2), ("bool", 3), ("int16", 4), ("float16", 5)),
+    "UNPACK": (("int8", 2), ("uint8", 2), ("bool", 3), ("int16", 4), ("float16", 5), ("bfloat16", 5)),
     "PACK": (("int8", 2), ("int16", 3), ("uint32", 4)),
     "SLICE": (("float16", 8), ("uint32", 6), ("rank>4", 5), ("int16", 4), ("int8", 2)),
     "SPLIT": (("int16", 4), ("int32", 3), ("int8", 2)),
@@ -23,7 +23,8 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "GATHER": (("int16 indices", 6), ("batch_dims", 5), ("int16", 4), ("bool", 3), ("int8", 2)),
     "GATHER_ND": (("bool", 5), ("int16 indices", 4), ("int16", 3)),
     "TRANSPOSE": (
-        ("float16", 9), ("rank>6", 8), ("rank>5", 6), ("int16", 5), ("rank>4", 4), ("bool", 3), ("int8", 2),
+        ("float16", 9), ("rank>6", 8), ("bfloat16", 8), ("rank>5", 6), ("int16", 5), ("rank>4", 4), ("bool", 3),
+        ("int8", 2),
     ),
     "REVERSE_V2": (("int8", 3), ("bool", 2)),
     "TILE": (("int8", 3),),
@@ -32,7 +33,7 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "BATCH_TO_SPACE_ND": _BATCH,
     "SPACE_TO_DEPTH": (("int8", 2),),
     "DEPTH_TO_SPACE": (("int8", 2),),
-    "DYNAMIC_UPDATE_SLICE": (("int16", 4), ("float16", 3), ("int64 indices", 2)),
+    "DYNAMIC_UPDATE_SLICE": (("bfloat16", 6), ("int16", 4), ("float16", 3), ("int64 indices", 2)),
 }  # fmt: skip
 
 

@@ -1,6 +1,6 @@
 """The validity rules that hold for every operator."""
 
-from ..model.dtypes import QUANTIZABLE
+from ..model.dtypes import INTEGERS, QUANTIZABLE, TYPES
 from ..model.graph import Quantization
 from .call import Call
 from .index_map import Output
@@ -32,8 +32,6 @@ GENERAL_RULES = (
 # A backend can ignore these declarations and still give the right answer.
 RECOVERABLE = frozenset({"outputs.declared-shape", "outputs.same-type"})
 
-_ZERO_POINTS = {"int8": range(-128, 128), "uint8": range(256), "int16": range(-32768, 32768)}
-
 
 def check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
     count, listed, last = len(call.operands), len(spec.inputs), spec.inputs[-1].arity
@@ -44,7 +42,7 @@ def check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
         if entry.role == "parameter":
             if operand.dtype not in entry.dtypes:
                 # Integers of another width can still be read; floats and bools cannot.
-                report = notes.invalid if operand.value.dtype.kind in "iu" else notes.stop
+                report = notes.invalid if operand.dtype in INTEGERS else notes.stop
                 report("params.type", f"{entry.name} is {operand.dtype}, not {' or '.join(entry.dtypes)}")
         elif operand.value.dtype != data.value.dtype:
             notes.invalid("inputs.same-type", f"{entry.name} is {operand.dtype}, but the data is {data.dtype}")
@@ -55,7 +53,7 @@ def check_quantization(spec: Spec, call: Call, notes: Notes) -> None:
     if data.dtype not in QUANTIZABLE or "inputs.same-type" in notes.breaches:
         return
     used = {call.operands[i].quantization for i in spec.indices(call, "data")} | output_quantizations(spec, call)
-    if any(q and (len(q.scales) > 1 or q.zero_point not in _ZERO_POINTS[data.dtype]) for q in used):
+    if any(q and (len(q.scales) > 1 or not TYPES[data.dtype].holds(q.zero_point)) for q in used):
         notes.unspecified("quantization.odd")
     elif len(used) > 1 and spec.requantize is None:
         if spec.checks_quantization:

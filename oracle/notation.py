@@ -1,6 +1,9 @@
 """Cases written as Python."""
 
+import numpy as np
+
 from ..model import Graph, Quantization
+from ..model.dtypes import is_float
 from ..model.graph import Array, Shape
 from .call import Call
 from .evaluation import Trace
@@ -20,12 +23,18 @@ def type_text(dtype: str, shape: Shape, quantization: Quantization | None = None
     return f"{text} (scale {quantization.scale:.6g}, zero point {quantization.zero_point})"
 
 
+def element_text(element: np.generic) -> str:
+    """A float always looks like one: ml_dtypes alone would write -0.0 as `-0`."""
+    text = str(element)
+    return f"{text}.0" if is_float(element.dtype) and text.lstrip("-").isdigit() else text
+
+
 def value_text(value: Array, shown: int = 2 * _SHOWN) -> str:
     """Nested lists, or the first elements in a row where there are more than `shown`."""
     if value.ndim == 0:
-        return str(value[()])
+        return element_text(value.flat[0])
     if value.size > shown or len(value) > shown:
-        return f"[{', '.join(map(str, value.ravel()[:shown]))}, ...]" if value.size else "[]"
+        return f"[{', '.join(map(element_text, value.ravel()[:shown]))}, ...]" if value.size else "[]"
     return f"[{', '.join(value_text(row, shown) for row in value)}]"
 
 

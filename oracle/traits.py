@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from ..model.dtypes import DTYPES, QUANTIZABLE, dtype_name
+from ..model.dtypes import DTYPES, QUANTIZABLE, dtype_name, type_of
 from ..model.graph import Array
 from .call import Call
 from .index_map import Output
@@ -160,10 +160,13 @@ def _small_value_traits(prefix: str, dtype: np.dtype[np.generic], data: bytes) -
 
 
 def _value_traits(prefix: str, value: Array) -> list[str]:
-    if value.size == 0 or value.dtype.kind == "b":
+    type = type_of(value.dtype)
+    if value.size == 0 or type.kind == "bool":
         return []
-    if value.dtype.kind == "f":
-        wide = 2.0 ** (np.finfo(value.dtype).nmant + 1)
+    if type.kind == "float":
+        wide = float(type.wide)
+        if value.dtype.kind != "f":  # NumPy's own loops are faster, and do not warn of NaN
+            value = value.astype(np.float32)
         if value.min() > 0 and value.max() < wide and (value == np.rint(value)).all():  # the usual data
             return []
         finite = np.where(np.isfinite(value), value, 0)
@@ -176,7 +179,7 @@ def _value_traits(prefix: str, value: Array) -> list[str]:
             "awkward.wide": np.abs(finite) >= wide,
         }
     else:
-        widest_narrow = 127 if value.itemsize == 1 else 2 ** (8 * value.itemsize - 2) - 1
+        widest_narrow = type.wide - 1
         places = {"negative": value < 0, "awkward.wide": (value > widest_narrow) | (value < -widest_narrow)}
     found = [f"{prefix}.{name}" for name, there in places.items() if np.count_nonzero(there)]
     return [*found, f"{prefix}.awkward"] if any(".awkward." in name for name in found) else found

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..model.dtypes import QUANTIZABLE
+from ..model.dtypes import QUANTIZABLE, TYPES
 from ..model.errors import InvalidModelError, UnsupportedModelError
 from ..model.graph import Array, Options, Shape, Tensor
 
@@ -105,8 +105,7 @@ class Kernel:
             return 0
         if len(set(quantization.zero_points)) > 1:
             raise UnsupportedModelError("padding with per-axis zero points is out of scope")
-        bounds = np.iinfo(dtype)
-        if not bounds.min <= quantization.zero_point <= bounds.max:
+        if not TYPES[dtype].holds(quantization.zero_point):
             raise InvalidModelError(f"the zero point {quantization.zero_point} does not fit {dtype}")
         return quantization.zero_point
 

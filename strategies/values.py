@@ -1,31 +1,36 @@
 """Data in which a misplaced element shows, and awkward values."""
 
 from functools import cache
-from math import prod
+from math import isqrt, prod
 
 import numpy as np
 
-from ..model.dtypes import NUMPY_TYPES, QUANTIZABLE
+from ..model.dtypes import QUANTIZABLE, TYPES, type_of
 from ..model.graph import Array, Quantization, Shape
 from .source import Source
 
 DTYPE_WEIGHTS = {
     "float32": 28, "int8": 20, "int32": 8, "uint8": 12, "int16": 10, "int64": 6, "bool": 6, "float16": 5,
-    "float64": 3, "uint16": 2, "uint32": 2, "uint64": 2,
+    "float64": 3, "uint16": 2, "uint32": 2, "uint64": 2, "bfloat16": 3,
 }  # fmt: skip
 
-# Plain data counts up to a prime that the type holds exactly, so that no power-of-two slip is hidden by wrapping.
-_PERIODS = {"int8": 127, "uint8": 127, "float16": 2039, "int16": 16381, "uint16": 16381}
-_LONGEST_PERIOD = 16777213
+_SHIFT = 40  # between a float's first value and its second
+
+
+@cache
+def _period(dtype: str) -> int:
+    """Plain data counts up to a prime that the type holds exactly, so that wrapping hides no power-of-two slip."""
+    limit = min(TYPES[dtype].wide, TYPES["float32"].wide)
+    return next(n for n in range(limit - 1, 1, -1) if all(n % factor for factor in range(2, isqrt(n) + 1)))
 
 
 def plain(dtype: str, shape: Shape, start: int = 0) -> Array:
     """1, 2, 3, ... from `start` + 1 on; for bool, a pattern with no short period."""
     if dtype == "bool":
         return (_scrambled(start, prod(shape)) >> np.uint64(63)).astype(bool).reshape(shape)
-    end, period = start + prod(shape), _PERIODS.get(dtype, _LONGEST_PERIOD)
+    end, period = start + prod(shape), _period(dtype)
     if end <= period:
-        return np.arange(start + 1, end + 1, dtype=NUMPY_TYPES[dtype]).reshape(shape)
+        return np.arange(start + 1, end + 1, dtype=TYPES[dtype].numpy).reshape(shape)
     once = (np.arange(start, min(end, start + period)) % period + 1).astype(dtype)
     return np.tile(once, prod(shape) // period + 1)[: prod(shape)].reshape(shape)
 
@@ -45,28 +50,27 @@ _NOISE = _noise(0, 4096)  # enough for most tensors
 @cache
 def awkward_values(dtype: str) -> Array:
     """The values that a careless copy changes, mildest first."""
-    kind = NUMPY_TYPES[dtype].kind
-    if kind == "b":
+    type = TYPES[dtype]
+    low, high = type.min, type.max
+    if type.kind == "bool":
         return np.array([False, True])
-    if kind == "f":
-        info = np.finfo(dtype)
-        return np.array([0, -1, -0.0, 0.1, np.nan, np.inf, -np.inf, info.max, info.min, info.smallest_subnormal], dtype)
-    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    if type.kind == "float":
+        return np.array([0, -1, -0.0, 0.1, np.nan, np.inf, -np.inf, high, low, type.smallest], dtype)
     return np.array([0, -1 if low else high - 1, high, low, high // 4 * 3], dtype)
 
 
 def draw_values(source: Source, dtype: str, shape: Shape, flavour: str, start: int = 0) -> Array:
-    values, kind = plain(dtype, shape, start), NUMPY_TYPES[dtype].kind
-    if flavour == "plain" or kind == "b":
+    values, kind = plain(dtype, shape, start), TYPES[dtype].kind
+    if flavour == "plain" or kind == "bool":
         return values
     flat, noise = values.ravel(), _scrambled(start + source.below(1000), values.size)
     if flavour == "special":
         special = awkward_values(dtype)
         choice = (noise >> np.uint64(40)) % np.uint64(len(special) * 3 // 2)
         flat = np.where(choice < len(special), special[np.minimum(choice, len(special) - 1)], flat)
-    elif flavour == "signed" and kind != "u":
+    elif flavour == "signed" and kind != "unsigned":
         flat = np.where(noise >> np.uint64(63), -flat, flat)
-    elif kind == "f":
+    elif kind == "float":
         flat = (flat / np.float64(3 if flavour == "signed" else -7)).astype(dtype)
     else:
         flat = (noise >> np.uint64(64 - 8 * values.itemsize)).astype(dtype)
@@ -80,7 +84,7 @@ def draw_flavour(source: Source) -> str:
 def draw_quantization(source: Source, dtype: str) -> Quantization | None:
     if dtype not in QUANTIZABLE or not source.chance(70):
         return None
-    low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+    low, high = int(TYPES[dtype].min), int(TYPES[dtype].max)
     # Converters give int16 a zero point of 0, and many kernels accept no other.
     zero_point = 0
     if source.chance(40 if dtype == "int16" else 80):
@@ -90,8 +94,14 @@ def draw_quantization(source: Source, dtype: str) -> Quantization | None:
 
 def other_values(values: Array) -> Array:
     """Data for a second invocation: different nearly everywhere, and no more awkward."""
-    if values.dtype.kind == "b":
+    type = type_of(values.dtype)
+    if type.kind == "bool":
         return np.asarray(~values)
-    if values.dtype.kind == "f":
-        return np.asarray(np.where(np.abs(values) < 2000, values, 1) + np.copysign(40, values), values.dtype)
+    if type.kind == "float":
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            numbers = values.astype(np.float64)
+        # Wrapped where the type stops being exact, so that distinct whole numbers stay distinct.
+        shifted = np.where(np.abs(numbers) < type.wide, np.abs(numbers), 1) + _SHIFT
+        wrapped = np.where(shifted < type.wide, shifted, shifted - type.wide + 1)
+        return np.asarray(np.copysign(wrapped, numbers), type.numpy)
     return np.asarray(values ^ 42)

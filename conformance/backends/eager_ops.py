@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from ...model import Tensor
+from ...model.dtypes import QUANTIZABLE
 from ...model.graph import Options
 
 raw = tf.raw_ops
@@ -21,7 +22,7 @@ class Node(NamedTuple):
 
     @property
     def zero_point(self) -> int:
-        quantized = self.output.dtype in ("int8", "uint8", "int16")
+        quantized = self.output.dtype in QUANTIZABLE
         return self.output.quantization.zero_point if quantized and self.output.quantization else 0
 
 

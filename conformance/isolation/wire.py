@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 import numpy as np
 
 from ...model import Array
-from ...model.dtypes import DTYPES
+from ...model.dtypes import NUMPY_TYPES
 from ...model.limits import MAX_TENSOR_BYTES
 
 Packed: TypeAlias = list[tuple[int, tuple[int, ...], bytes]]  # each array's dtype code, shape and bytes
@@ -23,7 +23,7 @@ PIPE_BYTES = max(2**16, 16 * mmap.PAGESIZE)  # one read of this size empties a p
 LOG_MARK = b"\0\x1eopsieve request\x1e\0"  # put into the worker's output before each request
 
 _MAGIC = b"\xf0SV\x0f"
-_TYPES = dict(enumerate(map(np.dtype, (*DTYPES, "complex64", "complex128", "longdouble"))))
+_TYPES = dict(enumerate((*NUMPY_TYPES.values(), *map(np.dtype, ("complex64", "complex128", "longdouble")))))
 TYPE_CODES = {dtype: code for code, dtype in _TYPES.items()}
 
 

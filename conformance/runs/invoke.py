@@ -16,7 +16,7 @@ from ...oracle.registry import SPECS
 from ..errors import UsageError
 from ..isolation import Request, Sandbox
 from ..storage.cases import made_up_inputs
-from ..storage.files import read_array, read_bytes, read_model_file
+from ..storage.files import as_declared, read_array, read_bytes, read_model_file
 
 MAX_MADE_UP_ELEMENTS = 2**26  # a file of a few bytes can declare any number of huge inputs
 
@@ -70,7 +70,7 @@ def _inputs(graph: Graph, files: Sequence[Path]) -> list[Array]:
 def _read(file: Path, position: int, graph: Graph) -> Array:
     index = graph.inputs[position]
     tensor = graph.tensors[index]
-    array = read_array(file) if file.suffix.lower() == ".npy" else _raw(file, tensor)
+    array = as_declared(read_array(file) if file.suffix.lower() == ".npy" else _raw(file, tensor), tensor.dtype)
     if array.dtype != NUMPY_TYPES[tensor.dtype] or not tensor.admits(array.shape):
         raise UsageError(f"{file}: holds {array.dtype}{list(array.shape)}, but input {position} is {_type(tensor)}")
     return fit_inputs(graph._replace(inputs=(index,)), [array])[0]

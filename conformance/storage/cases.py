@@ -1,16 +1,17 @@
 """Case folders: a model in both formats, `.npy` arrays, and a `case.json` that says what it is."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, takewhile
+from itertools import chain, count, repeat, takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...model import Array, Case, Graph, ModelError
+from ...model.dtypes import FLOATS, dtype_name
 from ...model.graph import FORMATS
 from ...oracle import Verdict, judge
 from ...oracle.evaluation import check_scope
@@ -22,7 +23,16 @@ from ...strategies.values import plain
 from ..comparison import difference
 from ..errors import UsageError
 from ..judging import subject, suite_of
-from .files import check_version, read_array, read_json, read_model_file, write_array, write_bytes, write_text
+from .files import (
+    as_declared,
+    check_version,
+    read_array,
+    read_json,
+    read_model_file,
+    write_array,
+    write_bytes,
+    write_text,
+)
 
 VERSION = 1
 
@@ -34,12 +44,14 @@ class StoredCase:
     verdict: Verdict
     failed_on: dict[str, str]  # backend: kind of failure
     note: str
+    received_dtypes: Sequence[Sequence[str]] = ()  # for each invocation
 
     @cached_property
     def received(self) -> list[list[Array]]:
         """In a finding's folder, what the backend gave in each invocation that it completed."""
         runs = (_read_arrays(_run_folder(self.folder, run), "received") for run in range(len(self.case.feeds)))
-        return list(takewhile(bool, runs))
+        stated = chain(self.received_dtypes, repeat([]))
+        return list(map(_typed, takewhile(bool, runs), stated))
 
 
 def save_case(
@@ -77,6 +89,8 @@ def save_case(
         "failed_on": failed_on or {},
         "note": note,
     }
+    if received:  # a wrong answer need not have the declared type, and .npy cannot tell bfloat16 from uint16
+        description["received_dtypes"] = [[dtype_name(array.dtype) for array in arrays] for arrays in received]
     write_description(folder, description)
 
 
@@ -95,6 +109,9 @@ def read_description(folder: Path) -> dict[str, Any]:
     ):
         if not isinstance(description.get(key, kind()), kind):
             raise UsageError(f"{path}: {key} must be {wanted}")
+    runs = description.get("received_dtypes", [])
+    if not isinstance(runs, list) or not all(isinstance(run, list) and set(map(type, run)) <= {str} for run in runs):
+        raise UsageError(f"{path}: received_dtypes must be lists of dtype names")
     return description
 
 
@@ -115,14 +132,15 @@ def load_case(path: Path) -> StoredCase:
         feeds = tuple(_read_feed(run, graph) for run in (folder, *later))
         if len(feeds) < description.get("invocations", 1):
             raise UsageError(f"{_run_folder(path, len(feeds))}: missing, though case.json counts that invocation")
-        gradients = tuple(_read_arrays(path, "output_gradient")) or None
+        gradients = _read_gradients(path, graph) or None
         case = Case(graph, feeds, gradients, {model.format: data for data, model in models})
         verdict = judge(case)
     except ModelError as error:
         raise UsageError(f"{files[0]}: {error}") from None
     if folder:
         _check_expected(folder, case, verdict)
-    return StoredCase(path, case, verdict, description.get("failed_on", {}), description.get("note", ""))
+    failed_on, note = description.get("failed_on", {}), description.get("note", "")
+    return StoredCase(path, case, verdict, failed_on, note, description.get("received_dtypes", ()))
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -143,9 +161,15 @@ def _read_feed(folder: Path | None, graph: Graph) -> tuple[Array, ...]:
         raise UsageError(f"{extra}: the model has only {len(graph.inputs)} input(s)")
     files = [folder and folder / f"input_{i}.npy" for i in range(len(graph.inputs))]
     return tuple(
-        read_array(file) if file and file.exists() else filler
+        as_declared(read_array(file), dtype_name(filler.dtype)) if file and file.exists() else filler
         for file, filler in zip(files, made_up_inputs(graph), strict=True)
     )
+
+
+def _read_gradients(folder: Path, graph: Graph) -> tuple[Array, ...]:
+    """There is one for every output, or only for the floating-point ones."""
+    arrays, dtypes = _read_arrays(folder, "output_gradient"), [graph.tensors[i].dtype for i in graph.outputs]
+    return tuple(_typed(arrays, (dtype for dtype in dtypes if len(arrays) == len(dtypes) or dtype in FLOATS)))
 
 
 def made_up_inputs(graph: Graph) -> list[Array]:
@@ -175,12 +199,18 @@ def _check_expected(folder: Path, case: Case, verdict: Verdict) -> None:
         stored = _read_arrays(_run_folder(folder, run), stem)
         if stored and verdict.status == "invalid":
             raise UsageError(f"{folder}: has expected values, but the case breaks {verdict.rule}: {verdict.detail}")
-        if stored and verdict.expected and (wrong := difference(verdict.expected[run], stored)):
+        due = verdict.expected[run] if verdict.expected else None
+        if stored and due is not None and (wrong := difference(due, _typed(stored, (x.dtype.name for x in due)))):
             raise UsageError(f"{_run_folder(folder, run)}: {stem}_N.npy disagrees with the oracle: {wrong.summary}")
 
 
 def _read_arrays(folder: Path, stem: str) -> list[Array]:
     return [read_array(file) for file in takewhile(Path.exists, (folder / f"{stem}_{i}.npy" for i in count()))]
+
+
+def _typed(arrays: Iterable[Array], dtypes: Iterable[str]) -> list[Array]:
+    """Arrays beyond the last dtype are kept, for the caller to complain of."""
+    return list(map(as_declared, arrays, chain(dtypes, repeat(""))))
 
 
 def _write_arrays(folder: Path, stem: str, arrays: Sequence[Array]) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ...model import Array, Model, ModelError, read_model
+from ...model.dtypes import TYPES, dtype_name
 from ...model.limits import MAX_FILE_BYTES
 from ..errors import UsageError
 
@@ -79,6 +80,15 @@ def read_array(path: Path) -> Array:
     return np.array(array, array.dtype.newbyteorder("="), order="C")
 
 
+def as_declared(array: Array, dtype: str) -> Array:
+    """An array from a .npy file, as the declared type if the file holds that type's bits. Otherwise it is unchanged."""
+    type = TYPES.get(dtype)
+    if type is None or type.npy == type.numpy:
+        return array
+    # `np.save` writes a type that it does not know as opaque bytes.
+    return array.view(type.numpy) if array.dtype in (type.npy, np.dtype(f"V{type.npy.itemsize}")) else array
+
+
 def write_bytes(path: Path, data: bytes) -> None:
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
@@ -112,8 +122,9 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_array(path: Path, array: Array) -> None:
-    stream = io.BytesIO()
-    np.save(stream, array, allow_pickle=False)
+    """A type that .npy lacks is written as its bits, which `as_declared` takes back."""
+    stream, type = io.BytesIO(), TYPES.get(dtype_name(array.dtype))
+    np.save(stream, array.view(type.npy) if type else array, allow_pickle=False)
     write_bytes(path, stream.getvalue())
 
 

@@ -14,7 +14,7 @@ enum { REFUSED = 1, UNSUPPORTED = 77 };
 /* The schema's TensorType, as far as it is supported here. */
 enum {
     FLOAT32 = 0, FLOAT16 = 1, INT32 = 2, UINT8 = 3, INT64 = 4, BOOL = 6, INT16 = 7,
-    INT8 = 9, FLOAT64 = 10, UINT64 = 12, UINT32 = 15, UINT16 = 16
+    INT8 = 9, FLOAT64 = 10, UINT64 = 12, UINT32 = 15, UINT16 = 16, BFLOAT16 = 18
 };
 
 typedef struct {

@@ -63,7 +63,7 @@ static Place element(Place vector, size_t index) {
 static size_t width_of(int type) {
     switch (type) {
     case BOOL: case INT8: case UINT8: return 1;
-    case FLOAT16: case INT16: case UINT16: return 2;
+    case FLOAT16: case BFLOAT16: case INT16: case UINT16: return 2;
     case FLOAT32: case INT32: case UINT32: return 4;
     case FLOAT64: case INT64: case UINT64: return 8;
     default: return 0;

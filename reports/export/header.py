@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ...conformance.judging import subject
 from ...model import Array, Case, Format
-from ...model.dtypes import DTYPES
+from ...model.dtypes import DTYPES, FLOATS, NUMPY_TYPES
 from ...oracle import Verdict
 from ...oracle.notation import expression
 from ...oracle.verdict import first_trace
@@ -33,7 +35,17 @@ def header(entries: Sequence[Entry], format: Format) -> str:
     pool = _Pool()
     rows = [_row(entry, format, pool) for entry in entries]
     template = environment(__package__).get_template("cases.h.jinja")
-    return template.render(banner=BANNER, format=format, dtypes=DTYPES, definitions=pool.definitions, rows=rows)
+    floats = {name: _float_layout(name) for name in FLOATS}
+    return template.render(
+        banner=BANNER, format=format, dtypes=DTYPES, floats=floats, definitions=pool.definitions, rows=rows
+    )
+
+
+def _float_layout(dtype: str) -> tuple[int, str, str]:
+    """The width in bytes, the bits of infinity, and the mask of all bits but the sign."""
+    width = NUMPY_TYPES[dtype].itemsize
+    infinity = int.from_bytes(raw_bytes(np.array(np.inf, dtype)), "little")
+    return width, hex(infinity), hex(2 ** (8 * width - 1) - 1)
 
 
 class _Pool:

@@ -9,7 +9,7 @@ from ...conformance.comparison import differing
 from ...model import Array
 from ...oracle.evaluation import origins
 from ...oracle.index_map import FILL
-from ...oracle.notation import tensor_names, type_text
+from ...oracle.notation import element_text, tensor_names, type_text
 from ..evidence import Evidence
 
 _COLUMNS, _VECTOR, _ROWS, _PLANES, _CELLS = 6, 10, 5, 4, 48  # the most that a grid shows
@@ -119,7 +119,7 @@ def grid(title: str, array: Array, marks: dict[str, Array], focus: int) -> Grid:
     values, masks = array.reshape(shape), {name: mask.reshape(shape) for name, mask in marks.items()}
 
     def cell(*at: int) -> Cell:
-        return Cell(str(values[at]), next((name for name, mask in masks.items() if mask[at]), ""))
+        return Cell(element_text(values[at]), next((name for name, mask in masks.items() if mask[at]), ""))
 
     drawn = [
         Plane(

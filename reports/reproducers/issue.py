@@ -7,7 +7,7 @@ from .. import digest
 from ..evidence import Evidence, case_rows, result_rows
 from ..markup import bullets, code, document, escaped, fenced, folded, section
 from ..text import excerpt
-from .runtimes import Runtime, runtime_of
+from .runtimes import Runtime, needs_ml_dtypes, runtime_of
 
 _LARGEST_INLINE_MODEL = 4096  # bytes
 _LEADS = {
@@ -62,6 +62,8 @@ def _steps(runtime: Runtime, evidence: Evidence, *, scripted: bool) -> list[str]
             f"{runtime.needs}. It exits with 0 once the bug is fixed.",
             fenced("python reproduce.py", "sh"),
         ]
+    if needs_ml_dtypes(evidence.stored.case.graph):
+        steps.append("The `.npy` files hold the bits of bfloat16 as uint16, so reading them also needs ml_dtypes.")
     return [*steps, folded(f"{name} in base64", inline)]
 
 

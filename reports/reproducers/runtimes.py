@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from ...conformance.results import Finding
-from ...model import Format
+from ...model import Format, Graph
+from ...model.dtypes import TYPES
 
 _OUT_OF_MEMORY = re.compile(r"used more than .* of memory")
 _RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}
@@ -34,6 +35,12 @@ def runtime_of(finding: Finding) -> Runtime:
     runtime = _runtime_named(finding.backend)
     # Left to itself, such a case could take all of the machine's memory.
     return Runtime("replay", "opsieve", runtime.format) if _OUT_OF_MEMORY.match(finding.message) else runtime
+
+
+def needs_ml_dtypes(graph: Graph) -> bool:
+    """Whether a tensor has a type that NumPy lacks."""
+    types = (TYPES[tensor.dtype] for tensor in graph.tensors if tensor.dtype in TYPES)
+    return any(type.npy != type.numpy for type in types)
 
 
 def _runtime_named(backend: str) -> Runtime:

@@ -1,18 +1,19 @@
 """`reproduce.py`, which judges the case as opsieve does."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from math import isfinite
 from pathlib import Path
 
 from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_array, write_text
-from ...model import Graph
+from ...model import Array, Graph
 from ...model.limits import MAX_TENSOR_BYTES
 from .. import digest
 from ..evidence import Evidence
 from ..templating import environment
 from ..text import one_line
-from .runtimes import Runtime, runtime_of
+from .runtimes import Runtime, needs_ml_dtypes, runtime_of
 
 _SECONDS = 10  # before a script calls it a hang, unless the run had a limit of its own
 _ATTEMPTS = 20  # at a case that does not fail every time
@@ -42,15 +43,21 @@ def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
         stem=stem if verdict.expected else None,
         runs=runs,
         backward=evidence.backward,
-        inputs=len(case.graph.inputs),
+        ml_dtypes=needs_ml_dtypes(case.graph),
+        inputs=_dtypes(case.inputs),
+        output_gradients=_dtypes(case.output_gradients or ()),
         outputs=[(case.graph.tensors[i].dtype, case.graph.tensors[i].shape) for i in case.graph.outputs],
-        results=len(verdict.expected[0]) if verdict.expected else 0,
+        results=_dtypes(verdict.expected[0] if verdict.expected else ()),
         attempts=_ATTEMPTS if finding.intermittent else 1,
         seconds=_time_limit(report),
         arena=_arena(case.graph),
         start=str(Path.cwd()),
     )
     write_text(folder / "reproduce.py", text)
+
+
+def _dtypes(arrays: Iterable[Array]) -> list[str]:
+    return [array.dtype.name for array in arrays]
 
 
 def _invocations(finding: Finding, evidence: Evidence, runtime: Runtime) -> int:

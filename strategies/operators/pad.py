@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from ...model.dtypes import FLOATS
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..maker import Maker
@@ -17,7 +18,7 @@ from ..values import awkward_values
 def draw_fill(maker: Maker) -> Operand:
     source = maker.source
     zero = maker.quantization.zero_point if maker.quantization else 0
-    kind = source.weighted({"zero": 1, "plain": 3, "awkward": 5, "-0.0": maker.dtype.startswith("float")})
+    kind = source.weighted({"zero": 1, "plain": 3, "awkward": 5, "-0.0": maker.dtype in FLOATS})
     number = (
         source.pick(list(awkward_values(maker.dtype)))
         if kind == "awkward"

@@ -65,6 +65,12 @@ def test_resizing(backend, name):
     assert_ran(answer, *([np.pad(x, (1, 2))] for (x,) in feeds))
 
 
+@pytest.mark.parametrize("name", ["litert", "litert-ref", "tflite", "tensorflow", TFLM])
+def test_bfloat16_crosses_the_wrapper(backend, name):
+    x = M.astype("bfloat16")
+    assert_ran(ask(backend(name), single("RESHAPE", [Fed(x), [6]], [(6,)])), [x.ravel()])
+
+
 @pytest.mark.runtimes
 def test_tflm_cannot_resize(backend):
     answer = ask(backend("tflm"), padding(X, signature=(-1,)), [[X], [X[:2]]])

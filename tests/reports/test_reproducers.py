@@ -61,6 +61,7 @@ HUGE_STRIDE = slicing(counting(3), 1, 3, 2**31 - 1, 1)
 MISDECLARED = single("PAD", [Fed(counting(2)), [[1, 2]]], [(4,)])
 UNSPECIFIED = single("STRIDED_SLICE", [Fed(counting(3)), [2], [3], [1]], [()], shrink_axis_mask=1, begin_mask=1)
 WRONG_NUM = single("UNPACK", [Fed(counting(3))], [(), ()], num=2, axis=0)
+BFLOAT16 = padding(np.array([np.nan, -1], "bfloat16"))
 runtimes = pytest.mark.runtimes
 
 
@@ -90,6 +91,7 @@ def test_a_real_bug_fails(tmp_path, backend, case, evidence):
         ("litert", MISDECLARED),
         ("litert-ref", NEGATIVE_ZERO),
         ("litert", slicing(counting(2), 1, 1, 1, 0)),
+        ("litert", padding(counting(2, dtype="bfloat16"))),
         pytest.param("tflm", twice(padded()), marks=runtimes),
         pytest.param("onert", twice(padded()), marks=runtimes),
         pytest.param("onert", RESIZED, marks=runtimes),
@@ -115,6 +117,7 @@ def function(folder, body, gradient="pass"):
     ("case", "bug", "evidence", "fix"),
     [
         (padding(floats(np.nan, 0)), "return [-np.pad(x, (1, 2))]", "received", "return [np.pad(abs(-x), (1, 2))]"),
+        (BFLOAT16, "return [-np.pad(x, (1, 2))]", "bfloat16", "return [np.pad(-abs(x), (1, 2))]"),
         (padded(), "return [np.pad(x, (1, 2))[None]]", "received", None),
         (padded(), "return [np.pad(x, (1, 2)).view('int32')]", "received", None),
         (padded(), "return [np.pad(x, (1, 2))] * 2", "received", None),
@@ -165,6 +168,7 @@ WRITE = '{ head -c 4 /dev/zero; cat "$2"0; head -c 8 /dev/zero; } > "$3"0'
     [
         (twice(padded()), f'test -s "$1" && {WRITE}', None),
         (padded(), f'{WRITE}; echo 1,5 > "$3"0.shape', "received"),
+        (BFLOAT16, '{ head -c 2 /dev/zero; cat "$2"0; head -c 4 /dev/zero; } > "$3"0', None),
         (padded(), "true", "cannot be read"),
         (padded(), "exit 1", "was refused"),
         (padded(), "exec sleep 100", "timed out"),
