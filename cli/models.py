@@ -21,6 +21,7 @@ def run(model: Path, inputs: tuple[Path, ...], backend: str, out: Path | None, *
     """Run a model once, and print its outputs.
 
     Each INPUT is a .npy file, or raw little-endian data, in the graph's order. Missing ones are made up.
+    A .npy file holds the bits of bfloat16 as uint16.
     """
     from ..conformance.runs.invoke import run_once
     from ..conformance.storage.files import write_array

@@ -26,7 +26,7 @@ class Eager(Backend):
         def invoke(inputs: Sequence[Array]) -> list[Array]:
             with _missing_kernels():
                 fed = [tf.constant(array) for array in fit_inputs(graph, inputs)]
-                return [np.asarray(output) for output in _evaluate(graph, fed, differentiating=False)]
+                return [_array(output) for output in _evaluate(graph, fed, differentiating=False)]
 
         return invoke
 
@@ -42,10 +42,14 @@ class Eager(Backend):
             seeds = fit_gradients(graph, [tuple(output.shape) for output in outputs], output_gradients)
             pairs = [(y, tf.constant(seed)) for y, seed in zip(outputs, seeds, strict=True) if seed is not None]
             if not pairs or not sources:
-                return [np.zeros_like(source) for source in sources]
+                return [np.zeros_like(_array(source)) for source in sources]
             targets, weights = map(list, zip(*pairs, strict=True))
             results = tape.gradient(targets, sources, weights, unconnected_gradients="zero")
-            return [np.asarray(tf.convert_to_tensor(result)) for result in results]  # GATHER's are sparse
+            return [_array(tf.convert_to_tensor(result)) for result in results]  # GATHER's are sparse
+
+
+def _array(tensor: Any) -> Array:
+    return np.asarray(tensor.numpy())  # `np.asarray(tensor)` fails on a bfloat16 scalar
 
 
 def _runnable(model: bytes) -> Graph:

@@ -106,7 +106,7 @@ def _as_array(value: Any, position: int) -> Any:
     if not hasattr(value, "__array__"):
         raise MalformedOutputError(f"output {position} is {_kind(value)}, not an array")
     try:
-        array = np.asarray(value)
+        array = np.asarray(value.__array__())  # for a bfloat16 scalar, TensorFlow gives no array
     except Exception as error:
         raise MalformedOutputError(f"output {position} does not convert to an array: {describe(error)}") from None
     dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()

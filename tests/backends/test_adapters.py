@@ -69,6 +69,27 @@ def test_resizing(backend, name):
 def test_bfloat16_crosses_the_wrapper(backend, name):
     x = M.astype("bfloat16")
     assert_ran(ask(backend(name), single("RESHAPE", [Fed(x), [6]], [(6,)])), [x.ravel()])
+    assert_ran(ask(backend(name), single("SQUEEZE", [Fed(x[0, :1])], [()])), [x[0, 0]])
+
+
+def test_a_function_may_return_a_tensor_that_converts_to_a_scalar(tmp_path):
+    (tmp_path / "kernel.py").write_text(
+        "class Tensor:\n"
+        "    def __init__(self, x): self.x = x\n"
+        "    def __array__(self): return self.x[0]\n"  # as TensorFlow's do for bfloat16
+        "def run(model, inputs): return [Tensor(*inputs)]\n"
+    )
+    x = counting(1, dtype="bfloat16")
+    with Sandbox(f"py:{tmp_path}/kernel.py:run", timeout=60) as sandbox:
+        assert_ran(ask(sandbox, single("SQUEEZE", [Fed(x)], [()])), [x[0]])
+
+
+@pytest.mark.parametrize("name", ["runtime", "tensorflow"])
+def test_bfloat16_gradients(backend, name):
+    x = counting(dtype="bfloat16")
+    case = single("EXPAND_DIMS", [Fed(x), 0], [(1,)])
+    (answer,) = backend(name).ask([Request(case.model(), case.feeds, [np.array([3], "bfloat16")])])
+    assert_ran(answer, [np.array(3, "bfloat16")])
 
 
 @pytest.mark.runtimes
