@@ -1,0 +1,365 @@
+"""Has TensorFlow convert our valid cases, and judges its files. From the checkout: python -m benchmarks.converter
+
+The oracle must find each file valid, give it the outputs of the case from which it came, and find its calls within
+TFLite's definitions. Our writer must choose the file's operator versions and options tables. The exceptions are the
+files that the converter is known to get wrong, which are listed under the table.
+"""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from multiprocessing import get_context
+from typing import Any
+
+import click
+import numpy as np
+import tensorflow as tf
+from ai_edge_litert.schema_py_generated import Model as RawModel
+from tensorflow.compiler.tf2xla.python import xla
+
+from opsieve.conformance.backends.eager_ops import OPERATORS, Node
+from opsieve.conformance.comparison import difference
+from opsieve.model import Array, Case, Graph, ModelError, Operator, Tensor, read, write
+from opsieve.model.graph import ABSENT
+from opsieve.oracle import judge
+from opsieve.oracle.call import Call
+from opsieve.oracle.definitions import beyond_tflite, is_defined
+from opsieve.oracle.evaluation import trace
+from opsieve.oracle.registry import SPECS
+from opsieve.strategies.source import Seeded
+from opsieve.strategies.suites import drawer
+
+Sizes = list[int | None]
+
+DRAWS_PER_MODEL = 30  # before an operator is given up
+
+# What the converter is told of the data's shape.
+SHAPES: dict[str, Callable[[Sizes], Sizes | None]] = {
+    "static": lambda sizes: sizes,
+    "dynamic batch": lambda sizes: [size if axis else None for axis, size in enumerate(sizes)],
+    "unknown sizes": lambda sizes: [None] * len(sizes),
+    "unknown rank": lambda _: None,
+}
+
+# The eager translations of these need values or ranks that tracing lacks, or hide the operator from the converter.
+TRACEABLE: dict[str, Callable[..., Any]] = {
+    **OPERATORS,
+    "CONCATENATION": lambda node, *parts: tf.concat(parts, node.options["axis"]),
+    "DYNAMIC_UPDATE_SLICE": lambda _, *operands: xla.dynamic_update_slice(*operands),
+    "GATHER": lambda node, x, indices: tf.raw_ops.GatherV2(params=x, indices=indices, **node.options),
+    "GATHER_ND": lambda _, x, indices: tf.raw_ops.GatherNd(params=x, indices=indices),
+    "SPLIT_V": lambda node, x, sizes, axis: tf.raw_ops.SplitV(
+        value=x, size_splits=sizes, axis=tf.reshape(axis, []), num_split=node.options["num_splits"]
+    ),
+    "TILE": lambda _, x, multiples: tf.tile(x, multiples),
+}
+
+
+# From a case to TensorFlow's file
+
+
+def with_role(graph: Graph, role: str) -> set[int]:
+    return {i for each in graph.operators for n, i in enumerate(each.inputs) if SPECS[each.name].input(n).role == role}
+
+
+def is_quantized(graph: Graph) -> bool:
+    return any(tensor.quantization for tensor in graph.tensors)
+
+
+def expressible(case: Case) -> Case:
+    """The case with plain integers, unless calibration can give its quantization back: that of fed int8 values."""
+    graph = case.graph
+    fed = {
+        index for index, array in zip(graph.inputs, case.inputs, strict=True) if array.size and array.dtype == "int8"
+    }
+    if with_role(graph, "data") <= fed:
+        return case
+    return Case(graph._replace(tensors=tuple(each._replace(quantization=None) for each in graph.tensors)), case.feeds)
+
+
+def dequantized(case: Case) -> Case:
+    def real(tensor: Tensor, stored: Array) -> Array:
+        q = tensor.quantization
+        return np.asarray((stored.astype(np.float32) - q.zero_point) * q.scale) if q else stored
+
+    def declared(tensor: Tensor) -> Tensor:
+        data = tensor.data and real(tensor, tensor.array()).tobytes()
+        return tensor._replace(dtype="float32", quantization=None, data=data) if tensor.quantization else tensor
+
+    graph = case.graph
+    inputs = [graph.tensors[index] for index in graph.inputs]
+    feeds = tuple(tuple(map(real, inputs, feed)) for feed in case.feeds)
+    return Case(graph._replace(tensors=tuple(map(declared, graph.tensors))), feeds)
+
+
+def feedable(array: Array) -> Array:
+    """The converter takes bfloat16 inside a model, but not as an input."""
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
+
+def as_function(case: Case, shapes: str) -> Any:
+    graph = case.graph
+
+    def function(*fed: Any) -> list[Any]:
+        values = {i: tf.constant(x.array()) for i, x in enumerate(graph.tensors) if x.data is not None}
+        values |= {i: tf.cast(x, graph.tensors[i].dtype) for i, x in zip(graph.inputs, fed, strict=True)}
+        for operator in graph.operators:
+            present = [index for index in operator.inputs if index != ABSENT]
+            options = {**SPECS[operator.name].options, **operator.options}
+            node = Node(options, [graph.tensors[i] for i in present], graph.tensors[operator.outputs[0]], False)
+            results = TRACEABLE[operator.name](node, *(values[index] for index in present))
+            values.update(zip(operator.outputs, tf.nest.flatten(results), strict=True))
+        return [values[index] for index in graph.outputs]
+
+    data, specs = with_role(graph, "data"), []
+    for index, *arrays in zip(graph.inputs, *case.feeds, strict=True):
+        sizes: Sizes = [axis[0] if len({*axis}) == 1 else None for axis in zip(*(x.shape for x in arrays), strict=True)]
+        specs.append(tf.TensorSpec(SHAPES[shapes](sizes) if index in data else sizes, feedable(arrays[0]).dtype))
+    return tf.function(function, autograph=False).get_concrete_function(*specs)
+
+
+def calibration(case: Case) -> Iterator[list[Array]]:
+    """The ends of int8's range, from which the quantizer arrives at the case's own scale and zero point."""
+    pairs = [(case.graph.tensors[index], array) for index, array in zip(case.graph.inputs, case.inputs, strict=True)]
+    for end in (-128, 127):
+        feed = tuple(np.full_like(array, end) if tensor.quantization else array for tensor, array in pairs)
+        yield dequantized(Case(case.graph, (feed,))).inputs
+
+
+def convert(case: Case, shapes: str) -> bytes | None:
+    """None if TensorFlow cannot express the case, or its converter turns it down."""
+    real = dequantized(case)
+    try:
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([as_function(real, shapes)])
+        converter.canonicalizing_inf_as_min_max_float = False  # by default, infinite constants are made finite
+        if is_quantized(case.graph):
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+            converter.representative_dataset = lambda: calibration(case)
+            converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+            converter.inference_input_type = converter.inference_output_type = tf.int8
+        return bytes(converter.convert())
+    except Exception:  # TensorFlow's refusals share no narrower class
+        return None
+
+
+class Converter:
+    """Converts in a process of its own, because calibration runs kernels that some valid cases crash."""
+
+    def __init__(self) -> None:
+        self.start()
+
+    def start(self) -> None:
+        self.pool = ProcessPoolExecutor(1, get_context("fork"), initializer=silence)
+
+    def __call__(self, case: Case, shapes: str) -> bytes | None:
+        try:
+            return self.pool.submit(convert, case, shapes).result()
+        except BrokenProcessPool:
+            self.start()
+            return None
+
+
+def silence() -> None:
+    """The converter logs to both streams, partly from C++."""
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+
+
+# What is said of the file
+
+
+def feeds_for(graph: Graph, case: Case) -> list[list[Array]]:
+    """The case's inputs as the file takes them. The quantizer leaves as floats those that no operator reads."""
+    quantized = [graph.tensors[index].quantization for index in graph.inputs]
+    return [
+        [stored if q else feedable(real) for q, stored, real in zip(quantized, *pair, strict=True)]
+        for pair in zip(case.feeds, dequantized(case).feeds, strict=True)
+    ]
+
+
+def after_casts(graph: Graph, feeds: Sequence[Sequence[Array]]) -> Case:
+    """A case in which each CAST of an input is done beforehand. One narrows a fed parameter, or makes bfloat16."""
+    inputs, operators, arrays = list(graph.inputs), [], [list(feed) for feed in feeds]
+    for operator in graph.operators:
+        if operator.name == "CAST" and operator.inputs[0] in inputs:
+            inputs += operator.outputs
+            for feed in arrays:
+                feed.append(feed[inputs.index(operator.inputs[0])].astype(graph.tensors[inputs[-1]].dtype))
+        else:
+            operators.append(operator)
+    return Case(graph._replace(operators=tuple(operators), inputs=tuple(inputs)), tuple(map(tuple, arrays)))
+
+
+def calls(case: Case) -> list[Call]:
+    return [ruling.call for feed in case.feeds for ruling in trace(case.graph, feed).rulings]
+
+
+def meaning_difference(case: Case, converted: Case) -> str:
+    verdict = judge(converted)
+    if verdict.status != "valid":
+        return f"it is called {verdict.status} under {verdict.rule}: {verdict.detail}"
+    # The converter cannot hold a definition's limit against a rank that it does not know.
+    ranked = all(converted.graph.tensors[index].has_rank for index in converted.graph.inputs)
+    for call in calls(converted):
+        if reason := beyond_tflite(call):
+            return f"its {call.op} is called beyond TFLite: {reason}"
+        if ranked and not is_defined(call):
+            return f"its {call.op} is called undefined"
+    outputs = zip(judge(case).expected or (), verdict.expected or (), strict=True)
+    return next((wrong.summary for due, got in outputs if (wrong := difference(due, got))), "")
+
+
+def headers(model: bytes) -> Iterator[tuple[int, bool]]:
+    """Each operator's version and whether it has an options table, by the official bindings."""
+    root = RawModel.GetRootAs(model)
+    for operator in map(root.Subgraphs(0).Operators, range(root.Subgraphs(0).OperatorsLength())):
+        yield root.OperatorCodes(operator.OpcodeIndex()).Version(), operator.BuiltinOptions() is not None
+
+
+def writing_differences(model: bytes) -> Iterator[str]:
+    """Where our writer, left to choose, does not do as the converter did."""
+    graph = read(model)
+    for operator, theirs in zip(graph.operators, headers(model), strict=True):
+        if operator.name in SPECS:
+            fresh = Operator(operator.name, operator.inputs, operator.outputs, operator.options)
+            (ours,) = headers(write(graph._replace(operators=(fresh,))))
+            for what, written, chosen in zip(("version", "options table"), theirs, ours, strict=True):
+                if written != chosen:
+                    yield f"{operator.name}'s {what}: {written} in the file, {chosen} from our writer"
+
+
+def converter_bug(case: Case, converted: Case, wrong: str) -> str:
+    """The converter's known bug, if any, that accounts for a difference in meaning."""
+    if not meaning_difference(with_positive_zeros(case), with_positive_zeros(converted)):
+        return "a constant -0.0 becomes 0.0"
+    bugs = (miscompiled(ours, theirs, wrong) for ours in calls(case) for theirs in calls(converted))
+    return next(filter(None, bugs), "")
+
+
+def with_positive_zeros(case: Case) -> Case:
+    def positive(tensor: Tensor) -> Tensor:
+        if not tensor.data:
+            return tensor
+        values = tensor.array()
+        return tensor._replace(data=np.where(values == 0, np.zeros_like(values), values).tobytes())
+
+    return Case(case.graph._replace(tensors=tuple(map(positive, case.graph.tensors))), case.feeds)
+
+
+def miscompiled(ours: Call, theirs: Call, wrong: str) -> str:
+    """Each bug needs both its cause, in the two calls, and its symptom, so that it excuses nothing else."""
+    x, y = ours.operands, theirs.operands
+    match ours.op, theirs.op:
+        case "CONCATENATION", _ if "has shape" in wrong and len(y) < len(x) and not any(v.value.size for v in x):
+            return "empty inputs that add to the axis are dropped"
+        case "SLICE", "SLICE" if "slice.one-index-type" in wrong and y[1].dtype != y[2].dtype:
+            return "a constant int64 parameter is narrowed beside a fed one, and LiteRT refuses the file"
+        case "SPLIT_V", "SPLIT_V" if "outputs.declared-shape" in wrong and y[1].constant and not y[2].constant:
+            if y[2].numbers() not in (-1, y[0].rank - 1):
+                return "the outputs are declared as if a fed axis were the last"
+        case "STRIDED_SLICE", "SLICE" if "called invalid" in wrong:
+            if y[1].value.size < y[0].rank or (y[1].value + y[2].value.clip(0) > y[0].shape).any():
+                return "it becomes a SLICE that leaves out axes or passes their end, and LiteRT refuses the file"
+        case "STRIDED_SLICE", "STRIDED_SLICE" if "beyond TFLite" not in wrong:
+            if any(not v.constant and (v.value != v.value.astype(np.int32)).any() for v in x[1:]):
+                return "fed int64 parameters wrap around in a CAST to int32"
+    return ""
+
+
+# The run
+
+COLUMNS = ("kept", *SHAPES, "fed parameters", "quantized", "replaced", "not judged", "not converted")
+
+
+@dataclass
+class Tally:
+    op: str
+    counts: Counter[str] = field(default_factory=Counter)
+    converter_bugs: Counter[str] = field(default_factory=Counter)
+    disagreements: list[str] = field(default_factory=list)
+
+    def examine(self, case: Case, shapes: str, model: bytes) -> Iterator[str]:
+        """Count the file, and give the disagreements over it."""
+        graph = read(model)
+        yield from writing_differences(model)
+        converted = after_casts(graph, feeds_for(graph, case))
+        if not graph.tensors[graph.outputs[0]].quantization:
+            case = dequantized(case)
+        names = {operator.name for operator in converted.graph.operators}
+        if not names <= SPECS.keys():
+            self.counts["not judged"] += 1
+            return
+        if self.op in names:
+            self.counts["kept"] += 1
+            self.counts[shapes] += 1
+            self.counts["fed parameters"] += bool(with_role(case.graph, "parameter") & {*case.graph.inputs})
+            self.counts["quantized"] += is_quantized(graph)
+        else:
+            self.counts["replaced"] += 1
+        if wrong := meaning_difference(case, converted):
+            if bug := converter_bug(case, converted, wrong):
+                self.converter_bugs[bug] += 1
+            else:
+                yield wrong
+
+
+def measure(converter: Converter, op: str, count: int, seed: int) -> Tally:
+    tally, draw = Tally(op), drawer("valid", op, ())
+    for number in range(DRAWS_PER_MODEL * count):
+        source = Seeded(seed, "converter", op, number)
+        case = expressible(draw(source).case)
+        shapes = source.pick(list(SHAPES)) if with_role(case.graph, "data") & {*case.graph.inputs} else "static"
+        if (model := converter(case, shapes)) is None:
+            tally.counts["not converted"] += 1
+            continue
+        try:
+            found = list(tally.examine(case, shapes, model))
+        except ModelError as error:
+            found = [f"it is turned down: {error}"]
+        tally.disagreements += [f"{op}, draw {number} ({shapes}): {text}" for text in found]
+        if tally.counts["kept"] == count:
+            return tally
+    tally.disagreements.append(f"{op}: only {tally.counts['kept']} of {count} files kept the operator")
+    return tally
+
+
+def render(tallies: Sequence[Tally]) -> str:
+    header = ("operator", *COLUMNS, "converter's bugs", "disagreements")
+    figures = [[*(t.counts[name] for name in COLUMNS), t.converter_bugs.total(), len(t.disagreements)] for t in tallies]
+    rows: list[Sequence[object]] = [
+        [name.capitalize() for name in header],
+        ["---", *["---:"] * (len(header) - 1)],
+        *([tally.op, *row] for tally, row in zip(tallies, figures, strict=True)),
+        ["All", *map(sum, zip(*figures, strict=True))],
+    ]
+    lines = [f"| {' | '.join(map(str, row))} |" for row in rows]
+    lines += ["", f"TensorFlow {tf.__version__}. The columns from Static to Quantized describe the kept files.", ""]
+    lines += [
+        f"- Converter's bug, in {n} file(s) of {tally.op}: {bug}"
+        for tally in tallies
+        for bug, n in tally.converter_bugs.items()
+    ]
+    lines += [f"- DISAGREEMENT: {text}" for tally in tallies for text in tally.disagreements]
+    return "\n".join(lines).rstrip()
+
+
+@click.command()
+@click.option("--op", "ops", multiple=True, type=click.Choice(sorted(SPECS)), metavar="NAME", help="May be repeated.")
+@click.option("--count", type=click.IntRange(1), default=100, show_default=True, help="Files that keep each operator.")
+@click.option("--seed", type=int, default=1, show_default=True)
+def main(ops: tuple[str, ...], count: int, seed: int) -> None:
+    """Judge models that TensorFlow converts from our own cases. Exits 1 on any disagreement."""
+    converter, tallies = Converter(), []
+    for op in dict.fromkeys(ops or sorted(SPECS)):
+        tallies.append(measure(converter, op, count, seed))
+        click.echo(f"{op}: {len(tallies[-1].disagreements)} disagreement(s)", err=True)
+    click.echo(render(tallies))
+    sys.exit(any(tally.disagreements for tally in tallies))
+
+
+if __name__ == "__main__":
+    main()
