@@ -1,18 +1,12 @@
-"""Hypothesis's shrinker, set to work on all the numbers of a draft at once.
+"""Lowering the numbers of a draft, several at once.
 
-Single edits stop where two numbers must fall together, such as a padding and the slice that removes it.
-Hypothesis has no public way to shrink a given value, so this module uses its internals.
+Single edits stop where two numbers must fall together, such as a padding and the slice that removes it. Hypothesis
+shrinks only what it has generated, and a finding's case has been edited since, or came from a file.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from random import Random
-
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis.internal.conjecture.data import ConjectureData, ConjectureResult, Status
-from hypothesis.internal.conjecture.engine import ConjectureRunner, RunIsComplete
-from hypothesis.internal.escalation import InterestingOrigin
+from itertools import combinations
 
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
@@ -20,49 +14,62 @@ from ..strategies.draft import Draft
 from ..strategies.recipe import resized
 from .shrinking import Predicate
 
-_MAX_NUMBERS, _ATTEMPTS, _SLOW_ATTEMPTS = 80, 400, 40
+_MAX_NUMBERS, _OFFERS = 80, 3000
+_RUNS, _SLOW_RUNS = 400, 40  # of the offers, those that may reach the backend
 
 
-class _Accepted(Exception):
-    pass
-
-
-def lower_numbers(numbers: Sequence[int], accept: Callable[[list[int]], bool], budget: int = _ATTEMPTS) -> None:
+def lower_numbers(numbers: Sequence[int], accept: Callable[[list[int]], bool]) -> None:
     """Offer `accept` ever smaller versions of the last list that it accepted."""
-    origin, attempts = InterestingOrigin.from_exception(_Accepted()), iter(range(budget))
+    best, offered = list(numbers), {tuple(numbers)}
 
-    def test(data: ConjectureData) -> None:
-        drawn = [data.draw_integer(min(number, 0), abs(number)) for number in numbers]
-        if next(attempts, None) is None:
-            raise RunIsComplete
-        if drawn == list(numbers) or accept(drawn):
-            data.mark_interesting(origin)
+    def offer(changes: dict[int, int]) -> bool:
+        other = [changes.get(place, number) for place, number in enumerate(best)]
+        if tuple(other) in offered or len(offered) > _OFFERS:
+            return False
+        offered.add(tuple(other))
+        if accepted := accept(other):
+            best[:] = other
+        return accepted
 
-    quiet = settings(database=None, deadline=None, phases=[Phase.shrink], suppress_health_check=list(HealthCheck))
-    runner = ConjectureRunner(test, settings=quiet, random=Random(0), ignore_limits=True)
-    with suppress(RunIsComplete):
-        start = runner.cached_test_function(list(numbers))
-        assert isinstance(start, ConjectureResult)
-        runner.new_shrinker(start, lambda data: data.status == Status.INTERESTING).shrink()
+    before = None
+    while before != best:
+        before = list(best)
+        for group in _groups(before):
+            step = min(abs(best[place]) for place in group)
+            while step:
+                lowered = offer({place: best[place] + (-step if best[place] > 0 else step) for place in group})
+                step = min(step if lowered else step // 2, *(abs(best[place]) for place in group))
+            offer({place: abs(best[place]) for place in group})
+
+
+def _groups(numbers: list[int]) -> Iterator[Sequence[int]]:
+    """The places that may have to fall together: each alone, all with one magnitude, and any two."""
+    places = [place for place, number in enumerate(numbers) if number]
+    yield from combinations(places, 1)
+    for magnitude in sorted({abs(numbers[place]) for place in places}, reverse=True):
+        yield [place for place in places if abs(numbers[place]) == magnitude]
+    yield from combinations(places, 2)
 
 
 def shrink_numbers(draft: Draft, fails: Predicate, *, slow: bool) -> Draft:
     """The draft with smaller sizes, parameters and options. `fails` sees only sound drafts, and few if it is slow."""
     numbers, best = [number for call in draft.calls for number in _numbers(call)], draft
+    runs = _SLOW_RUNS if slow else _RUNS
 
-    def accept(drawn: list[int]) -> bool:
-        nonlocal best
-        supply = iter(drawn)
+    def accept(lower: list[int]) -> bool:
+        nonlocal best, runs
+        supply = iter(lower)
         try:
             other = replace(draft, calls=tuple(_renumbered(call, supply) for call in draft.calls), twin=None)
         except OverflowError:
             return False
-        if other.is_sound and fails(other):
-            best = other
+        if runs and other.is_sound:
+            runs -= 1
+            best = other if fails(other) else best
         return best is other
 
-    if 0 < len(numbers) <= _MAX_NUMBERS:
-        lower_numbers(numbers, accept, _SLOW_ATTEMPTS if slow else _ATTEMPTS)
+    if len(numbers) <= _MAX_NUMBERS:
+        lower_numbers(numbers, accept)
     return best
 
 

@@ -3,7 +3,7 @@ from opsieve.editing.shrinking import by_size, descend
 from opsieve.strategies.valid import dullest
 
 
-def test_hypothesis_lowers_numbers_that_must_fall_together():
+def test_numbers_that_must_fall_together_are_lowered():
     accepted = []
 
     def accept(numbers):
