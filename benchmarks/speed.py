@@ -120,7 +120,7 @@ def main() -> None:
     one, cases = run(*CHECK, "--cases", str(CASES), "--jobs", "1")
     each, converter, hypothesis = one.cpu / cases, baseline("converter"), baseline("hypothesis")
     row("Converter loop against `check`", f"{converter * 1e3:.1f} and {each * 1e3:.2f} ms", converter / each, 25, True)
-    row("`check` against bare Hypothesis", f"{each * 1e3:.2f} and {hypothesis * 1e3:.2f} ms", each / hypothesis, 2.5)
+    row("`check` against bare Hypothesis", f"{each * 1e3:.2f} and {hypothesis * 1e3:.2f} ms", each / hypothesis, 4)
     two, _ = run(*CHECK, "--cases", str(CASES), "--jobs", "2")
     row("One job against two", f"{one.wall:.1f} and {two.wall:.1f} s", one.wall / two.wall, 1.7, True)
     tenth, _ = run(*CHECK, "--cases", str(CASES // 10), "--jobs", "1")

@@ -91,7 +91,7 @@ class Report:
     cases: int  # distinct cases that reached a backend, shrinking aside
     findings: tuple[Finding, ...]  # new before known; then wrong results and crashes, invalid cases, refusals
     backends: dict[str, str] = field(default_factory=dict)  # name: version
-    versions: dict[str, str] = field(default_factory=dict)  # opsieve, Python and the platform
+    versions: dict[str, str] = field(default_factory=dict)  # opsieve, Hypothesis, Python and the platform
     tallies: tuple[Tally, ...] = ()
     # For each operator of the valid suite, and for "chain": how many cases had each feature that it can have.
     coverage: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -105,6 +105,8 @@ class Report:
     seconds: float = 0.0
     shard: str = ""  # such as "1/4"
     replay_options: tuple[str, ...] = ()  # what `opsieve replay CASE -b BACKEND` needs besides
+    # In a check or a sweep, how many of `cases` "hypothesis" generated, and how many are "fixed" for every seed.
+    drawn: dict[str, int] = field(default_factory=dict)
 
     @property
     def exit_code(self) -> int:

@@ -1,4 +1,14 @@
-"""Hypothesis strategies for shapes, parameters and whole cases."""
+"""Hypothesis strategies for shapes, parameters and whole cases.
+
+A recipe is a plain function that takes its choices from a `Source`. The search and the public strategies share them.
+
+    What is drawn     shape, axis, padding, mask, values
+    One call          operators/ has a `recipe` for each operator, which draws with a `maker`
+    Whole cases       valid, chains and invalid, each as a `draft`
+    Who chooses       source: the interface, and seeded generators for the fixed cases; drawn: Hypothesis
+    The strategies    suites: the one over drafts, and a work unit's cases; public: the names below
+    The search        engine runs `@given`; steering and aiming choose among the cases
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +19,7 @@ __all__ = ["arrays", "axes", "cases", "chain_cases", "invalid_cases", "masks", "
 
 
 def __getattr__(name: str) -> Any:
-    # The search uses this package's other modules, and should not pay for importing Hypothesis.
+    # Commands that draw nothing use this package's other modules, and should not pay for importing Hypothesis.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from . import public

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from .draft import Draft
-from .source import Seeded, Source
-from .steering import Bold, Coverage
+from .source import Bold, Seeded, Source
+from .steering import Coverage
 
 _POOL = 600  # cases drawn blind, and looked through for every aim
 _TRIES = 8  # further draws for each case that is wanted; every second one is blind

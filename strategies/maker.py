@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..model.dtypes import DTYPES, NUMPY_TYPES
-from ..model.graph import Shape
+from ..model.graph import Quantization, Shape
 from ..oracle.call import Operand
-from .source import Source
+from .source import Dullest, Source
 from .values import DTYPE_WEIGHTS, draw_flavour, draw_quantization, draw_values
 
 
@@ -26,27 +26,40 @@ class Unfit(Exception):
 
 
 @cache
-def _by_weight(dtypes: tuple[str, ...]) -> list[str]:
-    """A list to pick from, so that a bold source too keeps to the types that kernels have fast paths for."""
-    return [name for name, weight in DTYPE_WEIGHTS.items() if name in dtypes for _ in range(weight)]
+def _weights(dtypes: tuple[str, ...]) -> dict[str, int]:
+    return {name: weight for name, weight in DTYPE_WEIGHTS.items() if name in dtypes}
+
+
+def _draw_type(source: Source, dtypes: tuple[str, ...]) -> tuple[str, Quantization | None]:
+    # A bold source too keeps to the types that kernels have fast paths for.
+    dtype = source.in_proportion(_weights(dtypes))
+    return dtype, source.part(draw_quantization, source, dtype)
+
+
+def _draw_filling(source: Source, modest: bool) -> tuple[str, int]:
+    """The flavour of the data, and where its values and its noise begin."""
+    flavour = "plain" if modest else draw_flavour(source)
+    return flavour, source.below(20 if flavour == "plain" else 1000)
 
 
 class Maker:
     def __init__(self, source: Source, scope: Scope) -> None:
         self.source, self.scope = source, scope
-        self.dtype = source.pick(_by_weight(scope.dtypes))
-        self.quantization = draw_quantization(source, self.dtype)
-        self.flavour = "plain" if scope.modest else draw_flavour(source)
+        self.dtype, self.quantization = source.part(_draw_type, source, scope.dtypes)
+        self.flavour, self._start = source.part(_draw_filling, source, scope.modest)
         self.index_type = "int32"
         self._percent_fed = 0
-        self._start = source.below(20)
 
     def begin_call(self, index_types: tuple[str, ...]) -> None:
         """Choose the type of the next call's parameters, and whether they are constant."""
-        others = [name for name in index_types if name != "int32"]
-        self.index_type = self.source.pick(others) if others and self.source.chance(self._scaled(20)) else "int32"
-        fed = self.scope.fed_parameters and self.source.chance(self._scaled(32))
-        self._percent_fed = self.source.pick((100, 50)) if fed else 0
+        self.index_type = self.source.part(self._draw_index_type, [name for name in index_types if name != "int32"])
+        self._percent_fed = self.source.part(self._draw_percent_fed) if self.scope.fed_parameters else 0
+
+    def _draw_index_type(self, others: list[str]) -> str:
+        return self.source.pick(others) if others and self.source.chance(self._scaled(20)) else "int32"
+
+    def _draw_percent_fed(self) -> int:
+        return self.source.pick((100, 50)) if self.source.chance(self._scaled(32)) else 0
 
     def _scaled(self, percent: int) -> int:
         return percent // 5 if self.scope.modest else percent
@@ -62,7 +75,8 @@ class Maker:
 
     def data(self, shape: Shape) -> Operand:
         """A data operand whose elements differ from those of the ones made before."""
-        values = draw_values(self.source, self.dtype, shape, self.flavour, self._start)
+        # The start has been drawn already. A choice here would be lost with the flavour, and shift all later ones.
+        values = draw_values(Dullest(), self.dtype, shape, self.flavour, self._start)
         self._start += values.size
         return Operand(values, self.rarely(6), self.quantization)
 

@@ -1,8 +1,8 @@
 """The recipes as Hypothesis strategies. Everything is built valid; nothing is filtered."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
-from typing import TypeVar
 
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
@@ -13,61 +13,16 @@ from ..model.graph import Shape
 from ..model.limits import check_size
 from ..oracle.registry import SPECS
 from .axis import draw_axis
-from .chains import draw_chain
 from .draft import Draft
+from .drawn import drawn
 from .invalid import draw_invalid
 from .maker import Maker, Scope
-from .operators.strided_slice.drawing import draw_masks
+from .mask import draw_masks
 from .padding import draw_paddings
 from .shape import draw_shape
 from .source import Source
-from .valid import draw_call
+from .suites import drafts
 from .values import draw_flavour, draw_values
-
-T = TypeVar("T")
-
-_TOLL = 8  # idle choices for each turn away from the dullest option
-
-
-class _Drawn(Source):
-    """Hypothesis has no public weighted choice, so this class draws on its engine's.
-
-    Spelled as one of a hundred numbers, each chance would cost the shrinker many steps.
-    """
-
-    def __init__(self, draw: st.DrawFn) -> None:
-        self._data = draw(st.data()).conjecture_data
-        self._turns = 0
-
-    def below(self, limit: int) -> int:
-        # Unlike `st.integers`, this does not favour the ends of its range, which would skew the recipes' odds.
-        return self._data.draw_integer(0, limit - 1) if limit > 1 else 0
-
-    def chance(self, percent: int) -> bool:
-        taken = self._data.draw_boolean(min(percent, 100) / 100)
-        self._turns += taken
-        return taken
-
-    def weighted(self, weights: Mapping[T, int]) -> T:
-        options = [option for option, weight in weights.items() if weight]
-        total = 1.001 * sum(weights.values())  # the engine wants the odds to sum to less than 1
-        odds = {index: weights[option] / total for index, option in enumerate(options)}
-        index = self._data.draw_integer(0, len(options) - 1, weights=odds) if len(options) > 1 else 0
-        self._turns += index > 0
-        return options[index]
-
-    def pay_tolls(self) -> None:
-        """The shrinker prefers fewer choices to lower ones, and a special case often takes fewer than a dull one."""
-        for _ in range(_TOLL * self._turns):
-            self._data.draw_boolean(0, forced=False)
-
-
-@st.composite
-def _strategy(draw: st.DrawFn, recipe: Callable[[Source], T]) -> T:
-    source = _Drawn(draw)
-    value = recipe(source)
-    source.pay_tolls()
-    return value
 
 
 def _require(condition: object, problem: str) -> None:
@@ -110,38 +65,43 @@ def _scope(ops: list[str], dtypes: Sequence[str], max_rank: int, fed_parameters:
     return Scope(tuple(dtypes), max_rank, fed_parameters)
 
 
+def _invoked_once(draft: Draft) -> Case:
+    return replace(draft, repeat="once").case
+
+
 def shapes(*, min_rank: int = 0, max_rank: int = 6) -> st.SearchStrategy[Shape]:
     """Mostly small shapes; sizes 0 and 1 come in every position, and sometimes a long axis."""
     _require_whole(min_rank=min_rank, max_rank=max_rank)
     _require(0 <= min_rank <= max_rank <= 8, f"ranks {min_rank} to {max_rank} are not a range within 0 to 8")
-    return _strategy(lambda source: draw_shape(source, range(min_rank, max_rank + 1), huge=False))
+    return drawn(lambda source: draw_shape(source, range(min_rank, max_rank + 1), huge=False))
 
 
 def arrays(dtype: str, shape: Shape) -> st.SearchStrategy[Array]:
     """Distinct values, so that a misplaced element shows; or awkward ones, such as -0.0, NaN and extremes."""
     _require(dtype in DTYPES, f"dtype={dtype!r} is not one of {DTYPES}")
     sizes = _sizes(shape, NUMPY_TYPES[dtype].itemsize)
-    return _strategy(lambda source: draw_values(source, dtype, sizes, draw_flavour(source)))
+    return drawn(lambda source: draw_values(source, dtype, sizes, draw_flavour(source)))
 
 
 def axes(rank: int) -> st.SearchStrategy[int]:
     """An axis, counted from either end."""
     _require_whole(rank=rank)
     _require(rank > 0, f"rank={rank} is too small: there is no axis")
-    return _strategy(lambda source: draw_axis(source, rank))
+    return drawn(lambda source: draw_axis(source, rank))
 
 
 def paddings(shape: Shape) -> st.SearchStrategy[list[list[int]]]:
     """A [before, after] pair for each axis."""
     sizes = _sizes(shape)
-    return _strategy(lambda source: draw_paddings(Maker(source, Scope()), sizes))
+    return drawn(lambda source: draw_paddings(Maker(source, Scope()), sizes))
 
 
 def masks(entries: int) -> st.SearchStrategy[dict[str, int]]:
     """STRIDED_SLICE's five masks for so many entries, with one kind for each entry and at most one ellipsis."""
     _require_whole(entries=entries)
     _require(0 <= entries <= 31, f"entries={entries} is not within 0 to 31")
-    return _strategy(lambda source: draw_masks(source, entries))
+    scope = Scope(max_rank=entries + 1, modest=True)  # room for a new axis
+    return drawn(lambda source: draw_masks(Maker(source, scope), entries))
 
 
 def cases(
@@ -154,7 +114,7 @@ def cases(
     """Valid models of one operator with their inputs. `max_rank` bounds the data input's rank."""
     ops = _operators(op)
     scope = _scope(ops, dtypes, max_rank, fed_parameters)
-    return _strategy(lambda source: Draft((draw_call(Maker(source, scope), source.pick(ops)),)).case)
+    return drafts("valid", ops, ops, scope).map(_invoked_once)
 
 
 def chain_cases(
@@ -167,12 +127,7 @@ def chain_cases(
     """Valid models of 2 to 6 of these operators with their inputs."""
     ops = _operators(op)
     scope = _scope(ops, dtypes, max_rank, fed_parameters)
-
-    def recipe(source: Source) -> Case:
-        chain = draw_chain(source, source.pick(ops), ops, scope)
-        return Draft(chain.calls, chain.links, chain.exposed).case
-
-    return _strategy(recipe)
+    return drafts("chain", ops, ops, scope).map(_invoked_once)
 
 
 def invalid_cases(op: str | Sequence[str] | None = None) -> st.SearchStrategy[Case]:
@@ -183,4 +138,4 @@ def invalid_cases(op: str | Sequence[str] | None = None) -> st.SearchStrategy[Ca
         by_rule = draw_invalid(source, source.pick(ops)).values()
         return source.pick(source.pick([drafts for drafts in by_rule if drafts[0].verdict.status == "invalid"])).case
 
-    return _strategy(recipe)
+    return drawn(recipe)

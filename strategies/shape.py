@@ -26,6 +26,10 @@ def draw_size(source: Source) -> int:
 
 def draw_shape(source: Source, ranks: range, *, modest: bool = False, huge: bool = True) -> Shape:
     """Small, or with an empty axis or a long one, or like an image. A modest shape is never empty or very long."""
+    return source.part(_draw_shape, source, ranks, modest, huge)
+
+
+def _draw_shape(source: Source, ranks: range, modest: bool, huge: bool) -> Shape:
     twists = {"none": 46, "empty": 6, "long": 15, "row": 18, "image": 11 * (4 in ranks), "two long": 3, "huge": huge}
     twist = "none" if modest else source.weighted(twists)
     if twist == "image":
@@ -41,7 +45,8 @@ def draw_shape(source: Source, ranks: range, *, modest: bool = False, huge: bool
             sizes[source.below(rank)] = 0
     elif rank and twist == "row":  # a few vectors and a tail, or none
         long_axis, room = rank - 1, 800
-        sizes[long_axis] = source.pick((8, 8, 16, 16, 32, 64)) + source.pick((0, 1, 3, source.below(16)))
+        sizes[long_axis] = source.in_proportion({8: 2, 16: 2, 32: 1, 64: 1})
+        sizes[long_axis] += source.below(16) if source.chance(25) else source.pick((0, 1, 3))
     elif rank and twist != "none":
         long_axis = source.below(rank)
         if twist == "two long":

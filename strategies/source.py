@@ -1,15 +1,18 @@
 """Where choices come from. Cases are drawn by plain functions of a `Source`.
 
-Hypothesis can drive them (see `public`), and so can a seeded generator, which is many times cheaper and
-gives the same cases in every installation. In every method the first or lowest choice is the dullest.
+Hypothesis drives them (see `drawn`). The cases that are the same for every seed come from a seeded generator, which
+is cheaper and does not change with Hypothesis's version. In every method the first or lowest choice is the dullest.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from math import isqrt
 from random import Random
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
 class Source(ABC):
@@ -28,12 +31,20 @@ class Source(ABC):
         return options[self.below(len(options))]
 
     def weighted(self, weights: Mapping[T, int]) -> T:
+        return self.in_proportion(weights)
+
+    def in_proportion(self, weights: Mapping[T, int]) -> T:
+        """`weighted`, with odds that a bold source too keeps to."""
         point = self.below(sum(weights.values()))
         for option, weight in weights.items():
             point -= weight
             if point < 0:
                 return option
         raise AssertionError("unreachable")
+
+    def part(self, recipe: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Calls `recipe`. Its choices belong together: a shrinker may reset them all without shifting later ones."""
+        return recipe(*arguments, **keywords)
 
     def shuffled(self, items: Iterable[T]) -> list[T]:
         left = list(items)
@@ -46,6 +57,22 @@ class Seeded(Source):
 
     def below(self, limit: int) -> int:
         return int(self._random() * limit)
+
+
+class Bold(Seeded):
+    """Chooses by the square roots of the odds, so three choices of 5% come together in 1 of 150 draws, not 8,000."""
+
+    def chance(self, percent: int) -> bool:
+        return self.below(root(100 - percent) + root(percent)) < root(percent)
+
+    def weighted(self, weights: Mapping[T, int]) -> T:
+        return self.in_proportion({option: root(weight) for option, weight in weights.items()})
+
+
+@cache
+def root(weight: int) -> int:
+    """A weight as a bold source takes it."""
+    return isqrt(100 * weight)
 
 
 class Dullest(Source):

@@ -78,6 +78,7 @@ def _encoded(run: UnitRun) -> dict[str, Any]:
         "unit": run.unit,
         "cases": run.cases,
         "digests": run.digests.hex(),
+        "fixed": run.fixed.hex(),
         "coverage": [run.coverage.counts, run.coverage.partners],
         "results": [[each.counts, list(map(row, each.bugs)), each.valid_passed, each.excuse] for each in run.results],
     }
@@ -95,4 +96,5 @@ def _decoded(line: dict[str, Any]) -> UnitRun:
 
     results = [UnitResult(Counter(counts), list(map(bug, rows)), *rest) for counts, rows, *rest in line["results"]]
     coverage = Coverage(Counter(line["coverage"][0]), line["coverage"][1])
-    return UnitRun(Unit(*line["unit"]), results, bytearray.fromhex(line["digests"]), line["cases"], coverage, True)
+    digests, fixed = bytearray.fromhex(line["digests"]), bytearray.fromhex(line["fixed"])
+    return UnitRun(Unit(*line["unit"]), results, digests, line["cases"], coverage, True, fixed)

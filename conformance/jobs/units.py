@@ -46,6 +46,7 @@ class UnitRun:
     cases: int = 0
     coverage: Coverage = field(default_factory=Coverage)
     complete: bool = False
+    fixed: bytearray = field(default_factory=bytearray)  # the digests of the cases that Hypothesis did not generate
 
 
 def relevant(unit: Unit, bugs: Iterable[Bug]) -> tuple[Bug, ...]:

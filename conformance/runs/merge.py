@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from ...strategies.steering import Coverage
 from ..attribution.bug import Bug
 from ..attribution.ledger import Ledger
@@ -14,6 +12,7 @@ from ..errors import UsageError
 from ..results import KINDS, Finding, Gone, Report, Swept, Tally, in_order
 from ..storage.cases import load_case, save_case
 from ..storage.pins import PINS_FILE, read_pins, write_pins
+from .counting import count_drawn, count_swept
 from .shards import Shard, load_shard
 from .untested import is_about_passes, unsupported_operators
 
@@ -48,9 +47,11 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
     proven = set[str]().union(*(record.proven for record in records))
     problems = [p for report in reports for p in report.problems if not any(is_about_passes(p, b) for b in proven)]
     summed = tuple(Tally(backend, op, suite, **counts) for (backend, op, suite), counts in tallies.items())
+    drawn = count_swept(sum(report.cases for report in reports)) if first.command == "sweep" else _drawn(records)
     return replace(
         first,
-        cases=sum(report.cases for report in reports) if first.command == "sweep" else _distinct(records),
+        cases=sum(drawn.values()),
+        drawn=drawn,
         findings=in_order(findings),
         tallies=summed,
         coverage={key: dict(counts) for key, counts in coverage.items()},
@@ -87,8 +88,8 @@ def _records(shards: Sequence[tuple[Path, Report]]) -> list[Shard]:
     return [record for _, record in records]
 
 
-def _distinct(records: Sequence[Shard]) -> int:
-    return len(np.unique(np.concatenate([record.digests for record in records]))) if records else 0
+def _drawn(records: Sequence[Shard]) -> dict[str, int]:
+    return count_drawn(b"".join(each.digests for each in records), b"".join(each.fixed for each in records))
 
 
 def _pairs(records: Sequence[Shard], key: str) -> int:

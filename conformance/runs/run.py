@@ -152,7 +152,12 @@ def open_run(settings: Settings, listener: Listener, jobs: int = 1, *, shared: s
 
 
 def versions() -> dict[str, str]:
-    found = {"python": platform.python_version(), "platform": f"{platform.system()} {platform.machine()}"}
+    """What a seed's cases and their verdicts depend on, the backends aside."""
+    found = {
+        "hypothesis": version("hypothesis"),
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+    }
     with suppress(PackageNotFoundError):  # in a checkout that is not installed
         found = {"opsieve": version("opsieve")} | found
     return found

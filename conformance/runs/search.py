@@ -9,8 +9,6 @@ from dataclasses import replace
 from hashlib import blake2b
 from itertools import islice
 
-import numpy as np
-
 from ...oracle.vocabulary import reachable
 from ...strategies.registry import RECIPES
 from ...strategies.steering import Coverage
@@ -23,6 +21,7 @@ from ..jobs.tasks import FIRST_CASES, find_unresponsive, run_unit
 from ..jobs.units import Task, Unit, UnitRun, relevant
 from ..results import Report, Swept
 from ..settings import Settings
+from .counting import count_drawn, count_swept
 from .run import Run, open_run, versions
 from .shards import save_shard
 from .untested import without_a_pass, without_a_turn
@@ -51,10 +50,12 @@ def check_in(run: Run, seed: int) -> Report:
     search.go("searching", search.units(suites), total, suites)
     targets = {op: reachable(op) for op in settings.ops if "valid" in suites}
     targets |= {"chain": tuple(chain_targets(settings.ops))} if "chain" in suites else {}
+    drawn = count_drawn(search.digests, search.fixed)
     return run.report(
         "check",
-        len(np.unique(np.frombuffer(search.digests, np.uint64))),
+        sum(drawn.values()),
         seed,
+        drawn=drawn,
         coverage={key: {name: search.coverage[key].counts[name] for name in names} for key, names in targets.items()},
         pairs={key: search.coverage[key].pairs for key in targets},
         shard=_shard_name(settings),
@@ -72,7 +73,8 @@ def sweep(settings: Settings, listener: Listener) -> Report:
             for op in settings.ops
             for number, box in enumerate(RECIPES[op].boxes)
         )
-        return run.report("sweep", search.cases.total(), swept=swept, shard=_shard_name(settings))
+        cases = search.cases.total()
+        return run.report("sweep", cases, drawn=count_swept(cases), swept=swept, shard=_shard_name(settings))
 
 
 def _shard_name(settings: Settings) -> str:
@@ -88,7 +90,7 @@ def _jobs(settings: Settings, units: list[Unit]) -> int:
 class Search:
     def __init__(self, run: Run, journal: Journal, seed: int) -> None:
         self.run, self.journal, self.seed = run, journal, seed
-        self.digests = bytearray()
+        self.digests, self.fixed = bytearray(), bytearray()
         self.coverage: dict[str, Coverage] = defaultdict(Coverage)
         self.cases: Counter[tuple[str, int]] = Counter()  # in a sweep, by operator and box
         self.points: Counter[tuple[str, int]] = Counter()
@@ -116,7 +118,7 @@ class Search:
         run.map_new_bugs()
         run.finish(probed=self.probed)
         if settings.shard[1] > 1:
-            save_shard(run, self._plan(phase), self.digests, self.coverage)
+            save_shard(run, self._plan(phase), self.digests, self.fixed, self.coverage)
         if interrupts.requested():
             run.notes.append("To go on from here, run the same command with --resume.")
         else:
@@ -147,6 +149,7 @@ class Search:
             "shard": settings.shard,
             "profiles": blake2b(repr(entries).encode(), digest_size=8).hexdigest(),
             "version": versions().get("opsieve"),
+            "version of Hypothesis": versions().get("hypothesis"),
         }
 
     def _run_waves(self, units: Iterable[Unit]) -> None:
@@ -190,6 +193,7 @@ class Search:
                 gained |= bug.example is not None and (bug.op, bug.suite, bug.trigger) not in shown
                 self.run.enter(state, bug)
         self.digests += done.digests
+        self.fixed += done.fixed
         self.coverage["chain" if suite == "chain" else unit.op].merge(done.coverage)
         if unit.suite == "sweep":
             self.cases[unit.op, unit.number] += done.cases

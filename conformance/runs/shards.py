@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...model import Array
 from ...strategies.steering import Coverage
 from ..errors import UsageError
 from ..results import Gone
@@ -19,13 +18,16 @@ VERSION = 1
 
 class Shard(NamedTuple):
     plan: dict[str, Any]  # what all shards of a run must agree on
-    digests: Array  # one for each case drawn; none in a sweep, whose cases are all distinct
+    digests: bytes  # eight for each case drawn; none in a sweep, whose cases are all distinct
+    fixed: bytes  # those of the cases that Hypothesis did not generate
     pairs: dict[str, Coverage]
     upheld: set[Gone]  # the profile's entries that a case bore out, whatever other shards saw
     proven: set[str]  # the backends that passed a valid case
 
 
-def save_shard(run: Run, plan: Mapping[str, object], digests: bytearray, coverage: Mapping[str, Coverage]) -> None:
+def save_shard(
+    run: Run, plan: Mapping[str, object], digests: bytearray, fixed: bytearray, coverage: Mapping[str, Coverage]
+) -> None:
     record = {
         "version": VERSION,
         "plan": {key: value for key, value in plan.items() if key != "shard"},
@@ -37,8 +39,9 @@ def save_shard(run: Run, plan: Mapping[str, object], digests: bytearray, coverag
             if bug.known and bug.hits
         ],
         "proven": [state.name for state in run.states if state.valid_passed],
+        "fixed": len(fixed) // 8,  # shard.npy begins with so many
     }
-    write_array(run.settings.out / "shard.npy", np.frombuffer(digests, "<u8"))
+    write_array(run.settings.out / "shard.npy", np.frombuffer(fixed + digests, "<u8"))
     write_text(run.settings.out / "shard.json", json.dumps(record) + "\n")
 
 
@@ -49,9 +52,11 @@ def load_shard(folder: Path) -> Shard:
     record = read_json(path)
     check_version(path, record.get("version"), VERSION)
     try:
+        digests = read_array(folder / "shard.npy").astype(np.uint64, casting="equiv").ravel()
         return Shard(
             dict(record["plan"]),
-            read_array(folder / "shard.npy").astype(np.uint64, casting="equiv").ravel(),
+            digests.tobytes(),
+            digests[: record["fixed"]].tobytes(),
             {
                 key: Coverage(partners={feature: int(bits) for feature, bits in partners.items()})
                 for key, partners in record["pairs"].items()

@@ -56,7 +56,7 @@ def test_a_crash_in_a_sweep_costs_no_other_case_its_verdict(box):
 def essence(ran):
     findings = sorted((f["op"], f["trigger"], f["kind"], f["hits"]) for f in ran.findings)
     tallies = sorted(tuple(tally.values()) for tally in ran.report["tallies"])
-    return ran.code, findings, tallies, ran.report["cases"], ran.report["coverage"], ran.report["pairs"]
+    return ran.code, findings, tallies, *(ran.report[key] for key in ("cases", "drawn", "coverage", "pairs"))
 
 
 def test_merged_shards_are_the_whole_run():

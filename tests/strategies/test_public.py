@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, find, given, settings
 from hypothesis.errors import InvalidArgument
-from hypothesis.internal.conjecture import providers
 
 from opsieve import strategies
 from opsieve.model import Case, read
@@ -16,13 +15,6 @@ from opsieve.oracle.vocabulary import is_circumstance, is_label
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 SHRINKING = settings(SEEDED, phases=[Phase.generate, Phase.shrink])
-
-
-@pytest.fixture(autouse=True)
-def seeded_alone(monkeypatch):
-    """Hypothesis mixes in the constants of local modules, so a seed's cases would depend on the tests run before."""
-    monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
-    providers.CONSTANTS_CACHE.cache.clear()
 
 
 def drawn(strategy, count=50):

@@ -6,7 +6,7 @@ from opsieve.editing.edits import neighbours
 from opsieve.model import ModelError
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import reachable
-from opsieve.strategies.steering import Bold
+from opsieve.strategies.source import Bold
 from opsieve.strategies.suites import chain_targets, covering_drafts, unit_drafts
 
 OPS = tuple(SPECS)

@@ -1,23 +1,11 @@
 """Uniform bounds would leave most results empty, so the elements are chosen first, and then spelled."""
 
 from collections.abc import Sequence
-from itertools import product
 
 from ....oracle.call import Call, Operand
-from ....oracle.operators.strided_slice import MASKS, Entry
+from ....oracle.operators.strided_slice import Entry
 from ...maker import Maker
-from ...source import Source
-
-ELLIPSIS, NEW_AXIS = Entry(0, 0, 1, ellipsis=True), Entry(0, 0, 1, new_axis=True)
-
-
-def masks(entries: Sequence[Entry]) -> dict[str, int]:
-    found = [0] * len(MASKS)
-    for i, entry in enumerate(entries):
-        for j, bit in enumerate(entry[3:]):
-            if bit:
-                found[j] |= 1 << i
-    return dict(zip(MASKS, found, strict=True))
+from ...mask import arranged, draw_bound_masked, draw_percent_shrunk, draw_spare_bit, masks
 
 
 def strided_slice(maker: Maker, x: Operand, entries: Sequence[Entry], offset: bool = False) -> Call:
@@ -26,14 +14,6 @@ def strided_slice(maker: Maker, x: Operand, entries: Sequence[Entry], offset: bo
     dtype = None if all(low <= number <= high for vector in vectors for number in vector) else "int32"
     operands = (x, *(maker.parameter(vector, dtype) for vector in vectors))
     return Call("STRIDED_SLICE", operands, masks(entries) | {"offset": offset})
-
-
-def draw_masks(source: Source, count: int) -> dict[str, int]:
-    ranges = [Entry(0, 0, 1, *bits) for bits in product((False, True), repeat=2)]
-    entries = [source.pick((*ranges, Entry(0, 1, 1, shrink=True), NEW_AXIS)) for _ in range(count)]
-    if count and source.chance(25):
-        entries[source.below(count)] = ELLIPSIS
-    return masks(entries)
 
 
 def far(maker: Maker, edge: int, sign: int) -> int:
@@ -53,14 +33,15 @@ def draw_stride(maker: Maker, size: int, percent_odd: int) -> int:
     sign = -1 if source.chance(50) else 1
     if maker.rarely(14):
         return far(maker, sign * max(size, 2), sign)
-    return sign * source.weighted({1: 8 if sign < 0 else 0, 2: 6, 3: 3, source.integer(4, max(size, 4)): 1})
+    step = source.weighted({1: 8 if sign < 0 else 0, 2: 6, 3: 3, 4: 1})
+    return sign * (step if step < 4 else source.integer(4, max(size, 4)))
 
 
 def spell(maker: Maker, position: int, size: int, stride: int, is_end: bool) -> tuple[int, bool]:
     """A bound, and its mask bit, that come to this position."""
     source = maker.source
     low, high = (0, size) if stride > 0 else (-1, size - 1)
-    if position == (high if is_end == (stride > 0) else low) and source.chance(40):
+    if position == (high if is_end == (stride > 0) else low) and draw_bound_masked(source):
         return (source.integer(-size - 1, size + 1) if source.chance(50) else 0), True
     if position == high and source.chance(35):
         return far(maker, high + 1, 1), False
@@ -71,7 +52,8 @@ def spell(maker: Maker, position: int, size: int, stride: int, is_end: bool) -> 
 
 def draw_range(maker: Maker, size: int, percent_odd: int, percent_cut: int, empty: bool, offset: bool) -> Entry:
     # A long axis is there for the vector loops, of which each stride has its own.
-    source, stride = maker.source, draw_stride(maker, size, max(percent_odd, 45 * (size > 7)))
+    source = maker.source
+    stride = source.part(draw_stride, maker, size, max(percent_odd, 45 * (size > 7)))
     step = abs(stride)
     # Chosen going forwards, then mirrored.
     if empty or not size:
@@ -84,10 +66,10 @@ def draw_range(maker: Maker, size: int, percent_odd: int, percent_cut: int, empt
             end = begin + (end - begin - 1) // step * step + 1
     if stride < 0:
         begin, end = size - 1 - begin, size - 1 - end
-    first, begin_masked = spell(maker, begin, size, stride, is_end=False)
+    first, begin_masked = source.part(spell, maker, begin, size, stride, is_end=False)
     if offset:
         return Entry(first, max(end, 0) - begin, stride, begin_masked)
-    last, end_masked = spell(maker, end, size, stride, is_end=True)
+    last, end_masked = source.part(spell, maker, end, size, stride, is_end=True)
     return Entry(first, last, stride, begin_masked, end_masked)
 
 
@@ -100,46 +82,21 @@ def draw_index(maker: Maker, size: int, sloppy: bool) -> Entry:
     return Entry(index, source.integer(-2, size + 1), source.pick((1, 1, 2)), masked, source.chance(40), shrink=True)
 
 
-def with_junk(maker: Maker, entry: Entry) -> Entry:
-    """An ellipsis or new axis with something in the fields that it ignores."""
-    source = maker.source
-    if source.chance(65):
-        entry = entry._replace(
-            begin=source.integer(-2, 3), end=source.integer(-2, 3), stride=source.pick((1, 0, -1, 2))
-        )
-    if source.chance(50):
-        entry = entry._replace(**{source.pick(("begin_masked", "end_masked", "shrink", "new_axis")): True})
-    return entry
-
-
 def draw(maker: Maker, x: Operand) -> Call:
     source, rank = maker.source, x.rank
     offset, sloppy = source.chance(7), maker.rarely(14)
     # Whole calls lean one way, so that fast paths for plain slices are reached at high ranks too.
-    percent_odd, percent_shrunk = source.pick((0, 30, 30, 70)), source.pick((0, 0, 0, 25, 60))
-    percent_cut = source.pick((55, 55, 55, 55, 20, 0))  # of the bounds that leave something out
+    percent_odd, percent_shrunk = source.in_proportion({0: 1, 30: 2, 70: 1}), draw_percent_shrunk(source)
+    percent_cut = source.in_proportion({55: 4, 20: 1, 0: 1})  # of the bounds that leave something out
     empty_axis = source.below(rank) if rank and source.chance(3 if maker.scope.modest else 13) else None
-    entries = [
-        draw_index(maker, size, sloppy)
-        if size and source.chance(percent_shrunk)
-        else draw_range(maker, size, percent_odd, percent_cut, axis == empty_axis, offset)
-        for axis, size in enumerate(x.shape)
-    ]
+
+    def draw_entry(axis: int, size: int) -> Entry:
+        if size and source.chance(percent_shrunk):
+            return draw_index(maker, size, sloppy)
+        return draw_range(maker, size, percent_odd, percent_cut, axis == empty_axis, offset)
+
+    entries = [source.part(draw_entry, axis, size) for axis, size in enumerate(x.shape)]
     if offset:
         return strided_slice(maker, x, entries, offset=True)
-    layout = source.weighted({"full": 14, "short": 2 if rank else 0, "ellipsis": 4})
-    if layout == "short":
-        del entries[source.integer(1 if rank > 1 and not source.chance(15) else 0, rank - 1) :]
-    elif layout == "ellipsis":
-        start = source.integer(0, rank)
-        entries[start : source.integer(start, rank)] = [with_junk(maker, ELLIPSIS) if sloppy else ELLIPSIS]
-    new_axes = source.weighted({0: 40, 1: 7, 2: 2}) if rank < maker.scope.max_rank else 0
-    if rank >= 4 and maker.rarely(4):
-        new_axes = source.integer(9, 10) - len(entries)
-    for _ in range(new_axes):
-        entries.insert(source.integer(0, len(entries)), with_junk(maker, NEW_AXIS) if sloppy else NEW_AXIS)
-    call = strided_slice(maker, x, entries)
-    if maker.rarely(5):
-        mask = source.pick([name for name in MASKS if name != "ellipsis_mask" or layout != "ellipsis"])
-        call = call.with_options(**{mask: call.options[mask] | 1 << len(entries) + source.pick((0, 0, 1, 9))})
-    return call
+    entries = source.part(arranged, maker, entries, sloppy=sloppy)
+    return strided_slice(maker, x, entries).with_options(**source.part(draw_spare_bit, maker, entries))

@@ -7,8 +7,8 @@ from ....model.graph import Shape, Tensor
 from ....oracle.call import Call
 from ....oracle.notes import Notes
 from ....oracle.operators.strided_slice import MASKS, Entry, bound, read_entries, walk_range
+from ...mask import ELLIPSIS, NEW_AXIS, masks
 from ...recipe import Axes, Rewrite, resized
-from .drawing import ELLIPSIS, NEW_AXIS, masks
 
 
 def rebuilt(call: Call, entries: Sequence[Entry], extra_bits: bool = True) -> Iterator[Call]:

@@ -1,0 +1,47 @@
+"""Running Hypothesis's engine for the search, in the same way wherever and under whichever profile that is."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import TypeVar
+
+from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
+from hypothesis import strategies as st
+
+T = TypeVar("T")
+
+# A longer run goes on to mutate its examples, and so fills a unit with near-duplicates.
+_EXAMPLES = 9
+# Values in one example. They share its overhead, and the simplest example, with which each run begins, has none.
+_BATCH = 8
+
+
+def isolated(phase: Phase, max_examples: int) -> settings:
+    """Settings that take nothing from the loaded profile, print nothing and write no file."""
+    return settings(
+        phases=[Phase.generate, phase],
+        max_examples=max_examples,
+        backend="hypothesis",
+        database=None,
+        deadline=None,
+        derandomize=False,
+        observability=False,
+        print_blob=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+
+
+def generated(strategy: st.SearchStrategy[T], *key: object) -> Iterator[T]:
+    """Values without end, which depend only on `key`. The caller works on them between runs, outside the engine."""
+    values: list[T] = []
+
+    @isolated(Phase.generate, _EXAMPLES)
+    @given(st.lists(strategy, max_size=_BATCH))
+    def collect(batch: list[T]) -> None:
+        values.extend(batch)
+
+    for run in count():
+        seed(repr((key, run)))(collect)()
+        yield from values
+        values.clear()
