@@ -44,6 +44,12 @@ _OPTIONS = {
     "suites": click.option(
         "--suite", "suites", multiple=True, metavar="NAME", help="Only this suite: valid, invalid, chain or gradient."
     ),
+    "dtypes": click.option(
+        "--dtype", "dtypes", multiple=True, metavar="NAME", help="Only data of this type; may be repeated."
+    ),
+    "without": click.option(
+        "--without", multiple=True, metavar="FEATURE", help="No case with this feature; may be repeated. See `explain`."
+    ),
     "seed": click.option("--seed", type=int, metavar="N", help="Fixes the cases. Default: a new one each time."),
     "cases": click.option("--cases", type=int, metavar="N", help="Cases for each operator and suite."),
     "time": click.option("--time", type=float, metavar="SECONDS", help="Bounds the search; alone, search that long."),

@@ -48,7 +48,7 @@ def _failure_reported(command: Any, settings: "Settings") -> Iterator[None]:
 
 
 @click.command()
-@options("backends", "ops", "suites", "seed", "cases", "time", *SCALING, *JUDGING)
+@options("backends", "ops", "suites", "dtypes", "without", "seed", "cases", "time", *SCALING, *JUDGING)
 @interrupts.held()
 def check(**given: Any) -> int:
     """Search for bugs, and report each once, shrunk."""
@@ -58,7 +58,7 @@ def check(**given: Any) -> int:
 
 
 @click.command()
-@options("backends", "ops", *SCALING, *JUDGING)
+@options("backends", "ops", "dtypes", "without", *SCALING, *JUDGING)
 @interrupts.held()
 def sweep(**given: Any) -> int:
     """Run every case in a box of small ones."""

@@ -1,11 +1,15 @@
 """What a run is asked to do, from `opsieve.toml` or `[tool.opsieve]`, and then the command line."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
+from ..model.dtypes import DTYPES
 from ..oracle.registry import SPECS
+from ..oracle.vocabulary import FEATURES
+from ..strategies.restriction import Restriction
 from .backends.registry import canonical
 from .errors import UsageError
 from .results import SUITES
@@ -20,7 +24,12 @@ _NUMBERS = {
     "time": (0.001, True), "timeout": (0.001, True),
 }  # fmt: skip
 _PATHS = ("profile", "corpus", "out")
-_KEYS = ("backends", "ops", "suites", *_PATHS, *_NUMBERS)
+# The names that each list may hold, and what they are called.
+_LISTS: dict[str, tuple[Collection[str], str]] = {
+    "ops": (SPECS, "operator"), "suites": (SUITES, "suite"), "dtypes": (DTYPES, "dtype"),
+    "without": (FEATURES, "feature"),
+}  # fmt: skip
+_KEYS = ("backends", *_LISTS, *_PATHS, *_NUMBERS)
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Settings:
     backends: tuple[str, ...] = ("runtime", "tflite")
     ops: tuple[str, ...] = tuple(SPECS)
     suites: tuple[str, ...] = SUITES
+    dtypes: tuple[str, ...] = DTYPES
+    without: tuple[str, ...] = ()  # features
     seed: int | None = None  # None: a new one for each run
     cases: int | None = None  # for each operator and suite; None: the default budget
     least_cases: int = 2000  # valid ones by default, however few the operators: such a run has time to go deeper
@@ -44,11 +55,18 @@ class Settings:
     dask: str | None = None
     resume: bool = False
 
+    def restriction(self) -> Restriction:
+        """For `check` and `sweep`. Other commands run the cases that they are given."""
+        restriction = Restriction(self.dtypes, self.without)
+        if not restriction.types:
+            raise UsageError(f"no dtype is left for cases {restriction.text}")
+        return restriction
+
     def updated(self, **given: Any) -> "Settings":
         """With these values, as a person typed them; None and () leave a setting as it is."""
         values = {key: value for key, value in given.items() if value is not None and value != ()}
         try:
-            for key, names, what in (("ops", SPECS, "operator"), ("suites", SUITES, "suite")):
+            for key, (names, what) in _LISTS.items():
                 if key in values:
                     chosen = {resolve(word, names, what) for words in values[key] for word in words.split(",")}
                     values[key] = tuple(name for name in names if name in chosen)
@@ -98,11 +116,10 @@ def _own_sections(top: Section) -> list[Section]:
 
 
 def _applied(section: Section, settings: Settings) -> Settings:
-    values: dict[str, Any] = {
-        "backends": section.words("backends"),
-        "ops": section.names("ops", SPECS, "operator"),
-        "suites": section.names("suites", SUITES, "suite"),
-    }
+    values: dict[str, Any] = {"backends": section.words("backends")}
+    for key, (names, what) in _LISTS.items():
+        words = (word for words in section.words(key) or () for word in words.split(","))
+        values[key] = tuple(section.name(word.strip(), names, what) for word in words)
     for key in _PATHS:
         values[key] = section.get(key, str, "a path") or None
     for key, (_, fraction) in _NUMBERS.items():

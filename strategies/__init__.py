@@ -7,7 +7,7 @@ A recipe is a plain function that takes its choices from a `Source`. The search 
     Whole cases       valid, chains and invalid, each as a `draft`
     Who chooses       source: the interface, and seeded generators for the fixed cases; drawn: Hypothesis
     The strategies    suites: the one over drafts, and a work unit's cases; public: the names below
-    The search        engine runs `@given`; steering and aiming choose among the cases
+    The search        engine runs `@given`; restriction, steering and aiming choose among the cases
 """
 
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,8 @@
-"""The recipes as Hypothesis strategies. Everything is built valid; nothing is filtered."""
+"""The recipes as Hypothesis strategies. Everything is built valid; only `without` filters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from numbers import Integral
 
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from ..model.dtypes import DTYPES, NUMPY_TYPES
 from ..model.graph import Shape
 from ..model.limits import check_size
 from ..oracle.registry import SPECS
+from ..oracle.vocabulary import FEATURES
 from .axis import draw_axis
 from .draft import Draft
 from .drawn import drawn
@@ -19,6 +21,7 @@ from .invalid import draw_invalid
 from .maker import Maker, Scope
 from .mask import draw_masks
 from .padding import draw_paddings
+from .restriction import Restriction
 from .shape import draw_shape
 from .source import Source
 from .suites import drafts
@@ -56,17 +59,31 @@ def _operators(names: str | Sequence[str] | None) -> list[str]:
     return ops
 
 
-def _scope(ops: list[str], dtypes: Sequence[str], max_rank: int, fed_parameters: bool) -> Scope:
+def _restriction(dtypes: Sequence[str], without: str | Sequence[str]) -> Restriction:
     _require(dtypes and set(dtypes) <= set(DTYPES), f"dtypes={dtypes!r} must be a list of some of {DTYPES}")
+    _require(isinstance(without, Iterable), f"without={without!r} must be a list of features")
+    names = tuple(str(name).lower() for name in ([without] if isinstance(without, str) else without))
+    for name in names:
+        hint = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, FEATURES, n=1, cutoff=0.5))
+        _require(name in FEATURES, f"without={without!r} has the unknown feature {name!r}{hint}")
+    restriction = Restriction(tuple(dtypes), names)
+    _require(restriction.types, f"without={without!r} leaves none of dtypes={dtypes!r}")
+    return restriction
+
+
+def _valid_cases(
+    suite: str, ops: list[str], restriction: Restriction, max_rank: int, fed_parameters: bool
+) -> st.SearchStrategy[Case]:
     _require_whole(max_rank=max_rank)
     for op in ops:
         lowest = SPECS[op].ranks.start
         _require(max_rank >= lowest, f"max_rank={max_rank} is too small: {op} needs rank {lowest}")
-    return Scope(tuple(dtypes), max_rank, fed_parameters)
+    every = drafts(suite, ops, ops, Scope(restriction.types, max_rank, fed_parameters))
+    return _cases(every.map(lambda draft: replace(draft, repeat="once")), restriction)
 
 
-def _invoked_once(draft: Draft) -> Case:
-    return replace(draft, repeat="once").case
+def _cases(every: st.SearchStrategy[Draft], restriction: Restriction) -> st.SearchStrategy[Case]:
+    return (every.filter(restriction.allows) if restriction.without else every).map(lambda draft: draft.case)
 
 
 def shapes(*, min_rank: int = 0, max_rank: int = 6) -> st.SearchStrategy[Shape]:
@@ -110,11 +127,10 @@ def cases(
     dtypes: Sequence[str] = DTYPES,
     max_rank: int = 6,
     fed_parameters: bool = True,
+    without: str | Sequence[str] = (),
 ) -> st.SearchStrategy[Case]:
     """Valid models of one operator with their inputs. `max_rank` bounds the data input's rank."""
-    ops = _operators(op)
-    scope = _scope(ops, dtypes, max_rank, fed_parameters)
-    return drafts("valid", ops, ops, scope).map(_invoked_once)
+    return _valid_cases("valid", _operators(op), _restriction(dtypes, without), max_rank, fed_parameters)
 
 
 def chain_cases(
@@ -123,19 +139,20 @@ def chain_cases(
     dtypes: Sequence[str] = DTYPES,
     max_rank: int = 6,
     fed_parameters: bool = True,
+    without: str | Sequence[str] = (),
 ) -> st.SearchStrategy[Case]:
     """Valid models of 2 to 6 of these operators with their inputs."""
-    ops = _operators(op)
-    scope = _scope(ops, dtypes, max_rank, fed_parameters)
-    return drafts("chain", ops, ops, scope).map(_invoked_once)
+    return _valid_cases("chain", _operators(op), _restriction(dtypes, without), max_rank, fed_parameters)
 
 
-def invalid_cases(op: str | Sequence[str] | None = None) -> st.SearchStrategy[Case]:
+def invalid_cases(
+    op: str | Sequence[str] | None = None, *, without: str | Sequence[str] = ()
+) -> st.SearchStrategy[Case]:
     """Models of one operator that break exactly one rule; `opsieve.oracle.judge` names it."""
     ops = _operators(op)
 
-    def recipe(source: Source) -> Case:
+    def recipe(source: Source) -> Draft:
         by_rule = draw_invalid(source, source.pick(ops)).values()
-        return source.pick(source.pick([drafts for drafts in by_rule if drafts[0].verdict.status == "invalid"])).case
+        return source.pick(source.pick([alike for alike in by_rule if alike[0].verdict.status == "invalid"]))
 
-    return drawn(recipe)
+    return _cases(drawn(recipe), _restriction(DTYPES, without))

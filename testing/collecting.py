@@ -29,6 +29,8 @@ def operator_tests(
     seed: int | None = None,
     cases: int | None = None,
     out: Place | None = None,
+    dtypes: Names | None = None,
+    without: Names | None = None,
 ) -> Test:
     """A test for each operator, and one for chains of them. Each fails only on findings that are not in the profile.
 
@@ -37,6 +39,7 @@ def operator_tests(
     """
     __tracebackhide__ = True
     settings = _settings(backend, profile, out).updated(ops=_names(ops), suites=_names(suites), seed=seed, cases=cases)
+    settings = settings.updated(dtypes=_names(dtypes), without=_names(without))
     single = tuple(suite for suite in settings.suites if suite != "chain")
     selections = {op: Selection((op,), single) for op in settings.ops if single}
     selections |= {"chains": Selection(settings.ops, ("chain",))} if "chain" in settings.suites else {}

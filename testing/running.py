@@ -44,12 +44,17 @@ class KnownFailure(Exception):
 
 def search(request: pytest.FixtureRequest, settings: Settings, selection: Selection) -> None:
     # Together the tests are a run of all operators, so none takes the larger budget of a run of one.
-    with _open_run(request, replace(settings, ops=selection.ops, suites=selection.suites, least_cases=0)) as run:
+    settings = replace(settings, ops=selection.ops, suites=selection.suites, least_cases=0)
+    with _open_run(request, settings, restricted=True) as run:
         report = check_in(run, settings.seed or 0)
     _fail_if_new(report, run.settings)
+    if uncovered := run.states[0].uncovered:
+        warnings.warn(uncovered, stacklevel=1)
     for gone in report.gone:
         warnings.warn(f"{digest.gone_text(gone)}: that entry can leave the profile", stacklevel=1)
     counts = digest.total(report.tallies)
+    if run.restriction and not report.cases:
+        pytest.skip(f"no case is left {run.restriction.text}")
     if not counts.passed + counts.known:
         pytest.skip(_unsupported(run.states[0].excuse))
     if report.problems:
@@ -94,14 +99,14 @@ def _is_witness(folder: Path, entry: Entry, info: BackendInfo) -> bool:
 
 
 @contextmanager
-def _open_run(request: pytest.FixtureRequest, settings: Settings) -> Iterator[Run]:
+def _open_run(request: pytest.FixtureRequest, settings: Settings, *, restricted: bool = False) -> Iterator[Run]:
     """With a folder for each test, and a backend that stays imported until pytest ends."""
     tag = blake2b(request.node.nodeid.encode(), digest_size=3).hexdigest()
     out = settings.out / "pytest" / f"{slug(request.node.name)}-{tag}"
     shared = f"pytest in {Path.cwd()}"
-    request.config.add_cleanup(partial(backend_set.close, backends_for(settings, shared)))
     try:
-        with open_run(replace(settings, out=out), lambda _event: None, shared=shared) as run:
+        request.config.add_cleanup(partial(backend_set.close, backends_for(settings, shared, restricted)))
+        with open_run(replace(settings, out=out), lambda _event: None, shared=shared, restricted=restricted) as run:
             if not interrupts.requested():
                 yield run
             if interrupts.requested():

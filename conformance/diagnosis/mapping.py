@@ -14,8 +14,10 @@ from ...oracle import judge
 from ...oracle.vocabulary import is_telling
 from ...strategies.aiming import Aim
 from ...strategies.draft import Draft
+from ...strategies.maker import Scope
+from ...strategies.restriction import UNRESTRICTED, Restriction
 from ...strategies.source import Source
-from ...strategies.suites import drawer, unit_drafts
+from ...strategies.suites import drawer, scope_of, unit_cases
 from ..attribution.bug import ANY, Bug, Site, size_of
 from ..attribution.joining import are_alike, common, fewest_wildcards
 from ..attribution.ledger import Ledger
@@ -39,13 +41,13 @@ def needs_mapping(bug: Bug) -> bool:
     return not (bug.known or bug.limit or bug.mapped or bug.displaces or observed)
 
 
-def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str]) -> None:
+def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str], restriction: Restriction = UNRESTRICTED) -> None:
     """Map the new bugs of one operator, or with "+" those of chains of `ops`."""
 
     def own() -> list[Bug]:
         return [bug for bug in ledger if not bug.known and ("+" if bug.is_chain else bug.op) == op]
 
-    mapper, unmapped = _Mapper(run, ledger, ops), {bug for bug in own() if needs_mapping(bug)}
+    mapper, unmapped = _Mapper(run, ledger, ops, restriction), {bug for bug in own() if needs_mapping(bug)}
     for _ in range(_MAX_MAPS):
         if bug := next(filter(needs_mapping, own()), None):
             unmapped.add(bug)
@@ -65,8 +67,8 @@ def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str]) -> None:
 
 
 class _Mapper:
-    def __init__(self, run: Runner, ledger: Ledger, ops: Sequence[str]) -> None:
-        self.run, self.ledger, self.ops = run, ledger, ops
+    def __init__(self, run: Runner, ledger: Ledger, ops: Sequence[str], restriction: Restriction) -> None:
+        self.run, self.ledger, self.ops, self.restriction = run, ledger, ops, restriction
         self.triage = Triage(run, ledger, explore=False)
         # A draft holds its expected values, so only those are kept that are small enough to become pins.
         self.passed: list[Site] = []
@@ -80,8 +82,8 @@ class _Mapper:
     def map(self, bug: Bug) -> None:
         bug.mapped = True
         if bug.suite == "invalid":
-            drafts = unit_drafts("invalid", bug.op, (), 0, 0, _INVALID)
-            self._try([draft for draft in drafts if bug.is_carried_by(Site.of_draft(draft))])
+            cases = unit_cases("invalid", bug.op, (), 0, 0, _INVALID, self.restriction)
+            self._try([draft for draft, _ in cases if bug.is_carried_by(Site.of_draft(draft))])
             return
         if bug.may_be_limit:
             self._try(self._aimed(bug, _FOR_LIMIT))
@@ -165,11 +167,12 @@ class _Mapper:
         def distance(draft: Draft) -> int:
             site = Site.of_draft(draft)
             missing = sum(map(site.features.isdisjoint, target.trigger.choices)) + (not target.is_on(site.op))
+            missing += not self.restriction.allows(draft)
             return 2 * missing + any(bug not in allowed for bug in self.ledger.carried_by(draft))
 
         key = target.suite, "+" if target.is_chain else target.op
         if key not in self._aims:
-            self._aims[key] = Aim(partial(_draw, *key, self.ops), *key)
+            self._aims[key] = Aim(partial(_draw, *key, self.ops, scope_of(target.suite, self.restriction)), *key)
         return self._aims[key].drafts(distance, count)
 
     def _try(self, drafts: list[Draft]) -> None:
@@ -203,10 +206,10 @@ def _needing(bug: Bug, features: frozenset[str]) -> Bug:
     return replace(bug, trigger=Trigger.of(features, *bug.trigger.choices))
 
 
-def _draw(suite: str, op: str, ops: Sequence[str], source: Source) -> Draft:
+def _draw(suite: str, op: str, ops: Sequence[str], scope: Scope, source: Source) -> Draft:
     if op != "+":
-        return drawer(suite, op, [op])(source)
-    return drawer(suite, source.pick(ops), ops)(source)
+        return drawer(suite, op, [op], scope)(source)
+    return drawer(suite, source.pick(ops), ops, scope)(source)
 
 
 def _carrying(bug: Bug, sites: Iterable[Site]) -> list[Site]:

@@ -3,9 +3,11 @@
 import threading
 from typing import NamedTuple
 
+from ...strategies.restriction import UNRESTRICTED, Restriction
 from ..isolation import BackendInfo, Sandbox
 from ..judging import Subject
 from .interrupts import interruptible
+from .restricting import Restricted
 
 
 class BackendSet(NamedTuple):
@@ -13,6 +15,7 @@ class BackendSet(NamedTuple):
     names: tuple[str, ...]
     timeout: float
     memory: int  # MiB
+    restriction: Restriction = UNRESTRICTED
 
 
 _open: dict[tuple[BackendSet, int], list[Subject]] = {}
@@ -23,7 +26,8 @@ def subjects(backends: BackendSet) -> list[Subject]:
     if key not in _open:
         _open[key] = []
         for spec in backends.names:  # they all start importing before any is waited for
-            _open[key].append(Subject(Sandbox(spec, timeout=timeout, memory=backends.memory << 20), timeout))
+            sandbox = Sandbox(spec, timeout=timeout, memory=backends.memory << 20)
+            _open[key].append(Restricted(sandbox, timeout, backends.restriction))
     return _open[key]
 
 

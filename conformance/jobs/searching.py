@@ -39,7 +39,8 @@ def search_unit(task: Task, examiners: list[Examiner], run: UnitRun) -> None:
 
 def _distinct(task: Task, subject: Subject) -> Iterator[tuple[Draft, bytes, bool]]:
     unit, seen = task.unit, set()
-    for draft, fixed in unit_cases(unit.suite, unit.op, task.ops, task.seed, unit.number, unit.size):
+    cases = unit_cases(unit.suite, unit.op, task.ops, task.seed, unit.number, unit.size, task.backends.restriction)
+    for draft, fixed in cases:
         if (digest := draft.case.digest(subject.sandbox.info.format)) not in seen:
             seen.add(digest)
             yield draft, digest, fixed

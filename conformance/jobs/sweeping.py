@@ -10,6 +10,7 @@ from ...model import Array, Case, Graph, Operator, Tensor
 from ...oracle.ruling import Ruling, examine
 from ...strategies.draft import Draft
 from ...strategies.registry import RECIPES
+from ...strategies.restriction import Restriction
 from ..attribution.bug import Bug
 from ..attribution.symptoms import message_lines
 from ..comparison import difference
@@ -31,10 +32,12 @@ class _Point:
 
 
 def sweep_unit(task: Task, examiners: list[Examiner], run: UnitRun) -> None:
-    unit = task.unit
+    unit, restriction = task.unit, task.backends.restriction
     calls = RECIPES[unit.op].boxes[unit.number].calls(range(unit.start, unit.start + unit.size))
     points = (_Point(ruling) for ruling in map(examine, calls) if ruling.status == "valid")
-    sweepers = [_Sweeper(examiner) for examiner in examiners]
+    if restriction:
+        points = (point for point in points if _is_allowed(point, restriction))
+    sweepers = [_Sweeper(examiner, restriction) for examiner in examiners]
     while batch := list(islice(points, _OPERATORS)):
         for sweeper in sweepers:
             sweeper.run(batch)
@@ -42,8 +45,14 @@ def sweep_unit(task: Task, examiners: list[Examiner], run: UnitRun) -> None:
     run.complete = True
 
 
+def _is_allowed(point: _Point, restriction: Restriction) -> bool:
+    """Its features are in hand; those of its model take longer."""
+    return restriction.excluded.isdisjoint(point.features) and restriction.allows_case(_model([point]))
+
+
 class _Sweeper:
-    def __init__(self, examiner: Examiner) -> None:
+    def __init__(self, examiner: Examiner, restriction: Restriction) -> None:
+        self.restriction = restriction
         self.examiner, self.triage, self.subject = examiner, examiner.triage, examiner.subject
         self.triage.explore = False  # the box says which cases are run
         self.size = _OPERATORS  # it falls for a backend that keeps turning down models with many operators
@@ -80,6 +89,8 @@ class _Sweeper:
     def wrong_in(self, points: list[_Point]) -> tuple[list[_Point] | None, bool]:
         """The cases that get a wrong answer side by side, or None if there is none; and whether it was turned down."""
         case = _model(points)
+        if not self.restriction.allows_case(case):  # as when cases may not share a tensor
+            return None, True
         (answer,) = self.subject.ask([case])
         if answer is None or answer.status != "ran" or len(answer.outputs[0]) != len(case.graph.outputs):
             return None, answer is not None and answer.status in ("refused", "unsupported")

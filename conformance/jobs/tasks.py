@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from typing import NamedTuple, TypeVar
 
 from ...model import Case
 from ...strategies.maker import Scope
+from ...strategies.restriction import sifted
 from ...strategies.source import Seeded
 from ...strategies.valid import draw_valid, dullest
 from ..attribution.bug import Bug, Example
@@ -21,6 +22,7 @@ from ..results import Finding
 from .backend_set import BackendSet, subjects
 from .examiner import Examiner
 from .interrupts import interruptible
+from .restricting import as_limits, is_restriction
 from .searching import search_unit
 from .sweeping import sweep_unit
 from .units import Task, UnitRun
@@ -48,11 +50,14 @@ def run_unit(task: Task) -> UnitRun:
     try:
         with interruptible():
             if task.deadline is None or time.time() < task.deadline:
-                examiners = [Examiner(*pair) for pair in zip(subjects(task.backends), task.bugs, strict=True)]
+                pairs = zip(subjects(task.backends), task.bugs, strict=True)
+                examiners = [Examiner(subject, bugs + as_limits(task.backends.restriction)) for subject, bugs in pairs]
                 (sweep_unit if task.unit.suite == "sweep" else search_unit)(task, examiners, run)
     except KeyboardInterrupt:
         run.complete = False
     run.results = [examiner.finish() for examiner in examiners]
+    for result in run.results:
+        result.bugs = [bug for bug in result.bugs if not is_restriction(bug)]
     return run
 
 
@@ -60,12 +65,15 @@ def run_unit(task: Task) -> UnitRun:
 def find_unresponsive(task: tuple[BackendSet, tuple[str, ...]]) -> list[str]:
     """The backends that hang on each of a few ordinary cases. A search would wait out the time limit for hours."""
     backends, ops = task
-    source, scope = Seeded("first cases"), Scope(dtypes=("float32",), max_rank=4, fed_parameters=False, modest=True)
-    plain = [dullest(ops[0]), *(draw_valid(source, op, scope) for op in islice(cycle(ops[::-1]), FIRST_CASES - 1))]
+    allows, types = backends.restriction.allows, backends.restriction.types
+    dtype = "float32" if "float32" in types else types[0]
+    source, scope = Seeded("first cases"), Scope(dtypes=(dtype,), max_rank=4, fed_parameters=False, modest=True)
+    drafts = chain([dullest(ops[0])], (draw_valid(source, op, scope) for op in cycle(ops[::-1])))
+    plain = list(islice(sifted(drafts, allows), FIRST_CASES))
     return [
         subject.name
         for subject in subjects(backends)
-        if all(subject.run([draft], patient=True)[0].kind == "hang" for draft in plain)
+        if plain and all(subject.run([draft], patient=True)[0].kind == "hang" for draft in plain)
     ]
 
 
@@ -93,9 +101,10 @@ class MappingTask(NamedTuple):
 @_none_if_interrupted
 def run_mapping(task: MappingTask) -> list[Bug]:
     """The run's own bugs, to stand in the place of those that were given."""
-    subject, ledger = subjects(task.backends)[task.backend], Ledger(task.bugs)
+    subject, restriction = subjects(task.backends)[task.backend], task.backends.restriction
+    ledger = Ledger(task.bugs + as_limits(restriction))
     subject.sandbox.restart()
-    map_bugs(subject.run, ledger, task.op, task.ops)
+    map_bugs(subject.run, ledger, task.op, task.ops, restriction)
     return [bug for bug in ledger if not bug.known]
 
 
@@ -112,7 +121,8 @@ def run_finishing(task: FinishingTask) -> tuple[Finding, Example]:
     """The finding, with what the other backends make of its case."""
     everyone = subjects(task.backends)
     subject = everyone[task.backend]
-    finding, example = finish(subject.name, task.bug, Ledger([task.bug, *task.others]), subject.run, task.shrink)
+    ledger = Ledger([task.bug, *task.others, *as_limits(task.backends.restriction)])
+    finding, example = finish(subject.name, task.bug, ledger, subject.run, task.shrink)
     trial = Judged.of(example.case)
     opinions: dict[str, str] = {
         other.name: other.run([trial], patient=True)[0].outcome

@@ -8,6 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from ...strategies.restriction import UNRESTRICTED
 from ..attribution.bug import Bug, Example
 from ..diagnosis.finishing import plain_finding
 from ..diagnosis.mapping import needs_mapping
@@ -32,6 +33,7 @@ _MAPPING_ROUNDS = 2  # the chains of the first may show more bugs of single oper
 class Run:
     def __init__(self, settings: Settings, listener: Listener, backends: BackendSet, pool: Pool) -> None:
         self.settings, self.listener, self.backends, self.pool = settings, listener, backends, pool
+        self.restriction = backends.restriction
         self.started = time.monotonic()
         self.problems: list[str] = []
         self.findings: dict[Bug, Finding] = {}
@@ -39,7 +41,10 @@ class Run:
         listener(Phase("starting " + ", ".join(settings.backends), None, ""))
         infos = next(pool.map(describe, [backends]), None)
         self.infos = infos or []
-        self.states = [BackendState(i.name, mine + other_entries(settings, i.profile), settings) for i in self.infos]
+        self.states = [
+            BackendState(i.name, mine, settings, other_entries(settings, i.profile), i.version, self.restriction)
+            for i in self.infos
+        ]
 
     def _each(self, phase: str, function: Callable[[T], R | None], tasks: list[T]) -> Iterator[tuple[T, R | None]]:
         """Each task with its result, which is None after an interrupt."""
@@ -105,7 +110,7 @@ class Run:
     def report(self, command: Any, cases: int, seed: int | None = None, **more: Any) -> Report:
         tallies = tuple(tally for state in self.states for tally in state.tallies())
         for state in self.states:
-            self.notes += state.notes
+            self.notes += (*state.notes, *state.profile_notes())
             if unconfirmed := sum(counts["unconfirmed"] for counts in state.counts.values()):
                 self.notes.append(
                     f"{state.name}: {unconfirmed} failure(s) did not show again in a fresh worker, and are not "
@@ -138,15 +143,18 @@ class Run:
         )
 
 
-def backends_for(settings: Settings, name: str) -> BackendSet:
-    return BackendSet(name, settings.backends, settings.timeout, settings.memory)
+def backends_for(settings: Settings, name: str, restricted: bool = False) -> BackendSet:
+    restriction = settings.restriction() if restricted else UNRESTRICTED
+    return BackendSet(name, settings.backends, settings.timeout, settings.memory, restriction)
 
 
 @contextmanager
-def open_run(settings: Settings, listener: Listener, jobs: int = 1, *, shared: str = "") -> Iterator[Run]:
+def open_run(
+    settings: Settings, listener: Listener, jobs: int = 1, *, shared: str = "", restricted: bool = False
+) -> Iterator[Run]:
     """Runs with the same `shared` name use the same backends, in this process, until the caller closes those."""
     check_writable(settings.out)
-    backends = backends_for(settings, shared or uuid4().hex)
+    backends = backends_for(settings, shared or uuid4().hex, restricted)
     with interrupts.held(), nullcontext(Pool()) if shared else open_pool(backends, jobs, settings.dask) as pool:
         yield Run(settings, listener, backends, pool)
 

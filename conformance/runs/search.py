@@ -24,7 +24,7 @@ from ..settings import Settings
 from .counting import count_drawn, count_swept
 from .run import Run, open_run, versions
 from .shards import save_shard
-from .untested import without_a_pass, without_a_turn
+from .untested import without_a_case, without_a_pass, without_a_turn, without_any_case
 
 _CASES_PER_JOB = 400  # fewer are done sooner than another job has started
 
@@ -36,7 +36,7 @@ def check(settings: Settings, listener: Listener) -> Report:
         raise UsageError("--shard needs --seed, so that the shards share one run between them")
     seed = secrets.randbelow(10**6) if seed is None else seed
     opening = islice(plan.of_shard(plan.search_units(settings, settings.suites), settings.shard), 1000)
-    with open_run(settings, listener, _jobs(settings, list(opening))) as run:
+    with open_run(settings, listener, _jobs(settings, list(opening)), restricted=True) as run:
         return check_in(run, seed)
 
 
@@ -50,6 +50,7 @@ def check_in(run: Run, seed: int) -> Report:
     search.go("searching", search.units(suites), total, suites)
     targets = {op: reachable(op) for op in settings.ops if "valid" in suites}
     targets |= {"chain": tuple(chain_targets(settings.ops))} if "chain" in suites else {}
+    targets = {key: run.restriction.targets(names) for key, names in targets.items()}
     drawn = count_drawn(search.digests, search.fixed)
     return run.report(
         "check",
@@ -65,7 +66,7 @@ def check_in(run: Run, seed: int) -> Report:
 def sweep(settings: Settings, listener: Listener) -> Report:
     settings = replace(settings, time=None)  # a settings file's is meant for `check`; a sweep runs its whole box
     units = list(plan.of_shard(plan.sweep_units(settings), settings.shard))
-    with open_run(settings, listener, _jobs(settings, units)) as run:
+    with open_run(settings, listener, _jobs(settings, units), restricted=True) as run:
         search = Search(run, Journal(settings.out), 0)
         search.go("sweeping", units, sum(unit.size for unit in units), ["valid"])
         swept = tuple(
@@ -96,7 +97,13 @@ class Search:
         self.points: Counter[tuple[str, int]] = Counter()
         self.due: dict[tuple[str, str], None] = {}  # the operators and suites that are to have a turn
         self.probed: set[tuple[str, str]] = set()  # and those that have had one
+        self.drew: dict[tuple[str, str], bool] = {}  # whether their finished units had any case
         self.done = 0
+
+    @property
+    def empty(self) -> list[tuple[str, str]]:
+        """The operators and suites to which the restriction leaves no case."""
+        return [key for key, drew in self.drew.items() if not drew and self.run.restriction]
 
     def units(self, suites: list[str]) -> Iterable[Unit]:
         return plan.of_shard(plan.search_units(self.run.settings, suites), self.run.settings.shard)
@@ -116,7 +123,9 @@ class Search:
         run.listener(Phase(phase, total, "points" if phase == "sweeping" else "cases"))
         self._run_waves(units)
         run.map_new_bugs()
-        run.finish(probed=self.probed)
+        run.finish(probed=self.probed - {*self.empty})
+        if run.restriction:
+            run.notes.append(f"This run had only cases {run.restriction.text}.")
         if settings.shard[1] > 1:
             save_shard(run, self._plan(phase), self.digests, self.fixed, self.coverage)
         if interrupts.requested():
@@ -129,8 +138,10 @@ class Search:
         run = self.run
         problems, notes = without_a_turn(self.due, self.probed)
         run.problems += problems
-        run.notes += notes
-        if self.done or not (problems or run.settings.shard[1] > 1):  # a shard may be dealt nothing
+        run.notes += notes + without_a_case(self.empty, run.settings.ops)
+        if self.empty and not any(self.drew.values()):
+            run.problems += (without_any_case(state.name, run.restriction.text) for state in run.states)
+        elif self.done or not (problems or run.settings.shard[1] > 1):  # a shard may be dealt nothing
             unproven = (state for state in run.states if not state.valid_passed)
             run.problems += (without_a_pass(state.name, state.tallies(), state.excuse) for state in unproven)
 
@@ -145,6 +156,8 @@ class Search:
             "backends": {info.name: info.version for info in run.infos},
             "operators": settings.ops,
             "suites": settings.suites,
+            "dtypes": settings.dtypes,
+            "excluded features": settings.without,
             "budget": [settings.cases, bool(settings.time)],
             "shard": settings.shard,
             "profiles": blake2b(repr(entries).encode(), digest_size=8).hexdigest(),
@@ -160,6 +173,11 @@ class Search:
             if interrupts.requested() or (late and next(iter(wave)).number):
                 return
             self.due |= {(unit.op, _suite(unit)): None for unit in wave}
+            # This never skips a unit of the suite "sweep", whose next box may well have cases.
+            empty = set(self.empty)
+            wave = {unit: turns for unit, turns in wave.items() if (unit.op, unit.suite) not in empty}
+            if not wave:
+                return
             self._run_wave(wave, deadline)
 
     def _run_wave(self, wave: dict[Unit, int], deadline: float | None) -> None:
@@ -200,6 +218,7 @@ class Search:
             self.points[unit.op, unit.number] += unit.size * done.complete
         if done.cases or done.complete:
             self.probed.add((unit.op, suite))
+            self.drew[unit.op, suite] = self.drew.get((unit.op, suite), False) or done.cases > 0
             self.done += unit.size if done.complete else done.cases
             self.run.listener(Progress(self.done, f"{unit.suite} {unit.op}"))
         return gained

@@ -1,11 +1,12 @@
 """All that a run knows about one backend."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from ...model import Case
+from ...strategies.restriction import UNRESTRICTED, Restriction
 from ..attribution.bug import Bug, Site
 from ..attribution.ledger import Ledger
 from ..attribution.trigger import OBSERVED
@@ -38,9 +39,34 @@ def other_entries(settings: Settings, profile: str | None) -> list[Entry]:
     return [*shipped_entries(), *(read_profile(Path(profile)) if profile else ())] if settings.shipped_profiles else []
 
 
+def _uncovered(backend: str, version: str, shipped: Sequence[Entry]) -> str:
+    """A note, if the shipped profile names versions of this runtime, and not this one."""
+    runtime = backend.partition("-")[0]
+    seen = (each.rpartition(" ") for entry in shipped if entry.applies_to(backend) for each in entry.seen)
+    covered = sorted({number for name, _, number in seen if name in ("", runtime, backend)})
+    if not covered or version in covered:
+        return ""
+    return (
+        f"The shipped profile of {backend} covers version {' and '.join(covered)}, not {version or 'this one'}. "
+        "Its entries still apply, but findings may differ: accept new ones into your own profile."
+    )
+
+
 class BackendState:
-    def __init__(self, name: str, entries: list[Entry], settings: Settings) -> None:
-        self.name, self.entries = name, entries_for(name, entries, known=settings.known)
+    def __init__(
+        self,
+        name: str,
+        entries: Sequence[Entry],
+        settings: Settings,
+        shipped: Sequence[Entry] = (),
+        version: str = "",
+        restriction: Restriction = UNRESTRICTED,
+    ) -> None:
+        self.name, self.entries = name, entries_for(name, [*entries, *shipped], known=settings.known)
+        self.uncovered = _uncovered(name, version, shipped)
+        self._foreign = set(shipped) if self.uncovered else set()  # they describe another version
+        self._restriction = restriction
+        self._withheld: set[Bug] = set()  # the entries whose stored cases the restriction excludes
         self.ledger = Ledger(entry.bug(position) for position, entry in enumerate(self.entries))
         self.reviews: dict[Bug, Review] = {}
         self.counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by operator and suite
@@ -52,11 +78,15 @@ class BackendState:
         return None if bug.entry is None else self.entries[bug.entry]
 
     def read_own_cases(self, bug: Bug) -> Case | None:
-        """Give an entry's bug its pins, and return its stored case."""
+        """Give an entry's bug its pins, and return its stored case; of both, only what the restriction allows."""
         entry = self.entry(bug)
         assert entry is not None
         stored = self._read(load_case, entry.case, bug)
         bug.stored, bug.pins = stored.case.digest() if stored else b"", self._read(read_pins, entry.pins, bug) or {}
+        bug.pins = {digest: pin for digest, pin in bug.pins.items() if self._restriction.allows_case(pin.case)}
+        if stored and not self._restriction.allows_case(stored.case):
+            self._withheld.add(bug)
+            return None
         return stored.case if stored else None
 
     def _read(self, read: Callable[[Path], T], path: Path | None, bug: Bug) -> T | None:
@@ -69,7 +99,7 @@ class BackendState:
     def enter_stored_pass(self, bug: Bug) -> None:
         entry = self.entry(bug)
         assert entry is not None
-        bug.alive = not entry.is_decided_by_case
+        bug.alive = bug in self._withheld or not entry.is_decided_by_case
 
     def enter_review(self, bug: Bug, review: Review) -> None:
         self.reviews[bug] = review
@@ -89,11 +119,30 @@ class BackendState:
         return found
 
     def gone(self) -> Iterator[Gone]:
+        """A shipped entry is not gone just because another version lacks its bug."""
+        for bug in self._unfounded():
+            if self.entry(bug) not in self._foreign:
+                yield Gone(self.name, bug.op, bug.trigger.terms, bug.limit)
+
+    def _unfounded(self) -> Iterator[Bug]:
         for bug in self.ledger:
             if bug in self.reviews and self.reviews[bug].stored:  # it still fails, perhaps in another way
                 continue
-            if bug.known and (not bug.alive or (not bug.hits and not bug.example and bug.passes >= _PASSES_FOR_GONE)):
-                yield Gone(self.name, bug.op, bug.trigger.terms, bug.limit)
+            # Passes inside a restriction say nothing of the cases outside it.
+            unseen = not (bug.hits or bug.example or self._restriction) and bug.passes >= _PASSES_FOR_GONE
+            if bug.known and (not bug.alive or unseen):
+                yield bug
+
+    def profile_notes(self) -> Iterator[str]:
+        if self.uncovered:
+            yield self.uncovered
+        if passing := sum(not bug.alive and self.entry(bug) in self._foreign for bug in self.ledger):
+            yield f"{self.name} passes the stored cases of {passing:,} shipped finding(s), which excuse nothing here."
+        if self._withheld:
+            yield (
+                f"{self.name}: the stored cases of {len(self._withheld):,} known finding(s) are excluded from this "
+                "run, so those entries were taken to hold."
+            )
 
     def tallies(self) -> Iterator[Tally]:
         for (op, suite), counts in self.counts.items():

@@ -1,5 +1,6 @@
 """Saying what a run did not test, so that it cannot pass for a success."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from ..results import Tally
@@ -18,8 +19,12 @@ def without_a_pass(backend: str, tallies: Iterable[Tally], excuse: str) -> str:
     return f"{backend} {_NO_CASE}: {cause}.{said}"
 
 
+def without_any_case(backend: str, restriction: str) -> str:
+    return f"{backend} {_NO_CASE}: there is none {restriction}."
+
+
 def is_about_passes(problem: str, backend: str) -> bool:
-    """Whether `without_a_pass` wrote this."""
+    """Whether `without_a_pass` or `without_any_case` wrote this."""
     return problem.startswith((f"{backend} {_NO_PASS}", f"{backend} {_NO_CASE}"))
 
 
@@ -32,6 +37,17 @@ def without_a_turn(due: Collection[tuple[str, str]], had: Collection[tuple[str, 
         [f"The time was up before these operators had a turn: {', '.join(ops)}. Allow more with --time."] * bool(ops),
         [f"The time was up before every operator had a turn in these suites: {', '.join(suites)}."] * bool(suites),
     )
+
+
+def without_a_case(empty: Iterable[tuple[str, str]], ops: Sequence[str]) -> list[str]:
+    """A note for each suite in which a restriction left operators no case; given as operators with suites."""
+    by_suite: dict[str, list[str]] = defaultdict(list)
+    for op, suite in empty:
+        by_suite[suite].append(op)
+    return [
+        f"Not tested, as no case is left: the {suite} suite" + ("." if {*own} == {*ops} else f" of {', '.join(own)}.")
+        for suite, own in by_suite.items()
+    ]
 
 
 def unsupported_operators(tallies: Sequence[Tally]) -> list[str]:

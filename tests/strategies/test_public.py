@@ -9,6 +9,7 @@ from opsieve import strategies
 from opsieve.model import Case, read
 from opsieve.model.dtypes import DTYPES
 from opsieve.oracle import judge
+from opsieve.oracle.operators.strided_slice import MASKS
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.verdict import first_trace
 from opsieve.oracle.vocabulary import is_circumstance, is_label
@@ -117,6 +118,9 @@ def test_arrays(dtype, shape):
         (lambda: strategies.cases("PAD", max_rank=2.5), "max_rank=2.5"),
         (lambda: strategies.chain_cases(dtypes=["int7"]), "dtypes="),
         (lambda: strategies.cases(dtypes="int8"), "must be a list"),
+        (lambda: strategies.cases(without="stride.negativ"), "did you mean 'stride.negative'"),
+        (lambda: strategies.invalid_cases(without=3), "must be a list"),
+        (lambda: strategies.cases(dtypes=["int8"], without=["dtype.int8"]), "leaves none"),
         (lambda: strategies.shapes(min_rank=3, max_rank=2), "not a range"),
         (lambda: strategies.arrays("string", (1,)), "dtype="),
         (lambda: strategies.arrays("int8", (-1,)), "shape="),
@@ -129,3 +133,18 @@ def test_arrays(dtype, shape):
 def test_bad_arguments_are_rejected_at_the_call(call, message):
     with pytest.raises(InvalidArgument, match=message):
         call()
+
+
+@pytest.mark.parametrize("strategy", [strategies.cases, strategies.chain_cases, strategies.invalid_cases])
+def test_features_can_be_left_out(strategy):
+    def features(**keywords):
+        cases = drawn(strategy("STRIDED_SLICE", **keywords), 25)
+        return {name for case in cases for ruling in first_trace(judge(case)).rulings for name in ruling.notes.features}
+
+    left_out = {"rank.above-2", "rank.above-3", "dtype.int8"}
+    assert features() & left_out
+    assert features(without=["Rank.above-2", "dtype.int8"]) & {*left_out, "rank.2"} == {"rank.2"}
+
+
+def test_masks_reach_every_kind_of_entry():
+    assert {name for masks in drawn(strategies.masks(3), 100) for name, bits in masks.items() if bits} == set(MASKS)

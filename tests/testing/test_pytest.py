@@ -95,6 +95,15 @@ def test_from_a_first_failure_to_its_fix(project):
     assert "PAD on py:my_runtime:run: crash" in last.stdout
 
 
+def test_a_backend_that_dies_on_float32_is_tested_on_the_rest(project):
+    Path("tests/test_mine.py").write_text(
+        "from opsieve.testing import operator_tests\n"
+        "test_operator = operator_tests(ops='pad,space_to_depth', dtypes='int8', without=['rank.4'])"
+    )
+    assert outcomes(shell("pytest", "float32")) == {"PAD": "PASSED", "SPACE_TO_DEPTH": "SKIPPED"}
+    assert not Path(".hypothesis").exists()
+
+
 def test_collection_starts_no_backend(project):
     assert "5 tests collected" in shell("pytest --collect-only").stdout
     assert not Path("imports").exists()

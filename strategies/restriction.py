@@ -1,0 +1,100 @@
+"""What `--dtype` and `--without` leave of the cases.
+
+Dtypes narrow what the recipes draw. Any feature can be left out, since cases that have it are passed over.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TypeVar
+
+from ..model import Case, Graph
+from ..model.dtypes import DTYPES, INTEGERS, QUANTIZABLE
+from ..oracle import judge
+from ..oracle.evaluation import trace
+from ..oracle.graph_features import call_features
+from ..oracle.registry import SPECS
+from ..oracle.traits import value_traits
+from ..oracle.vocabulary import FEATURES, closure
+from .draft import Draft
+from .values import awkward_values
+
+T = TypeVar("T")
+
+_PATIENCE = 1000  # cases in a row that are passed over, after which none is taken to be left
+
+
+@dataclass(frozen=True)
+class Restriction:
+    dtypes: tuple[str, ...] = DTYPES
+    without: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.excluded)
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        """The dtypes that are left."""
+        return tuple(name for name in self.dtypes if f"dtype.{name}" not in self.without)
+
+    @cached_property
+    def excluded(self) -> frozenset[str]:
+        """The features that no case may have: those that are named, and those that imply one."""
+        named = {*self.without, *(f"dtype.{name}" for name in DTYPES if name not in self.dtypes)}
+        return frozenset(feature for feature in FEATURES if not named.isdisjoint(closure([feature])))
+
+    @property
+    def text(self) -> str:
+        """Such as "of int8 or uint8, without offset"."""
+        parts = [f"of {' or '.join(self.dtypes)}"] if self.dtypes != DTYPES else []
+        return ", ".join(parts + ([f"without {' or '.join(self.without)}"] if self.without else []))
+
+    def targets(self, features: Iterable[str]) -> tuple[str, ...]:
+        """Those that are neither excluded, nor beyond the dtypes that are left."""
+        beyond = self.excluded | _type_features(DTYPES) - _type_features(self.types)
+        return tuple(feature for feature in features if beyond.isdisjoint(closure([feature])))
+
+    def allows(self, draft: Draft) -> bool:
+        if not self:
+            return True
+        inside = all(map(self.excluded.isdisjoint, (draft.features, *draft.call_features)))
+        return inside and self._has_only_types(draft.case.graph) and (not draft.twin or self.allows(draft.twin))
+
+    def allows_case(self, case: Case) -> bool:
+        """`allows`, for a case that is no draft."""
+        if not self:
+            return True
+        features = set(judge(case).features)
+        for feed in case.feeds:
+            for operator, ruling in zip(case.graph.operators, trace(case.graph, feed).rulings, strict=False):
+                features.update(call_features(operator, [ruling]))
+        return self.excluded.isdisjoint(features) and self._has_only_types(case.graph)
+
+    def _has_only_types(self, graph: Graph) -> bool:
+        """Features name only the first input's dtype, and an invalid case may have another anywhere."""
+        parameters = {
+            index
+            for operator in graph.operators
+            for position, index in enumerate(operator.inputs)
+            if SPECS[operator.name].input(position).role == "parameter"
+        }
+        return all(
+            tensor.dtype in self.types or (index in parameters and tensor.dtype in INTEGERS)
+            for index, tensor in enumerate(graph.tensors)
+        )
+
+
+UNRESTRICTED = Restriction()
+
+
+def sifted(endless: Iterator[T], keep: Callable[[T], object]) -> Iterator[T]:
+    """What `keep` accepts, until it has turned down many in a row."""
+    while found := [*islice(filter(keep, islice(endless, _PATIENCE)), 1)]:
+        yield from found
+
+
+def _type_features(dtypes: Iterable[str]) -> set[str]:
+    """The features that depend on the dtype, as far as these can have them."""
+    found = {"quantized"} if any(dtype in QUANTIZABLE for dtype in dtypes) else set()
+    return found.union(*(value_traits(role, awkward_values(dtype)) for dtype in dtypes for role in ("data", "fill")))
