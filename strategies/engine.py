@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 T = TypeVar("T")
 
-# A longer run goes on to mutate its examples, and so fills a unit with near-duplicates.
-_EXAMPLES = 9
+# A long run goes on to mutate its examples into near-duplicates, and what a unit does not use of its last is lost.
+_EXAMPLES = 5
 # Values in one example. They share its overhead, and the simplest example, with which each run begins, has none.
 _BATCH = 8
 
