@@ -1,8 +1,10 @@
 """Has TensorFlow convert our valid cases, and judges its files. From the checkout: python -m benchmarks.converter
 
 The oracle must find each file valid, give it the outputs of the case from which it came, and find its calls within
-TFLite's definitions. Our writer must choose the file's operator versions and options tables. The exceptions are the
-files that the converter is known to get wrong, which are listed under the table.
+TFLite's definitions. Our writer must choose the file's operator versions and options tables.
+
+The converter has bugs too. A difference in meaning is put down to it only on two second opinions: TensorFlow's eager
+ops side with the oracle on our case, and LiteRT sides with the oracle on the converted file.
 """
 
 import os
@@ -13,27 +15,29 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from multiprocessing import get_context
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 import numpy as np
 import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from ai_edge_litert.schema_py_generated import Model as RawModel
 from tensorflow.compiler.tf2xla.python import xla
 
 from opsieve.conformance.backends.eager_ops import OPERATORS, Node
 from opsieve.conformance.comparison import difference
-from opsieve.model import Array, Case, Graph, ModelError, Operator, Tensor, read, write
+from opsieve.model import Array, Case, Graph, LimitError, ModelError, Operator, Tensor, read, write
 from opsieve.model.graph import ABSENT
 from opsieve.oracle import judge
-from opsieve.oracle.call import Call
 from opsieve.oracle.definitions import beyond_tflite, is_defined
 from opsieve.oracle.evaluation import trace
 from opsieve.oracle.registry import SPECS
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.suites import drawer
 
+T = TypeVar("T")
 Sizes = list[int | None]
+Outputs = list[list[Array]]  # of each invocation
 
 DRAWS_PER_MODEL = 30  # before an operator is given up
 
@@ -64,6 +68,10 @@ TRACEABLE: dict[str, Callable[..., Any]] = {
 
 def with_role(graph: Graph, role: str) -> set[int]:
     return {i for each in graph.operators for n, i in enumerate(each.inputs) if SPECS[each.name].input(n).role == role}
+
+
+def is_fed(graph: Graph, role: str) -> bool:
+    return not with_role(graph, role).isdisjoint(graph.inputs)
 
 
 def is_quantized(graph: Graph) -> bool:
@@ -101,25 +109,25 @@ def feedable(array: Array) -> Array:
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 
-def as_function(case: Case, shapes: str) -> Any:
-    graph = case.graph
+def evaluate(graph: Graph, *fed: Any) -> list[Any]:
+    """The graph as TensorFlow's ops, eager or traced."""
+    values = {i: tf.constant(x.array()) for i, x in enumerate(graph.tensors) if x.data is not None}
+    values |= {i: tf.cast(x, graph.tensors[i].dtype) for i, x in zip(graph.inputs, fed, strict=True)}
+    for operator in graph.operators:
+        present = [index for index in operator.inputs if index != ABSENT]
+        options = {**SPECS[operator.name].options, **operator.options}
+        node = Node(options, [graph.tensors[i] for i in present], graph.tensors[operator.outputs[0]], False)
+        results = TRACEABLE[operator.name](node, *(values[index] for index in present))
+        values.update(zip(operator.outputs, tf.nest.flatten(results), strict=True))
+    return [values[index] for index in graph.outputs]
 
-    def function(*fed: Any) -> list[Any]:
-        values = {i: tf.constant(x.array()) for i, x in enumerate(graph.tensors) if x.data is not None}
-        values |= {i: tf.cast(x, graph.tensors[i].dtype) for i, x in zip(graph.inputs, fed, strict=True)}
-        for operator in graph.operators:
-            present = [index for index in operator.inputs if index != ABSENT]
-            options = {**SPECS[operator.name].options, **operator.options}
-            node = Node(options, [graph.tensors[i] for i in present], graph.tensors[operator.outputs[0]], False)
-            results = TRACEABLE[operator.name](node, *(values[index] for index in present))
-            values.update(zip(operator.outputs, tf.nest.flatten(results), strict=True))
-        return [values[index] for index in graph.outputs]
 
-    data, specs = with_role(graph, "data"), []
+def traced(case: Case, shapes: str) -> Any:
+    graph, data, specs = case.graph, with_role(case.graph, "data"), []
     for index, *arrays in zip(graph.inputs, *case.feeds, strict=True):
         sizes: Sizes = [axis[0] if len({*axis}) == 1 else None for axis in zip(*(x.shape for x in arrays), strict=True)]
         specs.append(tf.TensorSpec(SHAPES[shapes](sizes) if index in data else sizes, feedable(arrays[0]).dtype))
-    return tf.function(function, autograph=False).get_concrete_function(*specs)
+    return tf.function(lambda *fed: evaluate(graph, *fed), autograph=False).get_concrete_function(*specs)
 
 
 def calibration(case: Case) -> Iterator[list[Array]]:
@@ -130,24 +138,19 @@ def calibration(case: Case) -> Iterator[list[Array]]:
         yield dequantized(Case(case.graph, (feed,))).inputs
 
 
-def convert(case: Case, shapes: str) -> bytes | None:
-    """None if TensorFlow cannot express the case, or its converter turns it down."""
-    real = dequantized(case)
-    try:
-        converter = tf.lite.TFLiteConverter.from_concrete_functions([as_function(real, shapes)])
-        converter.canonicalizing_inf_as_min_max_float = False  # by default, infinite constants are made finite
-        if is_quantized(case.graph):
-            converter.optimizations = [tf.lite.Optimize.DEFAULT]
-            converter.representative_dataset = lambda: calibration(case)
-            converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
-            converter.inference_input_type = converter.inference_output_type = tf.int8
-        return bytes(converter.convert())
-    except Exception:  # TensorFlow's refusals share no narrower class
-        return None
+def convert(case: Case, shapes: str) -> bytes:
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([traced(dequantized(case), shapes)])
+    converter.canonicalizing_inf_as_min_max_float = False  # by default, infinite constants are made finite
+    if is_quantized(case.graph):
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = lambda: calibration(case)
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+        converter.inference_input_type = converter.inference_output_type = tf.int8
+    return bytes(converter.convert())
 
 
-class Converter:
-    """Converts in a process of its own, because calibration runs kernels that some valid cases crash."""
+class Worker:
+    """Calls TensorFlow and LiteRT in a process of their own. Some valid cases crash them, even in calibration."""
 
     def __init__(self) -> None:
         self.start()
@@ -155,12 +158,20 @@ class Converter:
     def start(self) -> None:
         self.pool = ProcessPoolExecutor(1, get_context("fork"), initializer=silence)
 
-    def __call__(self, case: Case, shapes: str) -> bytes | None:
+    def __call__(self, function: Callable[..., T], *arguments: object) -> T | None:
+        """None for a refusal or a crash."""
         try:
-            return self.pool.submit(convert, case, shapes).result()
+            return self.pool.submit(unless_refused, function, *arguments).result()
         except BrokenProcessPool:
             self.start()
             return None
+
+
+def unless_refused(function: Callable[..., T], *arguments: object) -> T | None:
+    try:
+        return function(*arguments)
+    except Exception:  # their refusals share no narrower class
+        return None
 
 
 def silence() -> None:
@@ -181,6 +192,11 @@ def feeds_for(graph: Graph, case: Case) -> list[list[Array]]:
     ]
 
 
+def as_answered(graph: Graph, case: Case) -> Case:
+    """The case as the file answers it: in floats, if no operator is left to quantize."""
+    return case if graph.tensors[graph.outputs[0]].quantization else dequantized(case)
+
+
 def after_casts(graph: Graph, feeds: Sequence[Sequence[Array]]) -> Case:
     """A case in which each CAST of an input is done beforehand. One narrows a fed parameter, or makes bfloat16."""
     inputs, operators, arrays = list(graph.inputs), [], [list(feed) for feed in feeds]
@@ -194,23 +210,32 @@ def after_casts(graph: Graph, feeds: Sequence[Sequence[Array]]) -> Case:
     return Case(graph._replace(operators=tuple(operators), inputs=tuple(inputs)), tuple(map(tuple, arrays)))
 
 
-def calls(case: Case) -> list[Call]:
-    return [ruling.call for feed in case.feeds for ruling in trace(case.graph, feed).rulings]
+def outputs_difference(due: Outputs | None, got: Outputs | None) -> str:
+    if due is None or got is None:
+        return "there are no outputs"
+    return next((wrong.summary for pair in zip(due, got, strict=True) if (wrong := difference(*pair))), "")
 
 
-def meaning_difference(case: Case, converted: Case) -> str:
-    verdict = judge(converted)
+def meaning_difference(case: Case, converted: Case) -> tuple[str, Outputs | None]:
+    """How the file's meaning differs from the case's, and the outputs that the oracle gives the file."""
+    try:
+        verdict = judge(converted)
+    except LimitError as error:  # a miscompiled size can be huge
+        return str(error), None
     if verdict.status != "valid":
-        return f"it is called {verdict.status} under {verdict.rule}: {verdict.detail}"
+        return f"it is called {verdict.status} under {verdict.rule}: {verdict.detail}", verdict.expected
+    return outputs_difference(judge(case).expected, verdict.expected), verdict.expected
+
+
+def definition_differences(converted: Case) -> Iterator[str]:
+    graph = converted.graph
     # The converter cannot hold a definition's limit against a rank that it does not know.
-    ranked = all(converted.graph.tensors[index].has_rank for index in converted.graph.inputs)
-    for call in calls(converted):
-        if reason := beyond_tflite(call):
-            return f"its {call.op} is called beyond TFLite: {reason}"
-        if ranked and not is_defined(call):
-            return f"its {call.op} is called undefined"
-    outputs = zip(judge(case).expected or (), verdict.expected or (), strict=True)
-    return next((wrong.summary for due, got in outputs if (wrong := difference(due, got))), "")
+    ranked = all(graph.tensors[index].has_rank for index in graph.inputs)
+    for ruling in trace(graph, converted.inputs).rulings:
+        if reason := beyond_tflite(ruling.call):
+            yield f"its {ruling.call.op} is called beyond TFLite: {reason}"
+        elif ranked and not is_defined(ruling.call):
+            yield f"its {ruling.call.op} is called undefined"
 
 
 def headers(model: bytes) -> Iterator[tuple[int, bool]]:
@@ -232,42 +257,49 @@ def writing_differences(model: bytes) -> Iterator[str]:
                     yield f"{operator.name}'s {what}: {written} in the file, {chosen} from our writer"
 
 
-def converter_bug(case: Case, converted: Case, wrong: str) -> str:
-    """The converter's known bug, if any, that accounts for a difference in meaning."""
-    if not meaning_difference(with_positive_zeros(case), with_positive_zeros(converted)):
-        return "a constant -0.0 becomes 0.0"
-    bugs = (miscompiled(ours, theirs, wrong) for ours in calls(case) for theirs in calls(converted))
-    return next(filter(None, bugs), "")
+# Second opinions
 
 
-def with_positive_zeros(case: Case) -> Case:
-    def positive(tensor: Tensor) -> Tensor:
-        if not tensor.data:
-            return tensor
-        values = tensor.array()
-        return tensor._replace(data=np.where(values == 0, np.zeros_like(values), values).tobytes())
-
-    return Case(case.graph._replace(tensors=tuple(map(positive, case.graph.tensors))), case.feeds)
+def run_eagerly(case: Case) -> Outputs:
+    return [[np.asarray(x) for x in evaluate(case.graph, *map(tf.constant, feed))] for feed in case.feeds]
 
 
-def miscompiled(ours: Call, theirs: Call, wrong: str) -> str:
-    """Each bug needs both its cause, in the two calls, and its symptom, so that it excuses nothing else."""
-    x, y = ours.operands, theirs.operands
-    match ours.op, theirs.op:
-        case "CONCATENATION", _ if "has shape" in wrong and len(y) < len(x) and not any(v.value.size for v in x):
-            return "empty inputs that add to the axis are dropped"
-        case "SLICE", "SLICE" if "slice.one-index-type" in wrong and y[1].dtype != y[2].dtype:
-            return "a constant int64 parameter is narrowed beside a fed one, and LiteRT refuses the file"
-        case "SPLIT_V", "SPLIT_V" if "outputs.declared-shape" in wrong and y[1].constant and not y[2].constant:
-            if y[2].numbers() not in (-1, y[0].rank - 1):
-                return "the outputs are declared as if a fed axis were the last"
-        case "STRIDED_SLICE", "SLICE" if "called invalid" in wrong:
-            if y[1].value.size < y[0].rank or (y[1].value + y[2].value.clip(0) > y[0].shape).any():
-                return "it becomes a SLICE that leaves out axes or passes their end, and LiteRT refuses the file"
-        case "STRIDED_SLICE", "STRIDED_SLICE" if "beyond TFLite" not in wrong:
-            if any(not v.constant and (v.value != v.value.astype(np.int32)).any() for v in x[1:]):
-                return "fed int64 parameters wrap around in a CAST to int32"
-    return ""
+def run_on_litert(model: bytes, feeds: Sequence[Sequence[Array]]) -> Outputs:
+    outputs = []
+    for feed in feeds:
+        kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        interpreter = Interpreter(model_content=model, experimental_op_resolver_type=kernels)
+        inputs = [(each["index"], array) for each, array in zip(interpreter.get_input_details(), feed, strict=True)]
+        for index, array in inputs:
+            interpreter.resize_tensor_input(index, np.array(array.shape, np.int32))
+        interpreter.allocate_tensors()
+        for index, array in inputs:
+            if array.size:  # an empty tensor may have no buffer
+                interpreter.set_tensor(index, array)
+        interpreter.invoke()
+        outputs.append(
+            [
+                np.empty(each["shape"], each["dtype"]) if 0 in each["shape"] else interpreter.get_tensor(each["index"])
+                for each in interpreter.get_output_details()
+            ]
+        )
+    return outputs
+
+
+def is_converters_bug(worker: Worker, case: Case, model: bytes, expected: Outputs | None) -> bool:
+    """`expected` is what the oracle gives the file: None if it is too wrong to have outputs."""
+    real, graph = dequantized(case), read(model)
+    if outputs_difference(judge(real).expected, worker(run_eagerly, real)):
+        return False
+    answers = worker(run_on_litert, model, feeds_for(graph, case))
+    if answers is None or expected is None:
+        return answers is expected
+    declared = [graph.tensors[index] for index in graph.outputs]
+    misdeclared = any(
+        t.has_rank and not t.admits(x.shape) for run in answers for t, x in zip(declared, run, strict=True)
+    )
+    changed = outputs_difference(judge(as_answered(graph, case)).expected, answers)
+    return not outputs_difference(expected, answers) and (misdeclared or bool(changed))
 
 
 # The run
@@ -279,48 +311,46 @@ COLUMNS = ("kept", *SHAPES, "fed parameters", "quantized", "replaced", "not judg
 class Tally:
     op: str
     counts: Counter[str] = field(default_factory=Counter)
-    converter_bugs: Counter[str] = field(default_factory=Counter)
+    converter_bugs: list[str] = field(default_factory=list)
     disagreements: list[str] = field(default_factory=list)
 
-    def examine(self, case: Case, shapes: str, model: bytes) -> Iterator[str]:
-        """Count the file, and give the disagreements over it."""
+    def examine(self, worker: Worker, label: str, case: Case, shapes: str, model: bytes) -> None:
         graph = read(model)
-        yield from writing_differences(model)
+        self.disagreements += [f"{label}: {text}" for text in writing_differences(model)]
         converted = after_casts(graph, feeds_for(graph, case))
-        if not graph.tensors[graph.outputs[0]].quantization:
-            case = dequantized(case)
         names = {operator.name for operator in converted.graph.operators}
         if not names <= SPECS.keys():
             self.counts["not judged"] += 1
             return
         if self.op in names:
-            self.counts["kept"] += 1
-            self.counts[shapes] += 1
-            self.counts["fed parameters"] += bool(with_role(case.graph, "parameter") & {*case.graph.inputs})
+            self.counts.update(("kept", shapes))
+            self.counts["fed parameters"] += is_fed(case.graph, "parameter")
             self.counts["quantized"] += is_quantized(graph)
         else:
             self.counts["replaced"] += 1
-        if wrong := meaning_difference(case, converted):
-            if bug := converter_bug(case, converted, wrong):
-                self.converter_bugs[bug] += 1
-            else:
-                yield wrong
+        wrong, expected = meaning_difference(as_answered(graph, case), converted)
+        if not wrong:
+            self.disagreements += [f"{label}: {text}" for text in definition_differences(converted)]
+        elif is_converters_bug(worker, case, model, expected):
+            self.converter_bugs.append(f"{label}: {wrong}")
+        else:
+            self.disagreements.append(f"{label}: {wrong}")
 
 
-def measure(converter: Converter, op: str, count: int, seed: int) -> Tally:
+def measure(worker: Worker, op: str, count: int, seed: int) -> Tally:
     tally, draw = Tally(op), drawer("valid", op, ())
     for number in range(DRAWS_PER_MODEL * count):
         source = Seeded(seed, "converter", op, number)
         case = expressible(draw(source).case)
-        shapes = source.pick(list(SHAPES)) if with_role(case.graph, "data") & {*case.graph.inputs} else "static"
-        if (model := converter(case, shapes)) is None:
+        shapes = source.pick(list(SHAPES)) if is_fed(case.graph, "data") else "static"
+        if (model := worker(convert, case, shapes)) is None:
             tally.counts["not converted"] += 1
             continue
+        label = f"{op}, draw {number} ({shapes})"
         try:
-            found = list(tally.examine(case, shapes, model))
+            tally.examine(worker, label, case, shapes, model)
         except ModelError as error:
-            found = [f"it is turned down: {error}"]
-        tally.disagreements += [f"{op}, draw {number} ({shapes}): {text}" for text in found]
+            tally.disagreements.append(f"{label}: it is turned down: {error}")
         if tally.counts["kept"] == count:
             return tally
     tally.disagreements.append(f"{op}: only {tally.counts['kept']} of {count} files kept the operator")
@@ -329,7 +359,7 @@ def measure(converter: Converter, op: str, count: int, seed: int) -> Tally:
 
 def render(tallies: Sequence[Tally]) -> str:
     header = ("operator", *COLUMNS, "converter's bugs", "disagreements")
-    figures = [[*(t.counts[name] for name in COLUMNS), t.converter_bugs.total(), len(t.disagreements)] for t in tallies]
+    figures = [[*(t.counts[name] for name in COLUMNS), len(t.converter_bugs), len(t.disagreements)] for t in tallies]
     rows: list[Sequence[object]] = [
         [name.capitalize() for name in header],
         ["---", *["---:"] * (len(header) - 1)],
@@ -338,11 +368,7 @@ def render(tallies: Sequence[Tally]) -> str:
     ]
     lines = [f"| {' | '.join(map(str, row))} |" for row in rows]
     lines += ["", f"TensorFlow {tf.__version__}. The columns from Static to Quantized describe the kept files.", ""]
-    lines += [
-        f"- Converter's bug, in {n} file(s) of {tally.op}: {bug}"
-        for tally in tallies
-        for bug, n in tally.converter_bugs.items()
-    ]
+    lines += [f"- Converter's bug: {text}" for tally in tallies for text in tally.converter_bugs]
     lines += [f"- DISAGREEMENT: {text}" for tally in tallies for text in tally.disagreements]
     return "\n".join(lines).rstrip()
 
@@ -353,9 +379,9 @@ def render(tallies: Sequence[Tally]) -> str:
 @click.option("--seed", type=int, default=1, show_default=True)
 def main(ops: tuple[str, ...], count: int, seed: int) -> None:
     """Judge models that TensorFlow converts from our own cases. Exits 1 on any disagreement."""
-    converter, tallies = Converter(), []
+    worker, tallies = Worker(), []
     for op in dict.fromkeys(ops or sorted(SPECS)):
-        tallies.append(measure(converter, op, count, seed))
+        tallies.append(measure(worker, op, count, seed))
         click.echo(f"{op}: {len(tallies[-1].disagreements)} disagreement(s)", err=True)
     click.echo(render(tallies))
     sys.exit(any(tally.disagreements for tally in tallies))
