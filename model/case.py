@@ -1,10 +1,30 @@
 """A test case: a graph and what to feed it."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import blake2b
 
+from .encoding import Encoding
+from .encoding_reader import read_encoding
+from .errors import ModelError
 from .graph import Array, Format, Graph
-from .writer import write
+from .writer import encode
+
+
+class _Files(dict[Format, bytes]):
+    """The files of one graph. They know it, because `dataclasses.replace` hands them on to a case with another."""
+
+    def __init__(self, graph: Graph, given: Mapping[Format, bytes]) -> None:
+        super().__init__(given)
+        self.graph, self.given = graph, next(iter(given.values()), None)
+
+    @cached_property
+    def encoding(self) -> frozenset[Encoding]:
+        with suppress(ModelError):
+            return read_encoding(self.given) if self.given else frozenset()
+        return frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +38,18 @@ class Case:
     # The files written so far. A stored case starts with its own, so that those very bytes are run.
     files: dict[Format, bytes] = field(default_factory=dict, repr=False)
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.files, _Files):
+            object.__setattr__(self, "files", _Files(self.graph, self.files))
+        elif self.files.graph is not self.graph and self.files.graph != self.graph:
+            object.__setattr__(self, "files", _Files(self.graph, {}))
+
+    @property
+    def encoding(self) -> frozenset[Encoding]:
+        """That of the file that it started with. The other format is written in the same way."""
+        assert isinstance(self.files, _Files)
+        return self.files.encoding
+
     @property
     def inputs(self) -> list[Array]:
         """The inputs of the first invocation."""
@@ -25,7 +57,7 @@ class Case:
 
     def model(self, format: Format = "tflite") -> bytes:
         if format not in self.files:
-            self.files[format] = write(self.graph, format)
+            self.files[format] = encode(self.graph, format, self.encoding)
         return self.files[format]
 
     def digest(self, format: Format = "tflite") -> bytes:

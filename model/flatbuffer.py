@@ -25,24 +25,29 @@ class Field(NamedTuple):
 class Layout:
     """The fields of one kind of table."""
 
-    def __init__(self, name: str, fields: dict[str, Field], vectors: set[str]) -> None:
+    def __init__(self, name: str, fields: dict[str, Field], vectors: dict[str, str]) -> None:
         self.name = name
         self.fields = fields
-        self.vectors = vectors  # the offset fields that point to vectors
-        self.forms: dict[tuple[str, ...], _Form] = {}
+        self.vectors = vectors  # the offset fields that point to vectors, with the code of their elements
+        self.defaults = {name: field.default for name, field in fields.items()}
+        self.packings: dict[tuple[str, ...], _Packing] = {}
 
 
-class _Form:
-    """How a table with a given set of fields is packed: every field in four bytes."""
+class _Packing:
+    """How a table with a given set of fields is packed: each in four bytes, or in eight that are aligned."""
 
     def __init__(self, layout: Layout, names: tuple[str, ...]) -> None:
         fields = [layout.fields[name] for name in names]
-        codes = ["I" if field.code == OFFSET else field.code for field in fields]
-        self.struct = struct.Struct("<i" + "".join(code + "x" * (4 - struct.calcsize(code)) for code in codes))
-        self.pointers = [(i, 4 + 4 * i) for i, field in enumerate(fields) if field.code == OFFSET]
         places = [0] * (max((field.slot for field in fields), default=-1) + 1)
-        for i, field in enumerate(fields):
-            places[field.slot] = 4 + 4 * i
+        codes, self.alignment = "<i", 4
+        for field in fields:
+            code = "I" if field.code == OFFSET else field.code
+            width = max(struct.calcsize(code), 4)
+            codes += "x" * (-struct.calcsize(codes) % width)
+            places[field.slot], self.alignment = struct.calcsize(codes), max(self.alignment, width)
+            codes += code + "x" * (width - struct.calcsize(code))
+        self.struct = struct.Struct(codes)
+        self.pointers = [(i, places[field.slot]) for i, field in enumerate(fields) if field.code == OFFSET]
         vtable = struct.pack(f"<{2 + len(places)}H", 4 + 2 * len(places), self.struct.size, *places)
         self.vtable = vtable + bytes(-len(vtable) % 4)
 
@@ -50,22 +55,31 @@ class _Form:
 class Builder:
     """Writes back to front. Each method returns its object's distance from the end of the file."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, store_defaults: bool = False) -> None:
+        self._store_defaults = store_defaults
         self._chunks: list[bytes] = []
         self._size = 0
-        self._vtables: dict[_Form, int] = {}
+        self._vtables: dict[_Packing, int] = {}
 
     def table(self, layout: Layout, **fields: Any) -> int:
+        """An offset of 0 leaves its field out."""
+        defaults = layout.defaults
+        if self._store_defaults:
+            fields = {name: value for name, value in fields.items() if value or layout.fields[name].code != OFFSET}
+        else:
+            fields = {name: value for name, value in fields.items() if value != defaults[name]}
         names = tuple(fields)
-        form = layout.forms.get(names) or layout.forms.setdefault(names, _Form(layout, names))
-        self._size = at = self._size + form.struct.size
+        packing = layout.packings.get(names) or layout.packings.setdefault(names, _Packing(layout, names))
+        if packing.alignment > 4:
+            self._prepend(bytes(-(self._size + packing.struct.size) % packing.alignment))
+        self._size = at = self._size + packing.struct.size
         values = list(fields.values())
-        for i, place in form.pointers:
+        for i, place in packing.pointers:
             values[i] = at - place - values[i]
-        vtable = self._vtables.get(form)
-        self._chunks.append(form.struct.pack(vtable - at if vtable else len(form.vtable), *values))
+        vtable = self._vtables.get(packing)
+        self._chunks.append(packing.struct.pack(vtable - at if vtable else len(packing.vtable), *values))
         if not vtable:
-            self._vtables[form] = self._prepend(form.vtable)
+            self._vtables[packing] = self._prepend(packing.vtable)
         return at
 
     def numbers(self, values: Sequence[float], code: str = "i") -> int:
@@ -77,8 +91,9 @@ class Builder:
         first = self._size + 4 * len(tables)
         return self.numbers([first - 4 * i - table for i, table in enumerate(tables)], "I")
 
-    def data(self, data: bytes) -> int:
-        padding = bytes(-(self._size + len(data)) % DATA_ALIGNMENT)
+    def data(self, data: bytes, skew: int = 0) -> int:
+        """The bytes start `skew` past an aligned place, which is a multiple of four."""
+        padding = bytes(-(self._size + len(data) + skew) % DATA_ALIGNMENT)
         return self._prepend(_uint32.pack(len(data)) + data + padding)
 
     def string(self, text: str) -> int:
@@ -97,10 +112,10 @@ class Builder:
 
 @lru_cache(maxsize=256)
 def _vector(code: str, length: int) -> struct.Struct:
-    return struct.Struct(f"<I{length}{code}")
+    return struct.Struct(f"<I{length}{code}{-length * struct.calcsize(code) % 4}x")
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _string(text: str) -> bytes:
     data = text.encode()
     return _uint32.pack(len(data)) + data + bytes(4 - len(data) % 4)
@@ -175,9 +190,17 @@ class Table:
     def has(self, name: str) -> bool:
         return self._find(name) != 0
 
+    def stores_a_default(self) -> bool:
+        scalars = (item for item in self._layout.fields.items() if item[1].code != OFFSET)
+        return any(self.has(name) and self.scalar(name) == field.default for name, field in scalars)
+
     def numbers(self, name: str, code: str = "i") -> tuple[Any, ...] | None:
-        found = self._vector(name, 8 if code == "q" else 4)
+        found = self._vector(name, struct.calcsize(code))
         return found and struct.unpack_from(f"<{found[1]}{code}", self._file.data, found[0])
+
+    def span(self, name: str) -> tuple[int, int] | None:
+        """Where the elements of a vector start in the file, and how many there are."""
+        return self._vector(name, 0)
 
     def data(self, name: str) -> bytes | None:
         found = self._vector(name, 1)

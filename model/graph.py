@@ -64,6 +64,11 @@ class Tensor(NamedTuple):
     def size(self) -> int:
         return prod(self.shape)
 
+    @property
+    def any_rank(self) -> bool:
+        """Whether the rank is left open. Old files declare their scalars in this way too."""
+        return not (self.has_rank or self.shape) and self.data is None
+
     def array(self) -> Array:
         """A constant's value, read-only."""
         assert self.data is not None
@@ -72,7 +77,7 @@ class Tensor(NamedTuple):
     def admits(self, shape: Shape) -> bool:
         """Whether the declaration allows this shape at run time."""
         if self.signature is None:
-            return shape == self.shape
+            return shape == self.shape or self.any_rank
         return len(shape) == len(self.signature) and all(
             declared in (-1, size) for declared, size in zip(self.signature, shape, strict=True)
         )
@@ -86,6 +91,9 @@ class Operator(NamedTuple):
     outputs: tuple[int, ...]
     options: Options = {}  # noqa: RUF012 (a Mapping: never changed)
     version: int | None = None  # None: the version that the converter would write
+    table: str | None = None  # the schema's name of its options table, or "" for none; None: the converter's choice
+    custom_options: bytes | None = None
+    intermediates: tuple[int, ...] = ()
 
 
 class Graph(NamedTuple):

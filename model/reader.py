@@ -3,13 +3,14 @@
 import struct
 from collections.abc import Sequence
 from math import prod
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from .dtypes import NUMPY_TYPES
 from .errors import LimitError, MalformedModelError
-from .flatbuffer import OFFSET, File, Table
+from .flatbuffer import File, Table
 from .graph import Format, Graph, Model, Operator, Quantization, Signature, Tensor
 from .limits import MAX_FILE_BYTES, MAX_RANK
+from .options import read_options, usual_table
 from .schema import IDENTIFIERS, LAST_BYTE_CODE, schema
 from .wiring import check_wiring
 
@@ -74,12 +75,15 @@ class _Reader:
         return Model(graphs, self.schema.format, description, metadata, signatures, tuple(sorted(self.dropped)))
 
     def buffer(self, table: Table) -> bytes | None:
-        data, offset = table.data("data"), table.scalar("offset")
-        if not data and offset > 1:
-            size = table.scalar("size")
-            self.file.claim(offset, size, "a buffer stored after the flatbuffer")
-            return self.file.data[offset : offset + size]
-        return data
+        return table.data("data") or self.outside(table, "")
+
+    def outside(self, table: Table, prefix: str) -> bytes | None:
+        """The bytes that a table keeps after the flatbuffer, if it does."""
+        offset, size = table.scalar(prefix + "offset"), table.scalar(prefix + "size")
+        if offset <= 1:
+            return None
+        self.file.claim(offset, size, "a buffer stored after the flatbuffer")
+        return self.file.data[offset : offset + size]
 
     def code(self, table: Table) -> tuple[str, int]:
         old, new = table.scalar("deprecated_builtin_code"), table.scalar("builtin_code")
@@ -129,6 +133,8 @@ class _Reader:
             self.file.claim(0, needed if needed < len(data) else 0, "a buffer")
             data = data[:needed]
         quantization = self.quantization(parameters, index) if parameters else None
+        if table.has("variant_tensors") and table.data("variant_tensors"):
+            self.dropped.add("the element types of variant tensors")
         has_rank = bool(shape) or table.scalar("has_rank")
         return Tensor(dtype, shape, quantization, data, signature, table.string("name"), has_rank, oddity)
 
@@ -158,24 +164,13 @@ class _Reader:
 
     def operator(self, table: Table) -> Operator:
         name, version = _at(self.codes, table.scalar("opcode_index"), "operator code")
-        if table.numbers("intermediates") or (table.has("custom_options") and table.data("custom_options")):
-            self.dropped.add("custom options and intermediates of operators")
+        if table.numbers("mutating_variable_inputs", "?") or table.scalar("custom_options_format"):
+            self.dropped.add("the mutating_variable_inputs or custom_options_format of operators")
         inputs, outputs = table.numbers("inputs") or (), table.numbers("outputs") or ()
-        return Operator(name, inputs, outputs, self.options(table, name), version)
-
-    def options(self, table: Table, operator: str) -> dict[str, Any]:
-        """Every option by name. As in LiteRT, a missing table, or another operator's, means defaults."""
-        tag, layout = self.schema.options(operator) or (None, None)
-        if layout is None:
-            return {}
-        options = table.table("builtin_options", layout) if table.scalar("builtin_options_type") == tag else None
-        values: dict[str, Any] = {}
-        for name, field in layout.fields.items():
-            if field.code != OFFSET:
-                values[name] = options.scalar(name) if options else field.default
-            elif name in layout.vectors:
-                values[name] = options and options.numbers(name)
-        return values
+        stored, options = read_options(self.schema, table, name, self.dropped)
+        custom = self.outside(table, "large_custom_options_") or table.data("custom_options") or None
+        unusual = None if stored == usual_table(self.schema, name, options) else stored
+        return Operator(name, inputs, outputs, options, version, unusual, custom, table.numbers("intermediates") or ())
 
     def signature(self, table: Table) -> Signature:
         inputs, outputs = (

@@ -16,8 +16,12 @@ from .graph import Format
 IDENTIFIERS: dict[Format, bytes] = {"tflite": b"TFL3", "circle": b"CIR0"}
 MODEL_VERSIONS: dict[Format, int] = {"tflite": 3, "circle": 0}
 LAST_BYTE_CODE = 127  # in the old one-byte field, this code says "see the 32-bit field"
+OPTION_FIELDS = {"builtin_options": "BuiltinOptions", "builtin_options2": "BuiltinOptions2"}
 
-_COMMON_TABLES = ("Model", "Metadata", "SignatureDef", "Buffer", "OperatorCode", "SubGraph", "Operator", "Tensor")
+_COMMON_TABLES = (
+    "Model", "Metadata", "SignatureDef", "TensorMap", "Buffer", "OperatorCode", "SubGraph", "Operator", "Tensor",
+    "QuantizationParameters",
+)  # fmt: skip
 _STRUCT_CODES = {
     "Bool": "?", "Int8": "b", "Uint8": "B", "Int16": "h", "Uint16": "H", "Int32": "i", "Uint32": "I",
     "Int64": "q", "Uint64": "Q", "Float32": "f", "Float64": "d", "UOffsetTRelative": OFFSET,
@@ -46,20 +50,24 @@ class Schema(dict[str, Layout]):
         self.operator_codes = {name: code for code, name in self.operator_names.items()}
         self.dtype_names = {code: name.lower() for code, name in self._enumeration("TensorType").items()}
         self.dtype_codes = {name: code for code, name in self.dtype_names.items()}
-        self._option_tables = {
-            name.upper().removesuffix("OPTIONS"): (tag, name)
-            for tag, name in self._enumeration("BuiltinOptions").items()
+        # For each options table: the field of an operator that holds it, and the tag that names it there.
+        self.unions = {
+            table: (field, tag)
+            for field, union in OPTION_FIELDS.items()
+            for tag, table in self._enumeration(union).items()
+            if tag
         }
+        self.tagged = {place: table for table, place in self.unions.items()}
+        self._named_tables = {table.upper().removesuffix("OPTIONS"): table for table in self.unions}
         # Now, so that forked processes do not each learn them again.
         self.update((table, self._learn(table)) for table in _COMMON_TABLES)
 
     def __missing__(self, table: str) -> Layout:
         return self.setdefault(table, self._learn(table))
 
-    def options(self, operator: str) -> tuple[int, Layout] | None:
-        """The union tag and layout of the options table that is named after an operator."""
-        found = self._option_tables.get(operator.replace("_", ""))
-        return (found[0], self[found[1]]) if found else None
+    def own_table(self, operator: str) -> str:
+        """The options table that is named after an operator; empty if there is none."""
+        return self._named_tables.get(operator.replace("_", ""), "")
 
     def _bindings(self, name: str) -> ModuleType:
         if self.format == "tflite":
@@ -71,17 +79,23 @@ class Schema(dict[str, Layout]):
         return {code: member for member, code in members.items() if not member.startswith("_")}
 
     def _learn(self, table: str) -> Layout:
-        fields, vectors, recorder, prefix = {}, set(), _Recorder(), f"{table}Add"
+        fields, vectors, recorder, prefix = {}, {}, _Recorder(), f"{table}Add"
         bindings = vars(self._bindings(table))
         for camel in [name.removeprefix(prefix) for name in bindings if name.startswith(prefix)]:
             name = re.sub(r"(?<!^)(?=[A-Z])", "_", camel).lower()
             bindings[prefix + camel](recorder, 0)
             fields[name] = recorder.field
             if f"{table}Start{camel}Vector" in bindings:
-                vectors.add(name)
+                vectors[name] = _element_code(getattr(bindings[table], f"{camel}AsNumpy", None))
         if (self.format, table) == ("circle", "SubGraph"):
             fields["data_format"] = Field(5, "b", 0)  # gone from the bindings, but still set in old files
         return Layout(table, fields, vectors)
+
+
+def _element_code(accessor: Any) -> str:
+    """Only the code of a vector's accessor says what its elements are, by naming a type such as `Float32Flags`."""
+    types = (name.removesuffix("Flags") for name in (accessor.__code__.co_names if accessor else ()))
+    return next((_STRUCT_CODES[name] for name in types if name in _STRUCT_CODES), OFFSET)
 
 
 @cache

@@ -18,7 +18,8 @@ _ACCOUNTED = {
     "Tensor": "shape type buffer name quantization shape_signature has_rank "
     "is_variable sparsity external_buffer compression_type",
     "QuantizationParameters": "min max scale zero_point quantized_dimension details_type details",
-    "Operator": "opcode_index inputs outputs builtin_options_type builtin_options custom_options intermediates",
+    "Operator": "opcode_index inputs outputs builtin_options_type builtin_options custom_options intermediates "
+    "large_custom_options_offset large_custom_options_size",
     "OperatorCode": "deprecated_builtin_code builtin_code version",
     "Buffer": "data offset size",
     "Metadata": "name buffer",
@@ -94,9 +95,9 @@ class _Walk:
         return table
 
     def options(self, table: Table, operator: str) -> Iterator[str]:
-        tag, own = self.schema.options(operator) or (None, None)
-        if own is None or table.scalar("builtin_options_type") != tag:
-            own = Layout("options", {}, set())  # the reader takes another operator's table for no table
+        name = self.schema.own_table(operator)
+        is_own = name == self.schema.tagged.get(("builtin_options", table.scalar("builtin_options_type")))
+        own = self.schema[name] if is_own else Layout("options", {}, {})  # the reader keeps no other table's fields
         layout = _widened(own)
         options = table.table("builtin_options", layout)
         if options and any(options.has(name) for name in layout.fields if name not in own.fields):

@@ -66,7 +66,7 @@ def fit_inputs(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
                 f"input {position} is {array.dtype}{list(array.shape)}, "
                 f"but the model takes {tensor.dtype}{list(tensor.signature or tensor.shape)}"
             )
-        if tensor.signature:
+        if array.shape != tensor.shape:
             check_size(array.shape, array.itemsize, f"input {position}")
     return arrays
 

@@ -1,47 +1,85 @@
-"""Graphs to TFLite or Circle bytes."""
+"""Graphs to TFLite or Circle bytes: as TensorFlow's converter would write them, or in other encodings."""
 
-from typing import Any
+from collections.abc import Collection
 
+from .encoding import Encoding
 from .errors import UnsupportedModelError
-from .flatbuffer import OFFSET, Builder
-from .graph import Format, Graph, Model, Operator, Quantization, Signature, Tensor
+from .flatbuffer import DATA_ALIGNMENT, Builder
+from .graph import Format, Graph, Model, Operator, Signature, Tensor
+from .options import write_options
 from .schema import IDENTIFIERS, LAST_BYTE_CODE, MODEL_VERSIONS, schema
 from .versions import operator_version
 
+_IDENTITY = Graph((Tensor("float32", (1,), name="unchanged"),), (), (0,), (0,), "identity")
+_METADATA = (("min_runtime_version", b"2.20.0".ljust(16, b"\0")),)
+
 
 def write(graph: Graph, format: Format = "tflite") -> bytes:
-    """A file that holds one graph. It is written as given, so an invalid graph makes an invalid file."""
-    return write_model(Model((graph,), format))
+    """A file with one graph and its signature. It is written as given, so an invalid graph makes an invalid file."""
+    return encode(graph, format, ())
 
 
 def write_model(model: Model) -> bytes:
     """A file in `model.format`."""
-    return _Writer(model.format).model(model)
+    return _written(model, ())
+
+
+def encode(graph: Graph, format: Format, encoding: Collection[Encoding]) -> bytes:
+    """`write`, in these encodings as far as the graph gives occasion for them."""
+    inputs = tuple((f"input_{i}", index) for i, index in enumerate(graph.inputs) if index >= 0)
+    outputs = tuple((f"output_{i}", index) for i, index in enumerate(graph.outputs) if index >= 0)
+    model = Model(
+        (graph, _IDENTITY) if Encoding.SUBGRAPHS in encoding else (graph,),
+        format,
+        metadata=_METADATA if Encoding.METADATA in encoding else (),
+        signatures=() if Encoding.NO_SIGNATURE in encoding else (Signature("serving_default", 0, inputs, outputs),),
+    )
+    return _written(model, encoding)
+
+
+def _written(model: Model, encoding: Collection[Encoding]) -> bytes:
+    writer = _Writer(model.format, encoding, DATA_ALIGNMENT)
+    flatbuffer = writer.model(model)
+    if not writer.outside:
+        return flatbuffer
+    # Only now is it known where the flatbuffer ends, and so where the data after it lies.
+    return _Writer(model.format, encoding, len(flatbuffer)).model(model) + writer.outside
 
 
 class _Writer:
-    def __init__(self, format: Format) -> None:
-        self.schema = schema(format)
-        self.out = Builder()
-        self.buffers = [self.out.table(self.schema["Buffer"])]  # buffer 0 stands for "no data"
+    def __init__(self, format: Format, encoding: Collection[Encoding], end: int) -> None:
+        self.schema, self.encoding, self.end = schema(format), encoding, end
+        self.out = Builder(store_defaults=Encoding.STORED_DEFAULTS in encoding)
+        # All the tables without fields can be one.
+        self.empty = self.out.table(self.schema["Buffer"])
+        self.buffers = [self.empty]  # buffer 0 stands for "no data"
+        self.shared: dict[bytes, int] = {}
+        self.outside = bytearray()
         self.codes: dict[tuple[str, int], int] = {}
 
     def model(self, model: Model) -> bytes:
-        out = self.out
-        fields = {"subgraphs": out.tables([self.graph(graph) for graph in model.graphs])}
+        out, fields = self.out, {}
+        if Encoding.UNUSED_BUFFER in self.encoding:
+            self.buffer(data=out.data(b"unused"))
+        fields["subgraphs"] = out.tables([self.graph(graph) for graph in model.graphs])
         if model.metadata:
             fields["metadata"] = out.tables([self.metadata(*entry) for entry in model.metadata])
         if model.signatures:
             fields["signature_defs"] = out.tables([self.signature(entry) for entry in model.signatures])
+        # The spare code repeats another, since a runtime may refuse any code that it has no kernel for.
+        codes = [*self.codes, *([*self.codes][:1] if Encoding.UNUSED_CODE in self.encoding else ())]
         root = out.table(
             self.schema["Model"],
             version=MODEL_VERSIONS[model.format],
-            description=out.string(model.description),
-            operator_codes=out.tables([self.code(*code) for code in self.codes]),
+            description=self.string(model.description, Encoding.NO_DESCRIPTION),
+            operator_codes=out.tables([self.code(*code) for code in codes]),
             buffers=out.tables(self.buffers),
             **fields,
         )
         return out.finish(root, IDENTIFIERS[model.format])
+
+    def string(self, text: str, left_out_by: Encoding) -> int:
+        return 0 if left_out_by in self.encoding else self.out.string(text)
 
     def graph(self, graph: Graph) -> int:
         out = self.out
@@ -51,42 +89,67 @@ class _Writer:
             operators=out.tables([self.operator(operator, graph) for operator in graph.operators]),
             inputs=out.numbers(graph.inputs),
             outputs=out.numbers(graph.outputs),
-            name=out.string(graph.name),
+            name=self.string(graph.name, Encoding.NO_DESCRIPTION),
         )
 
     def tensor(self, tensor: Tensor) -> int:
-        out, fields = self.out, {}
-        if tensor.oddity or tensor.dtype not in self.schema.dtype_codes:
+        out, encoding = self.out, self.encoding
+        if tensor.oddity not in ("", "variable") or tensor.dtype not in self.schema.dtype_codes:
             raise UnsupportedModelError(
                 f"cannot write the {tensor.oddity or tensor.dtype} tensor {tensor.name!r} as {self.schema.format}"
             )
-        if tensor.quantization:
-            fields["quantization"] = self.quantization(tensor.quantization)
-        if tensor.signature is not None:
-            fields["shape_signature"] = out.numbers(tensor.signature)
         return out.table(
             self.schema["Tensor"],
-            shape=out.numbers(tensor.shape),
+            shape=0 if not tensor.shape and Encoding.NO_SHAPE_VECTOR in encoding else out.numbers(tensor.shape),
             type=self.schema.dtype_codes[tensor.dtype],
-            buffer=0 if tensor.data is None else self.buffer(tensor.data),
-            name=out.string(tensor.name),
-            has_rank=tensor.has_rank,
-            **fields,
+            buffer=self.buffer_of(tensor.data),
+            name=self.string(tensor.name, Encoding.NO_NAMES),
+            quantization=self.quantization(tensor),
+            is_variable=bool(tensor.oddity),
+            shape_signature=0 if tensor.signature is None else out.numbers(tensor.signature),
+            has_rank=tensor.has_rank and not (tensor.shape and Encoding.NO_RANK_FLAG in encoding),
         )
 
-    def buffer(self, data: bytes) -> int:
-        self.buffers.append(self.out.table(self.schema["Buffer"], data=self.out.data(data)))
+    def buffer_of(self, data: bytes | None) -> int:
+        if data is None:
+            return 0 if Encoding.BUFFER_ZERO in self.encoding else self.buffer()
+        if not data:
+            return self.buffer(data=0 if Encoding.NO_DATA_VECTOR in self.encoding else self.out.data(data))
+        if Encoding.SHARED_BUFFER in self.encoding:
+            return self.shared.get(data) or self.shared.setdefault(data, self.filled_buffer(data))
+        return self.filled_buffer(data)
+
+    def filled_buffer(self, data: bytes) -> int:
+        if Encoding.OUTSIDE not in self.encoding:
+            return self.buffer(data=self.out.data(data, skew=4 * (Encoding.UNALIGNED in self.encoding)))
+        offset = self.end + len(self.outside)
+        self.outside += data + bytes(-len(data) % DATA_ALIGNMENT)
+        return self.buffer(offset=offset, size=len(data))
+
+    def buffer(self, **fields: int) -> int:
+        self.buffers.append(self.out.table(self.schema["Buffer"], **fields) if fields else self.empty)
         return len(self.buffers) - 1
 
-    def quantization(self, quantization: Quantization) -> int:
-        ranges = {"min": quantization.minima, "max": quantization.maxima}
-        return self.out.table(
-            self.schema["QuantizationParameters"],
-            scale=self.out.numbers(quantization.scales, "f"),
-            zero_point=self.out.numbers(quantization.zero_points, "q"),
-            quantized_dimension=quantization.axis,
-            **{name: self.out.numbers(values, "f") for name, values in ranges.items() if values},
-        )
+    def quantization(self, tensor: Tensor) -> int:
+        """Even a tensor that is not quantized has the table."""
+        used, encoding, layout = tensor.quantization, self.encoding, self.schema["QuantizationParameters"]
+        if not used and not encoding:
+            return self.empty
+        if not used and Encoding.NO_QUANTIZATION_TABLE in encoding:
+            return 0
+        vectors: dict[str, tuple[float, ...]] = dict.fromkeys(("min", "max", "scale", "zero_point"), ())
+        if used:
+            vectors = {"min": used.minima, "max": used.maxima, "scale": used.scales, "zero_point": used.zero_points}
+        if Encoding.RANGES in encoding and not vectors["min"]:
+            vectors |= {"min": (-1.0,), "max": (1.0,)}
+        idle = Encoding.IDLE_AXIS in encoding and len(vectors["scale"]) == 1
+        fields = {
+            name: self.out.numbers(values, layout.vectors[name])
+            for name, values in vectors.items()
+            if values or Encoding.EMPTY_QUANTIZATION_VECTORS in encoding
+        }
+        axis = max(len(tensor.shape) - 1, 0) if idle else used.axis if used else 0
+        return self.out.table(layout, quantized_dimension=axis, **fields)
 
     def operator(self, operator: Operator, graph: Graph) -> int:
         out = self.out
@@ -96,35 +159,32 @@ class _Writer:
             opcode_index=self.codes.setdefault(code, len(self.codes)),
             inputs=out.numbers(operator.inputs),
             outputs=out.numbers(operator.outputs),
-            **self.options(operator),
+            custom_options=0 if operator.custom_options is None else out.data(operator.custom_options),
+            intermediates=out.numbers(operator.intermediates) if operator.intermediates else 0,
+            **write_options(self.schema, out, operator),
         )
 
-    def options(self, operator: Operator) -> dict[str, int]:
-        """The table is written even when it is all defaults: onert crashes without one."""
-        found = self.schema.options(operator.name)
-        fields: dict[str, Any] = {}
-        for name, value in operator.options.items():
-            if found is None or name not in found[1].fields:
-                raise UnsupportedModelError(f"{operator.name} has no option {name!r}")
-            if value is not None:
-                fields[name] = self.out.numbers(value) if found[1].fields[name].code == OFFSET else value
-        if found is None:
-            return {}
-        return {"builtin_options_type": found[0], "builtin_options": self.out.table(found[1], **fields)}
-
     def code(self, name: str, version: int) -> int:
-        code = self.schema.operator_codes.get(name)
-        if code is None:
+        builtin, custom, custom_code = name.partition(":")
+        code = self.schema.operator_codes.get(builtin)
+        if code is None or (custom and builtin != "CUSTOM"):
             raise UnsupportedModelError(f"{self.schema.format} has no builtin operator {name!r}")
+        old, new = min(code, LAST_BYTE_CODE), code
+        if Encoding.OLD_CODE_ONLY in self.encoding and code < LAST_BYTE_CODE:
+            new = 0
+        elif Encoding.NEW_CODE_ONLY in self.encoding and self.schema.format == "tflite":  # Circle needs the old one
+            old = 0
         return self.out.table(
             self.schema["OperatorCode"],
-            deprecated_builtin_code=min(code, LAST_BYTE_CODE),
-            builtin_code=code,
+            deprecated_builtin_code=old,
+            builtin_code=new,
+            custom_code=self.out.string(custom_code) if custom else 0,
             version=version,
         )
 
     def metadata(self, name: str, data: bytes) -> int:
-        return self.out.table(self.schema["Metadata"], name=self.out.string(name), buffer=self.buffer(data))
+        buffer = self.buffer(data=self.out.data(data))
+        return self.out.table(self.schema["Metadata"], name=self.out.string(name), buffer=buffer)
 
     def signature(self, signature: Signature) -> int:
         out, entry = self.out, self.schema["TensorMap"]

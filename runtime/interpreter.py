@@ -34,7 +34,7 @@ class Interpreter:
         self._plan: Plan | None = None
         self._arena: Arena | None = None
         declared = {index: graph.tensors[index].signature or graph.tensors[index].shape for index in graph.inputs}
-        if not any(-1 in shape for shape in declared.values()):
+        if not any(-1 in shape or graph.tensors[index].any_rank for index, shape in declared.items()):
             with suppress(NotFedYet):
                 self._configure(declared, {})
 

@@ -46,7 +46,7 @@ def blame(label: str, error: ModelError) -> ModelError:
 
 
 def _load_step(graph: Graph, position: int, kernels: Registry) -> Step:
-    name, inputs, outputs, options, _ = graph.operators[position]
+    name, inputs, outputs, options, *_ = graph.operators[position]
     label, tensors = f"operator {position} ({name})", graph.tensors
     try:
         kernel = kernels[name](

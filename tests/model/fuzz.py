@@ -86,8 +86,8 @@ def damage_tensor(r, tensor):
 def damage_operator(r, operator, indices):
     name = r.choice([operator.name] * 4 + [r.choice([*CALLS, "ADD"])])
     options = dict(operator.options) if name == operator.name else {}
-    if (found := schema("tflite").options(name)) and found[1].fields and r.random() < 0.6:
-        option, field = r.choice(list(found[1].fields.items()))
+    if (found := schema("tflite").own_table(name)) and schema("tflite")[found].fields and r.random() < 0.6:
+        option, field = r.choice(list(schema("tflite")[found].fields.items()))
         value = {"offset": edited(r, (1,), EDGES), "i": r.choice(EDGES)}.get(field.code, r.randint(0, 2))
         return operator._replace(name=name, options={**options, option: value})
     side = r.choice(["inputs", "inputs", "outputs"])

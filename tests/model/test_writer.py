@@ -22,6 +22,12 @@ from opsieve.model.graph import Signature
 
 from ..runtime.examples import CALLS, i32, ramp, single
 
+# As TensorFlow 2.22's converter has it.
+WITHOUT_TABLE = {
+    "BATCH_TO_SPACE_ND", "BROADCAST_TO", "DYNAMIC_UPDATE_SLICE", "GATHER_ND", "RESHAPE", "REVERSE_V2", "SLICE",
+    "SPACE_TO_BATCH_ND", "TILE", "TRANSPOSE",
+}  # fmt: skip
+
 
 def camel(name):
     first, *rest = name.split("_")
@@ -41,9 +47,12 @@ def test_every_operator_and_dtype(official, name):
         assert code.deprecatedBuiltinCode == min(code.builtinCode, 127)
         (theirs,) = subgraph.operators
         assert (tuple(theirs.inputs), tuple(theirs.outputs)) == (ours.inputs, ours.outputs)
-        assert type(theirs.builtinOptions).__name__.upper() == name.replace("_", "") + "OPTIONST"
+        if name in WITHOUT_TABLE and not any(value is not None for value in ours.options.values()):
+            assert (theirs.builtinOptionsType, theirs.builtinOptions) == (0, None)
+        else:
+            assert type(theirs.builtinOptions).__name__.upper() == name.replace("_", "") + "OPTIONST"
         for option, value in ours.options.items():
-            assert np.array_equal(getattr(theirs.builtinOptions, camel(option)), value)
+            assert value is None or np.array_equal(getattr(theirs.builtinOptions, camel(option)), value)
         for tensor, stored in zip(graph.tensors, subgraph.tensors, strict=True):
             assert stored.type == getattr(official["TensorType"], tensor.dtype.upper())
             assert tuple(stored.shape) == tensor.shape

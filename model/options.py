@@ -1,0 +1,95 @@
+"""An operator's options table: which one it has, and its fields of every type."""
+
+from typing import Any
+
+from .errors import UnsupportedModelError
+from .flatbuffer import OFFSET, Builder, Layout, Table
+from .graph import Operator, Options
+from .schema import OPTION_FIELDS, Schema, schema
+
+# The schema has a table for each of these, but TensorFlow's converter writes none.
+_WITHOUT_TABLE = frozenset({
+    "BATCH_TO_SPACE_ND", "BROADCAST_TO", "DYNAMIC_UPDATE_SLICE", "GATHER_ND", "RESHAPE", "REVERSE_V2", "SLICE",
+    "SPACE_TO_BATCH_ND", "TILE", "TRANSPOSE",
+})  # fmt: skip
+
+
+def converter_omits_table(operator: str, options: Options) -> bool:
+    return operator in _WITHOUT_TABLE and all(value is None for value in options.values())
+
+
+def own_table(operator: str) -> str:
+    return schema("tflite").own_table(operator)
+
+
+def is_own_table(operator: str, table: str) -> bool:
+    return table.upper() == operator.replace("_", "") + "OPTIONS"
+
+
+def usual_table(schema: Schema, operator: str, options: Options) -> str:
+    """The converter's choice; empty for none."""
+    return "" if converter_omits_table(operator, options) else schema.own_table(operator)
+
+
+def read_options(schema: Schema, operator: Table, name: str, dropped: set[str]) -> tuple[str, dict[str, Any]]:
+    """The name of the table that is stored, and every option by name.
+
+    As in LiteRT, a missing table, or another operator's, means the defaults of its own.
+    """
+    stored, table = "", None
+    for field in OPTION_FIELDS:
+        if not operator.has(field) or not (tag := operator.scalar(field + "_type")):
+            continue
+        if stored or (field, tag) not in schema.tagged:
+            dropped.add(f"an options table of {name}")
+        else:
+            stored = schema.tagged[field, tag]
+            table = operator.table(field, schema[stored])
+    own = schema.own_table(name) or stored
+    if table and own != stored and any(map(table.has, schema[stored].fields)):
+        dropped.add(f"options that {name} does not have")
+    return stored, _values(schema[own], table if own == stored else None) if own else {}
+
+
+def _values(layout: Layout, table: Table | None) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, field in layout.fields.items():
+        if field.code != OFFSET:
+            values[name] = table.scalar(name) if table else field.default
+        elif table is None or not table.has(name):
+            values[name] = None
+        elif name not in layout.vectors:
+            values[name] = table.string(name)
+        else:
+            values[name] = (
+                table.data(name) if layout.vectors[name] == "B" else table.numbers(name, layout.vectors[name])
+            )
+    return values
+
+
+def write_options(schema: Schema, out: Builder, operator: Operator) -> dict[str, int]:
+    """The fields of the operator's own table that lead to its options."""
+    stored = usual_table(schema, operator.name, operator.options) if operator.table is None else operator.table
+    if stored and stored not in schema.unions:
+        raise UnsupportedModelError(f"{schema.format} has no options table {stored!r}")
+    own = schema.own_table(operator.name) or stored
+    layout, fields = schema[own] if own else Layout("", {}, {}), {}
+    for name, value in operator.options.items():
+        if name not in layout.fields:
+            raise UnsupportedModelError(f"{operator.name} has no option {name!r}")
+        if own == stored and value is not None:
+            fields[name] = _written(out, layout, name, value)
+        elif value and value != layout.defaults[name]:
+            raise UnsupportedModelError(f"{operator.name} needs its own options table to hold {name}")
+    if not stored:
+        return {}
+    field, tag = schema.unions[stored]
+    return {field + "_type": tag, field: out.table(schema[stored], **fields)}
+
+
+def _written(out: Builder, layout: Layout, name: str, value: Any) -> Any:
+    if layout.fields[name].code != OFFSET:
+        return value
+    if name not in layout.vectors:
+        return out.string(value)
+    return out.data(bytes(value)) if layout.vectors[name] == "B" else out.numbers(value, layout.vectors[name])
