@@ -9,6 +9,7 @@ from ..model import Array, Case, Graph
 from ..oracle import Verdict, judge
 from .comparison import difference
 from .isolation import Answer, Request, Sandbox
+from .open_shapes import through_a_function, through_raw_files
 from .results import Kind
 
 
@@ -18,6 +19,7 @@ class Result:
     summary: str = ""
     message: str = ""
     received: list[list[Array]] = field(default_factory=list)
+    declined: bool = False  # it passed by refusing what lies beyond TFLite, which shows nothing about the kernel
 
     @property
     def kind(self) -> Kind | None:
@@ -31,7 +33,11 @@ class Result:
     @property
     def answered(self) -> bool:
         """Whether a valid model ran, rightly or not."""
-        return self.outcome == "passed" or self.outcome.startswith("wrong")
+        return self.is_right or self.outcome.startswith("wrong")
+
+    @property
+    def is_right(self) -> bool:
+        return self.outcome == "passed" and not self.declined
 
     @property
     def by_signal(self) -> bool:
@@ -55,6 +61,8 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
                 return Result(wrong.kind, _in_run(run, wrong.summary), message, outputs)
         if status == "malformed":
             return Result("wrong-dtype", _in_run(len(outputs), "its answer is not a list of arrays"), message, outputs)
+        if status == "refused" and verdict.beyond_tflite:
+            return Result("passed", f"it refused a model in which {verdict.beyond_tflite}", message, declined=True)
         if status == "refused":
             return Result(status, _in_run(len(outputs), "it refused a valid model"), message, outputs)
     elif verdict.status == "invalid" and status in ("ran", "malformed") and not _recovered(verdict, outputs):
@@ -153,7 +161,11 @@ class Subject:
         if fresh:
             self.sandbox.restart()
         answers = self.ask([trial.case for trial in trials], patient)
-        return [
-            assess(trial.verdict, answer, "output" if trial.case.output_gradients is None else "gradient")
-            for trial, answer in zip(trials, answers, strict=True)
-        ]
+        return list(map(self._assess, trials, answers))
+
+    def _assess(self, trial: Trial, answer: Answer | None) -> Result:
+        if answer and self.sandbox.info.protocol == "cmd":
+            answer = through_raw_files(trial.case, trial.verdict, answer)
+        elif answer and self.sandbox.info.protocol == "py":
+            answer = through_a_function(trial.case, answer)
+        return assess(trial.verdict, answer, "output" if trial.case.output_gradients is None else "gradient")

@@ -14,8 +14,10 @@ from ..model.graph import Shape
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
-from ..oracle.vocabulary import is_telling
+from ..oracle.vocabulary import closure, is_telling
+from ..strategies.assembly import steering_calls
 from ..strategies.draft import Draft, Port, settled
+from ..strategies.forms.applying import APPLIED_FORMS
 from ..strategies.recipe import Rewrite, room_for
 from .lifting import only
 from .moves import call_moves, renumbered, reshaped, retyped
@@ -33,8 +35,12 @@ def edits(draft: Draft, feature: str | None = None) -> list[Edit]:
         for step, call in enumerate(draft.calls)
         for move in call_moves(call.op, feature)
     ]
-    early = feature is None or len(draft.calls) > 1 or feature.startswith(("invoke.", "shape.", "data.repeated"))
-    return whole + each if early else each + whole
+    early = len(draft.calls) > 1 or (feature or "").startswith(("invoke.", "data.repeated"))
+    if feature == "options.none":
+        return [_fewer_forms, with_options_table]
+    if feature is None or feature in APPLIED_FORMS:
+        return [_fewer_forms, *whole, *each]
+    return [*whole, *each, _fewer_forms] if early else [*each, *whole, _fewer_forms]
 
 
 def neighbours(draft: Draft, feature: str | None = None) -> Iterator[Draft]:
@@ -43,7 +49,20 @@ def neighbours(draft: Draft, feature: str | None = None) -> Iterator[Draft]:
 
 
 def with_dtype(draft: Draft, dtype: str) -> Draft:
-    return replace(draft, calls=tuple(retyped(call, dtype) for call in draft.calls))
+    return _throughout(draft, lambda _, call: retyped(call, dtype))
+
+
+def with_options_table(draft: Draft) -> Iterator[Draft]:
+    if "options.added" not in draft.forms:
+        yield replace(draft, forms=draft.forms | {"options.added"})
+
+
+def _throughout(draft: Draft, edit: Callable[[int, Call], Call]) -> Draft:
+    """Edit the data of each call, unless it becomes a parameter."""
+    kept = steering_calls(draft.calls, draft.links)
+    return replace(
+        draft, calls=tuple(call if step in kept else edit(step, call) for step, call in enumerate(draft.calls))
+    )
 
 
 def telling_features(draft: Draft) -> frozenset[str]:
@@ -51,11 +70,20 @@ def telling_features(draft: Draft) -> frozenset[str]:
     return frozenset(filter(is_telling, draft.features.union(*draft.call_features)))
 
 
+def _fewer_forms(draft: Draft) -> Iterator[Draft]:
+    """Without each form, and those that need it; and first without any."""
+    if len(draft.forms) > 1:
+        yield replace(draft, forms=frozenset())
+    for form in sorted(draft.forms):
+        yield replace(draft, forms=frozenset(other for other in draft.forms if form not in closure([other])))
+
+
 def _fewer_invocations(draft: Draft) -> Iterator[Draft]:
     if draft.repeat != "once":
         yield replace(draft, repeat="once")
     if draft.second:
         yield replace(draft, repeat="new-data")
+        yield replace(draft, repeat="once", forms=draft.forms | {"shape.dynamic"})
         yield replace(draft, repeat="once", calls=tuple(ruling.call for ruling in draft.second))
     if draft.repeat == "resized":
         yield replace(draft, repeat="new-params")
@@ -81,7 +109,7 @@ def _fewer_calls(draft: Draft) -> Iterator[Draft]:
 
 def _plain_throughout(draft: Draft) -> Iterator[Draft]:
     yield with_dtype(draft, "float32")
-    yield replace(draft, calls=tuple(renumbered(call, 20 * step) for step, call in enumerate(draft.calls)))
+    yield _throughout(draft, lambda step, call: renumbered(call, 20 * step))
 
 
 def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:

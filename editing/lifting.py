@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 
 from ..model import Case, Graph
 from ..oracle.call import Call
 from ..oracle.evaluation import trace
+from ..oracle.registry import SPECS
 from ..oracle.verdict import Verdict
 from ..strategies.draft import Draft, Port, Repeat, settled
+from ..strategies.forms.applying import APPLIED_FORMS
 
 
 def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
@@ -17,9 +20,10 @@ def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
     for step, (position, call) in enumerate(calls.items()):
         operator = graph.operators[position]
         for i, (index, operand) in enumerate(zip(operator.inputs, call.operands, strict=False)):
+            is_data = SPECS[call.op].input(i).role == "data"
             if index in ports:
                 links[Port(step, "operand", i)] = ports[index]
-            elif not operand.constant:
+            elif is_data and not operand.constant:  # a parameter that is shared is a form
                 ports[index] = Port(step, "operand", i)
         ports.update((index, Port(step, "output", i)) for i, index in enumerate(operator.outputs))
     others = (operator for position, operator in enumerate(graph.operators) if position not in calls)
@@ -40,14 +44,18 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
         repeat for repeat in ("resized", "new-params") if f"invoke.twice.{repeat}" in verdict.features
     ]
     repeats.append("new-data" if len(case.feeds) > 1 else "once")
+    forms = verdict.features.intersection(APPLIED_FORMS)
+    # A second invocation may bring open sizes of its own.
+    is_varied = len(repeats) > 1 and "shape.dynamic.placeholder" not in forms
+    choices = dict.fromkeys([forms - {"shape.dynamic"}, forms] if is_varied else [forms])
     for feed in case.feeds:
         rulings = trace(case.graph, feed).rulings
         if faults := [ruling.call for ruling in rulings if ruling.status != "valid"]:
             yield Draft((faults[0],))
         elif rulings and verdict.status == "valid":
             draft = linked(case.graph, {position: ruling.call for position, ruling in enumerate(rulings)})
-            for repeat in repeats:
-                repeated = replace(draft, repeat=repeat, backward=case.output_gradients is not None)
+            for repeat, chosen in product(repeats, choices):
+                repeated = replace(draft, repeat=repeat, backward=case.output_gradients is not None, forms=chosen)
                 if repeated.is_sound:
                     yield repeated
 

@@ -1,11 +1,12 @@
 """The features of a whole case: those of its call, or how its calls are connected; and how it is invoked."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ..model import Case, Graph, Operator
+from .forms import graph_forms, operator_forms
 from .registry import SPECS
 from .ruling import Ruling
 from .spec import Meaning
@@ -31,8 +32,8 @@ CHAIN_RULE = Meaning(
     "graph.compose",
     "A graph gives what its operators give one after another, however they are fused, cancelled or planned.",
     {
-        "chain.fan-out": "A tensor is read more than once.",
-        "chain.exposed": "A tensor that an operator reads is also a graph output.",
+        "chain.fan-out": "A data tensor is read more than once.",
+        "chain.exposed": "A result that an operator reads is also a graph output.",
         "chain.refused-alone": "The backend refuses one of the operators on its own, but not in this graph.",
     }
     | {name: text for name, (_, _, text) in PAIRS.items()}
@@ -52,11 +53,18 @@ INVOKE_RULE = Meaning(
 )
 
 
-def case_features(case: Case, first_rulings: Iterable[Ruling]) -> list[str]:
-    """Each feature, once for each place that has it. `first_rulings` are the first operator's, in each invocation."""
-    operators = case.graph.operators
-    own = call_features(operators[0], first_rulings) if len(operators) == 1 else _chain_features(case.graph)
-    return own + invocation_features(case)
+def case_features(case: Case, rulings: Sequence[Ruling], later: Iterable[Ruling]) -> list[str]:
+    """Each feature, once for each place that has it.
+
+    `rulings` are those of the first invocation, and `later` the first operator's in the others.
+    """
+    graph = case.graph
+    found = (
+        call_features(graph.operators[0], (*rulings, *later)) if len(graph.operators) == 1 else _chain_features(graph)
+    )
+    for operator, ruling in zip(graph.operators, rulings, strict=False):
+        found += operator_forms(graph, operator, ruling)
+    return found + graph_forms(case) + invocation_features(case)
 
 
 def call_features(operator: Operator, rulings: Iterable[Ruling]) -> list[str]:
@@ -68,19 +76,25 @@ def call_features(operator: Operator, rulings: Iterable[Ruling]) -> list[str]:
 
 def _chain_features(graph: Graph) -> list[str]:
     makers = {index: operator.name for operator in graph.operators for index in operator.outputs}
-    reads = [(index, operator.name) for operator in graph.operators for index in operator.inputs]
+    reads = [
+        (index, operator.name)
+        for operator in graph.operators
+        for position, index in enumerate(operator.inputs)
+        if SPECS[operator.name].input(position).role == "data"
+    ]
     found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]
-    found += (f"dtype.{graph.tensors[index].dtype}" for index in graph.outputs[:1])
+    found += (
+        f"dtype.{graph.tensors[index].dtype}" for operator in graph.operators[-1:] for index in operator.outputs[:1]
+    )
     found += (
         "params.runtime"
         for operator in graph.operators
         for position, index in enumerate(operator.inputs)
-        if index in graph.inputs and SPECS[operator.name].input(position).role == "parameter"
+        if (index in graph.inputs or index in makers) and SPECS[operator.name].input(position).role == "parameter"
     )
     for index, reader in reads:
-        if index in graph.outputs:
-            found.append("chain.exposed")
         if maker := makers.get(index):
+            found += ["chain.exposed"] * (index in graph.outputs)
             found += (f"chain.from.{maker.lower()}", f"chain.into.{reader.lower()}")
             found += (name for name, (first, second, _) in PAIRS.items() if maker in first and reader in second)
     return found

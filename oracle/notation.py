@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model import Graph, Quantization
+from ..model import Graph, Quantization, Tensor
 from ..model.dtypes import is_float
 from ..model.graph import Array, Shape
 from .call import Call
@@ -27,6 +27,12 @@ def element_text(element: np.generic) -> str:
     """A float always looks like one: ml_dtypes alone would write -0.0 as `-0`."""
     text = str(element)
     return f"{text}.0" if is_float(element.dtype) and text.lstrip("-").isdigit() else text
+
+
+def declared_text(tensor: Tensor) -> str:
+    """As the file declares it; `float32[*]` has any rank."""
+    text = type_text(tensor.dtype, tensor.signature or tensor.shape, tensor.quantization)
+    return text.replace("[]", "[*]") if tensor.any_rank else text
 
 
 def value_text(value: Array, shown: int = 2 * _SHOWN) -> str:
@@ -90,13 +96,20 @@ def expression(trace: Trace) -> str:
 
 
 def declarations(trace: Trace) -> list[str]:
-    """A line for each data tensor, `x: float32[2] = [1.0, 2.0]`, and for each parameter that is not int32 constant."""
+    """A line for each data tensor, `x: float32[2] = [1.0, 2.0]`, and for each parameter that is not int32 constant.
+
+    A result has one if its stored shape is not the real one.
+    """
     graph, names, lines = trace.graph, tensor_names(trace.graph), []
     computed = {index for operator in graph.operators for index in operator.outputs}
     for index in sorted(trace.values.keys() & names.keys() - computed):
         tensor, fed, is_data = graph.tensors[index], index in graph.inputs, names[index].rstrip("0123456789") == "x"
         if is_data or fed or tensor.dtype != "int32":
             note = " (constant)" if is_data and not fed else " (fed at run time)" if fed and not is_data else ""
-            declared = type_text(tensor.dtype, tensor.signature or tensor.shape, tensor.quantization)
+            declared = declared_text(tensor)
             lines.append(f"{names[index]}: {declared} = {value_text(trace.values[index])}{note}")
+    for operator, ruling in zip(graph.operators, trace.rulings, strict=False):
+        for index, output in zip(operator.outputs, ruling.outputs or (), strict=False):
+            if ruling.status == "valid" and (tensor := graph.tensors[index]).shape != output.shape:
+                lines.append(f"{names[index]}: {declared_text(tensor)}, stored as {list(tensor.shape)}")
     return lines if len(lines) <= _SHOWN else [*lines[: _SHOWN // 2], f"... and {len(lines) - _SHOWN // 2} more"]

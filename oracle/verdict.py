@@ -1,10 +1,13 @@
 """The oracle's word on a whole case."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..model import Array, Case
 from ..model.wiring import fit_inputs
+from .definitions import beyond_tflite, is_defined
 from .evaluation import Trace, back_propagate, check_scope, trace
+from .forms import HANDMADE
 from .graph_features import case_features
 from .ruling import Status
 
@@ -20,6 +23,18 @@ class Verdict:
     # Of a single operator, its features; of a chain, those of the connections.
     features: frozenset[str]
     _case: Case = field(repr=False)
+
+    @cached_property
+    def beyond_tflite(self) -> str:
+        """Of a valid case: why a runtime may refuse it and still implement TFLite. Empty if it may not."""
+        rulings = first_trace(self).rulings if self.status == "valid" else ()
+        return next(filter(None, (beyond_tflite(ruling.call) for ruling in rulings)), "")
+
+    @cached_property
+    def convertible(self) -> bool:
+        """Whether a converter could write the model: TFLite defines its calls, and it has no form that none writes."""
+        is_usual = self.status == "valid" and self.features.isdisjoint(HANDMADE)
+        return is_usual and all(is_defined(ruling.call) for ruling in first_trace(self).rulings)
 
 
 def judge(case: Case) -> Verdict:
@@ -38,7 +53,7 @@ def judge_trusted(case: Case) -> Verdict:
     expected = [each for each in outputs if each is not None] if all(each is not None for each in outputs) else None
     if case.output_gradients is not None:
         expected = None if fault else [back_propagate(traces[0], case.output_gradients)]
-    features = frozenset(case_features(case, (each.rulings[0] for each in traces)))
+    features = frozenset(case_features(case, traces[0].rulings, (each.rulings[0] for each in traces[1:])))
     if fault is None:
         return Verdict("valid", "", "", expected, features, case)
     detail = fault.notes.breaches.get(fault.rule, "")

@@ -4,24 +4,27 @@ from collections.abc import Iterable
 from functools import cache
 
 from .common_checks import GENERAL_RULES
+from .forms import FORM_RULES, OCCASIONAL
 from .graph_features import CHAIN_RULE, INVOKE_RULE
 from .registry import SPECS
 from .spec import Rule
 from .traits import MAX_NAMED_RANK, STEPS, TRAIT_RULES
 
-COMMON_RULES: tuple[Rule, ...] = (*TRAIT_RULES, INVOKE_RULE, CHAIN_RULE, *GENERAL_RULES)
+COMMON_RULES: tuple[Rule, ...] = (*TRAIT_RULES, INVOKE_RULE, CHAIN_RULE, *FORM_RULES, *GENERAL_RULES)
 RULES: dict[str, Rule] = {
     rule.name: rule for rule in (*COMMON_RULES, *(rule for spec in SPECS.values() for rule in spec.rules))
 }
-FEATURES: dict[str, Rule] = {name: rule for rule in RULES.values() for name in rule.features}
+FEATURES: dict[str, Rule] = {str(name): rule for rule in RULES.values() for name in rule.features}
 
 _CIRCUMSTANCES = (
     "rank.", "size.", "count.", "params.above-", "axis.not-", "output.scalar", "data.awkward.", "fill.awkward.",
     "chain.from.", "chain.into.", *(name for spec in SPECS.values() for name in spec.circumstances),
 )  # fmt: skip
-_IMPLIES = {"invoke.twice.resized": ("shape.dynamic",)} | {
-    name: implied for spec in SPECS.values() for name, implied in spec.implies.items()
-}
+_IMPLIES = {
+    "invoke.twice.resized": ("shape.dynamic",),
+    "options.omitted": ("options.none",),
+    "params.computed": ("params.runtime",),
+} | {name: implied for spec in SPECS.values() for name, implied in spec.implies.items()}
 
 
 def is_circumstance(feature: str) -> bool:
@@ -31,9 +34,16 @@ def is_circumstance(feature: str) -> bool:
 
 @cache
 def is_label(feature: str) -> bool:
-    """Even the plainest case has a dtype and a rank, and is unquantized. These can only be exchanged for others."""
+    """Even the plainest case has a dtype and a rank, is unquantized, and may have no options table.
+
+    These can only be exchanged for others.
+    """
     family, _, rest = feature.partition(".")
-    return family in ("dtype", "unquantized") or (family == "rank" and rest.isdigit() and rest != "0")
+    return (
+        feature == "options.none"
+        or family in ("dtype", "unquantized")
+        or (family == "rank" and rest.isdigit() and rest != "0")
+    )
 
 
 @cache
@@ -78,7 +88,7 @@ def rule_for(op: str, features: Iterable[str]) -> Rule:
 def reachable(op: str) -> tuple[str, ...]:
     """The features that the `valid` suite is to reach for an operator."""
     spec = SPECS[op]
-    never = {"invoke.unrepeatable", f"rank.above-{spec.ranks[-1]}", *spec.never}
+    never = {"invoke.unrepeatable", f"rank.above-{spec.ranks[-1]}", *spec.never, *OCCASIONAL}
     never |= {f"rank.{rank}" for rank in range(MAX_NAMED_RANK + 1) if rank not in spec.ranks}
     never |= {f"index.{dtype}" for dtype in ("int8", "int16", "int64") if dtype not in spec.index_types}
     if not spec.index_types:
@@ -87,5 +97,5 @@ def reachable(op: str) -> tuple[str, ...]:
         never.add("count.above-1")
     if spec.inputs[-1].arity != "many":
         never.add("data.repeated")
-    names = [name for rule in (*spec.rules, *TRAIT_RULES, INVOKE_RULE) for name in rule.features]
+    names = [str(name) for rule in (*spec.rules, *TRAIT_RULES, INVOKE_RULE, *FORM_RULES) for name in rule.features]
     return tuple(name for name in names if never.isdisjoint(closure([name])))

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..model import Graph, Model, ModelError, Operator, Tensor
+from ..model import Graph, Model, ModelError, Operator
 from ..model.conversion import signature_faults
 from ..model.dtypes import NUMPY_TYPES
 from ..model.graph import ABSENT
-from ..oracle.notation import call_text, type_text, value_text
+from ..oracle.notation import call_text, declared_text, value_text
 from ..oracle.registry import SPECS
 from ..oracle.survey import Opinion, survey
 from ..runtime import Interpreter, Plan
@@ -98,13 +98,9 @@ def _tensors(screen: Screen, heading: str, graph: Graph) -> None:
         remarks += [tensor.oddity, "constant" * (tensor.data is not None and not value)]
         remarks.append(tensor.name and _quoted(tensor.name))
         screen.line(
-            f"  t{index:<{digits}}  {_declared(tensor)}{value and f' = {value}'}",
+            f"  t{index:<{digits}}  {declared_text(tensor)}{value and f' = {value}'}",
             (f"  # {', '.join(filter(None, remarks))}" if any(remarks) else "", "dim"),
         )
-
-
-def _declared(tensor: Tensor) -> str:
-    return type_text(tensor.dtype, tensor.signature or tensor.shape, tensor.quantization)
 
 
 def _value(graph: Graph, index: int) -> str:

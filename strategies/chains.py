@@ -9,7 +9,9 @@ from ..oracle.call import Call, Operand
 from ..oracle.graph_features import PAIRS
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling, examine
+from .computed_parameters import with_computed_parameter
 from .draft import Draft, Port
+from .forms.drawing import with_forms
 from .maker import Maker, Scope, Unfit
 from .pairs import FOLLOWERS, plain_steps
 from .source import Source
@@ -46,13 +48,16 @@ def draw_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Dra
     if all(call.op != op for call in chain.calls) and not chain.extend(op):
         chain.start(op)
     for _ in range(_ATTEMPTS):
-        if len(chain.calls) < length:
+        if len(chain.calls) < length and not (source.chance(10) and chain.repeat()):
             chain.extend(source.pick(ops))
     if len(chain.calls) < 2:  # nothing takes what `op` gives, so it reads the same input twice
         chain.add(chain.calls[0])
     read = sorted({port for port in chain.links.values() if port.side == "output"})
     exposed = frozenset(port for port in read if source.chance(18))
-    return with_repeat(source, Draft(tuple(chain.calls), chain.links, exposed))
+    draft = Draft(tuple(chain.calls), chain.links, exposed)
+    if len(draft.calls) < MAX_OPERATORS and scope.fed_parameters and "int32" in scope.dtypes and source.chance(10):
+        draft = with_computed_parameter(source, draft, ops)
+    return with_forms(source, with_repeat(source, draft))
 
 
 def draw_backward(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
@@ -60,7 +65,7 @@ def draw_backward(source: Source, op: str, ops: Sequence[str], scope: Scope) -> 
     # Sums of float16 would round.
     scope = scope._replace(dtypes=("float32", "float64"))
     if source.chance(20):
-        return replace(draw_chain(source, op, ops, scope), repeat="once", backward=True)
+        return replace(draw_chain(source, op, ops, scope), repeat="once", backward=True, forms=frozenset())
     call = draw_call(Maker(source, scope), op)
     fed = [x._replace(constant=False) if i == SPECS[op].data_index else x for i, x in enumerate(call.operands)]
     return Draft((call.with_operands(fed),), backward=True)
@@ -88,6 +93,12 @@ class _Chain:
         with suppress(Unfit):
             return self.add_if_modest(self.sharing(draw_call(self.maker, op, data)))
         return False
+
+    def repeat(self) -> bool:
+        """The last call again, with the same parameters: on its own result, or else on the same data."""
+        call = self.calls[-1]
+        onwards = call.with_operand(SPECS[call.op].data_index, self.newest[0])
+        return self.add_if_modest(onwards) or self.add_if_modest(call)
 
     def follow(self, pair: str, op: str) -> bool:
         follower = FOLLOWERS.get(pair)

@@ -1,29 +1,24 @@
 """A case in the form that is easy to edit: calls, how they are linked, and how they are invoked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
-from ..model import Array, Case, Graph, LimitError, Operator, Tensor
+from ..model import Case, LimitError
 from ..model.dtypes import FLOATS
 from ..oracle.call import Call, Operand
+from ..oracle.forms import graph_forms, operator_forms
 from ..oracle.graph_features import call_features, case_features, invocation_features
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling, examine
 from ..oracle.verdict import Verdict, judge_trusted
+from .assembly import Assembly, output_gradients
+from .assembly import Port as Port
+from .forms.applying import in_forms
 from .repeats import second_calls
-from .values import other_values, plain
 
 Repeat: TypeAlias = Literal["once", "new-data", "new-params", "resized"]
-
-
-class Port(NamedTuple):
-    """An operand or an output of one of the calls."""
-
-    call: int
-    side: Literal["operand", "output"]
-    position: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +29,11 @@ class Draft:
     repeat: Repeat = "once"  # the second invocation follows from the first, so it shrinks along with it
     backward: bool = False  # a test of gradients
     twin: "Draft | None" = None  # of an invalid draft: the valid one from which it is one edit away
+    forms: frozenset[str] = frozenset()  # in which its case differs from what the converter would write
 
     def with_call(self, index: int, call: Call) -> "Draft":
         calls = (*self.calls[:index], call, *self.calls[index + 1 :])
-        return Draft(calls, self.links, self.exposed, self.repeat, self.backward)
+        return Draft(calls, self.links, self.exposed, self.repeat, self.backward, None, self.forms)
 
     @cached_property
     def rulings(self) -> list[Ruling] | None:
@@ -65,7 +61,8 @@ class Draft:
     @cached_property
     def notes(self) -> list[str]:
         """The features, once for each place that has them."""
-        return case_features(self.case, self._invocations if len(self.calls) == 1 else ())
+        assert self.rulings is not None
+        return case_features(self.case, self.rulings, self._invocations[1:] if len(self.calls) == 1 else ())
 
     @cached_property
     def features(self) -> frozenset[str]:
@@ -77,13 +74,15 @@ class Draft:
         assert self.rulings is not None
         if len(self.calls) == 1:
             return [self.features]
-        shared = invocation_features(self.case)
-        steps = zip(self.case.graph.operators, self.rulings, self.second or self.rulings, strict=True)
-        return [frozenset(call_features(operator, rulings) + shared) for operator, *rulings in steps]
+        graph, shared = self.case.graph, invocation_features(self.case) + graph_forms(self.case)
+        return [
+            frozenset(call_features(operator, rulings) + operator_forms(graph, operator, rulings[0]) + shared)
+            for operator, *rulings in zip(graph.operators, self.rulings, self.second or self.rulings, strict=True)
+        ]
 
     @cached_property
     def verdict(self) -> Verdict:
-        if len(self.calls) > 1 or self.backward or self.calls[0].declared is not None:
+        if len(self.calls) > 1 or self.backward or self.forms or self.calls[0].declared is not None:
             return judge_trusted(self.case)
         # The common case, whose rulings are in hand already.
         return Verdict("valid", "", "", [ruling.values() for ruling in self._invocations], self.features, self.case)
@@ -96,14 +95,16 @@ class Draft:
             return self.rulings
         graph, call = self.case.graph, (self.second or self.rulings)[0].call
         fed = dict(zip(graph.inputs, self.case.feeds[1], strict=True))
-        pairs = zip(graph.operators[0].inputs, call.operands, strict=True)
+        pairs = zip(graph.operators[0].inputs, call.operands, strict=False)
         operands = [Operand(fed[index], False, x.quantization) if index in fed else x for index, x in pairs]
         return [*self.rulings, examine(call.with_operands(operands))]
 
     @cached_property
     def case(self) -> Case:
         assert self.rulings is not None
-        return _Assembly(self, self.rulings, self.second or self.rulings).case()
+        second = None if self.repeat == "once" else self.second or self.rulings
+        case = in_forms(Assembly(self.links, self.rulings, second).case(self.exposed), self.forms)
+        return replace(case, output_gradients=output_gradients(case.graph)) if self.backward else case
 
     def _flow(self, calls: Sequence[Call]) -> list[Ruling] | None:
         rulings: list[Ruling] = []
@@ -143,76 +144,6 @@ def _same_operator(first: Ruling, second: Ruling) -> bool:
         and (not x.constant or spec.input(i).role == "data" or x.value.tobytes() == y.value.tobytes())
         for i, (x, y) in enumerate(zip(a.operands, b.operands, strict=True))
     )
-
-
-class _Assembly:
-    """Turns a draft into a graph and its feeds."""
-
-    def __init__(self, draft: Draft, first: list[Ruling], second: list[Ruling]) -> None:
-        self.draft = draft
-        self.tensors: list[Tensor] = []
-        self.indices: dict[Port, int] = {}
-        self.feeds: dict[int, tuple[Array, Array | None]] = {}
-        self.operators = [self.operator(i, *pair) for i, pair in enumerate(zip(first, second, strict=True))]
-
-    def operator(self, position: int, first: Ruling, second: Ruling) -> Operator:
-        call = first.call
-        inputs = tuple(self.operands(position, call, second.call))
-        declared = call.declared if call.declared is not None else first.tensors()
-        if second is not first:
-            declared = tuple(_spanning(a, b.shape) for a, b in zip(declared, second.tensors(), strict=True))
-        outputs = tuple(self.add(Port(position, "output", i), tensor) for i, tensor in enumerate(declared))
-        return Operator(call.op, inputs, outputs, call.options)
-
-    def operands(self, position: int, first: Call, second: Call) -> Iterator[int]:
-        spec, twice = SPECS[first.op], self.draft.repeat != "once"
-        for i, (operand, later) in enumerate(zip(first.operands, second.operands, strict=True)):
-            port = Port(position, "operand", i)
-            if port in self.draft.links:
-                self.indices[port] = self.indices[self.draft.links[port]]
-            elif operand.constant:
-                self.add(port, Tensor.constant(operand.value, operand.quantization))
-            else:
-                tensor = Tensor(operand.dtype, operand.shape, operand.quantization)
-                again = (
-                    later.value if spec.input(i).role == "parameter" else other_values(later.value) if twice else None
-                )
-                self.feeds[self.add(port, _spanning(tensor, later.shape))] = operand.value, again
-            yield self.indices[port]
-
-    def add(self, port: Port, tensor: Tensor) -> int:
-        self.indices[port] = len(self.tensors)
-        self.tensors.append(tensor)
-        return self.indices[port]
-
-    def case(self) -> Case:
-        draft, read = self.draft, {index for operator in self.operators for index in operator.inputs}
-        outputs = tuple(
-            index
-            for port, index in self.indices.items()
-            if port.side == "output" and (index not in read or port in draft.exposed)
-        )
-        graph = Graph(tuple(self.tensors), tuple(self.operators), tuple(self.feeds), outputs)
-        feeds = [tuple(first for first, _ in self.feeds.values())]
-        if draft.repeat != "once":
-            feeds.append(tuple(again for _, again in self.feeds.values() if again is not None))
-        return Case(graph, tuple(feeds), _output_gradients(graph) if draft.backward else None)
-
-
-def _spanning(tensor: Tensor, other_shape: tuple[int, ...]) -> Tensor:
-    if other_shape == tensor.shape:
-        return tensor
-    return tensor._replace(signature=tuple(a if a == b else -1 for a, b in zip(tensor.shape, other_shape, strict=True)))
-
-
-def _output_gradients(graph: Graph) -> tuple[Array, ...]:
-    """Small whole numbers, so that their sums are exact in any order."""
-    arrays, start = [], 0
-    for index in graph.outputs:
-        tensor = graph.tensors[index]
-        arrays.append(plain("int8", tensor.shape, start).astype(tensor.dtype))
-        start += tensor.size
-    return tuple(arrays)
 
 
 def settled(draft: Draft) -> Draft:

@@ -26,4 +26,4 @@ def size_key(draft: Draft) -> tuple[int, ...]:
                     oddities += (used.scale != 1) + min(abs(used.zero_point), 2)
         numbers += sum(2 * abs(n) + (n < 0) for n in call.options.values() if type(n) is int)
         elements += sum(prod(output.shape) // 16 for output in ruling.outputs or ())
-    return len(draft.calls), elements, axes, len(draft.links) + len(draft.exposed), oddities, numbers
+    return len(draft.calls), elements, axes, len(draft.links) + len(draft.exposed) + len(draft.forms), oddities, numbers

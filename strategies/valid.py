@@ -5,6 +5,7 @@ from dataclasses import replace
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from .draft import Draft, Port, Repeat
+from .forms.drawing import with_forms
 from .maker import Maker, Scope
 from .registry import RECIPES
 from .shape import draw_shape
@@ -23,16 +24,15 @@ def draw_call(maker: Maker, op: str, data: Operand | None = None) -> Call:
 
 def draw_valid(source: Source, op: str, scope: Scope) -> Draft:
     call = draw_call(Maker(source, scope), op)
-    return with_repeat(source, Draft((call,), _repeated_input(source, call)))
+    return with_forms(source, with_repeat(source, Draft((call,), _repeated_input(source, call))))
 
 
 def _repeated_input(source: Source, call: Call) -> dict[Port, Port]:
-    """Where an operator takes any number of inputs, the first is sometimes given again."""
-    first, *others = call.operands
-    if SPECS[call.op].inputs[-1].arity != "many":
-        return {}
-    alike = [i for i, x in enumerate(others, 1) if (x.shape, x[1:]) == (first.shape, first[1:])]
-    return {Port(0, "operand", source.pick(alike)): Port(0, "operand", 0)} if alike and source.chance(8) else {}
+    """Where an operator takes several data inputs, the first is sometimes given again."""
+    first, *others = SPECS[call.op].indices(call, "data")
+    x = call.operands[first]
+    alike = [i for i in others if (call.operands[i].shape, call.operands[i][1:]) == (x.shape, x[1:])]
+    return {Port(0, "operand", source.pick(alike)): Port(0, "operand", first)} if alike and source.chance(8) else {}
 
 
 def with_repeat(source: Source, draft: Draft) -> Draft:

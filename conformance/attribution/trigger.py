@@ -9,7 +9,8 @@ from ...oracle.vocabulary import closure, essentials, is_telling
 # What a runtime may fairly leave out: types, ranks, counts, empty tensors, and what is not known until run time.
 LIMIT_FEATURES = (
     "dtype.", "index.", "quantized", "unquantized", "rank.", "count.", "input.empty", "output.empty", "params.runtime",
-    "fill.runtime", "shape.dynamic", "invoke.twice.resized", "invoke.twice.new-params",
+    "fill.runtime", "shape.dynamic", "invoke.twice.resized", "invoke.twice.new-params", "params.computed",
+    "shape.unknown-rank", "buffer.outside", "file.subgraphs",
 )  # fmt: skip
 
 

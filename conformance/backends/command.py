@@ -54,6 +54,7 @@ def describe_exit(code: int) -> str:
 
 class Command(Backend):
     reinvokes = False
+    _protocol = "cmd"
 
     def __init__(self, command: str, format: Format) -> None:
         self.format = format

@@ -29,6 +29,8 @@ def split_target(target: str) -> tuple[str, str]:
 
 
 class Function(Backend):
+    _protocol = "py"
+
     def __init__(self, target: str, format: Format) -> None:
         source, name = split_target(target)
         module = _import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)

@@ -41,6 +41,7 @@ class _Session:
         self._inputs = native.InputIndices().tolist()
         self._outputs = native.OutputIndices().tolist()
         self._shapes = [tuple(native.TensorSize(index, 0).tolist()) for index in self._inputs]
+        self._any_rank = {index for index, shape in zip(self._inputs, self._shapes, strict=True) if not shape}
         self._allocated = False
 
     def invoke(self, inputs: Sequence[Array]) -> list[Array]:
@@ -65,7 +66,9 @@ class _Session:
     def _resize(self, shapes: list[tuple[int, ...]]) -> None:
         for index, old, new in zip(self._inputs, self._shapes, shapes, strict=True):
             if old != new:
-                self._native.ResizeInputTensor(index, np.array(new, np.int32), True)
+                # A strict resize changes only the sizes that are marked -1, and so no tensor of unknown rank.
+                strict = index not in self._any_rank
+                self._native.ResizeInputTensor(index, np.array(new, np.int32), strict)
         self._shapes, self._allocated = shapes, False
 
     def _allocate(self) -> None:

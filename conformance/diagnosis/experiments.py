@@ -42,7 +42,7 @@ class Experiments:
 
     def record(self, draft: Draft, result: Result) -> None:
         place = _place(Site.of_draft(draft))
-        if result.outcome == "passed":
+        if result.is_right:
             self.passed[place].add(draft.features)
         if result.answered:
             self.answered[place].add(draft.features)
@@ -100,6 +100,8 @@ class Experiments:
                 result = self.run(draft, failing.fresh)
                 if like.turned_down and result.answered:
                     break
+                if result.declined:
+                    return None
                 if result.outcome != "passed":
                     return self._is_same(draft, result, failing) or None
             return False

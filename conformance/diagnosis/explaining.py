@@ -13,6 +13,7 @@ from ...oracle.index_map import FILL
 from ...oracle.notation import expression, tensor_names, type_text, value_text
 from ...oracle.registry import SPECS
 from ...oracle.verdict import first_trace
+from ...oracle.vocabulary import essentials
 from ...strategies.draft import Draft
 from ..attribution.trigger import Trigger
 from ..comparison import differing, place
@@ -29,7 +30,7 @@ def boundary(draft: Draft, trigger: Trigger, run: Runner) -> str:
     ]
     candidates.sort(key=lambda pair: (trigger.matches(pair[0].features), len(pair[0].features ^ draft.features)))
     for other, changes in islice((pair for pair in candidates if pair[1]), _MAX_RUNS):
-        if run([other])[0].outcome == "passed":
+        if run([other])[0].is_right:
             text = expression(first_trace(other.verdict))
             changed = text != expression(first_trace(draft.verdict))
             notated = len(other.calls) > 1 or SPECS[other.calls[0].op].notation
@@ -43,6 +44,8 @@ def _changes(old: Draft, new: Draft) -> list[str]:
     if len(old.calls) != len(new.calls):
         return ["fewer operators"]
     found = [] if old.repeat == new.repeat else ["one invocation" if new.repeat == "once" else "the same shapes twice"]
+    lost = essentials(old.features - new.features) if old.forms != new.forms else ()
+    found += ("an options table" if form == "options.none" else f"no {form}" for form in lost)
     if (old.links, old.exposed) != (new.links, new.exposed):
         found.append("no shared tensor" if old.links != new.links else "the intermediate not an output")
     for before, after in zip(old.calls, new.calls, strict=True):

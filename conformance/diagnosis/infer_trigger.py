@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 
-from ...editing.edits import neighbours, telling_features, with_dtype
+from ...editing.edits import neighbours, telling_features, with_dtype, with_options_table
 from ...editing.lifting import invocations
 from ...editing.moves import quantized, retyped, with_axis, with_index_type
 from ...model.dtypes import DTYPES, QUANTIZABLE
+from ...oracle.forms import FORMS
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label
 from ...strategies.draft import Draft
@@ -31,7 +32,7 @@ def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
             return Trigger.of(needed)  # what is refused alone gets through here
         return _of_invocations(plainest, needed, probe)
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
-    unquantized = _unquantized(draft, dtypes, probe)
+    labels = _unquantized(draft, dtypes, probe), _without_table(draft, probe)
     passes = experiments.contrary(Site.of_draft(draft), refusal=refusal)
     # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
     limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}
@@ -40,12 +41,12 @@ def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
     shown = {feature for feature in essentials(needed) if _is_shown_needed(feature, needed, dtypes, passes)}
     telling = {feature for feature in essentials(needed) if not is_circumstance(feature)}
     if not telling and not dtypes:
-        return Trigger.of(shown or needed, ranks, unquantized)
+        return Trigger.of(shown or needed, ranks, *labels)
     if refusal and not dtypes and not ranks and [name[:6] for name in shown | telling] == ["index."]:
         return Trigger.of((), _index_types(draft, probe))
     if is_limit and telling - shown >= _EMPTIES:
-        return Trigger.of(shown | telling - _EMPTIES, dtypes, ranks, unquantized, _EMPTIES)
-    return Trigger.of(shown | telling, dtypes, ranks, unquantized)
+        return Trigger.of(shown | telling - _EMPTIES, dtypes, ranks, *labels, _EMPTIES)
+    return Trigger.of(shown | telling, dtypes, ranks, *labels)
 
 
 def _inherent(draft: Draft) -> frozenset[str]:
@@ -60,15 +61,13 @@ def _inherent(draft: Draft) -> frozenset[str]:
 def _of_invocations(plainest: Failing, needed: set[str], probe: Probe) -> Trigger:
     """What was kept from the first invocation is the bug; the rest only makes it show."""
     draft = plainest.draft
-    kept = {f for f in needed if f.startswith(("invoke.", "shape.", "params.runtime", "index."))}
+    kept = {f for f in needed if f.startswith(("invoke.", "shape.", "params.runtime", "index.")) or f in FORMS}
     other = replace(draft, repeat="resized" if draft.repeat == "new-params" else "new-params")
     if other.is_sound and probe(other):
         kept &= other.features
-    if "shape.dynamic" not in kept:
-        return Trigger.of(kept)
-    if not plainest.result.received:  # it never got to the second invocation, so the open sizes are what it cannot bear
+    if "shape.dynamic" in kept and not plainest.result.received:  # it never got to the second invocation
         return Trigger.of(feature for feature in kept if not feature.startswith("invoke."))
-    return Trigger.of(kept - {"invoke.twice"})  # only a second invocation leaves sizes open, so that says nothing more
+    return Trigger.of(kept)
 
 
 def _is_shown_needed(feature: str, needed: set[str], dtypes: set[str] | None, passes: set[frozenset[str]]) -> bool:
@@ -137,6 +136,13 @@ def _unquantized(draft: Draft, dtypes: set[str] | None, probe: Probe) -> set[str
     variants = (draft.with_call(0, quantized(retyped(draft.calls[0], dtype))) for dtype in types)
     answers = {probe(other) for other in variants if other.is_sound}
     return {"unquantized"} if False in answers and True not in answers else None
+
+
+def _without_table(draft: Draft, probe: Probe) -> set[str] | None:
+    """The term `options.none`, if the case passes with the table that the converter leaves out."""
+    if "options.none" not in draft.features or "options.omitted" in draft.features:
+        return None
+    return {"options.none"} if False in map(probe, with_options_table(draft)) else None
 
 
 def _index_types(draft: Draft, probe: Probe) -> set[str]:

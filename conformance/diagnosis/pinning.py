@@ -31,7 +31,7 @@ def choose_pins(run: Runner, drafts: Sequence[Draft], count: int, *, refused: bo
     return {
         draft.case.digest(): Pin(draft.case, message_lines(result.message) if refused else None)
         for draft, result in zip(chosen, run(chosen, fresh=bool(chosen)), strict=True)
-        if result.outcome == ("refused" if refused else "passed")
+        if (result.outcome == "refused" if refused else result.is_right)
     }
 
 

@@ -43,7 +43,8 @@ class Triage:
         if site.suite != "invalid":
             self.experiments.record(draft, result)
         if result.outcome == "passed":
-            self._note_pass(draft)
+            if result.is_right:
+                self._note_pass(draft)
             return "passed"
         unsupported = result.outcome == "unsupported" or self._is_excused_by_limit(draft, result)
         if site.suite == "invalid" and not unsupported:
@@ -149,7 +150,7 @@ class Triage:
         steps, refused, count = set[int](), set[int](), len(chain.calls)
         alone = {position: single for position, single in enumerate(singles(chain)) if single.is_sound}
         for (position, single), own in zip(alone.items(), self.experiments.run_all([*alone.values()]), strict=True):
-            if own.turned_down and not result.turned_down:
+            if (own.turned_down or own.declined) and not result.turned_down:
                 refused.add(position % count)
             elif own.outcome != "passed":  # a wrong answer can do anything to the operators that read it
                 steps.add(position % count)

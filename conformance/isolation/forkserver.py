@@ -62,6 +62,7 @@ def _info(spec: str, backend: Backend) -> BackendInfo:
         gradients=callable(getattr(backend, "gradients", None)),
         checks_models=bool(backend.checks_models),
         profile=None if backend.profile is None else os.fspath(backend.profile),
+        protocol=getattr(backend, "_protocol", ""),
     )
 
 

@@ -28,3 +28,4 @@ class BackendInfo(NamedTuple):
     gradients: bool
     checks_models: bool
     profile: str | None
+    protocol: str = ""  # "py" or "cmd", for a user's function or program

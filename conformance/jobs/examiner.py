@@ -23,7 +23,7 @@ class Examiner:
         spared = [other for draft in drafts if (other := self._spared(draft))]
         for draft, result in zip(spared, self.subject.run(spared), strict=True):
             self.count(self.settle(draft, beside_twin(result, self._twin(draft.twin)) if draft.twin else result))
-            self.result.valid_passed |= result.outcome == "passed" and not draft.twin
+            self.result.valid_passed |= result.is_right and not draft.twin
 
     def settle(self, draft: Draft, result: Result) -> Standing:
         if result.turned_down and not self.result.excuse:
@@ -42,7 +42,7 @@ class Examiner:
             if result.outcome not in ("passed", "unsupported"):  # an invalid case may have corrupted the worker
                 (result,) = self.subject.run([twin], fresh=True)
             self._twins[twin] = result
-            self.result.valid_passed |= result.outcome == "passed"
+            self.result.valid_passed |= result.is_right
         return self._twins[twin]
 
     def _spared(self, draft: Draft) -> Draft | None:

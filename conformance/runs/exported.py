@@ -14,6 +14,7 @@ from ..diagnosis.triage import Standing, standing_of
 from ..errors import UsageError
 from ..isolation import Answer, Status
 from ..judging import PASSED, Result, assess, beside_twin, subject, suite_of
+from ..open_shapes import through_raw_files
 from ..results import Finding, Item, Outcome, Report, in_order
 from ..settings import DEFAULT_PROFILE, Settings
 from ..storage.cases import StoredCase, load_case
@@ -101,6 +102,7 @@ def _written_back(folder: Path, stored: StoredCase) -> Answer | None:
     if not (folder / "output_0").exists():
         return None
     try:
-        return Answer("ran", [read_raw_outputs(folder / "output_", stored.case.graph)])
+        outputs = read_raw_outputs(folder / "output_", stored.case.graph)
     except MalformedOutputError as error:
         return Answer("malformed", [], str(error))
+    return through_raw_files(stored.case, stored.verdict, Answer("ran", [outputs]))

@@ -5,6 +5,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from ...model import Array, Model, ModelError
+from ...model.dtypes import is_float
 from ...model.schema import IDENTIFIERS
 from ...model.wiring import check_tensor
 from ..errors import BackendError
@@ -24,9 +25,7 @@ def observe(data: bytes, model: Model, wanted: list[int], timeout: float) -> dic
         for index in graph.inputs:
             check_tensor(graph.tensors[index], index)
         # Zeros are the likeliest to be valid as indices or counts.
-        inputs = [
-            x if x.dtype.kind == "f" or x.max(initial=0) <= 1 else np.zeros_like(x) for x in made_up_inputs(graph)
-        ]
+        inputs = [x if is_float(x.dtype) or x.max(initial=0) <= 1 else np.zeros_like(x) for x in made_up_inputs(graph)]
         with Sandbox("litert", timeout=6 * timeout) as sandbox:
             (answer,) = sandbox.ask([Request(_with_outputs(data, wanted), [inputs])])
     except (ModelError, BackendError) as error:

@@ -1,0 +1,99 @@
+"""Turning a draft's calls and links into a graph and its feeds."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import Literal, NamedTuple
+
+from ..model import Array, Case, Graph, Operator, Tensor
+from ..model.graph import Options, Shape
+from ..oracle.call import Call
+from ..oracle.registry import SPECS
+from ..oracle.ruling import Ruling
+from .values import other_values, plain
+
+
+class Port(NamedTuple):
+    """An operand or an output of one of the calls."""
+
+    call: int
+    side: Literal["operand", "output"]
+    position: int
+
+
+class Assembly:
+    """`second` has the rulings of the second invocation, if there is one. They may be the first's."""
+
+    def __init__(self, links: Mapping[Port, Port], first: list[Ruling], second: list[Ruling] | None) -> None:
+        self.links, self.twice = links, second is not None
+        self.steering = steering_calls([ruling.call for ruling in first], links)
+        self.tensors: list[Tensor] = []
+        self.indices: dict[Port, int] = {}
+        self.feeds: dict[int, tuple[Array, Array]] = {}
+        self.operators = [self.operator(i, *pair) for i, pair in enumerate(zip(first, second or first, strict=True))]
+
+    def operator(self, position: int, first: Ruling, second: Ruling) -> Operator:
+        call = first.call
+        inputs = tuple(self.operands(position, call, second.call))
+        declared = call.declared if call.declared is not None else first.tensors()
+        if second is not first:
+            declared = tuple(_spanning(a, b.shape) for a, b in zip(declared, second.tensors(), strict=True))
+        outputs = tuple(self.add(Port(position, "output", i), tensor) for i, tensor in enumerate(declared))
+        return Operator(call.op, inputs, outputs, _as_converted(call.options))
+
+    def operands(self, position: int, first: Call, second: Call) -> Iterator[int]:
+        spec, varies = SPECS[first.op], self.twice and position not in self.steering
+        for i, (operand, later) in enumerate(zip(first.operands, second.operands, strict=True)):
+            port = Port(position, "operand", i)
+            if port in self.links:
+                self.indices[port] = self.indices[self.links[port]]
+            elif operand.constant:
+                self.add(port, Tensor.constant(operand.value, operand.quantization))
+            else:
+                tensor = Tensor(operand.dtype, operand.shape, operand.quantization)
+                again = other_values(later.value) if varies and spec.input(i).role != "parameter" else later.value
+                self.feeds[self.add(port, _spanning(tensor, later.shape))] = operand.value, again
+            yield self.indices[port]
+
+    def add(self, port: Port, tensor: Tensor) -> int:
+        self.indices[port] = len(self.tensors)
+        self.tensors.append(tensor)
+        return self.indices[port]
+
+    def case(self, exposed: Set[Port]) -> Case:
+        read = {index for operator in self.operators for index in operator.inputs}
+        outputs = tuple(
+            index
+            for port, index in self.indices.items()
+            if port.side == "output" and (index not in read or port in exposed)
+        )
+        graph = Graph(tuple(self.tensors), tuple(self.operators), tuple(self.feeds), outputs)
+        return Case(graph, tuple(tuple(pair[run] for pair in self.feeds.values()) for run in range(1 + self.twice)))
+
+
+def steering_calls(calls: Sequence[Call], links: Mapping[Port, Port]) -> set[int]:
+    """Those whose data ends up as a parameter, so that other data would make another call, or an invalid one."""
+    found: set[int] = set()
+    for operand, source in sorted(links.items(), reverse=True):
+        if operand.call in found or SPECS[calls[operand.call].op].input(operand.position).role == "parameter":
+            found.add(source.call)
+    return found
+
+
+def _as_converted(options: Options) -> Options:
+    """The converter stores SQUEEZE's axes even where there are none."""
+    return {"squeeze_dims": ()} if options.get("squeeze_dims", ()) is None else options
+
+
+def _spanning(tensor: Tensor, other_shape: Shape) -> Tensor:
+    if other_shape == tensor.shape:
+        return tensor
+    return tensor._replace(signature=tuple(a if a == b else -1 for a, b in zip(tensor.shape, other_shape, strict=True)))
+
+
+def output_gradients(graph: Graph) -> tuple[Array, ...]:
+    """Small whole numbers, so that their sums are exact in any order."""
+    arrays, start = [], 0
+    for index in graph.outputs:
+        tensor = graph.tensors[index]
+        arrays.append(plain("int8", tensor.shape, start).astype(tensor.dtype))
+        start += tensor.size
+    return tuple(arrays)

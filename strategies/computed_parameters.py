@@ -1,0 +1,45 @@
+"""Parameters that another operator computes, as the shape of a RESHAPE is in models of any batch size."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..oracle.call import Call, Operand
+from ..oracle.registry import SPECS
+from .draft import Draft, Port
+from .source import Source
+
+_MAX_ROWS = 6
+
+
+def with_computed_parameter(source: Source, chain: Draft, ops: Sequence[str]) -> Draft:
+    """The chain after one more call, which gives one of its parameters; unchanged if none of `ops` can."""
+    choices = [
+        (Port(step + 1, "operand", i), maker)
+        for step, call in enumerate(chain.calls)
+        for i in SPECS[call.op].indices(call, "parameter")
+        for maker in _makers(call.operands[i])
+        if maker.op in ops
+    ]
+    if not choices:
+        return chain
+    reader, maker = source.pick(choices)
+
+    def later(port: Port) -> Port:
+        return port._replace(call=port.call + 1)
+
+    links = {later(operand): later(origin) for operand, origin in chain.links.items()}
+    return Draft((maker, *chain.calls), links | {reader: Port(0, "output", 0)}, frozenset(map(later, chain.exposed)))
+
+
+def _makers(parameter: Operand) -> Iterator[Call]:
+    """Calls that give this value. Only their first input is fed, as only the batch size is unknown."""
+    value = parameter.value
+    if parameter.dtype != "int32" or not value.size:
+        return
+    yield Call("RESHAPE", (Operand(value.ravel()), Operand(np.array(value.shape, np.int32), True)), {"new_shape": None})
+    if value.ndim and len(value) <= _MAX_ROWS:
+        rows = tuple(Operand(np.asarray(row), constant=i > 0) for i, row in enumerate(value))
+        yield Call("PACK", rows, {"values_count": len(rows), "axis": 0})
+        joined = tuple(row._replace(value=row.value[np.newaxis]) for row in rows)
+        yield Call("CONCATENATION", joined, {"axis": 0, "fused_activation_function": 0})

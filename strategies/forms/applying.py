@@ -1,0 +1,216 @@
+"""Giving a case another form: the same operators on the same values, wired or written in another way.
+
+A form that a case gives no occasion for leaves it as it is. `oracle/forms.py` says what each means, and finds it.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+from ...model import Case, Graph, Operator, Tensor
+from ...model.encoding import Encoding
+from ...model.graph import ABSENT
+from ...model.options import converter_omits_table, own_table
+from ...model.versions import operator_version
+from ...model.writer import encode
+from ...oracle.forms import parameter_reads, tensor_kinds
+from ...oracle.registry import SPECS
+from ..values import plain
+
+Reform = Callable[[Case], Case]
+
+_STEMS = ("input", "constant", "result")
+
+
+def in_forms(case: Case, forms: Collection[str] = ()) -> Case:
+    """The case as TensorFlow's converter would write it, but for these forms."""
+    if not forms:
+        return _arranged(case, backwards=False)
+    for name, reform in _BEFORE_ARRANGING.items():
+        case = reform(case) if name in forms else case
+    case = _arranged(case, "order.tensors" in forms)
+    for name, reform in _AFTER_ARRANGING.items():
+        case = reform(case) if name in forms else case
+    encoding = [each for each in Encoding if each in forms]
+    return Case(case.graph, case.feeds, files={"tflite": encode(case.graph, "tflite", encoding)}) if encoding else case
+
+
+def _with(case: Case, **fields: Any) -> Case:
+    return Case(case.graph._replace(**fields), case.feeds)
+
+
+def _renumbered(graph: Graph, tensors: Sequence[Tensor], numbers: Mapping[int, int]) -> Graph:
+    def moved(indices: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple([numbers.get(index, ABSENT) for index in indices])
+
+    operators = [each._replace(inputs=moved(each.inputs), outputs=moved(each.outputs)) for each in graph.operators]
+    return Graph(tuple(tensors), tuple(operators), moved(graph.inputs), moved(graph.outputs), "main")
+
+
+def _arranged(case: Case, backwards: bool) -> Case:
+    """Inputs first, then constants, then results, each with a name of its own."""
+    graph, kinds = case.graph, tensor_kinds(case.graph)
+    order = sorted(range(len(kinds)), key=kinds.__getitem__, reverse=backwards)
+    tensors = [graph.tensors[old]._replace(name=f"{_STEMS[kinds[old]]}_{new}") for new, old in enumerate(order)]
+    return Case(_renumbered(graph, tensors, {old: new for new, old in enumerate(order)}), case.feeds)
+
+
+def _shared_parameters(case: Case) -> Case:
+    graph, fed = case.graph, dict(zip(case.graph.inputs, zip(*case.feeds, strict=True), strict=True))
+    firsts: dict[object, int] = {}
+    same = {
+        index: firsts.setdefault((graph.tensors[index], *(x.tobytes() for x in fed.get(index, ()))), index)
+        for index in parameter_reads(graph.operators)
+        if index in fed or graph.tensors[index].data is not None
+    }
+    kept = [index for index in range(len(graph.tensors)) if same.get(index, index) == index]
+    numbers = {index: kept.index(same.get(index, index)) for index in range(len(graph.tensors))}
+    inputs = tuple(index for index in graph.inputs if index in kept)
+    shared = _renumbered(graph._replace(inputs=inputs), [graph.tensors[index] for index in kept], numbers)
+    return Case(shared, tuple(tuple(fed[index][run] for index in inputs) for run in range(len(case.feeds))))
+
+
+def _unread_outputs(case: Case) -> Case:
+    """Every second one from the first, so that a kernel which skips it goes wrong in the next."""
+    return _with(case, outputs=case.graph.outputs[1::2] or case.graph.outputs)
+
+
+def _spare(graph: Graph) -> Tensor:
+    like = graph.tensors[graph.operators[-1].outputs[0]]
+    return Tensor(like.dtype, (2,), like.quantization)
+
+
+def _unused_tensor(case: Case) -> Case:
+    return _with(case, tensors=(*case.graph.tensors, _spare(case.graph)))
+
+
+def _unread_input(case: Case) -> Case:
+    graph, spare = case.graph, _spare(case.graph)
+    graph = graph._replace(tensors=(*graph.tensors, spare), inputs=(*graph.inputs, len(graph.tensors)))
+    return Case(graph, tuple((*feed, plain(spare.dtype, spare.shape, 90)) for feed in case.feeds))
+
+
+def _constant_output(case: Case) -> Case:
+    graph, spare = case.graph, _spare(case.graph)
+    constant = Tensor.constant(plain(spare.dtype, spare.shape, 70), spare.quantization)
+    return _with(case, tensors=(*graph.tensors, constant), outputs=(*graph.outputs, len(graph.tensors)))
+
+
+def _fed_data(graph: Graph) -> list[int]:
+    read = {index for operator in graph.operators for index in operator.inputs} - {*parameter_reads(graph.operators)}
+    return [index for index in graph.inputs if index in read]
+
+
+def _results(graph: Graph) -> list[int]:
+    return [index for operator in graph.operators for index in operator.outputs]
+
+
+def _tensors(choose: Callable[[Graph], Collection[int]], change: Callable[[Tensor], Tensor]) -> Reform:
+    def reform(case: Case) -> Case:
+        chosen = set(choose(case.graph))
+        return _with(case, tensors=tuple(change(t) if i in chosen else t for i, t in enumerate(case.graph.tensors)))
+
+    return reform
+
+
+def _all(graph: Graph) -> range:
+    return range(len(graph.tensors))
+
+
+def _dynamic(case: Case) -> Case:
+    """As a model of any batch size is, when it is run on a batch of one."""
+
+    def open_at_one(tensor: Tensor) -> Tensor:
+        signature = tuple(-1 if size == 1 else size for size in tensor.signature or tensor.shape)
+        return tensor._replace(signature=signature) if -1 in signature else tensor
+
+    return _tensors(_results, _open_sizes)(_tensors(_fed_data, open_at_one)(case))
+
+
+def _open_sizes(tensor: Tensor) -> Tensor:
+    return tensor._replace(signature=(-1,) * len(tensor.shape) or None)
+
+
+def _placeholder(tensor: Tensor) -> Tensor:
+    return _open_sizes(tensor)._replace(shape=(1,) * len(tensor.shape))
+
+
+def _unknown_rank(tensor: Tensor) -> Tensor:
+    return tensor._replace(shape=(), signature=None, has_rank=False) if tensor.shape else tensor
+
+
+def _fixed_signature(tensor: Tensor) -> Tensor:
+    return tensor._replace(signature=tensor.signature or tensor.shape or None) if tensor.data is None else tensor
+
+
+def _operators(change: Callable[[Operator, Graph], Operator]) -> Reform:
+    return lambda case: _with(case, operators=tuple(change(each, case.graph) for each in case.graph.operators))
+
+
+def _left_out_input(operator: Operator, _: Graph) -> Operator:
+    listed = SPECS[operator.name].inputs
+    lacks = listed[-1].arity == "optional" and len(operator.inputs) < len(listed)
+    return operator._replace(inputs=(*operator.inputs, ABSENT)) if lacks else operator
+
+
+def _table(usually_none: bool, name: Callable[[str], str]) -> Reform:
+    """Another table, or none, for the operators whose options are all defaults."""
+
+    def change(operator: Operator, _: Graph) -> Operator:
+        defaults = SPECS[operator.name].options
+        is_default = not any(operator.options.values()) and operator.options.get("new_shape") is None
+        if is_default and converter_omits_table(operator.name, defaults) == usually_none:
+            return operator._replace(table=name(operator.name), options=defaults)
+        return operator
+
+    return _operators(change)
+
+
+def _no_vector(operator: Operator, _: Graph) -> Operator:
+    return operator._replace(options={"squeeze_dims": None}) if operator.options.get("squeeze_dims") == () else operator
+
+
+def _first_version(operator: Operator, _: Graph) -> Operator:
+    return operator._replace(version=2 if operator.name == "BROADCAST_TO" else 1)
+
+
+def _version_for_int8(operator: Operator, graph: Graph) -> Operator:
+    """It is one that every runtime with the operator knows."""
+    as_int8 = graph._replace(tensors=tuple(tensor._replace(dtype="int8") for tensor in graph.tensors))
+    return operator._replace(version=max(operator_version(operator, each) for each in (graph, as_int8)))
+
+
+# In the order in which they are applied. A form comes after the one that its name extends, which it needs.
+_BEFORE_ARRANGING: dict[str, Reform] = {
+    "params.shared": _shared_parameters,
+    "output.unread": _unread_outputs,
+    "order.outputs": lambda case: _with(case, outputs=case.graph.outputs[::-1]),
+    "output.repeated": lambda case: _with(case, outputs=(*case.graph.outputs, case.graph.outputs[0])),
+    "output.is-input": lambda case: _with(case, outputs=(*case.graph.outputs, *_fed_data(case.graph)[:1])),
+    "output.constant": _constant_output,
+    "input.unread": _unread_input,
+    "tensor.unused": _unused_tensor,
+    "input.left-out": _operators(_left_out_input),
+    "shape.fixed-signature": _tensors(_all, _fixed_signature),
+    Encoding.NO_RANK_FLAG: _tensors(_all, lambda tensor: tensor._replace(has_rank=bool(tensor.shape))),
+    "shape.dynamic": _dynamic,
+    "shape.dynamic.placeholder": _tensors(_results, _placeholder),
+    "shape.dynamic.placeholder.input": _tensors(_fed_data, _placeholder),
+    "shape.unknown-rank": _tensors(_results, _unknown_rank),
+    "shape.unknown-rank.input": _tensors(_fed_data, _unknown_rank),
+    "options.no-vector": _operators(_no_vector),
+    "options.added": _table(True, own_table),
+    "options.omitted": _table(False, lambda _: ""),
+    "options.omitted.foreign": _table(False, lambda _: "AbsOptions"),
+    "version.higher": _operators(_version_for_int8),
+    "version.lower": _operators(_first_version),
+}
+_AFTER_ARRANGING: dict[str, Reform] = {
+    "order.inputs": lambda case: Case(
+        case.graph._replace(inputs=case.graph.inputs[::-1]), tuple(feed[::-1] for feed in case.feeds)
+    ),
+    "names.repeated": _tensors(_all, lambda tensor: tensor._replace(name="tensor")),
+    "names.empty": _tensors(_all, lambda tensor: tensor._replace(name="")),
+}
+APPLIED_FORMS: tuple[str, ...] = tuple(
+    dict.fromkeys(map(str, (*_BEFORE_ARRANGING, "order.tensors", *_AFTER_ARRANGING, *Encoding)))
+)
