@@ -14,10 +14,10 @@ from ..model.graph import Shape
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
-from ..oracle.vocabulary import closure, is_telling
+from ..oracle.vocabulary import is_telling
 from ..strategies.assembly import steering_calls
 from ..strategies.draft import Draft, Port, settled
-from ..strategies.forms.applying import APPLIED_FORMS
+from ..strategies.forms.applying import APPLIED_FORMS, without_form
 from ..strategies.recipe import Rewrite, room_for
 from .lifting import only
 from .moves import call_moves, renumbered, reshaped, retyped
@@ -71,11 +71,11 @@ def telling_features(draft: Draft) -> frozenset[str]:
 
 
 def _fewer_forms(draft: Draft) -> Iterator[Draft]:
-    """Without each form, and those that need it; and first without any."""
+    """First without any form, then without each."""
     if len(draft.forms) > 1:
         yield replace(draft, forms=frozenset())
     for form in sorted(draft.forms):
-        yield replace(draft, forms=frozenset(other for other in draft.forms if form not in closure([other])))
+        yield replace(draft, forms=without_form(draft.forms, form))
 
 
 def _fewer_invocations(draft: Draft) -> Iterator[Draft]:

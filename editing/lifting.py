@@ -10,7 +10,7 @@ from ..oracle.evaluation import trace
 from ..oracle.registry import SPECS
 from ..oracle.verdict import Verdict
 from ..strategies.draft import Draft, Port, Repeat, settled
-from ..strategies.forms.applying import APPLIED_FORMS
+from ..strategies.forms.applying import APPLIED_FORMS, without_form
 
 
 def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
@@ -44,10 +44,7 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
         repeat for repeat in ("resized", "new-params") if f"invoke.twice.{repeat}" in verdict.features
     ]
     repeats.append("new-data" if len(case.feeds) > 1 else "once")
-    forms = verdict.features.intersection(APPLIED_FORMS)
-    # A second invocation may bring open sizes of its own.
-    is_varied = len(repeats) > 1 and "shape.dynamic.placeholder" not in forms
-    choices = dict.fromkeys([forms - {"shape.dynamic"}, forms] if is_varied else [forms])
+    choices = _form_choices(verdict.features.intersection(APPLIED_FORMS), is_varied=len(repeats) > 1)
     for feed in case.feeds:
         rulings = trace(case.graph, feed).rulings
         if faults := [ruling.call for ruling in rulings if ruling.status != "valid"]:
@@ -58,6 +55,14 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
                 repeated = replace(draft, repeat=repeat, backward=case.output_gradients is not None, forms=chosen)
                 if repeated.is_sound:
                     yield repeated
+
+
+def _form_choices(forms: frozenset[str], *, is_varied: bool) -> list[frozenset[str]]:
+    """A file may have a form in one tensor and another in the next. In a draft the later would cover the earlier."""
+    others = [without_form(forms, form) for form in sorted(forms, reverse=True) if form.startswith("shape.")]
+    if is_varied and "shape.dynamic.placeholder" not in forms:  # the second invocation brings open sizes of its own
+        return list(dict.fromkeys([forms - {"shape.dynamic"}, forms, *others]))
+    return [forms, *others]
 
 
 def singles(draft: Draft) -> list[Draft]:

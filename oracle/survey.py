@@ -34,7 +34,7 @@ def survey(graph: Graph) -> Iterator[Opinion]:
     """An opinion for each operator, in order."""
     # The shapes that hold whatever is fed. A tensor that is not here is tried with the shape that the file stores.
     known = {i: t.shape for i, t in enumerate(graph.tensors) if t.data is not None or _is_fixed(t.signature)}
-    known |= {i: graph.tensors[i].shape for i in graph.inputs if graph.tensors[i].signature is None}
+    known |= {i: t.shape for i in graph.inputs if (t := graph.tensors[i]).signature is None and not t.any_rank}
     for operator in graph.operators:
         settled = all(index in known for index in operator.inputs if index != ABSENT)
         try:

@@ -14,6 +14,7 @@ from ...model.versions import operator_version
 from ...model.writer import encode
 from ...oracle.forms import parameter_reads, tensor_kinds
 from ...oracle.registry import SPECS
+from ...oracle.vocabulary import closure
 from ..values import plain
 
 Reform = Callable[[Case], Case]
@@ -32,6 +33,11 @@ def in_forms(case: Case, forms: Collection[str] = ()) -> Case:
         case = reform(case) if name in forms else case
     encoding = [each for each in Encoding if each in forms]
     return Case(case.graph, case.feeds, files={"tflite": encode(case.graph, "tflite", encoding)}) if encoding else case
+
+
+def without_form(forms: frozenset[str], form: str) -> frozenset[str]:
+    """Those that need it go too."""
+    return frozenset(other for other in forms if form not in closure([other]))
 
 
 def _with(case: Case, **fields: Any) -> Case:
@@ -117,21 +123,31 @@ def _all(graph: Graph) -> range:
 
 
 def _dynamic(case: Case) -> Case:
-    """As a model of any batch size is, when it is run on a batch of one."""
+    """As the converter has a model of any batch size, run on a batch of one. Fed parameters leave every size open."""
+    graph = case.graph
+    is_fed = any(graph.tensors[index].data is None for index in parameter_reads(graph.operators))
 
-    def open_at_one(tensor: Tensor) -> Tensor:
-        signature = tuple(-1 if size == 1 else size for size in tensor.signature or tensor.shape)
-        return tensor._replace(signature=signature) if -1 in signature else tensor
+    def of_input(tensor: Tensor) -> Tensor:
+        return _opened(tensor, [axis for axis, size in enumerate(tensor.shape) if size == 1][:1])
 
-    return _tensors(_results, _open_sizes)(_tensors(_fed_data, open_at_one)(case))
+    def of_result(tensor: Tensor) -> Tensor:
+        first = [axis for axis, size in enumerate(tensor.shape) if size != 1][:1]
+        return _opened(tensor, range(len(tensor.shape)) if is_fed else [0, *first])
+
+    return _tensors(_results, of_result)(_tensors(_fed_data, of_input)(case))
 
 
-def _open_sizes(tensor: Tensor) -> Tensor:
-    return tensor._replace(signature=(-1,) * len(tensor.shape) or None)
+def _opened(tensor: Tensor, axes: Collection[int]) -> Tensor:
+    signature = tuple(-1 if axis in axes else size for axis, size in enumerate(tensor.signature or tensor.shape))
+    return tensor._replace(signature=signature) if -1 in signature else tensor
 
 
 def _placeholder(tensor: Tensor) -> Tensor:
-    return _open_sizes(tensor)._replace(shape=(1,) * len(tensor.shape))
+    return tensor._replace(shape=tuple(map(abs, tensor.signature or tensor.shape)))
+
+
+def _all_placeholders(tensor: Tensor) -> Tensor:
+    return _placeholder(_opened(tensor, range(len(tensor.shape))))
 
 
 def _unknown_rank(tensor: Tensor) -> Tensor:
@@ -194,7 +210,7 @@ _BEFORE_ARRANGING: dict[str, Reform] = {
     Encoding.NO_RANK_FLAG: _tensors(_all, lambda tensor: tensor._replace(has_rank=bool(tensor.shape))),
     "shape.dynamic": _dynamic,
     "shape.dynamic.placeholder": _tensors(_results, _placeholder),
-    "shape.dynamic.placeholder.input": _tensors(_fed_data, _placeholder),
+    "shape.dynamic.placeholder.input": _tensors(lambda graph: _fed_data(graph) + _results(graph), _all_placeholders),
     "shape.unknown-rank": _tensors(_results, _unknown_rank),
     "shape.unknown-rank.input": _tensors(_fed_data, _unknown_rank),
     "options.no-vector": _operators(_no_vector),

@@ -4,36 +4,40 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from ...model import Array, Model, ModelError
-from ...model.dtypes import is_float
+from ...model import Model, ModelError
 from ...model.schema import IDENTIFIERS
 from ...model.wiring import check_tensor
 from ..errors import BackendError
-from ..isolation import Request, Sandbox
-from ..storage.cases import made_up_inputs
+from ..isolation import Answer, Request, Sandbox
+from .feeds import Feed
 
 
 class Unobserved(Exception):
     """A value is not to be had; the message says why."""
 
 
-def observe(data: bytes, model: Model, wanted: list[int], timeout: float) -> dict[int, Array]:
+def observe(data: bytes, model: Model, wanted: list[int], feeds: list[Feed], timeout: float) -> list[tuple[Feed, str]]:
+    """For each feed, the wanted tensors; or none of them, and why."""
     graph = model.graphs[0]
-    if model.format != "tflite":
-        raise Unobserved("LiteRT cannot run a Circle model to see it")
     try:
+        if not wanted or model.format != "tflite":
+            raise Unobserved("LiteRT cannot run a Circle model to see it" if wanted else "that could not be followed")
         for index in graph.inputs:
             check_tensor(graph.tensors[index], index)
-        # Zeros are the likeliest to be valid as indices or counts.
-        inputs = [x if is_float(x.dtype) or x.max(initial=0) <= 1 else np.zeros_like(x) for x in made_up_inputs(graph)]
+        exposing = _with_outputs(data, wanted)
         with Sandbox("litert", timeout=6 * timeout) as sandbox:
-            (answer,) = sandbox.ask([Request(_with_outputs(data, wanted), [inputs])])
+            answers = sandbox.ask([Request(exposing, [[feed[index] for index in graph.inputs]]) for feed in feeds])
     except (ModelError, BackendError) as error:
-        raise Unobserved(f"LiteRT cannot run the whole model: {error}") from None
-    if answer.status != "ran":
-        cause = next(iter(answer.message.strip().splitlines()), answer.status)
-        raise Unobserved(f"LiteRT could not run the whole model: {cause}")
-    return dict(zip(wanted, answer.outputs[0], strict=True))
+        return [({}, f"LiteRT cannot run the whole model: {error}")] * len(feeds)
+    except Unobserved as error:
+        return [({}, str(error))] * len(feeds)
+    return [_shown(answer, wanted) for answer in answers]
+
+
+def _shown(answer: Answer, wanted: list[int]) -> tuple[Feed, str]:
+    if answer.status == "ran":
+        return dict(zip(wanted, answer.outputs[0], strict=True)), "that could not be followed"
+    return {}, f"LiteRT could not run the whole model: {next(iter(answer.message.strip().splitlines()), answer.status)}"
 
 
 def _with_outputs(data: bytes, outputs: list[int]) -> bytes:

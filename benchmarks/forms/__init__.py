@@ -1,0 +1,1 @@
+"""A planted fault for each form: is it caught at the default budget, named by its form, and shrunk?"""
