@@ -22,7 +22,7 @@ FORM_RULES = (
         {
             "params.shared": "One tensor is the parameter in several places.",
             "params.computed": "A parameter is the output of another operator.",
-            "input.left-out": "An optional input is left out by the index -1.",
+            "input.left-out": "An input that may be missing is given as the index -1.",
             "input.unread": "Nothing reads one of the graph's inputs.",
             "output.unread": "An operator has an output that nothing reads, and that is no graph output.",
             "output.repeated": "The graph lists one tensor twice among its outputs.",
@@ -102,6 +102,11 @@ HANDMADE = frozenset({
     "input.left-out", "tensor.unused", "options.omitted", "options.no-vector", "names.repeated", Encoding.NEW_CODE_ONLY,
     Encoding.UNUSED_CODE, Encoding.NO_DATA_VECTOR,
 })  # fmt: skip
+# No operator definition provides for these, so a runtime may refuse them.
+BEYOND_TFLITE = {
+    "input.left-out": "an input is -1, and TFLite defines none of this operator's as optional",
+    "options.omitted.foreign": "an operator has another one's options table",
+}
 # Only some operators, or few cases, give occasion for these.
 OCCASIONAL = frozenset({
     "params.shared", "params.computed", "input.left-out", "output.unread", "order.inputs", "order.outputs",

@@ -7,7 +7,7 @@ from ..model import Array, Case
 from ..model.wiring import fit_inputs
 from .definitions import beyond_tflite, is_defined
 from .evaluation import Trace, back_propagate, check_scope, trace
-from .forms import HANDMADE
+from .forms import BEYOND_TFLITE, HANDMADE
 from .graph_features import case_features
 from .ruling import Status
 
@@ -27,8 +27,10 @@ class Verdict:
     @cached_property
     def beyond_tflite(self) -> str:
         """Of a valid case: why a runtime may refuse it and still implement TFLite. Empty if it may not."""
-        rulings = first_trace(self).rulings if self.status == "valid" else ()
-        return next(filter(None, (beyond_tflite(ruling.call) for ruling in rulings)), "")
+        if self.status != "valid":
+            return ""
+        reasons = [reason for form, reason in BEYOND_TFLITE.items() if form in self.features]
+        return next(filter(None, reasons or (beyond_tflite(ruling.call) for ruling in first_trace(self).rulings)), "")
 
     @cached_property
     def convertible(self) -> bool:

@@ -1,4 +1,4 @@
-"""The files on which each planted loader goes wrong. They are told by LiteRT's own bindings, not by opsieve's reader."""
+"""The files on which each planted loader goes wrong, as LiteRT's own bindings see them rather than opsieve's reader."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -81,7 +81,7 @@ _FAULTS = (
     Fault("params.shared", "SLICE", "wrong", lambda f: _repeats(f.parameters)),
     Fault("params.shared", "PAD", "wrong", _is_shared_across),
     Fault("params.computed", "RESHAPE", "wrong", lambda f: set(f.parameters) & set(f.results)),
-    Fault("input.left-out", "PADV2", "crash", lambda f: -1 in f.reads),
+    Fault("input.left-out", "RESHAPE", "crash", lambda f: -1 in f.reads),
     Fault("input.unread", "PAD", "refusal", lambda f: set(f.inputs) - {*f.reads, *f.outputs}),
     Fault("output.unread", "SPLIT", "wrong", lambda f: set(f.results) - {*f.reads, *f.outputs}),
     Fault("output.repeated", "PAD", "wrong", lambda f: _repeats(f.outputs)),
@@ -119,7 +119,7 @@ _FAULTS = (
     Fault(
         "options.omitted.foreign",
         "PAD",
-        "refusal",
+        "wrong",
         lambda f: {op.builtinOptionsType for op in f.operators} - {0, schema.BuiltinOptions.PadOptions},
     ),
     Fault("options.added", "TRANSPOSE", "refusal", lambda f: any(op.builtinOptions for op in f.operators)),
@@ -151,7 +151,7 @@ _FAULTS = (
         "buffer.no-vector",
         "RESHAPE",
         "crash",
-        lambda f: any(0 in listed(f.tensors[i].shape) for i in {*f.parameters} - {*f.constants, *f.inputs}),
+        lambda f: any(0 in listed(f.tensors[i].shape) for i in {*f.parameters} - {*f.constants, *f.inputs, *f.results}),
     ),
     Fault("names.empty", "PAD", "refusal", lambda f: not all(t.name for t in f.tensors)),
     Fault("names.empty.absent", "PAD", "crash", lambda f: any(t.name is None for t in f.tensors)),

@@ -75,12 +75,14 @@ class _Session:
             raise ValueError(f"the model takes {len(self._inputs)} input(s), but got {len(inputs)}")
         arrays = [with_margins(array) for array in inputs]
         for position, (info, array) in enumerate(zip(self._inputs, arrays, strict=True)):
-            if array.dtype != _TYPES[info.dtype] or array.ndim != info.rank:
+            if array.dtype != _TYPES[info.dtype] or (info.rank and array.ndim != info.rank):  # 0 may be any rank
                 raise ValueError(f"input {position} is {array.dtype}{list(array.shape)}, which does not fit the model")
             if array.shape != info.shape():
                 if not array.size:
                     raise NotImplementedError("onert's API cannot resize an input to be empty")
-                info.dims[: info.rank] = array.shape
+                if array.ndim > _MAX_RANK:
+                    raise NotImplementedError(f"onert's API describes tensors of up to {_MAX_RANK} axes")
+                info.rank, info.dims[: array.ndim] = array.ndim, array.shape
                 self._call("set_input_tensorinfo", position, ctypes.byref(info))
         with poisoned_heap:
             if not self._prepared:

@@ -163,8 +163,7 @@ def _operators(change: Callable[[Operator, Graph], Operator]) -> Reform:
 
 
 def _left_out_input(operator: Operator, _: Graph) -> Operator:
-    listed = SPECS[operator.name].inputs
-    lacks = listed[-1].arity == "optional" and len(operator.inputs) < len(listed)
+    lacks = operator.name == "RESHAPE" and len(operator.inputs) == 1
     return operator._replace(inputs=(*operator.inputs, ABSENT)) if lacks else operator
 
 

@@ -4,40 +4,59 @@ from collections import Counter
 from dataclasses import replace
 
 from ...model.encoding import Encoding
+from ...model.options import converter_omits_table
+from ...oracle.forms import OCCASIONAL
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure
 from ..draft import Draft
 from ..source import Source
 from .applying import APPLIED_FORMS
 
-# Runtimes differ most in these.
-_COMMON = ("shape.dynamic.placeholder", "shape.unknown-rank", "options.omitted", "options.added")
-_CHOICES = (*APPLIED_FORMS, *_COMMON, *_COMMON)
+# Runtimes differ most in the first two, so those come more often.
+_FOR_ANY_CASE = (
+    *("shape.dynamic.placeholder", "shape.unknown-rank") * 2,
+    *(form for form in APPLIED_FORMS if OCCASIONAL.isdisjoint(closure([form]))),
+)
+_FOR_COMMON_OCCASION, _FOR_RARE_OCCASION = 2, 10
 
 
 def with_forms(source: Source, draft: Draft) -> Draft:
-    """Most cases stay as the converter would write them. Some get many forms at once, as old files have."""
-    chosen = [source.pick(_CHOICES) for _ in range(source.weighted({0: 66, 1: 22, 2: 8, 6: 4}))]
-    if (rare := _rare_occasions(draft)) and source.chance(18):
-        chosen.append(source.pick(rare))
-    if not chosen:
+    """Many cases stay as the converter would write them. Some get several forms at once, as old files have."""
+    if not (count := source.in_proportion({0: 42, 1: 38, 2: 14, 5: 6})):
         return draft
-    other = replace(draft, forms=closure(chosen).intersection(APPLIED_FORMS))
-    return other if other.forms <= other.features else replace(draft, forms=other.forms & other.features)
+    common, rare = _occasions(draft)
+    choices = (*_FOR_ANY_CASE, *common * _FOR_COMMON_OCCASION, *rare * _FOR_RARE_OCCASION)
+    forms = closure(str(source.pick(choices)) for _ in range(count)).intersection(APPLIED_FORMS)
+    other = replace(draft, forms=forms)
+    return other if forms <= other.features else replace(draft, forms=forms & other.features)
 
 
-def _rare_occasions(draft: Draft) -> list[str]:
-    """The forms that this draft can take, and few others can."""
-    found: list[str] = []
-    parameters = Counter[object]()
-    for ruling in draft.rulings or ():
-        call = ruling.call
-        found += ["output.unread", "order.outputs"] if len(ruling.outputs or ()) > 1 else ()
-        found += ["input.left-out"] if len(call.operands) < len(SPECS[call.op].inputs) else ()
-        found += ["options.no-vector"] if not call.options.get("squeeze_dims", True) else ()
-        found += [Encoding.NO_DATA_VECTOR] if any(x.constant and not x.value.size for x in call.operands) else ()
+def _occasions(draft: Draft) -> tuple[list[str], list[str]]:
+    """The forms that not every draft can take, and this one likely can; and apart, those that few can."""
+    graph, parameters = draft.case.graph, Counter[object]()
+    for call in draft.calls:
         values = (call.operands[i].value for i in SPECS[call.op].indices(call, "parameter"))
         parameters.update((value.shape, value.tobytes()) for value in values if value.size)
-    if parameters.total() > len(parameters):
-        found += ["params.shared", Encoding.SHARED_BUFFER] * 2
-    return [str(name) for name in found]
+    has_table = [not converter_omits_table(call.op, call.options) for call in draft.calls]
+    is_plain = [not any(call.options.values()) for call in draft.calls]
+    common: dict[tuple[str, ...], object] = {
+        ("version.lower", "version.higher", Encoding.OLD_CODE_ONLY): True,
+        ("options.added",): not all(has_table),
+        ("options.omitted", "options.omitted.foreign"): (True, True) in zip(has_table, is_plain, strict=True),
+        ("output.unread", "order.outputs"): len(graph.outputs) > 1,
+        ("order.inputs",): len(graph.inputs) > 1,
+        (Encoding.UNALIGNED, Encoding.OUTSIDE): any(tensor.data for tensor in graph.tensors),
+        (Encoding.IDLE_AXIS,): any(tensor.quantization for tensor in graph.tensors),
+        (Encoding.NO_SHAPE_VECTOR,): not all(tensor.shape for tensor in graph.tensors),
+    }
+    rare: dict[tuple[str, ...], object] = {
+        ("params.shared", Encoding.SHARED_BUFFER): parameters.total() > len(parameters),
+        ("input.left-out",): any(call.op == "RESHAPE" and len(call.operands) == 1 for call in draft.calls),
+        ("options.no-vector",): any(not call.options.get("squeeze_dims", True) for call in draft.calls),
+        (Encoding.NO_DATA_VECTOR,): any(tensor.data == b"" for tensor in graph.tensors),
+    }
+    return _present(common), _present(rare)
+
+
+def _present(occasions: dict[tuple[str, ...], object]) -> list[str]:
+    return [form for forms, is_there in occasions.items() if is_there for form in forms]

@@ -144,3 +144,88 @@ def test_shrink_sends_a_whole_network_to_audit():
     ran = opsieve("shrink", network(), "-b", "runtime")
     assert ran.code == 2
     assert "opsieve audit" in ran.text
+
+
+PICKY = """
+import numpy as np
+from opsieve import oracle
+from opsieve.model import read
+
+def wrong_if(shows):
+    def run(model, inputs):
+        graph, outputs = read(model), oracle.run(model, inputs)
+        return [np.zeros_like(y) for y in outputs] if shows(graph, inputs, outputs) else outputs
+    return run
+
+keeps_stored_size = wrong_if(lambda graph, xs, ys: graph.tensors[graph.outputs[0]].shape != ys[0].shape)
+ignores_indices = wrong_if(lambda graph, xs, ys: any(x.dtype == np.int32 and x.max(initial=0) > 3 for x in xs))
+takes_short_rows = wrong_if(lambda graph, xs, ys: len(ys[0].shape) > 0 and len(ys[0]) > 2)
+takes_scalars = wrong_if(lambda graph, xs, ys: xs[0].ndim > 1)
+dislikes_37 = wrong_if(lambda graph, xs, ys: 37 in xs[0].shape)
+"""
+
+
+def picky(name):
+    Path("picky.py").write_text(PICKY)
+    return f"py:picky.py:{name}"
+
+
+def batched(*shape):
+    return Tensor("float32", (1, *shape), signature=(-1, *shape))
+
+
+def doubled_batch():
+    return save(Graph((batched(2), batched(2)), (Operator("CONCATENATION", (0, 0), (1,), {"axis": 0}),), (0,), (1,)))
+
+
+@pytest.mark.parametrize("command", ["audit", "shrink"])
+def test_the_form_of_the_file_is_kept(command):
+    ran = opsieve(command, doubled_batch(), "-b", picky("keeps_stored_size"))
+    shrunk(ran)
+    assert (ran.code, ran.findings[0]["trigger"]) == (1, ["shape.dynamic.placeholder"])
+
+
+@pytest.mark.parametrize("format", ["tflite", "circle"])
+def test_fed_indices_are_spread_over_the_axis(format):
+    tensors = (Tensor("float32", (10, 4)), Tensor("int32", (3,)), Tensor("float32", (3, 4)))
+    Path("mine").write_bytes(write(Graph(tensors, (Operator("GATHER", (0, 1), (2,)),), (0, 1), (2,)), format))
+    assert opsieve("audit", "mine", "-b", "runtime").outcomes == ["passed"]
+    assert opsieve("audit", "mine", "-b", picky("ignores_indices")).outcomes == ["failed"]
+
+
+def test_a_fed_permutation_is_found_although_zeros_are_invalid():
+    tensors = (Tensor("float32", (2, 3)), Tensor("int32", (2,)), Tensor("float32", (1, 1), signature=(-1, -1)))
+    model = save(Graph(tensors, (Operator("TRANSPOSE", (0, 1), (2,)),), (0, 1), (2,)))
+    assert opsieve("audit", model, "-b", planted("wrong_transposes")).outcomes == ["failed"]
+
+
+def sliced(begin, **masks):
+    """x[begin:] or x[begin], for any batch size."""
+    vectors = (Tensor.constant(np.int32([number])) for number in (begin, 0, 1))
+    y = Tensor("float32", (2,)) if "shrink_axis_mask" in masks else batched(2)
+    return save(Graph((batched(2), *vectors, y), (Operator("STRIDED_SLICE", (0, 1, 2, 3), (4,), masks),), (0,), (4,)))
+
+
+def test_open_sizes_are_tried_beyond_one():
+    assert opsieve("audit", sliced(1, end_mask=1), "-b", picky("takes_short_rows")).outcomes == ["failed"]
+    assert opsieve("audit", sliced(3, shrink_axis_mask=1), "-b", "runtime").outcomes == ["passed"]
+
+
+def test_an_unknown_rank_is_not_taken_for_a_scalar():
+    unranked = Tensor("float32", (), has_rank=False)
+    tensors = (unranked, Tensor.constant(np.int32(0)), unranked)
+    model = save(Graph(tensors, (Operator("EXPAND_DIMS", (0, 1), (2,)),), (0,), (2,)))
+    assert opsieve("audit", model, "-b", "runtime", "-b", "litert").outcomes == ["passed"] * 2
+    assert opsieve("audit", model, "-b", picky("takes_scalars")).outcomes == ["failed"]
+
+
+def test_the_user_s_own_inputs_are_used():
+    model = sliced(30, shrink_axis_mask=1)
+    ran = opsieve("audit", model, "-b", "runtime")
+    assert (ran.code, "--input" in ran.report["items"][0]["detail"]) == (2, True)
+    np.save("x.npy", counting(37, 2))
+    assert opsieve("audit", model, "-b", "runtime", "--input", "x.npy").outcomes == ["passed"]
+    assert opsieve("audit", model, "-b", picky("dislikes_37"), "--input", "x.npy").outcomes == ["failed"]
+    np.save("x.npy", counting(37, 3))
+    ran = opsieve("audit", model, "-b", "runtime", "--input", "x.npy")
+    assert (ran.code, "x.npy: holds float32[37, 3], but input 0 is float32[-1, 2]" in ran.text) == (2, True)

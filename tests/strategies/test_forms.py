@@ -1,0 +1,89 @@
+"""Forms: each is drawn, found again in the file, and changes no result."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from opsieve import runtime
+from opsieve.conformance.auditing.parts import take_apart
+from opsieve.conformance.comparison import difference
+from opsieve.editing.edits import neighbours
+from opsieve.model import Case, read, read_model
+from opsieve.model.encoding_reader import read_encoding
+from opsieve.oracle import judge
+from opsieve.oracle.forms import FORMS
+from opsieve.oracle.registry import SPECS
+from opsieve.strategies.draft import Draft
+from opsieve.strategies.source import Bold
+from opsieve.strategies.suites import drawer
+from opsieve.strategies.valid import dullest
+
+DATA = Path(__file__).parents[3] / "shared/data"
+
+
+@cache
+def drafts():
+    found = []
+    for op in SPECS:
+        source, valid, chain = Bold(op), drawer("valid", op, [op]), drawer("chain", op, list(SPECS))
+        found += [valid(source) for _ in range(70)] + [chain(source) for _ in range(10)]
+    return found
+
+
+def having(form):
+    return [draft for draft in drafts() if form in draft.features][:8]
+
+
+def from_file(case, format="tflite"):
+    return Case(read(case.model(format)), case.feeds, files={format: case.model(format)})
+
+
+@pytest.mark.parametrize("form", sorted(FORMS))
+def test_a_form_is_drawn_is_in_the_file_and_changes_no_result(form):
+    assert having(form)
+    for draft in having(form):
+        assert judge(from_file(draft.case)).features == draft.features
+        assert judge(from_file(draft.case, "circle")).features == draft.features - {"code.new-field"}
+        interpreter = runtime.Interpreter(draft.case.model("circle"), checking=True)
+        plain = replace(draft, forms=frozenset()).verdict.expected
+        for feed, expected, usual in zip(draft.case.feeds, draft.verdict.expected, plain, strict=True):
+            assert difference(expected, interpreter.invoke(feed)) is None
+            if not any(name.startswith(("output.", "order.outputs")) for name in draft.forms):
+                assert difference(usual, expected) is None
+
+
+@pytest.mark.parametrize("form", sorted(FORMS))
+def test_a_form_has_a_rewrite(form):
+    draft = having(form)[0]
+    assert any(form not in other.features for other in neighbours(draft, form))
+
+
+def test_without_a_form_a_case_is_as_the_converter_writes_it():
+    for draft in drafts()[::7]:
+        case = Draft(draft.calls, draft.links).case
+        assert judge(from_file(case)).features & FORMS <= {"options.none", "params.computed"}
+        model, names = read_model(case.model()), {tensor.name for tensor in case.graph.tensors}
+        assert len(names - {""}) == len(case.graph.tensors)
+        (signature,) = model.signatures
+        assert [index for _, index in signature.inputs] == list(case.graph.inputs)
+        assert [index for _, index in signature.outputs] == list(case.graph.outputs)
+
+
+def test_the_converter_stores_squeeze_dims_even_if_empty():
+    call = dullest("SQUEEZE").calls[0].with_options(squeeze_dims=None)
+    assert read(Draft((call,)).case.model()).operators[0].options == {"squeeze_dims": ()}
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="needs the outside test data")
+def test_every_form_of_the_real_files_is_drawn():
+    found = set()
+    for folder in ("networks", "forms", "audit", "real"):
+        for path in (*(DATA / folder).rglob("*.tflite"), *(DATA / folder).rglob("*.circle")):
+            data = path.read_bytes()
+            found |= read_encoding(data)
+            parts = take_apart(data, read_model(data), [], timeout=10)
+            found.update(*(trial.verdict.features & FORMS for part in parts for trial in part.trials.values()))
+    assert len(found) > 20
+    assert found <= set().union(*(draft.features for draft in drafts()))
