@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 from dataclasses import dataclass, field
 from multiprocessing import get_context
 from typing import Any, TypeVar
@@ -37,7 +38,7 @@ from opsieve.strategies.suites import drawer
 
 T = TypeVar("T")
 Sizes = list[int | None]
-Outputs = list[list[Array]]  # of each invocation
+Runs = Sequence[Sequence[Array]]  # the inputs or outputs of each invocation
 
 DRAWS_PER_MODEL = 30  # before an operator is given up
 
@@ -163,8 +164,12 @@ class Worker:
         try:
             return self.pool.submit(unless_refused, function, *arguments).result()
         except BrokenProcessPool:
+            self.close()
             self.start()
             return None
+
+    def close(self) -> None:
+        self.pool.shutdown()
 
 
 def unless_refused(function: Callable[..., T], *arguments: object) -> T | None:
@@ -183,21 +188,26 @@ def silence() -> None:
 # What is said of the file
 
 
-def feeds_for(graph: Graph, case: Case) -> list[list[Array]]:
-    """The case's inputs as the file takes them. The quantizer leaves as floats those that no operator reads."""
-    quantized = [graph.tensors[index].quantization for index in graph.inputs]
+def as_declared(tensors: Sequence[Tensor], stored: Runs, real: Runs) -> Runs:
+    """The quantizer leaves as floats the inputs and outputs that no operator touches."""
     return [
-        [stored if q else feedable(real) for q, stored, real in zip(quantized, *pair, strict=True)]
-        for pair in zip(case.feeds, dequantized(case).feeds, strict=True)
+        [a if tensor.quantization else b for tensor, a, b in zip(tensors, *pair, strict=True)]
+        for pair in zip(stored, real, strict=True)
     ]
 
 
-def as_answered(graph: Graph, case: Case) -> Case:
-    """The case as the file answers it: in floats, if no operator is left to quantize."""
-    return case if graph.tensors[graph.outputs[0]].quantization else dequantized(case)
+def feeds_for(graph: Graph, case: Case) -> Runs:
+    feeds = as_declared([graph.tensors[i] for i in graph.inputs], case.feeds, dequantized(case).feeds)
+    return [list(map(feedable, feed)) for feed in feeds]
 
 
-def after_casts(graph: Graph, feeds: Sequence[Sequence[Array]]) -> Case:
+def outputs_due(graph: Graph, case: Case) -> Runs:
+    stored, real = judge(case).expected, judge(dequantized(case)).expected
+    assert stored is not None and real is not None
+    return as_declared([graph.tensors[i] for i in graph.outputs], stored, real)
+
+
+def after_casts(graph: Graph, feeds: Runs) -> Case:
     """A case in which each CAST of an input is done beforehand. One narrows a fed parameter, or makes bfloat16."""
     inputs, operators, arrays = list(graph.inputs), [], [list(feed) for feed in feeds]
     for operator in graph.operators:
@@ -210,13 +220,13 @@ def after_casts(graph: Graph, feeds: Sequence[Sequence[Array]]) -> Case:
     return Case(graph._replace(operators=tuple(operators), inputs=tuple(inputs)), tuple(map(tuple, arrays)))
 
 
-def outputs_difference(due: Outputs | None, got: Outputs | None) -> str:
+def outputs_difference(due: Runs | None, got: Runs | None) -> str:
     if due is None or got is None:
         return "there are no outputs"
     return next((wrong.summary for pair in zip(due, got, strict=True) if (wrong := difference(*pair))), "")
 
 
-def meaning_difference(case: Case, converted: Case) -> tuple[str, Outputs | None]:
+def meaning_difference(case: Case, converted: Case) -> tuple[str, Runs | None]:
     """How the file's meaning differs from the case's, and the outputs that the oracle gives the file."""
     try:
         verdict = judge(converted)
@@ -224,7 +234,7 @@ def meaning_difference(case: Case, converted: Case) -> tuple[str, Outputs | None
         return str(error), None
     if verdict.status != "valid":
         return f"it is called {verdict.status} under {verdict.rule}: {verdict.detail}", verdict.expected
-    return outputs_difference(judge(case).expected, verdict.expected), verdict.expected
+    return outputs_difference(outputs_due(converted.graph, case), verdict.expected), verdict.expected
 
 
 def definition_differences(converted: Case) -> Iterator[str]:
@@ -260,11 +270,11 @@ def writing_differences(model: bytes) -> Iterator[str]:
 # Second opinions
 
 
-def run_eagerly(case: Case) -> Outputs:
+def run_eagerly(case: Case) -> Runs:
     return [[np.asarray(x) for x in evaluate(case.graph, *map(tf.constant, feed))] for feed in case.feeds]
 
 
-def run_on_litert(model: bytes, feeds: Sequence[Sequence[Array]]) -> Outputs:
+def run_on_litert(model: bytes, feeds: Runs) -> Runs:
     outputs = []
     for feed in feeds:
         kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
@@ -286,7 +296,7 @@ def run_on_litert(model: bytes, feeds: Sequence[Sequence[Array]]) -> Outputs:
     return outputs
 
 
-def is_converters_bug(worker: Worker, case: Case, model: bytes, expected: Outputs | None) -> bool:
+def is_converters_bug(worker: Worker, case: Case, model: bytes, expected: Runs | None) -> bool:
     """`expected` is what the oracle gives the file: None if it is too wrong to have outputs."""
     real, graph = dequantized(case), read(model)
     if outputs_difference(judge(real).expected, worker(run_eagerly, real)):
@@ -298,7 +308,7 @@ def is_converters_bug(worker: Worker, case: Case, model: bytes, expected: Output
     misdeclared = any(
         t.has_rank and not t.admits(x.shape) for run in answers for t, x in zip(declared, run, strict=True)
     )
-    changed = outputs_difference(judge(as_answered(graph, case)).expected, answers)
+    changed = outputs_difference(outputs_due(graph, case), answers)
     return not outputs_difference(expected, answers) and (misdeclared or bool(changed))
 
 
@@ -328,7 +338,7 @@ class Tally:
             self.counts["quantized"] += is_quantized(graph)
         else:
             self.counts["replaced"] += 1
-        wrong, expected = meaning_difference(as_answered(graph, case), converted)
+        wrong, expected = meaning_difference(case, converted)
         if not wrong:
             self.disagreements += [f"{label}: {text}" for text in definition_differences(converted)]
         elif is_converters_bug(worker, case, model, expected):
@@ -379,12 +389,13 @@ def render(tallies: Sequence[Tally]) -> str:
 @click.option("--seed", type=int, default=1, show_default=True)
 def main(ops: tuple[str, ...], count: int, seed: int) -> None:
     """Judge models that TensorFlow converts from our own cases. Exits 1 on any disagreement."""
-    worker, tallies = Worker(), []
-    for op in dict.fromkeys(ops or sorted(SPECS)):
-        tallies.append(measure(worker, op, count, seed))
-        click.echo(f"{op}: {len(tallies[-1].disagreements)} disagreement(s)", err=True)
+    tallies = []
+    with closing(Worker()) as worker:
+        for op in dict.fromkeys(ops or sorted(SPECS)):
+            tallies.append(measure(worker, op, count, seed))
+            click.echo(f"{op}: {len(tallies[-1].disagreements)} disagreement(s)", err=True)
     click.echo(render(tallies))
-    sys.exit(any(tally.disagreements for tally in tallies))
+    sys.exit(1 if any(tally.disagreements for tally in tallies) else 0)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,87 @@
+"""TensorFlow's own files agree with the oracle and the writer, and the benchmark says so when they do not."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from opsieve.oracle.registry import SPECS
+
+CHECKOUT = Path(__file__).parents[2]
+
+# One fault for each check, each on an operator of its own.
+FAULTS = """
+from dataclasses import replace
+from opsieve.model import versions
+from opsieve.oracle.definitions import DEFINITIONS
+from opsieve.oracle.registry import SPECS
+from benchmarks import converter
+
+versions._VERSIONS["PACK"] = (("always", 99),)
+DEFINITIONS["TILE"] = DEFINITIONS["TILE"]._replace(index_types=frozenset({"int8"}))
+DEFINITIONS["UNPACK"] = DEFINITIONS["UNPACK"]._replace(max_rank=0)
+
+pad = converter.TRACEABLE["PAD"]
+converter.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, x, paddings + 1)
+
+split = SPECS["SPLIT"]
+def rejects_converted(call, notes):
+    if call.declared and call.declared[0].name.startswith("Identity"):  # as only the converter's outputs are
+        notes.invalid("outputs.count", "planted")
+    return split.outputs(call, notes)
+SPECS["SPLIT"] = replace(split, outputs=rejects_converted)
+
+converter.main()
+"""
+
+# A file that really means something else than the case, as a converter's bug would make it.
+MISCOMPILED = """
+from benchmarks import converter
+
+traced, pad = converter.traced, converter.TRACEABLE["PAD"]
+def miscompile(case, shapes):
+    converter.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, x, paddings + 1)
+    try:
+        return traced(case, shapes)
+    finally:
+        converter.TRACEABLE["PAD"] = pad
+converter.traced = miscompile
+
+converter.main()
+"""
+
+
+def run(*arguments):
+    """In another process, so that this one, which other tests fork, is spared TensorFlow's threads."""
+    return subprocess.run([sys.executable, *arguments], cwd=CHECKOUT, capture_output=True, text=True, timeout=300)
+
+
+def test_converted_files_of_every_operator_agree():
+    done = run("-m", "benchmarks.converter", "--count", "2", "--seed", "1")
+    assert done.returncode == 0, done.stdout + done.stderr
+    header, _, *rows = (line.strip("| ").split(" | ") for line in done.stdout.splitlines() if line.startswith("|"))
+    table = {name: dict(zip(header[1:], map(int, figures), strict=True)) for name, *figures in rows}
+    total = table.pop("All")
+    assert {op: row["Kept"] for op, row in table.items()} == dict.fromkeys(SPECS, 2)
+    for column in ("Static", "Dynamic batch", "Unknown sizes", "Unknown rank", "Fed parameters", "Quantized"):
+        assert total[column], column
+
+
+def test_each_kind_of_disagreement_is_reported():
+    reports = {
+        "PACK": "99 from our writer",
+        "TILE": "called beyond TFLite",
+        "UNPACK": "called undefined",
+        "PAD": "has shape",
+        "SPLIT": "called invalid",
+    }
+    done = run("-c", FAULTS, "--count", "2", *(f"--op={op}" for op in reports))
+    assert done.returncode == 1
+    for op, text in reports.items():
+        lines = [line for line in done.stdout.splitlines() if line.startswith(f"- DISAGREEMENT: {op},")]
+        assert any(text in line for line in lines), done.stdout + done.stderr
+
+
+def test_a_difference_that_both_second_opinions_confirm_is_the_converters():
+    done = run("-c", MISCOMPILED, "--count", "2", "--op=PAD")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "- Converter's bug: PAD, draw" in done.stdout
