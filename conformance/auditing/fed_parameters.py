@@ -26,6 +26,9 @@ def with_fed_parameters(call: Call, fed: Sequence[int], number: int) -> Call:
     source, sizes = Seeded("fed parameters", number), call.operands[SPECS[call.op].data_index].shape
     edges = [edge for size in sizes for edge in (size - 1, size - 1, size // 2, size, -size)] + [1, 2, -1]
     for i in fed:
+        # No single change leaves a permutation or a shape valid.
+        rotated = _holding(varied, [i], [np.roll(varied.operands[i].value, number)])
+        varied = rotated if rotated and _is_fit(rotated) else varied
         places = min(call.operands[i].value.size, _MAX_PLACES)
         for place in range(places):
             values = varied.operands[i].value

@@ -84,6 +84,7 @@ def save_case(
         "where": declarations(trace),
         "verdict": verdict.status,
         "rule": verdict.rule,
+        "convertible": verdict.convertible,
         "features": essentials(verdict.features),
         "invocations": len(case.feeds),
         "failed_on": failed_on or {},

@@ -245,7 +245,7 @@ def zipped():
             (partial(edited, PAD, edit), loss)
             for edit, loss in [
                 (on_operator(mutatingVariableInputs=[True, False]), "Operator.mutating_variable_inputs"),
-                (on_operator(largeCustomOptionsOffset=8), "Operator.large_custom_options_offset"),
+                (on_operator(customOptionsFormat=1), "Operator.custom_options_format"),
                 (lambda model: setattr(model.operatorCodes[0], "customCode", "x"), "OperatorCode.custom_code"),
                 (lambda model: setattr(model, "externalBuffers", [official.ExternalBufferT()]), "external_buffers"),
                 (on_tensor(variantTensors=[official.VariantSubTypeT()]), "Tensor.variant_tensors"),
@@ -301,7 +301,7 @@ def test_a_field_of_a_later_schema_is_not_dropped(opsieve, monkeypatch):
 def test_convert_never_overwrites_its_input(opsieve, out):
     Path("link").symlink_to(saved(PAD))
     assert "is the model to convert" in opsieve("convert", "m.tflite", out, "--format", "circle", status=2)
-    assert Path("m.tflite").read_bytes() == write(PAD)
+    assert Path("m.tflite").read_bytes() == write_model(Model((PAD,)))
 
 
 def test_convert_needs_a_format_and_a_file(opsieve):

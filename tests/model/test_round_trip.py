@@ -72,6 +72,14 @@ def test_custom_operators_and_variables_are_kept(official):
     assert official.unpack(data).subgraphs[0].tensors[2].isVariable
 
 
+def test_custom_options_after_the_flatbuffer_are_kept(official):
+    model = official.sample()
+    operator = model.subgraphs[0].operators[0]
+    operator.largeCustomOptionsOffset, operator.largeCustomOptionsSize = 2000, 3
+    data = official.pack(model).ljust(2000, b"\0") + b"abc"
+    assert read(write_model(read_model(data))).operators[0].custom_options == b"abc"
+
+
 @pytest.mark.parametrize("path", NETWORKS, ids=lambda path: path.name)
 def test_a_real_network_survives(path):
     data, model = path.read_bytes(), read_model(path.read_bytes())
