@@ -47,7 +47,7 @@ INVOKE_RULE = Meaning(
         "invoke.twice": "The loaded model is invoked a second time.",
         "invoke.twice.new-params": "The second invocation feeds other parameters.",
         "invoke.twice.resized": "The second invocation feeds a tensor of another shape.",
-        "shape.dynamic": "A tensor's shape_signature has a -1.",
+        "shape.dynamic": "A tensor's shape_signature has a -1, or an input is resized.",
         "invoke.unrepeatable": "The failure comes and goes, or needs other models to have run before it.",
     },
 )
@@ -114,7 +114,7 @@ def invocation_features(case: Case) -> list[str]:
     }
     pairs = [pair for feed in later for pair in zip(graph.inputs, first, feed, strict=True)]
     if any(before.shape != after.shape for _, before, after in pairs):
-        found.append("invoke.twice.resized")
+        found += ["invoke.twice.resized"] + ["shape.dynamic"] * ("shape.dynamic" not in found)
     if any(index in parameters and not np.array_equal(before, after) for index, before, after in pairs):
         found.append("invoke.twice.new-params")
     return found

@@ -8,7 +8,7 @@ from ..axis_rules import SHAPE_RULES, check_shape
 from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
-from ..spec import Example, Input, Meaning, Spec, Validity, parameter
+from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
 
 WINDOW_RULE = Meaning(
     "window.anywhere",
@@ -34,9 +34,13 @@ RULES = (
     Meaning("slice.rest", "A size of -1 takes the rest of the axis.", {"slice.to-end": "A size is -1."}),
     WINDOW_RULE,
     *SHAPE_RULES,
-    Validity("slice.one-index-type", "begin and size have one dtype."),
     Validity("slice.begin-in-range", "On an axis of d elements, begin is in [0, d]. It is not wrapped or clamped."),
     Validity("slice.size-in-range", "On an axis of d elements, size is in [-1, d - begin]."),
+    Gap(
+        "slice.one-index-type",
+        "begin and size differ in dtype. TensorFlow and LiteRT refuse that, but TFLite's definition admits it, "
+        "and the converter writes it.",
+    ),
 )
 
 
@@ -67,7 +71,7 @@ def outputs(call: Call, notes: Notes) -> list[Output]:
     check_shape(begin, "begin", (data.rank,), notes)
     check_shape(size, "size", (data.rank,), notes)
     if begin.value.dtype != size.value.dtype and not notes.breaches:
-        notes.invalid("slice.one-index-type", f"they are {begin.dtype} and {size.dtype}")
+        notes.unspecified("slice.one-index-type")
     corner = begin.numbers()
     lengths = tuple(length(b, s, d, notes) for b, s, d in zip(corner, size.numbers(), data.shape, strict=True))
     note_window(data.shape, corner, lengths, notes)

@@ -14,14 +14,14 @@ from dataclasses import replace
 from opsieve.model import versions
 from opsieve.oracle.definitions import DEFINITIONS
 from opsieve.oracle.registry import SPECS
-from benchmarks import converter
+from benchmarks.converter import __main__ as runner, converting
 
 versions._VERSIONS["PACK"] = (("always", 99),)
 DEFINITIONS["TILE"] = DEFINITIONS["TILE"]._replace(index_types=frozenset({"int8"}))
 DEFINITIONS["UNPACK"] = DEFINITIONS["UNPACK"]._replace(max_rank=0)
 
-pad = converter.TRACEABLE["PAD"]
-converter.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, x, paddings + 1)
+pad = converting.TRACEABLE["PAD"]
+converting.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, x, paddings + 1)
 
 split = SPECS["SPLIT"]
 def rejects_converted(call, notes):
@@ -30,23 +30,23 @@ def rejects_converted(call, notes):
     return split.outputs(call, notes)
 SPECS["SPLIT"] = replace(split, outputs=rejects_converted)
 
-converter.main()
+runner.main()
 """
 
 # A file that really means something else than the case, as a converter's bug would make it.
 MISCOMPILED = """
-from benchmarks import converter
+from benchmarks.converter import __main__ as runner, converting
 
-traced, pad = converter.traced, converter.TRACEABLE["PAD"]
+traced, pad = converting.traced, converting.TRACEABLE["PAD"]
 def miscompile(case, shapes):
-    converter.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, x, paddings + 1)
+    converting.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, x, paddings + 1)
     try:
         return traced(case, shapes)
     finally:
-        converter.TRACEABLE["PAD"] = pad
-converter.traced = miscompile
+        converting.TRACEABLE["PAD"] = pad
+converting.traced = miscompile
 
-converter.main()
+runner.main()
 """
 
 

@@ -32,7 +32,6 @@ def test_values(x, begin, size, expected):
         ([1], [3], "slice.size-in-range"),
         ([0], [-2], "slice.size-in-range"),
         ([1], [2**31 - 1], "slice.size-in-range"),
-        ([0], np.array([1], np.int64), "slice.one-index-type"),
         (np.array([0], np.int16), np.array([1], np.int16), "params.type"),
         ([0, 0], [1, 1], "params.shape"),
         (0, 1, "params.shape"),
@@ -57,3 +56,7 @@ def test_agrees_with_numpy():
         return x[(*(slice(b, None if s == -1 else b + s) for b, s in zip(begin, size, strict=True)), ...)]
 
     assert_agrees("SLICE", reference)
+
+
+def test_two_index_types_are_unspecified_since_the_converter_writes_them():
+    assert faults(ruling("SLICE", [1.0, 2.0], [0], np.array([1], np.int64))) == ("unspecified", "slice.one-index-type")

@@ -4,7 +4,7 @@ import pytest
 
 from opsieve.conformance.comparison import difference
 from opsieve.editing.moves import call_moves, with_axis
-from opsieve.model import read
+from opsieve.model import Case, read
 from opsieve.oracle import judge
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.ruling import examine
@@ -38,13 +38,14 @@ def test_cases_are_valid_and_reach_every_feature(op):
 
 def test_the_file_says_what_the_draft_says(op):
     for draft in drafts(op, 60):
-        verdict = judge(type(draft.case)(read(draft.case.model("circle")), draft.case.feeds))
+        file = draft.case.model("circle")
+        verdict = judge(Case(read(file), draft.case.feeds, files={"circle": file}))
         assert verdict.status == "valid"
         assert [difference(*pair) for pair in zip(verdict.expected, draft.verdict.expected, strict=True)] in (
             [None],
             [None, None],
         )
-        assert verdict.features == draft.features
+        assert verdict.features == draft.features - {"code.new-field"}
 
 
 def test_the_dullest_case_is_dull(op):

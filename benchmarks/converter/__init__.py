@@ -1,0 +1,1 @@
+"""Models that TensorFlow converts from our own cases, judged by the oracle."""
