@@ -13,6 +13,8 @@ T = TypeVar("T")
 _EXAMPLES = 5
 # Values in one example. They share its overhead, and the simplest example, with which each run begins, has none.
 _BATCH = 8
+# The engine makes each example new by changing one of its first choices. These take that, so the recipe's odds hold.
+_IDLE_START = st.tuples(*[st.booleans()] * _EXAMPLES)
 
 
 def isolated(phase: Phase, max_examples: int) -> settings:
@@ -37,8 +39,8 @@ def generated(strategy: st.SearchStrategy[T], *key: object) -> Iterator[T]:
     values: list[T] = []
 
     @isolated(Phase.generate, _EXAMPLES)
-    @given(st.lists(strategy, max_size=_BATCH))
-    def collect(batch: list[T]) -> None:
+    @given(_IDLE_START, st.lists(strategy, max_size=_BATCH))
+    def collect(_idle: object, batch: list[T]) -> None:
         values.extend(batch)
 
     for run in count():
