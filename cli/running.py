@@ -83,16 +83,20 @@ def replay(paths: tuple[Path, ...], **given: Any) -> int:
 
 @click.command()
 @click.argument("model", type=PATH)
+@click.option(
+    "--input", "inputs", type=PATH, multiple=True, metavar="FILE",
+    help="The model's next input, as .npy or raw data; may be repeated. Default: several made-up ones.",
+)  # fmt: skip
 @options("backends", *JUDGING)
 @interrupts.held()
-def audit(model: Path, **given: Any) -> int:
+def audit(model: Path, inputs: tuple[Path, ...], **given: Any) -> int:
     """Check the data-movement operators of a real model.
 
     Exits 1 if the model hits any bug, even a known one, or has an operator that a backend does not support.
     """
     from ..conformance.runs import audit
 
-    return _run(audit.audit, given, model)
+    return _run(audit.audit, given, model, inputs)
 
 
 @click.command()

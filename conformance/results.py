@@ -39,6 +39,7 @@ class Finding:
     messages: tuple[str, ...] = ()  # the lines of its refusals, with `#` for what varies; none: any refusal
     any_symptom: bool = False  # it corrupts memory, so it may fail in any way
     displaces: str = ""  # the trigger of a known finding whose stored or pinned cases now fail in a new way
+    convertible: bool = True  # False: its case is valid, but no converter is known to write such a model
 
 
 @dataclass(frozen=True)

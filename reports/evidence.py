@@ -143,6 +143,7 @@ def reason_rows(finding: Finding, message_lines: int = 6) -> list[tuple[str, str
         ("others", opinions_text(finding)),
         ("where", finding.where),
         ("note", finding.note),
+        ("reach", "" if finding.convertible else "no converter is known to write such a model"),
         ("beware", "intermittent: this case does not fail every time" if finding.intermittent else ""),
     ]
     return [(label, text) for label, text in rows if text]

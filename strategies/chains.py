@@ -55,7 +55,9 @@ def draw_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Dra
     read = sorted({port for port in chain.links.values() if port.side == "output"})
     exposed = frozenset(port for port in read if source.chance(18))
     draft = Draft(tuple(chain.calls), chain.links, exposed)
-    if len(draft.calls) < MAX_OPERATORS and scope.fed_parameters and "int32" in scope.dtypes and source.chance(10):
+    if not scope.forms:
+        return with_repeat(source, draft)
+    if len(draft.calls) < MAX_OPERATORS and scope.fed_parameters and "int32" in scope.dtypes and source.chance(5):
         draft = with_computed_parameter(source, draft, ops)
     return with_forms(source, with_repeat(source, draft))
 
@@ -65,7 +67,7 @@ def draw_backward(source: Source, op: str, ops: Sequence[str], scope: Scope) -> 
     # Sums of float16 would round.
     scope = scope._replace(dtypes=("float32", "float64"))
     if source.chance(20):
-        return replace(draw_chain(source, op, ops, scope), repeat="once", backward=True, forms=frozenset())
+        return replace(draw_chain(source, op, ops, scope), repeat="once", backward=True)
     call = draw_call(Maker(source, scope), op)
     fed = [x._replace(constant=False) if i == SPECS[op].data_index else x for i, x in enumerate(call.operands)]
     return Draft((call.with_operands(fed),), backward=True)

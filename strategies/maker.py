@@ -19,6 +19,7 @@ class Scope(NamedTuple):
     max_rank: int = 6
     fed_parameters: bool = True
     modest: bool = False  # small and ordinary, as the links of a chain and the twins of invalid cases are
+    forms: bool = False  # also wired and written in other ways than the converter's
 
 
 class Unfit(Exception):

@@ -72,13 +72,13 @@ def _restriction(dtypes: Sequence[str], without: str | Sequence[str]) -> Restric
 
 
 def _valid_cases(
-    suite: str, ops: list[str], restriction: Restriction, max_rank: int, fed_parameters: bool
+    suite: str, ops: list[str], restriction: Restriction, max_rank: int, fed_parameters: bool, forms: bool
 ) -> st.SearchStrategy[Case]:
     _require_whole(max_rank=max_rank)
     for op in ops:
         lowest = SPECS[op].ranks.start
         _require(max_rank >= lowest, f"max_rank={max_rank} is too small: {op} needs rank {lowest}")
-    every = drafts(suite, ops, ops, Scope(restriction.types, max_rank, fed_parameters))
+    every = drafts(suite, ops, ops, Scope(restriction.types, max_rank, fed_parameters, forms=forms))
     return _cases(every.map(lambda draft: replace(draft, repeat="once")), restriction)
 
 
@@ -128,9 +128,10 @@ def cases(
     max_rank: int = 6,
     fed_parameters: bool = True,
     without: str | Sequence[str] = (),
+    forms: bool = False,
 ) -> st.SearchStrategy[Case]:
     """Valid models of one operator with their inputs. `max_rank` bounds the data input's rank."""
-    return _valid_cases("valid", _operators(op), _restriction(dtypes, without), max_rank, fed_parameters)
+    return _valid_cases("valid", _operators(op), _restriction(dtypes, without), max_rank, fed_parameters, forms)
 
 
 def chain_cases(
@@ -140,9 +141,10 @@ def chain_cases(
     max_rank: int = 6,
     fed_parameters: bool = True,
     without: str | Sequence[str] = (),
+    forms: bool = False,
 ) -> st.SearchStrategy[Case]:
     """Valid models of 2 to 6 of these operators with their inputs."""
-    return _valid_cases("chain", _operators(op), _restriction(dtypes, without), max_rank, fed_parameters)
+    return _valid_cases("chain", _operators(op), _restriction(dtypes, without), max_rank, fed_parameters, forms)
 
 
 def invalid_cases(

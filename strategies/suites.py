@@ -24,8 +24,8 @@ from .valid import draw_valid
 # there all along, so as far as the default budget goes they are the same for every seed.
 _FIXED_UNITS = 6
 _SCOPES = {
-    "valid": Scope(),
-    "chain": Scope(dtypes=CHAIN_DTYPES, max_rank=5),
+    "valid": Scope(forms=True),
+    "chain": Scope(dtypes=CHAIN_DTYPES, max_rank=5, forms=True),
     "gradient": Scope(dtypes=("float32", "float64")),
 }
 
@@ -77,9 +77,10 @@ def unit_cases(
     if not scope.dtypes:
         return iter(())
     targets = restriction.targets(reachable(op)) if (suite, index) == ("valid", 0) and count >= 100 else ()
+    # A form that meets a rare feature makes just such a bug, so only the bold cases have forms.
     usual, bold = (
-        generated(drafts(suite, [op], ops, scope, bold=bold, shrinks=False), seed, bold, suite, op, index)
-        for bold in (False, True)
+        generated(drafts(suite, [op], ops, within, bold=bold, shrinks=False), seed, bold, suite, op, index)
+        for bold, within in ((False, scope._replace(forms=False)), (True, scope))
     )
     if fixed:
         bold = map(drawer(suite, op, ops, scope), repeat(Bold(None, "bold", suite, op, index)))

@@ -24,7 +24,8 @@ def draw_call(maker: Maker, op: str, data: Operand | None = None) -> Call:
 
 def draw_valid(source: Source, op: str, scope: Scope) -> Draft:
     call = draw_call(Maker(source, scope), op)
-    return with_forms(source, with_repeat(source, Draft((call,), _repeated_input(source, call))))
+    draft = with_repeat(source, Draft((call,), _repeated_input(source, call)))
+    return with_forms(source, draft) if scope.forms else draft
 
 
 def _repeated_input(source: Source, call: Call) -> dict[Port, Port]:

@@ -57,6 +57,7 @@ def plain_finding(backend: str, bug: Bug, example: Example) -> Finding:
         # What a runtime does after a missing check is undefined, and so is what follows a stray access.
         any_symptom=bool(bug.signals) and (len(bug.symptoms) > 1 or bug.suite == "invalid"),
         displaces=bug.displaces,
+        convertible=verdict.convertible or verdict.status != "valid",
     )
 
 

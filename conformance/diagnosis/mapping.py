@@ -184,7 +184,7 @@ class _Mapper:
                 self._tried.add(digest)
                 (result,) = self.run([draft])
                 standing = self.triage.settle(draft, result)
-                if standing in ("passed", "new"):
+                if standing == "new" or result.is_right:
                     (self.passed if standing == "passed" else self.failed).append(Site.of_draft(draft))
                 if standing == "new" and result.outcome == "refused":
                     self._refused[message_lines(result.message)].append(self.failed[-1])

@@ -9,6 +9,7 @@ from itertools import islice
 from ...model import Array, Case, Graph, Operator, Tensor
 from ...oracle.ruling import Ruling, examine
 from ...strategies.draft import Draft
+from ...strategies.forms.applying import in_forms
 from ...strategies.registry import RECIPES
 from ...strategies.restriction import Restriction
 from ..attribution.bug import Bug
@@ -164,4 +165,5 @@ def _model(points: list[_Point]) -> Case:
         tensors += point.ruling.tensors()
         operators.append(Operator(call.op, tuple(inputs), tuple(range(first, len(tensors))), call.options))
     outputs = tuple(index for operator in operators for index in operator.outputs)
-    return Case(Graph(tuple(tensors), tuple(operators), tuple(feed), outputs), (tuple(feed.values()),))
+    graph = Graph(tuple(tensors), tuple(operators), tuple(feed), outputs)
+    return in_forms(Case(graph, (tuple(feed.values()),)))

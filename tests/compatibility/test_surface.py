@@ -17,7 +17,7 @@ MEMBERS = {
     "model.Case": "graph feeds output_gradients inputs model",
     "model.Quantization": "per_tensor",
     "model.Tensor": "constant array",
-    "oracle.Verdict": "status rule detail expected features",
+    "oracle.Verdict": "status rule detail expected features convertible beyond_tflite",
     "runtime.Interpreter": "invoke gradients",
     "conformance.backends.Backend": "load format version profile reinvokes checks_models forks",
 }

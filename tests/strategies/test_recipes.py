@@ -22,7 +22,7 @@ pytestmark = pytest.mark.parametrize("op", sorted(SPECS))
 
 def drafts(op, count, scope=None):
     source = Seeded("recipes", op)
-    return [draw_valid(source, op, scope or Scope()) for _ in range(count)]
+    return [draw_valid(source, op, scope or Scope(forms=True)) for _ in range(count)]
 
 
 def test_cases_are_valid_and_reach_every_feature(op):
