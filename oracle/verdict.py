@@ -1,7 +1,6 @@
 """The oracle's word on a whole case."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from ..model import Array, Case
 from ..model.wiring import fit_inputs
@@ -24,7 +23,7 @@ class Verdict:
     features: frozenset[str]
     _case: Case = field(repr=False)
 
-    @cached_property
+    @property
     def beyond_tflite(self) -> str:
         """Of a valid case: why a runtime may refuse it and still implement TFLite. Empty if it may not."""
         if self.status != "valid":
@@ -32,7 +31,7 @@ class Verdict:
         reasons = [reason for form, reason in BEYOND_TFLITE.items() if form in self.features]
         return next(filter(None, reasons or (beyond_tflite(ruling.call) for ruling in first_trace(self).rulings)), "")
 
-    @cached_property
+    @property
     def convertible(self) -> bool:
         """Whether a converter could write the model: TFLite defines its calls, and it has no form that none writes."""
         is_usual = self.status == "valid" and self.features.isdisjoint(HANDMADE)
