@@ -103,7 +103,8 @@ def _entries(table: Section, key: str, backends: tuple[str, ...]) -> Iterator[En
         table.fail("the trigger of an invalid-suite entry is the one rule that is not enforced", "trigger")
     if limit and not trigger.is_limit:
         table.fail(
-            "a limit may only name types, ranks, counts, empty tensors and what is fed at run time; "
+            "a limit may only name types, ranks, counts, empty tensors, what is known only at run time, "
+            "buffer.outside and file.subgraphs; "
             'record any other refusal under [[known]], with kinds = ["refused"]',
             "trigger",
         )
