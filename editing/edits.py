@@ -16,6 +16,7 @@ from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
 from ..oracle.vocabulary import is_telling
 from ..strategies.assembly import steering_calls
+from ..strategies.computed_parameters import with_makers_refitted
 from ..strategies.draft import Draft, Port, settled
 from ..strategies.forms.applying import APPLIED_FORMS, without_form
 from ..strategies.recipe import Rewrite, room_for
@@ -120,7 +121,7 @@ def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
     room = room_for(_shapes(draft))
     with suppress(LimitError):
         for call in move(draft.calls[step]):
-            moved = draft.with_call(step, call)
+            moved = with_makers_refitted(draft.with_call(step, call), step)
             if all(prod(shape) <= room for shape in _shapes(moved)):
                 yield moved
             if len(draft.calls) > 1 and not moved.is_sound:

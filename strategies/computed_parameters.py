@@ -32,6 +32,17 @@ def with_computed_parameter(source: Source, chain: Draft, ops: Sequence[str]) ->
     return Draft((maker, *chain.calls), links | {reader: Port(0, "output", 0)}, frozenset(map(later, chain.exposed)))
 
 
+def with_makers_refitted(chain: Draft, step: int) -> Draft:
+    """After an edit of one call, those that compute its parameters give the new values."""
+    for reader, origin in chain.links.items():
+        call = chain.calls[step]
+        if reader.call == step and reader.position in SPECS[call.op].indices(call, "parameter"):
+            alike = (each for each in _makers(call.operands[reader.position]) if each.op == chain.calls[origin.call].op)
+            if origin.side == "output" and (maker := next(alike, None)):
+                chain = chain.with_call(origin.call, maker)
+    return chain
+
+
 def _makers(parameter: Operand) -> Iterator[Call]:
     """Calls that give this value. Only their first input is fed, as only the batch size is unknown."""
     value = parameter.value

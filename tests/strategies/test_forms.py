@@ -4,19 +4,25 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import Phase, find, settings
+from hypothesis.errors import NoSuchExample
 
-from opsieve import runtime
+from opsieve import runtime, strategies
 from opsieve.conformance.auditing.parts import take_apart
 from opsieve.conformance.comparison import difference
 from opsieve.editing.edits import neighbours
+from opsieve.editing.shrinking import by_size, descend
 from opsieve.model import Case, read, read_model
 from opsieve.model.encoding_reader import read_encoding
 from opsieve.oracle import judge
+from opsieve.oracle.call import Call, Operand
 from opsieve.oracle.forms import FORMS
 from opsieve.oracle.registry import SPECS
+from opsieve.strategies.computed_parameters import with_computed_parameter
 from opsieve.strategies.draft import Draft
-from opsieve.strategies.source import Bold
+from opsieve.strategies.source import Bold, Dullest
 from opsieve.strategies.suites import drawer
 from opsieve.strategies.valid import dullest
 
@@ -87,3 +93,21 @@ def test_every_form_of_the_real_files_is_drawn():
             found.update(*(trial.verdict.features & FORMS for part in parts for trial in part.trials.values()))
     assert len(found) > 20
     assert found <= set().union(*(draft.features for draft in drafts()))
+
+
+def test_an_edit_of_a_computed_parameter_reaches_the_call_that_computes_it():
+    x, shape = Operand(np.ones(6, np.float32)), Operand(np.int32([2, 3]), constant=True)
+    chain = with_computed_parameter(Dullest(), Draft((Call("RESHAPE", (x, shape), {"new_shape": None}),)), ["PACK"])
+    smallest = descend(chain, lambda draft: "params.computed" in draft.features, by_size)
+    assert "params.computed" in smallest.features
+    assert smallest.calls[1].operands[0].value.size == 1
+
+
+def test_the_public_strategies_give_forms_on_request():
+    def has_form(case):
+        return judge(case).features & FORMS - {"options.none"}
+
+    quick = settings(derandomize=True, database=None, max_examples=60, phases=[Phase.generate])
+    assert has_form(find(strategies.cases("PAD", forms=True), has_form, settings=quick))
+    with pytest.raises(NoSuchExample):
+        find(strategies.cases("PAD"), has_form, settings=quick)
