@@ -12,7 +12,7 @@ from .chains import CHAIN_DTYPES, draw_backward, draw_chain
 from .draft import Draft
 from .drawn import drawn
 from .engine import generated
-from .invalid import Way, draw_invalid_ways
+from .invalid import TWIN_SCOPE, Way, draw_invalid_ways
 from .maker import Scope
 from .restriction import UNRESTRICTED, Restriction, sifted
 from .size import size_key
@@ -27,6 +27,7 @@ _SCOPES = {
     "valid": Scope(forms=True),
     "chain": Scope(dtypes=CHAIN_DTYPES, max_rank=5, forms=True),
     "gradient": Scope(dtypes=("float32", "float64")),
+    "invalid": TWIN_SCOPE,
 }
 
 
@@ -97,7 +98,7 @@ def _invalid(source: Source, op: str, count: int, dull_start: bool, restriction:
     """Each way of breaking each rule takes its turn. The smallest cases are run first."""
 
     def allowed_ways(source: Source) -> list[tuple[str, Way, Draft]]:
-        ways = draw_invalid_ways(source, op)
+        ways = draw_invalid_ways(source, op, scope_of("invalid", restriction))
         # The edits are made one by one, so a twin that is excluded costs only the first.
         of_allowed_twin = takewhile(lambda way: way[2].twin and restriction.allows(way[2].twin), ways)
         return [way for way in of_allowed_twin if restriction.allows(way[2])]
@@ -113,7 +114,10 @@ def _invalid(source: Source, op: str, count: int, dull_start: bool, restriction:
 
 
 def covering_drafts(op: str, seed: int) -> list[Draft]:
-    """A few small cases that together have every feature of one invocation, and break every rule."""
+    """A few small cases that together have every feature of one invocation, and break every rule.
+
+    They are for targets on which each try is costly, so all are in the converter's form.
+    """
     valid = sorted(unit_drafts("valid", op, (), seed, 0, 500), key=size_key)
     chosen, seen = [], set[str]()
     for draft in (Draft(draft.calls, draft.links) for draft in valid):

@@ -36,6 +36,11 @@ def test_a_bug_is_found_mapped_and_shrunk_inside_the_restriction():
     assert "This run had only cases of int8 or uint8, without rank.1 or size.above-7." in ran.text
 
 
+def test_the_invalid_suite_takes_another_dtype_if_it_must():
+    ran = watched("--dtype", "int32", suite="invalid", cases=20)
+    assert ran.report["cases"] > 10 and dtypes(met()) == {"int32"}
+
+
 def test_the_coverage_report_asks_only_for_what_is_left():
     ran = check("sound", "--dtype", "int32", "--without", "size.above-127", cases=500)
     coverage = ran.report["coverage"]["UNPACK"]

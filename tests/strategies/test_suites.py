@@ -4,6 +4,7 @@ from opsieve import oracle, runtime
 from opsieve.conformance.comparison import difference
 from opsieve.editing.edits import neighbours
 from opsieve.model import ModelError
+from opsieve.oracle.forms import FORMS
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import reachable
 from opsieve.strategies.source import Bold
@@ -72,5 +73,5 @@ def test_every_edit_of_a_chain_is_a_valid_case():
 
 def test_the_covering_set_has_every_feature_of_one_invocation():
     drafts = [draft for draft in covering_drafts("STRIDED_SLICE", 0) if draft.verdict.status == "valid"]
-    due = {name for name in reachable("STRIDED_SLICE") if not name.startswith(("invoke.", "shape."))}
+    due = {name for name in reachable("STRIDED_SLICE") if not name.startswith(("invoke.", "shape."))} - FORMS
     assert due <= set().union(*(draft.features for draft in drafts))
