@@ -64,9 +64,15 @@ DEFINITIONS = {
 }
 
 
+def _definition(op: str) -> Definition:
+    """An operator without a row is taken to admit all that its rules do, so nothing is excused for it."""
+    every = _dtypes(_ANY)
+    return DEFINITIONS.get(op) or Definition(every, every, frozenset(SPECS[op].index_types), None)
+
+
 def beyond_tflite(call: Call) -> str:
     """Why a runtime may refuse this valid call and still implement TFLite; empty if there is no such reason."""
-    index_types = DEFINITIONS[call.op].index_types
+    index_types = _definition(call.op).index_types
     for entry, operand in zip(SPECS[call.op].entries(call), call.operands, strict=True):
         if entry.role == "parameter":
             if operand.dtype not in index_types:
@@ -79,7 +85,7 @@ def beyond_tflite(call: Call) -> str:
 
 def is_defined(call: Call) -> bool:
     """Whether the definition admits this valid call altogether, so that a converter could write it."""
-    definition, data = DEFINITIONS[call.op], call.operands[SPECS[call.op].data_index]
+    definition, data = _definition(call.op), call.operands[SPECS[call.op].data_index]
     quantized = data.quantization is not None and data.dtype in QUANTIZABLE
     return (
         data.dtype in (definition.quantized if quantized else definition.plain)

@@ -89,3 +89,10 @@ def test_new_axes_count_towards_the_rank_of_a_strided_slice():
 def test_reshape_needs_its_shape_as_an_operand():
     assert is_defined(call("RESHAPE", [1], [1], new_shape=(1,)))
     assert not is_defined(call("RESHAPE", [1], new_shape=(1,)))
+
+
+def test_an_operator_without_a_row_has_nothing_excused(monkeypatch):
+    call = ruling("TRANSPOSE", [1.0], np.array([0], np.int64)).call
+    assert beyond_tflite(call)
+    monkeypatch.delitem(DEFINITIONS, "TRANSPOSE")
+    assert (beyond_tflite(call), is_defined(call)) == ("", True)
