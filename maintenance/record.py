@@ -12,7 +12,7 @@ from typing import Any
 import click
 import tomlkit
 
-from opsieve.conformance.attribution.bug import Bug
+from opsieve.conformance.attribution.bug import ANY, Bug
 from opsieve.conformance.events import Event, Phase
 from opsieve.conformance.runs.replay import replay_folders
 from opsieve.conformance.runs.run import open_run
@@ -32,7 +32,7 @@ KEPT = {"xnnpack": [("STRIDED_SLICE", ["ellipsis.covers-nothing"])]}
 
 
 class Recording:
-    """One profile. Its comment, its backends and its notes stay; its entries are made anew."""
+    """One profile. Its comment, its backends and its notes stay; the entries of `settings.ops` are made anew."""
 
     def __init__(self, path: Path, corpus: Path, settings: Settings) -> None:
         text = read_text(path)
@@ -41,10 +41,11 @@ class Recording:
         self.backends: list[str] = document["backends"]
         self.comment = "".join(takewhile(lambda line: line.startswith("#"), text.splitlines(keepends=True)))
         self.settings = replace(settings, backends=tuple(self.backends), shipped_profiles=False)
+        limits = [table | {"op": op} for table in document.get("limit", []) for op in table["op"]]
         self.tables: list[dict[str, Any]] = [
             table | {"backends": table.get("backends", self.backends)}
-            for table in document.get("known", [])
-            if (table["op"], table["trigger"]) in kept
+            for table in (*limits, *document.get("known", []))
+            if (table["op"], table["trigger"]) in kept or not {*table["op"].split("+")} <= {ANY, *settings.ops}
         ]
 
     def record(self, *, search: bool) -> bool:
@@ -142,15 +143,17 @@ def record(profiles: Sequence[Path], corpus: Path, settings: Settings) -> Iterat
 
 @click.command()
 @click.argument("names", nargs=-1)
+@click.option("--op", "ops", multiple=True, help="Only this operator's entries; may be repeated.")
 @click.option("--jobs", type=click.IntRange(1), default=2, show_default=True)
-def main(names: tuple[str, ...], jobs: int) -> None:
+def main(names: tuple[str, ...], ops: tuple[str, ...], jobs: int) -> None:
     """Record the shipped profiles with these NAMES, or all, on the installed runtimes."""
     shipped = {path.stem: path for path in sorted(Path("conformance/profiles").glob("*.toml"))}
     if not shipped:
         raise click.ClickException("run this in the root of a checkout")
     if unknown := set(names) - set(shipped):
         raise click.BadParameter(f"{min(unknown)}: choose from {', '.join(shipped)}", param_hint="NAMES")
-    for line in record([shipped[name] for name in names or shipped], Path("corpus"), Settings(jobs=jobs)):
+    settings = Settings(jobs=jobs, least_cases=0).updated(ops=ops)
+    for line in record([shipped[name] for name in names or shipped], Path("corpus"), settings):
         click.echo(line)
 
 

@@ -102,10 +102,11 @@ HANDMADE = frozenset({
     "input.left-out", "tensor.unused", "options.omitted", "options.no-vector", "names.repeated", Encoding.NEW_CODE_ONLY,
     Encoding.UNUSED_CODE, Encoding.NO_DATA_VECTOR,
 })  # fmt: skip
-# No operator definition provides for these, so a runtime may refuse them.
+# A runtime may refuse these.
 BEYOND_TFLITE = {
     "input.left-out": "an input is -1, and TFLite defines none of this operator's as optional",
     "options.omitted.foreign": "an operator has another one's options table",
+    "version.higher": "an operator has a higher version than it needs, and a runtime need not know that one",
 }
 # Only some operators, or few cases, give occasion for these.
 OCCASIONAL = frozenset({

@@ -16,6 +16,8 @@ Probe: TypeAlias = Callable[[Draft], bool | None]
 # A failure is steady if the first three attempts all show it, and intermittent if four of eight do.
 _ATTEMPTS, _STEADY, _INTERMITTENT = 8, 3, 4
 _PROBES_IF_INTERMITTENT = 4
+# A runtime may state its limits by operator version. A file that gets past them in this way does not refute them.
+UNDERSTATED = "version.lower"
 
 
 class Failing(NamedTuple):
@@ -33,6 +35,7 @@ class Experiments:
         # By suite and operator, the features of the cases that gave an answer, and of those that gave the right one.
         self.answered: dict[tuple[str, str], set[frozenset[str]]] = defaultdict(set)
         self.passed: dict[tuple[str, str], set[frozenset[str]]] = defaultdict(set)
+        self._declined: set[tuple[str, str]] = set()
         self.clean: deque[Draft] = deque(maxlen=100)  # the last cases that passed and carried no trigger
 
     def run(self, draft: Draft, fresh: bool = False) -> Result:
@@ -44,8 +47,14 @@ class Experiments:
         place = _place(Site.of_draft(draft))
         if result.is_right:
             self.passed[place].add(draft.features)
-        if result.answered:
+        if result.declined:
+            self._declined.add(place)
+        if result.answered and UNDERSTATED not in draft.features:
             self.answered[place].add(draft.features)
+
+    def has_declined(self, where: Site) -> bool:
+        """Whether a case of this operator has been refused that lies beyond TFLite."""
+        return _place(where) in self._declined
 
     def contrary(self, where: Site | Bug, *, refusal: bool) -> set[frozenset[str]]:
         """The features of the cases that speak against a refusal, or against a fault."""

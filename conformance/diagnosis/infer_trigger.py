@@ -27,6 +27,9 @@ def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
     draft, probe, refusal = plainest.draft, experiments.prober(plainest), plainest.result.turned_down
     needed = {feature for feature in draft.features if not is_label(feature)} - _inherent(draft)
     needed = _without_spellings(draft, _without_accidents(draft, needed, probe), probe)
+    misread = {feature for feature in needed if feature.startswith("index.")}
+    if misread and draft.verdict.beyond_tflite and experiments.has_declined(Site.of_draft(draft)):
+        return Trigger.of(misread)  # the backend lacks this type, and the rest only gets the case past its checks
     if draft.second:
         if not refusal and any(experiments.run(alone, fresh=True).kind for alone in invocations(draft)):
             return Trigger.of(needed)  # what is refused alone gets through here
@@ -40,6 +43,9 @@ def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
     needed = limits if is_limit else needed
     shown = {feature for feature in essentials(needed) if _is_shown_needed(feature, needed, dtypes, passes)}
     telling = {feature for feature in essentials(needed) if not is_circumstance(feature)}
+    if not (needed or dtypes or ranks or "dtype.float32" in draft.features):
+        # An empty trigger would take in every later bug, and it may only be the dtype that other ranks turn down.
+        ranks = _ranks(with_dtype(draft, "float32"), frozenset(), probe)
     if not telling and not dtypes:
         return Trigger.of(shown or needed, ranks, *labels)
     if refusal and not dtypes and not ranks and [name[:6] for name in shown | telling] == ["index."]:

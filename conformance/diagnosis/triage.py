@@ -13,7 +13,7 @@ from ..attribution.ledger import Ledger
 from ..attribution.symptoms import symptom_of
 from ..attribution.trigger import OBSERVED, REFUSED_ALONE, UNREPEATABLE, Trigger
 from ..judging import HASTY_HANG, Result, Runner
-from .experiments import Experiments, Failing
+from .experiments import UNDERSTATED, Experiments, Failing
 from .infer_trigger import infer_trigger
 from .rewriting import without, without_calls
 
@@ -63,7 +63,8 @@ class Triage:
         for bug in carried:
             # An empty output cannot hold a wrong value, so that says nothing about the trigger.
             empty = "output.empty" in draft.features - bug.trigger.certain
-            bug.passes += not (empty and "wrong answer" in bug.symptoms)
+            evades = UNDERSTATED in draft.features and bug.only_turns_down
+            bug.passes += not (evades or (empty and "wrong answer" in bug.symptoms))
         self._worker_is_clean &= not carried
         if not carried and draft.verdict.status == "valid":
             self.experiments.clean.append(draft)

@@ -11,6 +11,8 @@ from opsieve.conformance.diagnosis.finishing import finish
 from opsieve.conformance.diagnosis.mapping import map_bugs
 from opsieve.conformance.diagnosis.triage import Triage
 from opsieve.conformance.judging import PASSED, Result
+from opsieve.editing.edits import with_dtype
+from opsieve.editing.moves import with_index_type
 from opsieve.oracle.call import Call
 from opsieve.strategies.draft import Draft
 from opsieve.strategies.recipe import floats, integers
@@ -108,3 +110,36 @@ def test_the_victim_of_a_stray_write_is_no_bug_of_its_own(entry, symptoms):
     ledger = Ledger([Bug("UNPACK", "valid", Trigger(("axis.negative",)), frozenset({"wrong answer"}), entry=entry)])
     Triage(run, ledger).settle(NEGATIVE_AXIS, *run([NEGATIVE_AXIS]))
     assert [(bug.trigger.terms, bug.symptoms) for bug in ledger] == [(("axis.negative",), symptoms)]
+
+
+def test_a_rank_is_named_although_other_ranks_refuse_the_dtype():
+    def answer(features):
+        if {"rank.1", "dtype.int8"} <= features:
+            return Result("crash")
+        return PASSED if "dtype.float32" in features and "rank.1" not in features else Result("refused", message="no")
+
+    draft = with_dtype(Draft((Call("UNPACK", (floats((2,)),), {"axis": 0, "num": 2}),)), "int8")
+    assert [bug.trigger.terms for bug in diagnosed(runner(answer), draft)] == [("rank.1",)]
+
+
+def test_a_file_that_understates_its_version_does_not_refute_a_limit():
+    def answer(features):
+        return (
+            Result("refused", message="no") if "dtype.int8" in features and "version.lower" not in features else PASSED
+        )
+
+    draft, run = with_dtype(NEGATIVE_AXIS, "int8"), runner(answer)
+    (bug,) = ledger = diagnosed(run, draft)
+    understated = replace(draft, forms=frozenset({"version.lower"}))
+    assert Triage(run, ledger).settle(understated, *run([understated])) == "passed"
+    assert bug.may_be_limit
+
+
+def test_an_index_type_that_is_mostly_declined_is_the_whole_trigger():
+    def answer(features):
+        if "index.int64" not in features:
+            return PASSED
+        return Result("wrong-value") if "axis.negative" in features else Result("passed", declined=True)
+
+    draft = Draft((with_index_type(Call("REVERSE_V2", (floats((2,)), integers([-1])), {}), "int64"),))
+    assert [bug.trigger.terms for bug in diagnosed(runner(answer), draft)] == [("index.int64",)]

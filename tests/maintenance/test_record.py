@@ -36,3 +36,16 @@ def test_recording_again_keeps_the_notes_and_drops_only_what_is_fixed(tmp_path, 
     assert [folder.name[:11] for folder in sorted(corpus.iterdir())] == ["edge-slice-", "unpack-axis"]
     assert known.pins.exists()
     assert check("changing", "--profile", profile, seed=2).code == 0
+
+
+def test_recording_one_operator_leaves_the_entries_of_the_others(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    profile, corpus = Path("profile.toml"), Path("corpus")
+    monkeypatch.setenv("PLANTED", "axis limit")
+    check("changing")
+    opsieve("accept", "--profile", profile, "--corpus", corpus)
+    before = {(entry.op, entry.trigger, entry.note, entry.case) for entry in read_profile(profile)}
+
+    monkeypatch.setenv("PLANTED", "")
+    assert list(record([profile], corpus, Settings(ops=("PAD",), suites=("valid",), cases=10, jobs=1))) == []
+    assert {(entry.op, entry.trigger, entry.note, entry.case) for entry in read_profile(profile)} == before != set()
