@@ -133,7 +133,7 @@ def record(profiles: Sequence[Path], corpus: Path, settings: Settings) -> Iterat
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     for recording in recordings:
         entries = read_profile(recording.path)
-        for entry in recording.old:
+        for entry in (entry for entry in recording.old if entry.note):
             if not any(entry.note in each.note for each in entries if entry.op == each.op or "+" in entry.op):
                 yield f"{recording.path.name}: no entry took the note of {entry.op} {entry.trigger.text}: {entry.note}"
         for entry in entries:
