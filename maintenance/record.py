@@ -23,12 +23,18 @@ from opsieve.conformance.storage.corpus import find_cases
 from opsieve.conformance.storage.files import read_text, write_text
 from opsieve.conformance.storage.pins import PINS_FILE
 from opsieve.conformance.storage.profile import VERSION, Entry, read_profile
+from opsieve.oracle.registry import SPECS
 
 SEED = 1
 _ROUNDS = 4
 # Entries that stay as they are, because the bug shows too seldom for one run to find its extent.
 # This one is the builtin kernel's, which has that trigger; under the delegate, under 1% of such cases crash.
 KEPT = {"xnnpack": [("STRIDED_SLICE", ["ellipsis.covers-nothing"])]}
+
+
+def _operators(op: str) -> set[str]:
+    """Those on which an entry may show."""
+    return set(SPECS) if ANY in op.split("+") else set(op.split("+"))
 
 
 class Recording:
@@ -45,7 +51,7 @@ class Recording:
         self.tables: list[dict[str, Any]] = [
             table | {"backends": table.get("backends", self.backends)}
             for table in (*limits, *document.get("known", []))
-            if (table["op"], table["trigger"]) in kept or not {*table["op"].split("+")} <= {ANY, *settings.ops}
+            if (table["op"], table["trigger"]) in kept or not _operators(table["op"]) <= {*settings.ops}
         ]
 
     def record(self, *, search: bool) -> bool:
