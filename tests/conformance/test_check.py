@@ -114,7 +114,7 @@ def test_a_bug_on_top_of_litert_s_own_is_new(monkeypatch):
 
 
 def test_one_check_of_the_index_type_is_one_finding():
-    assert check("only_int32_paddings", op="PAD").triggers == [["index.int16|index.int64|index.int8"]]
+    assert check("only_int32_paddings", op="GATHER").triggers == [["index.int16|index.int64"]]
 
 
 def test_refusing_open_sizes_at_once_is_no_matter_of_the_second_invocation():

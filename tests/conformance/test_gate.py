@@ -113,7 +113,7 @@ def test_a_pinned_case_guards_the_inside_of_a_trigger(accepted, release):
     assert release("negative:wrong", seed=3).code == 0
 
 
-@pytest.mark.parametrize("cases", [1, 300])
+@pytest.mark.parametrize("cases", [2, 300])
 def test_a_limit_that_is_refused_in_other_words_is_new(accepted, release, cases):
     assert [finding["limit"] for finding in accepted("int64:refuse").findings] == [True]
     assert release("int64:refuse").code == 0
