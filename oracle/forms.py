@@ -97,6 +97,8 @@ FORM_RULES = (
 )
 FORMS = frozenset(str(name) for rule in FORM_RULES for name in rule.features)
 
+# With these, a tensor's real shape is not the stored one.
+UNSTORED_SHAPES = ("shape.dynamic.placeholder", "shape.unknown-rank")
 # The schema allows these, but no converter is known to write them.
 HANDMADE = frozenset({
     "input.left-out", "tensor.unused", "options.omitted", "options.no-vector", "names.repeated", Encoding.NEW_CODE_ONLY,

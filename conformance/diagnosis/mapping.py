@@ -11,6 +11,7 @@ from functools import partial
 from itertools import combinations, permutations
 
 from ...oracle import judge
+from ...oracle.forms import UNSTORED_SHAPES
 from ...oracle.vocabulary import is_telling
 from ...strategies.aiming import Aim
 from ...strategies.draft import Draft
@@ -55,7 +56,7 @@ def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str], restricti
         elif not mapper.join_any(own()):
             break
     for bug in own():
-        if bug in unmapped and not bug.signals:  # beside a stray access, a case may pass by luck
+        if bug in unmapped and not _may_stray(bug):  # beside a stray access, a case may pass by luck
             bug.pins = choose_pins(run, mapper.only_of(bug, mapper.small["passed"]), MAX_PINS)
             if not bug.only_turns_down:
                 refused = mapper.only_of(bug, mapper.small["refused"])
@@ -193,6 +194,12 @@ class _Mapper:
                 signals, hangs = signals + result.by_signal, hangs + (result.kind == "hang")
                 if signals >= _MAX_SIGNALS or hangs >= _MAX_HANGS:
                     return
+
+
+def _may_stray(bug: Bug) -> bool:
+    """A runtime that runs a model with the stored shapes, where the real ones are larger, overruns its tensors."""
+    overruns = not bug.only_turns_down and not bug.trigger.certain.isdisjoint(UNSTORED_SHAPES)
+    return bool(bug.signals) or overruns
 
 
 def _has_several_messages(bug: Bug) -> bool:

@@ -9,6 +9,7 @@ from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_array, write_text
 from ...model import Array, Graph
 from ...model.limits import MAX_TENSOR_BYTES
+from ...oracle.forms import UNSTORED_SHAPES
 from .. import digest
 from ..evidence import Evidence
 from ..templating import environment
@@ -19,7 +20,6 @@ _SECONDS = 10  # before a script calls it a hang, unless the run had a limit of 
 _ATTEMPTS = 20  # at a case that does not fail every time
 
 _TEMPLATES = environment(__package__)
-_UNSTORED_SHAPES = ("shape.dynamic.placeholder", "shape.unknown-rank")
 
 
 def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
@@ -49,7 +49,7 @@ def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
         output_gradients=_dtypes(case.output_gradients or ()),
         outputs=[(case.graph.tensors[i].dtype, case.graph.tensors[i].shape) for i in case.graph.outputs],
         results=_dtypes(verdict.expected[0] if verdict.expected else ()),
-        may_be_flat=runtime.template == "command" and not verdict.features.isdisjoint(_UNSTORED_SHAPES),
+        may_be_flat=runtime.template == "command" and not verdict.features.isdisjoint(UNSTORED_SHAPES),
         attempts=_ATTEMPTS if finding.intermittent else 1,
         seconds=_time_limit(report),
         arena=_arena(case.graph),

@@ -143,3 +143,12 @@ def test_an_index_type_that_is_mostly_declined_is_the_whole_trigger():
 
     draft = Draft((with_index_type(Call("REVERSE_V2", (floats((2,)), integers([-1])), {}), "int64"),))
     assert [bug.trigger.terms for bug in diagnosed(runner(answer), draft)] == [("index.int64",)]
+
+
+@pytest.mark.parametrize(("form", "pinned"), [("shape.unknown-rank", False), ("file.metadata", True)])
+def test_what_passes_in_a_tensor_too_small_for_it_is_not_pinned(form, pinned):
+    run = runner(lambda features: Result("wrong-value") if form in features and "size.one" not in features else PASSED)
+    draft = Draft((Call("UNPACK", (floats((2, 2)),), {"axis": 0, "num": 2}),), forms=frozenset({form}))
+    ledger = diagnosed(run, draft)
+    map_bugs(run, ledger, "UNPACK", ["UNPACK"])
+    assert any(bug.pins for bug in ledger) == pinned
