@@ -127,14 +127,19 @@ def tensor_kinds(graph: Graph) -> list[int]:
     return kinds
 
 
-def parameter_reads(operators: Iterable[Operator]) -> list[int]:
-    """The tensor in each place that takes a parameter or a fill value."""
+def reads_as(operators: Iterable[Operator], *roles: str) -> list[int]:
+    """The tensor in each place that has one of these roles."""
     return [
         index
         for operator in operators
         for position, index in enumerate(operator.inputs)
-        if index != ABSENT and SPECS[operator.name].input(position).role != "data"
+        if index != ABSENT and SPECS[operator.name].input(position).role in roles
     ]
+
+
+def parameter_reads(operators: Iterable[Operator]) -> list[int]:
+    """The tensor in each place that takes a parameter or a fill value."""
+    return reads_as(operators, "parameter", "fill")
 
 
 def graph_forms(case: Case) -> list[str]:

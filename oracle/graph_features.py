@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..model import Case, Graph, Operator
-from .forms import graph_forms, operator_forms
+from .forms import graph_forms, operator_forms, reads_as
 from .registry import SPECS
 from .ruling import Ruling
 from .spec import Meaning
@@ -86,12 +86,7 @@ def _chain_features(graph: Graph) -> list[str]:
     found += (
         f"dtype.{graph.tensors[index].dtype}" for operator in graph.operators[-1:] for index in operator.outputs[:1]
     )
-    found += (
-        "params.runtime"
-        for operator in graph.operators
-        for position, index in enumerate(operator.inputs)
-        if (index in graph.inputs or index in makers) and SPECS[operator.name].input(position).role == "parameter"
-    )
+    found += ("params.runtime" for i in reads_as(graph.operators, "parameter") if i in graph.inputs or i in makers)
     for index, reader in reads:
         if maker := makers.get(index):
             found += ["chain.exposed"] * (index in graph.outputs)
@@ -106,12 +101,7 @@ def invocation_features(case: Case) -> list[str]:
     if not later:
         return found
     found.append("invoke.twice")
-    parameters = {
-        index
-        for operator in graph.operators
-        for position, index in enumerate(operator.inputs)
-        if SPECS[operator.name].input(position).role == "parameter"
-    }
+    parameters = set(reads_as(graph.operators, "parameter"))
     pairs = [pair for feed in later for pair in zip(graph.inputs, first, feed, strict=True)]
     if any(before.shape != after.shape for _, before, after in pairs):
         found += ["invoke.twice.resized"] + ["shape.dynamic"] * ("shape.dynamic" not in found)

@@ -13,8 +13,8 @@ from ..model import Case, Graph
 from ..model.dtypes import DTYPES, INTEGERS, QUANTIZABLE
 from ..oracle import judge
 from ..oracle.evaluation import trace
+from ..oracle.forms import reads_as
 from ..oracle.graph_features import call_features
-from ..oracle.registry import SPECS
 from ..oracle.traits import value_traits
 from ..oracle.vocabulary import FEATURES, closure
 from .draft import Draft
@@ -73,12 +73,7 @@ class Restriction:
 
     def _has_only_types(self, graph: Graph) -> bool:
         """Features name only the first input's dtype, and an invalid case may have another anywhere."""
-        parameters = {
-            index
-            for operator in graph.operators
-            for position, index in enumerate(operator.inputs)
-            if SPECS[operator.name].input(position).role == "parameter"
-        }
+        parameters = set(reads_as(graph.operators, "parameter"))
         return all(
             tensor.dtype in self.types or (index in parameters and tensor.dtype in INTEGERS)
             for index, tensor in enumerate(graph.tensors)

@@ -1,6 +1,8 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.profile import read_profile
 from support.commands import check, opsieve, planted
@@ -11,12 +13,21 @@ sys.path.append(str(CHECKOUT))  # the script is not installed
 from maintenance.record import record  # noqa: E402
 
 
-def test_recording_again_keeps_the_notes_and_drops_only_what_is_fixed(tmp_path, monkeypatch):
+@pytest.fixture
+def accepted(tmp_path, monkeypatch):
+    def accept(faults):
+        profile, corpus = Path("profile.toml"), Path("corpus")
+        monkeypatch.setenv("PLANTED", faults)
+        check("changing")
+        opsieve("accept", "--profile", profile, "--corpus", corpus)
+        return profile, corpus
+
     monkeypatch.chdir(tmp_path)
-    profile, corpus = Path("profile.toml"), Path("corpus")
-    monkeypatch.setenv("PLANTED", "axis int16")
-    check("changing")
-    opsieve("accept", "--profile", profile, "--corpus", corpus)
+    return accept
+
+
+def test_recording_again_keeps_the_notes_and_drops_only_what_is_fixed(accepted, monkeypatch):
+    profile, corpus = accepted("axis int16")
     # A trigger that has gone out of date, so that only its case can lead the note to its entry.
     text = profile.read_text().replace('["axis.negative"]', '["axis.negative", "size.one"]')
     profile.write_text(text.replace('note = "', 'note = "Ticket 7. '))
@@ -38,12 +49,8 @@ def test_recording_again_keeps_the_notes_and_drops_only_what_is_fixed(tmp_path, 
     assert check("changing", "--profile", profile, seed=2).code == 0
 
 
-def test_recording_one_operator_leaves_the_entries_of_the_others(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    profile, corpus = Path("profile.toml"), Path("corpus")
-    monkeypatch.setenv("PLANTED", "axis limit")
-    check("changing")
-    opsieve("accept", "--profile", profile, "--corpus", corpus)
+def test_recording_one_operator_leaves_the_entries_of_the_others(accepted, monkeypatch):
+    profile, corpus = accepted("axis limit")
     before = {(entry.op, entry.trigger, entry.note, entry.case) for entry in read_profile(profile)}
 
     monkeypatch.setenv("PLANTED", "")
