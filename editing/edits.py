@@ -55,7 +55,7 @@ def with_dtype(draft: Draft, dtype: str) -> Draft:
 
 def with_options_table(draft: Draft) -> Iterator[Draft]:
     if "options.added" not in draft.forms:
-        yield replace(draft, forms=draft.forms | {"options.added"})
+        yield draft.with_forms(draft.forms | {"options.added"})
 
 
 def _throughout(draft: Draft, edit: Callable[[int, Call], Call]) -> Draft:
@@ -74,9 +74,9 @@ def telling_features(draft: Draft) -> frozenset[str]:
 def _fewer_forms(draft: Draft) -> Iterator[Draft]:
     """First without any form, then without each."""
     if len(draft.forms) > 1:
-        yield replace(draft, forms=frozenset())
+        yield draft.with_forms(frozenset())
     for form in sorted(draft.forms):
-        yield replace(draft, forms=without_form(draft.forms, form))
+        yield draft.with_forms(without_form(draft.forms, form))
 
 
 def _fewer_invocations(draft: Draft) -> Iterator[Draft]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ..model import Array, Case
 from ..model.wiring import fit_inputs
+from .call import Call
 from .definitions import beyond_tflite, is_defined
 from .evaluation import Trace, back_propagate, check_scope, trace
 from .forms import BEYOND_TFLITE, HANDMADE
@@ -22,6 +23,7 @@ class Verdict:
     # Of a single operator, its features; of a chain, those of the connections.
     features: frozenset[str]
     _case: Case = field(repr=False)
+    _calls: list[Call] = field(repr=False)  # of the first invocation
 
     @property
     def beyond_tflite(self) -> str:
@@ -29,13 +31,13 @@ class Verdict:
         if self.status != "valid":
             return ""
         reasons = [reason for form, reason in BEYOND_TFLITE.items() if form in self.features]
-        return next(filter(None, reasons or (beyond_tflite(ruling.call) for ruling in first_trace(self).rulings)), "")
+        return next(filter(None, reasons or map(beyond_tflite, self._calls)), "")
 
     @property
     def convertible(self) -> bool:
         """Whether a converter could write the model: TFLite defines its calls, and it has no form that none writes."""
         is_usual = self.status == "valid" and self.features.isdisjoint(HANDMADE)
-        return is_usual and all(is_defined(ruling.call) for ruling in first_trace(self).rulings)
+        return is_usual and all(map(is_defined, self._calls))
 
 
 def judge(case: Case) -> Verdict:
@@ -55,10 +57,11 @@ def judge_trusted(case: Case) -> Verdict:
     if case.output_gradients is not None:
         expected = None if fault else [back_propagate(traces[0], case.output_gradients)]
     features = frozenset(case_features(case, traces[0].rulings, (each.rulings[0] for each in traces[1:])))
+    calls = [ruling.call for ruling in traces[0].rulings]
     if fault is None:
-        return Verdict("valid", "", "", expected, features, case)
+        return Verdict("valid", "", "", expected, features, case, calls)
     detail = fault.notes.breaches.get(fault.rule, "")
-    return Verdict(fault.status, fault.rule, detail, expected, features, case)
+    return Verdict(fault.status, fault.rule, detail, expected, features, case, calls)
 
 
 def first_trace(verdict: Verdict) -> Trace:

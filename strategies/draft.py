@@ -20,6 +20,8 @@ from .repeats import second_calls
 
 Repeat: TypeAlias = Literal["once", "new-data", "new-params", "resized"]
 
+_SAME_IN_ANY_FORM = ("rulings", "second", "_invocations", "_assembled")
+
 
 @dataclass(frozen=True, eq=False)
 class Draft:
@@ -34,6 +36,12 @@ class Draft:
     def with_call(self, index: int, call: Call) -> "Draft":
         calls = (*self.calls[:index], call, *self.calls[index + 1 :])
         return Draft(calls, self.links, self.exposed, self.repeat, self.backward, None, self.forms)
+
+    def with_forms(self, forms: frozenset[str]) -> "Draft":
+        """Forms change only the file, so what has been worked out about the calls carries over."""
+        other = replace(self, forms=forms)
+        vars(other).update({name: vars(self)[name] for name in _SAME_IN_ANY_FORM if name in vars(self)})
+        return other
 
     @cached_property
     def rulings(self) -> list[Ruling] | None:
@@ -82,10 +90,12 @@ class Draft:
 
     @cached_property
     def verdict(self) -> Verdict:
-        if len(self.calls) > 1 or self.backward or self.forms or self.calls[0].declared is not None:
+        graph, is_one_valid_call = self.case.graph, len(self.calls) == 1 and self.calls[0].declared is None
+        if self.backward or not is_one_valid_call or graph.outputs != graph.operators[0].outputs:
             return judge_trusted(self.case)
         # The common case, whose rulings are in hand already.
-        return Verdict("valid", "", "", [ruling.values() for ruling in self._invocations], self.features, self.case)
+        expected = [ruling.values() for ruling in self._invocations]
+        return Verdict("valid", "", "", expected, self.features, self.case, [self._invocations[0].call])
 
     @cached_property
     def _invocations(self) -> list[Ruling]:
@@ -93,17 +103,21 @@ class Draft:
         assert self.rulings is not None
         if self.repeat == "once":
             return self.rulings
-        graph, call = self.case.graph, (self.second or self.rulings)[0].call
-        fed = dict(zip(graph.inputs, self.case.feeds[1], strict=True))
-        pairs = zip(graph.operators[0].inputs, call.operands, strict=False)
+        case, call = self._assembled, (self.second or self.rulings)[0].call
+        fed = dict(zip(case.graph.inputs, case.feeds[1], strict=True))
+        pairs = zip(case.graph.operators[0].inputs, call.operands, strict=False)
         operands = [Operand(fed[index], False, x.quantization) if index in fed else x for index, x in pairs]
         return [*self.rulings, examine(call.with_operands(operands))]
 
     @cached_property
-    def case(self) -> Case:
+    def _assembled(self) -> Case:
         assert self.rulings is not None
         second = None if self.repeat == "once" else self.second or self.rulings
-        case = in_forms(Assembly(self.links, self.rulings, second).case(self.exposed), self.forms)
+        return Assembly(self.links, self.rulings, second).case(self.exposed)
+
+    @cached_property
+    def case(self) -> Case:
+        case = in_forms(self._assembled, self.forms)
         return replace(case, output_gradients=output_gradients(case.graph)) if self.backward else case
 
     def _flow(self, calls: Sequence[Call]) -> list[Ruling] | None:

@@ -83,10 +83,12 @@ def unit_cases(
         generated(drafts(suite, [op], ops, within, bold=bold, shrinks=False), seed, bold, suite, op, index)
         for bold, within in ((False, scope._replace(forms=False)), (True, scope))
     )
-    if fixed:
-        bold = map(drawer(suite, op, ops, scope), repeat(Bold(None, "bold", suite, op, index)))
     usual, bold = sifted(usual, restriction.allows), sifted(bold, restriction.allows)
-    pairs = zip_longest(steered(usual, count - count // 2), steered(bold, count // 2, targets))
+    if fixed:
+        # Only these are steered. Drawing Hypothesis's cases again would cost a third more, for under 1% more pairs.
+        cheap = map(drawer(suite, op, ops, scope), repeat(Bold(None, "bold", suite, op, index)))
+        bold = steered(sifted(cheap, restriction.allows), count // 2, targets)
+    pairs = zip_longest(islice(usual, count - count // 2), islice(bold, count // 2))
     return (case for pair in pairs for case in zip(pair, (False, fixed), strict=True) if case[0])
 
 

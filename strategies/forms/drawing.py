@@ -1,7 +1,6 @@
 """How forms are drawn: after the calls, so that they take nothing from the variety of those."""
 
 from collections import Counter
-from dataclasses import replace
 
 from ...model.encoding import Encoding
 from ...model.options import converter_omits_table
@@ -27,8 +26,8 @@ def with_forms(source: Source, draft: Draft) -> Draft:
     common, rare = _occasions(draft)
     choices = (*_FOR_ANY_CASE, *common * _FOR_COMMON_OCCASION, *rare * _FOR_RARE_OCCASION)
     forms = closure(str(source.pick(choices)) for _ in range(count)).intersection(APPLIED_FORMS)
-    other = replace(draft, forms=forms)
-    return other if forms <= other.features else replace(draft, forms=forms & other.features)
+    other = draft.with_forms(forms)
+    return other if forms <= other.features else other.with_forms(forms & other.features)
 
 
 def _occasions(draft: Draft) -> tuple[list[str], list[str]]:
