@@ -11,7 +11,7 @@ from functools import partial
 from itertools import combinations, permutations
 
 from ...oracle import judge
-from ...oracle.forms import UNSTORED_SHAPES
+from ...oracle.forms import FORMS, UNSTORED_SHAPES
 from ...oracle.vocabulary import is_telling
 from ...strategies.aiming import Aim
 from ...strategies.draft import Draft
@@ -145,7 +145,7 @@ class _Mapper:
             shared = frozenset.intersection(*(site.features for site in _carrying(bug, self._refused[message])))
             self._try(self._aimed(_needing(bug, shared), _FOR_MESSAGE))
             counts = Counter(feature for site in _carrying(bug, self._refused[message]) for feature in site.features)
-            for feature in sorted(filter(is_telling, counts.keys() - shared)):
+            for feature in sorted(filter(_may_change_message, counts.keys() - shared)):
                 if counts[feature] < _FOR_RARE:
                     self._try(self._aimed(_needing(bug, shared | {feature}), _FOR_RARE))
 
@@ -206,6 +206,11 @@ def _has_several_messages(bug: Bug) -> bool:
     """Whether it is a fault that various later checks catch. Its entry will excuse only the messages that were seen."""
     assert bug.example is not None
     return bug.only_turns_down and not bug.may_be_limit and bug.messages > message_lines(bug.example.result.message)
+
+
+def _may_change_message(feature: str) -> bool:
+    """Of the forms, only those of shapes change what a kernel checks, or when."""
+    return is_telling(feature) and (feature not in FORMS or feature.startswith(UNSTORED_SHAPES))
 
 
 def _needing(bug: Bug, features: frozenset[str]) -> Bug:

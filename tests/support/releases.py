@@ -4,6 +4,7 @@ import ctypes
 import os
 import random
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -49,8 +50,15 @@ CONDITIONS = {
         out[0].size > 0 and (call.operands[3].value.astype(object) > 2**31 - 4).any()
     ),
     "tile-transpose": lambda call, out, graph: call.op == "TRANSPOSE" and _feeds(graph, "TILE", "TRANSPOSE"),
-    "by-chance": lambda call, out, graph: random.SystemRandom().random() < 0.03,
+    "by-chance": lambda call, out, graph: random.Random(_count_call()).random() < 0.03,
 }
+
+
+def _count_call():
+    """The calls so far, in all workers: a seed that no case and no fresh worker predicts."""
+    with Path("calls").open("ab") as file:
+        file.write(b".")
+        return file.tell()
 
 
 def _refuse(outputs, graph):
