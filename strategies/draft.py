@@ -20,7 +20,7 @@ from .repeats import second_calls
 
 Repeat: TypeAlias = Literal["once", "new-data", "new-params", "resized"]
 
-_SAME_IN_ANY_FORM = ("rulings", "second", "_invocations", "_assembled")
+_SAME_IN_ANY_FORM = ("rulings", "second", "_invocations", "assembled")
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,21 +103,22 @@ class Draft:
         assert self.rulings is not None
         if self.repeat == "once":
             return self.rulings
-        case, call = self._assembled, (self.second or self.rulings)[0].call
+        case, call = self.assembled, (self.second or self.rulings)[0].call
         fed = dict(zip(case.graph.inputs, case.feeds[1], strict=True))
         pairs = zip(case.graph.operators[0].inputs, call.operands, strict=False)
         operands = [Operand(fed[index], False, x.quantization) if index in fed else x for index, x in pairs]
         return [*self.rulings, examine(call.with_operands(operands))]
 
     @cached_property
-    def _assembled(self) -> Case:
+    def assembled(self) -> Case:
+        """The case before it has a form, even the converter's."""
         assert self.rulings is not None
         second = None if self.repeat == "once" else self.second or self.rulings
         return Assembly(self.links, self.rulings, second).case(self.exposed)
 
     @cached_property
     def case(self) -> Case:
-        case = in_forms(self._assembled, self.forms)
+        case = in_forms(self.assembled, self.forms)
         return replace(case, output_gradients=output_gradients(case.graph)) if self.backward else case
 
     def _flow(self, calls: Sequence[Call]) -> list[Ruling] | None:

@@ -7,7 +7,6 @@ inside adds a symptom, and one outside widens the trigger or is another bug. The
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import combinations, permutations
 
 from ...oracle import judge
@@ -17,7 +16,6 @@ from ...strategies.aiming import Aim
 from ...strategies.draft import Draft
 from ...strategies.maker import Scope
 from ...strategies.restriction import UNRESTRICTED, Restriction
-from ...strategies.source import Source
 from ...strategies.suites import drawer, scope_of, unit_cases
 from ..attribution.bug import ANY, Bug, Site, size_of
 from ..attribution.joining import are_alike, common, fewest_wildcards
@@ -173,8 +171,8 @@ class _Mapper:
 
         key = target.suite, "+" if target.is_chain else target.op
         if key not in self._aims:
-            self._aims[key] = Aim(partial(_draw, *key, self.ops, scope_of(target.suite, self.restriction)), *key)
-        return self._aims[key].drafts(distance, count)
+            self._aims[key] = _aim(*key, self.ops, scope_of(target.suite, self.restriction))
+        return self._aims[key].drafts(distance, count, target.trigger.choices)
 
     def _try(self, drafts: list[Draft]) -> None:
         """Empties the list as it goes, to free each draft."""
@@ -218,10 +216,10 @@ def _needing(bug: Bug, features: frozenset[str]) -> Bug:
     return replace(bug, trigger=Trigger.of(features, *bug.trigger.choices))
 
 
-def _draw(suite: str, op: str, ops: Sequence[str], scope: Scope, source: Source) -> Draft:
-    if op != "+":
-        return drawer(suite, op, [op], scope)(source)
-    return drawer(suite, source.pick(ops), ops, scope)(source)
+def _aim(suite: str, op: str, ops: Sequence[str], scope: Scope) -> Aim:
+    if op == "+":
+        return Aim(lambda source: drawer(suite, source.pick(ops), ops, scope)(source), suite, op)
+    return Aim(drawer(suite, op, [op], scope._replace(forms=False)), suite, op, forms=scope.forms)
 
 
 def _carrying(bug: Bug, sites: Iterable[Site]) -> list[Site]:

@@ -1,6 +1,7 @@
 """How forms are drawn: after the calls, so that they take nothing from the variety of those."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from ...model.encoding import Encoding
 from ...model.options import converter_omits_table
@@ -19,20 +20,21 @@ _FOR_ANY_CASE = (
 _FOR_COMMON_OCCASION, _FOR_RARE_OCCASION = 2, 10
 
 
-def with_forms(source: Source, draft: Draft) -> Draft:
+def with_forms(source: Source, draft: Draft, wanted: Sequence[str] = ()) -> Draft:
     """Many cases stay as the converter would write them. Some get several forms at once, as old files have."""
-    if not (count := source.in_proportion({0: 42, 1: 38, 2: 14, 5: 6})):
+    count = source.in_proportion({0: 42, 1: 38, 2: 14, 5: 6})
+    if not (count or wanted):
         return draft
     common, rare = _occasions(draft)
     choices = (*_FOR_ANY_CASE, *common * _FOR_COMMON_OCCASION, *rare * _FOR_RARE_OCCASION)
-    forms = closure(str(source.pick(choices)) for _ in range(count)).intersection(APPLIED_FORMS)
+    forms = closure([*wanted, *(str(source.pick(choices)) for _ in range(count))]).intersection(APPLIED_FORMS)
     other = draft.with_forms(forms)
     return other if forms <= other.features else other.with_forms(forms & other.features)
 
 
 def _occasions(draft: Draft) -> tuple[list[str], list[str]]:
     """The forms that not every draft can take, and this one likely can; and apart, those that few can."""
-    graph, parameters = draft.case.graph, Counter[object]()
+    graph, parameters = draft.assembled.graph, Counter[object]()
     for call in draft.calls:
         values = (call.operands[i].value for i in SPECS[call.op].indices(call, "parameter"))
         parameters.update((value.shape, value.tobytes()) for value in values if value.size)
