@@ -1,6 +1,6 @@
 """Checks on how tensors are connected and fed, whatever the operators mean."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -99,3 +99,13 @@ def _arrays(values: Sequence[Array], count: int, what: str) -> list[Array]:
         if not isinstance(value, np.ndarray | np.generic):
             raise InputError(f"{what} {position} must be a NumPy array, not a {type(value).__name__}")
     return [np.asarray(value) for value in values]
+
+
+def with_tensors(graph: Graph, tensors: Sequence[Tensor], numbers: Mapping[int, int]) -> Graph:
+    """A main graph of these tensors, in which `numbers` gives each old index its new one."""
+
+    def moved(indices: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple([numbers.get(index, ABSENT) for index in indices])
+
+    operators = [each._replace(inputs=moved(each.inputs), outputs=moved(each.outputs)) for each in graph.operators]
+    return Graph(tuple(tensors), tuple(operators), moved(graph.inputs), moved(graph.outputs), "main")

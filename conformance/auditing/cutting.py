@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from ...model import Array, Case, Graph, Tensor
 from ...model.encoding import Encoding
 from ...model.graph import ABSENT
+from ...model.wiring import with_tensors
 from ...model.writer import encode
 from ...oracle.forms import parameter_reads
 from ...strategies.values import other_values, plain
@@ -33,12 +34,8 @@ def cut(
     tensors = [
         _anonymous(graph.tensors[index], None if index in fed else sources.get(index), names) for index in numbers
     ]
-
-    def moved(indices: Sequence[int]) -> tuple[int, ...]:
-        return tuple(numbers.get(index, ABSENT) for index in indices)
-
-    wired = (op._replace(inputs=moved(op.inputs), outputs=moved(op.outputs), intermediates=()) for op in operators)
-    part = Graph(tuple(tensors), tuple(wired), moved(fed), moved(_outputs(graph, positions, results)), "main")
+    wired = tuple(operator._replace(intermediates=()) for operator in operators)
+    part = with_tensors(Graph((), wired, tuple(fed), tuple(_outputs(graph, positions, results))), tensors, numbers)
     feeds = [tuple(sources[index] for index in fed)]
     # Other data shows what the first invocation left behind. A model of open sizes gets other feeds instead.
     if not any(-1 in (tensor.signature or ()) for tensor in tensors):

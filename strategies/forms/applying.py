@@ -3,7 +3,7 @@
 A form that a case gives no occasion for leaves it as it is. `oracle/forms.py` says what each means, and finds it.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection
 from typing import Any
 
 from ...model import Case, Graph, Operator, Tensor
@@ -11,6 +11,7 @@ from ...model.encoding import Encoding
 from ...model.graph import ABSENT
 from ...model.options import converter_omits_table, own_table
 from ...model.versions import operator_version
+from ...model.wiring import with_tensors
 from ...model.writer import encode
 from ...oracle.forms import parameter_reads, tensor_kinds
 from ...oracle.registry import SPECS
@@ -44,20 +45,12 @@ def _with(case: Case, **fields: Any) -> Case:
     return Case(case.graph._replace(**fields), case.feeds)
 
 
-def _renumbered(graph: Graph, tensors: Sequence[Tensor], numbers: Mapping[int, int]) -> Graph:
-    def moved(indices: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple([numbers.get(index, ABSENT) for index in indices])
-
-    operators = [each._replace(inputs=moved(each.inputs), outputs=moved(each.outputs)) for each in graph.operators]
-    return Graph(tuple(tensors), tuple(operators), moved(graph.inputs), moved(graph.outputs), "main")
-
-
 def _arranged(case: Case, backwards: bool) -> Case:
     """Inputs first, then constants, then results, each with a name of its own."""
     graph, kinds = case.graph, tensor_kinds(case.graph)
     order = sorted(range(len(kinds)), key=kinds.__getitem__, reverse=backwards)
     tensors = [graph.tensors[old]._replace(name=f"{_STEMS[kinds[old]]}_{new}") for new, old in enumerate(order)]
-    return Case(_renumbered(graph, tensors, {old: new for new, old in enumerate(order)}), case.feeds)
+    return Case(with_tensors(graph, tensors, {old: new for new, old in enumerate(order)}), case.feeds)
 
 
 def _shared_parameters(case: Case) -> Case:
@@ -71,7 +64,7 @@ def _shared_parameters(case: Case) -> Case:
     kept = [index for index in range(len(graph.tensors)) if same.get(index, index) == index]
     numbers = {index: kept.index(same.get(index, index)) for index in range(len(graph.tensors))}
     inputs = tuple(index for index in graph.inputs if index in kept)
-    shared = _renumbered(graph._replace(inputs=inputs), [graph.tensors[index] for index in kept], numbers)
+    shared = with_tensors(graph._replace(inputs=inputs), [graph.tensors[index] for index in kept], numbers)
     return Case(shared, tuple(tuple(fed[index][run] for index in inputs) for run in range(len(case.feeds))))
 
 
