@@ -33,7 +33,7 @@ def worker_id(sandbox):
 
 
 def test_info(sandbox):
-    assert sandbox.info == BackendInfo(SPEC, "tflite", "1.2", True, True, True, None)
+    assert sandbox.info == BackendInfo(SPEC, "tflite", "1.2", True, True, True, None, "py")
 
 
 def test_arrays_survive_the_trip(sandbox):
