@@ -1,6 +1,5 @@
 """The commands that work on what runs leave behind."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -67,11 +66,12 @@ def keep(paths: tuple[Path, ...], **given: Any) -> None:
     "--format",
     type=click.Choice(["tflite", "circle"], case_sensitive=False),
     default="tflite",
-    help="Of the models in cases.h. Default: tflite.",
+    help="Of the models in the C or C++ file. Default: tflite.",
 )
+@click.option("--gtest", is_flag=True, help="Write a GoogleTest file instead, with a test for each case.")
 @options("ops", "suites")
 @click.option("--seed", type=int, metavar="N", help="Fixes the generated cases. Default: 0.")
-def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle"], **given: Any) -> None:
+def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle"], gtest: bool, **given: Any) -> None:
     """Write cases as raw files and a C header, for a target without Python.
 
     Without PATH, a generated set that covers every feature and rule. See `judge` for the way back.
@@ -81,7 +81,7 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
     from ..conformance.storage.cases import load_case
     from ..conformance.storage.corpus import find_cases
     from ..oracle import judge
-    from ..reports.export import export_cases
+    from ..reports.export import export_cases, export_tests
     from ..strategies.suites import covering_drafts
 
     settings = settings_from(given)
@@ -91,15 +91,18 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
         for number, draft in enumerate(covering_drafts(op, settings.seed or 0))
     ]
     chosen = [
-        (name, replace(case, feeds=case.feeds[:1], output_gradients=None))
+        (name, case)
         for name, case in cases
         if suite_of(case, judge(case)) in settings.suites and {*subject(case.graph).split("+")} <= {*settings.ops}
     ]
     if not chosen:
         hint = "" if paths else "; the generated set has only the valid and invalid suites"
         raise UsageError(f"no case is left to export with these operators and suites{hint}")
-    export_cases(chosen, out, format)
-    click.echo(f"Exported {len(chosen):,} case(s) to {out}, and as C to {out / 'cases.h'}.")
+    if gtest:
+        click.echo(f"Exported {len(chosen):,} test(s) to {export_tests(chosen, out, format)}.")
+    else:
+        export_cases(chosen, out, format)
+        click.echo(f"Exported {len(chosen):,} case(s) to {out}, and as C to {out / 'cases.h'}.")
 
 
 @click.command()

@@ -30,7 +30,7 @@ def run(model: Path, inputs: tuple[Path, ...], backend: str, out: Path | None, *
     from ..reports.text import counted
 
     settings, screen = settings_from(given), Screen()
-    done = run_once(model, inputs, backend, settings.timeout, settings.memory)
+    done = run_once(model, inputs, settings.updated(backends=[backend]).backends[0], settings.timeout, settings.memory)
     if done.converted:
         screen.line((f"The model was converted to {done.converted} for this backend.", "dim"))
     for position, array in done.made_up.items():

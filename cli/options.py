@@ -38,7 +38,8 @@ def _off(*names: str, help: str) -> Callable[[F], F]:
 _OPTIONS = {
     "backends": click.option(
         "-b", "--backend", "backends", multiple=True, metavar="BACKEND",
-        help="A name from `opsieve backends`, py:MODULE:FUNCTION or cmd:COMMAND. Default: runtime and tflite.",
+        help="A name from `opsieve backends`, py:MODULE:FUNCTION, cmd:COMMAND or pipe:COMMAND. NAME=... gives one "
+        "a short name. Default: runtime and tflite.",
     ),
     "ops": click.option("--op", "ops", multiple=True, metavar="NAME", help="Only this operator; may be repeated."),
     "suites": click.option(

@@ -26,4 +26,12 @@ def explain(name: str | None) -> None:
     show(explanation(name))
 
 
-COMMANDS = (backends, explain)
+@click.command()
+def header() -> None:
+    """Print opsieve_driver.h, the C header of a pipe: driver."""
+    from ..conformance.backends.pipe import HEADER
+
+    click.echo(HEADER.read_text(), nl=False)
+
+
+COMMANDS = (backends, explain, header)

@@ -130,4 +130,25 @@ def judge(cases: Path, outputs: Path | None, name: str, verbose: bool, **given: 
         return publish(report, settings.out, verbose)
 
 
-COMMANDS = (check, sweep, replay, audit, shrink, judge)
+@click.command()
+@options("backends", "timeout", "memory")
+def doctor(**given: Any) -> int:
+    """Try a few plain models, and name a driver's usual mistakes.
+
+    Exits 1 if there is one. A search would take it for many bugs in the kernels.
+    """
+    from ..conformance.doctor.examining import examine
+    from ..conformance.isolation import Sandbox
+    from ..conformance.judging import Subject
+    from ..reports.doctor import print_remarks
+
+    settings, status = settings_from(given), 0
+    for spec in settings.backends:
+        with Sandbox(spec, timeout=settings.timeout, memory=settings.memory << 20) as sandbox:
+            remarks = list(examine(Subject(sandbox, settings.timeout, settings.unsupported)))
+            print_remarks(sandbox.info.name, remarks)
+        status = max(status, 2 if remarks[0].level == "not tried" else any(r.level == "mistake" for r in remarks))
+    return status
+
+
+COMMANDS = (check, doctor, sweep, replay, audit, shrink, judge)

@@ -1,5 +1,6 @@
 """A backend's answer, judged against the oracle's verdict."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -7,9 +8,10 @@ from typing import Literal, NamedTuple, Protocol
 
 from ..model import Array, Case, Graph
 from ..oracle import Verdict, judge
+from .backends.sanitizers import is_report
 from .comparison import difference
 from .isolation import Answer, Request, Sandbox
-from .open_shapes import through_a_function, through_raw_files
+from .open_shapes import through_a_function, through_raw_files, with_open_shapes
 from .results import Kind
 
 
@@ -43,6 +45,10 @@ class Result:
     def by_signal(self) -> bool:
         return self.outcome == "crash" and self.message.startswith("killed by")
 
+    @property
+    def by_sanitizer(self) -> bool:
+        return self.outcome == "crash" and is_report(self.message)
+
 
 PASSED = Result("passed")
 HASTY_HANG = Result("hang", "it took far longer than usual")  # it was not given the full time limit
@@ -68,6 +74,14 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
     elif verdict.status == "invalid" and status in ("ran", "malformed") and not _recovered(verdict, outputs):
         return Result("accepted-invalid", f"it ran a model in which {verdict.detail}", message, outputs)
     return Result("unsupported", message=message) if status == "unsupported" else PASSED
+
+
+def declared_unsupported(answer: Answer, patterns: Sequence[str]) -> Answer:
+    """A refusal or an abort whose words the user has declared to mean that. No words excuse another crash."""
+    is_deliberate = answer.status == "refused" or answer.message.startswith("killed by SIGABRT")
+    if is_deliberate and any(re.search(pattern, answer.message) for pattern in patterns):
+        return answer._replace(status="unsupported")
+    return answer
 
 
 def beside_twin(result: Result, twin: Result) -> Result:
@@ -133,8 +147,8 @@ class Subject:
     backend's usual time. No finding rests on that: a hang that nothing explains is given the full limit.
     """
 
-    def __init__(self, sandbox: Sandbox, timeout: float) -> None:
-        self.sandbox, self.timeout = sandbox, timeout
+    def __init__(self, sandbox: Sandbox, timeout: float, unsupported: Sequence[str] = ()) -> None:
+        self.sandbox, self.timeout, self._unsupported = sandbox, timeout, unsupported
         self._seconds, self._answers = 0.0, 0
 
     @property
@@ -149,13 +163,16 @@ class Subject:
     def ask(self, cases: list[Case], patient: bool = False) -> list[Answer | None]:
         """None for a case that was cut short before the full time limit."""
         usual = self._seconds / self._answers if self._answers else self.timeout
-        limit = self.timeout if patient else min(self.timeout, 0.3 + 20 * usual)
+        limit = self.timeout if patient else min(self.timeout, 0.3 + self.sandbox.info.grace + 20 * usual)
         requests = [Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients) for case in cases]
         started = perf_counter()
-        answers = self.sandbox.ask(requests, limit) if cases else []
+        answers = self.answers(requests, limit) if cases else []
         if all(answer.status not in ("hang", "crash") for answer in answers):
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
         return [None if answer.status == "hang" and limit < self.timeout else answer for answer in answers]
+
+    def answers(self, requests: Sequence[Request], seconds: float) -> list[Answer]:
+        return [declared_unsupported(answer, self._unsupported) for answer in self.sandbox.ask(requests, seconds)]
 
     def run(self, trials: Sequence[Trial], *, fresh: bool = False, patient: bool = False) -> list[Result]:
         if fresh:
@@ -166,6 +183,8 @@ class Subject:
     def _assess(self, trial: Trial, answer: Answer | None) -> Result:
         if answer and self.sandbox.info.protocol == "cmd":
             answer = through_raw_files(trial.case, trial.verdict, answer)
+        elif answer and self.sandbox.info.protocol == "pipe":
+            answer = with_open_shapes(trial.case, trial.verdict, answer)
         elif answer and self.sandbox.info.protocol == "py":
             answer = through_a_function(trial.case, answer)
         return assess(trial.verdict, answer, "output" if trial.case.output_gradients is None else "gradient")

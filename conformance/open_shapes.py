@@ -15,10 +15,17 @@ def through_raw_files(case: Case, verdict: Verdict, answer: Answer) -> Answer:
     """Raw inputs have their stored shapes, and a raw output that has another may come as a flat vector."""
     if needs_resizing(case):
         return Answer("unsupported", [], "a raw file cannot give an input another shape than the stored one")
-    if verdict.status != "valid" or not verdict.expected or [*map(len, answer.outputs)] != [len(case.graph.outputs)]:
-        return answer
+    return with_open_shapes(case, verdict, answer)
+
+
+def with_open_shapes(case: Case, verdict: Verdict, answer: Answer) -> Answer:
+    """A driver need not report shapes, so a flat vector stands for an output whose stored shape is not the real one."""
     tensors = [case.graph.tensors[index] for index in case.graph.outputs]
-    return answer._replace(outputs=[list(map(_unflattened, answer.outputs[0], tensors, verdict.expected[0]))])
+    is_forward = verdict.status == "valid" and case.output_gradients is None
+    if not (is_forward and verdict.expected) or any(len(outputs) != len(tensors) for outputs in answer.outputs):
+        return answer
+    pairs = zip(answer.outputs, verdict.expected, strict=False)
+    return answer._replace(outputs=[list(map(_unflattened, received, tensors, due)) for received, due in pairs])
 
 
 def _unflattened(received: Array, tensor: Tensor, expected: Array) -> Array:

@@ -53,6 +53,7 @@ class Tally:
     unsupported: int = 0
     known: int = 0
     new: int = 0
+    ran: tuple[str, ...] = ()  # in the valid suite: the dtypes and ranks, as features, of the cases that it answered
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ class Report:
     replay_options: tuple[str, ...] = ()  # what `opsieve replay CASE -b BACKEND` needs besides
     # In a check or a sweep, how many of `cases` "hypothesis" generated, and how many are "fixed" for every seed.
     drawn: dict[str, int] = field(default_factory=dict)
+    specs: dict[str, str] = field(default_factory=dict)  # what each backend with a short name stands for
 
     @property
     def exit_code(self) -> int:

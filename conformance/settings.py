@@ -1,6 +1,7 @@
 """What a run is asked to do, from `opsieve.toml` or `[tool.opsieve]`, and then the command line."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from math import isfinite
 from pathlib import Path
@@ -10,7 +11,7 @@ from ..model.dtypes import DTYPES
 from ..oracle.registry import SPECS
 from ..oracle.vocabulary import FEATURES
 from ..strategies.restriction import Restriction
-from .backends.registry import canonical
+from .backends.registry import canonical, name_of
 from .errors import UsageError
 from .results import SUITES
 from .storage.paths import typed_path
@@ -29,7 +30,7 @@ _LISTS: dict[str, tuple[Collection[str], str]] = {
     "ops": (SPECS, "operator"), "suites": (SUITES, "suite"), "dtypes": (DTYPES, "dtype"),
     "without": (FEATURES, "feature"),
 }  # fmt: skip
-_KEYS = ("backends", *_LISTS, *_PATHS, *_NUMBERS)
+_KEYS = ("backends", "unsupported", *_LISTS, *_PATHS, *_NUMBERS)
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Settings:
     shard: tuple[int, int] = (1, 1)
     dask: str | None = None
     resume: bool = False
+    unsupported: tuple[str, ...] = ()  # regular expressions, for the messages of refusals and aborts
+
+    @property
+    def backend_names(self) -> tuple[str, ...]:
+        return tuple(map(name_of, self.backends))
 
     def restriction(self) -> Restriction:
         """For `check` and `sweep`. Other commands run the cases that they are given."""
@@ -73,13 +79,33 @@ class Settings:
         except ValueError as error:
             raise UsageError(str(error)) from None
         if "backends" in values:
-            values["backends"] = tuple(dict.fromkeys(map(canonical, values["backends"])))
+            values["backends"] = self._backends(values["backends"])
+        for pattern in values.get("unsupported", ()):
+            _check_pattern(pattern)
         for key in values.keys() & _PATHS:
             values[key] = typed_path(str(values[key]))
         for key in values.keys() & _NUMBERS.keys():
             if not _NUMBERS[key][0] <= values[key] < 2**63 or not isfinite(values[key]):
                 raise UsageError(f"{key} must be at least {_NUMBERS[key][0]} and below 2^63, not {values[key]}")
         return replace(self, **values)
+
+    def _backends(self, given: Iterable[str]) -> tuple[str, ...]:
+        """A short name alone stands for the backend that has it so far, as in a settings file."""
+        earlier = dict(zip(self.backend_names, self.backends, strict=True))
+        specs = tuple(dict.fromkeys(earlier.get(spec.strip().lower()) or canonical(spec) for spec in given))
+        names = list(map(name_of, specs))
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise UsageError(f"two backends are called {repeated[0]}")
+        return specs
+
+
+def _check_pattern(pattern: str) -> None:
+    try:
+        matches_anything = re.search(pattern, "")
+    except (re.error, RecursionError, OverflowError) as error:
+        raise UsageError(f"{pattern!r} is no regular expression: {error}") from None
+    if matches_anything:
+        raise UsageError(f"{pattern!r} matches an empty message, so it would excuse refusals that say nothing")
 
 
 def load_settings() -> Settings:
@@ -116,7 +142,7 @@ def _own_sections(top: Section) -> list[Section]:
 
 
 def _applied(section: Section, settings: Settings) -> Settings:
-    values: dict[str, Any] = {"backends": section.words("backends")}
+    values: dict[str, Any] = {key: section.words(key) for key in ("backends", "unsupported")}
     for key, (names, what) in _LISTS.items():
         words = (word for words in section.words(key) or () for word in words.split(","))
         values[key] = tuple(section.name(word.strip(), names, what) for word in words)

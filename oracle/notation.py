@@ -106,7 +106,9 @@ def declarations(trace: Trace) -> list[str]:
         tensor, fed, is_data = graph.tensors[index], index in graph.inputs, names[index].rstrip("0123456789") == "x"
         if is_data or fed or tensor.dtype != "int32":
             note = " (constant)" if is_data and not fed else " (fed at run time)" if fed and not is_data else ""
-            declared = declared_text(tensor)
+            declared, shape = declared_text(tensor), trace.values[index].shape
+            if shape != (tensor.signature or tensor.shape):
+                declared += f", fed as {list(shape)}"
             lines.append(f"{names[index]}: {declared} = {value_text(trace.values[index])}{note}")
     for operator, ruling in zip(graph.operators, trace.rulings, strict=False):
         for index, output in zip(operator.outputs, ruling.outputs or (), strict=False):

@@ -62,13 +62,6 @@ def counts_against(report: Report, finding: Finding) -> bool:
     return not finding.known or report.command == "audit"
 
 
-def triage(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding], list[Finding]]:
-    """Wrong results and crashes; findings on invalid models; refusals."""
-    invalid = [f for f in findings if f.suite == "invalid"]
-    others = [f for f in findings if f.suite != "invalid"]
-    return [f for f in others if f.kind != "refused"], invalid, [f for f in others if f.kind == "refused"]
-
-
 def symptom(finding: Finding) -> str:
     if finding.suite == "invalid" and finding.kind in FATAL:
         return f"{finding.kind} on an invalid model"
@@ -118,7 +111,12 @@ def replay_command(report: Report, finding: Finding, out: Path) -> str:
     folder = shell_path(out / finding.case)
     if report.command == "judge":  # opsieve cannot reach that target, so the case has to go the way it went before
         return shlex.join(["opsieve", "export", folder, "--out", shell_path(out / "again" / Path(finding.case).name)])
-    return shlex.join(["opsieve", "replay", folder, "-b", finding.backend, *report.replay_options])
+    backend = backend_argument(report, finding.backend)
+    return shlex.join(["opsieve", "replay", folder, "-b", backend, *report.replay_options])
+
+
+def backend_argument(report: Report, name: str) -> str:
+    return f"{name}={report.specs[name]}" if name in report.specs else name
 
 
 def dtypes_of(term: str) -> list[str]:
@@ -144,6 +142,15 @@ def gone_text(gone: Gone) -> str:
 
 def item_text(item: Item) -> str:
     return f"{item.name} on {item.backend}" if item.backend else item.name
+
+
+def notable_items(report: Report) -> list[Item]:
+    """A replay meets many limits and known findings, which are only counted. An audit is about just those."""
+    if report.command == "audit":
+        return [item for item in report.items if item.outcome != "passed"]
+    known = {finding.case for finding in report.findings if finding.known}
+    notable = (item for item in report.items if item.outcome not in ("passed", "unsupported"))
+    return [item for item in notable if item.outcome != "still failing" or item.finding not in known]
 
 
 def outcomes_text(items: Iterable[Item]) -> str:

@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from ..conformance.errors import UsageError
 from ..conformance.results import Report
 from ..conformance.storage.files import check_version, read_json, write_text
+from .causes import causes_of
 
 VERSION = 1
 
@@ -19,7 +20,14 @@ _LARGEST_FLOAT = 1e300
 
 
 def write_report(report: Report, out: Path) -> None:
-    write_text(out / "report.json", json.dumps({"version": VERSION, **asdict(report)}, indent=1) + "\n")
+    """`causes` follow from the findings, so they are written for other programs, and never read."""
+    indices = {id(finding): index for index, finding in enumerate(report.findings)}
+    causes = [
+        {"title": cause.title, "findings": [indices[id(finding)] for finding in cause.findings]}
+        for cause in causes_of(report.findings)
+    ]
+    data = {"version": VERSION, "causes": causes, **asdict(report)}
+    write_text(out / "report.json", json.dumps(data, indent=1) + "\n")
 
 
 def read_report(path: Path) -> Report:

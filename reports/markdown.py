@@ -1,13 +1,14 @@
 """`summary.md`, for the page of a CI job. Long lists are cut short, since such pages have a size limit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..conformance.results import Finding, Report
 from ..conformance.storage.files import write_text
 from . import digest
+from .causes import Cause, Harm, causes_of, sections, telling_line
 from .markup import bullets, code, document, escaped, folded, section, table
-from .refusals import refusals
+from .support import HEADS, support
 from .text import counted, listed
 
 
@@ -16,13 +17,12 @@ def write_summary(report: Report, out: Path) -> None:
 
 
 def summary(report: Report) -> str:
-    wrong, invalid, refused = digest.triage([f for f in report.findings if digest.counts_against(report, f)])
+    causes = causes_of([finding for finding in report.findings if digest.counts_against(report, finding)])
     known = [finding for finding in report.findings if not digest.counts_against(report, finding)]
     conclusion = digest.conclusion(report)
     totals = [
         (code(name), *counts, escaped(report.backends.get(name, ""))) for name, counts in digest.totals(report).items()
     ]
-    refusing = (f"{code(line.backend)} {escaped(line.text, 1000)}" for line in refusals(refused))
     boxes = [
         (escaped(b.op), b.cases, escaped(b.box) + ("" if b.complete else " (not completed)")) for b in report.swept
     ]
@@ -32,9 +32,7 @@ def summary(report: Report) -> str:
         escaped("; ".join(filter(None, [digest.run_text(report), digest.versions_text(report)]))),
         table(("Backend", "Passed", "Unsupported", "Known", "New", "Version"), totals),
         section("Problems", bullets(map(escaped, report.problems))),
-        section("Wrong results and crashes", bullets(map(_entry, wrong))),
-        section("Invalid models", _invalid(invalid)),
-        section("Valid models refused", bullets(refusing)),
+        *(section(heading, *_causes(report, own)) for heading, own in sections(causes).items()),
         section("Gone: these can leave the profile", bullets(escaped(digest.gone_text(gone)) for gone in report.gone)),
         section("Parts of the model" if report.command == "audit" else "Stored cases", *_items(report)),
         section("Boxes swept", table(("Operator", "Cases", "Box"), boxes)),
@@ -58,33 +56,28 @@ def findings_table(findings: Sequence[Finding]) -> str:
     return table(("Backend", "Operator", "Symptom", "Trigger", "Case"), rows)
 
 
-def _entry(finding: Finding) -> str:
+def _causes(report: Report, causes: Sequence[Cause]) -> Iterator[str]:
+    yield bullets(_entry(report, cause) for cause in causes if cause.harm != Harm.UNSUPPORTED)
+    for own in (support(report, cause.findings) for cause in causes if cause.harm == Harm.UNSUPPORTED):
+        yield f"{code(own.backend)} ran these:" * bool(own.rows)
+        yield table(HEADS, (list(map(escaped, row)) for row in own.rows))
+        yield bullets(f"{code(own.backend)} {escaped(line.text, 1000)}" for line in own.refusals)
+
+
+def _entry(report: Report, cause: Cause) -> str:
+    lead = cause.lead
     facts = [
-        ": ".join(filter(None, [code(finding.expression, 200), escaped(finding.summary)])),
-        f"Trigger: {code(digest.trigger_text(finding.trigger))}",
-        finding.where and f"In the model: {escaped(finding.where)}",
-        f"Case folder: {code(finding.case)}",
+        ": ".join(filter(None, [code(lead.expression, 200), escaped(lead.summary)])),
+        code(telling_line(lead, report.findings) if lead.kind == "refused" else lead.message.partition("\n")[0]),
+        lead.where and f"In the model: {escaped(lead.where)}",
+        f"Case folder: {code(lead.case)}",
     ]
-    marks = ["known"] * finding.known + ["intermittent"] * finding.intermittent
-    heading = f"**{escaped(digest.title(finding))}**" + (f" ({', '.join(marks)})" if marks else "")
+    marks = ["intermittent"] * lead.intermittent + [counted(len(cause.findings), "finding")] * (len(cause.findings) > 1)
+    heading = f"**{escaped(cause.title)}**" + (f" ({', '.join(marks)})" if marks else "")
     return "\n  - ".join(filter(None, [heading, *facts]))
 
 
-def _invalid(findings: Sequence[Finding]) -> str:
-    ordered = sorted(findings, key=lambda finding: finding.kind not in digest.FATAL)
-    groups = digest.grouped(ordered, lambda f: (f.backend, f.kind if f.kind in digest.FATAL else "accepted", f.trigger))
-    rows = [
-        (code(backend), outcome, code(digest.trigger_text(trigger)), escaped(", ".join(f.op for f in alike)))
-        for (backend, outcome, trigger), alike in groups.items()
-    ]
-    return table(("Backend", "Outcome", "Rule", "Operators"), rows)
-
-
 def _items(report: Report) -> tuple[str, str]:
-    routine = ("passed",) if report.command == "audit" else ("passed", "unsupported")
-    rows = [
-        (item.outcome, code(item.name), code(item.backend), escaped(item.detail))
-        for item in report.items
-        if item.outcome not in routine
-    ]
+    items = digest.notable_items(report)
+    rows = [(item.outcome, code(item.name), code(item.backend), escaped(item.detail)) for item in items]
     return digest.outcomes_text(report.items), table(("Outcome", "Name", "Backend", "Detail"), rows)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import pytest
 
+from ..conformance.backends.registry import name_of
 from ..conformance.settings import Settings, load_settings
 from ..conformance.storage.corpus import SHIPPED_CORPUS, find_cases
 from ..conformance.storage.profile import entries_for, read_profile
@@ -65,7 +66,7 @@ def corpus_tests(
     found = find_cases([own] if corpus or _is_filled(own) else [])
     if settings.profile.exists():
         entries = read_profile(settings.profile)
-        found += [e.case for name in settings.backends for e in entries_for(name, entries, known=True) if e.case]
+        found += [e.case for name in settings.backend_names for e in entries_for(name, entries, known=True) if e.case]
     found += find_cases([SHIPPED_CORPUS] if shipped and _is_filled(SHIPPED_CORPUS) else [])
     folders: dict[Path, Path] = {}
     for folder in found:
@@ -99,7 +100,7 @@ def _test(
 ) -> Test:
     home, several = Path.cwd(), len(settings.backends) > 1
     parameters = [
-        pytest.param((backend, item), id=f"{backend}-{name}" if several else name)
+        pytest.param((backend, item), id=f"{name_of(backend)}-{name}" if several else name)
         for backend in settings.backends
         for name, item in items.items()
     ]

@@ -15,6 +15,7 @@ from typing import NamedTuple, NoReturn
 
 import pytest
 
+from ..conformance.backends.registry import split_name
 from ..conformance.errors import UsageError
 from ..conformance.isolation import BackendInfo
 from ..conformance.jobs import backend_set, interrupts
@@ -137,7 +138,7 @@ def _fail_if_new(report: Report, settings: Settings) -> None:
 
 def _python_path(backend: str) -> str:
     """What a command needs in front to import a `py:` module that pytest finds only through its own search path."""
-    scheme, _, target = backend.partition(":")
+    scheme, _, target = split_name(backend)[1].partition(":")
     module = target.rpartition(":")[0]
     if not scheme.startswith("py") or not module or module.endswith(".py"):
         return ""

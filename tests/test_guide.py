@@ -7,12 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
+from support.drivers import needs
 
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@needs("cc", "arm-linux-gnueabihf-gcc", "qemu-arm")
 def test_the_guide_can_be_followed(tmp_path):
     shutil.copytree(ROOT / "examples/driver", tmp_path / "my-runtime")
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -26,7 +26,8 @@ def test_the_guide_can_be_followed(tmp_path):
         assert ran.returncode == ("# exits 1" in text), text + ran.stdout + ran.stderr
         printed.append(ran.stdout)
     rest = "".join(printed)
-    for words in ("AddressSanitizer", "still failing", "Added", "Nothing new", "fixed", "Gone", "my-board"):
+    marks = "No mistake|AddressSanitizer|still failing|Added|Nothing new|fixed|Gone|slice.to-end|my-board"
+    for words in marks.split("|"):
         assert words in rest
         rest = rest.partition(words)[2]
     assert all((tmp_path / "results/search" / name).exists() for name in ("junit.xml", "summary.md"))

@@ -34,9 +34,16 @@ class Backend(ABC):
     forks: bool = True  # False: what it set up does not survive a fork, so each worker opens it anew
     profile: str | PathLike[str] | None = None  # a TOML profile that it ships
 
+    # For opsieve's own protocols; see `BackendInfo`.
+    _protocol = ""
+    _grace_seconds = 0.0
+
     @abstractmethod
     def load(self, model: bytes) -> Invoke:
         """Load a model. The result maps the graph's inputs to its outputs, and may be called several times."""
+
+    def _finish_case(self) -> None:  # noqa: B027 (most have nothing to do)
+        """Called after each case, which fails if this raises."""
 
 
 def describe(error: BaseException) -> str:

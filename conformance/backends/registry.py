@@ -1,5 +1,7 @@
 """From the name of a backend to the backend."""
 
+import re
+from collections.abc import Callable
 from difflib import get_close_matches
 from importlib import import_module, metadata
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from ..errors import BackendError
 from .base import Backend, describe
 from .command import Command, split_command
 from .function import Function, split_target
+from .pipe import Pipe, split_pipe
 
 ENTRY_POINT_GROUP = "opsieve.backends"
 
@@ -65,17 +68,47 @@ _BUILT_IN = {
     "tflm": _BuiltIn("TensorFlow Lite Micro", _TFLM, "tflm", "Micro"),
     "onert": _BuiltIn("Samsung's ONE runtime, CPU backend", _ONERT, "nnfw", "Onert"),
 }
-_SCHEMES: dict[str, Format] = {"py": "tflite", "py+circle": "circle", "cmd": "tflite", "cmd+circle": "circle"}
+_PROTOCOLS: dict[str, tuple[Callable[[str], object], Callable[[str, Format], Backend]]] = {
+    "py": (split_target, Function),
+    "cmd": (split_command, Command),
+    "pipe": (split_pipe, Pipe),
+}
+_SCHEMES = [protocol + suffix for protocol in _PROTOCOLS for suffix in ("", "+circle")]
+_NAMED = re.compile(r"([^:=]*)=(.*)", re.DOTALL)
+_SHORT_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,39}")
+
+
+def split_name(spec: str) -> tuple[str, str]:
+    """What reports and profiles call a backend, and the spec without its short name. They are one if it has none."""
+    named = _NAMED.fullmatch(spec)
+    return (named[1].strip().lower(), named[2].strip()) if named else (spec, spec)
+
+
+def name_of(spec: str) -> str:
+    return split_name(spec)[0]
 
 
 def canonical(spec: str) -> str:
     """The standard spelling of a backend's spec, checked as far as is possible without importing it."""
+    if not _NAMED.fullmatch(spec):
+        return _unnamed(spec)
+    name, rest = split_name(spec)
+    if not _SHORT_NAME.fullmatch(name):
+        raise BackendError(f"{name!r} cannot name a backend: use up to 40 letters, digits, '.', '_' and '-'")
+    if name in _BUILT_IN or name in _plug_ins():
+        raise BackendError(f"there is a backend called {name} already; choose another short name")
+    if ":" not in (rest := _unnamed(rest)):
+        raise BackendError(f"{rest} has a name already; a short one is for py:, cmd: and pipe: backends")
+    return f"{name}={rest}"
+
+
+def _unnamed(spec: str) -> str:
     head, colon, rest = spec.strip().partition(":")
     name = head.lower()
     if colon:
         if name not in _SCHEMES:
             raise _unknown(spec, f"{name}:", [f"{scheme}:" for scheme in _SCHEMES])
-        (split_target if name.startswith("py") else split_command)(rest.strip())
+        _PROTOCOLS[name.removesuffix("+circle")][0](rest.strip())
         return f"{name}:{rest.strip()}"
     if name in _BUILT_IN or name in _plug_ins():
         return name
@@ -84,17 +117,18 @@ def canonical(spec: str) -> str:
 
 def open_backend(spec: str) -> Backend:
     """Import a backend into this process. `opsieve.conformance.isolation.Sandbox` does so in another."""
-    spec = canonical(spec)
+    shown, spec = split_name(canonical(spec))
     name, _, rest = spec.partition(":")
     try:
         if rest:
-            return (Function if name.startswith("py") else Command)(rest, _SCHEMES[name])
+            protocol, circle, _ = name.partition("+")
+            return _PROTOCOLS[protocol][1](rest, "circle" if circle else "tflite")
         return _open_built_in(_BUILT_IN[name]) if name in _BUILT_IN else _open_plug_in(_plug_ins()[name])
     except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, BackendError) else describe(error)
         if name in _BUILT_IN and isinstance(error, ImportError):
             cause += f"\nTo install it, run this in a checkout of opsieve: {_BUILT_IN[name].package.install}"
-        raise BackendError(f"cannot open the backend {spec}: {cause}") from error
+        raise BackendError(f"cannot open the backend {shown}: {cause}") from error
 
 
 def catalogue() -> list[Listing]:
@@ -142,6 +176,6 @@ def _open_plug_in(point: metadata.EntryPoint) -> Backend:
 
 def _unknown(spec: str, name: str, names: list[str]) -> BackendError:
     nearest = get_close_matches(name, names, n=1)
-    choices = ", ".join([*_BUILT_IN, *_plug_ins(), "py:MODULE:FUNCTION", "cmd:COMMAND"])
+    choices = ", ".join([*_BUILT_IN, *_plug_ins(), "py:MODULE:FUNCTION", "cmd:COMMAND", "pipe:COMMAND"])
     advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {choices}"
     return BackendError(f"unknown backend {spec!r}: {advice}")

@@ -31,7 +31,7 @@ from .triage import Triage
 _INSIDE, _OUTSIDE, _FOR_LIMIT, _FOR_LOOSE, _INVALID = 200, 100, 24, 400, 150
 _INSIDE_PER_HIT, _MOST_INSIDE = 10, 1200
 _FOR_MESSAGE, _FOR_RARE, _MAX_MESSAGES = 600, 40, 6
-_MAX_SIGNALS, _MAX_HANGS = 40, 2  # in one aim, since each costs a worker
+_MAX_SIGNALS, _MAX_HANGS = 40, 2  # in one aim, since each costs a worker, or a sanitizer's slow report
 _MAX_MAPS = 40  # for one operator; a trigger that changes is mapped again
 
 
@@ -189,7 +189,8 @@ class _Mapper:
                     self._refused[message_lines(result.message)].append(self.failed[-1])
                 if result.outcome in self.small and size_of(draft.case) <= MAX_PIN_BYTES:
                     self.small[result.outcome].append(draft)
-                signals, hangs = signals + result.by_signal, hangs + (result.kind == "hang")
+                signals += result.by_signal or result.by_sanitizer
+                hangs += result.kind == "hang"
                 if signals >= _MAX_SIGNALS or hangs >= _MAX_HANGS:
                     return
 

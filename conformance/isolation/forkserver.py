@@ -13,7 +13,7 @@ import psutil
 
 from ..backends import Backend
 from ..backends.base import describe
-from ..backends.registry import open_backend
+from ..backends.registry import name_of, open_backend
 from ..errors import BackendError
 from .messages import BackendInfo
 from .reaper import adopt_orphans, descendants, end_descendants
@@ -55,14 +55,15 @@ def main(spec: str, descriptors: list[int]) -> None:
 
 def _info(spec: str, backend: Backend) -> BackendInfo:
     return BackendInfo(
-        name=spec,
+        name=name_of(spec),
         format=backend.format,
         version=str(backend.version),
         reinvokes=bool(backend.reinvokes),
         gradients=callable(getattr(backend, "gradients", None)),
         checks_models=bool(backend.checks_models),
         profile=None if backend.profile is None else os.fspath(backend.profile),
-        protocol=getattr(backend, "_protocol", ""),
+        protocol=backend._protocol,
+        grace=backend._grace_seconds,
     )
 
 

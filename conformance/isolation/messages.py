@@ -28,4 +28,5 @@ class BackendInfo(NamedTuple):
     gradients: bool
     checks_models: bool
     profile: str | None
-    protocol: str = ""  # "py" or "cmd", for a user's function or program
+    protocol: str = ""  # "py", "cmd" or "pipe", for a user's function or program
+    grace: float = 0.0  # seconds by which a sound case may outlast the usual ones

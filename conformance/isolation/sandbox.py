@@ -5,7 +5,7 @@ from time import monotonic
 from typing import Self
 
 from ...model import Array
-from ..backends.command import describe_exit
+from ..backends.program import describe_exit
 from ..backends.registry import canonical
 from ..errors import BackendError
 from .link import Link, Log

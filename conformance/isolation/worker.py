@@ -48,22 +48,29 @@ class Worker:
                 os.write(self._channels.events, _DONE)
 
     def _answer(self, model: bytes, feeds: list[Packed], seeds: Packed | None) -> tuple[Status, Packed | None, str]:
-        backend = self._backend
         try:
-            if seeds is not None:
-                gradients = getattr(backend, "gradients", None)
-                if gradients is None:
-                    raise NotImplementedError("the backend offers no gradients")
-                return "ran", _pack_result(gradients(model, unpack(feeds[0]), unpack(seeds))), ""
-            invoke, outputs = backend.load(model), None
-            for feed in feeds if backend.reinvokes else feeds[:1]:
-                if outputs is not None:
-                    self._send((None, outputs, ""))
-                outputs = _pack_result(invoke(unpack(feed)))
-            return "ran", outputs, ""
+            try:
+                return "ran", self._last_outputs(model, feeds, seeds), ""
+            finally:
+                self._backend._finish_case()
         except BaseException as error:  # Ctrl-C never reaches a worker, so even KeyboardInterrupt is the backend's
             status, message = _classify(error)
             return status, None, message[:_MAX_MESSAGE]
+
+    def _last_outputs(self, model: bytes, feeds: list[Packed], seeds: Packed | None) -> Packed | None:
+        """Those of earlier feeds are sent on the way."""
+        backend = self._backend
+        if seeds is not None:
+            gradients = getattr(backend, "gradients", None)
+            if gradients is None:
+                raise NotImplementedError("the backend offers no gradients")
+            return _pack_result(gradients(model, unpack(feeds[0]), unpack(seeds)))
+        invoke, outputs = backend.load(model), None
+        for feed in feeds if backend.reinvokes else feeds[:1]:
+            if outputs is not None:
+                self._send((None, outputs, ""))
+            outputs = _pack_result(invoke(unpack(feed)))
+        return outputs
 
     def _send(self, reply: object) -> None:
         data = frame(reply)

@@ -16,6 +16,7 @@ class BackendSet(NamedTuple):
     timeout: float
     memory: int  # MiB
     restriction: Restriction = UNRESTRICTED
+    unsupported: tuple[str, ...] = ()  # patterns of messages
 
 
 _open: dict[tuple[BackendSet, int], list[Subject]] = {}
@@ -27,7 +28,7 @@ def subjects(backends: BackendSet) -> list[Subject]:
         _open[key] = []
         for spec in backends.names:  # they all start importing before any is waited for
             sandbox = Sandbox(spec, timeout=timeout, memory=backends.memory << 20)
-            _open[key].append(Restricted(sandbox, timeout, backends.restriction))
+            _open[key].append(Restricted(sandbox, timeout, backends.restriction, backends.unsupported))
     return _open[key]
 
 

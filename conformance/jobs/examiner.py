@@ -1,8 +1,11 @@
 """Running a unit's cases on one backend."""
 
+import re
+
 from ...strategies.draft import Draft
 from ..attribution.bug import Bug
 from ..attribution.ledger import Ledger
+from ..diagnosis.experiments import UNDERSTATED
 from ..diagnosis.rewriting import without
 from ..diagnosis.triage import Standing, Triage
 from ..judging import Result, Subject, beside_twin
@@ -10,6 +13,7 @@ from .units import UnitResult
 
 # In one unit, before cases are steered clear of a trigger.
 _SIGNALS, _HANGS = 12, 2
+_TYPE_OR_RANK = re.compile(r"dtype\..+|rank\.\d+")
 
 
 class Examiner:
@@ -17,6 +21,7 @@ class Examiner:
         self.subject, self.ledger, self.result = subject, Ledger(bugs), UnitResult()
         self.triage = Triage(subject.run, self.ledger)
         self._twins: dict[Draft, Result] = {}
+        self._ran: set[str] = set()
         subject.sandbox.restart()
 
     def run(self, drafts: list[Draft]) -> None:
@@ -24,6 +29,8 @@ class Examiner:
         for draft, result in zip(spared, self.subject.run(spared), strict=True):
             self.count(self.settle(draft, beside_twin(result, self._twin(draft.twin)) if draft.twin else result))
             self.result.valid_passed |= result.is_right and not draft.twin
+            if result.answered and not draft.twin and UNDERSTATED not in draft.features:
+                self._ran |= draft.features
 
     def settle(self, draft: Draft, result: Result) -> Standing:
         if result.turned_down and not self.result.excuse:
@@ -58,4 +65,5 @@ class Examiner:
 
     def finish(self) -> UnitResult:
         self.result.bugs = [bug for bug in self.ledger if bug.hits or bug.passes or bug.example]
+        self.result.ran = sorted(filter(_TYPE_OR_RANK.fullmatch, self._ran))
         return self.result

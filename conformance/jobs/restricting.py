@@ -30,8 +30,10 @@ def is_restriction(bug: Bug) -> bool:
 class Restricted(Subject):
     """A backend that no excluded case reaches, whoever asks."""
 
-    def __init__(self, sandbox: Sandbox, timeout: float, restriction: Restriction) -> None:
-        super().__init__(sandbox, timeout)
+    def __init__(
+        self, sandbox: Sandbox, timeout: float, restriction: Restriction, unsupported: Sequence[str] = ()
+    ) -> None:
+        super().__init__(sandbox, timeout, unsupported)
         self.restriction = restriction
 
     def run(self, trials: Sequence[Trial], *, fresh: bool = False, patient: bool = False) -> list[Result]:

@@ -17,6 +17,7 @@ from ..attribution.ledger import Ledger
 from ..diagnosis.finishing import finish
 from ..diagnosis.mapping import map_bugs
 from ..diagnosis.pinning import Review, review
+from ..doctor.examining import examine
 from ..judging import Judged
 from ..results import Finding
 from .backend_set import BackendSet, subjects
@@ -75,6 +76,14 @@ def find_unresponsive(task: tuple[BackendSet, tuple[str, ...]]) -> list[str]:
         for subject in subjects(backends)
         if plain and all(subject.run([draft], patient=True)[0].kind == "hang" for draft in plain)
     ]
+
+
+@_none_if_interrupted
+def find_mistakes(task: tuple[BackendSet, int]) -> list[str]:
+    """What `doctor` would hold against a backend."""
+    subject = subjects(task[0])[task[1]]
+    subject.sandbox.restart()
+    return [remark.text for remark in examine(subject) if remark.level == "mistake"]
 
 
 class ReviewTask(NamedTuple):

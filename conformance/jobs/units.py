@@ -36,6 +36,7 @@ class UnitResult:
     bugs: list[Bug] = field(default_factory=list)  # those on which it has evidence
     valid_passed: bool = False  # a valid case passed, if only the twin of an invalid one
     excuse: str = ""  # what it said about the first case that it did not run
+    ran: list[str] = field(default_factory=list)  # as in a tally
 
 
 @dataclass

@@ -30,11 +30,13 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
     findings = _findings(shards, out)
     coverage: dict[str, Counter[str]] = defaultdict(Counter)
     tallies: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+    ran: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     boxes: Counter[tuple[str, str]] = Counter()
     for report in reports:
         for key, counts in report.coverage.items():
             coverage[key].update(counts)
         for t in report.tallies:
+            ran[t.backend, t.op, t.suite].update(t.ran)
             tallies[t.backend, t.op, t.suite].update(
                 passed=t.passed, unsupported=t.unsupported, known=t.known, new=t.new
             )
@@ -46,7 +48,10 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
     # A shard may have been dealt only what a backend does not support.
     proven = set[str]().union(*(record.proven for record in records))
     problems = [p for report in reports for p in report.problems if not any(is_about_passes(p, b) for b in proven)]
-    summed = tuple(Tally(backend, op, suite, **counts) for (backend, op, suite), counts in tallies.items())
+    summed = tuple(
+        Tally(*key, n["passed"], n["unsupported"], n["known"], n["new"], tuple(sorted(ran[key])))
+        for key, n in tallies.items()
+    )
     drawn = count_swept(sum(report.cases for report in reports)) if first.command == "sweep" else _drawn(records)
     return replace(
         first,

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from ...strategies.restriction import UNRESTRICTED
 from ..attribution.bug import Bug, Example
+from ..backends.registry import split_name
 from ..diagnosis.finishing import plain_finding
 from ..diagnosis.mapping import needs_mapping
 from ..events import Found, Listener, Phase, Progress
@@ -37,8 +38,8 @@ class Run:
         self.started = time.monotonic()
         self.problems: list[str] = []
         self.findings: dict[Bug, Finding] = {}
-        mine, self.notes = own_entries(settings, settings.backends)
-        listener(Phase("starting " + ", ".join(settings.backends), None, ""))
+        mine, self.notes = own_entries(settings, settings.backend_names)
+        listener(Phase("starting " + ", ".join(settings.backend_names), None, ""))
         infos = next(pool.map(describe, [backends]), None)
         self.infos = infos or []
         self.states = [
@@ -139,13 +140,14 @@ class Run:
                 *(() if self.settings.known else ("--no-known",)),
                 *(() if self.settings.shipped_profiles else ("--no-shipped-profiles",)),
             ),
+            specs={name: spec for name, spec in map(split_name, self.settings.backends) if name != spec},
             **more,
         )
 
 
 def backends_for(settings: Settings, name: str, restricted: bool = False) -> BackendSet:
     restriction = settings.restriction() if restricted else UNRESTRICTED
-    return BackendSet(name, settings.backends, settings.timeout, settings.memory, restriction)
+    return BackendSet(name, settings.backends, settings.timeout, settings.memory, restriction, settings.unsupported)
 
 
 @contextmanager

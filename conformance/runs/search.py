@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -17,7 +18,7 @@ from ..errors import UsageError
 from ..events import Listener, Phase, Progress
 from ..jobs import interrupts, plan
 from ..jobs.journal import Journal
-from ..jobs.tasks import FIRST_CASES, find_unresponsive, run_unit
+from ..jobs.tasks import FIRST_CASES, find_mistakes, find_unresponsive, run_unit
 from ..jobs.units import Task, Unit, UnitRun, relevant
 from ..results import Report, Swept
 from ..settings import Settings
@@ -132,6 +133,7 @@ class Search:
             run.notes.append("To go on from here, run the same command with --resume.")
         else:
             self._tell_what_is_untested()
+            self._tell_mistakes_of_drivers()
             self.journal.remove()
 
     def _tell_what_is_untested(self) -> None:
@@ -144,6 +146,16 @@ class Search:
         elif self.done or not (problems or run.settings.shard[1] > 1):  # a shard may be dealt nothing
             unproven = (state for state in run.states if not state.valid_passed)
             run.problems += (without_a_pass(state.name, state.tallies(), state.excuse) for state in unproven)
+
+    def _tell_mistakes_of_drivers(self) -> None:
+        """The models of `doctor` may lie outside a restriction, so they are not tried under one."""
+        run = self.run
+        failing = {finding.backend for finding in run.findings.values() if not finding.known}
+        for position, (info, spec) in enumerate(zip(run.infos, run.settings.backends, strict=True)):
+            is_due = info.protocol in ("cmd", "pipe") and info.name in failing and not run.restriction
+            if is_due and (mistakes := next(run.pool.map(find_mistakes, [(run.backends, position)]), None)):
+                command = shlex.join(["opsieve", "doctor", "-b", spec])
+                run.notes.append(f"Findings may be the driver's own: it {'; it '.join(mistakes)}. See: {command}")
 
     def _plan(self, phase: str) -> dict[str, object]:
         run, settings = self.run, self.run.settings
@@ -158,6 +170,7 @@ class Search:
             "suites": settings.suites,
             "dtypes": settings.dtypes,
             "excluded features": settings.without,
+            "patterns for unsupported": settings.unsupported,
             "budget": [settings.cases, bool(settings.time)],
             "shard": settings.shard,
             "profiles": blake2b(repr(entries).encode(), digest_size=8).hexdigest(),
@@ -204,6 +217,7 @@ class Search:
         unit, suite, gained = done.unit, _suite(done.unit), False
         for state, result in zip(self.run.states, done.results, strict=False):
             state.counts[unit.op, suite].update(result.counts)
+            state.ran[unit.op, suite].update(result.ran if suite == "valid" else ())
             state.valid_passed |= result.valid_passed
             state.excuse = state.excuse or result.excuse
             shown = {(bug.op, bug.suite, bug.trigger) for bug in state.ledger if bug.example}

@@ -70,6 +70,7 @@ class BackendState:
         self.ledger = Ledger(entry.bug(position) for position, entry in enumerate(self.entries))
         self.reviews: dict[Bug, Review] = {}
         self.counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by operator and suite
+        self.ran: dict[tuple[str, str], set[str]] = defaultdict(set)
         self.valid_passed = False
         self.excuse = ""  # what it said about the first case that it did not run
         self.notes: list[str] = []
@@ -147,6 +148,5 @@ class BackendState:
     def tallies(self) -> Iterator[Tally]:
         for (op, suite), counts in self.counts.items():
             if counts.total():
-                yield Tally(
-                    self.name, op, suite, counts["passed"], counts["unsupported"], counts["known"], counts["new"]
-                )
+                numbers = counts["passed"], counts["unsupported"], counts["known"], counts["new"]
+                yield Tally(self.name, op, suite, *numbers, tuple(sorted(self.ran[op, suite])))

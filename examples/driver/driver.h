@@ -1,4 +1,4 @@
-/* A tiny TFLite interpreter behind opsieve's `cmd:` protocol. main.c is the part to copy. */
+/* A tiny TFLite interpreter behind opsieve's protocols. main.c or persistent/main.c is the part to copy. */
 #ifndef DRIVER_H
 #define DRIVER_H
 
@@ -50,7 +50,7 @@ typedef struct {
     Operator *operators;
 } Graph;
 
-/* main.c */
+/* either main.c */
 void require(bool condition, int status, const char *cause);
 void *allocate(size_t count, size_t width);
 

@@ -101,6 +101,9 @@ static void slice(const Operator *op) {
         begin[axis] = index_at(begins, axis);
         check(begin[axis] >= 0 && begin[axis] <= shape.sizes[axis], "begin is outside the axis");
         int64_t size = index_at(sizes, axis), rest = shape.sizes[axis] - begin[axis];
+#ifdef PLANT_32_BIT_BUG /* -1 survives a detour through size_t only where that has 64 bits */
+        size = (int64_t)(size_t)size;
+#endif
         check(size >= -1 && size <= rest, "size is below -1, or reaches past the end");
         shape.sizes[axis] = size == -1 ? rest : size;
     }
@@ -131,7 +134,14 @@ static void unpack(const Operator *op) {
 }
 
 void run_operator(const Operator *op) {
-    for (size_t i = 0; i < op->inputs.count; i++) check(op->inputs.at[i]->data, "an input has no value yet");
+    for (size_t i = 0; i < op->inputs.count; i++) {
+        Tensor *input = op->inputs.at[i];
+        if (!input->data && !byte_count(&input->shape, input->width)) { /* an empty constant needs no buffer */
+            input->data = allocate(0, 1);
+            input->constant = true;
+        }
+        check(input->data, "an input has no value yet");
+    }
     for (size_t i = 0; i < op->outputs.count; i++) check(!op->outputs.at[i]->data, "a tensor is written twice");
     switch (op->code) {
     case PAD: pad(op); break;

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
 
+from ...conformance.backends.pipe import HEADER as DRIVER_HEADER
 from ...conformance.errors import UsageError
 from ...conformance.storage.cases import load_case, save_case
 from ...conformance.storage.files import write_bytes, write_text
 from ...model import Array, Case, Format
 from ...oracle import judge
+from . import gtest
 from .header import BANNER, Entry, header, raw_bytes
 
 _HEADER = "cases.h"
@@ -31,6 +33,27 @@ def export_cases(cases: Sequence[tuple[str, Case]], out: Path, format: Format = 
     return names
 
 
+def export_tests(cases: Sequence[tuple[str, Case]], out: Path, format: Format = "tflite") -> Path:
+    """Export whole cases as a GoogleTest file, with the header that it includes. Returns its path."""
+    tests, driver = out / "opsieve_test.cc", DRIVER_HEADER.read_text()
+    for path, banner in ((tests, gtest.BANNER), (out / DRIVER_HEADER.name, driver.partition(".")[0])):
+        if not _is_replaceable(path, banner):
+            raise UsageError(f"{path}: holds something else already; export to an empty folder")
+    write_text(out / DRIVER_HEADER.name, driver)
+    write_text(tests, gtest.gtest([Entry(name, case, judge(case)) for name, case in cases], format))
+    return tests
+
+
+def _is_replaceable(path: Path, banner: str) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(len(banner)) == banner.encode()
+    except FileNotFoundError:
+        return True
+    except OSError as error:
+        raise UsageError(f"{error.filename}: {error.strerror}") from None
+
+
 def _folder_names(wanted: Iterable[str]) -> list[str]:
     names, taken = [], {_HEADER}
     for text in wanted:
@@ -45,9 +68,7 @@ def _check_room(entries: Sequence[Entry], out: Path) -> None:
     """The same export may be made again. Over another, what a target wrote back would answer the wrong cases."""
     try:
         occupied = [out / entry.name for entry in entries if not _has_room(out / entry.name, entry.case)]
-        if (out / _HEADER).exists():
-            with (out / _HEADER).open("rb") as file:
-                occupied += [] if file.read(len(BANNER)) == BANNER.encode() else [out / _HEADER]
+        occupied += [] if _is_replaceable(out / _HEADER, BANNER) else [out / _HEADER]
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}") from None
     if occupied:

@@ -32,13 +32,15 @@ def raw_bytes(array: Array) -> bytes:
 
 
 def header(entries: Sequence[Entry], format: Format) -> str:
-    pool = _Pool()
+    pool = Pool()
     rows = [_row(entry, format, pool) for entry in entries]
     template = environment(__package__).get_template("cases.h.jinja")
-    floats = {name: _float_layout(name) for name in FLOATS}
-    return template.render(
-        banner=BANNER, format=format, dtypes=DTYPES, floats=floats, definitions=pool.definitions, rows=rows
-    )
+    return template.render(banner=BANNER, format=format, definitions=pool.definitions, rows=rows, **tensor_facts())
+
+
+def tensor_facts() -> dict[str, object]:
+    """What tensors.h.jinja needs."""
+    return {"dtypes": DTYPES, "floats": {name: _float_layout(name) for name in FLOATS}}
 
 
 def _float_layout(dtype: str) -> tuple[int, str, str]:
@@ -48,7 +50,7 @@ def _float_layout(dtype: str) -> tuple[int, str, str]:
     return width, hex(infinity), hex(2 ** (8 * width - 1) - 1)
 
 
-class _Pool:
+class Pool:
     """The arrays that the table points to. Equal ones are defined once, and empty ones, which C forbids, never."""
 
     def __init__(self) -> None:
@@ -79,17 +81,17 @@ class _Pool:
         return self._names[stem, body]
 
 
-def _row(entry: Entry, format: Format, pool: _Pool) -> list[str]:
+def _row(entry: Entry, format: Format, pool: Pool) -> list[str]:
     name, case, verdict = entry
     model, expected = case.model(format), verdict.expected[0] if verdict.expected else []
     texts = name, subject(case.graph), expression(first_trace(verdict)), verdict.rule
     return [
-        ", ".join(map(_string, texts)),
+        ", ".join(map(c_string, texts)),
         f"OPSIEVE_{verdict.status.upper()}, {int(verdict.status == 'invalid')}, {pool.data(model)}, {len(model)}",
         f"{pool.tensors(case.inputs)}, {len(case.inputs)}, {pool.tensors(expected)}, {len(expected)}",
     ]
 
 
-def _string(text: str) -> str:
+def c_string(text: str) -> str:
     data = one_line(text, _LONGEST_TEXT).encode()
     return '"' + "".join(chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in data) + '"'

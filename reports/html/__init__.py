@@ -14,8 +14,9 @@ from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_text
 from ...oracle.vocabulary import FEATURES
 from .. import digest
+from ..causes import Harm, causes_of, sections
 from ..evidence import case_rows, gather, reason_rows, result_rows
-from ..refusals import refusals
+from ..support import HEADS, support
 from ..templating import environment
 from ..text import counted, visible
 from .grids import Picture, picture
@@ -46,13 +47,12 @@ class Card(NamedTuple):
 
 
 def write_html(report: Report, out: Path) -> None:
-    numbers = count(1)
-    sections = {
-        heading: [_card(next(numbers), finding, report, out) for finding in findings]
-        for heading, findings in _sections(report).items()
-        if findings
+    numbers, causes = count(1), causes_of(report.findings)
+    parts = {
+        heading: [_card(next(numbers), f, f is cause.lead, report, out) for cause in own for f in cause.findings]
+        for heading, own in sections(causes).items()
     }
-    cards = [card for section in sections.values() for card in section]
+    cards = [card for part in parts.values() for card in part]
     number_of = {id(card.finding): card.number for card in cards}
     templates = environment(__package__, html=True)
     templates.finalize = lambda value: visible(value) if type(value) is str else value
@@ -60,8 +60,10 @@ def write_html(report: Report, out: Path) -> None:
     page = templates.get_template("report.html.jinja").render(
         report=report,
         digest=digest,
-        refusals=refusals,
-        sections=sections,
+        sections=parts,
+        causes=[(cause, number_of[id(cause.lead)]) for cause in causes if digest.counts_against(report, cause.lead)],
+        support=[support(report, cause.findings) for cause in causes if cause.harm == Harm.UNSUPPORTED],
+        support_heads=HEADS,
         matrix=matrix(report, [number_of[id(finding)] for finding in report.findings]),
         number_of_case={card.finding.case: card.number for card in cards},
         script=Markup(_SCRIPT),
@@ -70,17 +72,7 @@ def write_html(report: Report, out: Path) -> None:
     write_text(out / "report.html", re.sub(r">\n +<", ">\n<", page))
 
 
-def _sections(report: Report) -> dict[str, list[Finding]]:
-    wrong, invalid, refused = digest.triage([finding for finding in report.findings if not finding.known])
-    return {
-        "Wrong results and crashes": wrong,
-        "Invalid models": sorted(invalid, key=lambda finding: finding.kind not in digest.FATAL),
-        "Valid models refused": refused,
-        "Known findings": [finding for finding in report.findings if finding.known],
-    }
-
-
-def _card(number: int, finding: Finding, report: Report, out: Path) -> Card:
+def _card(number: int, finding: Finding, is_lead: bool, report: Report, out: Path) -> Card:
     evidence = gather(finding, out)
     drawn = picture(evidence) if evidence else None
     grids = {grid.title.split()[0] for grid in drawn.results} if drawn else set()
@@ -89,7 +81,7 @@ def _card(number: int, finding: Finding, report: Report, out: Path) -> Card:
     return Card(
         number,
         finding,
-        (urgent and number <= _OPEN) or len(report.findings) == 1,
+        (urgent and is_lead and number <= _OPEN) or len(report.findings) == 1,
         case_rows(finding, evidence),
         drawn,
         [row for row in result_rows(finding, evidence) if row[0] not in grids or "a refusal" in row[1]],

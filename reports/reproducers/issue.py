@@ -19,7 +19,7 @@ _LEADS = {
 
 
 def issue(report: Report, finding: Finding, evidence: Evidence) -> str:
-    runtime = runtime_of(finding)
+    runtime = runtime_of(report, finding)
     case = "\n\n".join(_LEADS[label] + text for label, text in case_rows(finding, evidence))
     results = "\n".join(f"{label}: {text}" for label, text in result_rows(finding, evidence))
     message = excerpt(finding.message, 30)

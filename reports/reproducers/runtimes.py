@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from ...conformance.results import Finding
+from ...conformance.backends.sanitizers import without_log_path
+from ...conformance.results import Finding, Report
 from ...model import Format, Graph
 from ...model.dtypes import TYPES
 
@@ -31,8 +32,8 @@ _BUILT_IN = {
 }
 
 
-def runtime_of(finding: Finding) -> Runtime:
-    runtime = _runtime_named(finding.backend)
+def runtime_of(report: Report, finding: Finding) -> Runtime:
+    runtime = _runtime_named(report.specs.get(finding.backend, finding.backend))
     # Left to itself, such a case could take all of the machine's memory.
     return Runtime("replay", "opsieve", runtime.format) if _OUT_OF_MEMORY.match(finding.message) else runtime
 
@@ -49,5 +50,5 @@ def _runtime_named(backend: str) -> Runtime:
     if target and scheme in ("py", "py+circle"):
         return Runtime("function", "the function under test", format, target)
     if target and scheme in ("cmd", "cmd+circle"):
-        return Runtime("command", "the program under test", format, target)
-    return _BUILT_IN.get(backend, Runtime("replay", "opsieve"))
+        return Runtime("command", "the program under test", format, without_log_path(target))
+    return _BUILT_IN.get(backend, Runtime("replay", "opsieve", format))

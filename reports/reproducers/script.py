@@ -23,7 +23,7 @@ _TEMPLATES = environment(__package__)
 
 
 def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
-    runtime, folder = runtime_of(finding), evidence.stored.folder
+    runtime, folder = runtime_of(report, finding), evidence.stored.folder
     case, verdict = evidence.stored.case, evidence.stored.verdict
     runs = ["", *(f"run_{run}" for run in range(1, _invocations(finding, evidence, runtime)))]
     stem = {"valid": "expected_gradient" if evidence.backward else "expected", "invalid": "recomputed"}.get(
@@ -37,7 +37,7 @@ def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
     text = _TEMPLATES.get_template(f"{runtime.template}.py.jinja").render(
         runtime=runtime,
         remarks=[one_line(remark, 116) for remark in remarks if remark],
-        backend=finding.backend,
+        backend=digest.backend_argument(report, finding.backend),
         options=list(report.replay_options),
         status=verdict.status,
         rule=verdict.rule,

@@ -99,7 +99,13 @@ def test_many_findings_make_few_lines(tmp_path, show):
     limits = [finding(op=op, kind="refused", limit=True, trigger=("dtype.int64|dtype.uint64",)) for op in ops]
     crash = finding(suite="invalid", kind="crash", trigger=("z",))
     text = show(report_of(*limits, *invalid, crash, finding(), finding(op="UNPACK", known=True)))
-    marks = "wrong values", "crashes on", "quietly accepts", "--suite valid", "refuses every int64 or uint64 OP0, OP1"
+    marks = (
+        "wrong values",
+        "it crashes on",
+        "quietly accepts",
+        "--suite valid",
+        "refuses every int64 or uint64 OP0, OP1",
+    )
     places = [text.index(mark) for mark in marks]
     assert places == sorted(places)
     assert text.count("refuses") == 1 and "1 on litert" in text and "UNPACK" not in text
@@ -117,29 +123,29 @@ def test_limits_that_differ_in_one_term_are_one_line(show):
     limits = (
         "A index.int16",
         "A rank.above-4",
-        "B output.empty",
-        "C index.int16 size.one",
-        "C index.int64 size.one",
+        "B count.above-10",
+        "C index.int16 rank.3",
+        "C index.int64 rank.3",
         "D",
     )
     findings = (finding(op=op, kind="refused", limit=True, trigger=tuple(t)) for op, *t in map(str.split, limits))
     assert re.findall("refuses (.*)", show(report_of(*findings))) == [
         "every A with index.int16 or rank.above-4",
-        "every B with output.empty",
-        "every C with (index.int16 or index.int64) and size.one",
+        "every B with count.above-10",
+        "every C with (index.int16 or index.int64) and rank.3",
         "every D",
     ]
 
 
 def test_only_a_limit_is_said_to_hold_for_every_case(show):
     text = show(report_of(finding(kind="refused", trigger=("offset",), message="no offsets")))
-    assert "refuses PAD with offset" in text and "no offsets" in text
+    assert "refuses a valid model with offset" in text and "no offsets" in text and "every" not in text
 
 
 def test_verbose_and_audits_show_every_finding(tmp_path, show):
     findings = stored(tmp_path, negative_padding(), kind="crash"), finding(kind="refused"), finding(known=True)
     assert show(report_of(*findings)).count("opsieve replay") == 2
-    assert show(report_of(*findings * 4)).count("opsieve replay") == 0
+    assert show(report_of(*findings * 4)).count("opsieve replay") == 1
     assert show(report_of(*findings), verbose=True).count("opsieve replay") == 3
     audit = show(report_of(*findings, command="audit"))
     assert audit.count("opsieve replay") == 3 and "opsieve accept" not in audit

@@ -1,0 +1,127 @@
+"""`pipe:` backends: a user's program that stays running, and is sent frames on its standard input."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from math import prod
+from pathlib import Path
+from time import monotonic
+
+import numpy as np
+
+from ...model import Array, Format, Graph, read
+from ...model.dtypes import FLOATS, NUMPY_TYPES
+from ...model.graph import Shape
+from ...model.schema import schema
+from ..errors import BackendError
+from . import program
+from .base import Backend, Invoke, MalformedOutputError, describe
+from .connection import Connection
+from .frames import CAN_RESIZE, HAS_GRADIENTS, VERSION, Ask, Frame, Part
+
+HEADER = Path(__file__).with_name("opsieve_driver.h")
+
+_GREETING_SECONDS = 30
+_REPORT_SECONDS = 1.0  # that a sanitizer may take to name the frames of a crash
+
+
+def split_pipe(command: str) -> list[str]:
+    if words := program.split_words("pipe", command):
+        return words
+    raise BackendError("pipe: names no program; an example is pipe:./driver")
+
+
+class Pipe(Backend):
+    """Each worker starts a driver of its own, so a fresh worker has a fresh driver."""
+
+    _protocol = "pipe"
+
+    def __init__(self, command: str, format: Format) -> None:
+        self.format = format
+        name, *arguments = split_pipe(command)
+        self._words = [program.find_program(name), *arguments]
+        self._connection: Connection | None = None
+        schema(format)  # imports the bindings now, rather than in every worker
+        started, greeting = monotonic(), self._greeting()
+        self._grace_seconds = _REPORT_SECONDS + 3 * (monotonic() - started)  # any case may have to start a driver
+        self._can_resize = greeting.number & CAN_RESIZE
+        self.version = b"".join(part.data for part in greeting.parts).decode(errors="replace")
+        if greeting.number & HAS_GRADIENTS:
+            self.gradients = self._gradients
+
+    def _greeting(self) -> Frame:
+        try:
+            with closing(Connection(self._words)) as connection:
+                return connection.ask(Frame(Ask.HELLO, VERSION), _GREETING_SECONDS)
+        except Exception as error:
+            cause = f"no reply within {_GREETING_SECONDS} s" if isinstance(error, TimeoutError) else describe(error)
+            raise BackendError(f"it did not answer as a program that calls opsieve_serve() does: {cause}") from None
+
+    def load(self, model: bytes) -> Invoke:
+        loaded = self._loaded(model)
+
+        def invoke(inputs: Sequence[Array]) -> list[Array]:
+            loaded.resize(inputs)
+            reply = loaded.connection.ask(Frame(Ask.INVOKE, len(loaded.graph.outputs), _parts(inputs)))
+            tensors = [loaded.graph.tensors[index] for index in loaded.graph.outputs]
+            if loaded.was_resized and any(part.shape is None for part in reply.parts):
+                raise NotImplementedError("the driver gave no shape for an output of a resized model")
+            return _arrays(reply.parts, [(tensor.dtype, tensor.shape) for tensor in tensors], "output")
+
+        return invoke
+
+    def _gradients(self, model: bytes, inputs: Sequence[Array], output_gradients: Sequence[Array]) -> list[Array]:
+        loaded = self._loaded(model)
+        loaded.resize(inputs)
+        reply = loaded.connection.ask(Frame(Ask.GRADIENTS, len(inputs), _parts([*inputs, *output_gradients])))
+        pairs = [pair for pair in zip(reply.parts, inputs, strict=False) if pair[1].dtype.name in FLOATS]
+        return _arrays([part for part, _ in pairs], [(x.dtype.name, x.shape) for _, x in pairs], "gradient")
+
+    def _loaded(self, model: bytes) -> "_Loaded":
+        graph = read(model)
+        if self._connection is None or self._connection.closed:
+            self._connection = Connection(self._words)
+        self._connection.ask(Frame(Ask.LOAD, 0, [Part(model)]))
+        return _Loaded(self._connection, graph, bool(self._can_resize))
+
+    def _finish_case(self) -> None:
+        if self._connection and not self._connection.closed:
+            self._connection.ask(Frame(Ask.UNLOAD))
+
+
+class _Loaded:
+    def __init__(self, connection: Connection, graph: Graph, can_resize: bool) -> None:
+        self.connection, self.graph, self.was_resized = connection, graph, False
+        self._shapes, self._can_resize = [graph.tensors[index].shape for index in graph.inputs], can_resize
+
+    def resize(self, inputs: Sequence[Array]) -> None:
+        for position, (shape, array) in enumerate(zip(self._shapes, inputs, strict=True)):
+            if shape != array.shape:
+                if not self._can_resize:
+                    raise NotImplementedError("the driver cannot resize an input")
+                self.connection.ask(Frame(Ask.RESIZE, position, [Part(b"", array.shape)]))
+                self._shapes[position], self.was_resized = array.shape, True
+
+
+def _parts(arrays: Sequence[Array]) -> list[Part]:
+    return [Part(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes(), array.shape) for array in arrays]
+
+
+def _arrays(parts: Sequence[Part], declared: Sequence[tuple[str, Shape]], noun: str) -> list[Array]:
+    if len(parts) != len(declared):
+        raise MalformedOutputError(f"the driver gave {len(parts)} {noun}s, not {len(declared)}")
+    return [_array(part, *declared[i], f"{noun} {i}") for i, part in enumerate(parts)]
+
+
+def _array(part: Part, dtype: str, declared: Shape, name: str) -> Array:
+    """Without a shape, it has the declared one if the count fits, and is a flat vector otherwise."""
+    type = NUMPY_TYPES[dtype]
+    count, spare = divmod(len(part.data), type.itemsize)
+    if spare:
+        raise MalformedOutputError(f"{name} has {len(part.data):,} bytes, not a whole number of {dtype} elements")
+    shape = part.shape if part.shape is not None else declared if prod(declared) == count else (count,)
+    if min(shape, default=0) < 0 or prod(shape) != count:
+        raise MalformedOutputError(f"{name} has {count:,} elements, but its shape is {list(shape)}")
+    try:
+        return np.frombuffer(part.data, type.newbyteorder("<")).astype(type).reshape(shape)
+    except ValueError:
+        raise MalformedOutputError(f"{name} has the impossible shape {list(shape)}") from None

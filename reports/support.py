@@ -1,0 +1,48 @@
+"""The table of the types and ranks that a runtime ran, in place of a finding for each that it refused."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..conformance.results import Finding, Report
+from ..model.dtypes import DTYPES
+from .digest import grouped
+from .refusals import Refusal, refusals
+
+HEADS = ("Types", "Ranks", "Operators")
+
+_SHORT = (("bfloat", "bf"), ("float", "f"), ("uint", "u"), ("int", "i"))
+
+
+class Support(NamedTuple):
+    backend: str
+    rows: list[tuple[str, str, str]]  # under HEADS
+    refusals: list[Refusal]  # those that the rows do not show
+
+
+def support(report: Report, limits: Sequence[Finding]) -> Support:
+    """Of the one backend that has these limits. Only `check` records what ran."""
+    backend = limits[0].backend
+    tallies = [tally for tally in report.tallies if (tally.backend, tally.suite) == (backend, "valid")]
+    if not any(tally.ran for tally in tallies):
+        return Support(backend, [], refusals(limits))
+    alike = grouped(tallies, lambda tally: (_types(tally.ran), _ranks(tally.ran)))
+    rows = [(*key, ", ".join(sorted(tally.op for tally in own))) for key, own in alike.items()]
+    rest = [finding for finding in limits if len(finding.trigger) > 1 or not all(map(_is_shown, finding.trigger))]
+    return Support(backend, sorted(rows, key=lambda row: (-len(row[0]), row)), refusals(rest))
+
+
+def _is_shown(term: str) -> bool:
+    return term.startswith(("dtype.", "rank."))
+
+
+def _types(ran: Sequence[str]) -> str:
+    names = " ".join(name for name in DTYPES if f"dtype.{name}" in ran)
+    for long, short in _SHORT:
+        names = names.replace(long, short)
+    return names or "none"
+
+
+def _ranks(ran: Sequence[str]) -> str:
+    ranks = sorted(int(name.removeprefix("rank.")) for name in ran if name.removeprefix("rank.").isdecimal())
+    runs = grouped(enumerate(ranks), lambda pair: pair[1] - pair[0]).values()
+    return ",".join(f"{run[0][1]}-{run[-1][1]}" if len(run) > 1 else str(run[0][1]) for run in runs)

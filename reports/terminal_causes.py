@@ -1,0 +1,136 @@
+"""The causes in a terminal: as many in full as a screen or two holds, and the rest in a line or two each."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..conformance.results import Finding, Report
+from . import digest
+from .causes import HEADINGS, Cause, Harm, broken_rule, sections, telling_line
+from .digest import FATAL, grouped
+from .evidence import all_rows, gather
+from .screen import Screen, wrapped
+from .support import HEADS, support
+from .text import counted, excerpt, listed, one_line
+
+_STYLES = {"expected": "green", "received": "red", "beware": "yellow", "message": "italic"}
+_LABEL = 10  # columns for a label in a block
+_ROOM = 72  # lines for the causes on valid models, unless their titles alone take more
+_FEW = 3  # so few findings on invalid models each get their message and their replay command
+_MANY = 8  # more causes on invalid models than this share one paragraph
+
+
+def print_in_full(screen: Screen, causes: Sequence[Cause], report: Report, out: Path) -> None:
+    for heading, own in sections(causes).items():
+        screen.heading(f"{heading} ({len(own):,})")
+        for finding in (finding for cause in own for finding in cause.findings):
+            _block(screen, digest.title(finding), finding, _rows(finding, out), report, out)
+
+
+def print_briefly(screen: Screen, causes: Sequence[Cause], report: Report, out: Path) -> None:
+    valid = [cause for cause in causes if cause.harm < Harm.INVALID]
+    _valid(screen, valid, report, out)
+    _invalid(screen, [cause for cause in causes if cause.harm == Harm.INVALID], report, out)
+    for cause in causes:
+        if cause.harm == Harm.UNSUPPORTED:
+            _support(screen, cause, report)
+
+
+def _valid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> None:
+    briefs = [_brief(cause, report, screen.width - 5) for cause in causes]
+    # With many causes, those on unusual models keep only their titles and messages.
+    if sum(map(len, briefs)) + len(causes) > _ROOM // 2:
+        briefs = [lines[cause.harm == Harm.UNUSUAL :] for cause, lines in zip(causes, briefs, strict=True)]
+    room, number, in_full = _ROOM - sum(map(len, briefs)) - len(causes), 0, 0
+    for heading, own in sections(causes).items():
+        screen.heading(f"{heading} ({len(own):,})")
+        for position, cause in enumerate(own):
+            rows = [*_rows(cause.lead, out), *_others(cause)] if in_full == number else []
+            room -= sum(len(wrapped(text, screen.width - _LABEL - 2)) for _, text in rows) + 3 - len(briefs[number])
+            number += 1
+            if rows and (room >= 0 or number == 1):
+                in_full += 1
+                _block(screen, cause.title, cause.lead, rows, report, out)
+                continue
+            if not position or number == in_full + 1:
+                screen.line()
+            title = cause.title.replace(f" on {cause.lead.backend}:", ":", len(digest.backend_names(report)) == 1)
+            screen.row(f"{number:3}. ", one_line(title, 2 * screen.width - 20), "bold")
+            for line in briefs[number - 1]:
+                screen.line((f"     {one_line(line, screen.width - 5)}", "dim"))
+    if in_full < len(causes):
+        screen.line()
+        screen.row("", "The page has each in full, and so has `opsieve report --verbose`.", "dim")
+
+
+def _brief(cause: Cause, report: Report, width: int) -> list[str]:
+    """The case, and then what the backend said."""
+    lead = cause.lead
+    said = telling_line(lead, report.findings) if lead.kind == "refused" else ""
+    outcome = lead.message.partition("\n")[0] if lead.kind in FATAL else "" if said else lead.summary
+    both = ": ".join(filter(None, [lead.expression, outcome]))
+    return [both if len(both) <= width else lead.expression or outcome, *filter(None, [said])]
+
+
+def _rows(finding: Finding, out: Path) -> list[tuple[str, str]]:
+    return all_rows(finding, gather(finding, out))
+
+
+def _others(cause: Cause) -> list[tuple[str, str]]:
+    others = [
+        f.op if f.op != cause.lead.op else digest.cases_text([f.op], f.trigger, every=False) for f in cause.findings[1:]
+    ]
+    return [("also", listed(dict.fromkeys(others), limit=8))] if others else []
+
+
+def _block(
+    screen: Screen, title: str, finding: Finding, rows: list[tuple[str, str]], report: Report, out: Path
+) -> None:
+    screen.line()
+    screen.row("", title, "bold yellow" if finding.known else "bold red")
+    if detail := digest.detail(finding):
+        screen.row("", one_line(detail, 400))
+    for label, text in rows:
+        screen.row(f"  {label:{_LABEL}}", text, _STYLES.get(label, ""))
+    screen.line((f"  {'replay':{_LABEL}}", "dim"), (digest.replay_command(report, finding, out), "cyan"))
+
+
+def _invalid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> None:
+    if not causes:
+        return
+    screen.heading(f"{HEADINGS[Harm.INVALID]} ({len(causes):,})")
+    screen.line()
+    is_few = sum(len(cause.findings) for cause in causes) <= _FEW
+    for backend, own in grouped(causes, lambda cause: cause.lead.backend).items():
+        if len(own) > _MANY:
+            _missing_checks(screen, backend, own)
+        for cause in own if len(own) <= _MANY else ():
+            lead = cause.lead
+            deed = "quietly accepts" if lead.kind not in FATAL else "crashes on" if lead.kind == "crash" else "hangs on"
+            screen.row("- ", f"{cause.title}; it {deed} {one_line(lead.expression, 160) or 'such a model'}")
+            for finding in cause.findings if is_few else ():
+                if finding.message:
+                    screen.row("    ", excerpt(finding.message, 3), "dim")
+                screen.line("    ", (digest.replay_command(report, finding, out), "cyan"))
+    hint = "; --suite valid leaves these out" if report.command == "check" else ""
+    screen.row("", f"--verbose shows each in full{hint}.", "dim")
+
+
+def _missing_checks(screen: Screen, backend: str, causes: list[Cause]) -> None:
+    by_op = all(finding.op == cause.lead.op for cause in causes for finding in cause.findings)
+    total = counted(sum(len(cause.findings) for cause in causes), "check")
+    screen.row("", f"{backend} lacks {total}, counted for each {'kernel' if by_op else 'rule'}.")
+    for is_fatal, own in grouped(causes, lambda cause: cause.lead.kind in FATAL).items():
+        names = (f"{cause.lead.op if by_op else broken_rule(cause.lead)} ({len(cause.findings)})" for cause in own)
+        screen.row(f"  {'crashes' if is_fatal else 'accepts':{_LABEL}}", ", ".join(names))
+
+
+def _support(screen: Screen, cause: Cause, report: Report) -> None:
+    table = support(report, cause.findings)
+    screen.heading(HEADINGS[Harm.UNSUPPORTED])
+    screen.line()
+    screen.row("", table.backend + " ran these:" * bool(table.rows), "bold")
+    types, ranks = (max(len(row[column]) for row in (HEADS, *table.rows)) for column in range(2))
+    for row in (HEADS, *table.rows) if table.rows else ():
+        screen.row(f"  {row[0]:{types}}  {row[1]:{ranks}}  ", row[2], *(["dim"] * 2 if row is HEADS else [""] * 2))
+    for line in table.refusals:
+        screen.row("  refuses ", line.text.removeprefix("refuses "), lead_style="")

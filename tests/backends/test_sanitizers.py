@@ -1,0 +1,105 @@
+"""Sanitizer reports, and aborts that are declared to mean "unsupported"."""
+
+from pathlib import Path
+
+import pytest
+
+from opsieve.conformance.backends.sanitizers import summary
+from opsieve.conformance.isolation import Answer, Sandbox
+from opsieve.conformance.judging import declared_unsupported
+from support.commands import opsieve, search
+from support.drivers import EXAMPLE, FILES, RUNTIME, compiled, needs
+from support.models import ask, counting, padding
+
+REPORT = """\
+\x1b[1m\x1b[31mERROR: AddressSanitizer: SEGV on unknown address 0x000000000008 (pc 0x55d bp 0x7ff sp 0x7ff T0)
+\x1b[0m==7==The signal is caused by a READ memory access.
+    #0 0x1 in __interceptor_memcpy ../../src/libsanitizer/sanitizer_common/interceptors.inc:827
+    #1 0x2 in unsigned int flatbuffers::ReadScalar<unsigned int>(void const*) /one/externals/flatbuffers/base.h:416
+    #2 0x3 in std::vector<int>::at(unsigned long) /usr/include/c++/12/bits/stl_vector.h:1123
+    #3 0x4 in circle::Tensor::shape() const /one/gen/schema_generated.h:77:5
+    #4 0x5 in onert_micro::(anonymous namespace)::execute_pad(onert_micro::Args const&) /one/kernels/Pad.cpp:45:9
+    #5 0x6 in main /one/Driver.cpp:12
+    #6 0x7 in _start (/one/driver+0x1234)
+
+allocated by thread T0 here:
+    #0 0x8 in allocate /one/Memory.cpp:3
+"""
+
+
+def test_a_report_is_cut_to_its_error_and_the_first_frame_of_the_user():
+    assert summary(REPORT).split("\n") == [
+        "ERROR: AddressSanitizer: SEGV on unknown address 0x000000000008, caused by a READ memory access",
+        "at Pad.cpp:45 in onert_micro::execute_pad",
+        "  base.h:416 in flatbuffers::ReadScalar",
+        "  schema_generated.h:77 in circle::Tensor::shape",
+        "  Pad.cpp:45 in onert_micro::execute_pad",
+        "  Driver.cpp:12 in main",
+    ]
+
+
+def test_a_runtime_that_lies_in_a_vendored_folder_still_has_a_frame():
+    assert "\nat base.h:416 in" in summary(REPORT.replace("/one/", "/third_party/one/"))
+
+
+@pytest.fixture(scope="module")
+def buggy(tmp_path_factory):
+    sources = EXAMPLE / "main.c", *RUNTIME
+    return compiled(tmp_path_factory.mktemp("buggy") / "driver", *sources, "-g", "-fsanitize=address", "-DPLANT_BUG")
+
+
+@needs("cc")
+@pytest.mark.parametrize(
+    ("options", "wrapper"), [("log_path=log", ""), ("color=always", ""), ("", "env ASAN_OPTIONS=log_path=log")]
+)
+def test_a_report_is_recognised_whatever_the_options(buggy, tmp_path, monkeypatch, options, wrapper):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ASAN_OPTIONS", options)
+    with Sandbox(f"cmd:{wrapper} {buggy} {FILES}") as sandbox:
+        answer = ask(sandbox, padding(counting(0)))
+    error, place, *_ = answer.message.split("\n")
+    assert (answer.status, place[:13]) == ("crash", "at kernels.c:")
+    assert error.startswith("ERROR: AddressSanitizer: heap-buffer-overflow") and "==" not in answer.message
+
+
+@pytest.mark.parametrize(
+    ("status", "cause", "declared"),
+    [
+        ("crash", "killed by SIGABRT", "unsupported"),
+        ("refused", "exited with status 1", "unsupported"),
+        ("crash", "killed by SIGSEGV", "crash"),
+        ("crash", "ERROR: AddressSanitizer: SEGV", "crash"),
+        ("hang", "no answer within 10 s", "hang"),
+    ],
+)
+def test_words_excuse_only_what_is_deliberate(status, cause, declared):
+    assert declared_unsupported(Answer(status, [], f"{cause}\nUnsupported type"), ["Unsupported t"]).status == declared
+    assert declared_unsupported(Answer(status, [], f"{cause}\nbad axis"), ["Unsupported t"]).status == status
+
+
+ABORTING = """
+import os, sys
+from opsieve import runtime
+def run(model, inputs):
+    if inputs and inputs[0].dtype == "int8":
+        print("Assertion `false && Unsupported type' failed.", file=sys.stderr)
+        os.abort()
+    return runtime.run(model, inputs)
+"""
+
+
+def test_a_pattern_in_the_settings_makes_an_abort_unsupported(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("aborting.py").write_text(ABORTING)
+    Path("opsieve.toml").write_text('unsupported = ["Unsupported (type|rank)"]')
+    ran = opsieve(*search("py:aborting.py:run", cases=30))
+    assert (ran.code, ran.findings) == (0, [])
+    assert ran.total("unsupported") > 0 and "dtype.int8" not in ran.report["tallies"][0]["ran"]
+
+
+@pytest.mark.parametrize(("pattern", "cause"), [("(", "no regular expression"), (".*", "matches an empty message")])
+def test_a_bad_pattern_is_refused_with_its_line(tmp_path, monkeypatch, pattern, cause):
+    monkeypatch.chdir(tmp_path)
+    Path("opsieve.toml").write_text(f'seed = 1\nunsupported = ["{pattern}"]')
+    ran = opsieve("check")
+    assert ran.code == 2 and "opsieve.toml" in ran.text and cause in ran.text

@@ -1,0 +1,135 @@
+import json
+
+import pytest
+
+from opsieve.conformance.results import Item, Tally
+from opsieve.reports.causes import causes_of, telling_line
+from opsieve.reports.json_report import write_report
+from opsieve.reports.markdown import summary
+from opsieve.reports.support import support
+from opsieve.reports.terminal import print_report
+from support.findings import finding, report_of
+
+
+def bug(text, kind="wrong-value", **fields):
+    op, *trigger = text.split()
+    return finding(op=op, trigger=tuple(trigger), kind=kind, **fields)
+
+
+def refusal(text, message="", **fields):
+    return bug(text, "refused", message=message, **fields)
+
+
+def crash(text, place):
+    return bug(text, "crash", message=f"ERROR: AddressSanitizer: SEGV\nat {place} in run")
+
+
+def invalid(text):
+    return bug(text, "accepted-invalid", suite="invalid")
+
+
+@pytest.mark.parametrize(
+    "findings",
+    [
+        [bug("PACK axis.negative"), bug("UNPACK axis.negative rank.above-2", "wrong-shape")],
+        [bug("PAD buffer.outside", "crash"), bug("TILE buffer.outside data.constant"), refusal("SLICE buffer.outside")],
+        [bug("PAD index.int64 pad.after"), bug("TILE index.int16|index.int64", "crash")],
+        [crash("PAD rank.0", "Shape.h:7"), crash("TILE tile.zero", "Shape.h:7")],
+        [bug(text, "crash", message="a: /b/Shape.h:7: f(): Assertion `i' failed.") for text in ("PAD", "TILE rank.0")],
+        [
+            refusal("PAD input.empty", "PAD: #2 is dynamic"),
+            refusal("TILE output.empty", "TILE: #5 is dynamic"),
+        ],
+    ],
+)
+def test_these_are_one_cause(findings):
+    assert len(causes_of(findings)) == 1
+
+
+@pytest.mark.parametrize(
+    "findings",
+    [
+        [bug("PAD"), bug("TILE")],
+        [bug("STRIDED_SLICE ellipsis"), bug("STRIDED_SLICE new-axis")],
+        [bug("PACK axis.negative"), refusal("UNPACK axis.negative")],
+        [bug("PACK axis.negative"), bug("PACK axis.negative", suite="gradient")],
+        [bug("PACK axis.negative"), bug("PACK axis.negative", backend="other")],
+        [bug("PACK axis.negative"), bug("UNPACK axis.negative", known=True)],
+        [crash("PACK axis.negative", "Pack.cc:7"), crash("UNPACK axis.negative", "Unpack.cc:7")],
+        [refusal("PACK axis.negative", "bad axis"), refusal("UNPACK axis.negative", "out of range")],
+        [refusal("PAD index.int64", "wrong shape"), refusal("PAD pad.before", "wrong shape")],
+    ],
+)
+def test_these_are_two(findings):
+    assert len(causes_of(findings)) == 2
+
+
+def test_causes_are_ranked_by_harm_and_by_how_ordinary_the_model_is():
+    ranked = [
+        bug("SLICE slice.to-end", hits=9),
+        bug("PAD pad.before"),
+        bug("TILE axis.negative", "crash", hits=99),
+        refusal("UNPACK axis.negative"),
+        bug("PACK data.negative", convertible=False),
+        bug("PAD input.empty", "crash"),
+        invalid("PAD params.type"),
+        refusal("PAD dtype.int64", limit=True),
+        bug("SPLIT", known=True),
+    ]
+    assert [cause.lead for cause in causes_of(ranked[::-1])] == ranked
+
+
+@pytest.mark.parametrize(
+    ("checks", "titles"),
+    [
+        (
+            ["PAD a", "PAD b", "PAD c", "TILE a"],
+            ["PAD on litert: no check of a, b and c", "TILE on litert: no check of a"],
+        ),
+        (["PAD a", "TILE a", "PACK a"], ["PAD, TILE and PACK on litert: no check of a"]),
+    ],
+)
+def test_missing_checks_are_grouped_in_the_shorter_way(checks, titles):
+    assert [cause.title for cause in causes_of(list(map(invalid, checks)))] == titles
+
+
+def test_report_json_has_each_finding_in_one_cause(tmp_path):
+    write_report(report_of(invalid("PAD a"), crash("PAD rank.1", "Pad.cpp:45"), crash("PADV2", "Pad.cpp:45")), tmp_path)
+    assert json.loads((tmp_path / "report.json").read_text())["causes"] == [
+        {"title": "PADV2 and PAD on litert: crash at Pad.cpp:45", "findings": [2, 1]},
+        {"title": "PAD on litert: no check of a", "findings": [0]},
+    ]
+
+
+def test_a_refusal_is_shown_by_the_line_that_sets_it_apart():
+    messages = "Prepare has failed, sorry\n/a/b/c/pad.cc:7 bad axis", "Prepare has failed, sorry\nother"
+    first, second = (refusal("PAD", message) for message in messages)
+    assert telling_line(first, [first, second]) == "pad.cc:7 bad axis"
+
+
+def test_the_table_has_what_ran_and_the_limits_that_it_cannot_show():
+    ran = "dtype.float32", "dtype.uint8", "rank.1", "rank.2", "rank.4"
+    tallies = Tally("litert", "PAD", "valid", ran=ran), Tally("litert", "PACK", "valid", ran=ran)
+    limits = refusal("PAD dtype.int64", limit=True), refusal("PACK count.above-10", limit=True)
+    report = report_of(*limits, tallies=(*tallies, Tally("litert", "TILE", "valid", unsupported=9)))
+    table = support(report, limits)
+    assert table.rows == [("f32 u8", "1-2,4", "PACK, PAD"), ("none", "", "TILE")]
+    assert [line.text for line in table.refusals] == ["refuses every PACK with count.above-10"]
+    assert "| f32 u8 | 1-2,4 | PACK, PAD |" in summary(report)
+
+
+def test_many_causes_fit_two_screens_and_none_is_left_out(tmp_path, capsys):
+    findings = [bug(f"OP{i} f{i}", expression="x[0]") for i in range(30)] + [refusal("LAST f", "its very words")]
+    print_report(report_of(*findings, *(invalid(f"OP{i} r{i}{j}") for i in range(20) for j in range(5))), tmp_path)
+    text = capsys.readouterr().out
+    assert len(text.splitlines()) < 110 and "its very words" in text and "51 causes" in text
+    assert all(f"with f{i}\n" in text for i in range(30)) and "OP19 (5)" in text
+
+
+def test_a_replay_only_counts_the_known_cases_that_still_fail(tmp_path, capsys):
+    findings = finding(known=True, case="old"), finding(case="new")
+    items = (Item(f"{name}-case", "litert", "still failing", finding=name) for name in ("old", "new"))
+    report = report_of(*findings, command="replay", items=tuple(items))
+    print_report(report, tmp_path)
+    for text in (capsys.readouterr().out, summary(report)):
+        assert "2 still failing" in text and "new-case" in text and "old-case" not in text

@@ -1,0 +1,75 @@
+"""Exported GoogleTest files, linked with the example driver."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from opsieve.conformance.errors import UsageError
+from opsieve.conformance.storage.cases import save_case
+from opsieve.model import Case
+from opsieve.reports.export import export_tests
+from support.commands import opsieve
+from support.drivers import EXAMPLE, PERSISTENT, WARNINGS, compiled, needs
+from support.findings import HOSTILE, backward, idle_ellipsis, named, negative_padding, padded, twice
+from support.models import Fed, counting, padding, single
+
+OPEN = padding(counting(2), signature=(-1,))
+CASES = {
+    "a-plain": padded(),
+    "b-twice": twice(padded()),
+    "c-resized": Case(OPEN.graph, (*OPEN.feeds, (counting(3),))),
+    "d-invalid": negative_padding(),
+    "e-scalars": single("UNPACK", [Fed(counting(2))], [(), ()], num=2, axis=0),
+    "f-unsupported": idle_ellipsis(),
+    "g-backward": backward(named(padded(), HOSTILE.replace("\ud800", ""))),
+}
+# A runtime that pads on the wrong side, checks no padding, and refuses the first axis.
+FAULTS = [
+    ("output->data, &shape, before);", "output->data, &shape, input->shape.sizes[0] == 3 ? ORIGIN : before);"),
+    (
+        'check(before[axis] >= 0 && after >= 0, "a padding is negative");',
+        "if (before[axis] < 0) before[axis] = 0, after--;",
+    ),
+    ("op->axis >= -rank", "op->axis > 0"),
+]
+
+
+def outcomes(kernels):
+    sources = [path for path in PERSISTENT if path.name != "kernels.c"] + [kernels]
+    objects = [compiled(f"{n}.o", "-c", "-DNO_MAIN", f"-I{EXAMPLE}", path) for n, path in enumerate(sources)]
+    subprocess.run(["g++", "tests.o", *objects, "-lgtest", "-lgtest_main", "-pthread", "-o", "tests"], check=True)
+    subprocess.run(["./tests", "--gtest_output=json:results.json"], capture_output=True)
+    tests = json.loads(Path("results.json").read_text())["testsuites"][0]["testsuite"]
+    return {test["name"][5:]: "FAILED" if "failures" in test else test["result"] for test in tests}
+
+
+@needs("cc", "g++")
+@pytest.mark.skipif(not Path("/usr/include/gtest").exists(), reason="needs GoogleTest")
+def test_exported_tests_pass_on_a_sound_runtime_and_fail_on_its_bugs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, case in CASES.items():
+        save_case(Path("findings", name), case)
+    assert opsieve("export", "findings", "--gtest", "--out", "suite").code == 0
+    subprocess.run(["g++", "-std=c++14", *WARNINGS, "-c", "suite/opsieve_test.cc", "-o", "tests.o"], check=True)
+    sound = dict.fromkeys(["APlain", "BTwice", "CResized", "DInvalid", "EScalars"], "COMPLETED")
+    sound |= {"FUnsupported": "SKIPPED", "GBackward": "SKIPPED"}
+    assert outcomes(EXAMPLE / "kernels.c") == sound
+
+    source = (EXAMPLE / "kernels.c").read_text()
+    for old, new in FAULTS:
+        assert old in source
+        source = source.replace(old, new)
+    Path("kernels.c").write_text(source)
+    assert outcomes("kernels.c") == sound | dict.fromkeys(["CResized", "DInvalid", "EScalars"], "FAILED")
+
+
+@pytest.mark.parametrize("name", ["opsieve_test.cc", "opsieve_driver.h"])
+def test_only_an_earlier_export_is_replaced(tmp_path, name):
+    for _ in range(2):
+        export_tests([("one", padded())], tmp_path)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UsageError, match="holds something else"):
+        export_tests([("one", padded())], tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
