@@ -53,7 +53,8 @@ _OPTIONS = {
     ),
     "seed": click.option("--seed", type=int, metavar="N", help="Fixes the cases. Default: a new one each time."),
     "cases": click.option("--cases", type=int, metavar="N", help="Cases for each operator and suite."),
-    "time": click.option("--time", type=float, metavar="SECONDS", help="Bounds the search; alone, search that long."),
+    "time": click.option("--time", type=float, metavar="SECONDS", help="Bounds the search, and then analysis."),
+    "shrink": _off("--no-shrink", "shrink", help="Report findings sooner, neither mapped nor shrunk."),
     "jobs": click.option("-j", "--jobs", type=int, metavar="N", help="Processes to work in. Default: one per core."),
     "shard": click.option("--shard", metavar="I/N", callback=_shard, help="Do one share of the work; see `merge`."),
     "dask": click.option("--dask", metavar="ADDRESS", help="Work on the cluster of this Dask scheduler."),
@@ -69,7 +70,7 @@ _OPTIONS = {
 }  # fmt: skip
 
 JUDGING = ("known", "profile", "shipped_profiles", "timeout", "memory", "out", "verbose")
-SCALING = ("jobs", "shard", "dask", "resume")
+SCALING = ("shrink", "jobs", "shard", "dask", "resume")
 
 
 def options(*names: str) -> Callable[[F], F]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from time import perf_counter
+from time import perf_counter, time
 from typing import Literal, NamedTuple, Protocol
 
 from ..model import Array, Case, Graph
@@ -140,6 +140,10 @@ class Runner(Protocol):
         """`fresh`: start in a new worker. `patient`: allow the full time limit."""
 
 
+class OutOfTime(KeyboardInterrupt):
+    """It ends a task as Ctrl-C does: what has been found so far is kept."""
+
+
 class Subject:
     """A backend under test.
 
@@ -149,6 +153,7 @@ class Subject:
 
     def __init__(self, sandbox: Sandbox, timeout: float, unsupported: Sequence[str] = ()) -> None:
         self.sandbox, self.timeout, self._unsupported = sandbox, timeout, unsupported
+        self.deadline: float | None = None  # of the task in hand, by the wall clock
         self._seconds, self._answers = 0.0, 0
 
     @property
@@ -162,6 +167,8 @@ class Subject:
 
     def ask(self, cases: list[Case], patient: bool = False) -> list[Answer | None]:
         """None for a case that was cut short before the full time limit."""
+        if self.deadline is not None and time() > self.deadline:
+            raise OutOfTime
         usual = self._seconds / self._answers if self._answers else self.timeout
         limit = self.timeout if patient else min(self.timeout, 0.3 + self.sandbox.info.grace + 20 * usual)
         requests = [Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients) for case in cases]

@@ -55,6 +55,7 @@ class Settings:
     shard: tuple[int, int] = (1, 1)
     dask: str | None = None
     resume: bool = False
+    shrink: bool = True  # False: a search neither maps nor shrinks its findings
     unsupported: tuple[str, ...] = ()  # regular expressions, for the messages of refusals and aborts
 
     @property

@@ -1,6 +1,7 @@
 """What a run shows on standard error while it goes on."""
 
 import sys
+import threading
 from contextlib import suppress
 from time import monotonic
 from typing import Self
@@ -12,7 +13,7 @@ from rich.text import Text
 
 from ..conformance.events import Event, Found, Phase, Progress
 from .digest import trigger_text
-from .text import counted, one_line
+from .text import counted, duration, one_line
 
 _QUIET_SECONDS = 10  # between plain lines of progress
 _SIGHTINGS = 8  # announced one by one; the report has them all
@@ -27,6 +28,8 @@ class LiveProgress:
         self._phase = Phase("starting", None)
         self._found = self._announced = 0
         self._due = monotonic() + _QUIET_SECONDS
+        self._began, self._last = monotonic(), Progress(0)
+        self._ended = threading.Event()
 
     def __enter__(self) -> Self:
         console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -45,9 +48,12 @@ class LiveProgress:
             )
             self._bar.add_task(self._phase.name, total=None, status="")
             self._bar.start()
+        else:
+            threading.Thread(target=self._keep_telling, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._ended.set()
         if self._bar:
             self._bar.stop()
             self._bar = None
@@ -62,6 +68,7 @@ class LiveProgress:
 
     def _begin(self, phase: Phase) -> None:
         self._phase, self._due = phase, monotonic() + _QUIET_SECONDS
+        self._began, self._last = monotonic(), Progress(0)
         if self._bar:
             self._bar.remove_task(self._bar.task_ids[0])
             self._bar.add_task(one_line(phase.name), total=phase.total, status="")
@@ -69,7 +76,17 @@ class LiveProgress:
             unit = phase.unit.removesuffix("s")
             self._say(phase.name if phase.total is None else f"{phase.name}: {counted(phase.total, unit)}")
 
+    def _keep_telling(self) -> None:
+        """One step can take minutes on a slow backend, and a silent log looks like a hang."""
+        while not self._ended.wait(_QUIET_SECONDS):
+            if monotonic() >= self._due + _QUIET_SECONDS / 2:
+                self._due = monotonic() + _QUIET_SECONDS
+                self._say(
+                    f"{self._phase.name}: {self._status(self._last)}, after {duration(monotonic() - self._began)}"
+                )
+
     def _advance(self, progress: Progress) -> None:
+        self._last = progress
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=progress.done, status=self._status(progress))
         elif monotonic() >= self._due:

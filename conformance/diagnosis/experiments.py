@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from ...editing.shrinking import by_features, descend
@@ -35,6 +36,7 @@ class Experiments:
         # By suite and operator, the features of the cases that gave an answer, and of those that gave the right one.
         self.answered: dict[tuple[str, str], set[frozenset[str]]] = defaultdict(set)
         self.passed: dict[tuple[str, str], set[frozenset[str]]] = defaultdict(set)
+        self._probed: dict[bytes, Result] = {}  # by digest, and without outputs
         self._declined: set[tuple[str, str]] = set()
         self.clean: deque[Draft] = deque(maxlen=100)  # the last cases that passed and carried no trigger
 
@@ -106,7 +108,7 @@ class Experiments:
             if not carried.issuperset(ledger.carried_by(draft)):
                 return None
             for _ in range(1 if failing.steady else _PROBES_IF_INTERMITTENT):
-                result = self.run(draft, failing.fresh)
+                result = self.run(draft, failing.fresh) if failing.fresh or not failing.steady else self._once(draft)
                 if like.turned_down and result.answered:
                     break
                 if result.declined:
@@ -116,6 +118,12 @@ class Experiments:
             return False
 
         return probe
+
+    def _once(self, draft: Draft) -> Result:
+        """Many edits lead to one case, and a steady failure gives no reason to ask again."""
+        if (digest := draft.case.digest()) not in self._probed:
+            self._probed[digest] = replace(self.run(draft), received=[])
+        return self._probed[digest]
 
     def _is_same(self, draft: Draft, result: Result, failing: Failing) -> bool:
         before = self.ledger.suspects(Site.of_draft(failing.draft), failing.result)

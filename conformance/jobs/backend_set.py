@@ -22,13 +22,16 @@ class BackendSet(NamedTuple):
 _open: dict[tuple[BackendSet, int], list[Subject]] = {}
 
 
-def subjects(backends: BackendSet) -> list[Subject]:
+def subjects(backends: BackendSet, deadline: float | None = None) -> list[Subject]:
+    """Each task asks anew, so its deadline holds for it alone."""
     key, timeout = (backends, threading.get_ident()), backends.timeout
     if key not in _open:
         _open[key] = []
         for spec in backends.names:  # they all start importing before any is waited for
             sandbox = Sandbox(spec, timeout=timeout, memory=backends.memory << 20)
             _open[key].append(Restricted(sandbox, timeout, backends.restriction, backends.unsupported))
+    for subject in _open[key]:
+        subject.deadline = deadline
     return _open[key]
 
 

@@ -51,7 +51,7 @@ def run_unit(task: Task) -> UnitRun:
     try:
         with interruptible():
             if task.deadline is None or time.time() < task.deadline:
-                pairs = zip(subjects(task.backends), task.bugs, strict=True)
+                pairs = zip(subjects(task.backends, task.last_deadline), task.bugs, strict=True)
                 examiners = [Examiner(subject, bugs + as_limits(task.backends.restriction)) for subject, bugs in pairs]
                 (sweep_unit if task.unit.suite == "sweep" else search_unit)(task, examiners, run)
     except KeyboardInterrupt:
@@ -105,12 +105,13 @@ class MappingTask(NamedTuple):
     op: str  # or "+", for chains
     ops: tuple[str, ...]
     bugs: tuple[Bug, ...]
+    deadline: float | None
 
 
 @_none_if_interrupted
 def run_mapping(task: MappingTask) -> list[Bug]:
     """The run's own bugs, to stand in the place of those that were given."""
-    subject, restriction = subjects(task.backends)[task.backend], task.backends.restriction
+    subject, restriction = subjects(task.backends, task.deadline)[task.backend], task.backends.restriction
     ledger = Ledger(task.bugs + as_limits(restriction))
     subject.sandbox.restart()
     map_bugs(subject.run, ledger, task.op, task.ops, restriction)
@@ -123,12 +124,13 @@ class FinishingTask(NamedTuple):
     bug: Bug
     others: tuple[Bug, ...]
     shrink: bool
+    deadline: float | None
 
 
 @_none_if_interrupted
 def run_finishing(task: FinishingTask) -> tuple[Finding, Example]:
     """The finding, with what the other backends make of its case."""
-    everyone = subjects(task.backends)
+    everyone = subjects(task.backends, task.deadline)
     subject = everyone[task.backend]
     ledger = Ledger([task.bug, *task.others, *as_limits(task.backends.restriction)])
     finding, example = finish(subject.name, task.bug, ledger, subject.run, task.shrink)

@@ -26,6 +26,7 @@ class Task(NamedTuple):
     bugs: tuple[tuple[Bug, ...], ...]  # for each backend, what the profiles and earlier waves know
     deadline: float | None = None  # of the whole search, by the wall clock
     turns: int = 1  # the units, this one included, among which its job shares the time that is left
+    last_deadline: float | None = None  # when even the diagnosis of a failure is cut short
 
 
 @dataclass

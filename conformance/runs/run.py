@@ -37,6 +37,7 @@ class Run:
         self.restriction = backends.restriction
         self.started = time.monotonic()
         self.problems: list[str] = []
+        self.unfinished = 0  # findings that were neither shrunk nor confirmed once more, as time ran out
         self.findings: dict[Bug, Finding] = {}
         mine, self.notes = own_entries(settings, settings.backend_names)
         listener(Phase("starting " + ", ".join(settings.backend_names), None, ""))
@@ -74,20 +75,29 @@ class Run:
         if state.ledger.add(bug) is bug and bug.example and bug.example.result.kind:
             self.listener(Found(state.name, bug.op, bug.example.result.kind, bug.trigger.terms))
 
-    def map_new_bugs(self) -> None:
+    def map_new_bugs(self, deadline: float | None = None) -> None:
         """Single operators go first, so that chains are judged by their final triggers."""
         for chains in (False, True) * _MAPPING_ROUNDS:
+            if deadline is not None and time.time() > deadline:
+                return
             tasks = []
             for position, state in enumerate(self.states):
                 due = [bug for bug in state.ledger if needs_mapping(bug) and bug.is_chain == chains]
                 for op in dict.fromkeys("+" if chains else bug.op for bug in due):
                     bugs = (bug.blank() if bug.known else bug for bug in state.ledger if chains or bug.op == op)
-                    tasks.append(MappingTask(self.backends, position, op, self.settings.ops, tuple(bugs)))
+                    tasks.append(MappingTask(self.backends, position, op, self.settings.ops, tuple(bugs), deadline))
             for task, mapped in self._each("mapping", run_mapping, tasks):
                 if mapped is not None:
                     self.states[task.backend].ledger.exchange([bug for bug in task.bugs if not bug.known], mapped)
 
-    def finish(self, *, shrink: bool = True, shrink_known: bool = False, probed: Collection[Any] = ()) -> None:
+    def finish(
+        self,
+        *,
+        shrink: bool = True,
+        shrink_known: bool = False,
+        probed: Collection[Any] = (),
+        deadline: float | None = None,
+    ) -> None:
         """Turn bugs into findings on disk. A known one is shown if it was hit, or its operator and suite `probed`."""
         tasks = []
         for position, state in enumerate(self.states):
@@ -97,10 +107,11 @@ class Run:
             for bug in (bug for bug in state.ledger if bug.example and not bug.limit):
                 if not bug.known or (shrink_known and bug.hits):
                     others = tuple(other.blank() for other in state.ledger if other is not bug)
-                    tasks.append(FinishingTask(self.backends, position, bug, others, shrink))
+                    tasks.append(FinishingTask(self.backends, position, bug, others, shrink, deadline))
                 elif bug.hits or all((op, bug.suite) in probed for op in bug.operators):
                     self._record(state, bug, None)
-        for task, finished in self._each("shrinking and confirming", run_finishing, tasks):
+        for task, finished in self._each("shrinking and confirming" if shrink else "confirming", run_finishing, tasks):
+            self.unfinished += finished is None
             self._record(self.states[task.backend], task.bug, finished)
 
     def _record(self, state: BackendState, bug: Bug, finished: tuple[Finding, Example] | None) -> None:

@@ -14,6 +14,7 @@ from ...oracle.vocabulary import reachable
 from ...strategies.registry import RECIPES
 from ...strategies.steering import Coverage
 from ...strategies.suites import chain_targets
+from ..diagnosis.mapping import needs_mapping
 from ..errors import UsageError
 from ..events import Listener, Phase, Progress
 from ..jobs import interrupts, plan
@@ -23,9 +24,10 @@ from ..jobs.units import Task, Unit, UnitRun, relevant
 from ..results import Report, Swept
 from ..settings import Settings
 from .counting import count_drawn, count_swept
+from .deadlines import Deadlines
 from .run import Run, open_run, versions
 from .shards import save_shard
-from .untested import without_a_case, without_a_pass, without_a_turn, without_any_case
+from .untested import without_a_case, without_a_pass, without_a_turn, without_analysis, without_any_case
 
 _CASES_PER_JOB = 400  # fewer are done sooner than another job has started
 
@@ -122,9 +124,11 @@ class Search:
         # Whatever the suite, a failure may come down to a bug of one valid operator, or of a chain.
         run.review(settings.ops, {*suites, *(("valid", "chain") if suites != ["invalid"] else ())}, pinned=suites)
         run.listener(Phase(phase, total, "points" if phase == "sweeping" else "cases"))
-        self._run_waves(units)
-        run.map_new_bugs()
-        run.finish(probed=self.probed - {*self.empty})
+        deadlines = Deadlines.from_now(settings.time)
+        self._run_waves(units, deadlines)
+        if settings.shrink:
+            run.map_new_bugs(deadlines.mapping)
+        run.finish(shrink=settings.shrink, probed=self.probed - {*self.empty}, deadline=deadlines.shrinking)
         if run.restriction:
             run.notes.append(f"This run had only cases {run.restriction.text}.")
         if settings.shard[1] > 1:
@@ -139,6 +143,8 @@ class Search:
     def _tell_what_is_untested(self) -> None:
         run = self.run
         problems, notes = without_a_turn(self.due, self.probed)
+        unmapped = sum(needs_mapping(bug) for bug in run.findings)
+        run.notes += without_analysis(unmapped, run.unfinished, run.settings.shrink)
         run.problems += problems
         run.notes += notes + without_a_case(self.empty, run.settings.ops)
         if self.empty and not any(self.drew.values()):
@@ -178,11 +184,9 @@ class Search:
             "version of Hypothesis": versions().get("hypothesis"),
         }
 
-    def _run_waves(self, units: Iterable[Unit]) -> None:
-        time_limit = self.run.settings.time
-        deadline = time.time() + time_limit if time_limit else None
+    def _run_waves(self, units: Iterable[Unit], deadlines: Deadlines) -> None:
         for wave in plan.waves(plan.with_turns(units, self.run.pool.jobs)):
-            late = deadline is not None and time.time() > deadline
+            late = deadlines.search is not None and time.time() > deadlines.search
             if interrupts.requested() or (late and next(iter(wave)).number):
                 return
             self.due |= {(unit.op, _suite(unit)): None for unit in wave}
@@ -191,14 +195,21 @@ class Search:
             wave = {unit: turns for unit, turns in wave.items() if (unit.op, unit.suite) not in empty}
             if not wave:
                 return
-            self._run_wave(wave, deadline)
+            self._run_wave(wave, deadlines)
 
-    def _run_wave(self, wave: dict[Unit, int], deadline: float | None) -> None:
+    def _run_wave(self, wave: dict[Unit, int], deadlines: Deadlines) -> None:
         run, bugs = self.run, [[bug.blank() for bug in state.ledger] for state in self.run.states]
         journalled = {unit for unit in wave if unit in self.journal}
         tasks = (
             Task(
-                run.backends, unit, self.seed, run.settings.ops, tuple(relevant(unit, b) for b in bugs), deadline, turns
+                run.backends,
+                unit,
+                self.seed,
+                run.settings.ops,
+                tuple(relevant(unit, b) for b in bugs),
+                deadlines.search,
+                turns,
+                deadlines.mapping,
             )
             for unit, turns in wave.items()
             if unit not in journalled
