@@ -69,7 +69,7 @@ def causes_of(findings: Sequence[Finding]) -> list[Cause]:
         causes += _missing_checks(kinds.get("invalid", []))
         if limits := kinds.get("limit"):
             causes.append(Cause(f"{own[0].backend} lacks some operators, types or ranks", Harm.UNSUPPORTED, limits))
-    return sorted(causes, key=lambda c: (c.lead.known, *_order(c.lead), -sum(f.hits for f in c.findings)))
+    return sorted(causes, key=lambda c: (c.lead.known, *gravity(c.lead), -sum(f.hits for f in c.findings)))
 
 
 def sections(causes: Iterable[Cause]) -> dict[str, list[Cause]]:
@@ -112,14 +112,14 @@ def _is_unusual(feature: str) -> bool:
     return feature.startswith(_UNUSUAL) or (feature in FORMS and not feature.startswith(_USUAL_FORMS))
 
 
-def _order(finding: Finding) -> tuple[Harm, bool, bool]:
+def gravity(finding: Finding) -> tuple[Harm, bool, bool]:
     """Wrong answers, crashes, refusals. On an invalid model a crash is worse than an answer."""
     is_fatal = finding.kind in FATAL
     return _harm(finding), finding.kind == "refused", is_fatal != (finding.suite == "invalid")
 
 
 def _best_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda f: (*_order(f), len(f.trigger), len(f.expression)))
+    return sorted(findings, key=lambda f: (*gravity(f), len(f.trigger), len(f.expression)))
 
 
 def _alike(findings: list[Finding]) -> list[list[Finding]]:

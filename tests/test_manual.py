@@ -33,6 +33,12 @@ seen = ["litert 2.10.0", "litert 2.4.1", "tflm 0.1"]
 case = "corpus/pad border"
 
 [[known]]
+op = "PADV2"
+trigger = ["input.empty"]
+kinds = ["crash"]
+note = "<b>Garbage</b> in the *border*"
+
+[[known]]
 op = ["PAD", "TILE"]
 suite = "invalid"
 trigger = "params.shape"
@@ -96,19 +102,19 @@ def test_prose_stays_prose(text):
     assert PARSER.render(markdown([Paragraph(text)])) == f"<p>{text}</p>\n"
 
 
-def test_divergences_are_told_by_runtime_and_version(tmp_path):
+def test_divergences_are_told_once_for_each_note(tmp_path):
     save_case(tmp_path / "corpus" / "pad border", padding(counting(2)))
     (tmp_path / "profile.toml").write_text(PROFILE)
-    text = markdown(divergences_page(read_profile(tmp_path / "profile.toml"), tmp_path / "docs"))
+    text = markdown(divergences_page([read_profile(tmp_path / "profile.toml")], tmp_path / "docs"))
     for passage in (
-        "| [litert-ref](#litert-ref) | 2.4.1, 2.10.0 | 1 | 0 | 0 |",
-        "| [tflm](#tflm) | 0.1 | 1 | 3 | 1 |",
-        "(#1-pad) | `dtype.float32\\|dtype.int8` and `pad.before` | wrong-value | 2.4.1, 2.10.0 |",
+        "(#litert-litert-ref-and-tflm) | litert 2.4.1, litert 2.10.0, tflm 0.1 | 1 | 3 |",
+        "### [PAD](operators/pad.md) with `dtype.float32|int8` and `pad.before`",
+        "It shows as wrong-value or crash. Also in PADV2.",
         "| `params.shape` | PAD, TILE | SLICE |",
-        "| `dtype.bool` | PACK, UNPACK |",
+        "| `dtype.bool` | PACK, UNPACK | Only on tflm. |",
         "pad(x, paddings=[[1, 2]])\n# expected float32[5] = [0.0, 1.0, 2.0, 0.0, 0.0]",
         "(../corpus/pad%20border)",
     ):
         assert passage in text
     html = PARSER.render(text)
-    assert html.count("<h3>1. PAD</h3>") == html.count("&lt;b&gt;Garbage&lt;/b&gt; in the *border*") == 1
+    assert html.count("&lt;b&gt;Garbage&lt;/b&gt; in the *border*") == 1

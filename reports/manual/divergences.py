@@ -1,17 +1,19 @@
-"""The page of real divergences, from profiles and their stored cases."""
+"""The page of real divergences, from profiles and their stored cases. Entries that share a note are one cause."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
+from typing import cast
 from urllib.parse import quote
 
-from ...conformance.storage.cases import load_case
+from ...conformance.results import Finding, Kind
+from ...conformance.storage.cases import StoredCase, load_case
 from ...conformance.storage.profile import Entry
 from ...oracle.evaluation import trace
 from ...oracle.notation import declarations, expression
 from ...oracle.registry import SPECS
+from ..causes import gravity
 from ..digest import FATAL, grouped
 from ..evidence import array_text
 from ..text import listed
@@ -21,93 +23,80 @@ from .pages import Block, Code, Heading, Link, Listing, Page, Paragraph, Prose, 
 _EVERY = "every backend"
 
 
-def divergences_page(entries: Sequence[Entry], docs: Path) -> Page:
+def divergences_page(profiles: Sequence[Sequence[Entry]], docs: Path) -> Page:
     """`docs` is the folder from which the page links to the stored cases."""
-    backends = sorted({name for entry in entries for name in entry.backends or [_EVERY]})
-    runtimes = {name: [each for each in entries if name in (each.backends or [_EVERY])] for name in backends}
-    bugs = grouped(sorted(filter(_is_bug, entries), key=lambda entry: entry.op), _essence)
-    titles = {essence: f"{number}. {essence.op}" for number, essence in enumerate(bugs, 1)}
-    rows = [_summary(name, own) for name, own in runtimes.items()]
+    rows = [_summary(entries) for entries in profiles if entries]
     return [
         Heading(1, "Divergences"),
         Paragraph(
             [
                 "Where real runtimes depart from ",
                 Link("the specification", "operators/README.md"),
-                ", by the profiles that opsieve ships. ",
+                ", by the profiles that opsieve ships. Each cause stands once, the most harmful first. ",
                 Code("opsieve replay CASE -b BACKEND --no-known"),
-                " shows a finding on your own installation, and ",
+                " shows one on your own installation, and ",
                 Code("opsieve explain NAME"),
-                " says what a rule or a feature of a trigger means.",
+                " says what a rule or a feature means.",
             ]
         ),
-        Table(("Backend", "Versions", "Findings on valid models", "Missing checks", "Limits"), rows)
+        Table(("Backends", "Versions", "Causes on valid models", "Missing checks"), rows)
         if rows
         else Paragraph("The profiles have no entry."),
-        *(block for name, own in runtimes.items() for block in _runtime(name, own, titles)),
-        *section(2, "The findings", (b for key, alike in bugs.items() for b in _finding(titles[key], alike, docs))),
+        *(block for entries in profiles if entries for block in _profile(entries, docs)),
     ]
 
 
-def _is_bug(entry: Entry) -> bool:
-    return not entry.limit and entry.suite != "invalid"
+def _backends(entries: Iterable[Entry]) -> str:
+    return listed(sorted({name for entry in entries for name in entry.backends or [_EVERY]}))
 
 
-def _essence(entry: Entry) -> Entry:
-    """What entries have in common if they are one finding on several backends."""
-    return replace(entry, backends=(), seen=(), kinds=(), messages=(), any_symptom=False, pins=None, table=0)
+def _causes(entries: Iterable[Entry]) -> list[list[Entry]]:
+    bugs = (entry for entry in entries if not entry.limit and entry.suite != "invalid")
+    return list(grouped(bugs, lambda entry: entry.note or (entry.op, entry.trigger)).values())
 
 
-def _versions(backend: str, entries: Iterable[Entry]) -> list[str]:
-    """`seen` holds "litert 2.4.1", which goes for litert-ref too, or a version alone."""
-    named = (seen.rpartition(" ") for entry in entries for seen in entry.seen)
-    own = {version for name, _, version in named if name.lower() in ("", backend, backend.partition("-")[0])}
-    return sorted(own, key=lambda version: ([int(number) for number in re.findall(r"\d+", version)], version))
+def _summary(entries: Sequence[Entry]) -> list[Prose]:
+    seen = {version for entry in entries for version in entry.seen}
+    versions = sorted(seen, key=lambda text: (text.partition(" ")[0], [*map(int, re.findall(r"\d+", text))]))
+    checks = {(entry.op, entry.trigger) for entry in entries if entry.suite == "invalid"}
+    anchor = "#" + re.sub(r"[^\w -]", "", _backends(entries).lower()).replace(" ", "-")
+    return [Link(_backends(entries), anchor), ", ".join(versions), f"{len(_causes(entries)):,}", f"{len(checks):,}"]
 
 
-def _summary(backend: str, entries: list[Entry]) -> list[Prose]:
-    counts = (
-        sum(map(_is_bug, entries)),
-        sum(entry.suite == "invalid" for entry in entries),
-        len({entry.trigger for entry in entries if entry.limit}),
-    )
-    return [Link(backend, _anchor(backend)), ", ".join(_versions(backend, entries)), *(f"{n:,}" for n in counts)]
+def _profile(entries: Sequence[Entry], docs: Path) -> Page:
+    stored = {entry.case: load_case(entry.case) for alike in _causes(entries) for entry in alike if entry.case}
 
+    def order(entry: Entry) -> tuple[object, ...]:
+        case = stored.get(entry.case) if entry.case else None
+        kinds = [*(case.failed_on.values() if case else ()), *entry.kinds, "wrong-value"]
+        convertible = case is None or case.verdict.convertible
+        finding = Finding(
+            "", entry.op, entry.suite, cast(Kind, kinds[0]), entry.trigger.terms, True, "", convertible=convertible
+        )
+        return *gravity(finding), len(entry.trigger.terms), entry.op
 
-def _anchor(heading: str) -> str:
-    return "#" + re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
-
-
-def _runtime(backend: str, entries: list[Entry], titles: dict[Entry, str]) -> Page:
-    versions = _versions(backend, entries)
-
-    def seen(entry: Entry) -> str:
-        return ", ".join(_versions(backend, [entry]))
-
-    def table(heads: Sequence[str], rows: Iterable[Sequence[Prose]]) -> list[Table]:
-        """Each row ends in its versions, which are worth a column only if there are several."""
-        end = None if len(versions) > 1 else -1
-        return [Table((*heads, "Seen in")[:end], [row[:end] for row in rows])]
-
-    bugs = (
-        (Link(title, _anchor(title)), _trigger(entry), _kinds([entry]), seen(entry))
-        for entry in sorted(filter(_is_bug, entries), key=lambda entry: entry.op)
-        for title in [titles[_essence(entry)]]
-    )
-    unchecked = grouped((e for e in entries if e.suite == "invalid"), lambda e: (e.trigger.terms, seen(e)))
-    checks = (
-        (_trigger(alike[0]), _ops(e for e in alike if not _is_fatal(e)), _ops(filter(_is_fatal, alike)), version)
-        for (_, version), alike in sorted(unchecked.items())
-    )
-    lacking = grouped((e for e in entries if e.limit), lambda e: (e.trigger.terms, e.note, seen(e)))
-    limits = ((_trigger(own[0]), _ops(own), note, version) for (_, note, version), own in sorted(lacking.items()))
+    causes = sorted((sorted(alike, key=order) for alike in _causes(entries)), key=lambda alike: order(alike[0]))
+    unchecked = grouped((entry for entry in entries if entry.suite == "invalid"), lambda entry: entry.trigger.terms)
+    checks = [
+        (_trigger(alike[0]), _ops(e for e in alike if not _is_fatal(e)), _ops(filter(_is_fatal, alike)))
+        for _, alike in sorted(unchecked.items())
+    ]
+    lacking = grouped((entry for entry in entries if entry.limit), lambda entry: (entry.trigger.terms, entry.note))
+    limits = [
+        (_trigger(alike[0]), _ops(alike), " ".join(filter(None, [note, _only(alike, entries)])))
+        for (_, note), alike in sorted(lacking.items())
+    ]
+    blocks = (block for alike in causes for block in _cause(alike, entries, stored, docs))
     return [
-        Heading(2, backend),
-        *([Paragraph(f"Seen in {listed(versions)}.")] if versions else []),
-        *section(3, "Valid models", table(("Finding", "Trigger", "Fails as"), bugs)),
-        *section(3, "Missing checks", table(("Rule that the model breaks", "Accepted", "Crash or hang"), checks)),
-        *section(3, "Limits", table(("Unsupported", "Operators", "Note"), limits)),
+        Heading(2, _backends(entries)),
+        *blocks,
+        *section(3, "Missing checks", [Table(("Rule that the model breaks", "Accepted", "Crash or hang"), checks)]),
+        *section(3, "Limits", [Table(("Unsupported", "Operators", "Note"), limits)]),
     ]
+
+
+def _only(some: Sequence[Entry], entries: Sequence[Entry]) -> str:
+    return f"Only on {_backends(some)}." if _backends(some) != _backends(entries) else ""
 
 
 def _is_fatal(entry: Entry) -> bool:
@@ -122,36 +111,28 @@ def _ops(entries: Iterable[Entry]) -> str:
 
 
 def _trigger(entry: Entry) -> list[Span]:
-    return joined(map(Code, entry.trigger.terms), " and ") or ["any case"]
+    return joined((Code(term.replace("|dtype.", "|")) for term in entry.trigger.terms), " and ") or ["any case"]
 
 
-def _kinds(entries: Iterable[Entry]) -> str:
-    return ", ".join(dict.fromkeys(kind for entry in entries for kind in entry.kinds))
-
-
-def _finding(title: str, alike: list[Entry], docs: Path) -> Iterator[Block]:
-    entry = alike[0]
-    backends = sorted({name for each in alike for name in each.backends or [_EVERY]})
-    where = listed(f"{name} {' / '.join(_versions(name, alike))}".strip() for name in backends)
-    ops = joined(
-        Link(op, f"operators/{page_name(op)}") if op in SPECS else "any operator"
-        for op in dict.fromkeys(entry.op.split("+"))
+def _cause(alike: list[Entry], entries: Sequence[Entry], stored: dict[Path, StoredCase], docs: Path) -> Iterator[Block]:
+    lead = alike[0]
+    name = (
+        Link(lead.op, f"operators/{page_name(lead.op)}") if lead.op in SPECS else lead.op.replace("ANY+ANY", "A chain")
     )
-    yield Heading(3, title)
-    if entry.note:
-        yield Paragraph(entry.note)
-    gradient = "The gradient of " * (entry.suite == "gradient")
-    kinds = f" ({_kinds(alike)})" if _kinds(alike) else ""
-    yield Paragraph([gradient, *ops, " with ", *_trigger(entry), f" fails on {where}{kinds}."])
-    if entry.case:
-        yield Listing(_case_text(entry.case))
-        link = Path(os.path.relpath(entry.case.resolve(), docs.resolve())).as_posix()
-        yield Paragraph(["Case: ", Code(entry.case.name, quote(link))])
+    kinds = listed(dict.fromkeys(kind for entry in alike for kind in entry.kinds), "or")
+    others = _ops(entry for entry in alike if entry.op != lead.op)
+    facts = [lead.note, kinds and f"It shows as {kinds}.", others and f"Also in {others}.", _only(alike, entries)]
+    yield Heading(3, ["The gradient of " * (lead.suite == "gradient"), name, " with ", *_trigger(lead)])
+    if not lead.case:
+        yield Paragraph(" ".join(filter(None, facts)))
+        return
+    link = Path(os.path.relpath(lead.case.resolve(), docs.resolve())).as_posix()
+    yield Paragraph([" ".join(filter(None, facts)) + " ", Link("The case", quote(link)), ":"])
+    yield Listing(_case_text(stored[lead.case]))
 
 
-def _case_text(folder: Path) -> str:
-    stored, lines = load_case(folder), []
-    case = stored.case
+def _case_text(stored: StoredCase) -> str:
+    case, lines = stored.case, []
     for run, (feed, expected) in enumerate(zip(case.feeds, stored.verdict.expected or (), strict=False)):
         traced = trace(case.graph, feed)
         lines += ["# then, on the same loaded model"] * bool(run)
