@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from ..model import Array, Case, Graph
 from ..oracle import Verdict, judge
-from .backends.sanitizers import is_report
+from .backends.sanitizers import is_report, tells_of_corruption
 from .comparison import difference
 from .isolation import Answer, Request, Sandbox
 from .open_shapes import through_a_function, through_raw_files, with_open_shapes
@@ -80,7 +80,7 @@ def declared_unsupported(answer: Answer, patterns: Sequence[str]) -> Answer:
     """A refusal or an abort whose words the user has declared to mean that. No words excuse another crash."""
     is_deliberate = answer.status == "refused" or answer.message.startswith("killed by SIGABRT")
     if is_deliberate and any(re.search(pattern, answer.message) for pattern in patterns):
-        return answer._replace(status="unsupported")
+        return answer if tells_of_corruption(answer.message) else answer._replace(status="unsupported")
     return answer
 
 

@@ -76,9 +76,12 @@ def sections(causes: Iterable[Cause]) -> dict[str, list[Cause]]:
     return grouped(causes, lambda cause: "Known findings" if cause.lead.known else HEADINGS[cause.harm])
 
 
-def telling_line(refusal: Finding, findings: Iterable[Finding]) -> str:
-    """The line of its message that the fewest others have, without the folders of a file that it names."""
-    counts = Counter(line for other in findings if other.kind == "refused" for line in message_lines(other.message))
+def line_counts(findings: Iterable[Finding]) -> Counter[str]:
+    return Counter(line for each in findings if each.kind == "refused" for line in message_lines(each.message))
+
+
+def telling_line(refusal: Finding, counts: Counter[str]) -> str:
+    """The line of its message that the fewest refusals have, without the folders of a file that it names."""
     lines = [line for line in refusal.message.split("\n") if message_lines(line)]
     rarest = min(lines, key=lambda line: (counts[min(message_lines(line))], -len(line)), default="")
     return re.sub(r"(?:[\w.+-]*/){2,}", "", rarest[:1000])
@@ -125,9 +128,11 @@ def _best_first(findings: Iterable[Finding]) -> list[Finding]:
 def _alike(findings: list[Finding]) -> list[list[Finding]]:
     """Findings that share a sign are one cause, and so are those that are linked by others."""
     by_message = grouped((f for f in findings if f.kind == "refused"), lambda f: message_lines(f.message))
+    # A check that refuses cases of unrelated features is a general one, behind which lie several causes.
+    specific = {text for text, own in by_message.items() if text and frozenset.intersection(*map(_families, own))}
     groups: list[tuple[set[Hashable], list[Finding]]] = []
     for finding in findings:
-        signs, members = set(_signs(finding, by_message)), [finding]
+        signs, members = set(_signs(finding, specific)), [finding]
         for other in [group for group in groups if not signs.isdisjoint(group[0])]:
             groups.remove(other)
             signs, members = signs | other[0], other[1] + members
@@ -135,14 +140,13 @@ def _alike(findings: list[Finding]) -> list[list[Finding]]:
     return [members for _, members in groups]
 
 
-def _signs(finding: Finding, by_message: dict[frozenset[str], list[Finding]]) -> Iterator[Hashable]:
+def _signs(finding: Finding, specific_messages: set[frozenset[str]]) -> Iterator[Hashable]:
     """A line of source tells most, so a finding that has one is joined by nothing else."""
     if place := place_of(finding):
         yield place
         return
     message = message_lines(finding.message) if finding.kind == "refused" else None
-    # A check that refuses cases of unrelated features is a general one, behind which lie several causes.
-    if message and frozenset.intersection(*map(_families, by_message[message])):
+    if message in specific_messages:
         yield message
     terms = _main_terms(finding)
     if terms and FORMS.issuperset(terms):  # the loader reads those for every operator, and anything may follow

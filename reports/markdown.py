@@ -1,12 +1,13 @@
 """`summary.md`, for the page of a CI job. Long lists are cut short, since such pages have a size limit."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..conformance.results import Finding, Report
 from ..conformance.storage.files import write_text
 from . import digest
-from .causes import Cause, Harm, causes_of, sections, telling_line
+from .causes import Cause, Harm, causes_of, line_counts, sections, telling_line
 from .markup import bullets, code, document, escaped, folded, section, table
 from .support import HEADS, support
 from .text import counted, listed
@@ -57,18 +58,19 @@ def findings_table(findings: Sequence[Finding]) -> str:
 
 
 def _causes(report: Report, causes: Sequence[Cause]) -> Iterator[str]:
-    yield bullets(_entry(report, cause) for cause in causes if cause.harm != Harm.UNSUPPORTED)
+    counts = line_counts(report.findings)
+    yield bullets(_entry(cause, counts) for cause in causes if cause.harm != Harm.UNSUPPORTED)
     for own in (support(report, cause.findings) for cause in causes if cause.harm == Harm.UNSUPPORTED):
         yield f"{code(own.backend)} ran these:" * bool(own.rows)
         yield table(HEADS, (list(map(escaped, row)) for row in own.rows))
         yield bullets(f"{code(own.backend)} {escaped(line.text, 1000)}" for line in own.refusals)
 
 
-def _entry(report: Report, cause: Cause) -> str:
+def _entry(cause: Cause, counts: Counter[str]) -> str:
     lead = cause.lead
     facts = [
         ": ".join(filter(None, [code(lead.expression, 200), escaped(lead.summary)])),
-        code(telling_line(lead, report.findings) if lead.kind == "refused" else lead.message.partition("\n")[0]),
+        code(telling_line(lead, counts) if lead.kind == "refused" else lead.message.partition("\n")[0]),
         lead.where and f"In the model: {escaped(lead.where)}",
         f"Case folder: {code(lead.case)}",
     ]

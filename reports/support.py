@@ -10,6 +10,7 @@ from .refusals import Refusal, refusals
 
 HEADS = ("Types", "Ranks", "Operators")
 
+_FEW = 8  # so few limits are each named. In a gate they are the news, which a table would hide
 _SHORT = (("bfloat", "bf"), ("float", "f"), ("uint", "u"), ("int", "i"))
 
 
@@ -23,7 +24,7 @@ def support(report: Report, limits: Sequence[Finding]) -> Support:
     """Of the one backend that has these limits. Only `check` records what ran."""
     backend = limits[0].backend
     tallies = [tally for tally in report.tallies if (tally.backend, tally.suite) == (backend, "valid")]
-    if not any(tally.ran for tally in tallies):
+    if len(limits) <= _FEW or not any(tally.ran for tally in tallies):
         return Support(backend, [], refusals(limits))
     alike = grouped(tallies, lambda tally: (_types(tally.ran), _ranks(tally.ran)))
     rows = [(*key, ", ".join(sorted(tally.op for tally in own))) for key, own in alike.items()]

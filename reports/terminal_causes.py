@@ -1,11 +1,12 @@
 """The causes in a terminal: as many in full as a screen or two holds, and the rest in a line or two each."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..conformance.results import Finding, Report
 from . import digest
-from .causes import HEADINGS, Cause, Harm, broken_rule, sections, telling_line
+from .causes import HEADINGS, Cause, Harm, broken_rule, line_counts, sections, telling_line
 from .digest import FATAL, grouped
 from .evidence import all_rows, gather
 from .screen import Screen, wrapped
@@ -15,7 +16,7 @@ from .text import counted, excerpt, listed, one_line
 _STYLES = {"expected": "green", "received": "red", "beware": "yellow", "message": "italic"}
 _LABEL = 10  # columns for a label in a block
 _ROOM = 72  # lines for the causes on valid models, unless their titles alone take more
-_FEW = 3  # so few findings on invalid models each get their message and their replay command
+_FEW = 3  # so few missing checks, or limits, each get their message and their replay command
 _MANY = 8  # more causes on invalid models than this share one paragraph
 
 
@@ -32,11 +33,12 @@ def print_briefly(screen: Screen, causes: Sequence[Cause], report: Report, out: 
     _invalid(screen, [cause for cause in causes if cause.harm == Harm.INVALID], report, out)
     for cause in causes:
         if cause.harm == Harm.UNSUPPORTED:
-            _support(screen, cause, report)
+            _support(screen, cause, report, out)
 
 
 def _valid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> None:
-    briefs = [_brief(cause, report, screen.width - 5) for cause in causes]
+    counts = line_counts(report.findings)
+    briefs = [_brief(cause, counts, screen.width - 5) for cause in causes]
     # With many causes, those on unusual models keep only their titles and messages.
     if sum(map(len, briefs)) + len(causes) > _ROOM // 2:
         briefs = [lines[cause.harm == Harm.UNUSUAL :] for cause, lines in zip(causes, briefs, strict=True)]
@@ -62,10 +64,10 @@ def _valid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> No
         screen.row("", "The page has each in full, and so has `opsieve report --verbose`.", "dim")
 
 
-def _brief(cause: Cause, report: Report, width: int) -> list[str]:
+def _brief(cause: Cause, counts: Counter[str], width: int) -> list[str]:
     """The case, and then what the backend said."""
     lead = cause.lead
-    said = telling_line(lead, report.findings) if lead.kind == "refused" else ""
+    said = telling_line(lead, counts) if lead.kind == "refused" else ""
     outcome = lead.message.partition("\n")[0] if lead.kind in FATAL else "" if said else lead.summary
     both = ": ".join(filter(None, [lead.expression, outcome]))
     return [both if len(both) <= width else lead.expression or outcome, *filter(None, [said])]
@@ -108,11 +110,15 @@ def _invalid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> 
             deed = "quietly accepts" if lead.kind not in FATAL else "crashes on" if lead.kind == "crash" else "hangs on"
             screen.row("- ", f"{cause.title}; it {deed} {one_line(lead.expression, 160) or 'such a model'}")
             for finding in cause.findings if is_few else ():
-                if finding.message:
-                    screen.row("    ", excerpt(finding.message, 3), "dim")
-                screen.line("    ", (digest.replay_command(report, finding, out), "cyan"))
+                _follow_up(screen, finding, report, out)
     hint = "; --suite valid leaves these out" if report.command == "check" else ""
     screen.row("", f"--verbose shows each in full{hint}.", "dim")
+
+
+def _follow_up(screen: Screen, finding: Finding, report: Report, out: Path) -> None:
+    if finding.message:
+        screen.row("    ", excerpt(finding.message, 3), "dim")
+    screen.line("    ", (digest.replay_command(report, finding, out), "cyan"))
 
 
 def _missing_checks(screen: Screen, backend: str, causes: list[Cause]) -> None:
@@ -124,7 +130,7 @@ def _missing_checks(screen: Screen, backend: str, causes: list[Cause]) -> None:
         screen.row(f"  {'crashes' if is_fatal else 'accepts':{_LABEL}}", ", ".join(names))
 
 
-def _support(screen: Screen, cause: Cause, report: Report) -> None:
+def _support(screen: Screen, cause: Cause, report: Report, out: Path) -> None:
     table = support(report, cause.findings)
     screen.heading(HEADINGS[Harm.UNSUPPORTED])
     screen.line()
@@ -134,3 +140,5 @@ def _support(screen: Screen, cause: Cause, report: Report) -> None:
         screen.row(f"  {row[0]:{types}}  {row[1]:{ranks}}  ", row[2], *(["dim"] * 2 if row is HEADS else [""] * 2))
     for line in table.refusals:
         screen.row("  refuses ", line.text.removeprefix("refuses "), lead_style="")
+        if len(cause.findings) <= _FEW:
+            _follow_up(screen, line.findings[0], report, out)

@@ -290,7 +290,7 @@ static inline int opsieve_serve(const opsieve_driver *driver) {
                     (kind == OPSIEVE_GRADIENTS_ && driver->gradients && request.number <= request.count))) {
             opsieve_compute_(&link, driver, &request);
         } else {
-            if (request.too_large) {
+            if (request.too_large && kind != OPSIEVE_UNLOAD_) {
                 status = opsieve_unsupported("the driver is out of memory");
             } else if (kind == OPSIEVE_HELLO_ && request.number == OPSIEVE_PROTOCOL_) {
                 status.message = driver->version;

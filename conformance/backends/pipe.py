@@ -14,7 +14,7 @@ from ...model.graph import Shape
 from ...model.schema import schema
 from ..errors import BackendError
 from . import program
-from .base import Backend, Invoke, MalformedOutputError, describe
+from .base import Backend, Crash, Invoke, MalformedOutputError, describe
 from .connection import Connection
 from .frames import CAN_RESIZE, HAS_GRADIENTS, VERSION, Ask, Frame, Part
 
@@ -84,8 +84,11 @@ class Pipe(Backend):
         return _Loaded(self._connection, graph, bool(self._can_resize))
 
     def _finish_case(self) -> None:
-        if self._connection and not self._connection.closed:
-            self._connection.ask(Frame(Ask.UNLOAD))
+        try:
+            if self._connection and not self._connection.closed:
+                self._connection.ask(Frame(Ask.UNLOAD))
+        except RuntimeError as error:  # as a refusal, or as unsupported, it would take the place of a wrong answer
+            raise Crash(f"the driver failed to unload the model: {error}") from None
 
 
 class _Loaded:

@@ -19,6 +19,7 @@ _FRAME = re.compile(r"\s*#\d+ +(?:0x\w+ in )?(?!0x)(.+?) \(?(\S+?)(?::(\d+)(?::\
 _SYSTEM = re.compile(r"^/usr/include/|^(?:/usr)?/lib|sanitizer|/(?:sysdeps|csu|bits)/")
 _VENDORED = re.compile(r"(?:^|/)(?:flatbuffers|third_party|externals?)/|_generated\.h$")
 _ACCESS = re.compile(r"(?:READ|WRITE) of size \d+|caused by a (?:READ|WRITE) memory access")
+_LIBC_CHECKS = re.compile(r"double free|corrupt|(?:free|alloc|munmap_chunk)\(\): |malloc\.c|\*\*\* .* detected \*\*\*")
 _FRAMES = 6
 
 
@@ -35,6 +36,11 @@ class _Frame(NamedTuple):
 
 def is_report(message: str) -> bool:
     return REPORT_START.search(message.partition("\n")[0].encode(errors="replace")) is not None
+
+
+def tells_of_corruption(message: str) -> bool:
+    """Whether a sanitizer, or the C library's own checks, had a say in it."""
+    return bool(REPORT_START.search(message.encode(errors="replace")) or _LIBC_CHECKS.search(message))
 
 
 def environment() -> dict[str, str]:

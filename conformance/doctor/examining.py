@@ -107,19 +107,23 @@ def _why_none_runs(subject: Subject, tries: list[_Try]) -> Remark:
 
 def _of_outputs(tries: list[_Try]) -> Remark:
     for each in tries:
-        if each.answer.message.startswith("output1 was not written") or [*map(len, each.answer.outputs)] == [1]:
+        sizes = [array.size for outputs in each.answer.outputs for array in outputs]
+        if each.answer.message.startswith("output1 was not written") or (sizes and not any(sizes[1:])):
             return Remark("mistake", "gives only the first output", "Ask the runtime how many the model has.")
-    if any([*map(len, each.answer.outputs)] == [2] for each in tries):
-        return Remark("ok", "gives every output")
-    return Remark("not tried", "ran no model with two outputs", tries[0].said)
+    return Remark("ok", "gives every output") if tries[-1].is_right else _without_success(tries, "two outputs")
 
 
 def _of_inputs(tries: list[_Try]) -> Remark:
-    if tries[-1].is_right:
-        return Remark("ok", "feeds every input")
     if any(each.is_right_only_from(each.draft.case.inputs[0]) for each in tries):
         return Remark("mistake", "feeds only the first input", "Ask the runtime how many the model has.")
-    return Remark("not tried", "ran no model with two inputs", tries[0].said)
+    return Remark("ok", "feeds every input") if tries[-1].is_right else _without_success(tries, "two inputs")
+
+
+def _without_success(tries: list[_Try], what: str) -> Remark:
+    """One kernel may be at fault as well as the driver."""
+    if failed := [each for each in tries if each.answer.status != "unsupported"]:
+        return Remark("advice", f"gets no model with {what} right; look at the driver first", failed[0].said)
+    return Remark("not tried", f"supports no model with {what}")
 
 
 def _of_statuses(subject: Subject) -> Remark:

@@ -27,7 +27,14 @@ from .counting import count_drawn, count_swept
 from .deadlines import Deadlines
 from .run import Run, open_run, versions
 from .shards import save_shard
-from .untested import without_a_case, without_a_pass, without_a_turn, without_analysis, without_any_case
+from .untested import (
+    without_a_case,
+    without_a_diagnosis,
+    without_a_pass,
+    without_a_turn,
+    without_analysis,
+    without_any_case,
+)
 
 _CASES_PER_JOB = 400  # fewer are done sooner than another job has started
 
@@ -145,6 +152,10 @@ class Search:
         problems, notes = without_a_turn(self.due, self.probed)
         unmapped = sum(needs_mapping(bug) for bug in run.findings)
         run.notes += without_analysis(unmapped, run.unfinished, run.settings.shrink)
+        for state in run.states:
+            if unexplained := sum(counts["unexplained"] for counts in state.counts.values()):
+                is_red = any(not finding.known for finding in run.findings.values())
+                (run.notes if is_red else run.problems).append(without_a_diagnosis(state.name, unexplained))
         run.problems += problems
         run.notes += notes + without_a_case(self.empty, run.settings.ops)
         if self.empty and not any(self.drew.values()):

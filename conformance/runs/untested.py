@@ -39,9 +39,13 @@ def without_a_turn(due: Collection[tuple[str, str]], had: Collection[tuple[str, 
     )
 
 
+def without_a_diagnosis(backend: str, failures: int) -> str:
+    return f"The time was up before {failures:,} failure(s) of {backend} had been examined. Allow more with --time."
+
+
 def without_analysis(unmapped: int, unshrunk: int, was_wanted: bool) -> list[str]:
     """A note on the findings that `--no-shrink` or `--time` left as they were found."""
-    unshrunk_text = f", and {unshrunk:,} not shrunk" if unshrunk else ""
+    unshrunk_text = f", and {unshrunk:,} not shrunk or tried again" if unshrunk else ""
     cause = "As time ran out" if was_wanted else "With --no-shrink"
     advice = "A gate that accepts them may later report the same bugs as new; accept a run that is not cut short."
     return [f"{cause}, {unmapped:,} finding(s) were not mapped{unshrunk_text}. {advice}"] * bool(unmapped or unshrunk)

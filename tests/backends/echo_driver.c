@@ -20,6 +20,7 @@ static opsieve_status load(const void *model, size_t bytes) {
 }
 
 static void unload(void) {
+    if (crash_at_unload == 2) exit(77);
     if (!loaded-- || crash_at_unload) abort();
 }
 
@@ -40,6 +41,7 @@ static opsieve_status invoke(const opsieve_array *inputs, size_t count, opsieve_
     case '0': exit(0);
     case 'a': abort();
     case 'd': crash_at_unload = 1; break;
+    case 'D': crash_at_unload = 2; break;
     case 'h': for (;;) continue;
     case 'n': outputs[1].rank = -1; break;
     case 'b': outputs[1].bytes--; break;

@@ -66,6 +66,7 @@ def test_gradients_come_for_the_float_inputs(echo):
         ("0", "crash", "the driver exited with status 0, and did not reply"),
         ("a", "crash", "killed by SIGABRT"),
         ("d", "crash", "killed by SIGABRT"),
+        ("D", "crash", "the driver failed to unload the model: exited with status 77"),
         ("h", "hang", "no answer within 1 s"),
         ("b", "malformed", "output 1 has 23 bytes, not a whole number of float32 elements"),
         ("s", "malformed", "output 1 has 6 elements, but its shape is [3, 3]"),

@@ -69,6 +69,8 @@ def test_a_report_is_recognised_whatever_the_options(buggy, tmp_path, monkeypatc
         ("refused", "exited with status 1", "unsupported"),
         ("crash", "killed by SIGSEGV", "crash"),
         ("crash", "ERROR: AddressSanitizer: SEGV", "crash"),
+        ("crash", "killed by SIGABRT\nfree(): invalid next size (fast)", "crash"),
+        ("crash", "killed by SIGABRT\n==7==ERROR: AddressSanitizer: SEGV", "crash"),
         ("hang", "no answer within 10 s", "hang"),
     ],
 )

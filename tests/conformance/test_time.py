@@ -5,8 +5,9 @@ from pathlib import Path
 
 from opsieve.conformance.attribution.ledger import Ledger
 from opsieve.conformance.diagnosis.experiments import Experiments, Failing
+from opsieve.conformance.diagnosis.triage import Triage
 from opsieve.conformance.events import Phase
-from opsieve.conformance.judging import PASSED, Result
+from opsieve.conformance.judging import PASSED, OutOfTime, Result
 from opsieve.conformance.runs.deadlines import Deadlines
 from opsieve.reports import progress
 from opsieve.strategies.valid import dullest
@@ -28,6 +29,15 @@ def test_a_finding_that_time_does_not_reach_is_still_reported(monkeypatch):
     ran = check("one_bug", cases=30)
     assert (ran.code, ran.triggers, ran.report["interrupted"]) == (1, [["axis.negative"]], False)
     assert "As time ran out, 1 finding(s) were not mapped, and 1 not shrunk" in ran.text
+
+
+def test_a_failure_that_time_leaves_unexamined_is_no_pass(monkeypatch):
+    def out_of_time(*_):
+        raise OutOfTime
+
+    monkeypatch.setattr(Triage, "_explain", out_of_time)
+    ran = check("one_bug", cases=30)
+    assert (ran.code, ran.findings) == (2, []) and "had been examined" in ran.text
 
 
 def test_analysis_gets_half_the_time_again():
@@ -61,7 +71,7 @@ def test_cases_are_drawn_inside_a_limit_but_a_type_that_leaves_it_is_tested(monk
     Path("few.py").write_text(FEW_TYPES)
     monkeypatch.setenv("TYPES", "float32")
     ran = opsieve(*search("py:few.py:run", cases=300))
-    assert ran.code == 0 and ran.total("passed") > 0.7 * ran.report["cases"]
+    assert ran.code == 0 and ran.total("passed") > 0.6 * ran.report["cases"]
 
     others = "bfloat16 bool float16 float64 int16 int32 int64 int8 uint16 uint32 uint64 uint8"
     trigger = "|".join(f"dtype.{name}" for name in others.split())

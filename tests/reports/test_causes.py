@@ -3,7 +3,7 @@ import json
 import pytest
 
 from opsieve.conformance.results import Item, Tally
-from opsieve.reports.causes import causes_of, telling_line
+from opsieve.reports.causes import causes_of, line_counts, telling_line
 from opsieve.reports.json_report import write_report
 from opsieve.reports.markdown import summary
 from opsieve.reports.support import support
@@ -104,18 +104,19 @@ def test_report_json_has_each_finding_in_one_cause(tmp_path):
 def test_a_refusal_is_shown_by_the_line_that_sets_it_apart():
     messages = "Prepare has failed, sorry\n/a/b/c/pad.cc:7 bad axis", "Prepare has failed, sorry\nother"
     first, second = (refusal("PAD", message) for message in messages)
-    assert telling_line(first, [first, second]) == "pad.cc:7 bad axis"
+    assert telling_line(first, line_counts([first, second])) == "pad.cc:7 bad axis"
 
 
 def test_the_table_has_what_ran_and_the_limits_that_it_cannot_show():
     ran = "dtype.float32", "dtype.uint8", "rank.1", "rank.2", "rank.4"
     tallies = Tally("litert", "PAD", "valid", ran=ran), Tally("litert", "PACK", "valid", ran=ran)
-    limits = refusal("PAD dtype.int64", limit=True), refusal("PACK count.above-10", limit=True)
+    limits = *(refusal(f"PAD rank.{n}", limit=True) for n in range(8)), refusal("PACK count.above-10", limit=True)
     report = report_of(*limits, tallies=(*tallies, Tally("litert", "TILE", "valid", unsupported=9)))
     table = support(report, limits)
     assert table.rows == [("f32 u8", "1-2,4", "PACK, PAD"), ("none", "", "TILE")]
     assert [line.text for line in table.refusals] == ["refuses every PACK with count.above-10"]
     assert "| f32 u8 | 1-2,4 | PACK, PAD |" in summary(report)
+    assert [line.text for line in support(report, limits[:1]).refusals] == ["refuses every PAD with rank.0"]
 
 
 def test_many_causes_fit_two_screens_and_none_is_left_out(tmp_path, capsys):

@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from opsieve.conformance.errors import UsageError
@@ -16,11 +17,13 @@ from support.findings import HOSTILE, backward, idle_ellipsis, named, negative_p
 from support.models import Fed, counting, padding, single
 
 OPEN = padding(counting(2), signature=(-1,))
+FED = single("PAD", [Fed(counting(2)), Fed(np.int32([[1, 1]]))], [(4,)])
 CASES = {
     "a-plain": padded(),
     "b-twice": twice(padded()),
     "c-resized": Case(OPEN.graph, (*OPEN.feeds, (counting(3),))),
     "d-invalid": negative_padding(),
+    "d-invalid-later": Case(FED.graph, (*FED.feeds, (counting(2), np.int32([[3, -1]])))),
     "e-scalars": single("UNPACK", [Fed(counting(2))], [(), ()], num=2, axis=0),
     "f-unsupported": idle_ellipsis(),
     "g-backward": backward(named(padded(), HOSTILE.replace("\ud800", ""))),
@@ -53,7 +56,7 @@ def test_exported_tests_pass_on_a_sound_runtime_and_fail_on_its_bugs(tmp_path, m
         save_case(Path("findings", name), case)
     assert opsieve("export", "findings", "--gtest", "--out", "suite").code == 0
     subprocess.run(["g++", "-std=c++14", *WARNINGS, "-c", "suite/opsieve_test.cc", "-o", "tests.o"], check=True)
-    sound = dict.fromkeys(["APlain", "BTwice", "CResized", "DInvalid", "EScalars"], "COMPLETED")
+    sound = dict.fromkeys(["APlain", "BTwice", "CResized", "DInvalid", "DInvalidLater", "EScalars"], "COMPLETED")
     sound |= {"FUnsupported": "SKIPPED", "GBackward": "SKIPPED"}
     assert outcomes(EXAMPLE / "kernels.c") == sound
 
