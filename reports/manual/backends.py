@@ -10,7 +10,7 @@ _OWN = (
     ("py:FILE.py:FUNCTION", "the same, from a file"),
     ("cmd:COMMAND", "a program; COMMAND holds {model}, {input_prefix} and {output_prefix}"),
     ("pipe:COMMAND", "a program that stays running, built on what `opsieve header` prints"),
-    ("py+circle: and so on", "the same, given Circle files in place of TFLite ones"),
+    ("py+circle:, cmd+circle:, pipe+circle:", "the same, given Circle files in place of TFLite ones"),
 )
 
 

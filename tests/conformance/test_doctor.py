@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from opsieve.conformance.runs.run import Run
 from support.commands import opsieve, planted, search
 from support.drivers import EXAMPLE, FILES, RUNTIME, compiled, needs
 
@@ -64,9 +63,8 @@ def test_a_declared_abort_is_no_mistake():
 
 
 @needs("cc")
-def test_a_search_points_to_the_doctor(monkeypatch):
-    monkeypatch.setattr(Run, "map_new_bugs", lambda _: None)  # which would take thousands of processes
-    ran = opsieve(*search(f"mine={driver(ONE_OUTPUT)}", cases=10))
+def test_a_search_points_to_the_doctor():
+    ran = opsieve(*search(f"mine={driver(ONE_OUTPUT)}", "--no-shrink", cases=10))
     (note,) = (note for note in ran.report["notes"] if "doctor" in note)
     assert "gives only the first output" in note and note.endswith(f"opsieve doctor -b 'mine=cmd:./driver {FILES}'")
 
@@ -78,6 +76,9 @@ def one_input(model, inputs):
     return runtime.run(model, [inputs[0], *(0 * x for x in inputs[1:])])
 def stale(model, inputs):
     return kept.setdefault(model, runtime.run(model, inputs))
+def one_output(model, inputs):
+    first, *others = runtime.run(model, inputs)
+    return [first, *(y[:0] for y in others)]
 def swapped(model, inputs):
     return [y.byteswap() for y in runtime.run(model, inputs)]
 """
@@ -85,7 +86,12 @@ def swapped(model, inputs):
 
 @pytest.mark.parametrize(
     ("name", "said"),
-    [("one_input", "feeds only the first"), ("stale", "gives the first invocation's"), ("swapped", "gives big-endian")],
+    [
+        ("one_input", "feeds only the first"),
+        ("stale", "gives the first invocation's"),
+        ("swapped", "gives big-endian"),
+        ("one_output", "gives only the first output"),
+    ],
 )
 def test_a_function_s_mistakes(name, said):
     Path("functions.py").write_text(FUNCTIONS)

@@ -63,7 +63,9 @@ def test_accept_warns_before_it_mutes_a_whole_operator():
 
 
 def test_a_sweep_reports_what_is_wrong_only_in_a_batched_model():
-    ran = opsieve("sweep", "-b", "py:support.releases:reuses_a_buffer", "--op", "REVERSE_V2", "--jobs", 1)
+    ran = opsieve(
+        "sweep", "-b", "py:support.releases:reuses_a_buffer", "--op", "REVERSE_V2", "--jobs", 1, "--no-shrink"
+    )
     assert ran.code == 1
     assert all("+" in finding["op"] for finding in ran.findings)
     assert ran.total("passed") < ran.report["cases"]

@@ -65,7 +65,9 @@ def test_exported_tests_pass_on_a_sound_runtime_and_fail_on_its_bugs(tmp_path, m
         assert old in source
         source = source.replace(old, new)
     Path("kernels.c").write_text(source)
-    assert outcomes("kernels.c") == sound | dict.fromkeys(["CResized", "DInvalid", "EScalars"], "FAILED")
+    assert outcomes("kernels.c") == sound | dict.fromkeys(
+        ["CResized", "DInvalid", "DInvalidLater", "EScalars"], "FAILED"
+    )
 
 
 @pytest.mark.parametrize("name", ["opsieve_test.cc", "opsieve_driver.h"])
