@@ -124,9 +124,10 @@ def result_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, 
         rows = [("expected", f"nothing{which}")]
     else:
         rows = [("expected", array_text(evidence.due, evidence.first_wrong) + which)]
-    if evidence.got is not None:
-        return [*rows, ("received", array_text(evidence.got, evidence.first_wrong))]
     silence = {"crash": "a crash", "hang": "no answer in time", "refused": "a refusal"}
+    if evidence.got is not None:
+        sequel = f", and then {silence[finding.kind]}" if finding.kind in silence else ""
+        return [*rows, ("received", array_text(evidence.got, evidence.first_wrong) + sequel)]
     nothing = silence.get(finding.kind, "nothing" if evidence.received else "")
     return [*rows, ("received", nothing)] if nothing else rows
 

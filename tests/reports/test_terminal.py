@@ -73,6 +73,16 @@ def test_the_invocation_that_went_wrong_is_shown(tmp_path, show):
     assert "[0.0, 11.0, 12.0, 0.0, 0.0] (invocation 2)" in text
 
 
+def test_an_answer_before_a_crash_is_told_as_such(tmp_path, show):
+    text = squeezed(show(report_of(stored(tmp_path, padded(), [[floats(0, 1, 2, 0, 0)]], kind="crash"))))
+    assert "received float32[5] = [0.0, 1.0, 2.0, 0.0, 0.0], and then a crash" in text
+
+
+def test_the_shape_that_was_fed_is_shown(tmp_path, show):
+    case = padding(counting(50), signature=(-1,))
+    assert "x: float32[?], fed as [50] =" in squeezed(show(report_of(stored(tmp_path, case, kind="crash"))))
+
+
 def test_gradients_are_shown(tmp_path, show):
     text = squeezed(show(report_of(stored(tmp_path, backward(padded()), [[floats(1, 2)]]))))
     assert "dy: float32[5] = [1.0, 2.0, 3.0, 4.0, 5.0] expected float32[2] = [2.0, 3.0]" in text
