@@ -22,7 +22,7 @@ class Connection:
         )
         assert process.stdin and process.stdout and process.stderr
         self._requests, self._replies = process.stdin.fileno(), process.stdout.fileno()
-        self._output = program.Output(process.stderr.fileno())
+        self.output = program.Output(process.stderr.fileno())
         self._unsent, self._received = memoryview(b""), bytearray()
         self._deadline: float | None = None
         self.closed = False
@@ -50,15 +50,15 @@ class Connection:
     def _reply(self) -> Frame:
         # On a serial line, what the runtime prints comes between the frames.
         while (start := self._received.find(MAGIC)) < 0:
-            self._output.add(self._read(max(len(self._received) - len(MAGIC) + 1, 0)))
+            self.output.add(self._read(max(len(self._received) - len(MAGIC) + 1, 0)))
             self._wait()
-        self._output.add(self._read(start + len(MAGIC))[:start])
+        self.output.add(self._read(start + len(MAGIC))[:start])
         try:
             reply = decode(self._read)
         except DamagedFrameError as error:
             raise Crash(f"the driver's reply is damaged: {error}") from None
-        self._output.relay(0)
-        if report := self._output.report():  # a sanitizer that carries on reports each place only once in a process
+        self.output.relay(0)
+        if report := self.output.report():  # a sanitizer that carries on reports each place only once in a process
             raise Crash(report)
         if reply.kind == Reply.DAMAGED:
             raise Crash("the request reached the driver damaged; the link must carry every byte unchanged")
@@ -77,12 +77,12 @@ class Connection:
             with suppress(BlockingIOError, BrokenPipeError):
                 self._unsent = self._unsent[os.write(self._requests, self._unsent) :]
         poll = select.poll()
-        for descriptor in (self._replies, *([] if self._output.ended else [self._output.descriptor])):
+        for descriptor in (self._replies, *([] if self.output.ended else [self.output.descriptor])):
             poll.register(descriptor, select.POLLIN)
         if self._unsent:
             poll.register(self._requests, select.POLLOUT)
         has_ended, ready = self._process.poll() is not None, dict(poll.poll(_TICK * 1000))
-        self._output.relay(0)
+        self.output.relay(0)
         if self._replies in ready:
             chunk = os.read(self._replies, 2**20)
             self._received += chunk
@@ -93,13 +93,13 @@ class Connection:
             raise TimeoutError
 
     def _end(self) -> NoReturn:
-        self._output.add(bytes(self._received))
+        self.output.add(bytes(self._received))
         while self._process.poll() is None:
             if self._deadline and monotonic() > self._deadline:
                 raise TimeoutError
-            if not self._output.relay(0):
+            if not self.output.relay(0):
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(_TICK)
-        self._output.relay(0)
-        program.check_exit(self._process.returncode, self._output.report())
+        self.output.relay(0)
+        program.check_exit(self._process.returncode, self.output.report())
         raise Crash("the driver exited with status 0, and did not reply")

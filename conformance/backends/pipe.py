@@ -14,7 +14,7 @@ from ...model.graph import Shape
 from ...model.schema import schema
 from ..errors import BackendError
 from . import program
-from .base import Backend, Crash, Invoke, MalformedOutputError, describe
+from .base import Backend, Crash, Invoke, MalformedOutputError
 from .connection import Connection
 from .frames import CAN_RESIZE, HAS_GRADIENTS, VERSION, Ask, Frame, Part
 
@@ -49,12 +49,13 @@ class Pipe(Backend):
             self.gradients = self._gradients
 
     def _greeting(self) -> Frame:
-        try:
-            with closing(Connection(self._words)) as connection:
+        with closing(Connection(self._words)) as connection:
+            try:
                 return connection.ask(Frame(Ask.HELLO, VERSION), _GREETING_SECONDS)
-        except Exception as error:
-            cause = f"no reply within {_GREETING_SECONDS} s" if isinstance(error, TimeoutError) else describe(error)
-            raise BackendError(f"it did not answer as a program that calls opsieve_serve() does: {cause}") from None
+            except Exception as error:
+                cause = f"no reply within {_GREETING_SECONDS} s" if isinstance(error, TimeoutError) else str(error)
+        problem = f"it did not answer as a program that calls opsieve_serve() does: {cause}"
+        raise BackendError(f"{problem}\n{connection.output.last_words()}".strip())
 
     def load(self, model: bytes) -> Invoke:
         loaded = self._loaded(model)

@@ -102,5 +102,8 @@ class Output:
             os.write(2, sanitizers.PREAMBLE.sub(b"", chunk))
         self._text = text[:_REPORT_BYTES] if self._reported else text[-500:]
 
+    def last_words(self) -> str:
+        return "" if self._reported else self._text.decode(errors="replace")
+
     def report(self) -> str:
         return sanitizers.summary(self._text.decode(errors="replace")) if self._reported else ""

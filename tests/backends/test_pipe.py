@@ -100,9 +100,11 @@ def test_a_link_that_changes_bytes_is_not_taken_for_a_wrong_kernel(program):
         assert "its checksum is wrong" in ask(sandbox, feed("Q")).message
 
 
-@pytest.mark.parametrize("command", ["true", "sh -c 'echo usage: no; exit 2'"])
-def test_another_program_is_refused_at_once(command):
-    with Sandbox(f"pipe:{command}") as sandbox, pytest.raises(BackendError, match=r"calls opsieve_serve\(\)"):
+@pytest.mark.parametrize(
+    ("command", "said"), [("true", "did not reply"), ("sh -c 'echo no route >&2; exit 2'", "status 2\nno route")]
+)
+def test_another_program_is_refused_at_once(command, said):
+    with Sandbox(f"pipe:{command}") as sandbox, pytest.raises(BackendError, match=rf"opsieve_serve\(\) does: .*{said}"):
         _ = sandbox.info
 
 
