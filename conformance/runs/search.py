@@ -150,8 +150,9 @@ class Search:
     def _tell_what_is_untested(self) -> None:
         run = self.run
         problems, notes = without_a_turn(self.due, self.probed)
-        unmapped = sum(needs_mapping(bug) for bug in run.findings)
-        run.notes += without_analysis(unmapped, run.unfinished, run.settings.shrink)
+        if run.settings.time or not run.settings.shrink:
+            unmapped = sum(needs_mapping(bug) for bug in run.findings)
+            run.notes += without_analysis(unmapped, run.unfinished, run.settings.shrink)
         for state in run.states:
             if unexplained := sum(counts["unexplained"] for counts in state.counts.values()):
                 is_red = any(not finding.known for finding in run.findings.values())

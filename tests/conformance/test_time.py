@@ -26,7 +26,7 @@ def test_a_finding_that_time_does_not_reach_is_still_reported(monkeypatch):
     # A deadline of 1 has long passed.
     monkeypatch.setattr(Deadlines, "from_now", lambda _: Deadlines(None, time.time() + 3600, 1))
     monkeypatch.setattr("opsieve.conformance.runs.run.needs_mapping", lambda _: False)
-    ran = check("one_bug", cases=30)
+    ran = check("one_bug", "--time", 60, cases=30)
     assert (ran.code, ran.triggers, ran.report["interrupted"]) == (1, [["axis.negative"]], False)
     assert "As time ran out, 1 finding(s) were not mapped, and 1 not shrunk" in ran.text
 
