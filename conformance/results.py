@@ -1,13 +1,17 @@
 """What a run found, as plain values. `report.json` holds exactly these."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 
 Kind: TypeAlias = Literal["crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "accepted-invalid", "refused"]
 Outcome: TypeAlias = Literal["passed", "fixed", "still failing", "failed", "unsupported", "could not run"]
 
 KINDS: tuple[Kind, ...] = ("crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "accepted-invalid", "refused")
+FATAL = ("crash", "hang")
 SUITES = ("valid", "invalid", "chain", "gradient")
 
 
@@ -125,3 +129,10 @@ class Report:
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """New before known; then wrong results and crashes, invalid cases, refusals."""
     return tuple(sorted(findings, key=lambda f: (f.known, f.kind == "refused", f.suite == "invalid", f.op, f.trigger)))
+
+
+def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for thing in things:
+        groups.setdefault(key(thing), []).append(thing)
+    return groups

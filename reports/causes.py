@@ -1,31 +1,15 @@
-"""Causes: findings of any operators that look like one bug, ranked by how much they matter.
-
-They only arrange a report. The gate works on findings, so a wrong grouping hides nothing.
-"""
+"""Causes in words: their titles, their headings, and what the backend said."""
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from enum import IntEnum
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..conformance.attribution.symptoms import message_lines, symptom_of
-from ..conformance.results import Finding
-from ..oracle.forms import FORMS
-from ..oracle.vocabulary import is_telling
-from .digest import FATAL, grouped, operators, symptom, trigger_text
+from ..conformance.attribution.symptoms import message_lines
+from ..conformance.causes import Harm, broken_rule, by_cause, harm_of, main_terms, place_of
+from ..conformance.results import Finding, grouped
+from .digest import operators, symptom, trigger_text
 from .text import listed
-
-
-class Harm(IntEnum):
-    """The worst first. The first three are on ordinary models."""
-
-    WRONG = 0
-    CRASH = 1
-    REFUSAL = 2
-    UNUSUAL = 3
-    INVALID = 4
-    UNSUPPORTED = 5
 
 
 class Cause(NamedTuple):
@@ -47,29 +31,9 @@ HEADINGS = {
     Harm.UNSUPPORTED: "What is supported",
 }
 
-# A limit with only these terms goes into the table of what a runtime supports.
-_TYPES_AND_RANKS = ("dtype.", "quantized", "unquantized", "index.", "rank.", "count.")
-# What a converter may write, and a real network hardly has.
-_UNUSUAL = (
-    "input.empty", "output.empty", "indices.none", "entries.none", "entries.many", "ignored.", "stride.huge",
-    "params.above-32767", "params.above-2147483647", "size.above-32767", "rank.0", "rank.above-5", "data.constant",
-    "reverse.no-axes", "tile.zero", "reshape.inferred.beside-zero", "end.zero", "bounds.crossed",
-)  # fmt: skip
-_USUAL_FORMS = ("shape.dynamic.placeholder", "shape.unknown-rank", "params.", "options.none", "buffer.shared")
-# The frame that a sanitizer's summary names, or a failed assertion.
-_PLACE = re.compile(r"^at (\S+)(?: in |$)|([\w.+-]+:\d+): [^\n]*Assertion ", re.MULTILINE)
-
 
 def causes_of(findings: Sequence[Finding]) -> list[Cause]:
-    """New ones first, and then by harm. Of equal ones, the one that more cases met."""
-    causes: list[Cause] = []
-    for own in grouped(findings, lambda f: (f.backend, f.known)).values():
-        kinds = grouped(own, lambda f: "invalid" if f.suite == "invalid" else "limit" if _is_in_table(f) else "valid")
-        causes += map(_of_valid, _alike(kinds.get("valid", [])))
-        causes += _missing_checks(kinds.get("invalid", []))
-        if limits := kinds.get("limit"):
-            causes.append(Cause(f"{own[0].backend} lacks some operators, types or ranks", Harm.UNSUPPORTED, limits))
-    return sorted(causes, key=lambda c: (c.lead.known, *gravity(c.lead), -sum(f.hits for f in c.findings)))
+    return [Cause(_title(alike), harm_of(alike[0]), alike) for alike in by_cause(findings)]
 
 
 def sections(causes: Iterable[Cause]) -> dict[str, list[Cause]]:
@@ -87,107 +51,15 @@ def telling_line(refusal: Finding, counts: Counter[str]) -> str:
     return re.sub(r"(?:[\w.+-]*/){2,}", "", rarest[:1000])
 
 
-def place_of(finding: Finding) -> str:
-    """The line at which it crashes, such as `Pad.cpp:45`, or else the function; empty if its message names none."""
-    match = _PLACE.search(finding.message) if finding.kind == "crash" else None
-    return (match[1] or match[2]) if match else ""
-
-
-def _is_in_table(finding: Finding) -> bool:
-    return finding.limit and all(feature.startswith(_TYPES_AND_RANKS) for feature in _features(finding.trigger))
-
-
-def _features(terms: Iterable[str]) -> list[str]:
-    return [feature for term in terms for feature in term.split("|")]
-
-
-def _harm(finding: Finding) -> Harm:
-    if finding.suite == "invalid":
-        return Harm.INVALID
-    if _is_in_table(finding):
-        return Harm.UNSUPPORTED
-    if not finding.convertible or any(all(map(_is_unusual, term.split("|"))) for term in finding.trigger):
-        return Harm.UNUSUAL
-    return Harm.REFUSAL if finding.kind == "refused" else Harm.CRASH if finding.kind in FATAL else Harm.WRONG
-
-
-def _is_unusual(feature: str) -> bool:
-    return feature.startswith(_UNUSUAL) or (feature in FORMS and not feature.startswith(_USUAL_FORMS))
-
-
-def gravity(finding: Finding) -> tuple[Harm, bool, bool]:
-    """Wrong answers, crashes, refusals. On an invalid model a crash is worse than an answer."""
-    is_fatal = finding.kind in FATAL
-    return _harm(finding), finding.kind == "refused", is_fatal != (finding.suite == "invalid")
-
-
-def _best_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda f: (*gravity(f), len(f.trigger), len(f.expression)))
-
-
-def _alike(findings: list[Finding]) -> list[list[Finding]]:
-    """Findings that share a sign are one cause, and so are those that are linked by others."""
-    by_message = grouped((f for f in findings if f.kind == "refused"), lambda f: message_lines(f.message))
-    # A check that refuses cases of unrelated features is a general one, behind which lie several causes.
-    specific = {text for text, own in by_message.items() if text and frozenset.intersection(*map(_families, own))}
-    groups: list[tuple[set[Hashable], list[Finding]]] = []
-    for finding in findings:
-        signs, members = set(_signs(finding, specific)), [finding]
-        for other in [group for group in groups if not signs.isdisjoint(group[0])]:
-            groups.remove(other)
-            signs, members = signs | other[0], other[1] + members
-        groups.append((signs, members))
-    return [members for _, members in groups]
-
-
-def _signs(finding: Finding, specific_messages: set[frozenset[str]]) -> Iterator[Hashable]:
-    """A line of source tells most, so a finding that has one is joined by nothing else."""
-    if place := place_of(finding):
-        yield place
-        return
-    message = message_lines(finding.message) if finding.kind == "refused" else None
-    if message in specific_messages:
-        yield message
-    terms = _main_terms(finding)
-    if terms and FORMS.issuperset(terms):  # the loader reads those for every operator, and anything may follow
-        yield terms
-    elif terms:
-        # A parameter that is read in the wrong type gives wrong answers and crashes alike.
-        misreads = message is None and terms == ("index.int64",)
-        yield terms, finding.suite, message, misreads or symptom_of(finding.kind)
-
-
-def _main_terms(finding: Finding) -> tuple[str, ...]:
-    """Those that say which bug it is. A form or an index type does so alone."""
-    forms = [term for term in finding.trigger if term in FORMS]
-    indices = ["index.int64" for term in finding.trigger if "index.int64" in term.split("|")]
-    telling = [term for term in finding.trigger if any(map(is_telling, term.split("|")))]
-    return tuple(forms[:1] or indices or telling or finding.trigger)
-
-
-def _families(finding: Finding) -> frozenset[str]:
-    features = filter(is_telling, _features(finding.trigger))
-    return frozenset("empty" if name.endswith("put.empty") else name.partition(".")[0] for name in features)
-
-
-def _of_valid(findings: list[Finding]) -> Cause:
-    lead, *others = findings = _best_first(findings)
-    ops = list(dict.fromkeys(op for finding in findings for op in operators(finding)))
-    subject = listed(ops, limit=2) if others else lead.op
-    terms = _main_terms(lead) if others else lead.trigger
+def _title(findings: list[Finding]) -> str:
+    lead, *others = findings
+    ops = dict.fromkeys(op for finding in findings for op in operators(finding))
+    if harm_of(lead) == Harm.UNSUPPORTED:
+        return f"{lead.backend} lacks some operators, types or ranks"
+    if harm_of(lead) == Harm.INVALID:
+        rules = dict.fromkeys(map(broken_rule, findings))
+        return f"{listed(ops, limit=3)} on {lead.backend}: no check of {listed(rules, limit=3)}"
+    terms = main_terms(lead) if others else lead.trigger
     needs = f" with {trigger_text(terms)}" if terms else ""
     where = f" at {place_of(lead)}" if place_of(lead) else ""
-    return Cause(f"{subject} on {lead.backend}: {symptom(lead)}{where or needs}", _harm(lead), findings)
-
-
-def _missing_checks(findings: list[Finding]) -> Iterator[Cause]:
-    """One for each kernel or for each rule, whichever gives fewer."""
-    by_op, by_rule = grouped(findings, lambda f: f.op), grouped(findings, broken_rule)
-    for alike in min(by_op, by_rule, key=len).values():
-        ops, rules = dict.fromkeys(f.op for f in alike), dict.fromkeys(map(broken_rule, alike))
-        title = f"{listed(ops, limit=3)} on {alike[0].backend}: no check of {listed(rules, limit=3)}"
-        yield Cause(title, Harm.INVALID, _best_first(alike))
-
-
-def broken_rule(finding: Finding) -> str:
-    return " + ".join(finding.trigger) or finding.rule
+    return f"{listed(ops, limit=2) if others else lead.op} on {lead.backend}: {symptom(lead)}{where or needs}"

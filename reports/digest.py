@@ -2,18 +2,14 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from ..conformance.results import Finding, Gone, Item, Report, Tally
+from ..conformance.results import FATAL, Finding, Gone, Item, Report, Tally, grouped
 from ..oracle.vocabulary import RULES
 from .text import counted, duration, listed
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-
-FATAL = ("crash", "hang")
 _SYMPTOMS = {
     "wrong-value": "wrong values",
     "wrong-shape": "wrong shape",
@@ -30,13 +26,6 @@ class Counts(NamedTuple):
     unsupported: int = 0
     known: int = 0
     new: int = 0
-
-
-def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for thing in things:
-        groups.setdefault(key(thing), []).append(thing)
-    return groups
 
 
 def total(tallies: Iterable[Tally]) -> Counts:

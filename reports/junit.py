@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..conformance.results import Finding, Item, Report, Tally
+from ..conformance.results import Finding, Item, Report, Tally, grouped
 from ..conformance.storage.files import write_text
 from . import digest
 from .evidence import gather, plain_block
@@ -29,7 +29,7 @@ def write_junit(report: Report, out: Path) -> None:
     tests = list(_tests(report, out))
     root = Element("testsuites", name=f"opsieve {report.command}", time=f"{report.seconds:.3f}")
     root.attrib.update(_counts(tests))
-    for backend, own in digest.grouped(tests, lambda test: test.backend).items():
+    for backend, own in grouped(tests, lambda test: test.backend).items():
         suite = SubElement(root, "testsuite", _counts(own), name=one_line(backend))
         facts = {"seed": report.seed, "version": report.backends.get(backend), **report.versions}
         properties = SubElement(suite, "properties")

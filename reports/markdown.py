@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..conformance.causes import Harm
 from ..conformance.results import Finding, Report
 from ..conformance.storage.files import write_text
 from . import digest
-from .causes import Cause, Harm, causes_of, line_counts, sections, telling_line
+from .causes import Cause, causes_of, line_counts, sections, telling_line
 from .markup import bullets, code, document, escaped, folded, section, table
 from .support import HEADS, support
 from .text import counted, listed

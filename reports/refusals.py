@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..conformance.results import Finding
-from .digest import cases_text, dtypes_of, grouped
+from ..conformance.results import Finding, grouped
+from .digest import cases_text, dtypes_of
 
 
 class Refusal(NamedTuple):

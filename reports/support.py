@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..conformance.results import Finding, Report
+from ..conformance.results import Finding, Report, grouped
 from ..model.dtypes import DTYPES
-from .digest import grouped
 from .refusals import Refusal, refusals
 
 HEADS = ("Types", "Ranks", "Operators")

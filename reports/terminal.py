@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..conformance.results import Finding, Report
+from ..conformance.results import Finding, Report, grouped
 from . import digest
 from .causes import causes_of
-from .digest import Counts, grouped
+from .digest import Counts
 from .screen import Screen
 from .terminal_causes import print_briefly, print_in_full
 from .text import counted, listed, one_line
@@ -22,10 +22,12 @@ _UNSEEN_LINES = 6
 
 def print_report(report: Report, out: Path, *, verbose: bool = False) -> None:
     screen = Screen()
+    causes = causes_of(report.findings)
+    new = [cause for cause in causes if not cause.lead.known]
     if verbose or report.command in ("audit", "shrink"):
-        print_in_full(screen, causes_of(report.findings), report, out)
+        print_in_full(screen, causes, report, out)
     else:
-        print_briefly(screen, causes_of([finding for finding in report.findings if not finding.known]), report, out)
+        print_briefly(screen, new, report, out)
         _known(screen, [finding for finding in report.findings if finding.known])
     _gone(screen, report)
     _items(screen, report, verbose)
@@ -34,7 +36,7 @@ def print_report(report: Report, out: Path, *, verbose: bool = False) -> None:
     _remarks(screen, "Notes", report.notes, "")
     _remarks(screen, "Problems", report.problems, "red")
     _table(screen, report)
-    _closing(screen, report, out)
+    _closing(screen, report, out, len(new))
 
 
 def _known(screen: Screen, findings: Sequence[Finding]) -> None:
@@ -122,11 +124,11 @@ def _table(screen: Screen, report: Report) -> None:
         screen.row("  ", digest.versions_text(report), "dim")
 
 
-def _closing(screen: Screen, report: Report, out: Path) -> None:
+def _closing(screen: Screen, report: Report, out: Path, causes: int) -> None:
     style = ("bold green", "bold red", "bold yellow")[report.exit_code]
     parts: list[str | tuple[str, str]] = [(f"{digest.conclusion(report)}.", style)]
     new = [finding for finding in report.findings if not finding.known]
-    if (causes := len(causes_of(new))) < len(new):
+    if causes < len(new):
         parts.append((f" They come down to {counted(causes, 'cause')}.", style))
     if (page := out / "report.html").exists():
         parts += [" See ", (str(page), "cyan")]

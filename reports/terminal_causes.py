@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..conformance.results import Finding, Report
+from ..conformance.causes import Harm, broken_rule
+from ..conformance.results import FATAL, Finding, Report, grouped
 from . import digest
-from .causes import HEADINGS, Cause, Harm, broken_rule, line_counts, sections, telling_line
-from .digest import FATAL, grouped
+from .causes import HEADINGS, Cause, line_counts, sections, telling_line
 from .evidence import all_rows, gather
 from .screen import Screen, wrapped
 from .support import HEADS, support

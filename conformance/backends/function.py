@@ -11,10 +11,9 @@ from types import ModuleType
 import numpy as np
 
 from ...model import Array, Format
-from ...model.graph import Shape
 from ...model.schema import schema
 from ..errors import BackendError
-from .base import Backend, Crash, Invoke, describe
+from .base import Backend, Invoke
 
 # A function built on these needs the schema's bindings. Any other is spared them, as they load LiteRT's library.
 _MODEL_READERS = {"opsieve.oracle", "opsieve.runtime"}
@@ -48,22 +47,7 @@ class Function(Backend):
             self.gradients = lambda model, inputs, seeds: gradients(model, _copies(inputs), _copies(seeds))
 
     def load(self, model: bytes) -> Invoke:
-        first: list[Shape] | None = None
-
-        def invoke(inputs: Sequence[Array]) -> list[Array]:
-            nonlocal first
-            shapes = [array.shape for array in inputs]
-            first = shapes if first is None else first
-            try:
-                outputs: list[Array] = self._run(model, _copies(inputs))
-            except (Exception, SystemExit) as error:
-                # A function has no other way to say that it cannot resize.
-                if shapes != first and not isinstance(error, Crash):
-                    raise NotImplementedError(f"inputs of another size: {describe(error)}") from error
-                raise
-            return outputs
-
-        return invoke
+        return lambda inputs: self._run(model, _copies(inputs))
 
 
 def _copies(arrays: Sequence[Array]) -> list[Array]:

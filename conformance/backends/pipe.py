@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from math import prod
 from pathlib import Path
 from time import monotonic
 
-import numpy as np
-
 from ...model import Array, Format, Graph, read
-from ...model.dtypes import FLOATS, NUMPY_TYPES
+from ...model.dtypes import FLOATS
 from ...model.graph import Shape
 from ...model.schema import schema
 from ..errors import BackendError
@@ -17,6 +14,7 @@ from . import program
 from .base import Backend, Crash, Invoke, MalformedOutputError
 from .connection import Connection
 from .frames import CAN_RESIZE, HAS_GRADIENTS, VERSION, Ask, Frame, Part
+from .raw import from_raw_bytes, raw_bytes
 
 HEADER = Path(__file__).with_name("opsieve_driver.h")
 
@@ -107,25 +105,12 @@ class _Loaded:
 
 
 def _parts(arrays: Sequence[Array]) -> list[Part]:
-    return [Part(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes(), array.shape) for array in arrays]
+    return [Part(raw_bytes(array), array.shape) for array in arrays]
 
 
 def _arrays(parts: Sequence[Part], declared: Sequence[tuple[str, Shape]], noun: str) -> list[Array]:
     if len(parts) != len(declared):
         raise MalformedOutputError(f"the driver gave {len(parts)} {noun}s, not {len(declared)}")
-    return [_array(part, *declared[i], f"{noun} {i}") for i, part in enumerate(parts)]
-
-
-def _array(part: Part, dtype: str, declared: Shape, name: str) -> Array:
-    """Without a shape, it has the declared one if the count fits, and is a flat vector otherwise."""
-    type = NUMPY_TYPES[dtype]
-    count, spare = divmod(len(part.data), type.itemsize)
-    if spare:
-        raise MalformedOutputError(f"{name} has {len(part.data):,} bytes, not a whole number of {dtype} elements")
-    shape = part.shape if part.shape is not None else declared if prod(declared) == count else (count,)
-    if min(shape, default=0) < 0 or prod(shape) != count:
-        raise MalformedOutputError(f"{name} has {count:,} elements, but its shape is {list(shape)}")
-    try:
-        return np.frombuffer(part.data, type.newbyteorder("<")).astype(type).reshape(shape)
-    except ValueError:
-        raise MalformedOutputError(f"{name} has the impossible shape {list(shape)}") from None
+    return [
+        from_raw_bytes(f"{noun} {i}", part.data, *declared[i], part.shape, "its shape") for i, part in enumerate(parts)
+    ]

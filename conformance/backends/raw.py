@@ -17,9 +17,28 @@ MAX_EXCESS_BYTES = 2**26  # how much longer than declared an output may be, and 
 _MAX_SHAPE_BYTES = 1024
 
 
+def raw_bytes(array: Array) -> bytes:
+    return array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+
+
+def from_raw_bytes(name: str, data: bytes, dtype: str, declared: Shape, stated: Shape | None, source: str) -> Array:
+    """Without a shape `stated` by `source`, it has the declared one if the count fits, and is a flat vector otherwise."""
+    type = NUMPY_TYPES[dtype]
+    count, spare = divmod(len(data), type.itemsize)
+    if spare:
+        raise MalformedOutputError(f"{name} has {len(data):,} bytes, not a whole number of {dtype} elements")
+    shape = stated if stated is not None else declared if prod(declared) == count else (count,)
+    if min(shape, default=0) < 0 or prod(shape) != count:
+        raise MalformedOutputError(f"{name} has {count:,} elements, but {source} says {list(shape)}")
+    try:
+        return np.frombuffer(data, type.newbyteorder("<")).astype(type).reshape(shape)
+    except ValueError:
+        raise MalformedOutputError(f"{name} has the impossible shape {list(shape)}") from None
+
+
 def write_raw_inputs(prefix: Path, inputs: Sequence[Array]) -> None:
     for position, array in enumerate(inputs):
-        Path(f"{prefix}{position}").write_bytes(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())
+        Path(f"{prefix}{position}").write_bytes(raw_bytes(array))
 
 
 def read_raw_outputs(prefix: Path, graph: Graph) -> list[Array]:
@@ -45,19 +64,8 @@ def declared_bytes(tensor: Tensor) -> int:
 
 def _read(path: Path, tensor: Tensor) -> Array:
     data = _contents(path, declared_bytes(tensor) + MAX_EXCESS_BYTES)
-    dtype = NUMPY_TYPES[tensor.dtype]
-    count, spare = divmod(len(data), dtype.itemsize)
-    if spare:
-        raise MalformedOutputError(f"{path.name} has {len(data):,} bytes, not a whole number of {dtype} elements")
-    shape = _stated_shape(path.with_name(f"{path.name}.shape"), tensor)
-    if shape is None:
-        shape = tensor.shape if count == tensor.size else (count,)
-    elif prod(shape) != count:
-        raise MalformedOutputError(f"{path.name} has {count:,} elements, but {path.name}.shape says {list(shape)}")
-    try:
-        return np.frombuffer(data, dtype.newbyteorder("<")).astype(dtype).reshape(shape)
-    except ValueError:
-        raise MalformedOutputError(f"{path.name} has the impossible shape {list(shape)}") from None
+    stated = _stated_shape(path.with_name(f"{path.name}.shape"), tensor)
+    return from_raw_bytes(path.name, data, tensor.dtype, tensor.shape, stated, f"{path.name}.shape")
 
 
 def _stated_shape(path: Path, tensor: Tensor) -> Shape | None:

@@ -6,13 +6,14 @@ from itertools import count
 from pathlib import Path
 
 from ...conformance.backends.pipe import HEADER as DRIVER_HEADER
+from ...conformance.backends.raw import raw_bytes
 from ...conformance.errors import UsageError
 from ...conformance.storage.cases import load_case, save_case
 from ...conformance.storage.files import write_bytes, write_text
 from ...model import Array, Case, Format
 from ...oracle import judge
 from . import gtest
-from .header import BANNER, Entry, header, raw_bytes
+from .header import BANNER, Entry, header
 
 _HEADER = "cases.h"
 _LONGEST_NAME = 100

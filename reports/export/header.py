@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...conformance.backends.raw import raw_bytes
 from ...conformance.judging import subject
 from ...model import Array, Case, Format
 from ...model.dtypes import DTYPES, FLOATS, NUMPY_TYPES
@@ -25,10 +26,6 @@ class Entry(NamedTuple):
     name: str
     case: Case
     verdict: Verdict
-
-
-def raw_bytes(array: Array) -> bytes:
-    return array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
 
 
 def header(entries: Sequence[Entry], format: Format) -> str:

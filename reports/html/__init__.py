@@ -10,11 +10,12 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
+from ...conformance.causes import Harm
 from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_text
 from ...oracle.vocabulary import FEATURES
 from .. import digest
-from ..causes import Harm, causes_of, sections
+from ..causes import causes_of, sections
 from ..evidence import case_rows, gather, reason_rows, result_rows
 from ..support import HEADS, support
 from ..templating import environment

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...conformance.results import Report
+from ...conformance.results import Report, grouped
 from .. import digest
 
 
@@ -22,7 +22,7 @@ class Square(NamedTuple):
 
 def matrix(report: Report, numbers: list[int]) -> dict[str, list[Square]]:
     """For each operator, a square for each backend. `numbers` has one for each of the report's findings."""
-    tallies = digest.grouped(report.tallies, lambda tally: (tally.op, tally.backend))
+    tallies = grouped(report.tallies, lambda tally: (tally.op, tally.backend))
     rows = {tally.op for tally in report.tallies}
     found: dict[tuple[str, str, bool], list[int]] = {}
     for number, finding in sorted(zip(numbers, report.findings, strict=True), key=lambda pair: pair[0]):

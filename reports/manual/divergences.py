@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import cast
 from urllib.parse import quote
 
-from ...conformance.results import Finding, Kind
+from ...conformance.causes import gravity
+from ...conformance.results import FATAL, Finding, Kind, grouped
 from ...conformance.storage.cases import StoredCase, load_case
 from ...conformance.storage.profile import Entry
 from ...oracle.evaluation import trace
 from ...oracle.notation import declarations, expression
 from ...oracle.registry import SPECS
-from ..causes import gravity
-from ..digest import FATAL, grouped
 from ..evidence import array_text
 from ..text import listed
 from .operators import page_name

@@ -69,7 +69,7 @@ def test_gradients_come_for_the_float_inputs(echo):
         ("D", "crash", "the driver failed to unload the model: exited with status 77"),
         ("h", "hang", "no answer within 1 s"),
         ("b", "malformed", "output 1 has 23 bytes, not a whole number of float32 elements"),
-        ("s", "malformed", "output 1 has 6 elements, but its shape is [3, 3]"),
+        ("s", "malformed", "output 1 has 6 elements, but its shape says [3, 3]"),
     ],
 )
 def test_a_failure_is_that_case_s_alone(echo, deed, status, message):
