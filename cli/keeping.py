@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import click
 
+from .completing import completed
 from .options import PATH, options, publish, settings_from
 
 
@@ -18,7 +19,7 @@ def _folder(path: Path) -> Path:
 def accept(run: Path | None, **given: Any) -> None:
     """Record a run's new findings in your profile and corpus.
 
-    From then on they no longer fail a run. DIR is that run's --out.
+    From then on they no longer fail a run. DIR is that run's --out. A first look is completed first.
     """
     from ..conformance.attribution.symptoms import symptom_of
     from ..conformance.storage import accepting
@@ -27,7 +28,7 @@ def accept(run: Path | None, **given: Any) -> None:
 
     settings = settings_from(given)
     run = run or settings.out
-    done = accepting.accept(read_report(run), _folder(run), settings.profile, settings.corpus)
+    done = accepting.accept(completed(read_report(run), _folder(run)), _folder(run), settings.profile, settings.corpus)
     limits = sum(finding.limit for finding in done.added)
     known = len(done.added) - limits
     for finding in (finding for finding in done.added if not finding.trigger):

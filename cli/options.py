@@ -55,6 +55,7 @@ _OPTIONS = {
     "cases": click.option("--cases", type=int, metavar="N", help="Cases for each operator and suite."),
     "time": click.option("--time", type=float, metavar="SECONDS", help="Bounds the search, and then analysis."),
     "shrink": _off("--no-shrink", "shrink", help="Report findings sooner, neither mapped nor shrunk."),
+    "full": click.option("--full", is_flag=True, help="Search in full, even a backend with many bugs and no profile."),
     "jobs": click.option("-j", "--jobs", type=int, metavar="N", help="Processes to work in. Default: one per core."),
     "shard": click.option("--shard", metavar="I/N", callback=_shard, help="Do one share of the work; see `merge`."),
     "dask": click.option("--dask", metavar="ADDRESS", help="Work on the cluster of this Dask scheduler."),

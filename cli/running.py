@@ -48,13 +48,13 @@ def _failure_reported(command: Any, settings: "Settings") -> Iterator[None]:
 
 
 @click.command()
-@options("backends", "ops", "suites", "dtypes", "without", "seed", "cases", "time", *SCALING, *JUDGING)
+@options("backends", "ops", "suites", "dtypes", "without", "seed", "cases", "time", "full", *SCALING, *JUDGING)
 @interrupts.held()
-def check(**given: Any) -> int:
+def check(full: bool, **given: Any) -> int:
     """Search for bugs, and report each once, shrunk."""
     from ..conformance.runs import search
 
-    return _run(search.check, given)
+    return _run(search.check, given | {"first_look": not full})
 
 
 @click.command()

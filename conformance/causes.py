@@ -7,7 +7,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import IntEnum
 
-from ..oracle.forms import FORMS
+from ..oracle.forms import FORMS, UNSTORED_SHAPES
 from ..oracle.vocabulary import is_telling
 from .attribution.symptoms import message_lines, symptom_of
 from .results import FATAL, Finding, grouped
@@ -25,7 +25,7 @@ class Harm(IntEnum):
 
 
 # A limit with only these terms goes into the table of what a runtime supports.
-_TYPES_AND_RANKS = ("dtype.", "quantized", "unquantized", "index.", "rank.", "count.")
+_IN_TABLE = ("dtype.", "quantized", "unquantized", "index.", "rank.", "count.", "params.runtime", "fill.runtime")
 # What a converter may write, and a real network hardly has.
 _UNUSUAL = (
     "input.empty", "output.empty", "indices.none", "entries.none", "entries.many", "ignored.", "stride.huge",
@@ -57,7 +57,7 @@ def place_of(finding: Finding) -> str:
 
 
 def _is_in_table(finding: Finding) -> bool:
-    return finding.limit and all(feature.startswith(_TYPES_AND_RANKS) for feature in _features(finding.trigger))
+    return finding.limit and all(feature.startswith(_IN_TABLE) for feature in _features(finding.trigger))
 
 
 def _features(terms: Iterable[str]) -> list[str]:
@@ -109,10 +109,12 @@ def _signs(finding: Finding, specific_messages: set[frozenset[str]]) -> Iterator
         yield place
         return
     message = message_lines(finding.message) if finding.kind == "refused" else None
-    if message in specific_messages:
-        yield message
     terms = main_terms(finding)
-    if terms and FORMS.issuperset(terms):  # the loader reads those for every operator, and anything may follow
+    is_form = bool(terms) and FORMS.issuperset(terms)
+    # A model that was misread may fail any check. Only a shape that is not stored meets checks of its own.
+    if message in specific_messages and (not is_form or terms[0].startswith(UNSTORED_SHAPES)):
+        yield message
+    if is_form:  # the loader reads those for every operator, and anything may follow
         yield terms
     elif terms:
         # A parameter that is read in the wrong type gives wrong answers and crashes alike.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import ceil
 from time import perf_counter, time
 from typing import Literal, NamedTuple, Protocol
 
@@ -13,6 +14,8 @@ from .comparison import difference
 from .isolation import Answer, Request, Sandbox
 from .open_shapes import through_a_function, through_raw_files, with_open_shapes
 from .results import Kind
+
+_HASTY_PATIENCE = 5  # times the short limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,11 @@ class Result:
     @property
     def by_signal(self) -> bool:
         return self.outcome == "crash" and self.message.startswith("killed by")
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether the backend used up its time or its memory."""
+        return self.outcome == "hang" or (self.outcome == "crash" and self.message.startswith("used more than"))
 
     @property
     def by_sanitizer(self) -> bool:
@@ -154,6 +162,7 @@ class Subject:
     def __init__(self, sandbox: Sandbox, timeout: float, unsupported: Sequence[str] = ()) -> None:
         self.sandbox, self.timeout, self._unsupported = sandbox, timeout, unsupported
         self.deadline: float | None = None  # of the task in hand, by the wall clock
+        self.hasty = False  # the task is part of a first look, which cannot wait out many hangs
         self._seconds, self._answers = 0.0, 0
 
     @property
@@ -170,13 +179,15 @@ class Subject:
         if self.deadline is not None and time() > self.deadline:
             raise OutOfTime
         usual = self._seconds / self._answers if self._answers else self.timeout
-        limit = self.timeout if patient else min(self.timeout, 0.3 + self.sandbox.info.grace + 20 * usual)
+        short = 0.3 + self.sandbox.info.grace + 20 * usual
+        full = min(self.timeout, ceil(_HASTY_PATIENCE * short)) if self.hasty else self.timeout
+        limit = full if patient else min(full, short)
         requests = [Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients) for case in cases]
         started = perf_counter()
         answers = self.answers(requests, limit) if cases else []
         if all(answer.status not in ("hang", "crash") for answer in answers):
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
-        return [None if answer.status == "hang" and limit < self.timeout else answer for answer in answers]
+        return [None if answer.status == "hang" and limit < full else answer for answer in answers]
 
     def answers(self, requests: Sequence[Request], seconds: float) -> list[Answer]:
         return [declared_unsupported(answer, self._unsupported) for answer in self.sandbox.ask(requests, seconds)]

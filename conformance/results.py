@@ -114,6 +114,9 @@ class Report:
     # In a check or a sweep, how many of `cases` "hypothesis" generated, and how many are "fixed" for every seed.
     drawn: dict[str, int] = field(default_factory=dict)
     specs: dict[str, str] = field(default_factory=dict)  # what each backend with a short name stands for
+    # After a first look: the arguments of the `opsieve check` that completes it, and a mark of where it was made.
+    full_run: tuple[str, ...] = ()
+    place: str = ""
 
     @property
     def exit_code(self) -> int:

@@ -56,6 +56,7 @@ class Settings:
     dask: str | None = None
     resume: bool = False
     shrink: bool = True  # False: a search neither maps nor shrinks its findings
+    first_look: bool = False  # `check` may stop at one, on a backend with many bugs
     unsupported: tuple[str, ...] = ()  # regular expressions, for the messages of refusals and aborts
 
     @property

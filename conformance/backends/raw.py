@@ -22,7 +22,7 @@ def raw_bytes(array: Array) -> bytes:
 
 
 def from_raw_bytes(name: str, data: bytes, dtype: str, declared: Shape, stated: Shape | None, source: str) -> Array:
-    """Without a shape `stated` by `source`, it has the declared one if the count fits, and is a flat vector otherwise."""
+    """If `source` states no shape, it has the declared one where the count fits, or else is a flat vector."""
     type = NUMPY_TYPES[dtype]
     count, spare = divmod(len(data), type.itemsize)
     if spare:

@@ -51,7 +51,7 @@ class Experiments:
             self.passed[place].add(draft.features)
         if result.declined:
             self._declined.add(place)
-        if result.answered and UNDERSTATED not in draft.features:
+        if has_run(draft, result):
             self.answered[place].add(draft.features)
 
     def has_declined(self, where: Site) -> bool:
@@ -80,7 +80,7 @@ class Experiments:
         for tried, result in enumerate(self.attempts(trial), 1):
             failures += [result] if result.outcome != "passed" else []
             steady = len(failures) == tried
-            if result.outcome == "hang" or len(failures) == (_STEADY if steady else _INTERMITTENT):
+            if result.is_slow or len(failures) == (_STEADY if steady else _INTERMITTENT):
                 return failures[0], steady
             if not failures and (tried == _STEADY or first.outcome == "hang"):
                 break
@@ -141,6 +141,11 @@ class Experiments:
             if confirmed and self._is_same(draft, confirmed[0], failing):
                 return Failing(draft, *confirmed, attempt.fresh)
         return failing
+
+
+def has_run(draft: Draft, result: Result) -> bool:
+    """Whether a case speaks against a limit."""
+    return result.answered and UNDERSTATED not in draft.features
 
 
 def _place(where: Site | Bug) -> tuple[str, str]:

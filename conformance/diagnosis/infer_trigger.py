@@ -39,7 +39,8 @@ def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
     passes = experiments.contrary(Site.of_draft(draft), refusal=refusal)
     # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
     limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}
-    is_limit = refusal and bool(limits or dtypes) and not any(map(Trigger.of(limits, dtypes, ranks).matches, passes))
+    is_limit = refusal and not any(map(Trigger.of(limits, dtypes, ranks).matches, passes))
+    is_limit = is_limit and (bool(limits or dtypes) or _is_each_idle(draft, needed, probe))
     needed = limits if is_limit else needed
     shown = {feature for feature in essentials(needed) if _is_shown_needed(feature, needed, dtypes, passes)}
     telling = {feature for feature in essentials(needed) if not is_circumstance(feature)}
@@ -62,6 +63,14 @@ def _inherent(draft: Draft) -> frozenset[str]:
         if not (inherent := inherent & other.features):
             break
     return inherent
+
+
+def _is_each_idle(draft: Draft, needed: set[str], probe: Probe) -> bool:
+    """Whether the case fails without any one of these, as all do of an operator that the backend lacks."""
+    lacking = (
+        (other for other in neighbours(draft, name) if name not in other.features) for name in essentials(needed)
+    )
+    return all(any(map(probe, islice(others, _MAX_WITNESSES))) for others in lacking)
 
 
 def _of_invocations(plainest: Failing, needed: set[str], probe: Probe) -> Trigger:

@@ -50,7 +50,11 @@ def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str], restricti
     for _ in range(_MAX_MAPS):
         if bug := next(filter(needs_mapping, own()), None):
             unmapped.add(bug)
-            mapper.map(bug)
+            try:
+                mapper.map(bug)
+            except KeyboardInterrupt:
+                bug.mapped = False  # with one job, this is the run's own bug and no copy
+                raise
         elif not mapper.join_any(own()):
             break
     for bug in own():

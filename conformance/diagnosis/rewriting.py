@@ -1,6 +1,6 @@
 """Rewriting a case so that it no longer carries a bug's trigger, and is otherwise as like as can be."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ...editing.edits import neighbours
@@ -14,7 +14,7 @@ from ..attribution.ledger import Ledger
 _CANDIDATES, _CANDIDATES_FOR_LIMIT = 120, 12
 
 
-def without(draft: Draft, bug: Bug, ledger: Ledger) -> Draft | None:
+def without(draft: Draft, bug: Bug, ledger: Ledger, *, hasty: bool = False) -> Draft | None:
     """A like draft that carries neither this trigger nor any other that it did not carry before."""
     trigger, allowed = bug.trigger, set(ledger.carried_by(draft))
     if len(draft.calls) > 1 and not bug.is_chain:
@@ -26,7 +26,7 @@ def without(draft: Draft, bug: Bug, ledger: Ledger) -> Draft | None:
             return draft
     # The telling features go first, and the dtype before other circumstances, since changing it keeps the most.
     for choice in sorted(trigger.choices, key=lambda each: (is_circumstance(min(each)), is_label(min(each)))):
-        budget = iter(range(_CANDIDATES_FOR_LIMIT if bug.limit else _CANDIDATES))
+        budget = iter(range(_CANDIDATES_FOR_LIMIT if bug.limit or hasty else _CANDIDATES))
         current: Draft | None = draft
         while current and trigger.matches(current.features):
             before, feature = _weight(current, choice), min(choice & current.features)
@@ -38,6 +38,14 @@ def without(draft: Draft, bug: Bug, ledger: Ledger) -> Draft | None:
     if bug.is_chain and bug.operators:
         return without_calls(draft, [step for step, call in enumerate(draft.calls) if call.op == min(bug.operators)])
     return None
+
+
+def clear_of(draft: Draft, bugs: Iterable[Bug], ledger: Ledger) -> Draft:
+    """The draft without these triggers, as far as a few edits go."""
+    for bug in bugs:
+        if bug in ledger.carried_by(draft):
+            draft = without(draft, bug, ledger, hasty=True) or draft
+    return draft
 
 
 def without_calls(chain: Draft, steps: Collection[int]) -> Draft | None:

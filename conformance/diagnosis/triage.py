@@ -15,7 +15,7 @@ from ..attribution.trigger import OBSERVED, REFUSED_ALONE, UNREPEATABLE, Trigger
 from ..judging import HASTY_HANG, Result, Runner
 from .experiments import UNDERSTATED, Experiments, Failing
 from .infer_trigger import infer_trigger
-from .rewriting import without, without_calls
+from .rewriting import clear_of, without, without_calls
 
 Standing: TypeAlias = Literal["passed", "unsupported", "unconfirmed", "known", "new"]
 Remainder: TypeAlias = tuple[Draft, Result] | None  # a case with one cause taken out, if more is left to explain
@@ -31,11 +31,13 @@ def standing_of(blamed: list[Bug]) -> Standing:
 
 
 class Triage:
-    def __init__(self, run: Runner, ledger: Ledger, *, explore: bool = True) -> None:
+    def __init__(self, run: Runner, ledger: Ledger, *, explore: bool = True, hasty: bool = False) -> None:
         self.ledger, self.experiments = ledger, Experiments(run, ledger)
         self.explore = explore  # whether to run a like case in the place of one that is unsupported
+        self.hasty = hasty  # whether every bug in hand is taken on trust
         self.blamed: list[Bug] = []  # by the last call of `settle`
         self._worker_is_clean = True  # no case so far can have corrupted it
+        self._retired: set[tuple[str, Trigger]] = set()
         self._given: Draft | None = None  # to the last call of `settle`
 
     def settle(self, draft: Draft, result: Result) -> Standing:
@@ -65,9 +67,17 @@ class Triage:
             empty = "output.empty" in draft.features - bug.trigger.certain
             evades = UNDERSTATED in draft.features and bug.only_turns_down
             bug.passes += not (evades or (empty and "wrong answer" in bug.symptoms))
+            if bug.limit and bug.passes and not bug.known:
+                self._retire(bug)
         self._worker_is_clean &= not carried
         if not carried and draft.verdict.status == "valid":
             self.experiments.clean.append(draft)
+
+    def _retire(self, limit: Bug) -> None:
+        """A limit that a case has refuted would take the blame for the real ones. Each is worked out anew, once."""
+        if (limit.op, limit.trigger) not in self._retired:
+            self._retired.add((limit.op, limit.trigger))
+            self.ledger.exchange([limit], [])
 
     def _explain(self, draft: Draft, result: Result) -> None:
         """Take suspects away one by one, until the case passes or shows a new bug."""
@@ -85,19 +95,21 @@ class Triage:
             self._diagnose(draft, result)
             return None
         suspect = suspects[0]
-        other = without(draft, suspect, self.ledger)
+        other, is_trusted = without(draft, suspect, self.ledger, hasty=self.hasty), self._trusts(suspect)
         if other is None:
             # Any shrunk case would carry an empty trigger.
-            if suspect.limit or not suspect.trigger.terms:
+            if is_trusted or not suspect.trigger.terms:
                 self._blame(suspect, draft, result)
             else:
                 self._by_shrinking(draft, result)
             return None
-        other = self._within_limits(other) if suspect.limit else other
+        if is_trusted:  # so there is no need to ask about each further trigger
+            trusted = filter(self._trusts, self.ledger.carried_by(other))
+            other = clear_of(other, (bug for bug in trusted if bug.hits > bug.passes), self.ledger)
         later = self.experiments.run(other)
-        if later.by_signal and not (suspect.limit or suspect.known or suspect.signals):
+        if later.by_signal and not (is_trusted or suspect.known or suspect.signals):
             later = self._after_corruption(suspect, draft, other) or later
-        if suspect.limit or later.outcome == "passed" or symptom_of(later.outcome) != symptom_of(result.outcome):
+        if is_trusted or later.outcome == "passed" or symptom_of(later.outcome) != symptom_of(result.outcome):
             self._blame(suspect, draft, result)
         elif len(other.calls) == 1 and not self.ledger.suspects(Site.of_draft(other), later):
             # Something else is wrong too. If that does not show again, the first failure still has its bug.
@@ -105,6 +117,10 @@ class Triage:
                 self._blame(suspect, draft, result)
             return None
         return other, later
+
+    def _trusts(self, bug: Bug) -> bool:
+        """Whether a failure that may be this bug's is put down to it without an experiment."""
+        return bug.limit or (self.hasty and not bug.known)
 
     def _after_corruption(self, suspect: Bug, draft: Draft, other: Draft) -> Result | None:
         """If the rewritten case was killed only by the harm that the first had done, that is the suspect's symptom."""
@@ -120,13 +136,6 @@ class Triage:
             self._blame(suspects[0], plainest.draft, plainest.result)
         else:
             self._diagnose(plainest.draft, plainest.result)
-
-    def _within_limits(self, draft: Draft) -> Draft:
-        """Rewrite further limits away without asking each time, unless the backend has run such cases."""
-        for bug in self.ledger.carried_by(draft):
-            if bug.limit and bug.hits > bug.passes and bug.trigger.matches(draft.features):
-                draft = without(draft, bug, self.ledger) or draft
-        return draft
 
     def _in_chain(self, chain: Draft, result: Result) -> Remainder:
         """What one call explains is that operator's bug. The rest of the chain may hide another."""
@@ -145,7 +154,7 @@ class Triage:
         """The calls that account for a chain's failure; and those that are refused alone, though the chain is not."""
         suspects = [self.ledger.suspects(site, result) for site in Site.of_calls(chain)]
         for step, bugs in enumerate(suspects):
-            if bugs and bugs[0].limit:  # no need to run each call alone to see that this one is unsupported
+            if bugs and self._trusts(bugs[0]):  # no need to run each call alone
                 self._blame(bugs[0], chain, result)
                 return {step}, set()
         steps, refused, count = set[int](), set[int](), len(chain.calls)

@@ -22,8 +22,8 @@ class BackendSet(NamedTuple):
 _open: dict[tuple[BackendSet, int], list[Subject]] = {}
 
 
-def subjects(backends: BackendSet, deadline: float | None = None) -> list[Subject]:
-    """Each task asks anew, so its deadline holds for it alone."""
+def subjects(backends: BackendSet, deadline: float | None = None, hasty: bool = False) -> list[Subject]:
+    """Each task asks anew, so its deadline and its haste hold for it alone."""
     key, timeout = (backends, threading.get_ident()), backends.timeout
     if key not in _open:
         _open[key] = []
@@ -31,7 +31,7 @@ def subjects(backends: BackendSet, deadline: float | None = None) -> list[Subjec
             sandbox = Sandbox(spec, timeout=timeout, memory=backends.memory << 20)
             _open[key].append(Restricted(sandbox, timeout, backends.restriction, backends.unsupported))
     for subject in _open[key]:
-        subject.deadline = deadline
+        subject.deadline, subject.hasty = deadline, hasty
     return _open[key]
 
 

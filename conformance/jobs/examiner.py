@@ -1,11 +1,12 @@
 """Running a unit's cases on one backend."""
 
 import re
+from collections.abc import Sequence
 
 from ...strategies.draft import Draft
 from ..attribution.bug import Bug
 from ..attribution.ledger import Ledger
-from ..diagnosis.experiments import UNDERSTATED
+from ..diagnosis.experiments import has_run
 from ..diagnosis.rewriting import without
 from ..diagnosis.triage import Standing, Triage
 from ..judging import OutOfTime, Result, Subject, beside_twin
@@ -18,12 +19,12 @@ _TYPE_OR_RANK = re.compile(r"dtype\..+|rank\.\d+")
 
 
 class Examiner:
-    def __init__(self, subject: Subject, bugs: tuple[Bug, ...]) -> None:
+    def __init__(self, subject: Subject, bugs: tuple[Bug, ...], op: str, ops: Sequence[str]) -> None:
         self.subject, self.ledger, self.result = subject, Ledger(bugs), UnitResult()
-        self.triage = Triage(subject.run, self.ledger)
+        self.triage = Triage(subject.run, self.ledger, hasty=subject.hasty)
         self._twins: dict[Draft, Result] = {}
         self._ran: set[str] = set()
-        self._limits = Limits(self.ledger)
+        self._limits = Limits(self.ledger, op, ops)
         subject.sandbox.restart()
 
     def run(self, drafts: list[Draft]) -> None:
@@ -40,7 +41,7 @@ class Examiner:
         self._limits.note(draft, result)
         self.count(self.settle(draft, beside_twin(result, self._twin(draft.twin)) if draft.twin else result))
         self.result.valid_passed |= result.is_right and not draft.twin
-        if result.answered and not draft.twin and UNDERSTATED not in draft.features:
+        if not draft.twin and has_run(draft, result):
             self._ran |= draft.features
 
     def settle(self, draft: Draft, result: Result) -> Standing:

@@ -15,6 +15,7 @@ UNIT_CASES = 500
 TIMED_UNIT_CASES = 100  # so that a short --time reaches every operator
 SWEEP_POINTS = 20_000
 INVALID_CASES, CHAIN_CASES = 150, 80  # the valid suite's default budget is in each operator's recipe
+_FIRST_LOOK_PERCENT = {"valid": 30, "invalid": 40, "chain": 25, "gradient": 30}
 _WAVE_UNITS = 256
 
 
@@ -40,6 +41,10 @@ def search_units(settings: Settings, suites: Iterable[str]) -> Iterator[Unit]:
         if not any(left > 0 for _, _, left in sizes):
             return
         yield from (Unit(suite, op, number, left) for suite, op, left in sizes if left > 0)
+
+
+def for_a_first_look(unit: Unit) -> Unit:
+    return unit._replace(size=unit.size * _FIRST_LOOK_PERCENT[unit.suite] // 100)
 
 
 def sweep_units(settings: Settings) -> list[Unit]:

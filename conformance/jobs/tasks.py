@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from itertools import chain, cycle, islice
+from itertools import chain, cycle, islice, repeat
 from typing import NamedTuple, TypeVar
 
 from ...model import Case
 from ...strategies.maker import Scope
 from ...strategies.restriction import sifted
-from ...strategies.source import Seeded
+from ...strategies.source import Bold, Seeded
+from ...strategies.suites import drawer, scope_of
 from ...strategies.valid import draw_valid, dullest
 from ..attribution.bug import Bug, Example
 from ..attribution.ledger import Ledger
@@ -31,7 +32,7 @@ from .units import Task, UnitRun
 T = TypeVar("T")
 R = TypeVar("R")
 
-FIRST_CASES = 3
+FIRST_CASES, _SAMPLE_CASES = 3, 12
 
 
 def _none_if_interrupted(function: Callable[[T], R]) -> Callable[[T], R | None]:
@@ -51,8 +52,9 @@ def run_unit(task: Task) -> UnitRun:
     try:
         with interruptible():
             if task.deadline is None or time.time() < task.deadline:
-                pairs = zip(subjects(task.backends, task.last_deadline), task.bugs, strict=True)
-                examiners = [Examiner(subject, bugs + as_limits(task.backends.restriction)) for subject, bugs in pairs]
+                pairs = zip(subjects(task.backends, task.last_deadline, task.hasty), task.bugs, strict=True)
+                limits = as_limits(task.backends.restriction)
+                examiners = [Examiner(subject, bugs + limits, task.unit.op, task.ops) for subject, bugs in pairs]
                 (sweep_unit if task.unit.suite == "sweep" else search_unit)(task, examiners, run)
     except KeyboardInterrupt:
         run.complete = False
@@ -76,6 +78,16 @@ def find_unresponsive(task: tuple[BackendSet, tuple[str, ...]]) -> list[str]:
         for subject in subjects(backends)
         if plain and all(subject.run([draft], patient=True)[0].kind == "hang" for draft in plain)
     ]
+
+
+@_none_if_interrupted
+def fails_at_once(task: tuple[BackendSet, int, str, tuple[Bug, ...]]) -> bool:
+    """Whether a backend fails on one of an operator's first few cases, outside its limits."""
+    backends, position, op, limits = task
+    subject, restriction = subjects(backends)[position], backends.restriction
+    draws = map(drawer("valid", op, [op], scope_of("valid", restriction)), repeat(Bold(None, "first cases", op)))
+    drafts = islice(sifted(draws, restriction.allows), _SAMPLE_CASES)
+    return any(subject.run([draft])[0].kind for draft in drafts if not Ledger(limits).carried_by(draft))
 
 
 @_none_if_interrupted

@@ -11,6 +11,7 @@ from uuid import uuid4
 from ...strategies.restriction import UNRESTRICTED
 from ..attribution.bug import Bug, Example
 from ..backends.registry import split_name
+from ..causes import Harm, by_cause, harm_of
 from ..diagnosis.finishing import plain_finding
 from ..diagnosis.mapping import needs_mapping
 from ..events import Found, Listener, Phase, Progress
@@ -95,6 +96,7 @@ class Run:
         *,
         shrink: bool = True,
         shrink_known: bool = False,
+        only_leads: bool = False,
         probed: Collection[Any] = (),
         deadline: float | None = None,
     ) -> None:
@@ -104,8 +106,11 @@ class Run:
             for bug in state.add_displacing_bugs():
                 assert bug.example and bug.example.result.kind
                 self.listener(Found(state.name, bug.op, bug.example.result.kind, bug.trigger.terms))
+            minor = _minor_bugs(state) if only_leads else set()
             for bug in (bug for bug in state.ledger if bug.example and not bug.limit):
-                if not bug.known or (shrink_known and bug.hits):
+                if bug in minor:
+                    self._record(state, bug, None)
+                elif not bug.known or (shrink_known and bug.hits):
                     others = tuple(other.blank() for other in state.ledger if other is not bug)
                     tasks.append(FinishingTask(self.backends, position, bug, others, shrink, deadline))
                 elif bug.hits or all((op, bug.suite) in probed for op in bug.operators):
@@ -154,6 +159,14 @@ class Run:
             specs={name: spec for name, spec in map(split_name, self.settings.backends) if name != spec},
             **more,
         )
+
+
+def _minor_bugs(state: BackendState) -> set[Bug]:
+    """The new bugs but for the one that best shows each cause on valid models."""
+    new = [bug for bug in state.ledger if not (bug.known or bug.limit)]
+    findings = {bug: plain_finding(state.name, bug, bug.example) for bug in new if bug.example}
+    leads = [alike[0] for alike in by_cause([*findings.values()]) if harm_of(alike[0]) < Harm.INVALID]
+    return {bug for bug, finding in findings.items() if finding not in leads}
 
 
 def backends_for(settings: Settings, name: str, restricted: bool = False) -> BackendSet:

@@ -25,6 +25,7 @@ from ..results import Report, Swept
 from ..settings import Settings
 from .counting import count_drawn, count_swept
 from .deadlines import Deadlines
+from .first_look import as_first_look, is_first_look_due
 from .run import Run, open_run, versions
 from .shards import save_shard
 from .untested import (
@@ -47,15 +48,19 @@ def check(settings: Settings, listener: Listener) -> Report:
     seed = secrets.randbelow(10**6) if seed is None else seed
     opening = islice(plan.of_shard(plan.search_units(settings, settings.suites), settings.shard), 1000)
     with open_run(settings, listener, _jobs(settings, list(opening)), restricted=True) as run:
-        return check_in(run, seed)
+        if not is_first_look_due(run):
+            return check_in(run, seed)
+        report = check_in(run, seed, first_look=True)
+    # A first look vouches for nothing, so it must not be the last word on a backend.
+    return as_first_look(report, settings) if report.exit_code else check(replace(settings, first_look=False), listener)
 
 
-def check_in(run: Run, seed: int) -> Report:
+def check_in(run: Run, seed: int, *, first_look: bool = False) -> Report:
     settings = run.settings
     infos = run.infos
     offered = {"gradient": any(i.gradients for i in infos), "invalid": any(i.checks_models for i in infos)}
     suites = [suite for suite in settings.suites if offered.get(suite, True)]
-    search = Search(run, Journal(settings.out), seed)
+    search = Search(run, Journal(settings.out), seed, first_look)
     total = None if settings.time and not settings.cases else sum(unit.size for unit in search.units(suites))
     search.go("searching", search.units(suites), total, suites)
     targets = {op: reachable(op) for op in settings.ops if "valid" in suites}
@@ -99,8 +104,8 @@ def _jobs(settings: Settings, units: list[Unit]) -> int:
 
 
 class Search:
-    def __init__(self, run: Run, journal: Journal, seed: int) -> None:
-        self.run, self.journal, self.seed = run, journal, seed
+    def __init__(self, run: Run, journal: Journal, seed: int, first_look: bool = False) -> None:
+        self.run, self.journal, self.seed, self.first_look = run, journal, seed, first_look
         self.digests, self.fixed = bytearray(), bytearray()
         self.coverage: dict[str, Coverage] = defaultdict(Coverage)
         self.cases: Counter[tuple[str, int]] = Counter()  # in a sweep, by operator and box
@@ -116,7 +121,8 @@ class Search:
         return [key for key, drew in self.drew.items() if not drew and self.run.restriction]
 
     def units(self, suites: list[str]) -> Iterable[Unit]:
-        return plan.of_shard(plan.search_units(self.run.settings, suites), self.run.settings.shard)
+        units = plan.of_shard(plan.search_units(self.run.settings, suites), self.run.settings.shard)
+        return map(plan.for_a_first_look, units) if self.first_look else units
 
     def go(self, phase: str, units: Iterable[Unit], total: int | None, suites: list[str]) -> None:
         run, settings = self.run, self.run.settings
@@ -133,9 +139,10 @@ class Search:
         run.listener(Phase(phase, total, "points" if phase == "sweeping" else "cases"))
         deadlines = Deadlines.from_now(settings.time)
         self._run_waves(units, deadlines)
-        if settings.shrink:
+        if settings.shrink and not self.first_look:
             run.map_new_bugs(deadlines.mapping)
-        run.finish(shrink=settings.shrink, probed=self.probed - {*self.empty}, deadline=deadlines.shrinking)
+        probed = self.probed - {*self.empty}
+        run.finish(shrink=settings.shrink, only_leads=self.first_look, probed=probed, deadline=deadlines.shrinking)
         if run.restriction:
             run.notes.append(f"This run had only cases {run.restriction.text}.")
         if settings.shard[1] > 1:
@@ -150,7 +157,7 @@ class Search:
     def _tell_what_is_untested(self) -> None:
         run = self.run
         problems, notes = without_a_turn(self.due, self.probed)
-        if run.settings.time or not run.settings.shrink:
+        if (run.settings.time or not run.settings.shrink) and not self.first_look:
             unmapped = sum(needs_mapping(bug) for bug in run.findings)
             run.notes += without_analysis(unmapped, run.unfinished, run.settings.shrink)
         for state in run.states:
@@ -189,7 +196,7 @@ class Search:
             "dtypes": settings.dtypes,
             "excluded features": settings.without,
             "patterns for unsupported": settings.unsupported,
-            "budget": [settings.cases, bool(settings.time)],
+            "budget": [settings.cases, bool(settings.time), self.first_look],
             "shard": settings.shard,
             "profiles": blake2b(repr(entries).encode(), digest_size=8).hexdigest(),
             "version": versions().get("opsieve"),
@@ -222,6 +229,7 @@ class Search:
                 deadlines.search,
                 turns,
                 deadlines.mapping,
+                self.first_look,
             )
             for unit, turns in wave.items()
             if unit not in journalled
