@@ -30,7 +30,7 @@ _IN_TABLE = ("dtype.", "quantized", "unquantized", "index.", "rank.", "count.", 
 _UNUSUAL = (
     "input.empty", "output.empty", "indices.none", "entries.none", "entries.many", "ignored.", "stride.huge",
     "params.above-32767", "params.above-2147483647", "size.above-32767", "rank.0", "rank.above-5", "data.constant",
-    "reverse.no-axes", "tile.zero", "reshape.inferred.beside-zero", "end.zero", "bounds.crossed",
+    "unquantized", "reverse.no-axes", "tile.zero", "reshape.inferred.beside-zero", "end.zero", "bounds.crossed",
 )  # fmt: skip
 _USUAL_FORMS = ("shape.dynamic.placeholder", "shape.unknown-rank", "params.", "options.none", "buffer.shared")
 # The frame that a sanitizer's summary names, or a failed assertion.
@@ -90,12 +90,9 @@ def _best_first(findings: Iterable[Finding]) -> list[Finding]:
 
 def _alike(findings: list[Finding]) -> list[list[Finding]]:
     """Findings that share a sign are one cause, and so are those that are linked by others."""
-    by_message = grouped((f for f in findings if f.kind == "refused"), lambda f: message_lines(f.message))
-    # A check that refuses cases of unrelated features is a general one, behind which lie several causes.
-    specific = {text for text, own in by_message.items() if text and frozenset.intersection(*map(_families, own))}
     groups: list[tuple[set[Hashable], list[Finding]]] = []
     for finding in findings:
-        signs, members = set(_signs(finding, specific)), [finding]
+        signs, members = set(_signs(finding)), [finding]
         for other in [group for group in groups if not signs.isdisjoint(group[0])]:
             groups.remove(other)
             signs, members = signs | other[0], other[1] + members
@@ -103,7 +100,7 @@ def _alike(findings: list[Finding]) -> list[list[Finding]]:
     return [members for _, members in groups]
 
 
-def _signs(finding: Finding, specific_messages: set[frozenset[str]]) -> Iterator[Hashable]:
+def _signs(finding: Finding) -> Iterator[Hashable]:
     """A line of source tells most, so a finding that has one is joined by nothing else."""
     if place := place_of(finding):
         yield place
@@ -111,10 +108,13 @@ def _signs(finding: Finding, specific_messages: set[frozenset[str]]) -> Iterator
     message = message_lines(finding.message) if finding.kind == "refused" else None
     terms = main_terms(finding)
     is_form = bool(terms) and FORMS.issuperset(terms)
-    # A model that was misread may fail any check. Only a shape that is not stored meets checks of its own.
-    if message in specific_messages and (not is_form or terms[0].startswith(UNSTORED_SHAPES)):
-        yield message
-    if is_form:  # the loader reads those for every operator, and anything may follow
+    has_open_shape = is_form and terms[0].startswith(UNSTORED_SHAPES)
+    # A model that was misread may fail any check, and a general check refuses cases of unrelated features.
+    if message and (has_open_shape or not is_form):
+        yield from ((message, family) for family in _families(finding))
+    if has_open_shape or (finding.kind == "wrong-shape" and "shape.dynamic" in terms):
+        yield UNSTORED_SHAPES
+    elif is_form:  # the loader reads those for every operator, and anything may follow
         yield terms
     elif terms:
         # A parameter that is read in the wrong type gives wrong answers and crashes alike.
@@ -123,8 +123,8 @@ def _signs(finding: Finding, specific_messages: set[frozenset[str]]) -> Iterator
 
 
 def main_terms(finding: Finding) -> tuple[str, ...]:
-    """Those that say which bug it is. A form or an index type does so alone."""
-    forms = [term for term in finding.trigger if term in FORMS]
+    """Those that say which bug it is. A form, an index type or the lack of a scale does so alone."""
+    forms = [term for term in finding.trigger if term in FORMS or term == "unquantized"]
     indices = ["index.int64" for term in finding.trigger if "index.int64" in term.split("|")]
     telling = [term for term in finding.trigger if any(map(is_telling, term.split("|")))]
     return tuple(forms[:1] or indices or telling or finding.trigger)
