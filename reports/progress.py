@@ -16,7 +16,7 @@ from .digest import trigger_text
 from .text import counted, duration, one_line
 
 _QUIET_SECONDS = 10  # between plain lines of progress
-_SIGHTINGS = 8  # announced one by one; the report has them all
+_SIGHTINGS = 4  # announced one by one; the report has them all
 _ROUTINE = ("refused", "accepted-invalid")  # a first run may have hundreds
 
 

@@ -15,7 +15,7 @@ from .text import counted, excerpt, listed, one_line
 
 _STYLES = {"expected": "green", "received": "red", "beware": "yellow", "message": "italic"}
 _LABEL = 10  # columns for a label in a block
-_ROOM = 72  # lines for the causes on valid models, unless their titles alone take more
+_ROOM = 66  # lines for the causes on valid models, unless their titles alone take more
 _FEW = 3  # so few missing checks, or limits, each get their message and their replay command
 _MANY = 8  # more causes on invalid models than this share one paragraph
 

@@ -189,13 +189,16 @@ class Bug:
     def observe(self, example: Example) -> None:
         """Take note of a failure that is put down to this bug."""
         result = example.result
-        self.signals += result.by_signal
-        self.hangs += result.kind == "hang"
+        self.count_cost(result)
         if result.kind and not self.limit:
             self.kinds.add(result.kind)
             self._offer(example)
             if result.kind == "refused" and not self.known:
                 self.messages |= message_lines(result.message)
+
+    def count_cost(self, result: Result) -> None:
+        self.signals += result.by_signal
+        self.hangs += result.kind == "hang"
 
     def take(self, other: "Bug") -> None:
         """Add the evidence of what has turned out to be the same bug."""

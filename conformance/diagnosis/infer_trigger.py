@@ -11,19 +11,20 @@ from ...editing.moves import quantized, retyped, with_axis, with_index_type
 from ...model.dtypes import DTYPES, QUANTIZABLE
 from ...oracle.forms import FORMS
 from ...oracle.registry import SPECS
-from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label
+from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label, is_telling
 from ...strategies.draft import Draft
 from ...strategies.valid import dullest
 from ..attribution.bug import Site
 from ..attribution.trigger import LIMIT_FEATURES, Trigger
 from ..comparison import difference
+from ..results import FATAL
 from .experiments import Experiments, Failing, Probe
 
 _MAX_WITNESSES = 6
 _EMPTIES = {"input.empty", "output.empty"}  # they mostly come together, and then either may be the one that counts
 
 
-def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
+def infer_trigger(plainest: Failing, experiments: Experiments, *, hasty: bool = False) -> Trigger:
     draft, probe, refusal = plainest.draft, experiments.prober(plainest), plainest.result.turned_down
     needed = {feature for feature in draft.features if not is_label(feature)} - _inherent(draft)
     needed = _without_spellings(draft, _without_accidents(draft, needed, probe), probe)
@@ -34,6 +35,8 @@ def infer_trigger(plainest: Failing, experiments: Experiments) -> Trigger:
         if not refusal and any(experiments.run(alone, fresh=True).kind for alone in invocations(draft)):
             return Trigger.of(needed)  # what is refused alone gets through here
         return _of_invocations(plainest, needed, probe)
+    if hasty and plainest.result.kind in FATAL and (telling := set(filter(is_telling, needed))):
+        return Trigger.of(telling)  # each further probe would cost a worker
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
     labels = _unquantized(draft, dtypes, probe), _without_table(draft, probe)
     passes = experiments.contrary(Site.of_draft(draft), refusal=refusal)

@@ -8,6 +8,7 @@ from ...editing.lifting import invocations, singles
 from ...editing.moves import renumbered
 from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft
+from ...strategies.valid import dullest
 from ..attribution.bug import ANY, Bug, Example, Site
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import symptom_of
@@ -99,7 +100,7 @@ class Triage:
         if other is None:
             # Any shrunk case would carry an empty trigger.
             if is_trusted or not suspect.trigger.terms:
-                self._blame(suspect, draft, result)
+                self._blame(suspect, draft, result, on_trust=is_trusted)
             else:
                 self._by_shrinking(draft, result)
             return None
@@ -110,7 +111,7 @@ class Triage:
         if later.by_signal and not (is_trusted or suspect.known or suspect.signals):
             later = self._after_corruption(suspect, draft, other) or later
         if is_trusted or later.outcome == "passed" or symptom_of(later.outcome) != symptom_of(result.outcome):
-            self._blame(suspect, draft, result)
+            self._blame(suspect, draft, result, on_trust=is_trusted)
         elif len(other.calls) == 1 and not self.ledger.suspects(Site.of_draft(other), later):
             # Something else is wrong too. If that does not show again, the first failure still has its bug.
             if not self._diagnose(other, later):
@@ -155,7 +156,7 @@ class Triage:
         suspects = [self.ledger.suspects(site, result) for site in Site.of_calls(chain)]
         for step, bugs in enumerate(suspects):
             if bugs and self._trusts(bugs[0]):  # no need to run each call alone
-                self._blame(bugs[0], chain, result)
+                self._blame(bugs[0], chain, result, on_trust=True)
                 return {step}, set()
         steps, refused, count = set[int](), set[int](), len(chain.calls)
         alone = {position: single for position, single in enumerate(singles(chain)) if single.is_sound}
@@ -202,16 +203,24 @@ class Triage:
         ):
             self._explain(draft, failing.result)
             return True
-        failing = self.experiments.plainest(failing)
+        failing = self.experiments.plainest(self._with_dullest_call(failing) if self.hasty else failing)
         draft, result = failing.draft, failing.result
         if draft.backward and self._prerequisite_fails(draft, result):
             return True
         steps, refused = self._failing_calls(draft, result) if len(draft.calls) > 1 else ((), ())
         if not steps:
-            trigger = REFUSED_ALONE if refused else infer_trigger(failing, self.experiments)
+            trigger = REFUSED_ALONE if refused else infer_trigger(failing, self.experiments, hasty=self.hasty)
             # A failure that comes and goes whatever the case has no trigger to speak of.
             self._enter(draft, trigger if failing.steady or self._is_needed(draft, trigger) else UNREPEATABLE, result)
         return True
+
+    def _with_dullest_call(self, failing: Failing) -> Failing:
+        """A short cut for a bug of the loader, which fails on any call in that form."""
+        draft = failing.draft
+        if not draft.forms or len(draft.calls) > 1 or draft.backward:
+            return failing
+        dull = dullest(draft.calls[0].op).with_forms(draft.forms)
+        return failing._replace(draft=dull) if self.experiments.prober(failing)(dull) else failing
 
     def _is_needed(self, draft: Draft, trigger: Trigger) -> bool:
         """Whether the case passes every time without the trigger."""
@@ -251,13 +260,16 @@ class Triage:
         self.blamed = [*(bug for bug in self.blamed if bug in self.ledger and bug is not home), home]
         return None
 
-    def _blame(self, bug: Bug, draft: Draft, result: Result) -> None:
+    def _blame(self, bug: Bug, draft: Draft, result: Result, *, on_trust: bool = False) -> None:
         if bug in self.ledger and bug not in self.blamed:
             self.blamed.append(bug)
         if result is HASTY_HANG:
             bug.hangs += 1
         elif bug.is_on(Site.of_draft(draft).op) or bug.trigger in OBSERVED:
-            bug.observe(_example(draft, result))
+            if on_trust:  # it may be another bug's, so it must not become this one's example
+                bug.count_cost(result)
+            else:
+                bug.observe(_example(draft, result))
 
 
 def _forward_passes(draft: Draft) -> list[Draft]:

@@ -49,7 +49,8 @@ class Log:
         self._sections[-1:] = [part[-_TAIL_BYTES:] for part in (self._sections[-1] + chunk).split(LOG_MARK)]
 
     def section(self, number: int) -> str:
-        return self._sections[number].decode(errors="replace").strip() if number < len(self._sections) else ""
+        printed = self._sections[number] if number < len(self._sections) else b""
+        return printed.decode(errors="replace").replace("\r\n", "\n").strip()
 
 
 class Link:

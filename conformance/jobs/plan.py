@@ -43,8 +43,10 @@ def search_units(settings: Settings, suites: Iterable[str]) -> Iterator[Unit]:
         yield from (Unit(suite, op, number, left) for suite, op, left in sizes if left > 0)
 
 
-def for_a_first_look(unit: Unit) -> Unit:
-    return unit._replace(size=unit.size * _FIRST_LOOK_PERCENT[unit.suite] // 100)
+def for_a_first_look(units: Iterable[Unit]) -> list[Unit]:
+    """Each unit's first cases. Those with most to find go first, so that no job is left working alone at the end."""
+    short = (unit._replace(size=unit.size * _FIRST_LOOK_PERCENT[unit.suite] // 100) for unit in units)
+    return sorted(short, key=lambda unit: (unit.suite != "valid", unit.number, -RECIPES[unit.op].default_cases))
 
 
 def sweep_units(settings: Settings) -> list[Unit]:

@@ -122,7 +122,7 @@ class Search:
 
     def units(self, suites: list[str]) -> Iterable[Unit]:
         units = plan.of_shard(plan.search_units(self.run.settings, suites), self.run.settings.shard)
-        return map(plan.for_a_first_look, units) if self.first_look else units
+        return plan.for_a_first_look(units) if self.first_look else units
 
     def go(self, phase: str, units: Iterable[Unit], total: int | None, suites: list[str]) -> None:
         run, settings = self.run, self.run.settings

@@ -80,6 +80,12 @@ def test_cases_are_drawn_inside_a_limit_but_a_type_that_leaves_it_is_tested(monk
     assert opsieve(*search("py:few.py:run", "--no-shrink", cases=300)).triggers == [["dtype.int64"]]
 
 
+def test_chains_are_drawn_from_the_operators_that_a_backend_has():
+    ran = check("only_unpacks", op="UNPACK PAD TILE SLICE", suite="valid chain", cases=60)
+    (chains,) = (t for t in ran.report["tallies"] if (t["op"], t["suite"]) == ("UNPACK", "chain"))
+    assert ran.code == 0 and chains["passed"] > 50
+
+
 def test_a_long_step_is_not_silent(capsys, monkeypatch):
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0.01)
     with progress.LiveProgress() as listener:

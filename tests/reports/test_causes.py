@@ -34,6 +34,8 @@ def invalid(text):
         [bug("PACK axis.negative"), bug("UNPACK axis.negative rank.above-2", "wrong-shape")],
         [bug("PAD buffer.outside", "crash"), bug("TILE buffer.outside data.constant"), refusal("SLICE buffer.outside")],
         [bug("PAD index.int64 pad.after"), bug("TILE index.int16|index.int64", "crash")],
+        [bug("PAD shape.unknown-rank"), bug("TILE shape.dynamic.placeholder", "crash")],
+        [bug("PAD dtype.int8 unquantized", "crash"), bug("PACK dtype.int16|dtype.int8 unquantized", "crash")],
         [crash("PAD rank.0", "Shape.h:7"), crash("TILE tile.zero", "Shape.h:7")],
         [bug(text, "crash", message="a: /b/Shape.h:7: f(): Assertion `i' failed.") for text in ("PAD", "TILE rank.0")],
         [
@@ -57,6 +59,7 @@ def test_these_are_one_cause(findings):
         [bug("PACK axis.negative"), bug("UNPACK axis.negative", known=True)],
         [crash("PACK axis.negative", "Pack.cc:7"), crash("UNPACK axis.negative", "Unpack.cc:7")],
         [refusal("PACK axis.negative", "bad axis"), refusal("UNPACK axis.negative", "out of range")],
+        [refusal("PAD shape.dynamic", "no size"), refusal("TILE buffer.outside shape.dynamic", "no size")],
         [refusal("PAD index.int64", "wrong shape"), refusal("PAD pad.before", "wrong shape")],
     ],
 )
