@@ -5,10 +5,10 @@ from ..oracle import Verdict
 from .isolation import Answer
 
 
-def needs_resizing(case: Case, invocation: int = 0) -> bool:
-    """Whether an invocation feeds another shape than the one that is stored."""
-    graph = case.graph
-    return any(graph.tensors[i].shape != x.shape for i, x in zip(graph.inputs, case.feeds[invocation], strict=True))
+def needs_resizing(case: Case, invocations: int = 1) -> bool:
+    """Whether one of the first invocations feeds another shape than the one that is stored."""
+    stored = [case.graph.tensors[index].shape for index in case.graph.inputs]
+    return any([x.shape for x in feed] != stored for feed in case.feeds[:invocations])
 
 
 def through_raw_files(case: Case, verdict: Verdict, answer: Answer) -> Answer:
@@ -35,6 +35,6 @@ def _unflattened(received: Array, tensor: Tensor, expected: Array) -> Array:
 
 def through_a_function(case: Case, answer: Answer) -> Answer:
     """A function has no other way than an error to say that it cannot resize."""
-    if answer.status == "refused" and needs_resizing(case, min(len(answer.outputs), len(case.feeds) - 1)):
+    if answer.status == "refused" and needs_resizing(case, len(answer.outputs) + 1):
         return answer._replace(status="unsupported", message=f"inputs of another size: {answer.message}")
     return answer

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import count, repeat
 
+from ...oracle.forms import FORMS
+from ...oracle.vocabulary import implied
 from ...strategies.draft import Draft
 from ...strategies.source import Seeded
 from ...strategies.suites import drawer, scope_of
@@ -56,11 +58,17 @@ class Limits:
         return next((each for each in others if not any(bug.limit for bug in self._ledger.carried_by(each))), chain)
 
     def _is_sure(self, bug: Bug, features: frozenset[str]) -> bool:
-        """What this run has just worked out needs no more refusals, unless it is one of several choices."""
-        is_plain = not bug.known and all(len(choice) == 1 for choice in bug.trigger.choices)
+        """What this run has just worked out needs no more refusals, but each of its choices and kinds does."""
+        is_plain = not bug.known and features == {*bug.trigger.terms}
         return (bug, features) not in self._answered and (is_plain or self._refused[bug, features] >= _REFUSALS)
 
     def _of(self, draft: Draft) -> list[tuple[Bug, frozenset[str]]]:
         """Those of a single valid call, each with the features by which the call falls under it."""
         bugs = self._ledger.carried_by(draft) if len(draft.calls) == 1 and not draft.twin else []
-        return [(bug, draft.features & frozenset().union(*bug.trigger.choices)) for bug in bugs if bug.limit]
+        return [(bug, _under(bug, draft.features)) for bug in bugs if bug.limit]
+
+
+def _under(limit: Bug, features: frozenset[str]) -> frozenset[str]:
+    """Forms count apart: a backend that cannot resize an input may still run a placeholder size, and wrongly."""
+    named = frozenset().union(*limit.trigger.choices)
+    return features & named | {form for form in features & FORMS if implied(form) & named}

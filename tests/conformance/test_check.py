@@ -159,3 +159,8 @@ def test_the_invalid_suite_tells_a_crash_from_quiet_acceptance():
     assert {finding["suite"] for finding in ran.findings} == {"invalid"}
     kinds = {("axis" in finding["rule"], "num" in finding["rule"], finding["kind"]) for finding in ran.findings}
     assert kinds == {(True, False, "crash"), (False, True, "accepted-invalid")}
+
+
+def test_an_error_on_inputs_of_another_size_is_unsupported():
+    ran = check("cannot_resize", op="RESHAPE")
+    assert ran.code == 0 and ran.total("unsupported") > 0

@@ -110,11 +110,6 @@ def test_feeds_before_a_crash_are_kept(sandbox):
     assert [feed[0].tolist() for feed in answer.outputs] == [[1, 2], [2, 3]]
 
 
-def test_only_a_failure_at_a_second_size_is_unsupported(sandbox):
-    resized, first = sandbox.ask([act("fixed size", [X], [counting(3)]), act("fixed size", [counting(3)])])
-    assert (resized.status, len(resized.outputs), first.status) == ("unsupported", 1, "refused")
-
-
 def test_gradients(sandbox):
     assert_ran(sandbox.ask([Request(b"", [[X]], [X + 1])])[0], [2 * (X + 1)])
 

@@ -228,6 +228,13 @@ def only_int32_paddings(call, outputs):
         raise ValueError("paddings must be int32")
 
 
+def cannot_resize(model, inputs):
+    graph = read(model)
+    if [x.shape for x in inputs] != [graph.tensors[i].shape for i in graph.inputs]:
+        raise ValueError("another size")
+    return sound(model, inputs)
+
+
 def only_static_shapes(model, inputs):
     if any(tensor.signature for tensor in read(model).tensors):
         raise ValueError("a size is left open")

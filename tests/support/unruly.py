@@ -98,8 +98,6 @@ ACTS = {
 def run(model, inputs):
     if model == b"fragile" and inputs[0].sum() < 0:
         os.abort()
-    if model == b"fixed size":
-        inputs[0].reshape(2)
     return ACTS.get(model.decode(), lambda: inputs)()
 
 
