@@ -5,17 +5,27 @@ from typing import Any
 from .errors import UnsupportedModelError
 from .flatbuffer import OFFSET, Builder, Layout, Table
 from .graph import Operator, Options
-from .schema import OPTION_FIELDS, Schema, schema
+from .schema import OPTION_FIELDS, SHARED_TABLES, Schema, schema
 
 # The schema has a table for each of these, but TensorFlow's converter writes none.
 _WITHOUT_TABLE = frozenset({
     "BATCH_TO_SPACE_ND", "BROADCAST_TO", "DYNAMIC_UPDATE_SLICE", "GATHER_ND", "RESHAPE", "REVERSE_V2", "SLICE",
-    "SPACE_TO_BATCH_ND", "TILE", "TRANSPOSE",
+    "SPACE_TO_BATCH_ND", "TILE", "TRANSPOSE", "MAXIMUM", "MINIMUM",
 })  # fmt: skip
+_CIRCLE_NAMES = {"adj_x": "adjoint_lhs", "adj_y": "adjoint_rhs"}
+_TFLITE_NAMES = {circle: tflite for tflite, circle in _CIRCLE_NAMES.items()}
 
 
 def converter_omits_table(operator: str, options: Options) -> bool:
     return operator in _WITHOUT_TABLE and all(value is None for value in options.values())
+
+
+def portable_options(options: Options) -> Options:
+    """The same in both formats: under TFLite's names, and without an absent field that only TFLite has."""
+    if "quant_spec" not in options and _TFLITE_NAMES.keys().isdisjoint(options):
+        return options
+    kept = (name for name, value in options.items() if name != "quant_spec" or value is not None)
+    return {_TFLITE_NAMES.get(name, name): options[name] for name in kept}
 
 
 def own_table(operator: str) -> str:
@@ -23,7 +33,7 @@ def own_table(operator: str) -> str:
 
 
 def is_own_table(operator: str, table: str) -> bool:
-    return table.upper() == operator.replace("_", "") + "OPTIONS"
+    return table == SHARED_TABLES.get(operator) or table.upper() == operator.replace("_", "") + "OPTIONS"
 
 
 def usual_table(schema: Schema, operator: str, options: Options) -> str:
@@ -74,7 +84,8 @@ def write_options(schema: Schema, out: Builder, operator: Operator) -> dict[str,
         raise UnsupportedModelError(f"{schema.format} has no options table {stored!r}")
     own = schema.own_table(operator.name) or stored
     layout, fields = schema[own] if own else Layout("", {}, {}), {}
-    for name, value in operator.options.items():
+    for given, value in portable_options(operator.options).items():
+        name = given if given in layout.fields else _CIRCLE_NAMES.get(given, given)
         if name not in layout.fields:
             raise UnsupportedModelError(f"{operator.name} has no option {name!r}")
         if own == stored and value is not None:

@@ -17,6 +17,12 @@ IDENTIFIERS: dict[Format, bytes] = {"tflite": b"TFL3", "circle": b"CIR0"}
 MODEL_VERSIONS: dict[Format, int] = {"tflite": 3, "circle": 0}
 LAST_BYTE_CODE = 127  # in the old one-byte field, this code says "see the 32-bit field"
 OPTION_FIELDS = {"builtin_options": "BuiltinOptions", "builtin_options2": "BuiltinOptions2"}
+# The other tables are named after their operators.
+SHARED_TABLES = {
+    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"), "Pool2DOptions"),
+    **dict.fromkeys(("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"), "ReducerOptions"),
+    **dict.fromkeys(("MAXIMUM", "MINIMUM"), "MaximumMinimumOptions"),
+}
 
 _COMMON_TABLES = (
     "Model", "Metadata", "SignatureDef", "TensorMap", "Buffer", "OperatorCode", "SubGraph", "Operator", "Tensor",
@@ -66,8 +72,8 @@ class Schema(dict[str, Layout]):
         return self.setdefault(table, self._learn(table))
 
     def own_table(self, operator: str) -> str:
-        """The options table that is named after an operator; empty if there is none."""
-        return self._named_tables.get(operator.replace("_", ""), "")
+        """The operator's options table; empty if there is none."""
+        return SHARED_TABLES.get(operator) or self._named_tables.get(operator.replace("_", ""), "")
 
     def _bindings(self, name: str) -> ModuleType:
         if self.format == "tflite":

@@ -1,9 +1,13 @@
 """The operator version that TensorFlow's converter would write, given types, ranks and options."""
 
-from .graph import Graph, Operator
+from collections.abc import Callable
+
+from .graph import ABSENT, Graph, Operator, Tensor
 
 _PAD = (("bool", 5), ("rank>4", 4), ("int16", 3), ("int8", 2))
 _BATCH = (("int16", 4), ("rank!=4", 3), ("int8", 2))
+_BY_TYPE = (("int16", 3), ("int8", 2))
+_EXTREME = (("int16", 4), ("stretched rank>4", 3), ("int8", 2))
 
 # The first trait that the operator has decides. Without one, or without a row, the version is 1.
 _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
@@ -34,6 +38,29 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "SPACE_TO_DEPTH": (("int8", 2),),
     "DEPTH_TO_SPACE": (("int8", 2),),
     "DYNAMIC_UPDATE_SLICE": (("bfloat16", 6), ("int16", 4), ("float16", 3), ("int64 indices", 2)),
+    # The converter's tests for int16 convolutions never hold, so those get the version of float ones.
+    "CONV_2D": (("grouped", 6), ("int8", 3)),
+    "DEPTHWISE_CONV_2D": (("int8", 3), ("dilated", 2)),
+    "TRANSPOSE_CONV": (("fused_activation_function", 4), ("4 inputs", 3), ("int8 weights", 2)),
+    "AVERAGE_POOL_2D": _BY_TYPE,
+    "MAX_POOL_2D": _BY_TYPE,
+    "RESIZE_BILINEAR": (("int16", 4), ("half_pixel_centers", 3), ("int8", 2)),
+    "RESIZE_NEAREST_NEIGHBOR": (("int16", 4), ("half_pixel_centers", 3), ("align_corners", 3), ("int8", 2)),
+    "FULLY_CONNECTED": (("2 inputs", 6), ("keep_num_dims", 5), ("int8", 4)),
+    "BATCH_MATMUL": _BY_TYPE,
+    "ADD": (("plain int16", 5), ("int64", 4), ("rescaled int16", 3), ("int8", 2)),
+    "SUB": (("rescaled int16", 5), ("int64", 4), ("stretched rank>4", 3), ("int8", 2)),
+    "MUL": (("plain int16", 7), ("uint32", 7), ("int64", 5), ("int16", 4), ("gain", 3), ("int8", 2)),
+    "DIV": (("stretched rank>4", 2),),
+    "MAXIMUM": _EXTREME,
+    "MINIMUM": _EXTREME,
+    "MEAN": _BY_TYPE,
+    "SUM": (("int8", 2),),
+    "REDUCE_MAX": _BY_TYPE,
+    "REDUCE_MIN": _BY_TYPE,
+    "REDUCE_PROD": (("int8", 2), ("int16", 2)),
+    "ARG_MAX": (("bool", 3), ("int8", 2)),
+    "ARG_MIN": (("bool", 3), ("int8", 2)),
 }  # fmt: skip
 
 
@@ -47,11 +74,36 @@ def operator_version(operator: Operator, graph: Graph) -> int:
     data = last if operator.name == "SPLIT" else graph.tensors[inputs[0]]
     traits = (data.dtype, last.dtype + " indices", *_RANK_TRAITS[min(len(data.shape), 7)])
     for trait, version in _VERSIONS.get(operator.name, ()):
-        if trait in traits or operator.options.get(trait):
+        if trait in traits or operator.options.get(trait) or (trait in _TESTS and _has(trait, operator, graph)):
             return version
     return 1
 
 
+def _has(trait: str, operator: Operator, graph: Graph) -> bool:
+    """The operator need not be valid."""
+    if len(operator.inputs) < 2 or not operator.outputs:
+        return False
+    x, y, result = (graph.tensors[index] for index in (*operator.inputs[:2], operator.outputs[0]))
+    return bool(_TESTS[trait](operator, x, y, result))
+
+
+def _has_gain(*tensors: Tensor) -> bool:
+    x, y, result = (tensor.quantization.scale if tensor.quantization else 0 for tensor in tensors)
+    return x * y >= result > 0
+
+
+# Of an operator, its first two inputs and its output.
+_TESTS: dict[str, Callable[[Operator, Tensor, Tensor, Tensor], object]] = {
+    "2 inputs": lambda op, *_: len(op.inputs) == 2,
+    "4 inputs": lambda op, *_: len(op.inputs) == 4 and op.inputs[3] != ABSENT,
+    "grouped": lambda _, x, w, __: len(x.shape) == len(w.shape) == 4 and x.shape[3] > w.shape[3],
+    "dilated": lambda op, *_: {op.options.get(f"dilation_{axis}_factor", 1) for axis in "hw"} != {1},
+    "int8 weights": lambda _, __, w, ___: w.dtype == "int8",
+    "plain int16": lambda _, x, *__: x.dtype == "int16" and not x.quantization,
+    "rescaled int16": lambda op, x, *_: x.dtype == "int16" and not op.options.get("pot_scale_int16", True),
+    "stretched rank>4": lambda _, x, y, __: x.shape != y.shape and max(len(x.shape), len(y.shape)) > 4,
+    "gain": lambda _, *tensors: _has_gain(*tensors),
+}
 _RANK_TRAITS = [
     ("always", *(f"rank>{lower}" for lower in range(4, rank)), *(["rank!=4"] if rank != 4 else [])) for rank in range(8)
 ]

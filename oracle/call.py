@@ -10,12 +10,14 @@ import numpy as np
 
 from ..model.dtypes import dtype_name
 from ..model.graph import Array, Options, Quantization, Shape, Tensor
+from .bounds import Bounds
 
 
 class Operand(NamedTuple):
     value: Array
     constant: bool = False
     quantization: Quantization | None = None
+    bounds: Bounds | None = None  # where an earlier operator computed it, and a backend may hold other values
 
     @property
     def dtype(self) -> str:

@@ -1,7 +1,11 @@
 """The validity rules that hold for every operator."""
 
+from collections.abc import Sequence
+
 from ..model.dtypes import INTEGERS, QUANTIZABLE, TYPES
 from ..model.graph import Quantization
+from .arithmetic.operand_types import check_types, note_rescaling
+from .arithmetic.result import Computed
 from .call import Call
 from .index_map import Output
 from .notes import Notes
@@ -12,7 +16,7 @@ GENERAL_RULES = (
     Validity("inputs.same-type", "All data inputs, and the fill value, have one dtype."),
     Validity("params.type", "Each parameter has one of the integer types listed for it."),
     Validity("outputs.count", "The operator has as many outputs as its rules give."),
-    Validity("outputs.same-type", "Each output is declared with the dtype of the data."),
+    Validity("outputs.same-type", "Each output is declared with the dtype of the data, unless its rules give another."),
     Validity(
         "outputs.declared-shape",
         "A declared output shape agrees with the rules: the fixed sizes of a shape_signature always, and a shape "
@@ -26,14 +30,33 @@ GENERAL_RULES = (
     ),
     Gap(
         "quantization.odd",
-        "Per-axis quantization, or a zero point that the dtype cannot hold. No source says how either is moved.",
+        "Per-axis quantization of data, or a zero point that the dtype cannot hold; for an operator that computes, "
+        "also a scale that is missing or not positive. No source says what these mean.",
     ),
+    Gap("params.uncertain", "A parameter is computed by arithmetic that leaves more than one value open."),
 )
 # A backend can ignore these declarations and still give the right answer.
 RECOVERABLE = frozenset({"outputs.declared-shape", "outputs.same-type"})
 
 
-def check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
+def check_operands(spec: Spec, call: Call, notes: Notes) -> None:
+    """The rules on which no size and no value has any bearing."""
+    _check_inputs(spec, call, notes)
+    (check_types if spec.types else _check_quantization)(spec, call, notes)
+
+
+def checked_outputs(spec: Spec, call: Call, notes: Notes) -> Sequence[Output | Computed]:
+    parameters = (call.operands[i].bounds for i in spec.indices(call, "parameter"))
+    if any(bounds and (bounds.low != bounds.high).any() for bounds in parameters):
+        notes.give_up("params.uncertain")
+    outputs = spec.outputs(call, notes)
+    if isinstance(first := next(iter(outputs), None), Computed):
+        note_rescaling(first, notes)
+    _check_declared(spec, call, outputs, notes)
+    return outputs
+
+
+def _check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
     count, listed, last = len(call.operands), len(spec.inputs), spec.inputs[-1].arity
     if count < listed - (last == "optional") or (count > listed and last != "many"):
         notes.stop("inputs.count", f"it has {count} input(s), not {', '.join(i.name for i in spec.inputs)}")
@@ -44,11 +67,13 @@ def check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
                 # Integers of another width can still be read; floats and bools cannot.
                 report = notes.invalid if operand.dtype in INTEGERS else notes.stop
                 report("params.type", f"{entry.name} is {operand.dtype}, not {' or '.join(entry.dtypes)}")
-        elif operand.value.dtype != data.value.dtype:
+        elif operand.value.dtype != data.value.dtype and entry.role in ("data", "fill"):
+            if spec.types and spec.types.mixed and operand.dtype in QUANTIZABLE:
+                notes.give_up("types.other")
             notes.invalid("inputs.same-type", f"{entry.name} is {operand.dtype}, but the data is {data.dtype}")
 
 
-def check_quantization(spec: Spec, call: Call, notes: Notes) -> None:
+def _check_quantization(spec: Spec, call: Call, notes: Notes) -> None:
     data = call.operands[spec.data_index]
     if data.dtype not in QUANTIZABLE or "inputs.same-type" in notes.breaches:
         return
@@ -68,7 +93,7 @@ def output_quantizations(spec: Spec, call: Call) -> set[Quantization | None]:
     return {call.output_quantization or call.operands[spec.data_index].quantization}
 
 
-def check_declared(spec: Spec, call: Call, outputs: list[Output], notes: Notes) -> None:
+def _check_declared(spec: Spec, call: Call, outputs: Sequence[Output | Computed], notes: Notes) -> None:
     if call.declared is None:
         return
     if len(call.declared) != len(outputs):
@@ -77,8 +102,13 @@ def check_declared(spec: Spec, call: Call, outputs: list[Output], notes: Notes) 
     static = all(call.operands[i].constant for i in spec.indices(call, "parameter"))
     shaped = not notes.breaches  # the rules give no shape to a call that breaks one
     for position, (tensor, output) in enumerate(zip(call.declared, outputs, strict=True)):
-        if tensor.dtype != dtype:
-            notes.invalid("outputs.same-type", f"output {position} is {tensor.dtype}, but the data is {dtype}")
+        if not isinstance(output, Computed):
+            if tensor.dtype != dtype:
+                notes.invalid("outputs.same-type", f"output {position} is {tensor.dtype}, but the data is {dtype}")
+        elif tensor.dtype != output.dtype and output.quantization:
+            notes.unspecified("types.other")  # some kernels can hand out their wider sums
+        elif tensor.dtype != output.dtype:
+            notes.invalid("outputs.same-type", f"output {position} is {tensor.dtype}, not {output.dtype}")
         binding = tensor.signature is not None or (static and tensor.has_rank)
         if binding and shaped and min(output.shape, default=0) >= 0 and not tensor.admits(output.shape):
             notes.invalid(

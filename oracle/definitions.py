@@ -6,6 +6,7 @@ The source is tfl_ops.td, against which TensorFlow's converter verifies what it 
 from typing import NamedTuple
 
 from ..model.dtypes import QUANTIZABLE
+from .arithmetic.activation import has_far_end
 from .call import Call
 from .registry import SPECS
 
@@ -51,6 +52,30 @@ _TABLE = {
     "TILE":                 ("f32 u8 i32 i64 bool",                   "i8 u8 i16", "i32 i64",     None),  # *
     "TRANSPOSE":            ("f32 f16 bf16 i8 u8 i32 i64 bool",       "i8 u8 i16", "i32",         8),
     "UNPACK":               ("f32 f16 bf16 i8 u8 i16 i32 bool",       "i8 u8 i16", "",            None),
+
+    "ADD":                  ("f32 i16 i32 i64",                       "i8 u8 i16", "",            6),
+    "ARG_MAX":              ("f32 i8 u8 i32 bool",                    "i8 u8",     "i32 i64",     None),
+    "ARG_MIN":              ("f32 i8 u8 i32 bool",                    "i8 u8",     "i32 i64",     None),
+    "AVERAGE_POOL_2D":      ("f32",                                   "i8 u8 i16", "",            None),
+    "BATCH_MATMUL":         ("f32",                                   "i8 i16",    "",            5),
+    "CONV_2D":              ("f32",                                   "i8 u8 i16", "",            None),
+    "DEPTHWISE_CONV_2D":    ("f32",                                   "i8 u8 i16", "",            None),
+    "DIV":                  ("f32 i32",                               "i8 u8 i16", "",            6),
+    "FULLY_CONNECTED":      ("f32",                                   "i8 u8 i16", "",            None),
+    "L2_POOL_2D":           ("f32",                                   "",          "",            None),
+    "MAXIMUM":              ("f32 i32 i64",                           "i8 u8 i16", "",            5),
+    "MAX_POOL_2D":          ("f32",                                   "i8 u8 i16", "",            None),
+    "MEAN":                 ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
+    "MINIMUM":              ("f32 i32 i64",                           "i8 u8 i16", "",            5),
+    "MUL":                  ("f32 i16 i32 u32 i64",                   "i8 u8 i16", "",            6),
+    "REDUCE_MAX":           ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
+    "REDUCE_MIN":           ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
+    "REDUCE_PROD":          ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
+    "RESIZE_BILINEAR":      ("f32",                                   "i8 u8 i16", "i32",         None),
+    "RESIZE_NEAREST_NEIGHBOR": ("f32",                                "i8 u8 i16", "i32",         None),
+    "SUB":                  ("f32 i32 i64",                           "i8 u8 i16", "",            6),
+    "SUM":                  ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
+    "TRANSPOSE_CONV":       ("f32",                                   "i8 u8 i16", "i32",         None),
 }  # fmt: skip
 
 
@@ -80,7 +105,15 @@ def beyond_tflite(call: Call) -> str:
         # TFLite's int16 is symmetric, although the converter passes on an asymmetric 16-bit FakeQuant unchecked.
         elif operand.quantization and operand.quantization.zero_point and operand.dtype == "int16":
             return f"{entry.name} is int16 with zero point {operand.quantization.zero_point}, and TFLite defines only 0"
-    return ""
+    if call.output_quantization and call.output_quantization.zero_point and _is_int16(call):
+        return f"the output is int16 with zero point {call.output_quantization.zero_point}, and TFLite defines only 0"
+    if has_far_end(call):
+        return "an end of the activation is 2^31 steps of the output's scale, or more"
+    return SPECS[call.op].may_refuse(call)
+
+
+def _is_int16(call: Call) -> bool:
+    return call.operands[SPECS[call.op].data_index].dtype == "int16"
 
 
 def is_defined(call: Call) -> bool:

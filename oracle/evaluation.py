@@ -1,6 +1,6 @@
 """Running a graph by the rules, forwards and backwards."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from ..model import InvalidModelError, ModelError, UnsupportedModelError, read
 from ..model.dtypes import FLOATS
 from ..model.graph import ABSENT, Array, Graph, Operator
+from ..model.options import portable_options
 from ..model.wiring import check_runnable, fit_gradients, fit_inputs
+from .bounds import Bounds
 from .call import Call, Operand
 from .common_checks import RECOVERABLE
 from .index_map import FILL
@@ -27,6 +29,7 @@ class Trace(NamedTuple):
     graph: Graph
     rulings: list[Ruling]  # it ends early at an operator that has no result
     values: dict[int, Array]
+    bounds: dict[int, Bounds]  # of the tensors that arithmetic has a part in
 
     @property
     def fault(self) -> Ruling | None:
@@ -39,9 +42,13 @@ class Trace(NamedTuple):
             return None
         return [self.values[index] for index in self.graph.outputs]
 
+    @property
+    def output_bounds(self) -> list[Bounds | None]:
+        return list(map(self.bounds.get, self.graph.outputs))
+
 
 def run(model: bytes, inputs: Sequence[Array]) -> list[Array]:
-    """The outputs that the specification requires of a TFLite or Circle model."""
+    """The outputs that the specification requires of a TFLite or Circle model; of arithmetic, the nearest values."""
     valid = _valid_trace(read(model), inputs)
     return [valid.values[index].copy() for index in valid.graph.outputs]
 
@@ -73,19 +80,20 @@ def trace(graph: Graph, inputs: Sequence[Array]) -> Trace:
     used = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
     values = {i: tensor.array() for i, tensor in enumerate(graph.tensors) if tensor.data is not None and i in used}
     values.update(zip(graph.inputs, inputs, strict=True))
-    rulings = []
+    rulings, bounds = [], dict[int, Bounds]()
     for operator in graph.operators:
-        ruling = examine(lift(graph, operator, values))
+        ruling = examine(lift(graph, operator, values, bounds))
         rulings.append(ruling)
         if ruling.notes.gaps or not ruling.notes.breaches.keys() <= RECOVERABLE:
             break
         values.update(zip(operator.outputs, ruling.values(), strict=True))
+        bounds.update((index, each) for index, each in zip(operator.outputs, ruling.bounds(), strict=True) if each)
         if ruling.notes.breaches and len(graph.operators) > 1:
             break  # later operators would be judged on a tensor that is not as declared
-    return Trace(graph, rulings, values)
+    return Trace(graph, rulings, values, bounds)
 
 
-def lift(graph: Graph, operator: Operator, values: dict[int, Array]) -> Call:
+def lift(graph: Graph, operator: Operator, values: dict[int, Array], bounds: Mapping[int, Bounds] = {}) -> Call:
     """An operator with the values of its inputs. Those after an absent input count as absent too."""
     operands, resized = [], False
     for index in operator.inputs:
@@ -93,12 +101,12 @@ def lift(graph: Graph, operator: Operator, values: dict[int, Array]) -> Call:
             break
         tensor = graph.tensors[index]
         constant = tensor.data is not None and index not in graph.inputs and index not in operator.outputs
-        operands.append(Operand(values[index], constant, tensor.quantization))
+        operands.append(Operand(values[index], constant, tensor.quantization, bounds.get(index)))
         resized |= values[index].shape != tensor.shape
     declared = tuple(graph.tensors[index] for index in operator.outputs)
     if resized:
         declared = tuple(tensor._replace(has_rank=False) for tensor in declared)
-    options = {**SPECS[operator.name].options, **operator.options}
+    options = {**SPECS[operator.name].options, **portable_options(operator.options)}
     return Call(operator.name, tuple(operands), options, declared[0].quantization if declared else None, declared)
 
 
@@ -124,6 +132,8 @@ def origins(valid: Trace) -> tuple[list[Array], dict[int, int]]:
 def back_propagate(valid: Trace, output_gradients: Sequence[Array]) -> list[Array]:
     """Each input element gets the sum of the gradients at all the places it was copied to."""
     graph = valid.graph
+    if computing := sorted({operator.name for operator in graph.operators if SPECS[operator.name].types}):
+        raise UnsupportedModelError(f"gradients are out of scope for {', '.join(computing)}")
     maps, starts = origins(valid)
     sums = np.zeros(sum(valid.values[index].size for index in starts) + 1)  # the last is FILL's
     for numbers, gradient in zip(maps, fit_gradients(graph, [m.shape for m in maps], output_gradients), strict=True):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from ..model import Case, Graph, Operator, Tensor
 from ..model.encoding import Encoding
-from ..model.graph import ABSENT, Shape
-from ..model.options import converter_omits_table, is_own_table
+from ..model.graph import ABSENT, Options, Shape
+from ..model.options import converter_omits_table, is_own_table, portable_options
 from ..model.versions import operator_version
 from .registry import SPECS
 from .ruling import Ruling
@@ -23,6 +23,7 @@ FORM_RULES = (
             "params.shared": "One tensor is the parameter in several places.",
             "params.computed": "A parameter is the output of another operator.",
             "input.left-out": "An input that may be missing is given as the index -1.",
+            "bias.unlisted": "A missing bias has no place among the inputs, where the converter gives it the index -1.",
             "input.unread": "Nothing reads one of the graph's inputs.",
             "output.unread": "An operator has an output that nothing reads, and that is no graph output.",
             "output.repeated": "The graph lists one tensor twice among its outputs.",
@@ -107,12 +108,14 @@ HANDMADE = frozenset({
 # A runtime may refuse these.
 BEYOND_TFLITE = {
     "input.left-out": "an input is -1, and TFLite defines none of this operator's as optional",
+    "bias.unlisted": "a missing bias is not listed, and TFLite's definition gives it the index -1",
     "options.omitted.foreign": "an operator has another one's options table",
     "version.higher": "an operator has a higher version than it needs, and a runtime need not know that one",
 }
 # Only some operators, or few cases, give occasion for these.
 OCCASIONAL = frozenset({
-    "params.shared", "params.computed", "input.left-out", "output.unread", "order.inputs", "order.outputs",
+    "params.shared", "params.computed", "input.left-out", "bias.unlisted", "output.unread", "order.inputs",
+    "order.outputs",
     "options.none", "options.added", "options.omitted", "options.no-vector", "version.lower", "version.higher",
     Encoding.SHARED_BUFFER, Encoding.NO_DATA_VECTOR, Encoding.NO_SHAPE_VECTOR, Encoding.OLD_CODE_ONLY,
     Encoding.UNALIGNED, Encoding.OUTSIDE, Encoding.IDLE_AXIS,
@@ -172,7 +175,9 @@ def graph_forms(case: Case) -> list[str]:
 def operator_forms(graph: Graph, operator: Operator, ruling: Ruling) -> list[str]:
     """Those of one operator and its tensors, given its ruling in the first invocation."""
     found = list(_table_forms(operator))
-    if ABSENT in operator.inputs:
+    if SPECS[operator.name].inputs[-1].role == "bias":
+        found += ["bias.unlisted"] * (lists_missing_bias(operator.name) and len(operator.inputs) == 2)
+    elif ABSENT in operator.inputs:
         found.append("input.left-out")
     if operator.version is not None:
         usual = operator_version(operator._replace(version=None), graph)
@@ -185,12 +190,22 @@ def operator_forms(graph: Graph, operator: Operator, ruling: Ruling) -> list[str
     return found
 
 
+def lists_missing_bias(op: str) -> bool:
+    """Whether the converter gives it the index -1."""
+    return SPECS[op].inputs[-1].role == "bias" and op != "TRANSPOSE_CONV"
+
+
+def has_default_options(op: str, options: Options) -> bool:
+    defaults = SPECS[op].options
+    return all(not value or value == defaults.get(name) for name, value in options.items())
+
+
 def _table_forms(operator: Operator) -> Iterator[str]:
     usually_none = converter_omits_table(operator.name, operator.options)
     has_table = not usually_none if operator.table is None else is_own_table(operator.name, operator.table)
     if has_table and usually_none:
         yield "options.added"
-    elif has_table and None in operator.options.values():
+    elif has_table and None in portable_options(operator.options).values():
         yield "options.no-vector"
     elif not has_table:
         yield "options.none"

@@ -11,6 +11,11 @@ from .registry import SPECS
 from .ruling import Ruling
 
 _SHOWN = 12  # numbers in a list, or names in a row, before the rest is left out
+_ENUMERATIONS: dict[str, dict[object, str]] = {
+    "padding": dict(enumerate(("SAME", "VALID"))),
+    "fused_activation_function": dict(enumerate(("NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT"))),
+    "output_type": {0: "FLOAT32", 2: "INT32", 4: "INT64"},
+}
 
 
 def type_text(dtype: str, shape: Shape, quantization: Quantization | None = None) -> str:
@@ -19,7 +24,8 @@ def type_text(dtype: str, shape: Shape, quantization: Quantization | None = None
     if quantization is None:
         return text
     if len(quantization.scales) > 1:
-        return f"{text} (quantized along axis {quantization.axis})"
+        scales = ", ".join([*(f"{scale:.6g}" for scale in quantization.scales[:4]), "..."][: len(quantization.scales)])
+        return f"{text} (scales {scales} along axis {quantization.axis})"
     return f"{text} (scale {quantization.scale:.6g}, zero point {quantization.zero_point})"
 
 
@@ -56,12 +62,17 @@ def raw_text(call: Call, names: list[str]) -> str:
     """The call as a function call, with everything that the file says."""
     spec = SPECS[call.op]
     arguments = [_row([names[i] for i in spec.indices(call, "data")])]
+    arguments += (names[i] for i in spec.indices(call, "weights", "bias"))
     for i in spec.indices(call, "parameter", "fill"):
         arguments.append(f"{spec.input(i).name}={value_text(call.operands[i].value)}")
     for name, value in call.options.items():
-        if value != spec.options.get(name) or name == "axis":
-            arguments.append(f"{name}={list(value) if isinstance(value, tuple) else value}")
+        if name in spec.options and (value != spec.options[name] or name in ("axis", "padding")):
+            arguments.append(f"{name}={list(value) if isinstance(value, tuple) else option_text(name, value)}")
     return f"{call.op.lower()}({', '.join(filter(None, arguments))})"
+
+
+def option_text(name: str, value: object) -> str:
+    return _ENUMERATIONS.get(name, {}).get(value, str(value))
 
 
 def _row(names: list[str]) -> str:
@@ -98,13 +109,13 @@ def expression(trace: Trace) -> str:
 def declarations(trace: Trace) -> list[str]:
     """A line for each data tensor, `x: float32[2] = [1.0, 2.0]`, and for each parameter that is not int32 constant.
 
-    A result has one if its stored shape is not the real one.
+    A result has one if its stored shape is not the real one, or if it is computed and quantized.
     """
     graph, names, lines = trace.graph, tensor_names(trace.graph), []
     computed = {index for operator in graph.operators for index in operator.outputs}
     for index in sorted(trace.values.keys() & names.keys() - computed):
         tensor, fed, is_data = graph.tensors[index], index in graph.inputs, names[index].rstrip("0123456789") == "x"
-        if is_data or fed or tensor.dtype != "int32":
+        if is_data or fed or tensor.dtype != "int32" or names[index].startswith("bias"):
             note = " (constant)" if is_data and not fed else " (fed at run time)" if fed and not is_data else ""
             declared, shape = declared_text(tensor), trace.values[index].shape
             if shape != (tensor.signature or tensor.shape):
@@ -114,4 +125,6 @@ def declarations(trace: Trace) -> list[str]:
         for index, output in zip(operator.outputs, ruling.outputs or (), strict=False):
             if ruling.status == "valid" and (tensor := graph.tensors[index]).shape != output.shape:
                 lines.append(f"{names[index]}: {declared_text(tensor)}, stored as {list(tensor.shape)}")
+            elif SPECS[operator.name].types and graph.tensors[index].quantization:
+                lines.append(f"{names[index]}: {declared_text(graph.tensors[index])}")
     return lines if len(lines) <= _SHOWN else [*lines[: _SHOWN // 2], f"... and {len(lines) - _SHOWN // 2} more"]

@@ -28,3 +28,8 @@ class Notes:
 
     def unspecified(self, gap: str) -> None:
         self.gaps.append(gap)
+
+    def give_up(self, gap: str) -> NoReturn:
+        """The call is unspecified, and so are its shapes."""
+        self.unspecified(gap)
+        raise Stop

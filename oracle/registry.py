@@ -6,8 +6,15 @@ from pkgutil import iter_modules
 from . import operators
 from .spec import Spec
 
-SPECS: dict[str, Spec] = {
-    spec.op: spec
+FAMILIES = ("movement", "windows", "matrices", "broadcasting", "axes")
+_FOUND: list[Spec] = [
+    spec
     for module in iter_modules(operators.__path__)
     for spec in import_module(f"{operators.__name__}.{module.name}").SPECS
-}
+]
+
+SPECS = {spec.op: spec for family in FAMILIES for spec in _FOUND if spec.family == family}
+# The names that stand for several operators.
+GROUPS = {family: tuple(op for op, spec in SPECS.items() if spec.family == family) for family in FAMILIES}
+GROUPS |= {"arithmetic": tuple(op for op, spec in SPECS.items() if spec.types), "all": tuple(SPECS)}
+MOVEMENT = GROUPS["movement"]  # what is tested unless more is asked for

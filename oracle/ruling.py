@@ -1,5 +1,6 @@
 """Applying the rules to one call."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from ..model.dtypes import QUANTIZABLE
 from ..model.graph import Array, Tensor
 from ..model.limits import check_size
+from .arithmetic.result import Computed
+from .bounds import Bounds, moved_bounds
 from .call import Call
-from .common_checks import check_declared, check_inputs, check_quantization
+from .common_checks import check_operands, checked_outputs
 from .index_map import Output
 from .notes import Notes, Stop
 from .registry import SPECS
@@ -20,7 +23,7 @@ Status: TypeAlias = Literal["valid", "invalid", "unspecified"]
 class Ruling(NamedTuple):
     call: Call
     notes: Notes
-    outputs: list[Output] | None  # None when a broken rule leaves no shapes
+    outputs: Sequence[Output | Computed] | None  # None when a broken rule leaves no shapes
 
     @property
     def status(self) -> Status:
@@ -36,10 +39,36 @@ class Ruling(NamedTuple):
         assert self.outputs is not None
         data = self.call.operands[SPECS[self.call.op].data_index]
         quantization = self.call.output_quantization or data.quantization
-        return tuple(Tensor(data.dtype, output.shape, quantization) for output in self.outputs)
+        return tuple(
+            Tensor(y.dtype, y.shape, y.quantization)
+            if isinstance(y, Computed)
+            else Tensor(data.dtype, y.shape, quantization)
+            for y in self.outputs
+        )
 
     def values(self) -> list[Array]:
-        call, spec = self.call, SPECS[self.call.op]
+        """Of an operator that computes, the stored values that lie nearest to the real ones."""
+        if SPECS[self.call.op].types:
+            return [output.expected for output in self.outputs or () if isinstance(output, Computed)]
+        return self._moved(self.call)
+
+    def bounds(self) -> list[Bounds | None]:
+        """For each output; None where its very bits are due."""
+        assert self.outputs is not None
+        if SPECS[self.call.op].types:
+            return [output.bounds for output in self.outputs if isinstance(output, Computed)]
+        if not any(operand.bounds for operand in self.call.operands):
+            return [None] * len(self.outputs)
+        low, high = (
+            self._moved(
+                self.call.with_operands([x.holding(getattr(x.bounds, end, x.value)) for x in self.call.operands])
+            )
+            for end in ("low", "high")
+        )
+        return list(map(moved_bounds, low, high))
+
+    def _moved(self, call: Call) -> list[Array]:
+        spec = SPECS[call.op]
         data = call.operands[spec.data_index]
         moved = {i: call.operands[i].value for i in spec.indices(call, "data", "fill")}
         quantization = call.output_quantization or data.quantization
@@ -58,17 +87,15 @@ class Ruling(NamedTuple):
         for index, value in operands.items():
             pool[starts[index] : starts[index + 1]] = value.ravel()
         pool[-1] = fill
-        return [np.asarray(pool[output.index_map()]) for output in self.outputs]
+        return [np.asarray(pool[output.index_map()]) for output in self.outputs if isinstance(output, Output)]
 
 
 def examine(call: Call) -> Ruling:
     """Validity, shapes and features, but no values yet. Raises LimitError for outputs that are too large."""
     spec, notes = SPECS[call.op], Notes()
     try:
-        check_inputs(spec, call, notes)
-        check_quantization(spec, call, notes)
-        outputs = spec.outputs(call, notes)
-        check_declared(spec, call, outputs, notes)
+        check_operands(spec, call, notes)
+        outputs = checked_outputs(spec, call, notes)
     except Stop:
         return Ruling(call, notes, None)
     if not notes.breaches or call.declared:
@@ -76,4 +103,6 @@ def examine(call: Call) -> Ruling:
         for output in outputs:
             check_size(output.shape, item_size, f"the output of {call.op}")
     notes.features += traits(spec, call, outputs)
+    if spec.types and not (notes.breaches or notes.gaps):
+        notes.feature("output.saturated", any(isinstance(y, Computed) and y.saturates for y in outputs))
     return Ruling(call, notes, outputs)

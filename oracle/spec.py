@@ -1,27 +1,43 @@
 """The form in which an operator is specified."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from ..model.dtypes import DTYPES
 from ..model.graph import Array
 from .call import Call, Operand
 from .index_map import Output
 from .notes import Notes
 
+if TYPE_CHECKING:
+    from .arithmetic.result import Computed
+
 
 class Input(NamedTuple):
-    """One input of an operator. Data and fill are moved to the outputs; a parameter says how."""
+    """One input of an operator. Data and fill are moved to the outputs, or computed with; a parameter says how."""
 
     name: str
-    role: Literal["data", "parameter", "fill"] = "data"
+    role: Literal["data", "parameter", "fill", "weights", "bias"] = "data"
     dtypes: tuple[str, ...] = ()  # of a parameter
     arity: Literal["one", "optional", "many"] = "one"  # only the last input may differ from "one"
 
 
 def parameter(name: str, *dtypes: str, optional: bool = False) -> Input:
     return Input(name, "parameter", dtypes or ("int32", "int64"), "optional" if optional else "one")
+
+
+class Types(NamedTuple):
+    """The data that an operator which computes is specified for."""
+
+    plain: tuple[str, ...]
+    quantized: tuple[str, ...]
+    keep_quantization: bool = False  # all its data and its output have one scale and zero point
+    mixed: bool = False  # some runtimes take operands of two types
+
+    def admit(self, dtype: str, quantized: bool) -> bool:
+        return dtype in (self.quantized if quantized else self.plain)
 
 
 @dataclass(frozen=True)
@@ -56,7 +72,7 @@ class Example:
 class Spec:
     op: str
     inputs: tuple[Input, ...]
-    outputs: Callable[[Call, Notes], list[Output]]  # applies the rules
+    outputs: Callable[[Call, Notes], Sequence["Output | Computed"]]  # applies the rules
     rules: tuple[Rule, ...]  # the first says what the operator does
     examples: tuple[Example, ...]
     options: Mapping[str, Any] = field(default_factory=dict)  # with the schema's defaults
@@ -71,6 +87,14 @@ class Spec:
     # Beyond what the names say: `a.b` implies `a`, and `a.above-7` implies `a.above-3`.
     implies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     never: tuple[str, ...] = ()  # shared features that no valid call of this operator has
+    family: str = "movement"
+    types: Types | None = None  # given for an operator that computes; one that only moves data takes any
+    only_picks: bool = False  # it computes, but only by choosing among its data, so it has no error to measure
+    may_refuse: Callable[[Call], str] = lambda _call: ""  # why a runtime may refuse a valid call, if it may
+
+    @cached_property
+    def dtypes(self) -> tuple[str, ...]:
+        return tuple(name for name in DTYPES if not self.types or name in (*self.types.plain, *self.types.quantized))
 
     def input(self, index: int) -> Input:
         return self.inputs[min(index, len(self.inputs) - 1)]

@@ -13,7 +13,7 @@ from ..model.graph import ABSENT, Shape
 from ..model.limits import check_size
 from ..model.wiring import check_tensor
 from .call import Call
-from .common_checks import check_declared, check_inputs, check_quantization
+from .common_checks import check_operands, checked_outputs
 from .evaluation import lift
 from .notes import Notes, Stop
 from .registry import SPECS
@@ -21,7 +21,7 @@ from .ruling import Ruling, Status
 from .vocabulary import RULES
 
 # Neither a size nor a parameter's value has any bearing on these.
-_OF_DECLARATIONS = ("inputs.", "params.type", "quantization.", "outputs.same-type")
+_OF_DECLARATIONS = ("inputs.", "params.type", "quantization.", "types.", "outputs.same-type")
 
 
 class Opinion(NamedTuple):
@@ -86,11 +86,9 @@ def _ruling(call: Call, with_parameters: bool) -> Ruling:
     """`examine` without the features, for which it would read every element."""
     spec, notes, outputs = SPECS[call.op], Notes(), None
     try:
-        check_inputs(spec, call, notes)
-        check_quantization(spec, call, notes)
+        check_operands(spec, call, notes)
         if with_parameters:
-            outputs = spec.outputs(call, notes)
-            check_declared(spec, call, outputs, notes)
+            outputs = checked_outputs(spec, call, notes)
     except Stop:
         return Ruling(call, notes, None)
     return Ruling(call, notes, outputs)

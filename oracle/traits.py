@@ -1,5 +1,6 @@
 """The features that any operator's call can have: its types, sizes and values."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from math import prod
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ..model.dtypes import DTYPES, QUANTIZABLE, dtype_name, type_of
 from ..model.graph import Array
+from .arithmetic.result import Computed
 from .call import Call
 from .index_map import Output
 from .spec import Meaning, Spec
@@ -41,7 +43,7 @@ def value_features(prefix: str, subject: str) -> dict[str, str]:
 TRAIT_RULES = (
     Meaning(
         "any.dtype",
-        "Elements of every type are moved in the same way.",
+        "The rules hold for every type that the operator takes.",
         {f"dtype.{name}": f"The data is {name}." for name in DTYPES}
         | {
             "quantized": "The data has a scale and a zero point.",
@@ -51,8 +53,8 @@ TRAIT_RULES = (
     ),
     Meaning(
         "any.value",
-        "Elements are copied bit for bit, whatever they hold; only one NaN may stand for another.",
-        value_features("data", "An element of the data is")
+        "An operator that moves data copies it bit for bit, whatever it holds; only one NaN may stand for another.",
+        value_features("data", "An element of the data, the weights or the bias is")
         | {
             "data.constant": "A data input is a constant.",
             "data.repeated": "One tensor is several of the data inputs.",
@@ -83,7 +85,7 @@ TRAIT_RULES = (
 )
 
 
-def traits(spec: Spec, call: Call, outputs: list[Output]) -> list[str]:
+def traits(spec: Spec, call: Call, outputs: Sequence[Output | Computed]) -> list[str]:
     first = call.operands[spec.data_index]
     found = list(_labels(first.value.dtype, first.value.ndim))
     if first.quantization and first.dtype in QUANTIZABLE:
@@ -98,7 +100,9 @@ def traits(spec: Spec, call: Call, outputs: list[Output]) -> list[str]:
             found += _shape_traits(value.shape, "input")
             found += value_traits("data", value)
             if operand.constant:
-                found.append("data.constant")
+                found.append("operand.constant" if spec.types and _has_fed_data(spec, call) else "data.constant")
+        elif role in ("weights", "bias"):
+            found += value_traits("data", value)
         elif role == "parameter":
             if not operand.constant:
                 found.append("params.runtime")
@@ -108,6 +112,10 @@ def traits(spec: Spec, call: Call, outputs: list[Output]) -> list[str]:
     for shape in {output.shape: None for output in outputs}:
         found += _shape_traits(shape, "output")
     return found + _count_traits(max(inputs, len(outputs)))
+
+
+def _has_fed_data(spec: Spec, call: Call) -> bool:
+    return not all(call.operands[i].constant for i in spec.indices(call, "data"))
 
 
 @cache

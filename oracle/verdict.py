@@ -1,9 +1,11 @@
 """The oracle's word on a whole case."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..model import Array, Case
 from ..model.wiring import fit_inputs
+from .bounds import Bounds
 from .call import Call
 from .definitions import beyond_tflite, is_defined
 from .evaluation import Trace, back_propagate, check_scope, trace
@@ -23,7 +25,12 @@ class Verdict:
     # Of a single operator, its features; of a chain, those of the connections.
     features: frozenset[str]
     _case: Case = field(repr=False)
-    _calls: list[Call] = field(repr=False)  # of the first invocation
+    _calls: list[Call] = field(repr=False)  # of every invocation
+    # Beside `expected`, for each output that arithmetic has a part in. Of the others, the very bits are due.
+    bounds: list[list[Bounds | None]] | None = None
+
+    def bounds_in(self, invocation: int) -> Sequence[Bounds | None]:
+        return self.bounds[invocation] if self.bounds else ()
 
     @property
     def beyond_tflite(self) -> str:
@@ -57,11 +64,12 @@ def judge_trusted(case: Case) -> Verdict:
     if case.output_gradients is not None:
         expected = None if fault else [back_propagate(traces[0], case.output_gradients)]
     features = frozenset(case_features(case, traces[0].rulings, (each.rulings[0] for each in traces[1:])))
-    calls = [ruling.call for ruling in traces[0].rulings]
+    calls = [ruling.call for each in traces for ruling in each.rulings]
+    bounds = [each.output_bounds for each in traces] if expected and traces[0].bounds else None
     if fault is None:
-        return Verdict("valid", "", "", expected, features, case, calls)
+        return Verdict("valid", "", "", expected, features, case, calls, bounds)
     detail = fault.notes.breaches.get(fault.rule, "")
-    return Verdict(fault.status, fault.rule, detail, expected, features, case, calls)
+    return Verdict(fault.status, fault.rule, detail, expected, features, case, calls, bounds)
 
 
 def first_trace(verdict: Verdict) -> Trace:

@@ -3,27 +3,39 @@
 from collections.abc import Iterable
 from functools import cache
 
+from ..model.dtypes import DTYPES
+from .arithmetic.operand_types import TYPE_RULES
+from .arithmetic.result import RESULT_RULES
 from .common_checks import GENERAL_RULES
 from .forms import FORM_RULES, OCCASIONAL
 from .graph_features import CHAIN_RULE, INVOKE_RULE
 from .registry import SPECS
-from .spec import Rule
+from .spec import Rule, Spec, Types
 from .traits import MAX_NAMED_RANK, STEPS, TRAIT_RULES
 
 COMMON_RULES: tuple[Rule, ...] = (*TRAIT_RULES, INVOKE_RULE, CHAIN_RULE, *FORM_RULES, *GENERAL_RULES)
+ARITHMETIC_RULES: tuple[Rule, ...] = (*RESULT_RULES, *TYPE_RULES)  # common to the operators that compute
 RULES: dict[str, Rule] = {
-    rule.name: rule for rule in (*COMMON_RULES, *(rule for spec in SPECS.values() for rule in spec.rules))
+    rule.name: rule
+    for rule in (*COMMON_RULES, *ARITHMETIC_RULES, *(rule for spec in SPECS.values() for rule in spec.rules))
 }
 FEATURES: dict[str, Rule] = {str(name): rule for rule in RULES.values() for name in rule.features}
 
 _CIRCUMSTANCES = (
     "rank.", "size.", "count.", "params.above-", "axis.not-", "output.scalar", "data.awkward.", "fill.awkward.",
-    "chain.from.", "chain.into.", *(name for spec in SPECS.values() for name in spec.circumstances),
+    "chain.from.", "chain.into.", "activation.",
+    *(name for spec in SPECS.values() for name in spec.circumstances),
+)  # fmt: skip
+_OF_QUANTIZED_ARITHMETIC = (
+    "output.zero-point", "output.saturated", "rescale.up", "weights.per-axis", "weights.zero-point", "bias.int32",
+    "operands.scales-differ", "operands.zero-point",
 )  # fmt: skip
 _IMPLIES = {
     "invoke.twice.resized": ("shape.dynamic",),
     "options.omitted": ("options.none",),
     "params.computed": ("params.runtime",),
+    "bias.unlisted": ("bias.none",),
+    **dict.fromkeys(_OF_QUANTIZED_ARITHMETIC, ("quantized",)),
 } | {name: implied for spec in SPECS.values() for name, implied in spec.implies.items()}
 
 
@@ -97,5 +109,18 @@ def reachable(op: str) -> tuple[str, ...]:
         never.add("count.above-1")
     if spec.inputs[-1].arity != "many":
         never.add("data.repeated")
-    names = [str(name) for rule in (*spec.rules, *TRAIT_RULES, INVOKE_RULE, *FORM_RULES) for name in rule.features]
+    rules = (*spec.rules, *TRAIT_RULES, INVOKE_RULE, *FORM_RULES)
+    if spec.types:
+        rules, never = (*rules, *RESULT_RULES), never | _never_computed(spec, spec.types)
+    names = [str(name) for rule in rules for name in rule.features]
     return tuple(name for name in names if never.isdisjoint(closure([name])))
+
+
+def _never_computed(spec: Spec, types: Types) -> set[str]:
+    """Arithmetic is drawn on smaller tensors, since its cost grows faster."""
+    never = {"size.above-255", "elements.above-32767", "params.above-127", "count.above-1", "invoke.twice.new-params"}
+    never |= {f"dtype.{name}" for name in DTYPES if name not in spec.dtypes}
+    never |= {"output.scalar"} if spec.family == "windows" else set()
+    never |= set() if types.quantized else {"quantized"}
+    never |= {"rescale.up", "output.saturated", "output.zero-point"} if types.keep_quantization else set()
+    return never | (set() if spec.inputs[1:] and spec.input(0).role == spec.input(1).role else {"operand.constant"})

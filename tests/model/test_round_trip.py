@@ -45,7 +45,7 @@ def test_every_options_table_keeps_every_field(official):
             vector = [SAMPLES[layout.vectors[name]]] * 3 if name in layout.vectors else None
             setattr(options, attribute, vector or SAMPLES.get(field.code, "text"))
         model = official.sample()
-        model.operatorCodes[0].deprecatedBuiltinCode = model.operatorCodes[0].builtinCode = 17  # no table has its name
+        model.operatorCodes[0].deprecatedBuiltinCode = model.operatorCodes[0].builtinCode = 14  # it has no table
         operator, attribute = model.subgraphs[0].operators[0], "builtinOptions" + "2" * union.endswith("2")
         operator.builtinOptionsType, operator.builtinOptions = 0, None
         vars(operator).update({attribute: options, attribute + "Type": tag})

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from opsieve import oracle
-from opsieve.model import read
+from opsieve.model import Case, read
 from opsieve.oracle.evaluation import lift
 from opsieve.oracle.ruling import examine
 
@@ -245,6 +245,18 @@ def one_at_a_time(model, inputs):
     if len(read(model).operators) > 1:
         raise ValueError("too many operators")
     return sound(model, inputs)
+
+
+def at_the_upper_bound(model, inputs):
+    """As wrong as the rules allow; with $BEYOND, one value more."""
+    verdict = oracle.judge(Case(read(model), (tuple(inputs),)))
+    outputs = []
+    for nearest, bounds in zip(verdict.expected[0], verdict.bounds[0], strict=True):
+        high = nearest if bounds is None else bounds.high
+        if "BEYOND" in os.environ:
+            high = np.nextafter(high, np.float32("inf")) if high.dtype == np.float32 else high + 1
+        outputs.append(np.asarray(high))
+    return outputs
 
 
 def wrapper(model, inputs):

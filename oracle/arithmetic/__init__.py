@@ -1,0 +1,1 @@
+"""For the operators that compute: error bounds, operand types, activations, and a base for each family."""

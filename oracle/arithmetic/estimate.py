@@ -1,0 +1,94 @@
+"""Interval arithmetic: a result over the reals, and how far a correct kernel may be from it."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.errors import LimitError
+from ...model.graph import Array, Shape
+
+ROUNDOFF = 2.0**-24  # the largest relative error of one float32 operation
+SMALLEST_NORMAL = 2.0**-126
+LARGEST = float(np.finfo(np.float32).max)
+EXACT_BELOW = 2.0**24  # whole numbers below this are float32 values
+MAX_ELEMENTS = 2**22  # an operator may hold some twenty float64 arrays of this size at once
+
+
+class Estimate(NamedTuple):
+    """Arrays of float64, or of Python's integers for int64. NaN in `low` or `high` means that anything may come out."""
+
+    value: Array
+    low: Array
+    high: Array
+
+    @classmethod
+    def exactly(cls, value: Array) -> "Estimate":
+        return cls(value, value, value)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.low is self.high
+
+    @property
+    def radius(self) -> Array:
+        return np.asarray(np.maximum(self.high - self.value, self.value - self.low))
+
+    @property
+    def magnitude(self) -> Array:
+        return np.asarray(abs(self.value) if self.is_exact else np.maximum(abs(self.low), abs(self.high)))
+
+    @property
+    def is_whole(self) -> bool:
+        return self.is_exact and bool((self.value == np.rint(self.value)).all())
+
+    def mapped(self, function: Callable[[Array], Array]) -> "Estimate":
+        """Through a function that never falls as an element rises."""
+        if self.is_exact:
+            return Estimate.exactly(np.asarray(function(self.value), self.value.dtype))
+        return Estimate(*(np.asarray(function(part), part.dtype) for part in self))
+
+    def widened(self, error: Array | float) -> "Estimate":
+        type = self.value.dtype
+        return Estimate(self.value, np.asarray(self.low - error, type), np.asarray(self.high + error, type))
+
+    def unless(self, undefined: Array) -> "Estimate":
+        """Anything may come out in these places."""
+        if not undefined.any():
+            return self
+        return Estimate(self.value, np.where(undefined, np.nan, self.low), np.where(undefined, np.nan, self.high))
+
+
+def check_elements(shape: Shape, what: str, limit: int = MAX_ELEMENTS) -> None:
+    if prod(shape) > limit:
+        raise LimitError(f"{what} has shape {list(shape)}; the oracle computes with at most {limit:,} elements")
+
+
+def hull(value: Array, candidates: list[Array]) -> Estimate:
+    """The smallest intervals that hold all the candidates."""
+    # Without a dtype, NumPy would squeeze a lone Python integer into 64 bits.
+    ends = (reduce(partial(pick, dtype=value.dtype), candidates) for pick in (np.minimum, np.maximum))
+    return Estimate(value, *(np.asarray(end, value.dtype) for end in ends))
+
+
+def combined(function: Callable[[Array, Array], Array], a: Estimate, b: Estimate) -> Estimate:
+    """Of a function whose extremes lie at the corners, as those of a sum, a product or a maximum do."""
+    value = np.asarray(function(a.value, b.value), a.value.dtype)
+    if a.is_exact and b.is_exact:
+        return Estimate.exactly(value)
+    return hull(value, [function(x, y) for x in (a.low, a.high) for y in (b.low, b.high)])
+
+
+def relative_error(roundings: int | Array) -> Array:
+    """After so many float32 operations in a row: n u / (1 - n u). From 2^23 on, nothing can be said."""
+    total = np.asarray(roundings * ROUNDOFF)
+    return np.where(total < 0.5, total / (1 - total), np.nan)
+
+
+def truncated_quotient(a: Array, b: Array | int) -> Array:
+    """Of whole numbers, rounded towards zero. Division by zero gives the dividend."""
+    a, b = a[..., None], np.asarray(b)[..., None]  # a scalar would decay to a Python integer that int64 may not hold
+    quotient = abs(a) // np.where(b == 0, 1, abs(b))
+    return np.asarray(np.where((a < 0) != (b < 0), -quotient, quotient)[..., 0], a.dtype)

@@ -1,0 +1,67 @@
+"""The types and the quantization that an operator which computes is specified for."""
+
+from math import inf
+
+from ...model.dtypes import QUANTIZABLE, TYPES
+from ...model.graph import Quantization
+from ..call import Call, Operand
+from ..notes import Notes
+from ..spec import Gap, Spec, Types
+from .result import LARGEST_RESCALING, Computed, is_quantized
+
+QUANTIZED = ("int8", "uint8", "int16")
+FLOAT_OR_QUANTIZED = Types(("float32",), QUANTIZED)
+ANY_NUMBERS = Types(("float32", "int32", "int64"), QUANTIZED)
+
+TYPE_RULES = (
+    Gap(
+        "types.other",
+        "Data of a type that the operator's page does not list, such as float16; a hybrid call, on float data "
+        "with quantized weights; or quantized data with an output of another type. Some runtimes have such "
+        "kernels, and each keeps a precision of its own.",
+    ),
+)
+
+
+def check_types(spec: Spec, call: Call, notes: Notes) -> None:
+    """Of the data and the output. Whatever follows may take their quantization to be plain."""
+    assert spec.types is not None
+    data = call.operands[spec.data_index]
+    if not spec.types.admit(data.dtype, is_quantized(data)):
+        notes.unspecified("types.other")
+    elif "inputs.same-type" not in notes.breaches:
+        operands = [call.operands[i] for i in spec.indices(call, "data")]
+        used = [x.quantization for x in operands]
+        if (output := call.declared[0] if call.declared else None) is None:
+            used.append(call.output_quantization or data.quantization)
+        elif output.dtype == data.dtype:
+            used.append(output.quantization)
+        elif is_quantized(data) and not spec.only_picks:
+            notes.unspecified("types.other")  # before anything divides by that output's unchecked scale
+        if not is_quantized(data):
+            if data.dtype in QUANTIZABLE and any(used):
+                notes.unspecified("quantization.unequal")
+        elif not all(each and len(each.scales) == 1 and is_sound(each, data.dtype) for each in used):
+            notes.unspecified("quantization.odd")
+        elif spec.types.keep_quantization and len(set(used)) > 1:
+            notes.unspecified("quantization.unequal")
+
+
+def is_sound(quantization: Quantization, dtype: str) -> bool:
+    return all(0 < scale < inf for scale in quantization.scales) and all(
+        map(TYPES[dtype].holds, quantization.zero_points)
+    )
+
+
+def scale_of(operand: Operand) -> float:
+    """The largest, if there are several; 1 without any."""
+    return max(operand.quantization.scales) if operand.quantization and is_quantized(operand) else 1.0
+
+
+def note_rescaling(output: Computed, notes: Notes) -> None:
+    if output.quantization and output.unit is not None and not (notes.gaps or notes.breaches):
+        multiplier = output.unit / output.quantization.scale
+        notes.feature("rescale.up", multiplier > 1)
+        notes.feature("output.zero-point", output.quantization.zero_point)
+        if multiplier >= LARGEST_RESCALING:
+            notes.unspecified("result.huge-rescale")

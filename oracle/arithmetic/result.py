@@ -1,0 +1,178 @@
+"""From stored operands to reals, and from a real result to the stored values that pass for it."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from ...model.dtypes import QUANTIZABLE, TYPES
+from ...model.graph import Array, Quantization, Shape
+from ..bounds import Bounds
+from ..call import Call, Operand
+from ..spec import Gap, Meaning
+from .activation import activated
+from .estimate import LARGEST, SMALLEST_NORMAL, Estimate, check_elements, relative_error
+
+TWO_ROUNDINGS, SHORT_MULTIPLIER = 0.75, 2.0**-15 + 2.0**-22
+_ONE_ROUNDING, _FLOAT64_NOISE = 0.5, 1e-9
+_OVERFLOWING_STEPS = 2.0**30
+LARGEST_RESCALING = 256
+
+RESULT_RULES = (
+    Meaning(
+        "result.real",
+        "A result is defined over the reals: dequantize, compute, apply the fused activation, quantize, and clamp to "
+        "the type. Each element must lie in an interval around that, whose ends count. The sign of a zero does not "
+        "count, and a subnormal operand or result may become 0. An element may be anything if it depends on a NaN or "
+        "an infinity, or if it or a partial result can overflow. Plain integers are otherwise exact.",
+        {
+            "operand.constant": "A data input is a constant, and another is not.",
+            "output.zero-point": "The output's zero point is not 0.",
+            "output.saturated": "A quantized result lies beyond the output's range, and is clamped.",
+        },
+    ),
+    Meaning(
+        "result.rescale",
+        "A kernel brings an integer result to the output's scale with a fixed-point multiplier. It may round twice, "
+        "at the multiplication and at a shift by at least one bit, which is up to 1/4 + 1/2 of a step. The multiplier "
+        "may be cut to 16 bits, as TFLite's is for 64-bit sums, and is computed in float32. So a result that lies n "
+        "steps from the zero point may be off by 0.75 + n (2^-15 + 2^-22) steps. From 2^30 steps on it overflows.",
+        {"rescale.up": "The multiplier is above 1, so the result is shifted left."},
+    ),
+    Gap(
+        "result.huge-rescale",
+        f"A multiplier of {LARGEST_RESCALING} or more. XNNPACK refuses it, and TFLite's 64-bit shift cannot hold it.",
+    ),
+)
+
+
+def is_quantized(operand: Operand) -> bool:
+    return operand.quantization is not None and operand.dtype in QUANTIZABLE
+
+
+def scales_of(operand: Operand) -> Array | float:
+    """One number, or one for each index of the quantized axis, shaped to broadcast."""
+    used = operand.quantization
+    assert used is not None
+    return used.scale if len(used.scales) == 1 else np.reshape(used.scales, (-1, *[1] * (operand.rank - 1 - used.axis)))
+
+
+def as_stored(operand: Operand, type: type) -> Estimate:
+    """The numbers that an operand holds. If an earlier operator computed it, each may be a range."""
+    check_elements(operand.shape, "an operand")
+    value: Array = operand.value.astype(type)
+    bounds = operand.bounds
+    if bounds is None or np.array_equal(bounds.low, bounds.high):
+        return Estimate.exactly(value)
+    return Estimate(value, bounds.low.astype(type), bounds.high.astype(type))
+
+
+def real(operand: Operand) -> Estimate:
+    """What an operand stands for."""
+    stored = as_stored(operand, object if operand.dtype == "int64" else np.float64)
+    if operand.quantization and is_quantized(operand):
+        zero_point = operand.quantization.zero_point
+        return stored.mapped(lambda part: (part - zero_point) * scales_of(operand))
+    return _flushed(stored).unless(~(stored.magnitude <= LARGEST)) if operand.dtype == "float32" else stored
+
+
+def _flushed(x: Estimate) -> Estimate:
+    """With 0 in each interval that ends in a subnormal number."""
+    if not ((abs(x.low) < SMALLEST_NORMAL) & (x.low != 0)).any() and x.is_exact:
+        return x
+    low = np.where((x.low > 0) & (x.low < SMALLEST_NORMAL), 0, x.low)
+    return Estimate(x.value, low, np.where((x.high < 0) & (x.high > -SMALLEST_NORMAL), 0, x.high))
+
+
+class Computed:
+    """An output that is computed rather than moved. Nothing is worked out until its values are asked for.
+
+    `unit` is the real value of 1 in the integer that a quantized kernel rescales; None if it only picks or compares.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        data: Operand,
+        shape: Shape,
+        compute: Callable[[], Estimate],
+        unit: float | None = None,
+        dtype: str = "",
+    ) -> None:
+        self.shape, self.dtype, self.unit = shape, dtype or data.dtype, unit
+        quantized = is_quantized(data) and self.dtype == data.dtype
+        self.quantization: Quantization | None = (call.output_quantization or data.quantization) if quantized else None
+        self._compute, self._activation = compute, call.options.get("fused_activation_function", 0)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """Over the reals, after the activation."""
+        if 0 in self.shape:
+            return Estimate.exactly(np.empty(self.shape))
+        check_elements(self.shape, "a result")
+        with np.errstate(all="ignore"):
+            result, type = self._compute(), TYPES[self.dtype]
+            limit = self.quantization.scale * _OVERFLOWING_STEPS if self.quantization else 0
+            low, high = (-limit, limit) if limit else (type.min, type.max)
+            return activated(result.unless(~np.asarray((result.low >= low) & (result.high <= high))), self._activation)
+
+    @cached_property
+    def _stored(self) -> tuple[Array, Bounds]:
+        estimate = self.estimate
+        with np.errstate(all="ignore"):
+            if self.dtype == "float32":
+                return _as_float32(_flushed(estimate))
+            expected, bounds = _as_integers(self._steps() if self.quantization else estimate, self.dtype)
+        return expected, bounds if self.quantization and self.unit is not None else Bounds(bounds.low, bounds.high)
+
+    @property
+    def expected(self) -> Array:
+        """The nearest stored values."""
+        return self._stored[0]
+
+    @property
+    def bounds(self) -> Bounds:
+        return self._stored[1]
+
+    @property
+    def saturates(self) -> bool:
+        if self.quantization is None or self.unit is None or 0 in self.shape:
+            return False
+        type = TYPES[self.dtype]
+        with np.errstate(over="ignore"):
+            steps = self.estimate.value / self.quantization.scale + self.quantization.zero_point
+        return bool(steps.min() < type.min - 1 or steps.max() > type.max + 1)
+
+    def _steps(self) -> Estimate:
+        used = self.quantization
+        assert used is not None
+        steps = self.estimate.mapped(lambda part: part / used.scale)
+        if self.unit is None:  # only an activation's end can lie between two steps
+            error = _ONE_ROUNDING + relative_error(2) * steps.magnitude
+        else:
+            error = TWO_ROUNDINGS + SHORT_MULTIPLIER * steps.magnitude
+        return steps.widened(error + _FLOAT64_NOISE).mapped(lambda part: part + used.zero_point)
+
+
+def _as_float32(x: Estimate) -> tuple[Array, Bounds]:
+    nearest = x.value.astype(np.float32)
+    if x.is_exact:
+        return nearest, Bounds(nearest, nearest)
+    low, high, infinity = x.low.astype(np.float32), x.high.astype(np.float32), np.float32(np.inf)
+    low = np.minimum(np.where(low < x.low, np.nextafter(low, infinity), low), nearest)
+    high = np.maximum(np.where(high > x.high, np.nextafter(high, -infinity), high), nearest)
+    undefined = np.isnan(low) | np.isnan(high)
+    return nearest, Bounds(np.where(undefined, -infinity, low), np.where(undefined, infinity, high), x)
+
+
+def _as_integers(x: Estimate, dtype: str) -> tuple[Array, Bounds]:
+    least, most = TYPES[dtype].min, TYPES[dtype].max
+
+    def stored(part: Array, rounded: Callable[[Array], Array], undefined: float) -> Array:
+        whole = np.asarray(part if part.dtype == object else rounded(part), part.dtype)
+        is_known = np.asarray(whole == whole)
+        known = np.asarray(np.clip(np.where(is_known, whole, 0), least, most), dtype)
+        return np.where(is_known, known, np.array(undefined, dtype))
+
+    low, high = stored(x.low, np.ceil, least), stored(x.high, np.floor, most)
+    return stored(x.value, np.rint, 0), Bounds(low, high, None if x.value.dtype == object else x)
