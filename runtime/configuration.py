@@ -67,7 +67,7 @@ class Configuration:
     def run_ahead(self, step: Step) -> None:
         if not all(index in self.values for index in (*step.data, *step.parameters)):
             return
-        dtype = NUMPY_TYPES[step.kernel.element.dtype]
+        dtype = NUMPY_TYPES[step.kernel.output_dtype]
         sizes = [prod(self.shapes[index]) * dtype.itemsize for index in step.outputs]
         self.bytes_left -= sum(sizes)
         if self.bytes_left < 0:

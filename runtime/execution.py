@@ -16,7 +16,7 @@ class Executor:
     guard = 0
 
     def run(self, step: Step, inputs: Sequence[Array], frames: Sequence[Array]) -> list[Array]:
-        dtype = NUMPY_TYPES[step.kernel.element.dtype]
+        dtype = NUMPY_TYPES[step.kernel.output_dtype]
         outputs = [frame[self.guard : len(frame) - self.guard].view(dtype) for frame in frames]
         if any(output.size for output in outputs):
             self.call(step, inputs, outputs, frames)

@@ -48,6 +48,10 @@ class Kernel:
         self.check_quantization(data, outputs)
         self.element = data[0]  # the dtype and quantization of what is moved
 
+    @property
+    def output_dtype(self) -> str:
+        return self.element.dtype
+
     def load(self, options: Options) -> None:
         """Turn options into attributes."""
 
@@ -95,7 +99,8 @@ class Kernel:
             raise InvalidModelError(f"the parameters must have one type, but {found}")
 
     def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-        if any(tensor.quantization != data[0].quantization for tensor in (*data[1:], *outputs)):
+        differs = any(tensor.quantization != data[0].quantization for tensor in (*data[1:], *outputs))
+        if differs and data[0].dtype in QUANTIZABLE:  # on other types it means nothing
             raise InvalidModelError("data inputs and outputs must have the same quantization")
 
     def zero(self) -> int:

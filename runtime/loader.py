@@ -8,6 +8,7 @@ import numpy as np
 from ..model.dtypes import NUMPY_TYPES
 from ..model.errors import ModelError, UnsupportedModelError
 from ..model.graph import ABSENT, Array, Graph
+from ..model.options import portable_options
 from ..model.wiring import check_runnable
 from .kernel import Kernel
 
@@ -49,9 +50,8 @@ def _load_step(graph: Graph, position: int, kernels: Registry) -> Step:
     name, inputs, outputs, options, *_ = graph.operators[position]
     label, tensors = f"operator {position} ({name})", graph.tensors
     try:
-        kernel = kernels[name](
-            [None if index == ABSENT else tensors[index] for index in inputs], [tensors[i] for i in outputs], options
-        )
+        declared = [None if index == ABSENT else tensors[index] for index in inputs]
+        kernel = kernels[name](declared, [tensors[i] for i in outputs], portable_options(options))
     except ModelError as error:
         raise blame(label, error) from None
     given = [(port, index) for port, index in zip(kernel.ports, inputs, strict=False) if index != ABSENT]

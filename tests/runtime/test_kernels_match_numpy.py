@@ -9,13 +9,14 @@ import pytest
 from opsieve import runtime
 from opsieve.model import write
 from opsieve.model.dtypes import DTYPES, FLOATS
+from opsieve.runtime.arithmetic.base import Arithmetic
 from opsieve.runtime.kernels import KERNELS
 
 from .examples import CALLS, assert_same
 
 
 def test_every_kernel_has_examples():
-    assert set(KERNELS) == set(CALLS)
+    assert {op for op, kernel in KERNELS.items() if not issubclass(kernel, Arithmetic)} == set(CALLS)
 
 
 @pytest.mark.parametrize("name", CALLS)

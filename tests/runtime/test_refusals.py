@@ -144,6 +144,12 @@ def test_quantization(name, dtype, source, target, cause):
         evaluate(single(name, inputs, [unranked(dtype, quantization=target)]))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_quantization_on_other_types_is_ignored(dtype):
+    model = single("SQUEEZE", [Tensor.constant(V.astype(dtype), Q(1, 0))], [unranked(dtype, quantization=Q(2, 0))])
+    assert evaluate(model)[0].tolist() == V.tolist()
+
+
 def test_operators_out_of_scope_are_all_named():
     operators = (Operator("TANH", (0,), (1,)), Operator("SQUEEZE", (1,), (2,)), Operator("ABS", (2,), (3,)))
     with pytest.raises(UnsupportedModelError, match=r"out of scope: ABS, TANH$"):

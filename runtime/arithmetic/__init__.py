@@ -1,0 +1,1 @@
+"""The bases of the kernels that compute. Quantized ones use only integers, as a device's do."""

@@ -1,0 +1,51 @@
+"""Multiplying integers by a real number, without floating point."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.errors import UnsupportedModelError
+from ...model.graph import Array
+
+_LONGEST_SHIFT = 63
+_LARGEST = 256
+
+
+class Multiplier(NamedTuple):
+    """significand * 2^(exponent - 31), with one of each for the last axis, or one for all."""
+
+    significand: Array
+    exponent: Array
+
+    @classmethod
+    def of(cls, real: Array | float) -> "Multiplier":
+        if np.max(real) >= _LARGEST:
+            raise UnsupportedModelError(f"rescaling by {np.max(real):g} is out of scope")
+        fraction, exponent = np.frexp(real)
+        return cls(np.rint(fraction * 2.0**31).astype(np.int64), exponent.astype(np.int64))
+
+    def times(self, sums: Array) -> Array:
+        """For 32-bit sums: the rounded high half of the product, and then a rounding shift."""
+        high = shifted((sums << np.maximum(self.exponent, 0)) * self.significand, 31)
+        return divided(high, 1 << np.clip(-self.exponent, 0, _LONGEST_SHIFT - 1))
+
+    def times_wide(self, sums: Array) -> Array:
+        """For 48-bit sums, which leave room for only 16 bits of the significand."""
+        return shifted(sums * shifted(self.significand, 16), np.minimum(15 - self.exponent, _LONGEST_SHIFT))
+
+
+def shifted(numbers: Array, bits: Array | int) -> Array:
+    """To the right, with halves rounded up."""
+    return np.asarray((numbers + (1 << (bits - 1))) >> bits)
+
+
+def divided(numbers: Array, divisors: Array | int) -> Array:
+    """With halves rounded away from zero."""
+    return np.asarray(
+        np.sign(numbers) * np.sign(divisors) * ((abs(numbers) + np.abs(divisors) // 2) // np.abs(divisors))
+    )
+
+
+def truncated(numbers: Array, divisors: Array | int) -> Array:
+    """C's division."""
+    return np.asarray((numbers - np.fmod(numbers, divisors)) // divisors)
