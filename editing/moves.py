@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,9 +16,11 @@ from ..model.graph import Array, Quantization, Shape
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from ..oracle.traits import value_traits
+from ..strategies.arithmetic.calibration import with_bias_scales
 from ..strategies.recipe import Axes, Rewrite
 from ..strategies.registry import RECIPES
 from ..strategies.values import DTYPE_WEIGHTS, plain
+from . import arithmetic_moves
 
 _SIZES = (2, 3, 1, 4, 5, 6, 8, 9, 11, 16, 17, 33, 65, 128, 129, 256, 257, 32768, 32769, 65536, 65537)
 _MAX_NUMBERS = 16  # of one parameter, edited one by one
@@ -34,6 +37,8 @@ def _data(call: Call) -> Operand:
 
 def renumbered(call: Call, start: int = 0) -> Call:
     """The call with plain data: 1, 2, 3, ... through all its data operands."""
+    if SPECS[call.op].types:
+        return arithmetic_moves.renumbered(call, start)
     operands = list(call.operands)
     for i in SPECS[call.op].indices(call, "data"):
         operands[i] = operands[i]._replace(value=plain(operands[i].dtype, operands[i].shape, start))
@@ -46,7 +51,13 @@ def _is_plain(call: Call) -> bool:
 
 
 def reshaped(call: Call, axes: Axes, shape: Shape) -> Iterator[Call]:
-    if other := RECIPES[call.op].reshape(call, axes, shape):
+    if (other := RECIPES[call.op].reshape(call, axes, shape)) is None:
+        return
+    if SPECS[call.op].types:
+        other = with_bias_scales(other)
+        yield from (renumbered(other), other)
+        yield from filter(None, [RECIPES[call.op].reshape(arithmetic_moves.reversed_numbers(call), axes, shape)])
+    else:
         yield renumbered(other) if _is_plain(call) else other
 
 
@@ -57,6 +68,8 @@ def _cast(value: Array, dtype: str) -> Array:
 
 def retyped(call: Call, dtype: str) -> Call:
     """The call on data of another dtype, with its quantization if that dtype can have it."""
+    if SPECS[call.op].types:
+        return arithmetic_moves.retyped(call, dtype)
 
     def fitted(quantization: Quantization | None) -> Quantization | None:
         if quantization is None or dtype not in QUANTIZABLE:
@@ -71,7 +84,7 @@ def retyped(call: Call, dtype: str) -> Call:
 
 def _other_dtypes(call: Call) -> Iterator[Call]:
     for dtype in DTYPE_WEIGHTS:
-        if dtype != _data(call).dtype:
+        if dtype != _data(call).dtype and dtype in SPECS[call.op].dtypes:
             yield retyped(renumbered(call), dtype)
             if not _is_plain(call):
                 yield retyped(call, dtype)
@@ -88,6 +101,8 @@ def _plainer_data(call: Call) -> Iterator[Call]:
 
 def quantized(call: Call) -> Call:
     """The call with the plainest scale and zero point."""
+    if SPECS[call.op].types:
+        return arithmetic_moves.quantized(call)
     return _each(call, ("data", "fill"), lambda x: x._replace(quantization=Quantization.per_tensor(1, 0)))
 
 
@@ -206,29 +221,46 @@ def _other_numbers(call: Call) -> Iterator[Call]:
 
 
 # Broad strokes first. Each is tried first for the features that start with one of its prefixes.
-_MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
-    (("data.constant",), _constancy("data", False)),
-    (("data.",), _plainer_data),
+_Moves: TypeAlias = tuple[tuple[tuple[str, ...], Rewrite], ...]
+_OF_PARAMETERS: _Moves = (
     (("params.runtime",), _constancy("parameter", True)),
     (("fill.runtime",), _constancy("fill", True)),
     (("index.",), lambda call: [with_index_type(call, "int32")]),
     (("scalar.",), _true_scalars),
-    (("quantized",), _plainer_quantization),
-    (("unquantized",), _with_quantization),
+)
+_OF_TENSORS: _Moves = (
     (("dtype.",), _other_dtypes),
     (("rank.0",), _first_axis),
     (("rank.",), _fewer_axes),
-    (("size.", "elements.", "count.", "input.empty", "output.empty"), _other_sizes),
+    (("size.", "elements.", "count.", "input.empty", "output.empty", "image."), _other_sizes),
+)
+_OF_MOVEMENT: _Moves = (
+    (("data.constant",), _constancy("data", False)),
+    (("data.",), _plainer_data),
+    *_OF_PARAMETERS,
+    (("quantized",), _plainer_quantization),
+    (("unquantized",), _with_quantization),
+    *_OF_TENSORS,
+)
+_OF_ARITHMETIC: _Moves = (
+    (("data.constant", "operand.constant"), _constancy("data", False)),
+    (("weights.runtime",), _constancy("weights", True)),
+    (("bias.runtime",), _constancy("bias", True)),
+    *arithmetic_moves.MOVES,
+    *_OF_PARAMETERS,
+    *_OF_TENSORS,
 )
 
 
 @cache
 def call_moves(op: str, feature: str | None = None) -> list[Rewrite]:
     """All of an operator's moves; for a feature, those that are meant to take it away come first."""
+    common = _OF_ARITHMETIC if SPECS[op].types else _OF_MOVEMENT
     own = [((prefix,), rewrite) for prefix, rewrite in RECIPES[op].rewrites.items()]
-    moves = [*_MOVES, *own, (("axis.negative", "params.above"), _other_numbers), (("axis.not-",), _swapped_axes)]
+    numbers = ("axis.negative", "params.above", "strided", "dilated")
+    moves = [*common, *own, (numbers, _other_numbers), (("axis.not-",), _swapped_axes)]
     if feature is not None:
         longest = [max((len(p) for p in prefixes if feature.startswith(p)), default=0) for prefixes, _ in moves]
-        order = sorted(range(len(moves)), key=lambda i: (-longest[i], i < len(_MOVES)))
+        order = sorted(range(len(moves)), key=lambda i: (-longest[i], i < len(common)))
         moves = [moves[i] for i in order]
-    return [rewrite for _, rewrite in moves]
+    return [arithmetic_moves.refitting(rewrite) if SPECS[op].types else rewrite for _, rewrite in moves]

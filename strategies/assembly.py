@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
 from ..model import Array, Case, Graph, Operator, Tensor
-from ..model.graph import Options, Shape
+from ..model.graph import ABSENT, Options, Shape
 from ..oracle.call import Call
+from ..oracle.forms import lists_missing_bias
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling
+from .arithmetic.numbers import backwards
 from .values import other_values, plain
 
 
@@ -33,6 +35,7 @@ class Assembly:
     def operator(self, position: int, first: Ruling, second: Ruling) -> Operator:
         call = first.call
         inputs = tuple(self.operands(position, call, second.call))
+        inputs += (ABSENT,) * (lists_missing_bias(call.op) and len(inputs) == 2)
         declared = call.declared if call.declared is not None else first.tensors()
         if second is not first:
             declared = tuple(_spanning(a, b.shape) for a, b in zip(declared, second.tensors(), strict=True))
@@ -41,6 +44,7 @@ class Assembly:
 
     def operands(self, position: int, first: Call, second: Call) -> Iterator[int]:
         spec, varies = SPECS[first.op], self.twice and position not in self.steering
+        vary = backwards if spec.types else other_values
         for i, (operand, later) in enumerate(zip(first.operands, second.operands, strict=True)):
             port = Port(position, "operand", i)
             if port in self.links:
@@ -49,7 +53,7 @@ class Assembly:
                 self.add(port, Tensor.constant(operand.value, operand.quantization))
             else:
                 tensor = Tensor(operand.dtype, operand.shape, operand.quantization)
-                again = other_values(later.value) if varies and spec.input(i).role != "parameter" else later.value
+                again = vary(later.value) if varies and spec.input(i).role != "parameter" else later.value
                 self.feeds[self.add(port, _spanning(tensor, later.shape))] = operand.value, again
             yield self.indices[port]
 

@@ -95,7 +95,9 @@ class Draft:
             return judge_trusted(self.case)
         # The common case, whose rulings are in hand already.
         expected = [ruling.values() for ruling in self._invocations]
-        return Verdict("valid", "", "", expected, self.features, self.case, [self._invocations[0].call])
+        bounds = [ruling.bounds() for ruling in self._invocations] if SPECS[self.calls[0].op].types else None
+        calls = [ruling.call for ruling in self._invocations]
+        return Verdict("valid", "", "", expected, self.features, self.case, calls, bounds)
 
     @cached_property
     def _invocations(self) -> list[Ruling]:

@@ -1,10 +1,10 @@
 """Running Hypothesis's engine for the search, in the same way wherever and under whichever profile that is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import TypeVar
 
-from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
+from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings, target
 from hypothesis import strategies as st
 
 T = TypeVar("T")
@@ -32,6 +32,19 @@ def isolated(phase: Phase, max_examples: int) -> settings:
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
+
+
+def climb(strategy: st.SearchStrategy[T], score: Callable[[T], dict[str, float]], count: int, *key: object) -> None:
+    """Score `count` values, of which the later ones are chosen to raise each score."""
+
+    @seed(repr(key))
+    @isolated(Phase.target, count)
+    @given(strategy)
+    def rate(value: T) -> None:
+        for label, observation in score(value).items():
+            target(observation, label=label)
+
+    rate()
 
 
 def generated(strategy: st.SearchStrategy[T], *key: object) -> Iterator[T]:

@@ -40,7 +40,7 @@ def draw_invalid(source: Source, op: str) -> dict[str, list[Draft]]:
 
 def draw_invalid_ways(source: Source, op: str, scope: Scope = TWIN_SCOPE) -> Iterator[tuple[str, Way, Draft]]:
     """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
-    twin = examine(draw_call(Maker(source, scope), op))
+    twin = examine(draw_call(Maker(source, scope, SPECS[op].types), op))
     valid = Draft((twin.call,))
     own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].invalidate(twin.call)))
     for way, calls in chain(own, _edits(twin)):

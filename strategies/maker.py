@@ -1,6 +1,7 @@
 """What an operator's recipe draws with: a source, and the choices that hold for the whole call."""
 
 from functools import cache
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from ..model.dtypes import DTYPES, NUMPY_TYPES
 from ..model.graph import Quantization, Shape
 from ..oracle.call import Operand
+from ..oracle.spec import Types
+from .arithmetic.numbers import FLAVOURS, draw_scale
 from .source import Dullest, Source
 from .values import DTYPE_WEIGHTS, draw_flavour, draw_quantization, draw_values
 
@@ -43,11 +46,32 @@ def _draw_filling(source: Source, modest: bool) -> tuple[str, int]:
     return flavour, source.below(20 if flavour == "plain" else 1000)
 
 
+def _draw_arithmetic_filling(source: Source, modest: bool) -> tuple[str, int]:
+    flavour = "plain" if modest else source.weighted(FLAVOURS)
+    return flavour, source.below(20 if flavour == "plain" else 1000)
+
+
+def _draw_arithmetic_type(
+    source: Source, dtypes: tuple[str, ...], types: Types, flavour: str
+) -> tuple[str, Quantization | None]:
+    pairs = ((dtype, quantized) for dtype in _weights(dtypes) for quantized in (False, True))
+    dtype, quantized = source.in_proportion({pair: DTYPE_WEIGHTS[pair[0]] for pair in pairs if types.admit(*pair)})
+    return dtype, draw_scale(source, dtype, flavour) if quantized else None
+
+
 class Maker:
-    def __init__(self, source: Source, scope: Scope) -> None:
+    def __init__(self, source: Source, scope: Scope, types: Types | None = None, flavour: str = "") -> None:
+        """`types` are those of an operator that computes, whose `flavour` is drawn unless it is given."""
         self.source, self.scope = source, scope
-        self.dtype, self.quantization = source.part(_draw_type, source, scope.dtypes)
-        self.flavour, self._start = source.part(_draw_filling, source, scope.modest)
+        if types:
+            self.flavour, self._start = source.part(_draw_arithmetic_filling, source, scope.modest)
+            self.flavour = flavour or self.flavour
+            self.dtype, self.quantization = source.part(
+                _draw_arithmetic_type, source, scope.dtypes, types, self.flavour
+            )
+        else:
+            self.dtype, self.quantization = source.part(_draw_type, source, scope.dtypes)
+            self.flavour, self._start = source.part(_draw_filling, source, scope.modest)
         self.index_type = "int32"
         self._percent_fed = 0
 
@@ -74,11 +98,15 @@ class Maker:
         high = 2 ** (8 * NUMPY_TYPES[self.index_type].itemsize - 1) - 1
         return -high - 1, high
 
+    def take(self, shape: Shape) -> int:
+        """Where the values of the next operand begin."""
+        self._start += prod(shape)
+        return self._start - prod(shape)
+
     def data(self, shape: Shape) -> Operand:
         """A data operand whose elements differ from those of the ones made before."""
         # The start has been drawn already. A choice here would be lost with the flavour, and shift all later ones.
-        values = draw_values(Dullest(), self.dtype, shape, self.flavour, self._start)
-        self._start += values.size
+        values = draw_values(Dullest(), self.dtype, shape, self.flavour, self.take(shape))
         return Operand(values, self.rarely(6), self.quantization)
 
     def parameter(self, values: Any, dtype: str | None = None) -> Operand:

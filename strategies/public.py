@@ -12,7 +12,7 @@ from ..model import Array, Case, LimitError
 from ..model.dtypes import DTYPES, NUMPY_TYPES
 from ..model.graph import Shape
 from ..model.limits import check_size
-from ..oracle.registry import SPECS
+from ..oracle.registry import GROUPS, MOVEMENT, SPECS
 from ..oracle.vocabulary import FEATURES
 from .axis import draw_axis
 from .draft import Draft
@@ -24,7 +24,7 @@ from .padding import draw_paddings
 from .restriction import Restriction
 from .shape import draw_shape
 from .source import Source
-from .suites import drafts
+from .suites import drafts, has_cases
 from .values import draw_flavour, draw_values
 
 
@@ -50,11 +50,8 @@ def _sizes(shape: Shape, item_size: int = 1) -> Shape:
 
 
 def _operators(names: str | Sequence[str] | None) -> list[str]:
-    ops = (
-        sorted(SPECS)
-        if names is None
-        else [str(name).upper() for name in ([names] if isinstance(names, str) else names)]
-    )
+    given = sorted(MOVEMENT) if names is None else map(str, [names] if isinstance(names, str) else names)
+    ops = [op for name in given for op in GROUPS.get(name.lower(), [name.upper()])]
     _require(ops and set(ops) <= SPECS.keys(), f"{names!r} is not among the operators: {', '.join(sorted(SPECS))}")
     return ops
 
@@ -78,6 +75,8 @@ def _valid_cases(
     for op in ops:
         lowest = SPECS[op].ranks.start
         _require(max_rank >= lowest, f"max_rank={max_rank} is too small: {op} needs rank {lowest}")
+        _require(has_cases(op, Scope(restriction.types)), f"{op} takes none of dtypes={restriction.types!r}")
+        _require(suite == "valid" or op in MOVEMENT, f"chains are drawn of the operators that move data, and not {op}")
     every = drafts(suite, ops, ops, Scope(restriction.types, max_rank, fed_parameters, forms=forms))
     return _cases(every.map(lambda draft: replace(draft, repeat="once")), restriction)
 

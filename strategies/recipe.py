@@ -10,6 +10,7 @@ import numpy as np
 from ..model import LimitError
 from ..model.graph import Shape
 from ..oracle.call import Call, Operand
+from .arithmetic.numbers import counting
 from .maker import Maker
 from .values import plain
 
@@ -59,6 +60,10 @@ class Recipe:
     # Calls near a valid one that break a rule, or fall in a gap, which the edits in `invalid` do not reach.
     invalidate: Rewrite = lambda _call: ()
     default_cases: int = 500
+    # Draws the data itself, in the place of `shape`, for an operator whose values matter.
+    data: Callable[[Maker], Operand] | None = None
+    # After any edit of an arithmetic call: the parts that follow from others, made to agree again.
+    mend: Callable[[Call], Call] = lambda call: call
 
 
 def room_for(shapes: Iterable[Shape]) -> int:
@@ -88,6 +93,11 @@ def moved_axis(axis: int, rank: int, axes: Axes) -> int | None:
 def floats(shape: Shape, start: int = 0) -> Operand:
     """The data of a box's cases."""
     return Operand(plain("float32", shape, start))
+
+
+def counted(shape: Shape) -> Operand:
+    """The same for arithmetic, where the numbers have to stay small."""
+    return Operand(counting("float32", shape, 0, None))
 
 
 def integers(values: Any) -> Operand:

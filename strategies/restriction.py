@@ -73,9 +73,11 @@ class Restriction:
 
     def _has_only_types(self, graph: Graph) -> bool:
         """Features name only the first input's dtype, and an invalid case may have another anywhere."""
-        parameters = set(reads_as(graph.operators, "parameter"))
+        # The integer types of these follow from the operator and its data.
+        implied = set(reads_as(graph.operators, "parameter", "weights", "bias"))
+        implied.update(index for each in graph.operators if "output_type" in each.options for index in each.outputs)
         return all(
-            tensor.dtype in self.types or (index in parameters and tensor.dtype in INTEGERS)
+            tensor.dtype in self.types or (index in implied and tensor.dtype in INTEGERS)
             for index, tensor in enumerate(graph.tensors)
         )
 

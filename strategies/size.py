@@ -24,6 +24,8 @@ def size_key(draft: Draft) -> tuple[int, ...]:
                 oddities += _DTYPE_ORDER[operand.dtype] + (operand.value.ravel()[:1].tolist() not in ([1], []))
                 if used := operand.quantization:
                     oddities += (used.scale != 1) + min(abs(used.zero_point), 2)
+        if spec.types and (used := call.output_quantization):
+            oddities += (used.scale != 1) + min(abs(used.zero_point), 2)
         numbers += sum(2 * abs(n) + (n < 0) for n in call.options.values() if type(n) is int)
         elements += sum(prod(output.shape) // 16 for output in ruling.outputs or ())
     return len(draft.calls), elements, axes, len(draft.links) + len(draft.exposed) + len(draft.forms), oddities, numbers

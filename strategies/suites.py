@@ -7,6 +7,7 @@ from itertools import chain, islice, repeat, takewhile, zip_longest
 from hypothesis.strategies import SearchStrategy
 
 from ..oracle.graph_features import CHAIN_RULE, PAIRS
+from ..oracle.registry import SPECS
 from ..oracle.vocabulary import reachable
 from .chains import CHAIN_DTYPES, draw_backward, draw_chain
 from .draft import Draft
@@ -44,6 +45,10 @@ def scope_of(suite: str, restriction: Restriction = UNRESTRICTED) -> Scope:
     return _SCOPES[suite]._replace(dtypes=usual if usual or suite == "gradient" else restriction.types)
 
 
+def has_cases(op: str, scope: Scope) -> bool:
+    return not set(scope.dtypes).isdisjoint(SPECS[op].dtypes)
+
+
 def drawer(suite: str, op: str, ops: Sequence[str], scope: Scope | None = None) -> Callable[[Source], Draft]:
     """The function that draws one valid, chain or gradient case."""
     scope = scope or scope_of(suite)
@@ -70,13 +75,13 @@ def unit_cases(
 
     There are fewer, or none, if the restriction leaves too few.
     """
+    if not has_cases(op, scope_of(suite, restriction)):
+        return iter(())
     if suite == "invalid":
         # Any case that breaks a rule shows a missing check, and what follows is undefined behaviour. Searching
         # afresh with each seed would only make a gate flaky, so this suite is one fixed, endless list.
         return zip(_invalid(Seeded(suite, op, index), op, count, index == 0, restriction), repeat(True))
     scope, fixed = scope_of(suite, restriction), index < _FIXED_UNITS
-    if not scope.dtypes:
-        return iter(())
     targets = restriction.targets(reachable(op)) if (suite, index) == ("valid", 0) and count >= 100 else ()
     # A form that meets a rare feature makes just such a bug, so only the bold cases have forms.
     usual, bold = (

@@ -16,14 +16,16 @@ def draw_call(maker: Maker, op: str, data: Operand | None = None) -> Call:
     """A valid call, on the given data or on data of its own."""
     spec, recipe = SPECS[op], RECIPES[op]
     maker.begin_call(spec.index_types)
-    if data is None:
+    if data is None and recipe.data:
+        data = recipe.data(maker)
+    elif data is None:
         ranks = range(spec.ranks.start, min(spec.ranks.stop, maker.scope.max_rank + 1))
         data = maker.data(recipe.shape(maker, draw_shape(maker.source, ranks, modest=maker.scope.modest)))
     return recipe.draw(maker, data)
 
 
 def draw_valid(source: Source, op: str, scope: Scope) -> Draft:
-    call = draw_call(Maker(source, scope), op)
+    call = draw_call(Maker(source, scope, SPECS[op].types), op)
     draft = with_repeat(source, Draft((call,), _repeated_input(source, call)))
     return with_forms(source, draft) if scope.forms else draft
 

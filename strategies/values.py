@@ -27,7 +27,7 @@ def _period(dtype: str) -> int:
 def plain(dtype: str, shape: Shape, start: int = 0) -> Array:
     """1, 2, 3, ... from `start` + 1 on; for bool, a pattern with no short period."""
     if dtype == "bool":
-        return (_scrambled(start, prod(shape)) >> np.uint64(63)).astype(bool).reshape(shape)
+        return (scrambled(start, prod(shape)) >> np.uint64(63)).astype(bool).reshape(shape)
     end, period = start + prod(shape), _period(dtype)
     if end <= period:
         return np.arange(start + 1, end + 1, dtype=TYPES[dtype].numpy).reshape(shape)
@@ -35,7 +35,7 @@ def plain(dtype: str, shape: Shape, start: int = 0) -> Array:
     return np.tile(once, prod(shape) // period + 1)[: prod(shape)].reshape(shape)
 
 
-def _scrambled(start: int, count: int) -> Array:
+def scrambled(start: int, count: int) -> Array:
     return _NOISE[start : start + count] if start + count <= len(_NOISE) else _noise(start, count)
 
 
@@ -63,7 +63,7 @@ def draw_values(source: Source, dtype: str, shape: Shape, flavour: str, start: i
     values, kind = plain(dtype, shape, start), TYPES[dtype].kind
     if flavour == "plain" or kind == "bool":
         return values
-    flat, noise = values.ravel(), _scrambled(start + source.below(1000), values.size)
+    flat, noise = values.ravel(), scrambled(start + source.below(1000), values.size)
     if flavour == "special":
         special = awkward_values(dtype)
         choice = (noise >> np.uint64(40)) % np.uint64(len(special) * 3 // 2)

@@ -13,7 +13,7 @@ from ...model.options import converter_omits_table, own_table
 from ...model.versions import operator_version
 from ...model.wiring import with_tensors
 from ...model.writer import encode
-from ...oracle.forms import parameter_reads, tensor_kinds
+from ...oracle.forms import has_default_options, parameter_reads, reads_as, tensor_kinds
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure
 from ..values import plain
@@ -95,7 +95,7 @@ def _constant_output(case: Case) -> Case:
 
 
 def _fed_data(graph: Graph) -> list[int]:
-    read = {index for operator in graph.operators for index in operator.inputs} - {*parameter_reads(graph.operators)}
+    read = {*reads_as(graph.operators, "data")} - {*parameter_reads(graph.operators)}
     return [index for index in graph.inputs if index in read]
 
 
@@ -160,12 +160,17 @@ def _left_out_input(operator: Operator, _: Graph) -> Operator:
     return operator._replace(inputs=(*operator.inputs, ABSENT)) if lacks else operator
 
 
+def _unlisted_bias(operator: Operator, _: Graph) -> Operator:
+    lacks = SPECS[operator.name].inputs[-1].role == "bias" and operator.inputs[-1] == ABSENT
+    return operator._replace(inputs=operator.inputs[:-1]) if lacks else operator
+
+
 def _table(usually_none: bool, name: Callable[[str], str]) -> Reform:
     """Another table, or none, for the operators whose options are all defaults."""
 
     def change(operator: Operator, _: Graph) -> Operator:
         defaults = SPECS[operator.name].options
-        is_default = not any(operator.options.values()) and operator.options.get("new_shape") is None
+        is_default = has_default_options(operator.name, operator.options) and operator.options.get("new_shape") is None
         if is_default and converter_omits_table(operator.name, defaults) == usually_none:
             return operator._replace(table=name(operator.name), options=defaults)
         return operator
@@ -198,6 +203,7 @@ _BEFORE_ARRANGING: dict[str, Reform] = {
     "input.unread": _unread_input,
     "tensor.unused": _unused_tensor,
     "input.left-out": _operators(_left_out_input),
+    "bias.unlisted": _operators(_unlisted_bias),
     "shape.fixed-signature": _tensors(_all, _fixed_signature),
     Encoding.NO_RANK_FLAG: _tensors(_all, lambda tensor: tensor._replace(has_rank=bool(tensor.shape))),
     "shape.dynamic": _dynamic,

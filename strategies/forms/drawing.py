@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...model.encoding import Encoding
 from ...model.options import converter_omits_table
-from ...oracle.forms import OCCASIONAL
+from ...oracle.forms import OCCASIONAL, has_default_options, lists_missing_bias
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure
 from ..draft import Draft
@@ -39,7 +39,7 @@ def _occasions(draft: Draft) -> tuple[list[str], list[str]]:
         values = (call.operands[i].value for i in SPECS[call.op].indices(call, "parameter"))
         parameters.update((value.shape, value.tobytes()) for value in values if value.size)
     has_table = [not converter_omits_table(call.op, call.options) for call in draft.calls]
-    is_plain = [not any(call.options.values()) for call in draft.calls]
+    is_plain = [has_default_options(call.op, call.options) for call in draft.calls]
     common: dict[tuple[str, ...], object] = {
         ("version.lower", "version.higher", Encoding.OLD_CODE_ONLY): True,
         ("options.added",): not all(has_table),
@@ -53,6 +53,7 @@ def _occasions(draft: Draft) -> tuple[list[str], list[str]]:
     rare: dict[tuple[str, ...], object] = {
         ("params.shared", Encoding.SHARED_BUFFER): parameters.total() > len(parameters),
         ("input.left-out",): any(call.op == "RESHAPE" and len(call.operands) == 1 for call in draft.calls),
+        ("bias.unlisted",): any(lists_missing_bias(call.op) and len(call.operands) == 2 for call in draft.calls),
         ("options.no-vector",): any(not call.options.get("squeeze_dims", True) for call in draft.calls),
         (Encoding.NO_DATA_VECTOR,): any(tensor.data == b"" for tensor in graph.tensors),
     }

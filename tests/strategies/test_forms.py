@@ -19,7 +19,7 @@ from opsieve.model.encoding_reader import read_encoding
 from opsieve.oracle import judge
 from opsieve.oracle.call import Call, Operand
 from opsieve.oracle.forms import FORMS
-from opsieve.oracle.registry import SPECS
+from opsieve.oracle.registry import MOVEMENT
 from opsieve.strategies.computed_parameters import with_computed_parameter
 from opsieve.strategies.draft import Draft
 from opsieve.strategies.source import Bold, Dullest
@@ -32,10 +32,11 @@ DATA = Path(__file__).parents[3] / "shared/data"
 @cache
 def drafts():
     found = []
-    for op in SPECS:
-        source, valid, chain = Bold(op), drawer("valid", op, [op]), drawer("chain", op, list(SPECS))
+    for op in MOVEMENT:
+        source, valid, chain = Bold(op), drawer("valid", op, [op]), drawer("chain", op, MOVEMENT)
         found += [valid(source) for _ in range(70)] + [chain(source) for _ in range(10)]
-    return found
+    source, weighted = Bold("weights"), drawer("valid", "FULLY_CONNECTED", [])
+    return found + [weighted(source) for _ in range(100)]
 
 
 def having(form):
@@ -54,8 +55,10 @@ def test_a_form_is_drawn_is_in_the_file_and_changes_no_result(form):
         assert judge(from_file(draft.case, "circle")).features == draft.features - {"code.new-field"}
         interpreter = runtime.Interpreter(draft.case.model("circle"), checking=True)
         plain = replace(draft, forms=frozenset()).verdict.expected
-        for feed, expected, usual in zip(draft.case.feeds, draft.verdict.expected, plain, strict=True):
-            assert difference(expected, interpreter.invoke(feed)) is None
+        for run, (feed, expected, usual) in enumerate(
+            zip(draft.case.feeds, draft.verdict.expected, plain, strict=True)
+        ):
+            assert difference(expected, interpreter.invoke(feed), bounds=draft.verdict.bounds_in(run)) is None
             if not any(name.startswith(("output.", "order.outputs")) for name in draft.forms):
                 assert difference(usual, expected) is None
 

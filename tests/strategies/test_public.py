@@ -10,7 +10,7 @@ from opsieve.model import Case, read
 from opsieve.model.dtypes import DTYPES
 from opsieve.oracle import judge
 from opsieve.oracle.operators.strided_slice import MASKS
-from opsieve.oracle.registry import SPECS
+from opsieve.oracle.registry import MOVEMENT, SPECS
 from opsieve.oracle.verdict import first_trace
 from opsieve.oracle.vocabulary import is_circumstance, is_label
 
@@ -39,7 +39,7 @@ def verdict(case):
 def test_cases_of_an_operator(op):
     for case in drawn(strategies.cases(op.lower()), 20):
         assert ([operator.name for operator in case.graph.operators], verdict(case).status) == ([op], "valid")
-    for case in drawn(strategies.chain_cases(op), 8):
+    for case in drawn(strategies.chain_cases(op), 8) if op in MOVEMENT else ():
         assert 2 <= len(case.graph.operators) <= 6
         assert ({operator.name for operator in case.graph.operators}, verdict(case).status) == ({op}, "valid")
     for case in drawn(strategies.invalid_cases(op), 5):

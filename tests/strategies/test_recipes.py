@@ -55,7 +55,7 @@ def test_the_dullest_case_is_dull(op):
 def test_any_tensor_gives_a_valid_call_or_is_unfit(op):
     source, fitted = Seeded("any tensor", op), 0
     for _ in range(300):
-        maker = Maker(source, Scope(modest=True))
+        maker = Maker(source, Scope(modest=True), SPECS[op].types)
         data = maker.data(tuple(source.pick((2, 1, 3, 4, 4, 0)) for _ in range(source.below(6))))
         try:
             call = draw_call(maker, op, data)

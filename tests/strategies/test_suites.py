@@ -5,12 +5,12 @@ from opsieve.conformance.comparison import difference
 from opsieve.editing.edits import neighbours
 from opsieve.model import ModelError
 from opsieve.oracle.forms import FORMS
-from opsieve.oracle.registry import SPECS
+from opsieve.oracle.registry import MOVEMENT
 from opsieve.oracle.vocabulary import reachable
 from opsieve.strategies.source import Bold
 from opsieve.strategies.suites import chain_targets, covering_drafts, unit_drafts
 
-OPS = tuple(SPECS)
+OPS = MOVEMENT
 
 
 def digests(suite, seed, unit=0):

@@ -1,0 +1,179 @@
+"""The edits of an arithmetic call's numbers: its values, its types and its scales."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..model.dtypes import TYPES
+from ..model.graph import Quantization
+from ..oracle.arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1
+from ..oracle.arithmetic.weights import BIAS_TYPES, WEIGHT_TYPES
+from ..oracle.call import Call, Operand
+from ..oracle.registry import SPECS
+from ..strategies.arithmetic.calibration import calibrated, plainly_calibrated, with_bias_scales
+from ..strategies.arithmetic.numbers import backwards, counting, numbers
+from ..strategies.recipe import Rewrite
+from ..strategies.registry import RECIPES
+
+NUMBERS = ("data", "weights", "bias")
+_PLAINEST = Quantization.per_tensor(1, 0)
+
+
+def _each(call: Call, roles: tuple[str, ...], edit: Callable[[Operand], Operand]) -> Call:
+    chosen = SPECS[call.op].indices(call, *roles)
+    return call.with_operands([edit(x) if i in chosen else x for i, x in enumerate(call.operands)])
+
+
+def _mended(call: Call) -> Call:
+    return with_bias_scales(RECIPES[call.op].mend(call))
+
+
+def _recalibrated(call: Call) -> Call:
+    return plainly_calibrated(call, call.output_quantization.zero_point if call.output_quantization else 0)
+
+
+def refitting(move: Rewrite) -> Rewrite:
+    """After any edit, the output's scale may no longer suit the results. It is tried as it was, and fitted anew."""
+
+    def rewrite(call: Call) -> Iterator[Call]:
+        for other in map(_mended, move(call)):
+            yield other
+            if (
+                other.output_quantization
+                and (fitted := _recalibrated(other)).output_quantization != other.output_quantization
+            ):
+                yield fitted
+
+    return rewrite
+
+
+def renumbered(call: Call, start: int = 0) -> Call:
+    """With exact data: 1, 2, 3, ... steps from the zero point, through all its operands."""
+    operands = list(call.operands)
+    for i in SPECS[call.op].indices(call, *NUMBERS):
+        x = operands[i]
+        operands[i] = x.holding(counting(x.dtype, x.shape, start, x.quantization))
+        start += x.value.size
+    return _recalibrated(call.with_operands(operands))
+
+
+def reversed_numbers(call: Call) -> Call:
+    """A smaller shape keeps the first elements, and these are the last ones."""
+    return _each(call, NUMBERS, lambda x: x.holding(backwards(x.value)))
+
+
+def retyped(call: Call, dtype: str) -> Call:
+    """Quantized if it was, or if the operator takes that type in no other way."""
+    spec = SPECS[call.op]
+    assert spec.types is not None
+    if dtype not in spec.dtypes:
+        return call
+    was_quantized = call.operands[spec.data_index].quantization is not None
+    return _converted(call, dtype, dtype in spec.types.quantized and (was_quantized or dtype not in spec.types.plain))
+
+
+def _converted(call: Call, dtype: str, is_quantized: bool) -> Call:
+    def converted(x: Operand, dtype: str, is_weights: bool = False) -> Operand:
+        type, used = TYPES[dtype], x.quantization or _PLAINEST
+        with np.errstate(all="ignore"):
+            steps = np.nan_to_num(x.value.astype(np.float64)) - used.zero_point
+        zero = 128 if dtype == "uint8" and is_quantized and steps.min(initial=0) < 0 else 0
+        scales = used.scales if dtype == "int8" and is_weights else used.scales[:1]
+        quantization = Quantization(scales, (zero,) * len(scales), used.axis * (len(scales) > 1))
+        low, high = max(type.min, -127 if is_weights and dtype == "int8" else -(2**62)), min(type.max, 2**62)
+        return Operand(
+            np.asarray(np.clip(steps + zero, low, high), dtype), x.constant, quantization if is_quantized else None
+        )
+
+    other = _each(call, ("data",), lambda x: converted(x, dtype))
+    other = _each(other, ("weights",), lambda x: converted(x, WEIGHT_TYPES[dtype], True))
+    other = _each(other, ("bias",), lambda x: converted(x, BIAS_TYPES[dtype][0]))
+    types = SPECS[call.op].types
+    if types and types.keep_quantization:
+        shared = other.operands[SPECS[call.op].data_index].quantization
+        other = _each(other, ("data",), lambda x: x._replace(quantization=shared))
+    return plainly_calibrated(_mended(other))
+
+
+def quantized(call: Call) -> Call:
+    dtype, types = call.operands[SPECS[call.op].data_index].dtype, SPECS[call.op].types
+    return _converted(call, dtype, True) if types and dtype in types.quantized else call
+
+
+def _unquantized(call: Call) -> Iterator[Call]:
+    if (data := call.operands[SPECS[call.op].data_index]).quantization:
+        yield from (_converted(renumbered(call), "float32", False), _converted(call, "float32", False))
+        types = SPECS[call.op].types
+        yield from [_converted(call, data.dtype, False)] if types and data.dtype in types.plain else []
+
+
+def _plainer_numbers(call: Call) -> Iterator[Call]:
+    yield renumbered(call)
+    yield _each(call, NUMBERS, lambda x: x.holding(numbers("signed", x.dtype, x.shape, x.value.size, x.quantization)))
+    for i in SPECS[call.op].indices(call, *NUMBERS):
+        x = call.operands[i]
+        yield call.with_values(i, counting(x.dtype, x.shape, 0, x.quantization))
+        if x.dtype == "float32":
+            yield call.with_values(i, np.nan_to_num(x.value, nan=1, posinf=1, neginf=1))
+            yield from (call.with_values(i, plainer(x.value)) for plainer in (np.abs, np.rint))
+
+
+def _with_zero_point(x: Operand, zero_point: int) -> Operand:
+    """The same real values, as far as the type holds them."""
+    if x.quantization is None or len(x.quantization.scales) > 1:
+        return x
+    type, moved = TYPES[x.dtype], x.value.astype(np.int64) - x.quantization.zero_point + zero_point
+    quantization = Quantization(x.quantization.scales, (zero_point,))
+    return Operand(np.asarray(np.clip(moved, type.min, type.max), x.dtype), x.constant, quantization)
+
+
+def _with_unit_scale(x: Operand) -> Operand:
+    return x._replace(quantization=x.quantization and Quantization.per_tensor(1, x.quantization.zero_point))
+
+
+def _plainer_scales(call: Call) -> Iterator[Call]:
+    spec, factors = SPECS[call.op], ("data", "weights")
+    if call.operands[spec.data_index].quantization is None:
+        return
+    yield renumbered(
+        replace(_each(call, factors, lambda x: x._replace(quantization=_PLAINEST)), output_quantization=None)
+    )
+    for edit in (
+        _with_unit_scale,
+        lambda x: _with_zero_point(x, 0),
+        lambda x: _with_zero_point(x, 1) if x.quantization and x.quantization.zero_point else x,
+    ):
+        yield _each(call, factors, edit)
+        yield from (call.with_operand(i, edit(call.operands[i])) for i in spec.indices(call, *factors))
+    if used := call.output_quantization:
+        yield from (plainly_calibrated(call), calibrated(call))
+        yield from (replace(call, output_quantization=Quantization(used.scales, (zero,))) for zero in (0, 1))
+
+
+def _wide_bias(call: Call) -> Iterator[Call]:
+    if call.operands[SPECS[call.op].data_index].dtype == "int16":
+        yield _each(call, ("bias",), lambda x: x._replace(value=x.value.astype(np.int64)))
+
+
+def _flags_off(call: Call) -> Iterator[Call]:
+    return (call.with_options(**{name: False}) for name, value in call.options.items() if value is True)
+
+
+def _other_activations(call: Call) -> Iterator[Call]:
+    if activation := call.options.get("fused_activation_function"):
+        others = (other for other in (NONE, RELU, RELU6, RELU_N1_TO_1) if other != activation)
+        yield from (call.with_options(fused_activation_function=other) for other in others)
+
+
+_OF_SCALES = ("quantized.", "output.zero-point", "output.saturated", "rescale.", "weights.", "operands.s", "operands.z")
+# Broad strokes first. Each is tried first for the features that start with one of its prefixes.
+MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
+    (("quantized",), _unquantized),
+    (("unquantized",), lambda call: [quantized(call)]),
+    (("data.", "arg.tie", "div.small"), _plainer_numbers),
+    (("activation",), _other_activations),
+    (_OF_SCALES, _plainer_scales),
+    (("bias.int32",), _wide_bias),
+    (("dense.keep-dims", "reduce.keep-dims", "resize.align-corners", "resize.half-pixel"), _flags_off),
+)

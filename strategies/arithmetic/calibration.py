@@ -1,0 +1,81 @@
+"""Scales that follow from the operands: the bias's, and an output's that its true values fill."""
+
+from dataclasses import replace
+from math import ceil, log2
+
+import numpy as np
+
+from ...model.dtypes import TYPES
+from ...model.graph import Quantization
+from ...oracle.arithmetic.result import Computed, is_quantized
+from ...oracle.arithmetic.weights import STATED_BIAS_TYPES
+from ...oracle.call import Call
+from ...oracle.common_checks import check_operands
+from ...oracle.notes import Notes, Stop
+from ...oracle.registry import SPECS
+
+_LARGEST_MULTIPLIER = 16
+
+
+def with_bias_scales(call: Call) -> Call:
+    """And with the option that a converter sets for int16 data with an int32 bias, since some kernels go by it."""
+    spec = SPECS[call.op]
+    data = call.operands[spec.data_index]
+    if "quantized_bias_type" in spec.options:
+        is_narrow = data.dtype == "int16" and any(call.operands[i].dtype == "int32" for i in spec.indices(call, "bias"))
+        call = call.with_options(quantized_bias_type=STATED_BIAS_TYPES["int32"] if is_narrow else 0)
+    for weights, bias in zip(spec.indices(call, "weights"), spec.indices(call, "bias"), strict=False):
+        if data.quantization and (used := call.operands[weights].quantization):
+            scales = (np.float32(data.quantization.scale) * np.array(used.scales, np.float32)).tolist()
+            quantization = Quantization(tuple(scales), (0,) * len(scales))
+            return call.with_operand(bias, call.operands[bias]._replace(quantization=quantization))
+    return call
+
+
+def calibrated(call: Call, share: float = 1, *, after_activation: bool = False) -> Call:
+    """As a converter would. With a `share` below 1 the output's range is too narrow, and saturates."""
+    if (found := _range(call, after_activation)) is None:
+        return replace(call, output_quantization=None)
+    output, low, high = found
+    type, least = TYPES[output.dtype], (output.unit or 1) / _LARGEST_MULTIPLIER
+    if output.dtype == "int16":
+        scale, zero_point = max(share * max(-low, high) / type.max, least), 0
+    else:
+        scale = max(share * (high - low) / (type.max - type.min), least)
+        zero_point = min(round(type.min - share * low / scale), int(type.max))
+    return replace(call, output_quantization=Quantization.per_tensor(scale, zero_point))
+
+
+def plainly_calibrated(call: Call, zero_point: int = 0) -> Call:
+    """With the scale of the kernel's own integers, times the least power of two at which the results fit."""
+    if (found := _range(call, after_activation=False)) is None:
+        return replace(call, output_quantization=None)
+    output, low, high = found
+    type, unit = TYPES[output.dtype], output.unit or 1
+    if output.dtype == "int16" or not type.min - (low == 0) < zero_point < type.max + (high == 0):
+        zero_point = 128 if output.dtype == "uint8" and low else 0
+    needed = max(high and high / (type.max - zero_point), low and low / (type.min - zero_point), unit)
+    return replace(call, output_quantization=Quantization.per_tensor(unit * 2 ** ceil(log2(needed / unit)), zero_point))
+
+
+def _range(call: Call, after_activation: bool) -> tuple[Computed, float, float] | None:
+    """The output with the ends of its real values, 0 included; None if it has no scale of its own, or no values.
+
+    An activation shows only where the range is wider than it leaves the values.
+    """
+    spec, notes = SPECS[call.op], Notes()
+    if not spec.types or spec.types.keep_quantization or not is_quantized(call.operands[spec.data_index]):
+        return None
+    bare = replace(call, output_quantization=None)
+    if not after_activation and "fused_activation_function" in call.options:
+        bare = bare.with_options(fused_activation_function=0)
+    try:
+        check_operands(spec, bare, notes)
+        (output,) = spec.outputs(bare, notes)
+    except Stop:
+        return None
+    if notes.breaches or notes.gaps or not isinstance(output, Computed):
+        return None
+    values = output.estimate.value
+    values = values[abs(values) < 1e30]
+    return output, float(values.min(initial=0)), float(values.max(initial=0))

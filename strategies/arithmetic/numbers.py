@@ -1,0 +1,77 @@
+"""The values of operands: exact ones, which show a wrong index, and rough ones, which test precision."""
+
+from math import prod
+
+import numpy as np
+
+from ...model.dtypes import TYPES
+from ...model.graph import Array, Quantization, Shape
+from ..source import Source
+from ..values import awkward_values, scrambled
+
+# Counting; small and whole; fractions, or all of an integer type; of very different sizes; and with NaN or extremes.
+FLAVOURS = {"plain": 5, "signed": 7, "rough": 5, "wide": 2, "special": 1}
+EXACT_FLAVOURS = ("plain", "signed")
+_PERIOD = 61  # a prime, and small enough that thousands of products add up exactly in float32
+_SMALL = 9
+_SPECIAL_SHARE = 0.06
+_ROUGH_SCALES = (0.1, 1 / 255, 0.0235, 1 / 128, 0.37, 3.0, 0.0021)
+
+
+def draw_scale(source: Source, dtype: str, flavour: str) -> Quantization:
+    """int16 is symmetric. Exact data has a power of two as its scale, which gives ties when it is rounded."""
+    low, high = int(TYPES[dtype].min), int(TYPES[dtype].max)
+    scale = source.pick((1.0, 1.0, 0.5, 0.25) if flavour in EXACT_FLAVOURS else _ROUGH_SCALES)
+    if dtype == "int16":
+        return Quantization.per_tensor(scale if flavour in EXACT_FLAVOURS else scale / 256, 0)
+    if not source.chance(70):
+        return Quantization.per_tensor(scale, 0)
+    return Quantization.per_tensor(
+        scale, source.pick((3, low or 128, high, -7 if low else 121, source.integer(low, high)))
+    )
+
+
+def uniform(shape: Shape, start: int) -> Array:
+    """In [-1, 1)."""
+    return (scrambled(start, prod(shape)) >> np.uint64(11)).reshape(shape) / 2.0**52 - 1
+
+
+def stored(numbers: Array, dtype: str, quantization: Quantization | None) -> Array:
+    """Small whole numbers, as steps from the zero point. One that the type cannot hold gets the other sign."""
+    type = TYPES[dtype]
+    if type.kind == "bool":
+        return np.asarray(numbers % 3 == 2)
+    zero = quantization.zero_point if quantization else 0
+    fits = (numbers + zero >= type.min) & (numbers + zero <= type.max)
+    return np.asarray(zero + np.where(fits, numbers, -numbers), dtype)
+
+
+def counting(dtype: str, shape: Shape, start: int, quantization: Quantization | None) -> Array:
+    return stored((np.arange(start, start + prod(shape)) % _PERIOD + 1).reshape(shape), dtype, quantization)
+
+
+def numbers(
+    flavour: str, dtype: str, shape: Shape, start: int, quantization: Quantization | None, most: float = np.inf
+) -> Array:
+    """Rough plain integers stay below `most`, so that the result does not overflow."""
+    if flavour == "plain":
+        return counting(dtype, shape, start, quantization)
+    noise, type = uniform(shape, start), TYPES[dtype]
+    if flavour == "signed" or type.kind == "bool":
+        return stored(np.rint(noise * _SMALL), dtype, quantization)
+    if type.kind == "float":
+        values = noise * (2.0 ** np.rint(12 * uniform(shape, start + 7)) if flavour == "wide" else 4)
+    else:
+        low, high = max(type.min, -most), min(type.max, most, 2.0**62)
+        values = np.floor(low + (noise + 1) / 2 * (high - low + 1)).clip(low, high)
+    # float64 cannot hold the low bits of a wide int64, which are those that a detour through it would lose.
+    result = np.asarray(values, dtype) | 1 if dtype == "int64" else np.asarray(values, dtype)
+    if flavour == "special":
+        special, choice = awkward_values(dtype), (uniform(shape, start + 13) + 1) / 2 / _SPECIAL_SHARE
+        result = np.where(choice < 1, special[(np.minimum(choice, 0.99) * len(special)).astype(int)], result)
+    return np.asarray(result)
+
+
+def backwards(values: Array) -> Array:
+    """Data for a second invocation, which suits the output's scale as well as the first does."""
+    return values.ravel()[::-1].reshape(values.shape).copy()

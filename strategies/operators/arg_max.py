@@ -1,0 +1,66 @@
+"""ARG_MAX and ARG_MIN."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from ...model.graph import Shape
+from ...oracle.call import Call, Operand
+from ...oracle.operators.arg_max import INT32, INT64
+from ..arithmetic.drawing import finished, first_operand, require_type
+from ..arithmetic.numbers import numbers
+from ..axis import spell_axis
+from ..maker import Maker, Unfit
+from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized
+from ..shape import draw_shape
+
+
+def draw_data(maker: Maker) -> Operand:
+    shape = draw_shape(maker.source, range(1, maker.scope.max_rank + 1), modest=maker.scope.modest)
+    return first_operand(maker, shape if any(shape) else (*shape[:-1], 2))
+
+
+def draw(op: str, maker: Maker, x: Operand) -> Call:
+    require_type(op, x)
+    source, axes = maker.source, [axis for axis in range(x.rank) if x.shape[axis]]
+    if not axes:
+        raise Unfit
+    axis = maker.scalar(spell_axis(source, source.pick([*axes, axes[-1]]), x.rank))
+    return finished(maker, op, (x, axis), output_type=INT64 if source.chance(35) else INT32)
+
+
+def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
+    x, axis = call.operands
+    moved = moved_axis(axis.value.item(), x.rank, axes)
+    return None if moved is None else call.with_operand(0, resized(x, shape)).with_values(1, np.full(axis.shape, moved))
+
+
+def invalidate(call: Call) -> Iterator[Call]:
+    x, axis = call.operands[0], call.operands[1].value.item() % call.operands[0].rank
+    yield call.with_operand(0, resized(x, (*x.shape[:axis], 0, *x.shape[axis + 1 :])))
+
+
+def box_call(op: str, shape: Shape, axis: int, output_type: int) -> Call:
+    return Call(
+        op, (Operand(numbers("signed", "float32", shape, 0, None)), integers(axis)), {"output_type": output_type}
+    )
+
+
+def boxes(op: str) -> tuple[Box, ...]:
+    return tuple(
+        Box(
+            f"rank {rank}, sizes {sizes[0]} to {sizes[-1]}, every axis from either end, both output types",
+            (list(product(sizes, repeat=rank)), range(-rank, rank), (INT32, INT64)),
+            partial(box_call, op),
+        )
+        for rank, sizes in ((1, range(1, 70)), (2, range(20)), (3, range(5)), (4, range(1, 4)))
+    )
+
+
+REWRITES = {"arg.int64": lambda call: [call.with_options(output_type=INT32)]}
+RECIPES = [
+    Recipe(op, partial(draw, op), reshape, boxes(op), data=draw_data, rewrites=REWRITES, invalidate=invalidate)
+    for op in ("ARG_MAX", "ARG_MIN")
+]

@@ -1,0 +1,91 @@
+"""BATCH_MATMUL."""
+
+from collections.abc import Iterator
+from math import prod
+
+from ...model.graph import Shape
+from ...oracle.call import Call, Operand
+from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs, with_unit_axes
+from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
+from ..arithmetic.numbers import numbers
+from ..arithmetic.weights import draw_channels, smaller
+from ..maker import Maker, Unfit
+from ..recipe import Axes, Box, Recipe, counted, resized
+from ..shape import draw_shape
+
+OP = "BATCH_MATMUL"
+MAX_RANK, MAX_PRODUCTS = 5, 60_000
+FLAGS = (False, True)
+
+
+def matrix(rows: int, columns: int, is_transposed: bool) -> Shape:
+    return (columns, rows) if is_transposed else (rows, columns)
+
+
+def draw_data(maker: Maker) -> Operand:
+    ranks = range(2, min(MAX_RANK, maker.scope.max_rank) + 1)
+    shape = draw_shape(maker.source, ranks, modest=maker.scope.modest, huge=False)
+    return first_operand(maker, (*with_unit_axes(maker, shape[:-2]), *shape[-2:]))
+
+
+def draw(maker: Maker, x: Operand) -> Call:
+    require_type(OP, x)
+    if not 2 <= x.rank <= MAX_RANK:
+        raise Unfit
+    adj_x, adj_y, size = maker.source.chance(35), maker.source.chance(35), prod(each or 1 for each in x.shape)
+    batch = draw_other_shape(maker, x.shape[:-2], min(MAX_RANK, maker.scope.max_rank) - 2, 24)
+    columns = draw_channels(maker, MAX_PRODUCTS // (size * max(prod(batch), 1)))
+    y = second_operand(maker, OP, x, (*batch, *matrix(x.shape[-1 - adj_x], columns, adj_y)))
+    return finished(maker, OP, (x, y), adj_x=adj_x, adj_y=adj_y)
+
+
+def columns_of(call: Call) -> int:
+    return call.operands[1].shape[-2 if call.options["adj_y"] else -1]
+
+
+def with_shapes(call: Call, first: Shape, batch: Shape, columns: int) -> Call:
+    second = *batch, *matrix(first[-1 - call.options["adj_x"]], columns, call.options["adj_y"])
+    return call.with_operands(list(map(resized, call.operands, (first, second))))
+
+
+def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
+    x, y = call.operands
+    if list(axes[-2:]) != [x.rank - 2, x.rank - 1]:
+        return None
+    return with_shapes(call, shape, followed(y.shape[:-2], x.shape[:-2], axes[:-2], shape[:-2]), columns_of(call))
+
+
+def untransposed(call: Call) -> Iterator[Call]:
+    for index, flag in enumerate(("adj_x", "adj_y")):
+        if call.options[flag]:
+            yield call.with_values(index, call.operands[index].value.swapaxes(-1, -2).copy()).with_options(
+                **{flag: False}
+            )
+
+
+def other_shapes(call: Call) -> Iterator[Call]:
+    x, y = call.operands
+    for first, second in plainer_pairs(x.shape[:-2], y.shape[:-2]):
+        yield with_shapes(call, (*first, *x.shape[-2:]), second, columns_of(call))
+    yield from (with_shapes(call, x.shape, y.shape[:-2], other) for other in smaller(columns_of(call)))
+
+
+def box_call(batches: tuple[Shape, Shape], rows: int, depth: int, columns: int, adj_x: bool, adj_y: bool) -> Call:
+    y = Operand(numbers("signed", "float32", (*batches[1], *matrix(depth, columns, adj_y)), 0, None))
+    return Call(OP, (counted((*batches[0], *matrix(rows, depth, adj_x))), y), {"adj_x": adj_x, "adj_y": adj_y})
+
+
+BOXES = (
+    Box(
+        "two matrices with sizes 0 to 9, each transposed or not",
+        ([((), ())], range(10), range(10), range(10), FLAGS, FLAGS),
+        box_call,
+    ),
+    Box(
+        "every pair of batches up to rank 3 with sizes 1 to 3, each matrix transposed or not",
+        (shape_pairs(3, (1, 2, 3)), [2], [3], [4], FLAGS, FLAGS),
+        box_call,
+    ),
+)
+REWRITES = {"matmul.adj-": untransposed, "stretched": other_shapes}
+RECIPES = [Recipe(OP, draw, reshape, BOXES, data=draw_data, rewrites=REWRITES)]
