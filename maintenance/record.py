@@ -23,7 +23,7 @@ from opsieve.conformance.storage.corpus import find_cases
 from opsieve.conformance.storage.files import read_text, write_text
 from opsieve.conformance.storage.pins import PINS_FILE
 from opsieve.conformance.storage.profile import VERSION, Entry, read_profile
-from opsieve.oracle.registry import SPECS
+from opsieve.oracle.registry import MOVEMENT, SPECS
 
 SEED = 1
 _ROUNDS = 4
@@ -34,7 +34,7 @@ KEPT = {"xnnpack": [("STRIDED_SLICE", ["ellipsis.covers-nothing"])]}
 
 def _operators(op: str) -> set[str]:
     """Those on which an entry may show."""
-    return set(SPECS) if ANY in op.split("+") else set(op.split("+"))
+    return set(MOVEMENT) if ANY in op.split("+") else set(op.split("+"))
 
 
 class Recording:
@@ -158,7 +158,7 @@ def main(names: tuple[str, ...], ops: tuple[str, ...], jobs: int) -> None:
         raise click.ClickException("run this in the root of a checkout")
     if unknown := set(names) - set(shipped):
         raise click.BadParameter(f"{min(unknown)}: choose from {', '.join(shipped)}", param_hint="NAMES")
-    settings = Settings(jobs=jobs, least_cases=0).updated(ops=ops)
+    settings = Settings(ops=tuple(SPECS), jobs=jobs, least_cases=0).updated(ops=ops)
     for line in record([shipped[name] for name in names or shipped], Path("corpus"), settings):
         click.echo(line)
 
