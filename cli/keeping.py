@@ -82,6 +82,7 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
     from ..conformance.storage.cases import load_case
     from ..conformance.storage.corpus import find_cases
     from ..oracle import judge
+    from ..oracle.registry import MOVEMENT, SPECS
     from ..reports.export import export_cases, export_tests
     from ..strategies.suites import covering_drafts
 
@@ -91,10 +92,11 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
         for op in settings.ops
         for number, draft in enumerate(covering_drafts(op, settings.seed or 0))
     ]
+    ops = SPECS if paths and not given["ops"] and settings.ops == MOVEMENT else settings.ops
     chosen = [
         (name, case)
         for name, case in cases
-        if suite_of(case, judge(case)) in settings.suites and {*subject(case.graph).split("+")} <= {*settings.ops}
+        if suite_of(case, judge(case)) in settings.suites and {*subject(case.graph).split("+")} <= {*ops}
     ]
     if not chosen:
         hint = "" if paths else "; the generated set has only the valid and invalid suites"

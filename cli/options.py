@@ -41,7 +41,10 @@ _OPTIONS = {
         help="A name from `opsieve backends`, py:MODULE:FUNCTION, cmd:COMMAND or pipe:COMMAND. NAME=... gives one "
         "a short name. Default: runtime and tflite.",
     ),
-    "ops": click.option("--op", "ops", multiple=True, metavar="NAME", help="Only this operator; may be repeated."),
+    "ops": click.option(
+        "--op", "ops", multiple=True, metavar="NAME",
+        help="An operator, a family, arithmetic or all; may be repeated. Default: movement.",
+    ),
     "suites": click.option(
         "--suite", "suites", multiple=True, metavar="NAME", help="Only this suite: valid, invalid, chain or gradient."
     ),
@@ -60,6 +63,9 @@ _OPTIONS = {
     "shard": click.option("--shard", metavar="I/N", callback=_shard, help="Do one share of the work; see `merge`."),
     "dask": click.option("--dask", metavar="ADDRESS", help="Work on the cluster of this Dask scheduler."),
     "resume": click.option("--resume", is_flag=True, help="Go on with the run that was cut short in --out."),
+    "bit_exact_with": click.option(
+        "--bit-exact-with", metavar="BACKEND", help="Arithmetic must also give the very bits that this backend gives."
+    ),
     "known": _off("--no-known", "known", help="Treat known findings as new. Limits still hold."),
     "profile": click.option("--profile", type=PATH, metavar="FILE", help="Default: opsieve-profile.toml."),
     "shipped_profiles": _off("--no-shipped-profiles", "shipped_profiles", help="Ignore the profiles shipped."),

@@ -48,7 +48,20 @@ def _failure_reported(command: Any, settings: "Settings") -> Iterator[None]:
 
 
 @click.command()
-@options("backends", "ops", "suites", "dtypes", "without", "seed", "cases", "time", "full", *SCALING, *JUDGING)
+@options(
+    "backends",
+    "ops",
+    "suites",
+    "dtypes",
+    "without",
+    "seed",
+    "cases",
+    "time",
+    "full",
+    "bit_exact_with",
+    *SCALING,
+    *JUDGING,
+)
 @interrupts.held()
 def check(full: bool, **given: Any) -> int:
     """Search for bugs, and report each once, shrunk."""
@@ -69,12 +82,14 @@ def sweep(**given: Any) -> int:
 
 @click.command()
 @click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
-@options("backends", *JUDGING)
+@click.option("--op", "ops", multiple=True, metavar="NAME", help="Without PATH, also the shipped cases of these.")
+@options("backends", "bit_exact_with", *JUDGING)
 @interrupts.held()
 def replay(paths: tuple[Path, ...], **given: Any) -> int:
     """Run stored cases: fixed, or still failing?
 
-    PATH is a case folder, a folder of them, or a model file. Without one, the shipped corpus is run.
+    PATH is a case folder, a folder of them, or a model file. Without one, the shipped corpus is run: its cases of
+    data movement, and with `--op all` those of arithmetic too.
     """
     from ..conformance.runs import replay
 
@@ -101,7 +116,7 @@ def audit(model: Path, inputs: tuple[Path, ...], **given: Any) -> int:
 
 @click.command()
 @click.argument("path", type=PATH)
-@options("backends", "profile", "timeout", "memory", "out", "verbose")
+@options("backends", "bit_exact_with", "profile", "timeout", "memory", "out", "verbose")
 @interrupts.held()
 def shrink(path: Path, **given: Any) -> int:
     """Reduce a failing case to a minimal one that can be shared.

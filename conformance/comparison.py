@@ -1,4 +1,4 @@
-"""Exact comparison, the coarsest thing first: output count, dtype, shape, then bits."""
+"""Comparison, the coarsest thing first: output count, dtype, shape, and then bits, or else bounds."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from ..model import Array
 from ..model.dtypes import is_float
+from ..oracle import Bounds
 from ..oracle.notation import element_text
 from .results import Kind
 
@@ -16,8 +17,10 @@ class Failure(NamedTuple):
     summary: str
 
 
-def differing(expected: Array, received: Array) -> Array:
-    """Where two arrays of one dtype and shape differ: -0.0 is not 0.0, and any NaN equals any NaN."""
+def differing(expected: Array, received: Array, bounds: Bounds | None = None) -> Array:
+    """Where two arrays of one dtype and shape differ. Without bounds, -0.0 is not 0.0, and any NaN equals any NaN."""
+    if bounds:
+        return np.asarray(~bounds.admits(received))
     if expected.dtype.kind == "b":
         return np.asarray(expected != received)
     bits = f"u{expected.itemsize}"
@@ -33,7 +36,16 @@ def place(shape: tuple[int, ...], flat: int) -> str:
     return str([int(i) for i in np.unravel_index(flat, shape)]) if shape else ""
 
 
-def difference(expected: Sequence[Array], received: Sequence[Array], noun: str = "output") -> Failure | None:
+def due_text(expected: Array, bounds: Bounds | None, flat: int) -> str:
+    """An element, and its interval if that holds more than one value."""
+    if bounds is None or bounds.low.flat[flat] == bounds.high.flat[flat]:
+        return element_text(expected.flat[flat])
+    return f"between {element_text(bounds.low.flat[flat])} and {element_text(bounds.high.flat[flat])}"
+
+
+def difference(
+    expected: Sequence[Array], received: Sequence[Array], noun: str = "output", bounds: Sequence[Bounds | None] = ()
+) -> Failure | None:
     if len(expected) != len(received):
         return Failure("wrong-shape", f"there are {len(received)} {noun}s, not {len(expected)}")
     for i, (due, got) in enumerate(zip(expected, received, strict=True)):
@@ -41,12 +53,13 @@ def difference(expected: Sequence[Array], received: Sequence[Array], noun: str =
             return Failure("wrong-dtype", f"{noun} {i} is {got.dtype}, not {due.dtype}")
         if due.shape != got.shape:
             return Failure("wrong-shape", f"{noun} {i} has shape {got.shape}, not {due.shape}")
-        if due.tobytes() != got.tobytes() and len(wrong := np.flatnonzero(differing(due, got))):
+        allowed = bounds[i] if bounds else None
+        if due.tobytes() != got.tobytes() and len(wrong := np.flatnonzero(differing(due, got, allowed))):
             first = int(wrong[0])
             return Failure(
                 "wrong-value",
                 f"{noun} {i} differs in {len(wrong)} of {due.size} element(s): "
                 f"{place(due.shape, first) or 'it'} is {element_text(got.flat[first])}, "
-                f"not {element_text(due.flat[first])}",
+                f"not {due_text(due, allowed, first)}",
             )
     return None

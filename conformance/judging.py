@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from math import ceil
 from time import perf_counter, time
 from typing import Literal, NamedTuple, Protocol
 
 from ..model import Array, Case, Graph
-from ..oracle import Verdict, judge
+from ..oracle import Bounds, Verdict, judge
+from ..oracle.bounds import share_used
 from .backends.sanitizers import is_report, tells_of_corruption
 from .comparison import difference
 from .isolation import Answer, Request, Sandbox
@@ -25,6 +27,8 @@ class Result:
     message: str = ""
     received: list[list[Array]] = field(default_factory=list)
     declined: bool = False  # it passed by refusing what lies beyond TFLite, which shows nothing about the kernel
+    bound_used: float | None = None  # of a right answer that had room for an error: its largest share of that
+    uncompared: bool = False  # it passed, and the backend of --bit-exact-with gave no bits to hold it to
 
     @property
     def kind(self) -> Kind | None:
@@ -71,7 +75,7 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
     if verdict.status == "valid":
         assert verdict.expected is not None
         for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
-            if wrong := difference(expected, received, noun):
+            if wrong := difference(expected, received, noun, verdict.bounds_in(run)):
                 return Result(wrong.kind, _in_run(run, wrong.summary), message, outputs)
         if status == "malformed":
             return Result("wrong-dtype", _in_run(len(outputs), "its answer is not a list of arrays"), message, outputs)
@@ -79,9 +83,17 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
             return Result("passed", f"it refused a model in which {verdict.beyond_tflite}", message, declined=True)
         if status == "refused":
             return Result(status, _in_run(len(outputs), "it refused a valid model"), message, outputs)
+        if status == "ran" and verdict.bounds:
+            return Result("passed", received=outputs, bound_used=_bound_used(verdict.bounds, outputs))
     elif verdict.status == "invalid" and status in ("ran", "malformed") and not _recovered(verdict, outputs):
         return Result("accepted-invalid", f"it ran a model in which {verdict.detail}", message, outputs)
     return Result("unsupported", message=message) if status == "unsupported" else PASSED
+
+
+def _bound_used(bounds: list[list[Bounds | None]], outputs: list[list[Array]]) -> float | None:
+    pairs = zip(chain(*bounds), chain(*outputs), strict=False)
+    shares = (share_used(allowed, received) for allowed, received in pairs if allowed)
+    return max((share for share in shares if share is not None), default=None)
 
 
 def declared_unsupported(answer: Answer, patterns: Sequence[str]) -> Answer:
@@ -118,8 +130,9 @@ def _recovered(verdict: Verdict, outputs: list[list[Array]]) -> bool:
     """Whether the backend ignored a wrong declaration and answered rightly. Raw files may come without a shape."""
     if not verdict.expected or not outputs or len(outputs[0]) != len(verdict.expected[0]):
         return False
-    expected = [due.ravel() if got.ndim == 1 else due for due, got in zip(verdict.expected[0], outputs[0], strict=True)]
-    return difference(expected, outputs[0]) is None
+    pairs = zip(verdict.expected[0], outputs[0], strict=True)
+    received = [got.reshape(due.shape) if got.shape == (due.size,) else got for due, got in pairs]
+    return difference(verdict.expected[0], received, bounds=verdict.bounds_in(0)) is None
 
 
 class Trial(Protocol):
@@ -161,6 +174,7 @@ class Subject:
 
     def __init__(self, sandbox: Sandbox, timeout: float, unsupported: Sequence[str] = ()) -> None:
         self.sandbox, self.timeout, self._unsupported = sandbox, timeout, unsupported
+        self.sandboxes = [sandbox]  # with any that it needs besides
         self.deadline: float | None = None  # of the task in hand, by the wall clock
         self.hasty = False  # the task is part of a first look, which cannot wait out many hangs
         self._seconds, self._answers = 0.0, 0

@@ -1,16 +1,18 @@
 """What a run found, as plain values. `report.json` holds exactly these."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias, TypeVar, get_args
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
-Kind: TypeAlias = Literal["crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "accepted-invalid", "refused"]
+Kind: TypeAlias = Literal[
+    "crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "wrong-bits", "accepted-invalid", "refused"
+]
 Outcome: TypeAlias = Literal["passed", "fixed", "still failing", "failed", "unsupported", "could not run"]
 
-KINDS: tuple[Kind, ...] = ("crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "accepted-invalid", "refused")
+KINDS: tuple[Kind, ...] = get_args(Kind)
 FATAL = ("crash", "hang")
 SUITES = ("valid", "invalid", "chain", "gradient")
 
@@ -58,6 +60,8 @@ class Tally:
     known: int = 0
     new: int = 0
     ran: tuple[str, ...] = ()  # in the valid suite: the dtypes and ranks, as features, of the cases that it answered
+    # The largest error of a right answer, as a share of what the rules allow; for "float32" and for "quantized" data.
+    bound_used: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -132,6 +136,11 @@ class Report:
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """New before known; then wrong results and crashes, invalid cases, refusals."""
     return tuple(sorted(findings, key=lambda f: (f.known, f.kind == "refused", f.suite == "invalid", f.op, f.trigger)))
+
+
+def largest(*shares: Mapping[str, float]) -> dict[str, float]:
+    """Several records of `bound_used` as one."""
+    return {kind: max(each.get(kind, 0) for each in shares) for kind in sorted(set[str]().union(*shares))}
 
 
 def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

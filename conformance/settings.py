@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.dtypes import DTYPES
-from ..oracle.registry import SPECS
+from ..oracle.registry import GROUPS, MOVEMENT, SPECS
 from ..oracle.vocabulary import FEATURES
 from ..strategies.restriction import Restriction
 from .backends.registry import canonical, name_of
@@ -27,16 +27,16 @@ _NUMBERS = {
 _PATHS = ("profile", "corpus", "out")
 # The names that each list may hold, and what they are called.
 _LISTS: dict[str, tuple[Collection[str], str]] = {
-    "ops": (SPECS, "operator"), "suites": (SUITES, "suite"), "dtypes": (DTYPES, "dtype"),
+    "ops": ((*SPECS, *GROUPS), "operator"), "suites": (SUITES, "suite"), "dtypes": (DTYPES, "dtype"),
     "without": (FEATURES, "feature"),
 }  # fmt: skip
-_KEYS = ("backends", "unsupported", *_LISTS, *_PATHS, *_NUMBERS)
+_KEYS = ("backends", "bit_exact_with", "unsupported", *_LISTS, *_PATHS, *_NUMBERS)
 
 
 @dataclass(frozen=True)
 class Settings:
     backends: tuple[str, ...] = ("runtime", "tflite")
-    ops: tuple[str, ...] = tuple(SPECS)
+    ops: tuple[str, ...] = MOVEMENT
     suites: tuple[str, ...] = SUITES
     dtypes: tuple[str, ...] = DTYPES
     without: tuple[str, ...] = ()  # features
@@ -57,6 +57,7 @@ class Settings:
     resume: bool = False
     shrink: bool = True  # False: a search neither maps nor shrinks its findings
     first_look: bool = False  # `check` may stop at one, on a backend with many bugs
+    bit_exact_with: str | None = None  # a backend
     unsupported: tuple[str, ...] = ()  # regular expressions, for the messages of refusals and aborts
 
     @property
@@ -77,11 +78,14 @@ class Settings:
             for key, (names, what) in _LISTS.items():
                 if key in values:
                     chosen = {resolve(word, names, what) for words in values[key] for word in words.split(",")}
+                    chosen = {op for name in chosen for op in GROUPS.get(name, [name])} if key == "ops" else chosen
                     values[key] = tuple(name for name in names if name in chosen)
         except ValueError as error:
             raise UsageError(str(error)) from None
         if "backends" in values:
             values["backends"] = self._backends(values["backends"])
+        if "bit_exact_with" in values:
+            (values["bit_exact_with"],) = self._backends([values["bit_exact_with"]])
         for pattern in values.get("unsupported", ()):
             _check_pattern(pattern)
         for key in values.keys() & _PATHS:
@@ -148,6 +152,7 @@ def _applied(section: Section, settings: Settings) -> Settings:
     for key, (names, what) in _LISTS.items():
         words = (word for words in section.words(key) or () for word in words.split(","))
         values[key] = tuple(section.name(word.strip(), names, what) for word in words)
+    values["bit_exact_with"] = section.get("bit_exact_with", str, "a backend") or None
     for key in _PATHS:
         values[key] = section.get(key, str, "a path") or None
     for key, (_, fraction) in _NUMBERS.items():

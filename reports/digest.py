@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..conformance.results import FATAL, Finding, Gone, Item, Report, Tally, grouped
+from ..oracle.registry import GROUPS, MOVEMENT
 from ..oracle.vocabulary import RULES
 from .text import counted, duration, listed
 
@@ -14,6 +15,7 @@ _SYMPTOMS = {
     "wrong-value": "wrong values",
     "wrong-shape": "wrong shape",
     "wrong-dtype": "wrong dtype",
+    "wrong-bits": "other bits than the reference",
     "accepted-invalid": "accepts an invalid model",
     "refused": "refuses a valid model",
 }
@@ -157,6 +159,13 @@ def run_text(report: Report) -> str:
     size = counted(report.cases, "case") + (f" in {duration(report.seconds)}" if report.seconds else "")
     seed = "" if report.seed is None else f"seed {report.seed}"
     return ", ".join(filter(None, [size, seed, report.shard and f"shard {report.shard}"]))
+
+
+def scope_text(report: Report) -> str:
+    """What else there is, after a search of the default operators."""
+    if report.command not in ("check", "sweep") or {tally.op for tally in report.tallies} != {*MOVEMENT}:
+        return ""
+    return f"--op all adds {len(GROUPS['arithmetic'])} arithmetic operators, such as CONV_2D, ADD and MEAN"
 
 
 def versions_text(report: Report) -> str:

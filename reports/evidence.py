@@ -10,6 +10,7 @@ from ..conformance.errors import UsageError
 from ..conformance.results import Finding
 from ..conformance.storage.cases import StoredCase, load_case
 from ..model import Array, ModelError
+from ..oracle import Bounds
 from ..oracle.evaluation import Trace, trace
 from ..oracle.notation import declarations, expression, raw_text, tensor_names, type_text, value_text
 from ..oracle.registry import SPECS
@@ -41,12 +42,18 @@ class Evidence:
         return self.received[self.position] if self.position < len(self.received) else None
 
     @property
+    def bounds(self) -> Bounds | None:
+        """Of `due`."""
+        bounds = self.stored.verdict.bounds_in(self.run) if self.expected else ()
+        return bounds[self.position] if self.position < len(bounds) else None
+
+    @property
     def first_wrong(self) -> int:
         """The flat position of the first wrong element; 0 unless the two are alike but for their values."""
         due, got = self.due, self.got
         if due is None or got is None or (due.dtype, due.shape) != (got.dtype, got.shape) or not due.size:
             return 0
-        return int(np.argmax(differing(due, got)))
+        return int(np.argmax(differing(due, got, self.bounds)))
 
     @property
     def subject(self) -> str:
@@ -66,10 +73,13 @@ def gather(finding: Finding, out: Path) -> Evidence | None:
     except (UsageError, ModelError, OSError):
         return None
     expected = stored.verdict.expected or []
-    wrong = (i for i, pair in enumerate(zip(expected, received, strict=False)) if difference(*pair))
+    bounds_in, pairs = stored.verdict.bounds_in, zip(expected, received, strict=False)
+    wrong = (i for i, pair in enumerate(pairs) if difference(*pair, bounds=bounds_in(i)))
     run = next(wrong, len(received) if len(received) < len(expected) else 0)
     due, got = (runs[run] if run < len(runs) else [] for runs in (expected, received))
-    unequal = (i for i, (a, b) in enumerate(zip(due, got, strict=False)) if difference([a], [b]))
+    unequal = (
+        i for i, (a, b) in enumerate(zip(due, got, strict=False)) if difference([a], [b], bounds=bounds_in(run)[i:])
+    )
     position = next(unequal, min(len(due), len(got)) if len(due) != len(got) else 0)
     return Evidence(stored, traces, run, position, due, got)
 
@@ -81,6 +91,13 @@ def array_text(array: Array, around: int = 0) -> str:
         return f"{declared} = {value_text(array, _SHOWN)}"
     start = around - _SHOWN // 4
     return f"{declared}, from {place(array.shape, start)} on: {value_text(array.ravel()[start:], _SHOWN // 2)}"
+
+
+def bounds_rows(bounds: Bounds | None, around: int = 0) -> list[tuple[str, str]]:
+    """None where each interval holds only the expected value."""
+    if bounds is None or np.array_equal(bounds.low, bounds.high):
+        return []
+    return [("at least", array_text(bounds.low, around)), ("at most", array_text(bounds.high, around))]
 
 
 def case_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, str]]:
@@ -124,6 +141,7 @@ def result_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, 
         rows = [("expected", f"nothing{which}")]
     else:
         rows = [("expected", array_text(evidence.due, evidence.first_wrong) + which)]
+        rows += bounds_rows(evidence.bounds, evidence.first_wrong)
     silence = {"crash": "a crash", "hang": "no answer in time", "refused": "a refusal"}
     if evidence.got is not None:
         sequel = f", and then {silence[finding.kind]}" if finding.kind in silence else ""

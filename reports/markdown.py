@@ -7,7 +7,7 @@ from pathlib import Path
 from ..conformance.causes import Harm
 from ..conformance.results import Finding, Report
 from ..conformance.storage.files import write_text
-from . import digest
+from . import digest, precision
 from .causes import Cause, causes_of, line_counts, sections, telling_line
 from .markup import bullets, code, document, escaped, folded, section, table
 from .support import HEADS, support
@@ -28,6 +28,7 @@ def summary(report: Report) -> str:
     boxes = [
         (escaped(b.op), b.cases, escaped(b.box) + ("" if b.complete else " (not completed)")) for b in report.swept
     ]
+    errors = [(code(name), *map(escaped, row)) for name, rows in precision.precision(report).items() for row in rows]
     unseen = (f"{escaped(op)}: {listed(map(code, names), limit=8)}" for op, names in digest.unseen(report).items())
     return document(
         f"## opsieve {report.command}: {conclusion[0].lower()}{conclusion[1:]}",
@@ -38,6 +39,7 @@ def summary(report: Report) -> str:
         section("Gone: these can leave the profile", bullets(escaped(digest.gone_text(gone)) for gone in report.gone)),
         section("Parts of the model" if report.command == "audit" else "Stored cases", *_items(report)),
         section("Boxes swept", table(("Operator", "Cases", "Box"), boxes)),
+        folded(precision.TITLE, table(("Backend", *precision.HEADS), errors)),
         section("Notes", bullets(map(escaped, report.notes))),
         folded(counted(len(known), "known finding"), findings_table(known)),
         folded("Features that no case had", bullets(unseen)),

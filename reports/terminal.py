@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..conformance.results import Finding, Report, grouped
-from . import digest
+from . import digest, precision
 from .causes import causes_of
 from .digest import Counts
 from .screen import Screen
@@ -32,6 +32,7 @@ def print_report(report: Report, out: Path, *, verbose: bool = False) -> None:
     _gone(screen, report)
     _items(screen, report, verbose)
     _swept(screen, report)
+    _precision(screen, report, verbose)
     _unseen(screen, report, verbose)
     _remarks(screen, "Notes", report.notes, "")
     _remarks(screen, "Problems", report.problems, "red")
@@ -80,6 +81,22 @@ def _swept(screen: Screen, report: Report) -> None:
         )
 
 
+def _precision(screen: Screen, report: Report, verbose: bool) -> None:
+    """A table for each backend; for several, a sentence each."""
+    if not (tables := precision.precision(report)):
+        return
+    screen.heading(precision.TITLE)
+    screen.line()
+    for backend, rows in tables.items():
+        if len(tables) > 1 and not verbose:
+            screen.row("- ", f"{backend}: {precision.at_most(report, backend)}.")
+            continue
+        names = max(len(row[0]) for row in (precision.HEADS, *rows))
+        screen.row("", backend, "bold")
+        for op, plain, quantized in (precision.HEADS, *rows):
+            screen.line((f"  {op:{names}}  {plain:>7}  {quantized:>9}", "dim" if op == precision.HEADS[0] else ""))
+
+
 def _unseen(screen: Screen, report: Report, verbose: bool) -> None:
     if not (missed := digest.unseen(report)):
         return
@@ -122,6 +139,8 @@ def _table(screen: Screen, report: Report) -> None:
     screen.row("  ", digest.run_text(report))
     if report.versions:
         screen.row("  ", digest.versions_text(report), "dim")
+    if scope := digest.scope_text(report):
+        screen.row("  ", scope, "dim")
 
 
 def _closing(screen: Screen, report: Report, out: Path, causes: int) -> None:

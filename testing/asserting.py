@@ -14,7 +14,7 @@ from ..model import Array, Case, Format
 from ..oracle import Verdict, judge
 from ..oracle.evaluation import trace
 from ..oracle.notation import declarations, expression
-from ..reports.evidence import array_text
+from ..reports.evidence import array_text, bounds_rows
 from ..reports.text import visible
 
 _SHOWN = 4  # outputs of one invocation
@@ -23,7 +23,7 @@ _SHOWN = 4  # outputs of one invocation
 def assert_conforms(
     run: Callable[[bytes, list[Array]], Sequence[Array]], case: Case, *, format: Format = "tflite"
 ) -> None:
-    """Fail unless `run(model, inputs)` answers a valid case exactly as the oracle does, or refuses an invalid one.
+    """Fail unless `run(model, inputs)` answers a valid case as the oracle requires, or refuses an invalid one.
 
     `NotImplementedError` is never a pass: under `@given` the case is discarded, and elsewhere the error goes through.
     """
@@ -66,5 +66,7 @@ def _account(case: Case, verdict: Verdict, result: Result) -> list[str]:
         lines.append(f"  {'then' if run else 'case':10}{expression(traced)}")
         lines += [f"  {'':10}{line}" for line in declarations(traced)]
         lines += [f"  expected  {array_text(array)}" for array in expected[:_SHOWN]]
+        for bounds in verdict.bounds_in(run)[:_SHOWN] if expected else ():
+            lines += [f"  {label:10}{text}" for label, text in bounds_rows(bounds)]
         lines += [f"  received  {array_text(array)}" for array in received[:_SHOWN]]
     return lines + ([f"  message   {result.message}"] if result.message else [])

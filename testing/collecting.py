@@ -11,8 +11,9 @@ from typing import Any, TypeAlias
 import pytest
 
 from ..conformance.backends.registry import name_of
+from ..conformance.jobs import plan
 from ..conformance.settings import Settings, load_settings
-from ..conformance.storage.corpus import SHIPPED_CORPUS, find_cases
+from ..conformance.storage.corpus import SHIPPED_CORPUS, find_cases, within_scope
 from ..conformance.storage.profile import entries_for, read_profile
 from .running import Selection, replay_case, search
 
@@ -43,7 +44,8 @@ def operator_tests(
     settings = settings.updated(dtypes=_names(dtypes), without=_names(without))
     single = tuple(suite for suite in settings.suites if suite != "chain")
     selections = {op: Selection((op,), single) for op in settings.ops if single}
-    selections |= {"chains": Selection(settings.ops, ("chain",))} if "chain" in settings.suites else {}
+    if "chain" in settings.suites and (chained := plan.operators(settings, "chain")):
+        selections["chains"] = Selection(chained, ("chain",))
     return _test(search, replace(settings, time=settings.time and settings.time / len(selections)), selections)
 
 
@@ -67,7 +69,7 @@ def corpus_tests(
     if settings.profile.exists():
         entries = read_profile(settings.profile)
         found += [e.case for name in settings.backend_names for e in entries_for(name, entries, known=True) if e.case]
-    found += find_cases([SHIPPED_CORPUS] if shipped and _is_filled(SHIPPED_CORPUS) else [])
+    found += within_scope(find_cases([SHIPPED_CORPUS] if shipped and _is_filled(SHIPPED_CORPUS) else []), settings.ops)
     folders: dict[Path, Path] = {}
     for folder in found:
         folders.setdefault(folder.resolve(), folder)

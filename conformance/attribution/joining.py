@@ -89,7 +89,7 @@ def _family(feature: str) -> str:
         return "empty"
     if feature in ("chain.fan-out", "chain.exposed"):
         return "read again"
-    if is_label(feature) or feature.startswith(("index.", "data.awkward.", "fill.awkward.")):
+    if is_label(feature) or feature.startswith(("index.", "data.awkward.", "fill.awkward.", "activation.")):
         return feature.rpartition(".")[0]
     return "circumstance" if feature.startswith(_OWN_CIRCUMSTANCES) else ""
 

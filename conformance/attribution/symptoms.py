@@ -6,12 +6,14 @@ from typing import Literal, TypeAlias
 
 from ...oracle.registry import SPECS
 
-Symptom: TypeAlias = Literal["unsupported", "refusal", "wrong answer", "crash"]
+Symptom: TypeAlias = Literal["unsupported", "refusal", "wrong answer", "other bits", "crash"]
 
-ANY_SYMPTOM: frozenset[Symptom] = frozenset({"refusal", "wrong answer", "crash"})
+ANY_SYMPTOM: frozenset[Symptom] = frozenset({"refusal", "wrong answer", "other bits", "crash"})
 TURNED_DOWN: frozenset[Symptom] = frozenset({"unsupported", "refusal"})
 
-_SYMPTOMS: dict[str, Symptom] = {"unsupported": "unsupported", "refused": "refusal", "crash": "crash", "hang": "crash"}
+_SYMPTOMS: dict[str, Symptom] = {
+    "unsupported": "unsupported", "refused": "refusal", "crash": "crash", "hang": "crash", "wrong-bits": "other bits",
+}  # fmt: skip
 _LONGEST_LINE = 200
 # What one check prints differently from case to case: our temporary files, addresses, types, operators and numbers.
 _VARIABLE = re.compile(
@@ -19,6 +21,8 @@ _VARIABLE = re.compile(
     rf"|(?-i:\b(?:{'|'.join(SPECS)})\b)|-?\d+(?:\.\d+)?(?:e[-+]?\d+)?",
     re.IGNORECASE,
 )
+# TFLite logs this once in a process, so it is in a refusal's message only by chance.
+_SAY_NOTHING = {"", "INFO: Created TensorFlow Lite XNNPACK delegate for CPU."}
 _LIST = re.compile(r"#(?:[, x]+#)*,?")
 _EMPTY_LIST = re.compile(r"(?<=\[)(?=\])|(?<=\()(?=\))")
 
@@ -36,4 +40,4 @@ def message_lines(message: str) -> frozenset[str]:
     """The lines of a refusal's message, with `#` for whatever depends on the case."""
     printable = "".join(char if char.isprintable() or char == "\n" else " " for char in message)
     general = _LIST.sub("#", _EMPTY_LIST.sub("#", _VARIABLE.sub("#", printable)))
-    return frozenset(" ".join(line.split())[:_LONGEST_LINE].strip() for line in general.split("\n")) - {""}
+    return frozenset(" ".join(line.split())[:_LONGEST_LINE].strip() for line in general.split("\n")) - _SAY_NOTHING

@@ -11,7 +11,8 @@ from ...oracle.vocabulary import closure, essentials, is_telling
 LIMIT_FEATURES = (
     "dtype.", "index.", "quantized", "unquantized", "rank.", "count.", "input.empty", "output.empty", "params.runtime",
     "fill.runtime", "shape.dynamic", "invoke.twice.resized", "invoke.twice.new-params", "params.computed",
-    "shape.unknown-rank", "buffer.outside", "file.subgraphs",
+    "shape.unknown-rank", "buffer.outside", "file.subgraphs", "weights.runtime", "bias.runtime", "weights.per-axis",
+    "bias.int32", "bias.none", "arg.int64",
 )  # fmt: skip
 
 

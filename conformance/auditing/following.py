@@ -4,7 +4,7 @@ from ...model import Graph, ModelError, Operator
 from ...model.graph import ABSENT
 from ...model.wiring import check_tensor
 from ...oracle.evaluation import lift
-from ...oracle.registry import SPECS
+from ...oracle.registry import MOVEMENT, SPECS
 from ...oracle.ruling import Ruling, examine
 from ...oracle.vocabulary import RULES
 from ...strategies.values import plain
@@ -17,7 +17,7 @@ def steering_tensors(graph: Graph) -> set[int]:
     """Those whose values count: the parameters, and what operators in scope compute them from."""
     found: set[int] = set()
     for operator in reversed(graph.operators):
-        if operator.name in SPECS:
+        if operator.name in MOVEMENT:
             steers, spec = not found.isdisjoint(operator.outputs), SPECS[operator.name]
             found.update(i for at, i in enumerate(operator.inputs) if steers or spec.input(at).role == "parameter")
     return found - {ABSENT}
@@ -25,8 +25,8 @@ def steering_tensors(graph: Graph) -> set[int]:
 
 def unknown_until_run(graph: Graph) -> list[int]:
     """What operators in scope read from other ones, if its value counts or its shape is open."""
-    inside = [operator for operator in graph.operators if operator.name in SPECS]
-    others = {index for operator in graph.operators if operator.name not in SPECS for index in operator.outputs}
+    inside = [operator for operator in graph.operators if operator.name in MOVEMENT]
+    others = {index for operator in graph.operators if operator.name not in MOVEMENT for index in operator.outputs}
     read, steering = {index for operator in inside for index in operator.inputs}, steering_tensors(graph)
     return sorted(index for index in read & others if index in steering or _is_open(graph, index))
 
@@ -49,7 +49,7 @@ class Course:
         self.rulings: dict[int, Ruling] = {}  # by the operator's position
         self.faults: dict[int, str] = {}  # why the others have none
         for position, operator in enumerate(graph.operators):
-            if operator.name in SPECS:
+            if operator.name in MOVEMENT:
                 try:
                     self.rulings[position] = self._apply(operator)
                 except (ModelError, Unobserved) as error:

@@ -10,9 +10,13 @@ import tensorflow as tf
 from ...model import Array, Graph, read
 from ...model.dtypes import FLOATS
 from ...model.graph import ABSENT
+from ...model.options import portable_options
 from ...model.wiring import check_runnable, fit_gradients, fit_inputs
 from .base import Backend, Invoke
+from .eager_arithmetic import ARITHMETIC
 from .eager_ops import OPERATORS, Node
+
+_KERNELS = OPERATORS | ARITHMETIC
 
 
 class Eager(Backend):
@@ -56,8 +60,8 @@ def _runnable(model: bytes) -> Graph:
     graph = read(model)
     check_runnable(graph)
     for operator in graph.operators:
-        if operator.name not in OPERATORS:
-            raise NotImplementedError(f"{operator.name} is not a data-movement operator")
+        if operator.name not in _KERNELS:
+            raise NotImplementedError(f"{operator.name} is out of scope")
     return graph
 
 
@@ -72,12 +76,12 @@ def _evaluate(graph: Graph, fed: list[Any], *, differentiating: bool) -> list[An
     for operator in graph.operators:
         present = [index for index in operator.inputs if index != ABSENT]
         node = Node(
-            operator.options,
+            portable_options(operator.options),
             [graph.tensors[index] for index in present],
             graph.tensors[operator.outputs[0]],
             differentiating,
         )
-        results = OPERATORS[operator.name](node, *map(value, present))
+        results = _KERNELS[operator.name](node, *map(value, present))
         values.update(zip(operator.outputs, results if isinstance(results, list) else [results], strict=True))
     return [value(index) for index in graph.outputs]
 

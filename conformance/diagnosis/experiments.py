@@ -154,7 +154,7 @@ def _place(where: Site | Bug) -> tuple[str, str]:
 
 def are_like(result: Result, like: Result) -> bool:
     """Whether a result can be the same bug as another, in a smaller case. A stray access may crash, or only misread."""
-    if result.turned_down or like.turned_down:
+    if result.turned_down or like.turned_down or "wrong-bits" in (result.outcome, like.outcome):
         return result.outcome == like.outcome
     # A case that ran out of its short time limit may only have been slow.
     return result.outcome != "hang" or like.outcome == "hang"

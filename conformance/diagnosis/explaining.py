@@ -67,7 +67,7 @@ def _changes(old: Draft, new: Draft) -> list[str]:
 
 
 def provenance(case: Case, verdict: Verdict, result: Result) -> tuple[str, ...]:
-    if result.kind != "wrong-value" or case.output_gradients is not None or not verdict.expected:
+    if result.kind != "wrong-value" or case.output_gradients is not None or not verdict.expected or verdict.bounds:
         return ()
     return tuple(islice(_misplaced(case, verdict.expected, result.received), _MAX_PLACES))
 

@@ -8,7 +8,7 @@ from itertools import islice
 from ...editing.edits import neighbours, telling_features, with_dtype, with_options_table
 from ...editing.lifting import invocations
 from ...editing.moves import quantized, retyped, with_axis, with_index_type
-from ...model.dtypes import DTYPES, QUANTIZABLE
+from ...model.dtypes import QUANTIZABLE
 from ...oracle.forms import FORMS
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label, is_telling
@@ -135,11 +135,13 @@ def _dtypes(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | No
     """The dtypes that fail, if there are some that pass."""
     if len(draft.calls) > 1 and "dtype.float32" in draft.features:
         return None  # in a chain, other element sizes only move the tensors about
-    variants = {f"dtype.{dtype}": with_dtype(draft, dtype) for dtype in DTYPES}
+    variants = {f"dtype.{dtype}": with_dtype(draft, dtype) for dtype in SPECS[draft.calls[0].op].dtypes}
+    # An operator that computes takes most narrow types only with a scale.
+    allowed = telling_features(draft) | ({"quantized"} if SPECS[draft.calls[0].op].types else set())
     answers = {
         label: label in draft.features or probe(other)
         for label, other in variants.items()
-        if other.is_sound and needed <= other.features and telling_features(other) <= telling_features(draft)
+        if other.is_sound and needed <= other.features and telling_features(other) <= allowed
     }
     # Among only two values, a misplaced element often goes unseen.
     passes = any(answer is False for label, answer in answers.items() if label != "dtype.bool")
@@ -150,6 +152,8 @@ def _unquantized(draft: Draft, dtypes: set[str] | None, probe: Probe) -> set[str
     """The term `unquantized`, if a scale and a zero point make the case pass in each failing type that has them."""
     if "unquantized" not in draft.features or len(draft.calls) > 1:
         return None
+    if SPECS[draft.calls[0].op].types and draft.features.isdisjoint(f"dtype.{dtype}" for dtype in QUANTIZABLE):
+        return None  # its dtypes have said so
     types = (dtype for dtype in sorted(QUANTIZABLE) if dtypes is None or f"dtype.{dtype}" in dtypes)
     variants = (draft.with_call(0, quantized(retyped(draft.calls[0], dtype))) for dtype in types)
     answers = {probe(other) for other in variants if other.is_sound}

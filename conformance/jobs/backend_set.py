@@ -1,6 +1,7 @@
 """The backends of a run, which each job keeps running from one task to the next."""
 
 import threading
+from functools import partial
 from typing import NamedTuple
 
 from ...strategies.restriction import UNRESTRICTED, Restriction
@@ -8,6 +9,7 @@ from ..isolation import BackendInfo, Sandbox
 from ..judging import Subject
 from .interrupts import interruptible
 from .restricting import Restricted
+from .same_bits import BitExact
 
 
 class BackendSet(NamedTuple):
@@ -17,6 +19,7 @@ class BackendSet(NamedTuple):
     memory: int  # MiB
     restriction: Restriction = UNRESTRICTED
     unsupported: tuple[str, ...] = ()  # patterns of messages
+    reference: str | None = None  # the backend whose very bits are due
 
 
 _open: dict[tuple[BackendSet, int], list[Subject]] = {}
@@ -27,9 +30,11 @@ def subjects(backends: BackendSet, deadline: float | None = None, hasty: bool = 
     key, timeout = (backends, threading.get_ident()), backends.timeout
     if key not in _open:
         _open[key] = []
+        start = partial(Sandbox, timeout=timeout, memory=backends.memory << 20)
         for spec in backends.names:  # they all start importing before any is waited for
-            sandbox = Sandbox(spec, timeout=timeout, memory=backends.memory << 20)
-            _open[key].append(Restricted(sandbox, timeout, backends.restriction, backends.unsupported))
+            given = start(spec), timeout, backends.restriction, backends.unsupported
+            reference = backends.reference and Subject(start(backends.reference), timeout)
+            _open[key].append(BitExact(*given, reference) if reference else Restricted(*given))
     for subject in _open[key]:
         subject.deadline, subject.hasty = deadline, hasty
     return _open[key]
@@ -40,7 +45,8 @@ def describe(backends: BackendSet) -> list[BackendInfo] | None:
     started = subjects(backends)
     try:
         with interruptible():
-            return [subject.sandbox.info for subject in started]
+            infos = [[sandbox.info for sandbox in subject.sandboxes] for subject in started]
+            return [own for own, *_ in infos]
     except KeyboardInterrupt:
         return None
 
@@ -48,4 +54,5 @@ def describe(backends: BackendSet) -> list[BackendInfo] | None:
 def close(backends: BackendSet) -> None:
     for key in [key for key in _open if key[0] == backends]:
         for subject in _open.pop(key):
-            subject.sandbox.close()
+            for sandbox in subject.sandboxes:
+                sandbox.close()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ...oracle.registry import SPECS
 from ...strategies.draft import Draft
 from ..attribution.bug import Bug
 from ..attribution.ledger import Ledger
@@ -10,6 +11,7 @@ from ..diagnosis.experiments import has_run
 from ..diagnosis.rewriting import without
 from ..diagnosis.triage import Standing, Triage
 from ..judging import OutOfTime, Result, Subject, beside_twin
+from ..results import largest
 from .limits import Limits
 from .units import UnitResult
 
@@ -27,7 +29,7 @@ class Examiner:
         self._limits = Limits(self.ledger, op, ops)
         subject.sandbox.restart()
 
-    def run(self, drafts: list[Draft]) -> None:
+    def run(self, drafts: list[Draft]) -> list[Result]:
         spared = [other for draft in drafts if (other := self._spared(self._limits.inside(draft)))]
         results = self.subject.run(spared)
         for position, (draft, result) in enumerate(zip(spared, results, strict=True)):
@@ -36,6 +38,7 @@ class Examiner:
             except OutOfTime:
                 self.result.counts["unexplained"] += sum(bool(each.kind) for each in results[position:])
                 raise
+        return results
 
     def _enter(self, draft: Draft, result: Result) -> None:
         self._limits.note(draft, result)
@@ -43,6 +46,10 @@ class Examiner:
         self.result.valid_passed |= result.is_right and not draft.twin
         if not draft.twin and has_run(draft, result):
             self._ran |= draft.features
+        self.result.counts["uncompared"] += result.uncompared
+        if result.bound_used is not None and not (draft.twin or SPECS[draft.calls[0].op].only_picks):
+            share = {"quantized" if "quantized" in draft.features else "float32": round(result.bound_used, 4)}
+            self.result.bound_used = largest(self.result.bound_used, share)
 
     def settle(self, draft: Draft, result: Result) -> Standing:
         if result.turned_down and not self.result.excuse:

@@ -80,7 +80,9 @@ def _encoded(run: UnitRun) -> dict[str, Any]:
         "digests": run.digests.hex(),
         "fixed": run.fixed.hex(),
         "coverage": [run.coverage.counts, run.coverage.partners],
-        "results": [[r.counts, list(map(row, r.bugs)), r.valid_passed, r.excuse, r.ran] for r in run.results],
+        "results": [
+            [r.counts, list(map(row, r.bugs)), r.valid_passed, r.excuse, r.ran, r.bound_used] for r in run.results
+        ],
     }
 
 

@@ -7,6 +7,7 @@ changes what is found, and a bug is worked out about once rather than in every u
 from collections.abc import Iterable, Iterator
 from itertools import count, groupby, islice
 
+from ...oracle.registry import MOVEMENT
 from ...strategies.registry import RECIPES
 from ..settings import Settings
 from .units import Unit
@@ -19,12 +20,17 @@ _FIRST_LOOK_PERCENT = {"valid": 30, "invalid": 40, "chain": 25, "gradient": 30}
 _WAVE_UNITS = 256
 
 
+def operators(settings: Settings, suite: str) -> tuple[str, ...]:
+    """Chains and gradients are of the operators that move data."""
+    return tuple(op for op in settings.ops if suite in ("valid", "invalid") or op in MOVEMENT)
+
+
 def budget(settings: Settings, suite: str, op: str) -> int | None:
     """None: until the time is up."""
     if settings.cases or settings.time:
         return settings.cases
     if suite == "chain":  # with few operators to choose from, their pairs still deserve a good look
-        return max(CHAIN_CASES, 400 // len(settings.ops))
+        return max(CHAIN_CASES, 400 // len(operators(settings, suite)))
     usual = RECIPES[op].default_cases
     valid = max(usual, settings.least_cases // len(settings.ops))
     return {"valid": valid, "invalid": INVALID_CASES, "gradient": usual // 5}[suite]
@@ -33,7 +39,7 @@ def budget(settings: Settings, suite: str, op: str) -> int | None:
 def search_units(settings: Settings, suites: Iterable[str]) -> Iterator[Unit]:
     """Operators and suites take turns."""
     size = TIMED_UNIT_CASES if settings.time else UNIT_CASES
-    budgets = [(suite, op, budget(settings, suite, op)) for suite in suites for op in settings.ops]
+    budgets = [(suite, op, budget(settings, suite, op)) for suite in suites for op in operators(settings, suite)]
     for number in count():
         sizes = [
             (suite, op, size if cases is None else min(size, cases - number * size)) for suite, op, cases in budgets

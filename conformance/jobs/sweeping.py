@@ -7,6 +7,7 @@ from collections import defaultdict
 from itertools import islice
 
 from ...model import Array, Case, Graph, Operator, Tensor
+from ...oracle.registry import SPECS
 from ...oracle.ruling import Ruling, examine
 from ...strategies.draft import Draft
 from ...strategies.forms.applying import in_forms
@@ -26,10 +27,14 @@ _PROOFS = 2  # failures with the same features and symptom that are traced to on
 
 
 class _Point:
-    __slots__ = ("expected", "features", "ruling")
+    __slots__ = ("bounds", "expected", "features", "ruling")
 
     def __init__(self, ruling: Ruling) -> None:
         self.ruling, self.expected, self.features = ruling, ruling.values(), frozenset(ruling.notes.features)
+        self.bounds = ruling.bounds() if SPECS[ruling.call.op].types else ()
+
+    def is_wrong(self, received: list[Array]) -> bool:
+        return difference(self.expected, received, bounds=self.bounds) is not None
 
 
 def sweep_unit(task: Task, examiners: list[Examiner], run: UnitRun) -> None:
@@ -96,7 +101,7 @@ class _Sweeper:
         if answer is None or answer.status != "ran" or len(answer.outputs[0]) != len(case.graph.outputs):
             return None, answer is not None and answer.status in ("refused", "unsupported")
         outputs = iter(answer.outputs[0])
-        return [each for each in points if difference(each.expected, [next(outputs) for _ in each.expected])], False
+        return [each for each in points if each.is_wrong([next(outputs) for _ in each.expected])], False
 
     def alone(self, points: list[_Point]) -> bool:
         """Whether they all pass."""
@@ -107,7 +112,7 @@ class _Sweeper:
             answer = None if hangs else self.subject.ask([_model([point])])[0]
             if answer is None or answer.status != "ran":
                 self.loners.add(point.features)
-            elif not difference(point.expected, answer.outputs[0]):
+            elif not point.is_wrong(answer.outputs[0]):
                 self.examiner.result.counts["passed"] += 1
                 continue
             symptom = (answer.status, message_lines(answer.message)) if answer else ("hang", frozenset())

@@ -11,7 +11,7 @@ from ...model import Case
 from ...strategies.maker import Scope
 from ...strategies.restriction import sifted
 from ...strategies.source import Bold, Seeded
-from ...strategies.suites import drawer, scope_of
+from ...strategies.suites import drawer, has_cases, scope_of
 from ...strategies.valid import draw_valid, dullest
 from ..attribution.bug import Bug, Example
 from ..attribution.ledger import Ledger
@@ -71,7 +71,8 @@ def find_unresponsive(task: tuple[BackendSet, tuple[str, ...]]) -> list[str]:
     allows, types = backends.restriction.allows, backends.restriction.types
     dtype = "float32" if "float32" in types else types[0]
     source, scope = Seeded("first cases"), Scope(dtypes=(dtype,), max_rank=4, fed_parameters=False, modest=True)
-    drafts = chain([dullest(ops[0])], (draw_valid(source, op, scope) for op in cycle(ops[::-1])))
+    drawable = [op for op in reversed(ops) if has_cases(op, scope)]
+    drafts = chain([dullest(ops[0])], (draw_valid(source, op, scope) for op in cycle(drawable)))
     plain = list(islice(sifted(drafts, allows), FIRST_CASES))
     return [
         subject.name
@@ -85,7 +86,9 @@ def fails_at_once(task: tuple[BackendSet, int, str, tuple[Bug, ...]]) -> bool:
     """Whether a backend fails on one of an operator's first few cases, outside its limits."""
     backends, position, op, limits = task
     subject, restriction = subjects(backends)[position], backends.restriction
-    draws = map(drawer("valid", op, [op], scope_of("valid", restriction)), repeat(Bold(None, "first cases", op)))
+    if not has_cases(op, scope := scope_of("valid", restriction)):
+        return False
+    draws = map(drawer("valid", op, [op], scope), repeat(Bold(None, "first cases", op)))
     drafts = islice(sifted(draws, restriction.allows), _SAMPLE_CASES)
     return any(subject.run([draft])[0].kind for draft in drafts if not Ledger(limits).carried_by(draft))
 

@@ -22,7 +22,7 @@ class Task(NamedTuple):
     backends: BackendSet
     unit: Unit
     seed: int
-    ops: tuple[str, ...]
+    ops: tuple[str, ...]  # those that chains are drawn from
     bugs: tuple[tuple[Bug, ...], ...]  # for each backend, what the profiles and earlier waves know
     deadline: float | None = None  # of the whole search, by the wall clock
     turns: int = 1  # the units, this one included, among which its job shares the time that is left
@@ -39,6 +39,7 @@ class UnitResult:
     valid_passed: bool = False  # a valid case passed, if only the twin of an invalid one
     excuse: str = ""  # what it said about the first case that it did not run
     ran: list[str] = field(default_factory=list)  # as in a tally
+    bound_used: dict[str, float] = field(default_factory=dict)  # likewise
 
 
 @dataclass

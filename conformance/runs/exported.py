@@ -13,7 +13,7 @@ from ..diagnosis.stored import settle_untested
 from ..diagnosis.triage import Standing, standing_of
 from ..errors import UsageError
 from ..isolation import Answer, Status
-from ..judging import PASSED, Result, assess, beside_twin, subject, suite_of
+from ..judging import Result, assess, beside_twin, subject, suite_of
 from ..open_shapes import through_raw_files
 from ..results import Finding, Item, Outcome, Report, in_order
 from ..settings import DEFAULT_PROFILE, Settings
@@ -54,7 +54,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     tallies = tuple(sorted(state.tallies(), key=lambda tally: (tally.op, tally.suite)))
     problems = [f"{len(stored) - len(results)} case(s) have no answer under {outputs}."] * (len(results) < len(stored))
     # The cases of findings, when they are run again, may all fail. But a gate is green only if a valid case passed.
-    if results and PASSED not in valid.values() and all(bug.known for bug in findings):
+    if results and not any(each.is_right for each in valid.values()) and all(bug.known for bug in findings):
         problems.append(without_a_pass(target, tallies, state.excuse))
     return Report(
         "judge",
@@ -74,7 +74,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
 
 def _review(state: BackendState, results: dict[StoredCase, Result]) -> None:
     """An entry's stored case speaks for it only if it is among these."""
-    passed = {each.case.digest() for each, result in results.items() if result is PASSED}
+    passed = {each.case.digest() for each, result in results.items() if result.is_right}
     for bug in state.ledger:
         if state.read_own_cases(bug) and bug.stored in passed:
             state.enter_stored_pass(bug)

@@ -9,7 +9,7 @@ from ...strategies.steering import Coverage
 from ..attribution.bug import Bug
 from ..attribution.ledger import Ledger
 from ..errors import UsageError
-from ..results import KINDS, Finding, Gone, Report, Swept, Tally, in_order
+from ..results import KINDS, Finding, Gone, Report, Swept, Tally, in_order, largest
 from ..storage.cases import load_case, save_case
 from ..storage.pins import PINS_FILE, read_pins, write_pins
 from .counting import count_drawn, count_swept
@@ -31,12 +31,14 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
     coverage: dict[str, Counter[str]] = defaultdict(Counter)
     tallies: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
     ran: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    used: dict[tuple[str, str, str], dict[str, float]] = defaultdict(dict)
     boxes: Counter[tuple[str, str]] = Counter()
     for report in reports:
         for key, counts in report.coverage.items():
             coverage[key].update(counts)
         for t in report.tallies:
             ran[t.backend, t.op, t.suite].update(t.ran)
+            used[t.backend, t.op, t.suite] = largest(used[t.backend, t.op, t.suite], t.bound_used)
             tallies[t.backend, t.op, t.suite].update(
                 passed=t.passed, unsupported=t.unsupported, known=t.known, new=t.new
             )
@@ -49,7 +51,7 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
     proven = set[str]().union(*(record.proven for record in records))
     problems = [p for report in reports for p in report.problems if not any(is_about_passes(p, b) for b in proven)]
     summed = tuple(
-        Tally(*key, n["passed"], n["unsupported"], n["known"], n["new"], tuple(sorted(ran[key])))
+        Tally(*key, n["passed"], n["unsupported"], n["known"], n["new"], tuple(sorted(ran[key])), used[key])
         for key, n in tallies.items()
     )
     drawn = count_swept(sum(report.cases for report in reports)) if first.command == "sweep" else _drawn(records)

@@ -14,14 +14,14 @@ from ..jobs.interrupts import interruptible, requested
 from ..results import Item, Outcome, Report
 from ..settings import Settings
 from ..storage.cases import StoredCase, load_case
-from ..storage.corpus import SHIPPED_CORPUS, find_cases
+from ..storage.corpus import SHIPPED_CORPUS, find_cases, within_scope
 from .run import Run, open_run
 from .stored_case import run_stored
 from .untested import without_a_pass
 
 
 def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Report:
-    folders = find_cases(paths or [SHIPPED_CORPUS])
+    folders = find_cases(paths) if paths else within_scope(find_cases([SHIPPED_CORPUS]), settings.ops)
     with open_run(settings, listener) as run:
         items, digests = replay_folders(run, folders, keep=True)
         run.finish(shrink=False)

@@ -8,6 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from ...oracle.registry import MOVEMENT
 from ...strategies.restriction import UNRESTRICTED
 from ..attribution.bug import Bug, Example
 from ..backends.registry import split_name
@@ -15,7 +16,7 @@ from ..causes import Harm, by_cause, harm_of
 from ..diagnosis.finishing import plain_finding
 from ..diagnosis.mapping import needs_mapping
 from ..events import Found, Listener, Phase, Progress
-from ..jobs import interrupts
+from ..jobs import interrupts, plan
 from ..jobs.backend_set import BackendSet, describe
 from ..jobs.pools import Pool, open_pool
 from ..jobs.tasks import FinishingTask, MappingTask, ReviewTask, run_finishing, run_mapping, run_review
@@ -78,6 +79,7 @@ class Run:
 
     def map_new_bugs(self, deadline: float | None = None) -> None:
         """Single operators go first, so that chains are judged by their final triggers."""
+        chained = plan.operators(self.settings, "chain") or MOVEMENT
         for chains in (False, True) * _MAPPING_ROUNDS:
             if deadline is not None and time.time() > deadline:
                 return
@@ -86,7 +88,7 @@ class Run:
                 due = [bug for bug in state.ledger if needs_mapping(bug) and bug.is_chain == chains]
                 for op in dict.fromkeys("+" if chains else bug.op for bug in due):
                     bugs = (bug.blank() if bug.known else bug for bug in state.ledger if chains or bug.op == op)
-                    tasks.append(MappingTask(self.backends, position, op, self.settings.ops, tuple(bugs), deadline))
+                    tasks.append(MappingTask(self.backends, position, op, chained, tuple(bugs), deadline))
             for task, mapped in self._each("mapping", run_mapping, tasks):
                 if mapped is not None:
                     self.states[task.backend].ledger.exchange([bug for bug in task.bugs if not bug.known], mapped)
@@ -133,6 +135,11 @@ class Run:
                     f"{state.name}: {unconfirmed} failure(s) did not show again in a fresh worker, and are not "
                     "counted. Each came after a failing case, which may have corrupted the worker's memory."
                 )
+            if uncompared := sum(counts["uncompared"] for counts in state.counts.values()):
+                self.notes.append(
+                    f"{state.name}: {uncompared:,} case(s) passed on their bounds alone, since "
+                    f"{self.settings.bit_exact_with} did not answer them rightly."
+                )
         # A shard sees only some of an operator's cases, so `merge` speaks for it.
         searched = command in ("check", "sweep") and not more.get("shard")
         own_profile = self.settings.profile != DEFAULT_PROFILE
@@ -153,6 +160,7 @@ class Run:
                 *(("--profile", str(self.settings.profile)) if own_profile else ()),
                 *(("--timeout", f"{self.settings.timeout:g}") if self.settings.timeout != Settings.timeout else ()),
                 *(("--memory", str(self.settings.memory)) if self.settings.memory != Settings.memory else ()),
+                *(("--bit-exact-with", self.settings.bit_exact_with) if self.settings.bit_exact_with else ()),
                 *(() if self.settings.known else ("--no-known",)),
                 *(() if self.settings.shipped_profiles else ("--no-shipped-profiles",)),
             ),
@@ -171,7 +179,15 @@ def _minor_bugs(state: BackendState) -> set[Bug]:
 
 def backends_for(settings: Settings, name: str, restricted: bool = False) -> BackendSet:
     restriction = settings.restriction() if restricted else UNRESTRICTED
-    return BackendSet(name, settings.backends, settings.timeout, settings.memory, restriction, settings.unsupported)
+    return BackendSet(
+        name,
+        settings.backends,
+        settings.timeout,
+        settings.memory,
+        restriction,
+        settings.unsupported,
+        settings.bit_exact_with,
+    )
 
 
 @contextmanager

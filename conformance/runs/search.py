@@ -21,7 +21,7 @@ from ..jobs import interrupts, plan
 from ..jobs.journal import Journal
 from ..jobs.tasks import FIRST_CASES, find_mistakes, find_unresponsive, run_unit
 from ..jobs.units import Task, Unit, UnitRun, relevant
-from ..results import Report, Swept
+from ..results import Report, Swept, largest
 from ..settings import Settings
 from .counting import count_drawn, count_swept
 from .deadlines import Deadlines
@@ -64,7 +64,8 @@ def check_in(run: Run, seed: int, *, first_look: bool = False) -> Report:
     total = None if settings.time and not settings.cases else sum(unit.size for unit in search.units(suites))
     search.go("searching", search.units(suites), total, suites)
     targets = {op: reachable(op) for op in settings.ops if "valid" in suites}
-    targets |= {"chain": tuple(chain_targets(settings.ops))} if "chain" in suites else {}
+    if "chain" in suites and (chained := plan.operators(settings, "chain")):
+        targets["chain"] = tuple(chain_targets(chained))
     targets = {key: run.restriction.targets(names) for key, names in targets.items()}
     drawn = count_drawn(search.digests, search.fixed)
     return run.report(
@@ -79,7 +80,7 @@ def check_in(run: Run, seed: int, *, first_look: bool = False) -> Report:
 
 
 def sweep(settings: Settings, listener: Listener) -> Report:
-    settings = replace(settings, time=None)  # a settings file's is meant for `check`; a sweep runs its whole box
+    settings = replace(settings, time=None, bit_exact_with=None)  # a settings file's are meant for `check`
     units = list(plan.of_shard(plan.sweep_units(settings), settings.shard))
     with open_run(settings, listener, _jobs(settings, units), restricted=True) as run:
         search = Search(run, Journal(settings.out), 0)
@@ -196,6 +197,7 @@ class Search:
             "dtypes": settings.dtypes,
             "excluded features": settings.without,
             "patterns for unsupported": settings.unsupported,
+            "reference for bits": settings.bit_exact_with,
             "budget": [settings.cases, bool(settings.time), self.first_look],
             "shard": settings.shard,
             "profiles": blake2b(repr(entries).encode(), digest_size=8).hexdigest(),
@@ -224,7 +226,7 @@ class Search:
                 run.backends,
                 unit,
                 self.seed,
-                run.settings.ops,
+                plan.operators(run.settings, "chain"),
                 tuple(relevant(unit, b) for b in bugs),
                 deadlines.search,
                 turns,
@@ -249,6 +251,7 @@ class Search:
         for state, result in zip(self.run.states, done.results, strict=False):
             state.counts[unit.op, suite].update(result.counts)
             state.ran[unit.op, suite].update(result.ran if suite == "valid" else ())
+            state.bound_used[unit.op, suite] = largest(state.bound_used[unit.op, suite], result.bound_used)
             state.valid_passed |= result.valid_passed
             state.excuse = state.excuse or result.excuse
             shown = {(bug.op, bug.suite, bug.trigger) for bug in state.ledger if bug.example}

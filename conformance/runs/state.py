@@ -63,6 +63,8 @@ class BackendState:
         restriction: Restriction = UNRESTRICTED,
     ) -> None:
         self.name, self.entries = name, entries_for(name, [*entries, *shipped], known=settings.known)
+        if not settings.bit_exact_with:  # these could neither be met nor be seen to be gone
+            self.entries = [entry for entry in self.entries if entry.kinds != ("wrong-bits",)]
         self.uncovered = _uncovered(name, version, shipped)
         self._foreign = set(shipped) if self.uncovered else set()  # they describe another version
         self._restriction = restriction
@@ -71,6 +73,7 @@ class BackendState:
         self.reviews: dict[Bug, Review] = {}
         self.counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by operator and suite
         self.ran: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self.bound_used: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
         self.valid_passed = False
         self.excuse = ""  # what it said about the first case that it did not run
         self.notes: list[str] = []
@@ -149,4 +152,6 @@ class BackendState:
         for (op, suite), counts in self.counts.items():
             if counts.total():
                 numbers = counts["passed"], counts["unsupported"], counts["known"], counts["new"]
-                yield Tally(self.name, op, suite, *numbers, tuple(sorted(self.ran[op, suite])))
+                yield Tally(
+                    self.name, op, suite, *numbers, tuple(sorted(self.ran[op, suite])), self.bound_used[op, suite]
+                )

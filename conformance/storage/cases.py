@@ -13,7 +13,8 @@ import numpy as np
 from ...model import Array, Case, Graph, ModelError
 from ...model.dtypes import FLOATS, dtype_name
 from ...model.graph import FORMATS
-from ...oracle import Verdict, judge
+from ...model.options import portable_options
+from ...oracle import Bounds, Verdict, judge
 from ...oracle.evaluation import check_scope
 from ...oracle.notation import declarations, expression
 from ...oracle.registry import SPECS
@@ -71,6 +72,7 @@ def save_case(
         _write_arrays(_run_folder(folder, run), "input", feed)
         if forward.status == "valid" and forward.expected:
             _write_arrays(_run_folder(folder, run), "expected", forward.expected[run])
+        _write_bounds(_run_folder(folder, run), forward.bounds_in(run))
         _write_arrays(_run_folder(folder, run), "received", received[run] if run < len(received) else ())
     if case.output_gradients is not None and verdict.expected:
         _write_arrays(folder, "output_gradient", case.output_gradients)
@@ -93,6 +95,13 @@ def save_case(
     if received:  # a wrong answer need not have the declared type, and .npy cannot tell bfloat16 from uint16
         description["received_dtypes"] = [[dtype_name(array.dtype) for array in arrays] for arrays in received]
     write_description(folder, description)
+
+
+def _write_bounds(folder: Path, bounds: Sequence[Bounds | None]) -> None:
+    for i, allowed in enumerate(bounds):
+        if allowed:
+            write_array(folder / f"low_{i}.npy", allowed.low)
+            write_array(folder / f"high_{i}.npy", allowed.high)
 
 
 def write_description(folder: Path, description: dict[str, Any]) -> None:
@@ -150,7 +159,12 @@ def model_files(folder: Path) -> list[Path]:
 
 def _essence(graph: Graph) -> object:
     tensors = [(t.dtype, t.shape, t.quantization, t.data) for t in graph.tensors]
-    return tensors, [operator[:4] for operator in graph.operators], graph.inputs, graph.outputs
+    return (
+        tensors,
+        [(*operator[:3], portable_options(operator.options)) for operator in graph.operators],
+        graph.inputs,
+        graph.outputs,
+    )
 
 
 def _run_folder(folder: Path, run: int) -> Path:
@@ -201,7 +215,11 @@ def _check_expected(folder: Path, case: Case, verdict: Verdict) -> None:
         if stored and verdict.status == "invalid":
             raise UsageError(f"{folder}: has expected values, but the case breaks {verdict.rule}: {verdict.detail}")
         due = verdict.expected[run] if verdict.expected else None
-        if stored and due is not None and (wrong := difference(due, _typed(stored, (x.dtype.name for x in due)))):
+        if (
+            stored
+            and due is not None
+            and (wrong := difference(due, _typed(stored, (x.dtype.name for x in due)), bounds=verdict.bounds_in(run)))
+        ):
             raise UsageError(f"{_run_folder(folder, run)}: {stem}_N.npy disagrees with the oracle: {wrong.summary}")
 
 

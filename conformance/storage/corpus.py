@@ -1,8 +1,9 @@
 """A corpus: a folder of case folders."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from ...oracle.registry import MOVEMENT
 from ..errors import UsageError
 from .cases import load_case, model_files, read_description, save_case, write_description
 
@@ -24,6 +25,12 @@ def find_cases(paths: Iterable[Path]) -> list[Path]:
             raise UsageError(f"{path}: holds no case; a case is a folder with a model.tflite or model.circle")
         found += cases
     return list(dict.fromkeys(found))
+
+
+def within_scope(shipped: Iterable[Path], ops: Collection[str]) -> list[Path]:
+    """The shipped cases of the default operators, and of these besides. So a gate meets no arithmetic unasked."""
+    scope = {*MOVEMENT, *ops, ""}
+    return [folder for folder in shipped if scope.issuperset(read_description(folder).get("op", "").split("+"))]
 
 
 def _case_of(file: Path) -> Path:

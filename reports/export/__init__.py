@@ -30,6 +30,9 @@ def export_cases(cases: Sequence[tuple[str, Case]], out: Path, format: Format = 
         _write_raw(out / name, "input", case.inputs)
         if verdict.status == "valid" and verdict.expected:
             _write_raw(out / name, "expected", verdict.expected[0])
+        for i, bounds in enumerate(verdict.bounds_in(0)):
+            for end in ("low", "high") if bounds else ():
+                write_bytes(out / name / f"{end}_{i}.bin", raw_bytes(getattr(bounds, end)))
     write_text(out / _HEADER, header(entries, format))
     return names
 

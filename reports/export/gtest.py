@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ...model import Array, Format
 from ...model.dtypes import FLOATS
+from ...oracle import Bounds
 from ...oracle.notation import declarations, expression
 from ...oracle.verdict import first_trace
 from ..templating import environment
@@ -31,14 +32,14 @@ def _test(name: str, entry: Entry, format: Format, pool: Pool) -> dict[str, obje
     _, case, verdict = entry
     trace, model = first_trace(verdict), case.model(format)
 
-    def tensors(arrays: Sequence[Array]) -> str:
-        return f"{{{pool.tensors(arrays)}, {len(arrays)}}}"
+    def tensors(arrays: Sequence[Array], bounds: Sequence[Bounds | None] = ()) -> str:
+        return f"{{{pool.tensors(arrays, bounds)}, {len(arrays)}}}"
 
     shapes, invocations = [case.graph.tensors[index].shape for index in case.graph.inputs], []
     for run, feed in enumerate(case.feeds):
         resized = [position for position, array in enumerate(feed) if array.shape != shapes[position]]
         expected = verdict.expected[run] if verdict.expected and run < len(verdict.expected) else []
-        invocations.append((tensors(feed), ", ".join(map(str, resized)), tensors(expected)))
+        invocations.append((tensors(feed), ", ".join(map(str, resized)), tensors(expected, verdict.bounds_in(run))))
         shapes = [array.shape for array in feed]
     backward = case.output_gradients is not None
     floats = [position for position, array in enumerate(case.inputs) if array.dtype.name in FLOATS]

@@ -1,6 +1,7 @@
 """`cases.h`: C99 that is also C++."""
 
 from collections.abc import Sequence
+from itertools import starmap, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from ...conformance.backends.raw import raw_bytes
 from ...conformance.judging import subject
 from ...model import Array, Case, Format
-from ...model.dtypes import DTYPES, FLOATS, NUMPY_TYPES
-from ...oracle import Verdict
+from ...model.dtypes import DTYPES, TYPES, DType
+from ...oracle import Bounds, Verdict
 from ...oracle.notation import expression
 from ...oracle.verdict import first_trace
 from ..templating import environment
@@ -37,14 +38,14 @@ def header(entries: Sequence[Entry], format: Format) -> str:
 
 def tensor_facts() -> dict[str, object]:
     """What tensors.h.jinja needs."""
-    return {"dtypes": DTYPES, "floats": {name: _float_layout(name) for name in FLOATS}}
+    return {"dtypes": DTYPES, "layouts": {name: _layout(type) for name, type in TYPES.items()}}
 
 
-def _float_layout(dtype: str) -> tuple[int, str, str]:
-    """The width in bytes, the bits of infinity, and the mask of all bits but the sign."""
-    width = NUMPY_TYPES[dtype].itemsize
-    infinity = int.from_bytes(raw_bytes(np.array(np.inf, dtype)), "little")
-    return width, hex(infinity), hex(2 ** (8 * width - 1) - 1)
+def _layout(type: DType) -> tuple[int, str, str]:
+    """The width in bytes, the sign's bit, and the bits of infinity; 0 for what the type lacks."""
+    width = type.numpy.itemsize
+    infinity = int.from_bytes(raw_bytes(np.array(np.inf, type.numpy)), "little") if type.kind == "float" else 0
+    return width, hex(2 ** (8 * width - 1) if type.min else 0), hex(infinity)
 
 
 class Pool:
@@ -60,13 +61,16 @@ class Pool:
         lines = [",".join(map(str, data[start : start + _BYTES_PER_LINE])) for start in starts]
         return self._define("OPSIEVE_ALIGNED static const unsigned char", "bytes", lines or ["0"])
 
-    def tensors(self, arrays: Sequence[Array]) -> str:
-        return self._define("static const opsieve_tensor", "tensors", [self._tensor(array) for array in arrays])
+    def tensors(self, arrays: Sequence[Array], bounds: Sequence[Bounds | None] = ()) -> str:
+        return self._define(
+            "static const opsieve_tensor", "tensors", [*starmap(self._tensor, zip_longest(arrays, bounds))]
+        )
 
-    def _tensor(self, array: Array) -> str:
+    def _tensor(self, array: Array, bounds: Bounds | None) -> str:
         shape = self._define("static const int32_t", "shape", [", ".join(map(str, array.shape))] * (array.ndim > 0))
         dtype = f"OPSIEVE_{array.dtype.name.upper()}"
-        return f"{{{dtype}, {array.ndim}, {shape}, {array.nbytes}, {self.data(raw_bytes(array))}}}"
+        data = [self.data(raw_bytes(each)) for each in (array, *((bounds.low, bounds.high) if bounds else ()))]
+        return f"{{{dtype}, {array.ndim}, {shape}, {array.nbytes}, {', '.join([*data, 'NULL', 'NULL'][:3])}}}"
 
     def _define(self, declaration: str, stem: str, lines: list[str]) -> str:
         if not lines:
@@ -81,11 +85,12 @@ class Pool:
 def _row(entry: Entry, format: Format, pool: Pool) -> list[str]:
     name, case, verdict = entry
     model, expected = case.model(format), verdict.expected[0] if verdict.expected else []
+    bounds = verdict.bounds_in(0)
     texts = name, subject(case.graph), expression(first_trace(verdict)), verdict.rule
     return [
         ", ".join(map(c_string, texts)),
         f"OPSIEVE_{verdict.status.upper()}, {int(verdict.status == 'invalid')}, {pool.data(model)}, {len(model)}",
-        f"{pool.tensors(case.inputs)}, {len(case.inputs)}, {pool.tensors(expected)}, {len(expected)}",
+        f"{pool.tensors(case.inputs)}, {len(case.inputs)}, {pool.tensors(expected, bounds)}, {len(expected)}",
     ]
 
 

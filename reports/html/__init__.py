@@ -14,7 +14,7 @@ from ...conformance.causes import Harm
 from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_text
 from ...oracle.vocabulary import FEATURES
-from .. import digest
+from .. import digest, precision
 from ..causes import causes_of, sections
 from ..evidence import case_rows, gather, reason_rows, result_rows
 from ..support import HEADS, support
@@ -65,6 +65,7 @@ def write_html(report: Report, out: Path) -> None:
         causes=[(cause, number_of[id(cause.lead)]) for cause in causes if digest.counts_against(report, cause.lead)],
         support=[support(report, cause.findings) for cause in causes if cause.harm == Harm.UNSUPPORTED],
         support_heads=HEADS,
+        precision=precision,
         matrix=matrix(report, [number_of[id(finding)] for finding in report.findings]),
         number_of_case={card.finding.case: card.number for card in cards},
         script=Markup(_SCRIPT),

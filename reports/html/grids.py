@@ -7,6 +7,7 @@ import numpy as np
 
 from ...conformance.comparison import differing
 from ...model import Array
+from ...oracle import Bounds
 from ...oracle.evaluation import origins
 from ...oracle.index_map import FILL
 from ...oracle.notation import element_text, tensor_names, type_text
@@ -14,6 +15,7 @@ from ..evidence import Evidence
 
 _COLUMNS, _VECTOR, _ROWS, _PLANES, _CELLS = 6, 10, 5, 4, 48  # the most that a grid shows
 _INPUTS = 4
+_DRAWN = ("x", "filter", "weights", "bias")
 
 
 class Cell(NamedTuple):
@@ -47,15 +49,16 @@ class Picture(NamedTuple):
 
 def picture(evidence: Evidence) -> Picture:
     due, got = evidence.due, evidence.got
-    valid = evidence.stored.verdict.status == "valid"
-    due_marks, got_marks = _differences(due, got)
+    verdict = evidence.stored.verdict
+    is_moved = verdict.status == "valid" and not verdict.bounds
+    due_marks, got_marks = _differences(due, got, evidence.bounds)
     due_focus, got_focus = _first(due_marks), _first(got_marks)
     if due is not None and got is not None and due.shape != got.shape:
         # One may be wrong only in ending early: show its end beside what the other has there.
         due_focus = due_focus if due_marks.any() else min(got_focus, max(due.size - 1, 0))
         got_focus = got_focus if got_marks.any() else min(due_focus, max(got.size - 1, 0))
     traced = evidence.traces[evidence.run]
-    maps, starts = origins(traced) if valid else ([], {})
+    maps, starts = origins(traced) if is_moved else ([], {})
     sources = maps[evidence.position] if not evidence.backward and evidence.position < len(maps) else None
     which = f" ({evidence.subject})" if evidence.subject else ""
     results = []
@@ -74,7 +77,7 @@ def _inputs(evidence: Evidence, starts: dict[int, int], read: Array, wanted: int
     """The data that went in. `read` numbers the elements that are selected, and `wanted` the one to show."""
     traced = evidence.traces[evidence.run]
     names = tensor_names(traced.graph)
-    data = sorted(i for i in names.keys() & traced.values.keys() if names[i].rstrip("0123456789") == "x")
+    data = sorted(i for i in names.keys() & traced.values.keys() if names[i].rstrip("0123456789") in _DRAWN)
     holding = [i for i in data if i in starts and 0 <= wanted - starts[i] < traced.values[i].size]
     shown = sorted(list(dict.fromkeys([*holding, *data]))[:_INPUTS])
     grids = []
@@ -90,10 +93,12 @@ def _inputs(evidence: Evidence, starts: dict[int, int], read: Array, wanted: int
     return grids, len(data) - len(shown)
 
 
-def _differences(due: Array | None, got: Array | None) -> tuple[Array, Array]:
+def _differences(due: Array | None, got: Array | None, bounds: Bounds | None) -> tuple[Array, Array]:
     """The elements of each that the other lacks or contradicts."""
     if due is None or got is None or due.dtype != got.dtype:
         return np.zeros(np.shape(due), bool), np.zeros(np.shape(got), bool)  # type: ignore[arg-type]
+    if due.shape == got.shape:
+        return differing(due, got, bounds), differing(due, got, bounds)
     a, b = (due, got) if due.ndim == got.ndim > 0 else (due.ravel(), got.ravel())
     shared = tuple(slice(min(sizes)) for sizes in zip(a.shape, b.shape, strict=True))
     due_marks, got_marks = np.ones(a.shape, bool), np.ones(b.shape, bool)

@@ -13,7 +13,7 @@ from ...conformance.storage.cases import StoredCase, load_case
 from ...conformance.storage.profile import Entry
 from ...oracle.evaluation import trace
 from ...oracle.notation import declarations, expression
-from ...oracle.registry import SPECS
+from ...oracle.registry import GROUPS, SPECS
 from ..evidence import array_text
 from ..text import listed
 from .operators import page_name
@@ -104,8 +104,9 @@ def _is_fatal(entry: Entry) -> bool:
 
 def _ops(entries: Iterable[Entry]) -> str:
     ops = {entry.op for entry in entries}
-    if ops <= SPECS.keys() and len(spared := SPECS.keys() - ops) < len(SPECS) // 4:
-        return f"all but {', '.join(sorted(spared))}" if spared else "all"
+    for group, name in (("all", "all"), ("movement", "all that move data")):
+        if ops <= {*GROUPS[group]} and len(spared := {*GROUPS[group]} - ops) < len(GROUPS[group]) // 4:
+            return f"{name} but {', '.join(sorted(spared))}" if spared else name
     return ", ".join(sorted(ops))
 
 

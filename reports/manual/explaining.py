@@ -7,7 +7,7 @@ from ...conformance.attribution.trigger import Trigger
 from ...conformance.errors import UsageError
 from ...oracle.registry import SPECS
 from ...oracle.spec import Gap, Meaning, Rule
-from ...oracle.vocabulary import COMMON_RULES, FEATURES, RULES, implied
+from ...oracle.vocabulary import ARITHMETIC_RULES, COMMON_RULES, FEATURES, RULES, implied
 from ..text import listed
 from .operators import feature_table, operator_page, operator_table, ruling_on, worked
 from .pages import Heading, Listing, Page, Paragraph, Table, section
@@ -51,12 +51,14 @@ def _spelling(word: str) -> str:
 
 
 def _owners(rule: Rule) -> str:
+    if rule in ARITHMETIC_RULES:
+        return "every operator that computes"
     return "every operator" if rule in COMMON_RULES else listed(sorted(op for op in SPECS if rule in SPECS[op].rules))
 
 
 def _rule_page(rule: Rule) -> Page:
     if isinstance(rule, Meaning):
-        kind = "A backend must give exactly what this rule says."
+        kind = "A backend must give what this rule says."
     elif isinstance(rule, Gap):
         kind = "The result is unspecified: any answer or refusal passes, but a crash or a hang does not."
     else:

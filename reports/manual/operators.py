@@ -5,20 +5,25 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ...oracle.call import Call, Operand
-from ...oracle.notation import call_text, raw_text, type_text, value_text
-from ...oracle.registry import SPECS
+from ...oracle.notation import call_text, option_text, raw_text, type_text, value_text
+from ...oracle.registry import FAMILIES, GROUPS, SPECS
 from ...oracle.ruling import Ruling, examine
 from ...oracle.spec import Example, Gap, Input, Meaning, Rule, Spec, Validity
-from ...oracle.vocabulary import COMMON_RULES
+from ...oracle.vocabulary import ARITHMETIC_RULES, COMMON_RULES
 from ...strategies.registry import RECIPES
 from ..text import listed
 from .pages import Block, Code, Heading, Link, Listing, Page, Paragraph, Table, section
 
 _WHOLE = 1000  # elements of an example's tensor: none is cut short
+_ARITHMETIC = "These hold for every family but movement. Each operator's page derives the rest of its bound."
 _PARTS = (
-    ("Inputs", "In the file's order. Data and fill are moved to the outputs, and a parameter says how."),
+    ("Inputs", "In the file's order. A parameter says how the others are moved, or computed with."),
     ("Options", "The fields of the operator's options table, with the schema's names and defaults."),
-    ("Meaning", "What a valid call gives. A backend must give exactly that: output count, dtype, shape and bits."),
+    (
+        "Meaning",
+        "What a valid call gives. A backend must give that output count, dtype and shape, and the same bits, or "
+        "for arithmetic values within the bounds.",
+    ),
     ("Feature", "A name for the cases to which a rule applies. Triggers, limits and coverage are stated in features."),
     ("Validity", "What a call must satisfy. A backend must refuse a model that breaks one of these rules."),
     (
@@ -35,13 +40,16 @@ def page_name(op: str) -> str:
 
 
 def operator_page(spec: Spec) -> Page:
-    options = [(Code(name), "absent" if value is None else Code(str(value))) for name, value in spec.options.items()]
+    options = [
+        (Code(name), "absent" if value is None else Code(option_text(name, value)))
+        for name, value in spec.options.items()
+    ]
     boxes = [(f"{len(box):,}", box.description) for box in RECIPES[spec.op].boxes]
     return [
         Heading(1, spec.op),
         Paragraph(spec.rules[0].text),
-        Paragraph(["The ", Link("common rules", "README.md#common-rules"), " hold too. ", _scope(spec)]),
-        *section(2, "Inputs", [Table(("Input", "Role", "Type"), list(map(_input_row, spec.inputs)))]),
+        Paragraph(["The ", Link("common rules", "README.md#common-rules"), *_and_of_arithmetic(spec), _scope(spec)]),
+        *section(2, "Inputs", [Table(("Input", "Role", "Type"), [_input_row(spec, entry) for entry in spec.inputs])]),
         *section(2, "Options", [Table(("Option", "Default"), options)]),
         *section(2, "Examples", (block for example in spec.examples for block in worked(spec, example))),
         *_rules(2, spec.rules),
@@ -49,18 +57,30 @@ def operator_page(spec: Spec) -> Page:
     ]
 
 
+def _and_of_arithmetic(spec: Spec) -> list[str | Link]:
+    if not spec.types:
+        return [" hold too. "]
+    return [" and the ", Link("rules of arithmetic", "README.md#rules-of-arithmetic"), " hold too. "]
+
+
 def _scope(spec: Spec) -> str:
+    ranks = f"The suite draws data of rank {listed(dict.fromkeys(map(str, (spec.ranks[0], spec.ranks[-1]))), 'to')}."
+    if types := spec.types:
+        quantized = f", or quantized {listed(types.quantized, 'or')}" * bool(types.quantized)
+        same = " Unequal quantization of data and output is unspecified." * bool(types.keep_quantization and quantized)
+        return f"The data is {listed(types.plain, 'or')}{quantized}.{same} {ranks}"
     unequal = "invalid" if spec.checks_quantization else "unspecified"
     return (
         f"There is {'an output for each part' if spec.many_outputs else 'one output'}. "
         + ("" if spec.requantize else f"Unequal quantization of inputs and outputs is {unequal}. ")
-        + f"The suite draws data of rank {listed(dict.fromkeys(map(str, (spec.ranks[0], spec.ranks[-1]))), 'to')}."
+        + ranks
     )
 
 
-def _input_row(entry: Input) -> tuple[Code, str, str]:
+def _input_row(spec: Spec, entry: Input) -> tuple[Code, str, str]:
     arity = {"one": "", "optional": ", optional", "many": ", one or more"}[entry.arity]
-    types = listed(entry.dtypes, "or") or ("any" if entry.role == "data" else "the data's")
+    usual = {"data": "see above" if spec.types else "any", "fill": "the data's"}
+    types = listed(entry.dtypes, "or") or usual.get(entry.role, f"see {entry.role}.type")
     return Code(entry.name), entry.role + arity, types
 
 
@@ -103,6 +123,7 @@ def worked(spec: Spec, example: Example) -> Iterator[Block]:
     ruling = ruling_on(spec, example)
     call, values = ruling.call, ruling.values()
     data = dict(zip(spec.indices(call, "data"), _names("x", len(spec.indices(call, "data"))), strict=True))
+    data |= {i: spec.input(i).name for i in spec.indices(call, "weights", "bias")}
     names, results = [data.get(i, "") for i in range(len(call.operands))], _names("y", len(values))
     short, full = call_text(ruling, names), raw_text(call, names)
 
@@ -121,8 +142,12 @@ def _names(stem: str, count: int) -> list[str]:
 
 
 def operator_table() -> Table:
-    rows = [(Link(op, page_name(op)), SPECS[op].rules[0].text) for op in sorted(SPECS)]
-    return Table(("Operator", "What it does"), rows)
+    rows = [
+        (Link(op, page_name(op)), family, SPECS[op].rules[0].text)
+        for family in FAMILIES
+        for op in sorted(GROUPS[family])
+    ]
+    return Table(("Operator", "Family", "What it does"), rows)
 
 
 def index_page() -> Page:
@@ -143,4 +168,5 @@ def index_page() -> Page:
         operator_table(),
         *section(2, "How to read a page", [Table(("Part", "What it says"), _PARTS)]),
         *section(2, "Common rules", [Paragraph("These hold for every operator."), *_rules(3, COMMON_RULES)]),
+        *section(2, "Rules of arithmetic", [Paragraph(_ARITHMETIC), *_rules(3, ARITHMETIC_RULES)]),
     ]

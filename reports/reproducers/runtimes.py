@@ -34,8 +34,9 @@ _BUILT_IN = {
 
 def runtime_of(report: Report, finding: Finding) -> Runtime:
     runtime = _runtime_named(report.specs.get(finding.backend, finding.backend))
-    # Left to itself, such a case could take all of the machine's memory.
-    return Runtime("replay", "opsieve", runtime.format) if _OUT_OF_MEMORY.match(finding.message) else runtime
+    # Left to itself, such a case could take all of the machine's memory. Other bits show only beside the reference.
+    is_greedy = _OUT_OF_MEMORY.match(finding.message)
+    return Runtime("replay", "opsieve", runtime.format) if is_greedy or finding.kind == "wrong-bits" else runtime
 
 
 def needs_ml_dtypes(graph: Graph) -> bool:

@@ -43,6 +43,7 @@ def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
         rule=verdict.rule,
         stem=stem if verdict.expected else None,
         runs=runs,
+        has_bounds=bool(verdict.bounds),
         backward=evidence.backward,
         ml_dtypes=needs_ml_dtypes(case.graph),
         inputs=_dtypes(case.inputs),

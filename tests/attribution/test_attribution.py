@@ -96,6 +96,10 @@ def test_a_limit_never_explains_a_wrong_answer():
         ("pad.cc:99 shape [1, 2, 3] of INT64 at 0x7ffe10 is not supported", True),
         ("pad.cc:12 shape [] of float32 at 0x1 is not supported", True),
         ("pad.cc:12 out of memory", False),
+        (
+            "INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\npad.cc:9 shape [2] of int8 at 0x1 is not supported",
+            True,
+        ),
     ],
 )
 def test_a_refusal_is_known_by_its_words(message, explained):

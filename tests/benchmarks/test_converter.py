@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from opsieve.oracle.registry import SPECS
+from opsieve.oracle.registry import MOVEMENT
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -61,7 +61,7 @@ def test_converted_files_of_every_operator_agree():
     header, _, *rows = (line.strip("| ").split(" | ") for line in done.stdout.splitlines() if line.startswith("|"))
     table = {name: dict(zip(header[1:], map(int, figures), strict=True)) for name, *figures in rows}
     total = table.pop("All")
-    assert {op: row["Kept"] for op, row in table.items()} == dict.fromkeys(SPECS, 2)
+    assert {op: row["Kept"] for op, row in table.items()} == dict.fromkeys(MOVEMENT, 2)
     for column in ("Static", "Dynamic batch", "Unknown sizes", "Unknown rank", "Fed parameters", "Quantized"):
         assert total[column], column
 

@@ -41,7 +41,10 @@ def agrees(served, case):
         return verdict.status == "invalid"
     except Crash:
         return False
-    return verdict.status == "valid" and not any(map(difference, verdict.expected, answers))
+    return verdict.status == "valid" and not any(
+        difference(expected, answer, bounds=verdict.bounds_in(invocation))
+        for invocation, (expected, answer) in enumerate(zip(verdict.expected, answers, strict=True))
+    )
 
 
 @pytest.mark.parametrize("name", MUTANTS)

@@ -14,7 +14,7 @@ from ai_edge_litert import schema_py_generated as official
 from opsieve.cli import main
 from opsieve.model import Graph, Model, Operator, Quantization, Tensor, read, read_model, write, write_model
 from opsieve.model.graph import Signature
-from opsieve.oracle.registry import SPECS
+from opsieve.oracle.registry import MOVEMENT, SPECS
 from opsieve.oracle.survey import survey
 from opsieve.strategies.suites import unit_drafts
 from support.models import Fed, counting, padding, single
@@ -145,7 +145,8 @@ def test_inspect_says_only_what_can_be_known(opsieve, case, verdict, arena):
 
 @pytest.mark.parametrize("suite", ["valid", "invalid", "chain"])
 def test_a_survey_never_contradicts_the_oracle(suite):
-    drafts = [draft for op in SPECS for draft in unit_drafts(suite, op, tuple(SPECS), 0, 1, 20)]
+    ops = MOVEMENT if suite == "chain" else SPECS
+    drafts = [draft for op in ops for draft in unit_drafts(suite, op, MOVEMENT, 0, 1, 20)]
     agreed = 0
     for draft in drafts:
         statuses = {opinion.status for opinion in survey(read(draft.case.model()))}

@@ -13,11 +13,13 @@ from opsieve.oracle.vocabulary import FEATURES, RULES
 
 PACKAGES = ("cli", "conformance", "model", "oracle", "reports", "runtime", "strategies", "testing")
 FOR_PLUG_INS = ("Backend", "Crash", "Invoke", "MalformedOutputError")
+ONLY_RETURNED = ("oracle.Verdict", "oracle.Bounds")
 MEMBERS = {
     "model.Case": "graph feeds output_gradients inputs model",
     "model.Quantization": "per_tensor",
     "model.Tensor": "constant array",
-    "oracle.Verdict": "status rule detail expected features convertible beyond_tflite",
+    "oracle.Verdict": "status rule detail expected features convertible beyond_tflite bounds",
+    "oracle.Bounds": "low high admits",
     "runtime.Interpreter": "invoke gradients",
     "conformance.backends.Backend": "load format version profile reinvokes checks_models forks",
 }
@@ -30,7 +32,7 @@ def promised(name):
 def described(name, thing):
     """A name, with its parameters if users call it: their order, and which are optional or keyword-only."""
     record = isinstance(thing, type) and (dataclasses.is_dataclass(thing) or issubclass(thing, tuple))
-    if not (inspect.isroutine(thing) or record or name == "runtime.Interpreter") or name == "oracle.Verdict":
+    if not (inspect.isroutine(thing) or record or name == "runtime.Interpreter") or name in ONLY_RETURNED:
         return name
     words = [
         "*" * (p.kind == p.KEYWORD_ONLY) + p.name + "=" * (p.default is not p.empty)

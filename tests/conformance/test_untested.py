@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from opsieve.oracle.registry import SPECS
+from opsieve.oracle.registry import MOVEMENT
 from support.commands import check, opsieve, search
 from support.releases import BACKEND
 
@@ -26,11 +26,11 @@ def test_time_is_shared_among_operators_and_suites(monkeypatch):
 
 def test_an_operator_without_a_turn_exits_2(monkeypatch):
     monkeypatch.setenv("FAULTS", "always:slow")
-    ran = opsieve(*search(BACKEND, "--time", 0.5, op=" ".join(SPECS)))
+    ran = opsieve(*search(BACKEND, "--time", 0.5, op="movement"))
     reached = {tally["op"] for tally in ran.report["tallies"]}
     (problem,) = ran.report["problems"]
     assert ran.code == 2
-    assert set(SPECS) - reached == set(problem.partition(": ")[2].partition(".")[0].split(", "))
+    assert set(MOVEMENT) - reached == set(problem.partition(": ")[2].partition(".")[0].split(", "))
     assert "No findings" not in ran.text
 
 

@@ -8,11 +8,13 @@ from opsieve.conformance.errors import UsageError
 from opsieve.conformance.storage.cases import load_case
 from opsieve.model.dtypes import DTYPES, FLOATS
 from opsieve.oracle import judge
+from opsieve.oracle.call import Operand
 from opsieve.reports.export import export_cases
 from opsieve.strategies.maker import Scope
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.valid import draw_valid
+from support.arithmetic import U, f32, i32, one, scaled
 from support.findings import HOSTILE, backward, negative_padding, padded, twice
 from support.models import Fed, counting, padding, single
 
@@ -109,3 +111,32 @@ def test_the_example_in_the_manual_counts_failures(tmp_path):
     )
     subprocess.run(["gcc", "-std=c99", *WARNINGS, "main.c", "-o", "main"], cwd=tmp_path, check=True)
     assert subprocess.run([tmp_path / "main"], check=False).returncode == 2
+
+
+ONE_BEYOND = """
+#include "cases.h"
+int main(void) {
+    const opsieve_tensor *y = opsieve_cases->expected;
+    const %s low = %s, high = %s, below = %s, above = %s;
+    return !(opsieve_matches(y, (const unsigned char *)&low, sizeof low) &&
+             opsieve_matches(y, (const unsigned char *)&high, sizeof high) &&
+             !opsieve_matches(y, (const unsigned char *)&below, sizeof below) &&
+             !opsieve_matches(y, (const unsigned char *)&above, sizeof above));
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("x", "c_type", "values"),
+    [
+        (f32([-1, -1]), "float", [float.hex(-1 + units * U) for units in (-4, 4, -6, 5)]),
+        (Operand(np.array([-1, 0], "int8"), False, scaled(1, 0)), "int8_t", [-1, 0, -2, 1]),
+        (Operand(np.array([127, 128], "uint8"), False, scaled(1, 0)), "uint8_t", [127, 128, 126, 129]),
+        (Operand(np.array([255, 256], "int16"), False, scaled(1, 0)), "int16_t", [255, 256, 254, 257]),
+    ],
+)
+def test_in_c_both_ends_of_an_interval_match_and_nothing_beyond(tmp_path, x, c_type, values):
+    export_cases([("mean", one("MEAN", x, i32(0)))], tmp_path)
+    (tmp_path / "main.c").write_text(ONE_BEYOND % (c_type, *values))
+    subprocess.run(["gcc", "-std=c99", tmp_path / "main.c", "-o", tmp_path / "main"], check=True)
+    assert subprocess.run([tmp_path / "main"], check=False).returncode == 0

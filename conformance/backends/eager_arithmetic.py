@@ -1,0 +1,142 @@
+"""The operators that compute, as TensorFlow ops. Those have no quantized tensors, so such data goes through float64."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from ...model import Tensor
+from ...model.dtypes import QUANTIZABLE, TYPES
+from .eager_ops import Node, raw
+
+_ACTIVATIONS = {1: (0, None), 2: (-1, 1), 3: (0, 6)}
+
+
+def _is_quantized(tensor: Tensor) -> bool:
+    return tensor.quantization is not None and tensor.dtype in QUANTIZABLE
+
+
+def _real(value: Any, tensor: Tensor) -> Any:
+    """A quantized bias has its scale stated, too."""
+    if (used := tensor.quantization) is None:
+        return value
+    scales = np.reshape(used.scales, (-1, *[1] * (value.shape.rank - 1 - used.axis))) if used.scales[1:] else used.scale
+    return (tf.cast(value, tf.float64) - used.zero_point) * scales
+
+
+def _over_the_reals(compute: Callable[..., Any], node: Node, *operands: Any) -> Any:
+    result, output = compute(node, *map(_real, operands, node.inputs)), node.output
+    low, high = _ACTIVATIONS.get(node.options.get("fused_activation_function", 0), (None, None))
+    result = (
+        result if low is None else tf.maximum(result, low if result.dtype.is_floating else max(low, result.dtype.min))
+    )
+    result = result if high is None else tf.minimum(result, high)
+    if output.quantization and _is_quantized(output):
+        steps = tf.round(tf.cast(result, tf.float64) / output.quantization.scale) + output.quantization.zero_point
+        return tf.cast(tf.clip_by_value(steps, TYPES[output.dtype].min, TYPES[output.dtype].max), output.dtype)
+    return result
+
+
+def _sliding(node: Node) -> dict[str, Any]:
+    options = node.options
+    return {
+        "strides": [1, options["stride_h"], options["stride_w"], 1],
+        "padding": ("SAME", "VALID")[options["padding"]],
+    }
+
+
+def _dilated(node: Node, x: Any, filter: Any) -> Any:
+    """As [height, width, channels, outputs], with zeros between the taps: TensorFlow cannot both dilate and stride."""
+    steps = [node.options["dilation_h_factor"], node.options["dilation_w_factor"], 1, 1]
+    if max(steps) > 1 and not np.isfinite(x).all():
+        raise NotImplementedError("the zeros of a dilated filter would spread a NaN or an infinity")
+    filter = tf.transpose(filter, [1, 2, 3, 0])
+    shape = [(size - 1) * step + 1 for size, step in zip(filter.shape, steps, strict=True)]
+    return raw.StridedSliceGrad(shape=shape, begin=[0] * 4, end=shape, strides=steps, dy=filter)
+
+
+def _biased(x: Any, bias: Any) -> Any:
+    return x if bias is None else x + bias
+
+
+def _convolved(op: Callable[..., Any], node: Node, x: Any, filter: Any) -> Any:
+    """The float32 kernels give an empty batch the input's shape, so that goes to the float64 ones."""
+    dtype = x.dtype if x.shape[0] else tf.float64
+    return tf.cast(op(input=tf.cast(x, dtype), filter=tf.cast(filter, dtype), **_sliding(node)), x.dtype)
+
+
+def _conv(node: Node, x: Any, filter: Any, bias: Any = None) -> Any:
+    return _biased(_convolved(raw.Conv2D, node, x, _dilated(node, x, filter)), bias)
+
+
+def _depthwise(node: Node, x: Any, filter: Any, bias: Any = None) -> Any:
+    """The op needs equal strides. With unequal ones, this is a convolution with a group for each channel."""
+    if node.options["stride_h"] != node.options["stride_w"]:
+        return _conv(node, x, tf.transpose(filter, [3, 1, 2, 0]), bias)
+    filter = _dilated(node, x, filter)
+    filter = tf.reshape(filter, [*filter.shape[:2], x.shape[3], -1])
+    return _biased(_convolved(raw.DepthwiseConv2dNative, node, x, filter), bias)
+
+
+def _transpose_conv(node: Node, shape: Any, filter: Any, x: Any, bias: Any = None) -> Any:
+    filter = tf.transpose(filter, [1, 2, 0, 3])
+    return _biased(raw.Conv2DBackpropInput(input_sizes=shape, filter=filter, out_backprop=x, **_sliding(node)), bias)
+
+
+def _pool(op: Callable[..., Any], node: Node, x: Any) -> Any:
+    return op(x, ksize=[1, node.options["filter_height"], node.options["filter_width"], 1], **_sliding(node))
+
+
+def _resize(op: Callable[..., Any], node: Node, x: Any, size: Any) -> Any:
+    return op(images=x, size=size, **node.options)
+
+
+def _fully_connected(node: Node, x: Any, weights: Any, bias: Any = None) -> Any:
+    rows = _biased(raw.MatMul(a=tf.reshape(x, [-1, weights.shape[1]]), b=weights, transpose_b=True), bias)
+    return tf.reshape(rows, [*x.shape[:-1], weights.shape[0]]) if node.options["keep_num_dims"] else rows
+
+
+def _binary(op: Callable[..., Any], _: Node, x: Any, y: Any) -> Any:
+    return op(x=x, y=y)
+
+
+def _reduce(op: Callable[..., Any], node: Node, x: Any, axis: Any) -> Any:
+    """TFLite lets an axis be named twice."""
+    distinct = {each % x.shape.rank: each for each in np.ravel(axis).tolist()}
+    return op(input=x, axis=tf.constant([*distinct.values()], axis.dtype), keep_dims=node.options["keep_dims"])
+
+
+def _arg(op: Callable[..., Any], node: Node, x: Any, axis: Any) -> Any:
+    return op(input=x, dimension=tf.reshape(axis, []), output_type=node.output.dtype)
+
+
+_COMPUTED: dict[str, Callable[..., Any]] = {
+    "ADD": partial(_binary, raw.AddV2),
+    "ARG_MAX": partial(_arg, raw.ArgMax),
+    "ARG_MIN": partial(_arg, raw.ArgMin),
+    "AVERAGE_POOL_2D": partial(_pool, tf.nn.avg_pool2d),
+    "BATCH_MATMUL": lambda node, x, y: raw.BatchMatMulV2(
+        x=x, y=y, adj_x=node.options["adj_x"], adj_y=node.options["adj_y"]
+    ),
+    "CONV_2D": _conv,
+    "DEPTHWISE_CONV_2D": _depthwise,
+    "DIV": partial(_binary, raw.Div),
+    "FULLY_CONNECTED": _fully_connected,
+    "L2_POOL_2D": lambda node, x: tf.sqrt(_pool(tf.nn.avg_pool2d, node, x * x)),
+    "MAXIMUM": partial(_binary, raw.Maximum),
+    "MAX_POOL_2D": partial(_pool, tf.nn.max_pool2d),
+    "MEAN": partial(_reduce, raw.Mean),
+    "MINIMUM": partial(_binary, raw.Minimum),
+    "MUL": partial(_binary, raw.Mul),
+    "REDUCE_MAX": partial(_reduce, raw.Max),
+    "REDUCE_MIN": partial(_reduce, raw.Min),
+    "REDUCE_PROD": partial(_reduce, raw.Prod),
+    "RESIZE_BILINEAR": partial(_resize, raw.ResizeBilinear),
+    "RESIZE_NEAREST_NEIGHBOR": partial(_resize, raw.ResizeNearestNeighbor),
+    "SUB": partial(_binary, raw.Sub),
+    "SUM": partial(_reduce, raw.Sum),
+    "TRANSPOSE_CONV": _transpose_conv,
+}
+ARITHMETIC = {op: partial(_over_the_reals, compute) for op, compute in _COMPUTED.items()}

@@ -1,0 +1,38 @@
+"""`--bit-exact-with`: of the answers that lie within the bounds, only a reference backend's will do."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...strategies.restriction import Restriction
+from ..comparison import difference
+from ..isolation import Sandbox
+from ..judging import Result, Subject, Trial
+from .restricting import Restricted
+
+
+class BitExact(Restricted):
+    def __init__(
+        self, sandbox: Sandbox, timeout: float, restriction: Restriction, unsupported: Sequence[str], reference: Subject
+    ) -> None:
+        super().__init__(sandbox, timeout, restriction, unsupported)
+        self.reference = reference
+        self.sandboxes += reference.sandboxes
+
+    def run(self, trials: Sequence[Trial], *, fresh: bool = False, patient: bool = False) -> list[Result]:
+        results = super().run(trials, fresh=fresh, patient=patient)
+        due = [
+            i for i, trial in enumerate(trials) if results[i].is_right and results[i].received and trial.verdict.bounds
+        ]
+        for i, reference in zip(due, self.reference.run([trials[i] for i in due], patient=patient), strict=True):
+            results[i] = self._beside(results[i], reference)
+        return results
+
+    def _beside(self, result: Result, reference: Result) -> Result:
+        if not reference.is_right:  # bits that are wrong are no model for a port
+            return replace(result, uncompared=True)
+        for run, pair in enumerate(zip(reference.received, result.received, strict=False), 1):
+            if wrong := difference(*pair):
+                where = f"on invocation {run}, " * (run > 1)
+                summary = f"within the bounds, but unlike {self.reference.name}: {where}{wrong.summary}"
+                return replace(result, outcome="wrong-bits", summary=summary)
+        return result

@@ -1,0 +1,132 @@
+"""Bounds, from the search to the files that apply them without opsieve."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from opsieve.conformance.settings import Settings
+from opsieve.oracle.registry import GROUPS, SPECS
+from opsieve.strategies.restriction import Restriction
+from opsieve.strategies.suites import unit_cases, unit_drafts
+from support.commands import check, opsieve, planted, search
+
+
+def test_the_default_is_the_operators_that_move_data_and_a_run_says_what_else_there_is():
+    assert len(Settings().ops) == 24 and not any(SPECS[op].types for op in Settings().ops)
+    assert "--op all adds 23 arithmetic operators" in check("sound", op="movement", cases=2).text
+    assert "--op all adds" not in check("sound", op="all", cases=2).text
+
+
+def test_groups_stand_for_their_operators():
+    assert Settings().updated(ops=["Matrices,pad"]).ops == ("PAD", "BATCH_MATMUL", "FULLY_CONNECTED")
+    assert Settings().updated(ops=["movement", "arithmetic"]).ops == GROUPS["all"]
+
+
+def test_chains_leave_arithmetic_out():
+    ran = check("sound", op="ADD PAD", suite="valid chain gradient", cases=10)
+    assert {(t["op"], t["suite"]) for t in ran.report["tallies"]} == {
+        ("ADD", "valid"),
+        ("PAD", "valid"),
+        ("PAD", "chain"),
+    }
+
+
+def test_the_runtime_and_tensorflow_agree_with_the_oracle():
+    ran = opsieve(*search("runtime", "-b", "tensorflow", op="arithmetic", suite="valid invalid", cases=30))
+    assert ran.code == 0
+    assert all(tally["passed"] > 10 for tally in ran.report["tallies"])
+
+
+def test_an_answer_inside_the_bounds_passes_and_its_share_of_them_is_reported():
+    nearest, highest = (check(name, op="FULLY_CONNECTED", cases=80) for name in ("sound", "at_the_upper_bound"))
+    assert nearest.code == highest.code == 0
+    (near,), (high,) = ([tally["bound_used"] for tally in ran.report["tallies"]] for ran in (nearest, highest))
+    assert near["quantized"] <= round(2 / 3, 4) < high["quantized"] <= 1
+    assert near["float32"] < high["float32"] <= 1
+    assert f"FULLY_CONNECTED {high['float32']:.0%} {high['quantized']:.0%}" in highest.text
+
+
+def test_one_step_beyond_the_bounds_is_a_finding_which_shows_them_and_whose_reproducer_applies_them(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent), prepend=":")
+    monkeypatch.setenv("BEYOND", "1")
+    ran = check("at_the_upper_bound", "--dtype", "float32", "--no-shrink", op="DIV", cases=20)
+    assert "not between" in ran.findings[0]["summary"] and "at least float32" in ran.text
+    script = [sys.executable, Path("opsieve-out", ran.findings[0]["case"], "reproduce.py")]
+    assert subprocess.run(script, capture_output=True, check=False).returncode == 1
+    monkeypatch.delenv("BEYOND")
+    assert subprocess.run(script, capture_output=True, text=True, check=False).stdout == "passed\n"
+
+
+def test_other_bits_fail_only_on_request_and_accepting_them_hides_no_wrong_value(monkeypatch):
+    def run(*more):
+        return check("at_the_upper_bound", "--dtype", "int8", "--no-shrink", *more, op="MEAN", cases=20)
+
+    exact = "--bit-exact-with", planted("sound")
+    assert run().code == 0
+    ran = run(*exact)
+    assert {finding["kind"] for finding in ran.findings} == {"wrong-bits"}
+    assert f"within the bounds, but unlike {planted('sound')}" in ran.text and "--bit-exact-with" in ran.text
+    opsieve("accept")
+    assert run(*exact).code == 0
+    assert not run().report["gone"]
+    monkeypatch.setenv("BEYOND", "1")
+    assert "wrong-value" in {finding["kind"] for finding in run(*exact).new}
+
+
+def test_cases_that_the_reference_does_not_answer_are_counted():
+    ran = check("sound", "--bit-exact-with", planted("supports_nothing"), op="ADD", cases=8)
+    assert ran.code == 0 and "8 case(s) passed on their bounds alone" in ran.text
+
+
+def test_judge_applies_the_bounds_of_an_export():
+    opsieve("export", "--out", "cases", "--op", "MEAN", "--suite", "valid")
+    folders = [path.parent for path in Path("cases").glob("*/high_0.bin")]
+    for folder in folders:
+        (folder / "output_0").write_bytes((folder / "high_0.bin").read_bytes())
+    assert opsieve("judge", "cases").code == 0
+    folder = next(
+        each for each in folders if (high := np.load(each / "high_0.npy")).dtype == "f4" and 0 < high.sum() < 1e9
+    )
+    (folder / "output_0").write_bytes(np.nextafter(np.load(folder / "high_0.npy"), np.float32("inf")).tobytes())
+    assert [finding["kind"] for finding in opsieve("judge", "cases").findings] == ["wrong-value"]
+
+
+def test_the_shipped_cases_of_arithmetic_are_replayed_only_on_request(monkeypatch):
+    opsieve("export", "--out", "cases", "--op", "ARG_MAX,UNPACK", "--suite", "valid")
+    monkeypatch.setattr("opsieve.conformance.runs.replay.SHIPPED_CORPUS", Path("cases"))
+
+    def replayed(*more):
+        return {tally["op"] for tally in opsieve("replay", "-b", "runtime", *more).report["tallies"]}
+
+    assert (replayed(), replayed("--op", "all")) == ({"UNPACK"}, {"ARG_MAX", "UNPACK"})
+
+
+@pytest.mark.parametrize(
+    ("backend", "op", "kind", "term"),
+    [
+        ("litert-xnnpack", "MUL", "wrong-shape", "operand.constant"),
+        pytest.param("onert", "CONV_2D", "wrong-value", "filter.whole-image", marks=pytest.mark.runtimes),
+        pytest.param(
+            "onert", "FULLY_CONNECTED", "wrong-shape", "dense.keep-dims.no-matrix", marks=pytest.mark.runtimes
+        ),
+    ],
+)
+def test_real_bugs_are_found_unaided_and_once(backend, op, kind, term):
+    ran = opsieve(*search(backend, "--no-known", "--no-shrink", op=op, cases=500))
+    assert [finding["kind"] for finding in ran.findings if term in finding["trigger"]] == [kind]
+
+
+@pytest.mark.parametrize("op", ["CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED"])
+def test_an_int32_bias_of_int16_data_is_stated_as_a_converter_does(op):
+    drafts = [draft for draft in unit_drafts("valid", op, [op], 1, 0, 300) if "bias.int32" in draft.features]
+    assert {draft.case.graph.operators[0].options["quantized_bias_type"] for draft in drafts} == {2}
+
+
+@pytest.mark.parametrize(("op", "inputs"), [("CONV_2D", 3), ("ARG_MAX", 2)])
+def test_a_dtype_restricts_the_data_and_not_the_bias_or_the_indices_that_go_with_it(op, inputs):
+    drafts = [draft for draft, _ in unit_cases("valid", op, [op], 1, 0, 40, Restriction(dtypes=("int8",)))]
+    assert {draft.calls[0].operands[0].dtype for draft in drafts} == {"int8"}
+    assert sum(len(draft.calls[0].operands) == inputs for draft in drafts) > 20
