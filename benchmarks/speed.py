@@ -82,6 +82,11 @@ class Usage(NamedTuple):
     memory: int = 0  # KiB, the peak of the first process
 
 
+def adopt_orphans() -> None:
+    """So that the CPU time of a worker counts even if it outlives its parent."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+
+
 def measure(*command: str) -> Usage:
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -115,7 +120,7 @@ def row(measure: str, figures: str, ratio: float, bound: float, at_least: bool =
 
 
 def main() -> None:
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    adopt_orphans()
     print("| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|")
     one, cases = run(*CHECK, "--cases", str(CASES), "--jobs", "1")
     each, converter, hypothesis = one.cpu / cases, baseline("converter"), baseline("hypothesis")

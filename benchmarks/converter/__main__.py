@@ -17,7 +17,7 @@ import click
 import tensorflow as tf
 
 from opsieve.model import Case, ModelError, read
-from opsieve.oracle.registry import SPECS
+from opsieve.oracle.registry import MOVEMENT
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.suites import drawer
 
@@ -48,7 +48,7 @@ class Tally:
         self.disagreements += [f"{label}: {text}" for text in writing_differences(model)]
         converted = after_casts(graph, feeds_for(graph, case))
         names = {operator.name for operator in converted.graph.operators}
-        if not names <= SPECS.keys():
+        if not names <= {*MOVEMENT}:
             self.counts["not judged"] += 1
             return
         if self.op in names:
@@ -103,14 +103,16 @@ def render(tallies: Sequence[Tally]) -> str:
 
 
 @click.command()
-@click.option("--op", "ops", multiple=True, type=click.Choice(sorted(SPECS)), metavar="NAME", help="May be repeated.")
+@click.option(
+    "--op", "ops", multiple=True, type=click.Choice(sorted(MOVEMENT)), metavar="NAME", help="May be repeated."
+)
 @click.option("--count", type=click.IntRange(1), default=100, show_default=True, help="Files that keep each operator.")
 @click.option("--seed", type=int, default=1, show_default=True)
 def main(ops: tuple[str, ...], count: int, seed: int) -> None:
     """Judge models that TensorFlow converts from our own cases. Exits 1 on any disagreement."""
     tallies = []
     with closing(Worker()) as worker:
-        for op in dict.fromkeys(ops or sorted(SPECS)):
+        for op in dict.fromkeys(ops or sorted(MOVEMENT)):
             tallies.append(measure(worker, op, count, seed))
             click.echo(f"{op}: {len(tallies[-1].disagreements)} disagreement(s)", err=True)
     click.echo(render(tallies))

@@ -129,6 +129,7 @@ _FAULTS = (
         "crash",
         lambda f: any(getattr(op.builtinOptions, "squeezeDims", ()) is None for op in f.operators),
     ),
+    Fault("bias.unlisted", "FULLY_CONNECTED", "crash", lambda f: any(len(op.inputs) == 2 for op in f.operators)),
     Fault("version.lower", "PAD", "wrong", _has_old_version),
     Fault("version.higher", "PAD", "wrong", _has_new_version),
     Fault("code.old-field", "SLICE", "refusal", lambda f: any(code.builtinCode == 0 for code in f.codes)),

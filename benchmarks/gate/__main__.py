@@ -8,8 +8,7 @@ from multiprocessing import get_context
 
 import click
 
-from ..mutants.faults import MUTANTS
-from .pairs import first_faults
+from .pairs import CANDIDATES, first_faults
 from .table import render, summarize
 from .trial import Trial, run_trial
 
@@ -29,8 +28,8 @@ def run_trials(names: Sequence[str], seeds: int, jobs: int) -> Iterator[Trial]:
 @click.option("--jobs", type=click.IntRange(1), default=2, show_default=True, help="First faults to try at a time.")
 def main(seeds: int, only: tuple[str, ...], jobs: int) -> None:
     """Measure whether a gate notices a second fault, and stays green without one. Exits 1 if a target is missed."""
-    if unknown := [name for name in only if name not in MUTANTS]:
-        raise click.BadParameter(f"there is no mutant {unknown[0]!r} in benchmarks/mutants/faults", param_hint="--only")
+    if unknown := [name for name in only if name not in CANDIDATES]:
+        raise click.BadParameter(f"{unknown[0]!r} is no mutant of an operator that moves data", param_hint="--only")
     names, trials = list(dict.fromkeys(only or first_faults())), []
     for trial in run_trials(names, seeds, jobs):
         trials.append(trial)

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from random import Random
 from typing import Literal, NamedTuple, TypeAlias
 
+from opsieve.runtime.arithmetic.base import Arithmetic
+from opsieve.runtime.kernels import KERNELS
+
 from ..mutants.faults import MUTANTS
 from .probes import aimed_at, witness
 from .release import Release
@@ -15,6 +18,9 @@ Exclusion: TypeAlias = Literal["masked", "unobservable"]
 SEED = "gate"
 FIRSTS = {"operator": 46, "chain": 4, "gradient": 4, "state": 4, "validation": 4}  # by family
 ADDS, SWAPS = 2, 1  # the most for one first fault
+
+# Symptoms are judged bit for bit, which suits only the operators that move data.
+CANDIDATES = [name for name, each in MUTANTS.items() if not any(issubclass(KERNELS[op], Arithmetic) for op in each.ops)]
 
 
 class Pair(NamedTuple):
@@ -102,4 +108,4 @@ def _partners(first: str) -> list[str]:
 
 def _shuffled(purpose: str) -> list[str]:
     """Each name draws its own place, so that a new mutant leaves the others in their order."""
-    return sorted(MUTANTS, key=lambda name: Random(f"{SEED} {purpose} {name}").random())
+    return sorted(CANDIDATES, key=lambda name: Random(f"{SEED} {purpose} {name}").random())

@@ -11,6 +11,10 @@ from opsieve import runtime
 from opsieve.model import Array, Case, Graph, Operator, Quantization, Tensor
 from opsieve.model.graph import Options, Shape
 
+SAME, VALID = 0, 1
+RELU, RELU6 = 1, 3
+INT32 = 2  # as an output_type
+
 
 @dataclass(eq=False)
 class Value:
@@ -46,6 +50,32 @@ def fed(*values: Any, quantization: Quantization | None = None) -> Value:
 def data(*shape: int, dtype: str = "float32", scale: float = 1.0, zero_point: int | None = None) -> Value:
     quantization = None if zero_point is None else Quantization.per_tensor(scale, zero_point)
     return fed(ramp(*shape, dtype=dtype), quantization=quantization)
+
+
+def floats(values: Any) -> Array:
+    return np.asarray(values, np.float32)
+
+
+def row(*values: float, dtype: str = "float32") -> Array:
+    """An image or a filter of one row and one channel."""
+    return np.array(values, dtype).reshape(1, 1, -1, 1)
+
+
+def quantized(values: Any, dtype: str = "int8", scale: float = 1.0, zero_point: int = 0) -> Value:
+    """A graph input that stores these values."""
+    return fed(np.asarray(values, dtype), quantization=Quantization.per_tensor(scale, zero_point))
+
+
+def typed(dtype: str, scale: float | None = None, zero_point: int = 0) -> Value:
+    """An output's type, for `like`."""
+    return Value(Tensor(dtype, (), None if scale is None else Quantization.per_tensor(scale, zero_point)))
+
+
+def weights(
+    values: Any, dtype: str = "int8", scales: tuple[float, ...] = (1.0,), zero_point: int = 0, axis: int = 0
+) -> Value:
+    """A quantized constant."""
+    return Value(Tensor.constant(np.asarray(values, dtype), Quantization(scales, (zero_point,) * len(scales), axis)))
 
 
 def apply(
@@ -89,6 +119,20 @@ def case(*outputs: Value) -> Case:
 
 def single(name: str, *operands: Any, **options: Any) -> Case:
     return case(*apply(name, *operands, **options))
+
+
+def sliding(
+    name: str, *operands: Any, stride: Shape = (1, 1), dilation: Shape = (), size: Shape = (), **options: Any
+) -> Case:
+    """A convolution, or a pool of this `size`. Each pair is a height and a width, and the padding defaults to SAME."""
+    pairs = {
+        ("stride_h", "stride_w"): stride,
+        ("dilation_h_factor", "dilation_w_factor"): dilation,
+        ("filter_height", "filter_width"): size,
+    }
+    for names, pair in pairs.items():
+        options.update(zip(names, pair, strict=False))
+    return single(name, *operands, **options)
 
 
 def backward(forward: Case) -> Case:

@@ -34,3 +34,9 @@ def holding(parameter: Parameter, values: Array) -> Parameter:
 def contiguous(window: Window) -> Window:
     """What one memcpy from the start of the window reads."""
     return Window.whole(window.shape)._replace(offset=window.offset)
+
+
+def without_tail(values: Array, lanes: int) -> Array:
+    """Zeros after the last whole vector of the last axis. An axis shorter than one vector takes a plain loop."""
+    size = values.shape[-1]
+    return values if size < lanes else np.where(np.arange(size) < size - size % lanes, values, 0)

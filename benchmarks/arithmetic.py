@@ -1,0 +1,33 @@
+"""The CPU time of a valid case of each arithmetic operator, against one of STRIDED_SLICE. Linux only.
+
+The backend is LiteRT. A run of one case is taken off, so that starting counts on neither side.
+"""
+
+from statistics import mean
+
+from opsieve.oracle.registry import GROUPS
+
+from .speed import adopt_orphans, row, run
+
+CASES = 2000
+
+
+def cost(op: str) -> float:
+    check = ("check", "-b", "litert", "--op", op, "--suite", "valid", "--seed", "1", "--jobs", "1", "--cases")
+    (start, _), (whole, cases) = run(*check, "1"), run(*check, str(CASES))
+    return (whole.cpu - start.cpu) / (cases - 1)
+
+
+def main() -> None:
+    adopt_orphans()
+    print("| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|")
+    baseline, costs = cost("STRIDED_SLICE"), {}
+    for op in GROUPS["arithmetic"]:
+        costs[op] = cost(op)
+        row(op, f"{costs[op] * 1e3:.2f} and {baseline * 1e3:.2f} ms", costs[op] / baseline, 2)
+    each = mean(costs.values())
+    row("Mean", f"{each * 1e3:.2f} and {baseline * 1e3:.2f} ms", each / baseline, 2)
+
+
+if __name__ == "__main__":
+    main()
