@@ -94,7 +94,9 @@ class Builder:
     def data(self, data: bytes, skew: int = 0) -> int:
         """The bytes start `skew` past an aligned place, which is a multiple of four."""
         padding = bytes(-(self._size + len(data) + skew) % DATA_ALIGNMENT)
-        return self._prepend(_uint32.pack(len(data)) + data + padding)
+        self._prepend(padding)
+        self._prepend(data)
+        return self._prepend(_uint32.pack(len(data)))
 
     def string(self, text: str) -> int:
         return self._prepend(_string(text))

@@ -10,14 +10,18 @@ from .schema import OPTION_FIELDS, SHARED_TABLES, Schema, schema
 # The schema has a table for each of these, but TensorFlow's converter writes none.
 _WITHOUT_TABLE = frozenset({
     "BATCH_TO_SPACE_ND", "BROADCAST_TO", "DYNAMIC_UPDATE_SLICE", "GATHER_ND", "RESHAPE", "REVERSE_V2", "SLICE",
-    "SPACE_TO_BATCH_ND", "TILE", "TRANSPOSE", "MAXIMUM", "MINIMUM",
+    "SPACE_TO_BATCH_ND", "TILE", "TRANSPOSE", "MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE", "FLOOR_DIV", "FLOOR_MOD",
+    "ADD_N", "EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "LOGICAL_AND", "LOGICAL_OR",
+    "LOGICAL_NOT", "QUANTIZE", "DEQUANTIZE", "CAST", "FILL", "HARD_SWISH", "ABS", "COS",
+    # These have none in the schema either.
+    "PRELU", "RELU", "RELU6", "ELU", "LOGISTIC", "TANH", "SQRT", "RSQRT", "LOG", "SIN", "CEIL", "FLOOR", "ROUND",
 })  # fmt: skip
 _CIRCLE_NAMES = {"adj_x": "adjoint_lhs", "adj_y": "adjoint_rhs"}
 _TFLITE_NAMES = {circle: tflite for tflite, circle in _CIRCLE_NAMES.items()}
 
 
 def converter_omits_table(operator: str, options: Options) -> bool:
-    return operator in _WITHOUT_TABLE and all(value is None for value in options.values())
+    return operator in _WITHOUT_TABLE and all(value in (None, 0) for value in options.values())
 
 
 def portable_options(options: Options) -> Options:

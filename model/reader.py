@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 from math import prod
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from .dtypes import NUMPY_TYPES
 from .errors import LimitError, MalformedModelError
@@ -26,9 +26,17 @@ def read_model(data: bytes) -> Model:
     """A whole file of either format, with operators in or out of scope."""
     if not isinstance(data, bytes | bytearray | memoryview):
         raise MalformedModelError(f"a model is the bytes of a file, not a {type(data).__name__}")
-    data = bytes(data)
+    return _read(bytes(data), in_place=False)
+
+
+def read_in_place(data: bytes) -> Model:
+    """`read_model`, where the data of tensors are views of the file rather than copies. They cannot be pickled."""
+    return _read(data, in_place=True)
+
+
+def _read(data: bytes, in_place: bool) -> Model:
     try:
-        return _Reader(data, format_of(data)).model()
+        return _Reader(data, format_of(data), in_place).model()
     except struct.error:
         raise MalformedModelError("the file is truncated or damaged: an offset points outside it") from None
 
@@ -51,9 +59,10 @@ def _at(items: Sequence[T], index: int, what: str) -> T:
 
 
 class _Reader:
-    def __init__(self, data: bytes, format: Format) -> None:
+    def __init__(self, data: bytes, format: Format, in_place: bool) -> None:
         self.schema = schema(format)
         self.file = File(data)
+        self.constants = cast(bytes, memoryview(data)) if in_place else data
         self.root = self.file.root(self.schema["Model"])
         self.buffers = [self.buffer(table) for table in self.root.tables("buffers", self.schema["Buffer"])]
         self.codes = [self.code(t) for t in self.root.tables("operator_codes", self.schema["OperatorCode"])]
@@ -75,7 +84,9 @@ class _Reader:
         return Model(graphs, self.schema.format, description, metadata, signatures, tuple(sorted(self.dropped)))
 
     def buffer(self, table: Table) -> bytes | None:
-        return table.data("data") or self.outside(table, "")
+        start, size = table.span("data") or (0, 0)
+        self.file.claim(start, size, "Buffer.data")
+        return self.constants[start : start + size] or self.outside(table, "")
 
     def outside(self, table: Table, prefix: str) -> bytes | None:
         """The bytes that a table keeps after the flatbuffer, if it does."""
@@ -83,7 +94,7 @@ class _Reader:
         if offset <= 1:
             return None
         self.file.claim(offset, size, "a buffer stored after the flatbuffer")
-        return self.file.data[offset : offset + size]
+        return (self.file.data if prefix else self.constants)[offset : offset + size]
 
     def code(self, table: Table) -> tuple[str, int]:
         old, new = table.scalar("deprecated_builtin_code"), table.scalar("builtin_code")

@@ -8,6 +8,7 @@ _PAD = (("bool", 5), ("rank>4", 4), ("int16", 3), ("int8", 2))
 _BATCH = (("int16", 4), ("rank!=4", 3), ("int8", 2))
 _BY_TYPE = (("int16", 3), ("int8", 2))
 _EXTREME = (("int16", 4), ("stretched rank>4", 3), ("int8", 2))
+_CASTS = (("bfloat16", 7), ("float64", 5), ("float16", 5), ("uint16", 4), ("int8", 3), ("uint32", 2))
 
 # The first trait that the operator has decides. Without one, or without a row, the version is 1.
 _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
@@ -61,6 +62,19 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "REDUCE_PROD": (("int8", 2), ("int16", 2)),
     "ARG_MAX": (("bool", 3), ("int8", 2)),
     "ARG_MIN": (("bool", 3), ("int8", 2)),
+    **dict.fromkeys(("SQUARED_DIFFERENCE", "GREATER", "LESS_EQUAL", "LOG_SOFTMAX", "L2_NORMALIZATION"), (("int8", 2),)),
+    **dict.fromkeys(("LESS", "GREATER_EQUAL", "SOFTMAX", "RELU6", "LOGISTIC", "TANH", "RSQRT"), _BY_TYPE),
+    **dict.fromkeys(("FLOOR_MOD", "SQRT", "EXP", "LOG"), (("int8", 2), ("int16", 2))),
+    "FLOOR_DIV": (("int16", 3), ("int8", 3), ("float32", 2)),
+    "EQUAL": (("int16", 5), ("int8", 2)),
+    "NOT_EQUAL": (("int16", 4), ("int8", 2)),
+    "QUANTIZE": (("to int16", 2),),
+    "DEQUANTIZE": (("int16", 3), ("float16", 3), ("int8", 2)),
+    "CAST": tuple((side + dtype, version) for dtype, version in _CASTS for side in ("", "to ")),
+    "FILL": (("float16", 4), ("int8", 3), ("int16", 3), ("bool", 2)),
+    "RELU": (("int16", 3), ("int8", 2), ("uint8", 2)),
+    "LEAKY_RELU": (("int16", 2),),
+    "ABS": (("int32", 5), ("plain int16", 4), ("int16", 3), ("int8", 2)),
 }  # fmt: skip
 
 
@@ -71,8 +85,10 @@ def operator_version(operator: Operator, graph: Graph) -> int:
     if not inputs:
         return 1
     last = graph.tensors[inputs[-1]]
-    data = last if operator.name == "SPLIT" else graph.tensors[inputs[0]]
-    traits = (data.dtype, last.dtype + " indices", *_RANK_TRAITS[min(len(data.shape), 7)])
+    data = last if operator.name in ("SPLIT", "FILL") else graph.tensors[inputs[0]]
+    traits = [data.dtype, last.dtype + " indices", *_RANK_TRAITS[min(len(data.shape), 7)]]
+    traits += [f"to {graph.tensors[index].dtype}" for index in operator.outputs[:1]]
+    traits += [] if data.quantization else [f"plain {data.dtype}"]
     for trait, version in _VERSIONS.get(operator.name, ()):
         if trait in traits or operator.options.get(trait) or (trait in _TESTS and _has(trait, operator, graph)):
             return version
@@ -99,7 +115,6 @@ _TESTS: dict[str, Callable[[Operator, Tensor, Tensor, Tensor], object]] = {
     "grouped": lambda _, x, w, __: len(x.shape) == len(w.shape) == 4 and x.shape[3] > w.shape[3],
     "dilated": lambda op, *_: {op.options.get(f"dilation_{axis}_factor", 1) for axis in "hw"} != {1},
     "int8 weights": lambda _, __, w, ___: w.dtype == "int8",
-    "plain int16": lambda _, x, *__: x.dtype == "int16" and not x.quantization,
     "rescaled int16": lambda op, x, *_: x.dtype == "int16" and not op.options.get("pot_scale_int16", True),
     "stretched rank>4": lambda _, x, y, __: x.shape != y.shape and max(len(x.shape), len(y.shape)) > 4,
     "gain": lambda _, *tensors: _has_gain(*tensors),

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..model.dtypes import TYPES
+from ..model.dtypes import TYPES, dtype_name, is_float
 from ..model.graph import Array
 from .arithmetic.estimate import Estimate
 
+_FEW_STEPS = 4
 _UNDERFLOW = 2.0**-100  # so little room is only that for a subnormal number to become 0
 
 
@@ -21,15 +22,30 @@ class Bounds:
 
     def admits(self, received: Array) -> Array:
         """For each element, whether it is right. The sign of a zero does not count."""
-        inside = (self.low <= received) & (received <= self.high)
+        with np.errstate(invalid="ignore"):  # ml_dtypes warns of NaN
+            inside = (self.low <= received) & (received <= self.high)
         return np.asarray(inside | ((self.low == -np.inf) & (self.high == np.inf)))
 
 
 def moved_bounds(low: Array, high: Array) -> Bounds:
     """Of data that was moved beside results. No interval holds a NaN, so anything passes for one."""
-    if low.dtype.kind != "f":
+    if not is_float(low.dtype):
         return Bounds(low, high)
-    return Bounds(np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high))
+    infinity = np.array(np.inf, low.dtype)
+    return Bounds(np.where(np.isnan(low), -infinity, low), np.where(np.isnan(high), infinity, high))
+
+
+def tells_little(bounds: Bounds | None) -> bool:
+    """Whether most intervals are wider than a rounding would leave them, and than an eighth of the values' spread."""
+    if bounds is None or not bounds.low.size:
+        return False
+    type = TYPES[dtype_name(bounds.low.dtype)]
+    with np.errstate(all="ignore"):
+        low, high = bounds.low.astype(np.float64), bounds.high.astype(np.float64)
+        middle = np.nan_to_num((low + high) / 2, posinf=0, neginf=0)
+        rounding = abs(middle) / 2**10 + _UNDERFLOW if type.kind == "float" else _FEW_STEPS * (type.kind != "bool")
+        is_narrow = (low == high) | (high - low <= np.maximum(rounding, min(np.ptp(middle), type.max) / 8))
+    return bool(is_narrow.mean() < 0.5)
 
 
 def share_used(bounds: Bounds, received: Array) -> float | None:

@@ -47,9 +47,10 @@ class Call:
     options: Options
     output_quantization: Quantization | None = None  # None: the data's own
     declared: tuple[Tensor, ...] | None = None  # the outputs as a model declares them; None: as the rules give
+    output_dtype: str = ""  # of an operator whose output's type only the tensor states
 
     def with_operands(self, operands: Sequence[Operand]) -> "Call":
-        return Call(self.op, tuple(operands), self.options, self.output_quantization)
+        return Call(self.op, tuple(operands), self.options, self.output_quantization, None, self.output_dtype)
 
     def with_operand(self, index: int, operand: Operand) -> "Call":
         return self.with_operands((*self.operands[:index], operand, *self.operands[index + 1 :]))
@@ -58,7 +59,9 @@ class Call:
         return self.with_operand(index, self.operands[index].holding(values))
 
     def with_options(self, **options: Any) -> "Call":
-        return Call(self.op, self.operands, {**self.options, **options}, self.output_quantization)
+        return Call(
+            self.op, self.operands, {**self.options, **options}, self.output_quantization, None, self.output_dtype
+        )
 
     @cached_property
     def starts(self) -> list[int]:

@@ -67,6 +67,8 @@ def _check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
                 # Integers of another width can still be read; floats and bools cannot.
                 report = notes.invalid if operand.dtype in INTEGERS else notes.stop
                 report("params.type", f"{entry.name} is {operand.dtype}, not {' or '.join(entry.dtypes)}")
+        elif entry.role == "condition" and operand.dtype not in entry.dtypes:
+            notes.stop("select.condition", f"the condition is {operand.dtype}")
         elif operand.value.dtype != data.value.dtype and entry.role in ("data", "fill"):
             if spec.types and spec.types.mixed and operand.dtype in QUANTIZABLE:
                 notes.give_up("types.other")

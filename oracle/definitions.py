@@ -76,6 +76,51 @@ _TABLE = {
     "SUB":                  ("f32 i32 i64",                           "i8 u8 i16", "",            6),
     "SUM":                  ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
     "TRANSPOSE_CONV":       ("f32",                                   "i8 u8 i16", "i32",         None),
+
+    "ABS":                  ("f32 i16 i32",                            "i8 i16",    "",            None),
+    "ADD_N":                ("f32 i32",                                "",          "",            None),
+    "CAST":                 (_ANY.removesuffix(" u64"),                "",          "",            None),
+    "CEIL":                 ("f32",                                    "",          "",            None),
+    "COS":                  ("f32",                                    "",          "",            None),
+    "CUMSUM":               ("f32 i32 i64",                            "",          "i32",         None),
+    "DEQUANTIZE":           ("f16",                                    "i8 u8 i16", "",            None),
+    "ELU":                  ("f32",                                    "",          "",            None),
+    "EQUAL":                ("f32 u8 i16 i32 i64 bool",                "i8 u8 i16", "",            4),
+    "EXP":                  ("f32",                                    "i8 i16",    "",            None),
+    "FILL":                 ("f16 f32 bool i32 i64",                   "i8 i16",    "i32 i64",     None),
+    "FLOOR":                ("f32",                                    "",          "",            None),
+    "FLOOR_DIV":            ("f32 i8 i16 i32",                         "",          "",            4),
+    "FLOOR_MOD":            ("f32 i8 i16 i32 i64",                     "",          "",            4),
+    "GREATER":              ("f32 i32 i64",                            "i8 u8",     "",            4),
+    "GREATER_EQUAL":        ("f32 i16 i32 i64",                        "i8 u8",     "",            4),
+    "HARD_SWISH":           ("f32",                                    "i8 u8",     "",            None),
+    "L2_NORMALIZATION":     ("f32",                                    "i8 u8",     "",            None),
+    "LEAKY_RELU":           ("f32",                                    "i8 u8 i16", "",            None),
+    "LESS":                 ("f32 i16 i32 i64",                        "i8 u8",     "",            4),
+    "LESS_EQUAL":           ("f32 i32 i64",                            "i8 u8",     "",            4),
+    "LOG":                  ("f32",                                    "i8",        "",            None),
+    "LOGICAL_AND":          ("bool",                                   "",          "",            None),
+    "LOGICAL_NOT":          ("bool",                                   "",          "",            None),
+    "LOGICAL_OR":           ("bool",                                   "",          "",            None),
+    "LOGISTIC":             ("f32",                                    "i8 u8 i16", "",            None),
+    "LOG_SOFTMAX":          ("f32",                                    "i8 u8",     "",            None),
+    "NEG":                  ("f32 i32 i64",                            "",          "",            None),
+    "NOT_EQUAL":            ("f32 i32 i64 bool",                       "i8 u8 i16", "",            4),
+    "PRELU":                ("f32",                                    "i8 u8",     "",            4),
+    "QUANTIZE":             ("f32",                                    "i8 u8 i16", "",            None),
+    "RELU":                 ("f32",                                    "i8 u8 i16", "",            None),
+    "RELU6":                ("f32",                                    "i8 u8",     "",            None),
+    "ROUND":                ("f32",                                    "",          "",            None),
+    "RSQRT":                ("f32",                                    "i8 i16",    "",            None),
+    "SELECT_V2":            ("f32 i8 i16 i32 i64 bool",                "i8 u8 i16", "",            5),
+    "SHAPE":                (_ANY,                                     "i8 u8 i16", "",            None),
+    "SIN":                  ("f32",                                    "",          "",            None),
+    "SOFTMAX":              ("f32",                                    "i8 u8 i16", "",            None),
+    "SQRT":                 ("f32",                                    "i8 i16",    "",            None),
+    "SQUARE":               ("f32",                                    "",          "",            None),
+    "SQUARED_DIFFERENCE":   ("f32 i32",                                "i8",        "",            4),
+    "TANH":                 ("f32",                                    "i8 u8 i16", "",            None),
+    "ZEROS_LIKE":           ("f32 i32 i64",                            "",          "",            None),
 }  # fmt: skip
 
 
@@ -113,7 +158,7 @@ def beyond_tflite(call: Call) -> str:
 
 
 def _is_int16(call: Call) -> bool:
-    return call.operands[SPECS[call.op].data_index].dtype == "int16"
+    return (call.output_dtype if call.op == "QUANTIZE" else call.operands[SPECS[call.op].data_index].dtype) == "int16"
 
 
 def is_defined(call: Call) -> bool:
@@ -149,4 +194,4 @@ def _has_defined_operands(call: Call) -> bool:
 
 
 # Of the operands after the data.
-_OPERAND_RANKS = {"PADV2": [2, 0], "RESHAPE": [1], "SPLIT_V": [1, 0]}
+_OPERAND_RANKS = {"CUMSUM": [0], "PADV2": [2, 0], "RESHAPE": [1], "SPLIT_V": [1, 0]}

@@ -107,7 +107,8 @@ def lift(graph: Graph, operator: Operator, values: dict[int, Array], bounds: Map
     if resized:
         declared = tuple(tensor._replace(has_rank=False) for tensor in declared)
     options = {**SPECS[operator.name].options, **portable_options(operator.options)}
-    return Call(operator.name, tuple(operands), options, declared[0].quantization if declared else None, declared)
+    quantization, dtype = (declared[0].quantization, declared[0].dtype) if declared else (None, "")
+    return Call(operator.name, tuple(operands), options, quantization, declared, dtype)
 
 
 def origins(valid: Trace) -> tuple[list[Array], dict[int, int]]:

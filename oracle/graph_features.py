@@ -1,11 +1,12 @@
 """The features of a whole case: those of its call, or how its calls are connected; and how it is invoked."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ..model import Case, Graph, Operator
+from ..model.graph import ABSENT
 from .forms import graph_forms, operator_forms, reads_as
 from .registry import SPECS
 from .ruling import Ruling
@@ -14,6 +15,10 @@ from .spec import Meaning
 _PADS = {"PAD", "PADV2", "MIRROR_PAD"}
 _SLICES = {"SLICE", "STRIDED_SLICE"}
 _RESHAPES = {"RESHAPE", "SQUEEZE", "EXPAND_DIMS"}
+_CONVOLUTIONS = {"CONV_2D", "DEPTHWISE_CONV_2D"}
+_WINDOWS = {*_CONVOLUTIONS, "AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"}
+_PRODUCTS = {*_CONVOLUTIONS, "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL", "MUL"}
+_ACTIVATIONS = {"RELU", "RELU6", "LEAKY_RELU", "PRELU", "HARD_SWISH", "LOGISTIC", "TANH"}
 
 # The pairs that optimisers fuse or cancel: the first operators, the second ones, and a description.
 PAIRS: dict[str, tuple[set[str], set[str], str]] = {
@@ -26,6 +31,13 @@ PAIRS: dict[str, tuple[set[str], set[str], str]] = {
     "chain.join-then-split": ({"PACK", "CONCATENATION"}, {"UNPACK", "SPLIT", "SPLIT_V"}, "A join is taken apart."),
     "chain.transpose-twice": ({"TRANSPOSE"}, {"TRANSPOSE"}, "A transposed tensor is transposed again."),
     "chain.reshape-twice": (_RESHAPES, _RESHAPES, "A reshaped tensor is reshaped again."),
+    "chain.pad-then-window": ({"PAD", "PADV2"}, _WINDOWS, "A padded image is convolved or pooled."),
+    "chain.transpose-then-matmul": ({"TRANSPOSE"}, {"BATCH_MATMUL"}, "A transposed tensor is multiplied."),
+    "chain.batch-then-conv": ({"SPACE_TO_BATCH_ND"}, _CONVOLUTIONS, "Blocks in the batch are convolved."),
+    "chain.conv-then-space": (_CONVOLUTIONS, {"BATCH_TO_SPACE_ND"}, "A convolution's batch goes back into blocks."),
+    "chain.product-then-bias": (_PRODUCTS, {"ADD", "SUB", "MUL"}, "A product is shifted or scaled."),
+    "chain.product-then-activation": ({*_PRODUCTS, "ADD"}, _ACTIVATIONS, "A product or a sum is activated."),
+    "chain.shape-then-reshape": ({"SHAPE"}, {"RESHAPE"}, "RESHAPE reads what SHAPE gave."),
 }
 
 CHAIN_RULE = Meaning(
@@ -34,6 +46,7 @@ CHAIN_RULE = Meaning(
     {
         "chain.fan-out": "A data tensor is read more than once.",
         "chain.exposed": "A result that an operator reads is also a graph output.",
+        "chain.residual": "An ADD reads a tensor, and another that is computed from it.",
         "chain.refused-alone": "The backend refuses one of the operators on its own, but not in this graph.",
     }
     | {name: text for name, (_, _, text) in PAIRS.items()}
@@ -80,7 +93,7 @@ def _chain_features(graph: Graph) -> list[str]:
         (index, operator.name)
         for operator in graph.operators
         for position, index in enumerate(operator.inputs)
-        if SPECS[operator.name].input(position).role == "data"
+        if SPECS[operator.name].input(position).role == "data" or makers.get(index) == "SHAPE"
     ]
     found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]
     found += (
@@ -92,6 +105,16 @@ def _chain_features(graph: Graph) -> list[str]:
             found += ["chain.exposed"] * (index in graph.outputs)
             found += (f"chain.from.{maker.lower()}", f"chain.into.{reader.lower()}")
             found += (name for name, (first, second, _) in PAIRS.items() if maker in first and reader in second)
+    return found + (_residuals(graph) if "ADD" in makers.values() else [])
+
+
+def _residuals(graph: Graph) -> list[str]:
+    sources, found = defaultdict[int, set[int]](set), []
+    for operator in graph.operators:
+        inputs = {*operator.inputs} - {ABSENT}
+        earlier = set[int]().union(*(sources[index] for index in inputs))
+        found += ["chain.residual"] * (operator.name == "ADD" and not earlier.isdisjoint(inputs))
+        sources.update(dict.fromkeys(operator.outputs, earlier | inputs))
     return found
 
 

@@ -14,7 +14,7 @@ _SHOWN = 12  # numbers in a list, or names in a row, before the rest is left out
 _ENUMERATIONS: dict[str, dict[object, str]] = {
     "padding": dict(enumerate(("SAME", "VALID"))),
     "fused_activation_function": dict(enumerate(("NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT"))),
-    "output_type": {0: "FLOAT32", 2: "INT32", 4: "INT64"},
+    **dict.fromkeys(("output_type", "out_type"), {0: "FLOAT32", 2: "INT32", 4: "INT64"}),  # noqa: RUF024 (read only)
 }
 
 
@@ -63,11 +63,14 @@ def raw_text(call: Call, names: list[str]) -> str:
     spec = SPECS[call.op]
     arguments = [_row([names[i] for i in spec.indices(call, "data")])]
     arguments += (names[i] for i in spec.indices(call, "weights", "bias"))
+    arguments[:0] = (names[i] for i in spec.indices(call, "condition"))
     for i in spec.indices(call, "parameter", "fill"):
         arguments.append(f"{spec.input(i).name}={value_text(call.operands[i].value)}")
     for name, value in call.options.items():
         if name in spec.options and (value != spec.options[name] or name in ("axis", "padding")):
             arguments.append(f"{name}={list(value) if isinstance(value, tuple) else option_text(name, value)}")
+    if call.op in ("CAST", "QUANTIZE"):
+        arguments.append(call.output_dtype)
     return f"{call.op.lower()}({', '.join(filter(None, arguments))})"
 
 

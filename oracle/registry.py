@@ -6,7 +6,7 @@ from pkgutil import iter_modules
 from . import operators
 from .spec import Spec
 
-FAMILIES = ("movement", "windows", "matrices", "broadcasting", "axes")
+FAMILIES = ("movement", "windows", "matrices", "broadcasting", "axes", "conversions", "unary")
 _FOUND: list[Spec] = [
     spec
     for module in iter_modules(operators.__path__)

@@ -12,12 +12,14 @@ from .arithmetic.result import Computed
 from .bounds import Bounds, moved_bounds
 from .call import Call
 from .common_checks import check_operands, checked_outputs
-from .index_map import Output
+from .index_map import FILL, Output
 from .notes import Notes, Stop
 from .registry import SPECS
 from .traits import traits
 
 Status: TypeAlias = Literal["valid", "invalid", "unspecified"]
+
+_LARGE = 2**20  # elements
 
 
 class Ruling(NamedTuple):
@@ -83,11 +85,15 @@ class Ruling(NamedTuple):
         assert self.outputs is not None
         last = max(operands)
         starts = self.call.starts if last else (0, operands[0].size)
+        maps = [output.index_map() for output in self.outputs if isinstance(output, Output)]
+        if len(operands) == 1 and operands[last].size > _LARGE:  # read where it lies, since a copy may cost gigabytes
+            flat, filler = operands[last].reshape(-1), np.array(fill, operands[last].dtype)
+            return [np.where(each == FILL, filler, flat.take(each - starts[last], mode="clip")) for each in maps]
         pool = np.empty(starts[last + 1] + 1, operands[last].dtype)
         for index, value in operands.items():
             pool[starts[index] : starts[index + 1]] = value.ravel()
         pool[-1] = fill
-        return [np.asarray(pool[output.index_map()]) for output in self.outputs if isinstance(output, Output)]
+        return [np.asarray(pool[each]) for each in maps]
 
 
 def examine(call: Call) -> Ruling:

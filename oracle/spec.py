@@ -19,8 +19,8 @@ class Input(NamedTuple):
     """One input of an operator. Data and fill are moved to the outputs, or computed with; a parameter says how."""
 
     name: str
-    role: Literal["data", "parameter", "fill", "weights", "bias"] = "data"
-    dtypes: tuple[str, ...] = ()  # of a parameter
+    role: Literal["data", "parameter", "fill", "weights", "bias", "condition"] = "data"
+    dtypes: tuple[str, ...] = ()  # of a parameter or a condition
     arity: Literal["one", "optional", "many"] = "one"  # only the last input may differ from "one"
 
 
@@ -35,6 +35,8 @@ class Types(NamedTuple):
     quantized: tuple[str, ...]
     keep_quantization: bool = False  # all its data and its output have one scale and zero point
     mixed: bool = False  # some runtimes take operands of two types
+    converts: bool = False  # the output's type is not the data's, and its own rules check it
+    output_range: tuple[float, float] | None = None  # which a quantized output must span, whatever the data
 
     def admit(self, dtype: str, quantized: bool) -> bool:
         return dtype in (self.quantized if quantized else self.plain)
@@ -62,10 +64,13 @@ class Gap(Rule):
 
 
 class Example:
-    """A worked example for the manual. Lists become float32 data and int32 parameters."""
+    """A worked example for the manual. Lists become float32 data and int32 parameters.
+
+    `to` is the output's type, where the call states it.
+    """
 
     def __init__(self, caption: str, *operands: Any, **options: Any) -> None:
-        self.caption, self.operands, self.options = caption, operands, options
+        self.caption, self.operands, self.output_dtype, self.options = caption, operands, options.pop("to", ""), options
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +94,7 @@ class Spec:
     never: tuple[str, ...] = ()  # shared features that no valid call of this operator has
     family: str = "movement"
     types: Types | None = None  # given for an operator that computes; one that only moves data takes any
-    only_picks: bool = False  # it computes, but only by choosing among its data, so it has no error to measure
+    only_picks: bool = False  # it computes, but only by choosing or comparing, so it has no error to measure
     may_refuse: Callable[[Call], str] = lambda _call: ""  # why a runtime may refuse a valid call, if it may
 
     @cached_property
@@ -110,7 +115,9 @@ class Spec:
     @cached_property
     def index_types(self) -> tuple[str, ...]:
         """The types that one parameter or another may have."""
-        return tuple(dict.fromkeys(dtype for entry in self.inputs for dtype in entry.dtypes))
+        return tuple(
+            dict.fromkeys(dtype for entry in self.inputs if entry.role == "parameter" for dtype in entry.dtypes)
+        )
 
     @cached_property
     def data_index(self) -> int:

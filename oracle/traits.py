@@ -22,6 +22,7 @@ STEPS = {
     "params": (127, 32767, 2147483647),
 }
 MAX_NAMED_RANK = 8
+_MOST_READ = 2**18  # elements of one tensor, for the features of its values
 
 
 def _steps(family: str, text: str) -> dict[str, str]:
@@ -53,7 +54,8 @@ TRAIT_RULES = (
     ),
     Meaning(
         "any.value",
-        "An operator that moves data copies it bit for bit, whatever it holds; only one NaN may stand for another.",
+        "An operator that moves data copies it bit for bit, whatever it holds; only one NaN may stand for another. "
+        f"These features look at the first {_MOST_READ:,} elements of a tensor.",
         value_features("data", "An element of the data, the weights or the bias is")
         | {
             "data.constant": "A data input is a constant.",
@@ -158,7 +160,7 @@ def _shape_traits(shape: tuple[int, ...], side: str) -> list[str]:
 
 def value_traits(prefix: str, value: Array) -> list[str]:
     if value.nbytes > 1024:
-        return _value_traits(prefix, value)
+        return _value_traits(prefix, value.flat[:_MOST_READ] if value.size > _MOST_READ else value)
     return _small_value_traits(prefix, value.dtype, value.tobytes())
 
 

@@ -122,5 +122,9 @@ def _never_computed(spec: Spec, types: Types) -> set[str]:
     never |= {f"dtype.{name}" for name in DTYPES if name not in spec.dtypes}
     never |= {"output.scalar"} if spec.family == "windows" else set()
     never |= set() if types.quantized else {"quantized"}
-    never |= {"rescale.up", "output.saturated", "output.zero-point"} if types.keep_quantization else set()
+    never |= (
+        {"rescale.up", "output.saturated", "output.zero-point"} if types.keep_quantization or spec.only_picks else set()
+    )
+    never |= {"output.saturated"} if types.output_range and max(map(abs, types.output_range)) == 1 else set()
+    never |= {"data.negative", "data.negative-zero", "data.awkward"} if spec.dtypes == ("bool",) else set()
     return never | (set() if spec.inputs[1:] and spec.input(0).role == spec.input(1).role else {"operand.constant"})

@@ -14,7 +14,7 @@ ROUNDOFF = 2.0**-24  # the largest relative error of one float32 operation
 SMALLEST_NORMAL = 2.0**-126
 LARGEST = float(np.finfo(np.float32).max)
 EXACT_BELOW = 2.0**24  # whole numbers below this are float32 values
-MAX_ELEMENTS = 2**22  # an operator may hold some twenty float64 arrays of this size at once
+MAX_ELEMENTS = 2**23  # an operator may hold some twenty float64 arrays of this size at once
 
 
 class Estimate(NamedTuple):
@@ -54,6 +54,10 @@ class Estimate(NamedTuple):
         type = self.value.dtype
         return Estimate(self.value, np.asarray(self.low - error, type), np.asarray(self.high + error, type))
 
+    def rounded(self, roundings: int | Array) -> "Estimate":
+        """After so many float32 operations."""
+        return self.widened(relative_error(roundings) * self.magnitude)
+
     def unless(self, undefined: Array) -> "Estimate":
         """Anything may come out in these places."""
         if not undefined.any():
@@ -79,6 +83,14 @@ def combined(function: Callable[[Array, Array], Array], a: Estimate, b: Estimate
     if a.is_exact and b.is_exact:
         return Estimate.exactly(value)
     return hull(value, [function(x, y) for x in (a.low, a.high) for y in (b.low, b.high)])
+
+
+def through(function: Callable[[Array], Array], x: Estimate, *turns: float) -> Estimate:
+    """Of a function that changes direction only at `turns`."""
+    value = np.asarray(function(x.value), x.value.dtype)
+    if x.is_exact:
+        return Estimate.exactly(value)
+    return hull(value, [function(at) for at in (x.low, x.high, *(np.clip(turn, x.low, x.high) for turn in turns))])
 
 
 def relative_error(roundings: int | Array) -> Array:

@@ -21,6 +21,11 @@ TYPE_RULES = (
         "kernels, and each keeps a precision of its own.",
     ),
 )
+FIXED_SCALE_GAP = Gap(
+    "output.other-scale",
+    "A quantized output with another scale or zero point than the scheme fixes for the operator. Some kernels refuse "
+    "it, and others write the usual values all the same.",
+)
 
 
 def check_types(spec: Spec, call: Call, notes: Notes) -> None:
@@ -32,12 +37,7 @@ def check_types(spec: Spec, call: Call, notes: Notes) -> None:
     elif "inputs.same-type" not in notes.breaches:
         operands = [call.operands[i] for i in spec.indices(call, "data")]
         used = [x.quantization for x in operands]
-        if (output := call.declared[0] if call.declared else None) is None:
-            used.append(call.output_quantization or data.quantization)
-        elif output.dtype == data.dtype:
-            used.append(output.quantization)
-        elif is_quantized(data) and not spec.only_picks:
-            notes.unspecified("types.other")  # before anything divides by that output's unchecked scale
+        used += [] if spec.types.converts else _of_output(spec, call, notes)
         if not is_quantized(data):
             if data.dtype in QUANTIZABLE and any(used):
                 notes.unspecified("quantization.unequal")
@@ -45,6 +45,28 @@ def check_types(spec: Spec, call: Call, notes: Notes) -> None:
             notes.unspecified("quantization.odd")
         elif spec.types.keep_quantization and len(set(used)) > 1:
             notes.unspecified("quantization.unequal")
+        elif spec.types.output_range and used[-1] != spanning(spec.types.output_range, data.dtype):
+            notes.unspecified("output.other-scale")
+
+
+def _of_output(spec: Spec, call: Call, notes: Notes) -> list[Quantization | None]:
+    """Its quantization, if it has the data's type."""
+    data = call.operands[spec.data_index]
+    if not call.declared:
+        return [call.output_quantization or data.quantization]
+    if call.declared[0].dtype == data.dtype:
+        return [call.declared[0].quantization]
+    if is_quantized(data) and not spec.only_picks:
+        notes.unspecified("types.other")  # before anything divides by that output's unchecked scale
+    return []
+
+
+def spanning(ends: tuple[float, float], dtype: str) -> Quantization:
+    """The lower end is the least stored value, and the upper one a step beyond the largest. int16 is symmetric."""
+    low, high = ends
+    if dtype == "int16":
+        return Quantization.per_tensor(max(-low, high) / 2**15, 0)
+    return Quantization.per_tensor((high - low) / 2**8, round(TYPES[dtype].min - 2**8 * low / (high - low)))
 
 
 def is_sound(quantization: Quantization, dtype: str) -> bool:
@@ -59,7 +81,7 @@ def scale_of(operand: Operand) -> float:
 
 
 def note_rescaling(output: Computed, notes: Notes) -> None:
-    if output.quantization and output.unit is not None and not (notes.gaps or notes.breaches):
+    if output.quantization and output.unit is not None and not (output.rounds_once or notes.gaps or notes.breaches):
         multiplier = output.unit / output.quantization.scale
         notes.feature("rescale.up", multiplier > 1)
         notes.feature("output.zero-point", output.quantization.zero_point)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.dtypes import QUANTIZABLE, TYPES
 from ...model.graph import Array, Quantization, Shape
-from ..bounds import Bounds
+from ..bounds import Bounds, moved_bounds
 from ..call import Call, Operand
 from ..spec import Gap, Meaning
 from .activation import activated
@@ -50,6 +50,14 @@ def is_quantized(operand: Operand) -> bool:
     return operand.quantization is not None and operand.dtype in QUANTIZABLE
 
 
+def zero_of(x: Operand) -> int:
+    return x.quantization.zero_point if x.quantization and is_quantized(x) else 0
+
+
+def elements(x: Operand) -> Array:
+    return x.value if any(x.value.strides) else x.value.flat[:1]  # a survey's stand-in repeats one element
+
+
 def scales_of(operand: Operand) -> Array | float:
     """One number, or one for each index of the quantized axis, shaped to broadcast."""
     used = operand.quantization
@@ -73,10 +81,10 @@ def real(operand: Operand) -> Estimate:
     if operand.quantization and is_quantized(operand):
         zero_point = operand.quantization.zero_point
         return stored.mapped(lambda part: (part - zero_point) * scales_of(operand))
-    return _flushed(stored).unless(~(stored.magnitude <= LARGEST)) if operand.dtype == "float32" else stored
+    return flushed(stored).unless(~(stored.magnitude <= LARGEST)) if operand.dtype == "float32" else stored
 
 
-def _flushed(x: Estimate) -> Estimate:
+def flushed(x: Estimate) -> Estimate:
     """With 0 in each interval that ends in a subnormal number."""
     if not ((abs(x.low) < SMALLEST_NORMAL) & (x.low != 0)).any() and x.is_exact:
         return x
@@ -89,6 +97,8 @@ class Computed:
 
     `unit` is the real value of 1 in the integer that a quantized kernel rescales; None if it only picks or compares.
     """
+
+    rounds_once = False  # it is quantized from floating point, with no fixed-point multiplier
 
     def __init__(
         self,
@@ -121,7 +131,7 @@ class Computed:
         estimate = self.estimate
         with np.errstate(all="ignore"):
             if self.dtype == "float32":
-                return _as_float32(_flushed(estimate))
+                return _as_float32(flushed(estimate))
             expected, bounds = _as_integers(self._steps() if self.quantization else estimate, self.dtype)
         return expected, bounds if self.quantization and self.unit is not None else Bounds(bounds.low, bounds.high)
 
@@ -136,7 +146,7 @@ class Computed:
 
     @property
     def saturates(self) -> bool:
-        if self.quantization is None or self.unit is None or 0 in self.shape:
+        if self.quantization is None or self.unit is None or self.rounds_once or 0 in self.shape:
             return False
         type = TYPES[self.dtype]
         with np.errstate(over="ignore"):
@@ -147,11 +157,40 @@ class Computed:
         used = self.quantization
         assert used is not None
         steps = self.estimate.mapped(lambda part: part / used.scale)
-        if self.unit is None:  # only an activation's end can lie between two steps
+        if self.unit is None or self.rounds_once:  # without a unit, only an activation's end lies between two steps
             error = _ONE_ROUNDING + relative_error(2) * steps.magnitude
         else:
             error = TWO_ROUNDINGS + SHORT_MULTIPLIER * steps.magnitude
         return steps.widened(error + _FLOAT64_NOISE).mapped(lambda part: part + used.zero_point)
+
+
+class Stored(Computed):
+    """An output whose stored values follow from the operands' without a detour over the reals."""
+
+    def __init__(
+        self,
+        call: Call,
+        data: Operand,
+        shape: Shape,
+        compute: Callable[[], tuple[Array, Array, Array]],
+        dtype: str = "",
+    ) -> None:
+        """`compute` gives the expected values, the least and the most."""
+        super().__init__(call, data, shape, lambda: Estimate.exactly(np.zeros(shape)), dtype=dtype)
+        self._ends = compute
+
+    @cached_property
+    def _stored(self) -> tuple[Array, Bounds]:
+        check_elements(self.shape, "a result")
+        with np.errstate(all="ignore"):
+            expected, low, high = (np.broadcast_to(part, self.shape).astype(self.dtype) for part in self._ends())
+            return expected, moved_bounds(low, high)
+
+
+def ends(operand: Operand) -> tuple[Array, Array, Array]:
+    """An operand's stored values, and the least and the most that a backend may hold in their place."""
+    bounds = operand.bounds
+    return (operand.value, bounds.low, bounds.high) if bounds else (operand.value,) * 3
 
 
 def _as_float32(x: Estimate) -> tuple[Array, Bounds]:

@@ -3,29 +3,19 @@
 from collections.abc import Callable
 from functools import partial
 from math import log2
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...model.graph import Array
-from ..arithmetic.activation import ACTIVATION, ACTIVATION_RULES, note_activation
-from ..arithmetic.broadcasting import (
-    BROADCAST_CIRCUMSTANCES,
-    BROADCAST_RULES,
-    OWN_SCALES_RULE,
-    broadcast,
-    note_own_scales,
-)
 from ..arithmetic.estimate import SMALLEST_NORMAL, Estimate, combined, relative_error, truncated_quotient
 from ..arithmetic.operand_types import ANY_NUMBERS, QUANTIZED, scale_of
-from ..arithmetic.result import Computed, is_quantized, real
+from ..arithmetic.pairwise import ROUNDED_RULE, Binary, has_zero, pairwise, rounded
+from ..arithmetic.result import Computed, elements, is_quantized, real, zero_of
 from ..call import Call, Operand
 from ..notes import Notes
-from ..spec import Example, Input, Meaning, Rule, Spec, Types
+from ..spec import Example, Meaning, Rule, Spec, Types
 
-ROUNDED_RULE = Meaning(
-    "binary.rounded", "In float32, the result is the real one rounded to the nearest value, as IEEE 754 requires."
-)
 ALIGN_RULE = Meaning(
     "binary.align",
     "A quantized kernel first brings both operands to one scale. XNNPACK's two multipliers have 20 bits, so each "
@@ -46,18 +36,8 @@ DIV_RULE = Meaning(
 _ALIGNMENT_ERROR = 2.0**-12
 
 
-class Binary(NamedTuple):
-    compute: Callable[[Operand, Operand], Estimate]
-    unit: Callable[[float, float], float] | None  # from the operands' scales
-
-
-def _rounded(function: Callable[[Array, Array], Array], x: Operand, y: Operand) -> Estimate:
-    result = combined(function, real(x), real(y))
-    return result.mapped(lambda part: part.astype(np.float32)) if x.dtype == "float32" else result
-
-
 def _sum(function: Callable[[Array, Array], Array], x: Operand, y: Operand) -> Estimate:
-    result = _rounded(function, x, y)
+    result = rounded(function, x, y)
     return result.widened(_ALIGNMENT_ERROR * max(scale_of(x), scale_of(y))) if is_quantized(x) else result
 
 
@@ -75,44 +55,22 @@ def _quotient(x: Operand, y: Operand) -> Estimate:
     return result.unless(np.broadcast_to(by_zero, result.value.shape))
 
 
-def _zero(x: Operand) -> int:
-    return x.quantization.zero_point if x.quantization and is_quantized(x) else 0
-
-
-def _elements(x: Operand) -> Array:
-    return x.value if any(x.value.strides) else x.value.flat[:1]  # a survey's stand-in repeats one element
-
-
-def _has_zero(y: Operand) -> bool:
-    """Or may have, if an earlier operator computed it."""
-    low, high = (y.bounds.low, y.bounds.high) if y.bounds else (_elements(y),) * 2
-    return bool(((low <= _zero(y)) & (high >= _zero(y))).any())
-
-
 def _has_small_quotient(x: Operand, y: Operand, step: float) -> bool:
-    dividends, divisors = (abs(_elements(each).astype(int) - _zero(each)) * scale_of(each) for each in (x, y))
+    dividends, divisors = (abs(elements(each).astype(int) - zero_of(each)) * scale_of(each) for each in (x, y))
     return bool(dividends.min(initial=np.inf) < divisors.max(initial=0) * step)
 
 
-def outputs(binary: Binary, call: Call, notes: Notes) -> list[Computed]:
+def _note_divisor(call: Call, output: Computed, notes: Notes) -> None:
     x, y = call.operands
-    shape = broadcast(x.shape, y.shape, notes)
-    if binary.unit:
-        note_activation(call, notes)
-        note_own_scales(x, y, notes)
-    if call.op == "DIV" and y.dtype != "float32":
-        notes.feature("div.by-zero", _has_zero(y))
-    unit = None if notes.gaps or notes.breaches or not binary.unit else binary.unit(scale_of(x), scale_of(y))
-    output = Computed(call, x, shape, lambda: binary.compute(x, y), unit)
-    if call.op == "DIV" and unit and output.quantization:
+    notes.feature("div.by-zero", y.dtype != "float32" and has_zero(y))
+    if output.unit and output.quantization:
         notes.feature("div.small-quotient", _has_small_quotient(x, y, output.quantization.scale))
-    return [output]
 
 
 def may_refuse(call: Call) -> str:
     x, y = call.operands
     if call.op == "DIV" and y.dtype != "float32":
-        return "an integer is divided by zero" * _has_zero(y)
+        return "an integer is divided by zero" * has_zero(y)
     used = [each for each in (x.quantization, y.quantization, call.output_quantization) if each]
     is_legacy = call.options.get("pot_scale_int16") and x.dtype == "int16" and is_quantized(x)
     if is_legacy and all(abs(log2(each.scale) - round(log2(each.scale))) < 1e-3 for each in used):
@@ -121,20 +79,9 @@ def may_refuse(call: Call) -> str:
 
 
 def spec(op: str, binary: Binary, rules: tuple[Rule, ...], types: Types, *examples: Example, **options: Any) -> Spec:
-    return Spec(
-        op,
-        inputs=(Input("x"), Input("y")),
-        options=(ACTIVATION if binary.unit else {}) | options,
-        outputs=partial(outputs, binary),
-        rules=(*rules, *BROADCAST_RULES, *((OWN_SCALES_RULE, *ACTIVATION_RULES) if binary.unit else ())),
-        family="broadcasting",
-        types=types,
-        only_picks=not binary.unit,
-        may_refuse=may_refuse,
-        never=("code.new-field",) * (op == "ADD"),  # its code is 0
-        circumstances=BROADCAST_CIRCUMSTANCES,
-        examples=(Example("A column and a row are both stretched", [[10], [20]], [1, 20, 40]), *examples),
-    )
+    stretched = Example("A column and a row are both stretched", [[10], [20]], [1, 20, 40])
+    never = ("code.new-field",) * (op == "ADD")  # its code is 0
+    return pairwise(op, binary, rules, types, stretched, *examples, options=options, may_refuse=may_refuse, never=never)
 
 
 _WITH_INT16 = Types(("float32", "int32", "int64", "int16"), QUANTIZED)
@@ -142,7 +89,7 @@ _PICKED = Types(("float32", "int32", "int64"), QUANTIZED, keep_quantization=True
 SPECS = [
     spec(
         "ADD",
-        Binary(partial(_sum, np.add), max),
+        Binary(partial(_sum, np.add), max, is_fused=True),
         (Meaning("add.result", "Each output is the sum of the operands."), ROUNDED_RULE, ALIGN_RULE),
         _WITH_INT16,
         Example("The activation comes last", [-4, 1, 9], 2, fused_activation_function=3),
@@ -150,33 +97,33 @@ SPECS = [
     ),
     spec(
         "SUB",
-        Binary(partial(_sum, np.subtract), max),
+        Binary(partial(_sum, np.subtract), max, is_fused=True),
         (Meaning("sub.result", "Each output is the first operand less the second."), ROUNDED_RULE, ALIGN_RULE),
         ANY_NUMBERS,
         pot_scale_int16=True,
     ),
     spec(
         "MUL",
-        Binary(partial(_rounded, np.multiply), lambda a, b: a * b),
+        Binary(partial(rounded, np.multiply), lambda a, b: a * b, is_fused=True),
         (Meaning("mul.result", "Each output is the product of the operands."), ROUNDED_RULE),
         Types((*_WITH_INT16.plain, "uint32"), QUANTIZED),
     ),
     spec(
         "DIV",
-        Binary(_quotient, lambda a, b: a / b),
+        Binary(_quotient, lambda a, b: a / b, _note_divisor, is_fused=True),
         (DIV_RULE,),
         Types(("float32", "int32"), QUANTIZED),
         Example("Integers are rounded towards zero", np.array([7, -7], np.int32), np.int32(2)),
     ),
     spec(
         "MAXIMUM",
-        Binary(partial(_rounded, np.maximum), None),
+        Binary(partial(rounded, np.maximum)),
         (Meaning("maximum.result", "Each output is the larger of the operands, exactly."),),
         _PICKED,
     ),
     spec(
         "MINIMUM",
-        Binary(partial(_rounded, np.minimum), None),
+        Binary(partial(rounded, np.minimum)),
         (Meaning("minimum.result", "Each output is the smaller of the operands, exactly."),),
         _PICKED,
     ),

@@ -1,0 +1,149 @@
+"""The base of the operators that apply a function to each element."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...model.dtypes import TYPES
+from ...model.graph import Array
+from ..call import Call, Operand
+from ..notes import Notes
+from ..spec import Example, Input, Meaning, Rule, Spec, Types
+from .estimate import SMALLEST_NORMAL, Estimate, relative_error, through
+from .operand_types import FIXED_SCALE_GAP, scale_of
+from .result import TWO_ROUNDINGS, Computed, is_quantized, real
+
+ARGUMENT_ROUNDINGS, RESULT_ROUNDINGS = 4, 8
+_STEPS_PER_ENTRY, _TABLE_ROUNDINGS = 128, 1.25
+
+FUNCTION_RULE = Meaning(
+    "function.error",
+    "A float32 kernel scales and shifts its argument into a small range, with two rounded constants and two rounded "
+    "operations. There it evaluates a polynomial or a quotient of two, to 4 ulp. So the result may be that of an "
+    "argument which is off by 4 roundings, and be off by 8 more itself, and by 2^-126 for underflow. A function that "
+    "is commonly formed by adding or subtracting 1 (ELU, LOGISTIC and TANH) may be off by 8 roundings of 1. A "
+    "quantized kernel may look up what such a function gave, or compute in fixed point. A sine or cosine whose "
+    "argument may be off by 1 is anything.",
+)
+TABLE_RULE = Meaning(
+    "function.table",
+    "An int16 kernel may interpolate in a table with an entry for every 128 input steps, as TFLite's do. Those spread "
+    "the entries over 65,535 steps rather than 65,536, so the argument may be off by a step. Where the function bends "
+    "one way, a chord over one interval lies within the chord over two that is centred on the argument. An entry may "
+    "be clamped, and moved to halve the next interval's error. So the clamped result may be off by the largest gap "
+    "under such a chord, clamped or not, at the argument or an interval to either side; and by 1.25 steps more, for "
+    "rounding the entries and their corrections. Near the end of the function's domain it may be anything.",
+)
+BYTE_MULTIPLIER_RULE = Meaning(
+    "rescale.byte-multiplier",
+    "For 8-bit data, XNNPACK's multiplier has only 8 bits after the point, and it rounds once. So the result for an "
+    "element that lies n steps from its zero point may be off by 1/2 + n/512 steps, and by 2^-22 of itself for "
+    "computing the multiplier in float32, where that is more than result.rescale allows.",
+)
+
+
+class Function(NamedTuple):
+    apply: Callable[..., Array]  # to reals, with the options as keywords
+    turns: tuple[float, ...] | None = ()  # where it changes direction; None if it keeps turning, at a slope of up to 1
+    is_exact: bool = False  # in float32 it is rounded correctly, and quantized it only rescales
+    least_magnitude: float = 0  # the error of a smaller result is that of one of this size
+    fixed_point_error: Callable[[Operand], float] | None = None  # of quantized data, in the place of a table's
+    has_byte_multiplier: bool = False
+    overflows_above: float | None = None  # the float32 argument beyond which a partial result does
+    note: Callable[[Call, Computed, Notes], None] = lambda _call, _output, _notes: None  # applies its own rules
+
+
+def approximated(apply: Callable[[Array], Array], x: Estimate, least_magnitude: float = 0, *turns: float) -> Estimate:
+    """`function.error`."""
+    return _with_result_error(through(apply, off_by(ARGUMENT_ROUNDINGS, x), *turns), least_magnitude)
+
+
+def off_by(roundings: int, x: Estimate, least_magnitude: float = 0) -> Estimate:
+    """Each end by its own size. The larger end's error would push an end at 0 out of a function's domain."""
+    below, above = (relative_error(roundings) * np.maximum(abs(end), least_magnitude) for end in (x.low, x.high))
+    return Estimate(x.value, np.asarray(x.low - below), np.asarray(x.high + above))
+
+
+def _with_result_error(y: Estimate, least_magnitude: float) -> Estimate:
+    return off_by(RESULT_ROUNDINGS, y, least_magnitude).widened(SMALLEST_NORMAL)
+
+
+def _interpolated(apply: Callable[[Array], Array], x: Estimate, step: float, output_step: float) -> Estimate:
+    """`function.table`."""
+    x, largest = x.widened(step), TYPES["int16"].max * output_step
+    samples = np.stack([apply(end + k * _STEPS_PER_ENTRY * step) for k in range(-2, 3) for end in (x.low, x.high)])
+    gaps = [abs((y[:-4] + y[4:]) / 2 - y[2:-2]).max(0) for y in (samples, samples.clip(-largest, largest))]
+    value, low, high = approximated(apply, x)
+    clamped = Estimate(value, np.minimum(low, largest), np.maximum(high, -largest))
+    return clamped.widened(np.maximum(*gaps) + _TABLE_ROUNDINGS * output_step)
+
+
+def with_byte_multiplier(result: Estimate, x: Operand, output_step: float) -> Estimate:
+    """`rescale.byte-multiplier`."""
+    if x.dtype not in ("int8", "uint8"):
+        return result
+    steps = real(x).magnitude / scale_of(x)
+    # This takes the place of what `result.rescale` adds later for two roundings and a 16-bit multiplier.
+    usual = TWO_ROUNDINGS * output_step + result.magnitude * 2.0**-15
+    return result.widened(np.maximum((0.5 + steps / 512) * output_step - usual, 0))
+
+
+def _result(function: Function, call: Call, output_step: float) -> Estimate:
+    (data,), apply = call.operands, partial(function.apply, **call.options)
+    x = real(data)
+    if function.turns is None:
+        radius = x.rounded(ARGUMENT_ROUNDINGS).radius
+        result = Estimate.exactly(np.asarray(apply(x.value))).widened(radius)
+        return _with_result_error(result, 0).unless(np.asarray(radius > 1))
+    if function.is_exact:
+        result = through(apply, x, *function.turns)
+        result = result.mapped(lambda part: part.astype(np.float32)) if data.dtype == "float32" else result
+    elif data.dtype == "int16" and not function.fixed_point_error:
+        result = _interpolated(apply, x, scale_of(data), output_step)
+    else:
+        result = approximated(apply, x, function.least_magnitude, *function.turns)
+    if function.overflows_above and data.dtype == "float32":
+        result = result.unless(np.asarray(x.high > function.overflows_above))
+    if function.has_byte_multiplier:
+        result = with_byte_multiplier(result, data, output_step)
+    if function.fixed_point_error and is_quantized(data):
+        return result.widened(function.fixed_point_error(data))
+    return result.unless(np.asarray(x.low != x.low))  # a function may lose a NaN
+
+
+def _outputs(function: Function, call: Call, notes: Notes) -> list[Computed]:
+    (x,) = call.operands
+    used = call.output_quantization or x.quantization
+    step = used.scale if used and is_quantized(x) else 1
+    # A function that does not just rescale has no multiplier to speak of.
+    output = Computed(
+        call, x, x.shape, lambda: _result(function, call, step), scale_of(x) if function.is_exact else step
+    )
+    function.note(call, output, notes)
+    return [output]
+
+
+def unary(op: str, gives: str, function: Function, types: Types, example: Any, *rules: Rule, **more: Any) -> Spec:
+    """`more` are further fields of the `Spec`."""
+    has_table = "int16" in types.quantized and not (function.is_exact or function.fixed_point_error)
+    return Spec(
+        op,
+        inputs=(Input("x"),),
+        outputs=partial(_outputs, function),
+        rules=(
+            Meaning(f"{op.lower().replace('_', '-')}.result", f"Each output is {gives}."),
+            *rules,
+            *[FUNCTION_RULE] * (not function.is_exact),
+            *[BYTE_MULTIPLIER_RULE] * function.has_byte_multiplier,
+            *[TABLE_RULE] * has_table,
+            *[FIXED_SCALE_GAP] * bool(types.output_range),
+        ),
+        family="unary",
+        types=types,
+        only_picks=function.is_exact and not types.quantized,
+        never=("rescale.up",) * (not function.is_exact) + more.pop("never", ()),
+        examples=(example if isinstance(example, Example) else Example("Element by element", example),),
+        **more,
+    )

@@ -1,0 +1,88 @@
+"""QUANTIZE and DEQUANTIZE."""
+
+import numpy as np
+
+from ...model.graph import Quantization
+from ..arithmetic.elementwise import BYTE_MULTIPLIER_RULE, with_byte_multiplier
+from ..arithmetic.estimate import Estimate, relative_error
+from ..arithmetic.operand_types import QUANTIZED, is_sound, scale_of
+from ..arithmetic.result import Computed, Stored, as_stored, ends, is_quantized, real, zero_of
+from ..call import Call
+from ..notes import Notes
+from ..spec import Example, Input, Meaning, Spec, Types, Validity
+
+USUAL = "int8"
+QUANTIZE_RULES = (
+    Meaning(
+        "quantize.result",
+        "Each output is the real value of x in the output's own type, scale and zero point. From float32, a kernel "
+        "divides by the scale or multiplies by its reciprocal, may add the zero point, and takes the nearest step. So "
+        "what lies within four roundings of a half may go either way. Quantized data is rescaled.",
+        {f"to.{name}": f"The output is {name}." for name in QUANTIZED if name != USUAL}
+        | {"quantize.zero-point": "float32 goes to an output whose zero point is not 0."},
+    ),
+    BYTE_MULTIPLIER_RULE,
+    Validity("quantize.output", "The output is int8, uint8 or int16, and has a scale."),
+)
+DEQUANTIZE_RULE = Meaning(
+    "dequantize.result",
+    "Each output is the real value of x, as float32. That of float16 is exact. A kernel may scale a quantized element "
+    "and the zero point apart, so it may be off by two roundings of their magnitudes' sum.",
+)
+
+
+def quantize(call: Call, notes: Notes) -> list[Computed]:
+    (x,), dtype = call.operands, call.output_dtype or USUAL
+    used = call.output_quantization or (None if call.declared else Quantization.per_tensor(1, 0))
+    if dtype == "int32" and used:
+        notes.give_up("types.other")
+    if dtype not in QUANTIZED or used is None:
+        notes.stop("quantize.output", f"the output is {dtype}{', without a scale' * (used is None)}")
+    if len(used.scales) > 1 or not is_sound(used, dtype):
+        notes.unspecified("quantization.odd")
+    notes.feature(f"to.{dtype}", dtype != USUAL)
+    notes.feature("quantize.zero-point", used.zero_point and not is_quantized(x))
+
+    def compute() -> Estimate:
+        value = real(x)
+        if is_quantized(x):
+            return with_byte_multiplier(value, x, used.scale)
+        return value.widened(relative_error(2) * (value.magnitude + abs(used.zero_point) * used.scale))
+
+    output = Computed(call, x, x.shape, compute, scale_of(x) if is_quantized(x) else used.scale, dtype)
+    output.quantization, output.rounds_once = used, not is_quantized(x)
+    return [output]
+
+
+def dequantize(call: Call, _notes: Notes) -> list[Computed]:
+    (x,) = call.operands
+
+    def compute() -> Estimate:
+        return real(x).widened(relative_error(2) * scale_of(x) * (as_stored(x, np.float64).magnitude + abs(zero_of(x))))
+
+    if is_quantized(x):
+        return [Computed(call, x, x.shape, compute, dtype="float32")]
+    return [Stored(call, x, x.shape, lambda: ends(x), "float32")]
+
+
+SPECS = [
+    Spec(
+        "QUANTIZE",
+        inputs=(Input("input"),),
+        outputs=quantize,
+        rules=QUANTIZE_RULES,
+        family="conversions",
+        types=Types(("float32",), QUANTIZED, converts=True),
+        examples=(Example("With a scale of 1, the nearest step within the type", [-200, 0.4, 0.6, 200], to="int8"),),
+    ),
+    Spec(
+        "DEQUANTIZE",
+        inputs=(Input("input"),),
+        outputs=dequantize,
+        rules=(DEQUANTIZE_RULE,),
+        family="conversions",
+        types=Types(("float16",), QUANTIZED, converts=True),
+        only_picks=True,
+        examples=(Example("A subnormal float16 is a normal float32", np.array([0.1, 2.0**-24], np.float16)),),
+    ),
+]

@@ -1,0 +1,159 @@
+"""SOFTMAX, LOG_SOFTMAX and L2_NORMALIZATION: each row along the last axis is normalized."""
+
+from collections.abc import Callable
+from functools import partial
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from ...model.graph import Array
+from ..arithmetic.elementwise import FUNCTION_RULE, approximated, off_by
+from ..arithmetic.estimate import LARGEST, SMALLEST_NORMAL, Estimate, combined, relative_error, through
+from ..arithmetic.operand_types import FIXED_SCALE_GAP, QUANTIZED, scale_of
+from ..arithmetic.result import Computed, is_quantized, real
+from ..call import Call
+from ..notes import Notes
+from ..spec import Example, Gap, Input, Meaning, Rule, Spec, Types, Validity
+
+ROW_RULES = (
+    Meaning(
+        "row.last-axis",
+        "A row is the elements along the last axis. A NaN or an infinity spoils its own row, and no other.",
+        {"rows.several": "There is more than one row."},
+    ),
+    Validity("row.rank", "The data has at least one axis."),
+    FIXED_SCALE_GAP,
+)
+EXPONENTIALS_RULE = Meaning(
+    "softmax.exponentials",
+    "A kernel takes each row's largest element off before exp, so large elements do not overflow. That rounds twice, "
+    "with the multiplication by beta; a beta other than 1 may also come first, and round both elements. Adding the n "
+    "exponentials rounds n times. For 8-bit data each may come from a table with 16 bits after the point. For int16 "
+    "data, TFLite's table ends at exp(-10), its argument is off by up to 3 steps of 10/65535, and its entries by 2 "
+    "units of 2^-15. So each exponential may be off by 2^-11 of itself, and by 2^-13.",
+)
+SOFTMAX_RULES = (
+    Meaning(
+        "softmax.result",
+        "Each output is exp(beta x), divided by its row's sum of those. Dividing rounds up to five times, and for "
+        "int16 the reciprocal comes from a table that is good to 2^-13. Quantized in 8 bits, the output's steps are "
+        "1/256 from the least value on; in int16, 2^-15.",
+        {"softmax.beta": "beta is not 1."},
+    ),
+    EXPONENTIALS_RULE,
+    FUNCTION_RULE,
+    Gap("softmax.odd-beta", "beta is not positive, or not finite. Kernels that take off the largest element overflow."),
+)
+LOG_SOFTMAX_RULES = (
+    Meaning(
+        "log-softmax.result",
+        "Each output is x less the logarithm of its row's sum of exp(x). A kernel may add the row's largest element "
+        "back before it subtracts, so the result may be off by two roundings each of that, of x and of the "
+        "logarithm. Quantized, the output's steps are 1/16, from the largest value down.",
+    ),
+    EXPONENTIALS_RULE,
+    FUNCTION_RULE,
+)
+L2_RULES = (
+    Meaning(
+        "l2-normalization.result",
+        "Each output is x divided by its row's Euclidean length, or by 10^-6 if that is more. The n squares and their "
+        "sum round n times, and the product once. Quantized, the output's steps are 1/128 from the middle value. "
+        "The input's scale cancels, so a quantized kernel may work on the steps alone, and go without the 10^-6.",
+    ),
+    FUNCTION_RULE,
+    Gap(
+        "l2-normalization.activation", "A fused activation. LiteRT refuses it, and TFLite Micro ignores or refuses it."
+    ),
+)
+_LEAST_SQUARED_LENGTH = 1e-12
+_TABLE_ERRORS = {"float32": (0, 0), "int8": (0, 2.0**-16), "uint8": (0, 2.0**-16), "int16": (2.0**-11, 2.0**-13)}
+
+
+def _row_sums(part: Array) -> Array:
+    return np.asarray(part.sum(-1, keepdims=True))
+
+
+def _sums_of_others(part: Array) -> Array:
+    """For each element, of the rest of its row. Taking it off the row's sum would lose terms that it dwarfs."""
+    others = np.zeros_like(part)
+    others[..., 1:] += part[..., :-1].cumsum(-1)
+    others[..., :-1] += part[..., :0:-1].cumsum(-1)[..., ::-1]
+    return others
+
+
+def _exponentials(call: Call, x: Estimate, beta: float) -> Estimate:
+    """`softmax.exponentials`: of the distances below the most that any element of the row may be."""
+    top = x.high.max(-1, keepdims=True)
+    below = x.mapped(lambda part: beta * (part - top)).rounded(2)
+    below = below if beta == 1 else below.widened(relative_error(1) * beta * (x.magnitude + abs(top)))
+    relative, absolute = _TABLE_ERRORS[call.operands[0].dtype]
+    result = approximated(np.exp, below)
+    return result.widened(relative * result.high + absolute).mapped(lambda part: np.maximum(part, 0))
+
+
+def softmax(call: Call, x: Estimate) -> Estimate:
+    value, low, high = _exponentials(call, x, float(np.float32(call.options["beta"])))
+    # A share is least when its own term is least, and all the others are largest.
+    least, most = low / (low + _sums_of_others(high)), high / (high + _sums_of_others(low))
+    shares = off_by(x.value.shape[-1] + 5, Estimate(value / _row_sums(value), least, most))
+    return shares.widened(shares.high * 2.0**-13 * (call.operands[0].dtype == "int16") + SMALLEST_NORMAL)
+
+
+def log_softmax(call: Call, x: Estimate) -> Estimate:
+    top = x.high.max(-1, keepdims=True)
+    logarithm = approximated(np.log, _exponentials(call, x, 1).mapped(_row_sums).rounded(x.value.shape[-1]))
+    result = combined(np.subtract, x.mapped(lambda part: part - top), logarithm)
+    return result.widened(relative_error(2) * (x.magnitude + abs(top) + logarithm.magnitude))
+
+
+def l2_normalization(call: Call, x: Estimate) -> Estimate:
+    squares = through(np.square, x, 0).mapped(_row_sums).rounded(x.value.shape[-1])
+    (data,), unfloored = call.operands, squares.low
+    squares = squares.mapped(lambda part: np.maximum(part, _LEAST_SQUARED_LENGTH))
+    if is_quantized(data):  # a row that is not all zeros is at least one step long
+        squares = squares._replace(low=np.minimum(squares.low, np.maximum(unfloored, scale_of(data) ** 2)))
+    else:
+        squares = squares.unless(~(squares.high <= LARGEST))
+    return combined(np.multiply, x, approximated(lambda part: part**-0.5, squares)).rounded(1).widened(SMALLEST_NORMAL)
+
+
+def outputs(normalize: Callable[[Call, Estimate], Estimate], call: Call, notes: Notes) -> list[Computed]:
+    (x,), beta = call.operands, call.options.get("beta", 1)
+    if not x.rank:
+        notes.invalid("row.rank", "the data is a scalar")
+    notes.feature("rows.several", x.rank and x.value.size > x.shape[-1])
+    notes.feature("softmax.beta", beta != 1)
+    if not 0 < beta < inf:
+        notes.unspecified("softmax.odd-beta")
+    if call.options.get("fused_activation_function"):
+        notes.unspecified("l2-normalization.activation")
+    used = call.output_quantization or x.quantization
+    return [Computed(call, x, x.shape, lambda: normalize(call, real(x)), used.scale if used else 1)]
+
+
+def spec(
+    op: str, normalize: Callable[[Call, Estimate], Estimate], rules: tuple[Rule, ...], types: Types, **options: Any
+) -> Spec:
+    example = Example("Each row on its own", [[0, 0], [3, 4]], **dict.fromkeys(options, 1.0))
+    return Spec(
+        op,
+        inputs=(Input("input"),),
+        options=options,
+        outputs=partial(outputs, normalize),
+        rules=(*rules, *ROW_RULES),
+        ranks=range(1, 7),
+        family="axes",
+        types=types,
+        never=("rescale.up", "output.scalar"),
+        examples=(example,),
+    )
+
+
+_BYTES = Types(("float32",), ("int8", "uint8"))
+SPECS = [
+    spec("SOFTMAX", softmax, SOFTMAX_RULES, Types(("float32",), QUANTIZED, output_range=(0, 1)), beta=0.0),
+    spec("LOG_SOFTMAX", log_softmax, LOG_SOFTMAX_RULES, _BYTES._replace(output_range=(-255 / 16, 1 / 16))),
+    spec("L2_NORMALIZATION", l2_normalization, L2_RULES, _BYTES._replace(output_range=(-1, 1))),
+]
