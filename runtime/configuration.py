@@ -65,7 +65,8 @@ class Configuration:
         )
 
     def run_ahead(self, step: Step) -> None:
-        if not all(index in self.values for index in (*step.data, *step.parameters)):
+        data = step.data if step.kernel.reads_data else ()
+        if not all(index in self.values for index in (*data, *step.parameters)):
             return
         dtype = NUMPY_TYPES[step.kernel.output_dtype]
         sizes = [prod(self.shapes[index]) * dtype.itemsize for index in step.outputs]
@@ -73,5 +74,5 @@ class Configuration:
         if self.bytes_left < 0:
             raise LimitError(f"computing parameters takes more than {MAX_COMPUTED_PARAMETER_BYTES:,} bytes")
         frames = [np.empty(size + 2 * self.executor.guard, np.uint8) for size in sizes]
-        outputs = self.executor.run(step, [self.values[index] for index in step.data], frames)
+        outputs = self.executor.run(step, [self.values[index] for index in data], frames)
         self.values.update(zip(step.outputs, outputs, strict=True))

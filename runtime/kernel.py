@@ -34,6 +34,7 @@ class Kernel:
     output_count = 1
     same_index_type = False  # whether all parameters must have one dtype
     in_place = False  # whether the output is the first input's bytes, unchanged
+    reads_data = True  # whether it needs more of its data inputs than their shapes
 
     input_shapes: Sequence[Shape]  # of the data inputs; set before each `configure`
 

@@ -74,6 +74,6 @@ def _steering(steps: list[Step]) -> set[int]:
     found: set[int] = set()
     for step in reversed(steps):
         found.update(step.parameters)
-        if not found.isdisjoint(step.outputs):
+        if step.kernel.reads_data and not found.isdisjoint(step.outputs):
             found.update(step.data)
     return found

@@ -12,6 +12,7 @@ from ...model.graph import Array, Options, Quantization, Tensor
 from ..kernel import Kernel
 
 _ACTIVATIONS = {0: (-inf, inf), 1: (0, inf), 2: (-1, 1), 3: (0, 6)}
+_INDEX_TYPES = {2: "int32", 4: "int64"}  # by the schema's number
 _MAX_ELEMENTS = 2**24  # a kernel holds several int64 arrays of this size, outside the arena
 
 
@@ -22,13 +23,14 @@ class Arithmetic(Kernel):
     quantized_types: ClassVar[tuple[str, ...]] = ("int8", "uint8", "int16")
     keeps_quantization = False  # whether its data and its output must have one scale and zero point
     data_position = 0  # among the inputs that are no parameters
+    own_range: ClassVar[tuple[float, float] | None] = None  # of an operator that is an activation itself
 
     def __init__(self, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor], options: Options) -> None:
         self.options = options
         super().__init__(inputs, outputs, options)
         if (activation := options.get("fused_activation_function", 0)) not in _ACTIVATIONS:
             raise UnsupportedModelError(f"the fused activation {activation} is out of scope")
-        self.low, self.high = self.stored_range(*_ACTIVATIONS[activation])
+        self.low, self.high = self.stored_range(*self.own_range or _ACTIVATIONS[activation])
         if self.is_quantized:
             self.prepare()
 
@@ -98,6 +100,12 @@ class Arithmetic(Kernel):
     def per_tensor(self) -> list[Tensor]:
         """The tensors that have one scale if the data is quantized."""
         return [*self.data, self.output]
+
+
+def index_type(options: Options, name: str) -> str:
+    if options[name] not in _INDEX_TYPES:
+        raise InvalidModelError(f"{name} {options[name]} is neither INT32 nor INT64")
+    return _INDEX_TYPES[options[name]]
 
 
 def require_scales(tensor: Tensor, *counts: int) -> Quantization:

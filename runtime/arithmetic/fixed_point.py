@@ -49,3 +49,14 @@ def divided(numbers: Array, divisors: Array | int) -> Array:
 def truncated(numbers: Array, divisors: Array | int) -> Array:
     """C's division."""
     return np.asarray((numbers - np.fmod(numbers, divisors)) // divisors)
+
+
+def logarithm(numbers: Array, bits: int) -> Array:
+    """To base 2, of positive numbers, with so many bits after the point. Each squaring gives the next of those."""
+    result = np.asarray((numbers[..., None] >> np.arange(1, 63) > 0).sum(-1))
+    fraction = np.where(result > 30, numbers >> np.maximum(result - 30, 0), numbers << np.maximum(30 - result, 0))
+    for _ in range(bits):
+        fraction = fraction * fraction >> 30
+        carry = fraction >> 31
+        result, fraction = 2 * result + carry, fraction >> carry
+    return result

@@ -4,11 +4,9 @@ import numpy as np
 
 from ...model.errors import InvalidModelError
 from ...model.graph import Array, Shape, Tensor
-from ..arithmetic.base import Arithmetic
+from ..arithmetic.base import Arithmetic, index_type
 from ..kernel import DATA, INT32_64, Port
 from ..parameter import Parameter
-
-_OUTPUT_TYPES = {2: "int32", 4: "int64"}  # by the schema's number
 
 
 class ArgMax(Arithmetic):
@@ -18,9 +16,7 @@ class ArgMax(Arithmetic):
     quantized_types = ("int8", "uint8")
 
     def due_types(self, dtype: str) -> list[tuple[str, Tensor, tuple[str, ...]]]:
-        if (named := self.options["output_type"]) not in _OUTPUT_TYPES:
-            raise InvalidModelError(f"output_type {named} is neither INT32 nor INT64")
-        return [("the output", self.output, (_OUTPUT_TYPES[named],))]
+        return [("the output", self.output, (index_type(self.options, "output_type"),))]
 
     def per_tensor(self) -> list[Tensor]:
         return [*self.data]

@@ -1,31 +1,16 @@
 """ADD, SUB, MUL, DIV, MAXIMUM and MINIMUM."""
 
-from typing import ClassVar
-
 import numpy as np
 
-from ...model.graph import Array, Shape
-from ..arithmetic.base import Arithmetic, scale_of
+from ...model.graph import Array
+from ..arithmetic.base import scale_of
 from ..arithmetic.fixed_point import Multiplier, divided, truncated
-from ..arithmetic.stretching import stretched
-from ..kernel import Port
+from ..arithmetic.pairwise import Pairwise
 
 _QUOTIENT_BITS = 30
 
 
-class _Binary(Arithmetic):
-    ports = (Port("x"), Port("y"))
-    plain_types: ClassVar[tuple[str, ...]] = ("float32", "int32", "int64")
-    function: np.ufunc
-
-    def configure(self, x: Shape, y: Shape) -> list[Shape]:
-        return [stretched(x, y)]
-
-    def plain(self, x: Array, y: Array) -> Array:
-        return np.asarray(self.function(x, y))
-
-
-class _Sum(_Binary):
+class _Sum(Pairwise):
     """Both operands are shifted left, and brought to twice the larger scale. Their sum then fits 32 bits."""
 
     def prepare(self) -> None:
@@ -41,7 +26,7 @@ class _Sum(_Binary):
 
 class Add(_Sum):
     operators = ("ADD",)
-    plain_types = (*_Binary.plain_types, "int16")
+    plain_types = (*Pairwise.plain_types, "int16")
     function = np.add
 
 
@@ -50,9 +35,9 @@ class Sub(_Sum):
     function = np.subtract
 
 
-class Mul(_Binary):
+class Mul(Pairwise):
     operators = ("MUL",)
-    plain_types = (*_Binary.plain_types, "int16", "uint32")
+    plain_types = (*Pairwise.plain_types, "int16", "uint32")
     function = np.multiply
 
     def prepare(self) -> None:
@@ -62,7 +47,7 @@ class Mul(_Binary):
         return self.multiplier.times(self.plain(x, y))
 
 
-class Div(_Binary):
+class Div(Pairwise):
     operators = ("DIV",)
     plain_types = ("float32", "int32")
 
@@ -78,13 +63,13 @@ class Div(_Binary):
         return self.multiplier.times_wide(divided(x << _QUOTIENT_BITS, y))
 
 
-class Maximum(_Binary):
+class Maximum(Pairwise):
     operators = ("MAXIMUM",)
     keeps_quantization = True
     function = np.maximum
 
 
-class Minimum(_Binary):
+class Minimum(Pairwise):
     operators = ("MINIMUM",)
     keeps_quantization = True
     function = np.minimum

@@ -151,8 +151,8 @@ def test_quantization_on_other_types_is_ignored(dtype):
 
 
 def test_operators_out_of_scope_are_all_named():
-    operators = (Operator("TANH", (0,), (1,)), Operator("SQUEEZE", (1,), (2,)), Operator("ABS", (2,), (3,)))
-    with pytest.raises(UnsupportedModelError, match=r"out of scope: ABS, TANH$"):
+    operators = (Operator("SIGN", (0,), (1,)), Operator("SQUEEZE", (1,), (2,)), Operator("GELU", (2,), (3,)))
+    with pytest.raises(UnsupportedModelError, match=r"out of scope: GELU, SIGN$"):
         Interpreter(write(Graph((fed(V),) * 4, operators, (0,), (3,))))
 
 

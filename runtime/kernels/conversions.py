@@ -1,0 +1,66 @@
+"""QUANTIZE, DEQUANTIZE and CAST: the output has another type than the input."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from ...model.dtypes import DTYPES, QUANTIZABLE
+from ...model.errors import InvalidModelError
+from ...model.graph import Array, Tensor
+from ..arithmetic.base import require_scales, scale_of, zero_of
+from ..arithmetic.elementwise import Rescaling
+
+
+class _Conversion(Rescaling):
+    output_types: ClassVar[tuple[str, ...]]
+
+    def due_types(self, dtype: str) -> list[tuple[str, Tensor, tuple[str, ...]]]:
+        return [("the output", self.output, self.output_types)]
+
+    def per_tensor(self) -> list[Tensor]:
+        return [*self.data]
+
+
+class Quantize(_Conversion):
+    operators = ("QUANTIZE",)
+    output_types = QUANTIZABLE
+
+    def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        super().check_quantization(data, outputs)
+        if self.output.quantization is None:
+            raise InvalidModelError("the output has no scale")
+        require_scales(self.output, 1)
+
+    def plain(self, x: Array) -> Array:
+        return np.asarray(np.nan_to_num(np.rint(x / np.float32(scale_of(self.output)))) + zero_of(self.output))
+
+    def quantized(self, x: Array) -> Array:
+        return self.multiplier.times(x)
+
+
+class Dequantize(_Conversion):
+    operators = ("DEQUANTIZE",)
+    plain_types = ("float16",)
+    output_types = ("float32",)
+
+    def prepare(self) -> None:
+        self.scale = np.float32(scale_of(self.element))
+
+    def plain(self, x: Array) -> Array:
+        return x.astype(np.float32)
+
+    def quantized(self, x: Array) -> Array:
+        return np.asarray(self.plain(x) * self.scale)
+
+
+class Cast(_Conversion):
+    operators = ("CAST",)
+    plain_types = output_types = DTYPES
+    quantized_types = ()
+
+    def plain(self, x: Array) -> Array:
+        return x.astype(self.output.dtype)
+
+    def clamped(self, result: Array) -> Array:
+        return result

@@ -1,0 +1,28 @@
+"""SELECT_V2."""
+
+import numpy as np
+
+from ...model.graph import Array, Shape, Tensor
+from ..arithmetic.base import Arithmetic
+from ..arithmetic.stretching import stretched
+from ..kernel import Port
+
+
+class SelectV2(Arithmetic):
+    operators = ("SELECT_V2",)
+    ports = (Port("condition"), Port("x"), Port("y"))
+    plain_types = ("float32", "int32", "int64", "int8", "int16", "bool")
+    keeps_quantization = True
+    data_position = 1
+
+    def due_types(self, dtype: str) -> list[tuple[str, Tensor, tuple[str, ...]]]:
+        return [("the condition", self.data[0], ("bool",)), *super().due_types(dtype)[1:]]
+
+    def per_tensor(self) -> list[Tensor]:
+        return super().per_tensor()[1:]
+
+    def configure(self, condition: Shape, x: Shape, y: Shape) -> list[Shape]:
+        return [stretched(condition, stretched(x, y))]
+
+    def plain(self, condition: Array, x: Array, y: Array) -> Array:
+        return np.where(condition, x, y)
