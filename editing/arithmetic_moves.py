@@ -30,6 +30,8 @@ def _mended(call: Call) -> Call:
 
 
 def _recalibrated(call: Call) -> Call:
+    if len(call.operands) <= SPECS[call.op].data_index:  # an invalid call, which lacks its data
+        return call
     return plainly_calibrated(call, call.output_quantization.zero_point if call.output_quantization else 0)
 
 
@@ -175,5 +177,5 @@ MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
     (("activation",), _other_activations),
     (_OF_SCALES, _plainer_scales),
     (("bias.int32",), _wide_bias),
-    (("dense.keep-dims", "reduce.keep-dims", "resize.align-corners", "resize.half-pixel"), _flags_off),
+    (("dense.keep-dims", "reduce.keep-dims", "resize.align-corners", "resize.half-pixel", "cumsum."), _flags_off),
 )

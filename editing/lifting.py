@@ -35,7 +35,8 @@ def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
 def undeclared(call: Call) -> Call:
     """The call with its outputs left to the rules."""
     own = any(operand.quantization not in (None, call.output_quantization) for operand in call.operands)
-    return Call(call.op, call.operands, call.options, call.output_quantization if own else None)
+    converts = (types := SPECS[call.op].types) and types.converts
+    return replace(call, output_quantization=call.output_quantization if own or converts else None, declared=None)
 
 
 def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:

@@ -33,7 +33,8 @@ Edits: TypeAlias = Iterator[tuple[Way, Iterable[Call]]]
 def draw_invalid(source: Source, op: str) -> dict[str, list[Draft]]:
     """The invalid versions of one valid twin, by the rule that they break or the gap that they fall in."""
     found: dict[str, list[Draft]] = {}
-    for rule, _, draft in draw_invalid_ways(source, op):
+    dtypes = tuple(dtype for dtype in TWIN_SCOPE.dtypes if dtype in SPECS[op].dtypes) or SPECS[op].dtypes
+    for rule, _, draft in draw_invalid_ways(source, op, TWIN_SCOPE._replace(dtypes=dtypes)):
         found.setdefault(rule, []).append(draft)
     return found
 
@@ -76,7 +77,8 @@ def _edits(twin: Ruling) -> Edits:
     yield ("fewer",), [call.with_operands(call.operands[:-1])]
     yield ("more",), [call.with_operands((*call.operands, *extra)) for extra in (call.operands[-1:], (data, data))]
     for how, outputs in _wrong_declarations(twin.tensors()):
-        yield (how,), [replace(call, declared=outputs, output_quantization=outputs[0].quantization)]
+        quantization, dtype = outputs[0].quantization, outputs[0].dtype
+        yield (how,), [replace(call, declared=outputs, output_quantization=quantization, output_dtype=dtype)]
     edges = {edge for size in (*data.shape, data.rank) for edge in (size, size + 1, -size - 1, -size - 2)} | {0, -1, -2}
     for name, option in call.options.items():
         for sign in (1, -1) if type(option) is int and not name.endswith("_mask") else ():

@@ -76,7 +76,6 @@ def _valid_cases(
         lowest = SPECS[op].ranks.start
         _require(max_rank >= lowest, f"max_rank={max_rank} is too small: {op} needs rank {lowest}")
         _require(has_cases(op, Scope(restriction.types)), f"{op} takes none of dtypes={restriction.types!r}")
-        _require(suite == "valid" or op in MOVEMENT, f"chains are drawn of the operators that move data, and not {op}")
     every = drafts(suite, ops, ops, Scope(restriction.types, max_rank, fed_parameters, forms=forms))
     return _cases(every.map(lambda draft: replace(draft, repeat="once")), restriction)
 

@@ -15,6 +15,7 @@ from ..oracle import judge
 from ..oracle.evaluation import trace
 from ..oracle.forms import reads_as
 from ..oracle.graph_features import call_features
+from ..oracle.registry import SPECS
 from ..oracle.traits import value_traits
 from ..oracle.vocabulary import FEATURES, closure
 from .draft import Draft
@@ -73,11 +74,11 @@ class Restriction:
 
     def _has_only_types(self, graph: Graph) -> bool:
         """Features name only the first input's dtype, and an invalid case may have another anywhere."""
-        # The integer types of these follow from the operator and its data.
-        implied = set(reads_as(graph.operators, "parameter", "weights", "bias"))
-        implied.update(index for each in graph.operators if "output_type" in each.options for index in each.outputs)
+        # The types of these follow from the operator and its data.
+        implied = set(reads_as(graph.operators, "parameter", "weights", "bias", "condition"))
+        implied.update(index for each in graph.operators if _gives_no_data(each.name) for index in each.outputs)
         return all(
-            tensor.dtype in self.types or (index in implied and tensor.dtype in INTEGERS)
+            tensor.dtype in self.types or (index in implied and tensor.dtype in (*INTEGERS, "bool"))
             for index, tensor in enumerate(graph.tensors)
         )
 
@@ -89,6 +90,14 @@ def sifted(endless: Iterator[T], keep: Callable[[T], object]) -> Iterator[T]:
     """What `keep` accepts, until it has turned down many in a row."""
     while found := [*islice(filter(keep, islice(endless, _PATIENCE)), 1)]:
         yield from found
+
+
+def _gives_no_data(op: str) -> bool:
+    """But indices, sizes or truths."""
+    types = SPECS[op].types
+    return op in ("ARG_MAX", "ARG_MIN", "SHAPE") or bool(
+        types and types.converts and SPECS[op].family == "broadcasting"
+    )
 
 
 def _type_features(dtypes: Iterable[str]) -> set[str]:

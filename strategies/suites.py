@@ -15,6 +15,7 @@ from .drawn import drawn
 from .engine import generated
 from .invalid import TWIN_SCOPE, Way, draw_invalid_ways
 from .maker import Scope
+from .mixed_chains import draw_mixed_chain
 from .restriction import UNRESTRICTED, Restriction, sifted
 from .size import size_key
 from .source import Bold, Dullest, Seeded, Source
@@ -36,13 +37,17 @@ def chain_targets(ops: Sequence[str]) -> list[str]:
     """The features that the chain suite is to reach with these operators."""
     from_into = {f"chain.{side}.{op.lower()}" for op in ops for side in ("from", "into")} if len(ops) > 1 else set()
     pairs = {name for name, (first, second, _) in PAIRS.items() if first & {*ops} and second & {*ops}}
+    pairs |= {"chain.residual"} if "ADD" in ops else set()
     return [name for name in CHAIN_RULE.features if name in {"chain.fan-out", "chain.exposed", *from_into, *pairs}]
 
 
-def scope_of(suite: str, restriction: Restriction = UNRESTRICTED) -> Scope:
-    """The suite's usual dtypes that are left. If none is, any other will do, but not for gradients."""
-    usual = tuple(dtype for dtype in _SCOPES[suite].dtypes if dtype in restriction.types)
-    return _SCOPES[suite]._replace(dtypes=usual if usual or suite == "gradient" else restriction.types)
+def scope_of(suite: str, restriction: Restriction = UNRESTRICTED, op: str = "") -> Scope:
+    """The suite's usual dtypes that are left. If none is, or `op` takes none, any will do, but not for gradients."""
+    usual = _SCOPES[suite]._replace(
+        dtypes=tuple(dtype for dtype in _SCOPES[suite].dtypes if dtype in restriction.types)
+    )
+    suits = has_cases(op, usual) if op else usual.dtypes
+    return usual if suits or suite == "gradient" else usual._replace(dtypes=restriction.types)
 
 
 def has_cases(op: str, scope: Scope) -> bool:
@@ -51,10 +56,10 @@ def has_cases(op: str, scope: Scope) -> bool:
 
 def drawer(suite: str, op: str, ops: Sequence[str], scope: Scope | None = None) -> Callable[[Source], Draft]:
     """The function that draws one valid, chain or gradient case."""
-    scope = scope or scope_of(suite)
+    scope = scope or scope_of(suite, op=op)
     drawers: dict[str, Callable[[Source], Draft]] = {
         "valid": partial(draw_valid, op=op, scope=scope),
-        "chain": partial(draw_chain, op=op, ops=ops, scope=scope),
+        "chain": partial(draw_mixed_chain if SPECS[op].types else draw_chain, op=op, ops=ops, scope=scope),
         "gradient": partial(draw_backward, op=op, ops=ops, scope=scope),
     }
     return drawers[suite]
@@ -75,13 +80,13 @@ def unit_cases(
 
     There are fewer, or none, if the restriction leaves too few.
     """
-    if not has_cases(op, scope_of(suite, restriction)):
+    if not has_cases(op, scope_of(suite, restriction, op)):
         return iter(())
     if suite == "invalid":
         # Any case that breaks a rule shows a missing check, and what follows is undefined behaviour. Searching
         # afresh with each seed would only make a gate flaky, so this suite is one fixed, endless list.
         return zip(_invalid(Seeded(suite, op, index), op, count, index == 0, restriction), repeat(True))
-    scope, fixed = scope_of(suite, restriction), index < _FIXED_UNITS
+    scope, fixed = scope_of(suite, restriction, op), index < _FIXED_UNITS
     targets = restriction.targets(reachable(op)) if (suite, index) == ("valid", 0) and count >= 100 else ()
     # A form that meets a rare feature makes just such a bug, so only the bold cases have forms.
     usual, bold = (
@@ -105,7 +110,7 @@ def _invalid(source: Source, op: str, count: int, dull_start: bool, restriction:
     """Each way of breaking each rule takes its turn. The smallest cases are run first."""
 
     def allowed_ways(source: Source) -> list[tuple[str, Way, Draft]]:
-        ways = draw_invalid_ways(source, op, scope_of("invalid", restriction))
+        ways = draw_invalid_ways(source, op, scope_of("invalid", restriction, op))
         # The edits are made one by one, so a twin that is excluded costs only the first.
         of_allowed_twin = takewhile(lambda way: way[2].twin and restriction.allows(way[2].twin), ways)
         return [way for way in of_allowed_twin if restriction.allows(way[2])]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...model.dtypes import TYPES
 from ...model.graph import Quantization
+from ...oracle.arithmetic.operand_types import spanning
 from ...oracle.arithmetic.result import Computed, is_quantized
 from ...oracle.arithmetic.weights import STATED_BIAS_TYPES
 from ...oracle.call import Call
@@ -35,7 +36,7 @@ def with_bias_scales(call: Call) -> Call:
 def calibrated(call: Call, share: float = 1, *, after_activation: bool = False) -> Call:
     """As a converter would. With a `share` below 1 the output's range is too narrow, and saturates."""
     if (found := _range(call, after_activation)) is None:
-        return replace(call, output_quantization=None)
+        return _with_given_scale(call)
     output, low, high = found
     type, least = TYPES[output.dtype], (output.unit or 1) / _LARGEST_MULTIPLIER
     if output.dtype == "int16":
@@ -49,7 +50,7 @@ def calibrated(call: Call, share: float = 1, *, after_activation: bool = False) 
 def plainly_calibrated(call: Call, zero_point: int = 0) -> Call:
     """With the scale of the kernel's own integers, times the least power of two at which the results fit."""
     if (found := _range(call, after_activation=False)) is None:
-        return replace(call, output_quantization=None)
+        return _with_given_scale(call)
     output, low, high = found
     type, unit = TYPES[output.dtype], output.unit or 1
     if output.dtype == "int16" or not type.min - (low == 0) < zero_point < type.max + (high == 0):
@@ -58,13 +59,22 @@ def plainly_calibrated(call: Call, zero_point: int = 0) -> Call:
     return replace(call, output_quantization=Quantization.per_tensor(unit * 2 ** ceil(log2(needed / unit)), zero_point))
 
 
+def _with_given_scale(call: Call) -> Call:
+    """The one that the quantization scheme fixes for the operator, or else the data's."""
+    spec = SPECS[call.op]
+    data, ends = call.operands[spec.data_index], spec.types and spec.types.output_range
+    return replace(call, output_quantization=spanning(ends, data.dtype) if ends and is_quantized(data) else None)
+
+
 def _range(call: Call, after_activation: bool) -> tuple[Computed, float, float] | None:
     """The output with the ends of its real values, 0 included; None if it has no scale of its own, or no values.
 
     An activation shows only where the range is wider than it leaves the values.
     """
     spec, notes = SPECS[call.op], Notes()
-    if not spec.types or spec.types.keep_quantization or not is_quantized(call.operands[spec.data_index]):
+    if not spec.types or spec.types.keep_quantization or spec.types.output_range:
+        return None
+    if not (spec.types.converts or is_quantized(call.operands[spec.data_index])):
         return None
     bare = replace(call, output_quantization=None)
     if not after_activation and "fused_activation_function" in call.options:
@@ -74,7 +84,7 @@ def _range(call: Call, after_activation: bool) -> tuple[Computed, float, float] 
         (output,) = spec.outputs(bare, notes)
     except Stop:
         return None
-    if notes.breaches or notes.gaps or not isinstance(output, Computed):
+    if notes.breaches or notes.gaps or not (isinstance(output, Computed) and output.quantization):
         return None
     values = output.estimate.value
     values = values[abs(values) < 1e30]

@@ -42,7 +42,11 @@ def finished(maker: Maker, op: str, operands: tuple[Operand, ...], **options: An
     call = Call(op, operands, {**spec.options, **options})
     if not operands[spec.data_index].quantization or (spec.types and spec.types.keep_quantization):
         return call
-    call = with_bias_scales(call)
+    return with_output_scale(maker, with_bias_scales(call))
+
+
+def with_output_scale(maker: Maker, call: Call) -> Call:
+    source = maker.source
     if maker.flavour in EXACT_FLAVOURS and not source.chance(20):
         return plainly_calibrated(call, source.pick((0, 5, -9, 100)))
     return calibrated(call, 0.4 if source.chance(15) else 1, after_activation=source.chance(30))

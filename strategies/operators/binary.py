@@ -1,4 +1,4 @@
-"""ADD, SUB, MUL, DIV, MAXIMUM and MINIMUM."""
+"""The operators of two operands that are stretched to one shape: arithmetic, comparisons and logic."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,22 +9,27 @@ import numpy as np
 from ...model.dtypes import TYPES
 from ...model.graph import Quantization, Shape
 from ...oracle.arithmetic.operand_types import scale_of
+from ...oracle.arithmetic.result import zero_of
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
 from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs, with_unit_axes
 from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.numbers import numbers
 from ..maker import Maker
-from ..recipe import Axes, Box, Recipe, counted, resized
+from ..recipe import Axes, Box, Recipe, Rewrite, counted, resized
 from ..shape import draw_shape
+from ..values import awkward_values, plain
 
 MAX_RANK, MAX_ELEMENTS = 6, 3000
+DIVISIONS = ("DIV", "FLOOR_DIV", "FLOOR_MOD")
+COMPARISONS = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
 
 
 def most(op: str, dtype: str, is_quantized: bool) -> float:
     """Plain integers stay where the result fits."""
     limit = TYPES[dtype].max
-    return np.inf if is_quantized else limit**0.5 // 1 if op == "MUL" else limit // 2 if op in ("ADD", "SUB") else limit
+    limits = {"MUL": limit**0.5 // 1, "SQUARED_DIFFERENCE": limit**0.5 // 2, "ADD": limit // 2, "SUB": limit // 2}
+    return np.inf if is_quantized else limits.get(op, limit)
 
 
 def draw_data(op: str, maker: Maker) -> Operand:
@@ -33,7 +38,10 @@ def draw_data(op: str, maker: Maker) -> Operand:
         shape = (1,) * source.pick([rank for rank in (0, 0, 1, 2) if rank in ranks])
     else:
         shape = with_unit_axes(maker, draw_shape(source, ranks, modest=maker.scope.modest, huge=False))
-    return first_operand(maker, shape, most(op, maker.dtype, bool(maker.quantization)))
+    x = first_operand(maker, shape, most(op, maker.dtype, bool(maker.quantization)))
+    if op in COMPARISONS and x.dtype == "float32" and maker.rarely(25):  # each of these has one right answer here
+        return x.holding(np.resize(source.shuffled(awkward_values(x.dtype)), shape))
+    return x
 
 
 def without_zeros(y: Operand) -> Operand:
@@ -41,13 +49,35 @@ def without_zeros(y: Operand) -> Operand:
     return y.holding(np.where(y.value == zero, zero + (3 if zero < 100 else -3), y.value))
 
 
+def within(shape: Shape, whole: Shape) -> Shape:
+    """One that does not stretch `whole`."""
+    return tuple(1 if other == 1 else size for size, other in zip(shape[::-1], whole[::-1], strict=False))[::-1]
+
+
+def close_to(x: Operand, y: Operand) -> Operand:
+    """Every second element of `y` equals or neighbours one that it meets, since a comparison turns only there."""
+    if not (x.value.size and y.value.size) or x.dtype == "bool":
+        return y
+    whole = np.broadcast_to(x.value, np.broadcast_shapes(x.shape, y.shape))
+    met = np.asarray(whole[(0,) * (whole.ndim - y.rank) + tuple(map(slice, y.shape))])
+    place = np.arange(y.value.size).reshape(y.shape)
+    if x.quantization:
+        steps = np.rint((met.astype(int) - zero_of(x)) * scale_of(x) / scale_of(y)) + zero_of(y)
+        met = np.asarray(steps.clip(TYPES[x.dtype].min, TYPES[x.dtype].max), x.dtype)
+    bits = met.view(f"u{met.itemsize}")  # a neighbour differs in the last bit, or in the top one of the low half
+    neighbours = np.asarray(bits ^ np.where(place % 8 == 2, 1, 1 << (4 * met.itemsize - 1)).astype(bits.dtype))
+    neighbours = np.where(np.isfinite(met), neighbours.view(met.dtype), met)
+    return y.holding(np.select([place % 4 == 0, place % 4 == 2], [np.where(met == 0, -met, met), neighbours], y.value))
+
+
 def draw(op: str, maker: Maker, x: Operand) -> Call:
     require_type(op, x)
     shape = draw_other_shape(maker, x.shape, min(MAX_RANK, maker.scope.max_rank), MAX_ELEMENTS)
-    y = second_operand(
-        maker, op, x, shape, 1000 if op == "DIV" and not x.quantization else most(op, x.dtype, bool(x.quantization))
-    )
-    y = without_zeros(y) if op == "DIV" and not maker.rarely(8) else y
+    shape = within(shape, x.shape) if op == "PRELU" else shape
+    is_divisor = op in DIVISIONS and not x.quantization
+    y = second_operand(maker, op, x, shape, 1000 if is_divisor else most(op, x.dtype, bool(x.quantization)))
+    y = without_zeros(y) if op in DIVISIONS and not maker.rarely(8) else y
+    y = close_to(x, y) if op in COMPARISONS else y
     # The converter turns this off. Left on, it asks for an older kernel that takes few scales.
     is_rescaled = "pot_scale_int16" in SPECS[op].options and x.dtype == "int16"
     call = finished(maker, op, (x, y), **({"pot_scale_int16": False} if is_rescaled else {}))
@@ -83,17 +113,28 @@ def other_quotients(call: Call) -> Iterator[Call]:
     yield call.with_operands([without_zeros(x), y])
 
 
+def middling_scales(call: Call) -> Iterator[Call]:
+    """Neither large nor fine, on the same stored values."""
+    if all(x.quantization for x in call.operands):
+        halved = (x._replace(quantization=Quantization.per_tensor(0.5, zero_of(x))) for x in call.operands)
+        yield call.with_operands([*halved])
+
+
 def mend(call: Call) -> Call:
     is_rescaled = "pot_scale_int16" in call.options and call.operands[0].dtype == "int16"
     return call.with_options(pot_scale_int16=not is_rescaled) if "pot_scale_int16" in call.options else call
 
 
 def box_call(op: str, shapes: tuple[Shape, Shape], is_constant: bool) -> Call:
+    if "float32" not in SPECS[op].dtypes:
+        return Call(op, (Operand(plain("bool", shapes[0])), Operand(plain("bool", shapes[1], 99), is_constant)), {})
     y = without_zeros(Operand(7 * numbers("signed", "float32", shapes[1], 0, None), is_constant))
-    return Call(op, (counted(shapes[0]), y), SPECS[op].options)
+    x = counted(shapes[0])
+    x = x.holding(-x.value) if op == "PRELU" else x
+    return Call(op, (x, close_to(x, y) if op in COMPARISONS else y), SPECS[op].options)
 
 
-def recipe(op: str) -> Recipe:
+def recipe(op: str, cases: int) -> Recipe:
     make, constancy = partial(box_call, op), (False, True)
     rows = [pair for n in range(70) for pair in dict.fromkeys([((n,), (n,)), ((n,), ()), ((), (n,)), ((2, n), (n,))])]
     boxes = (
@@ -103,9 +144,26 @@ def recipe(op: str) -> Recipe:
         Box("every pair of shapes up to rank 5 with sizes 1 and 2", (DEEP, [False]), make),
         Box("rows of up to 69 elements, with a row, a scalar or two rows", (rows, constancy), make),
     )
-    rewrites = {"stretched": other_shapes, "div.": other_quotients}
-    return Recipe(op, partial(draw, op), reshape, boxes, data=partial(draw_data, op), rewrites=rewrites, mend=mend)
+    rewrites: dict[str, Rewrite] = {"stretched": other_shapes}
+    rewrites |= {"div." if op == "DIV" else "floor.": other_quotients} if op in DIVISIONS else {}
+    rewrites |= {"compare.": middling_scales} if op in COMPARISONS else {}
+    return Recipe(
+        op,
+        partial(draw, op),
+        reshape,
+        boxes,
+        data=partial(draw_data, op),
+        rewrites=rewrites,
+        mend=mend,
+        default_cases=cases,
+    )
 
 
 SMALL, DEEP = shape_pairs(3, (0, 1, 2, 3)), shape_pairs(5, (1, 2))
-RECIPES = list(map(recipe, ("ADD", "SUB", "MUL", "DIV", "MAXIMUM", "MINIMUM")))
+RECIPES = [
+    *(recipe(op, 500) for op in ("ADD", "SUB", "MUL", "DIV", "MAXIMUM", "MINIMUM")),
+    *(
+        recipe(op, 300)
+        for op in ("SQUARED_DIFFERENCE", "PRELU", *DIVISIONS[1:], *COMPARISONS, "LOGICAL_AND", "LOGICAL_OR")
+    ),
+]

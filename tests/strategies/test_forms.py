@@ -92,8 +92,8 @@ def test_every_form_of_the_real_files_is_drawn():
         for path in (*(DATA / folder).rglob("*.tflite"), *(DATA / folder).rglob("*.circle")):
             data = path.read_bytes()
             found |= read_encoding(data)
-            parts = take_apart(data, read_model(data), [], timeout=10)
-            found.update(*(trial.verdict.features & FORMS for part in parts for trial in part.trials.values()))
+            parts = take_apart(data, read_model(data), MOVEMENT, [], timeout=10)
+            found.update(*(judge(cut.case()).features & FORMS for part in parts for cut in part.cuts))
     assert len(found) > 20
     assert found <= set().union(*(draft.features for draft in drafts()))
 

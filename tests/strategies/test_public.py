@@ -16,6 +16,7 @@ from opsieve.oracle.vocabulary import is_circumstance, is_label
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 SHRINKING = settings(SEEDED, phases=[Phase.generate, Phase.shrink])
+OPS = [pytest.param(op, marks=[] if op in MOVEMENT else pytest.mark.arithmetic) for op in sorted(SPECS)]
 
 
 def drawn(strategy, count=50):
@@ -35,7 +36,7 @@ def verdict(case):
     return judge(Case(read(case.model()), case.feeds))
 
 
-@pytest.mark.parametrize("op", sorted(SPECS))
+@pytest.mark.parametrize("op", OPS)
 def test_cases_of_an_operator(op):
     for case in drawn(strategies.cases(op.lower()), 20):
         assert ([operator.name for operator in case.graph.operators], verdict(case).status) == ([op], "valid")
@@ -83,10 +84,11 @@ def test_a_failure_shrinks_to_a_dull_case(op, feature):
     assert case.inputs[0].shape in ((1,), (2,), (2, 2))
 
 
-@pytest.mark.parametrize("op", sorted(SPECS))
+@pytest.mark.parametrize("op", OPS)
 def test_the_simplest_case_has_nothing_special(op):
     case = find(strategies.cases(op), lambda case: True, settings=SHRINKING)
-    assert {name for name in judge(case).features if not is_label(name) and not is_circumstance(name)} == set()
+    needed = {"quantized"} if op == "DEQUANTIZE" else set()
+    assert {name for name in judge(case).features if not is_label(name) and not is_circumstance(name)} == needed
 
 
 def test_shapes_axes_paddings_and_masks():

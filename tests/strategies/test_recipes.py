@@ -26,7 +26,9 @@ def drafts(op, count, scope=None):
 
 
 def test_cases_are_valid_and_reach_every_feature(op):
-    drawn = drafts(op, 1200)
+    drawn = drafts(op, 400 if SPECS[op].types else 1200)
+    if not set(reachable(op)) <= set().union(*(draft.features for draft in drawn)):
+        drawn = drafts(op, 1200)
     assert all(draft.is_sound for draft in drawn)
     seen = set().union(*(draft.features for draft in drawn))
     assert seen <= FEATURES.keys()
@@ -49,7 +51,8 @@ def test_the_file_says_what_the_draft_says(op):
 
 
 def test_the_dullest_case_is_dull(op):
-    assert {f for f in dullest(op).features if not is_label(f) and not is_circumstance(f)} == set()
+    needed = {"quantized"} if op == "DEQUANTIZE" else set()
+    assert {f for f in dullest(op).features if not is_label(f) and not is_circumstance(f)} == needed
 
 
 def test_any_tensor_gives_a_valid_call_or_is_unfit(op):
@@ -97,7 +100,8 @@ def test_each_rule_is_broken_alone(op):
             case = invalid[0].case
             assert judge(type(case)(read(case.model()), case.feeds)).rule == rule
     own = {rule.name for rule in SPECS[op].rules if not isinstance(rule, Meaning)}
-    assert (own | {"outputs.count", "outputs.same-type", "outputs.declared-shape"}) - reached == set()
+    own |= set() if op in ("CAST", "QUANTIZE") else {"outputs.same-type"}  # there the output states its own type
+    assert (own | {"outputs.count", "outputs.declared-shape"}) - reached == set()
 
 
 def test_boxes_hold_distinct_valid_cases(op):

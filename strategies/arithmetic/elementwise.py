@@ -1,0 +1,100 @@
+"""The base of the recipes with one operand, whose output has its shape."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ...model.dtypes import TYPES
+from ...model.graph import Array, Quantization, Shape
+from ...oracle.call import Call, Operand
+from ...oracle.registry import SPECS
+from ..maker import Maker, Unfit
+from ..recipe import Axes, Box, Recipe, resized
+from ..shape import draw_shape
+from .calibration import calibrated
+from .drawing import finished, first_operand, require_type
+from .numbers import numbers
+
+CASES = 200  # there is little to vary but the values, of which each case has many
+_SCALES = {"int8": (1 / 128, 0.0235, 1 / 16, 0.1, 0.37), "int16": (2.0**-15, 2.0**-12, 0.0235 / 256, 0.37 / 256)}
+_ZERO_POINTS = {"int8": (0, -128, 127, -7), "uint8": (128, 0, 255, 121), "int16": (0,)}
+_RUN, _SHARE = 4096, 0.97
+
+
+def draw_data(op: str, maker: Maker) -> Operand:
+    ranks = range(SPECS[op].ranks.start, min(SPECS[op].ranks.stop, maker.scope.max_rank + 1))
+    return first_operand(maker, draw_shape(maker.source, ranks, modest=maker.scope.modest, huge=False))
+
+
+def draw(op: str, maker: Maker, x: Operand, **options: Any) -> Call:
+    require_type(op, x)
+    if x.rank not in SPECS[op].ranks:
+        raise Unfit
+    return finished(maker, op, (x,), **options)
+
+
+def reshape(call: Call, _axes: Axes, shape: Shape) -> Call:
+    return call.with_operand(0, resized(call.operands[0], shape))
+
+
+def halves(call: Call) -> Iterator[Call]:
+    """Elements are independent, so one that fails can be found by bisection."""
+    values = call.operands[0].value.ravel()
+    if values.size > 1:
+        yield from (call.with_values(0, half) for half in np.array_split(values, 2))
+
+
+@cache
+def _every_value(dtype: str) -> Array:
+    """In runs, each of which is one tensor."""
+    width = TYPES[dtype].numpy.itemsize
+    values = np.arange(256**width, dtype=f"u{width}").view(dtype)
+    return (values if TYPES[dtype].kind == "float" else np.sort(values)).reshape(-1, min(values.size, _RUN))
+
+
+def _every_value_box(dtype: str, is_quantized: bool, makers: Sequence[Callable[[Operand], Call]]) -> Box:
+    def call(make: Callable[[Operand], Call], quantization: Quantization | None, run: int) -> Call:
+        """The output's scale suits all the runs together. It is a little narrow, so that it is not the input's."""
+        runs = _every_value(dtype)
+        sample = Operand(runs.ravel()[:: len(runs)], False, quantization)
+        return calibrated(make(sample), _SHARE).with_values(0, runs[run])
+
+    pairs = product(_SCALES["int16" if dtype == "int16" else "int8"], _ZERO_POINTS[dtype]) if is_quantized else ()
+    choices: Sequence[Quantization | None] = [Quantization.per_tensor(*pair) for pair in pairs] or [None]
+    description = f"every {dtype} value" + f", under {len(choices)} scales and zero points" * is_quantized
+    return Box(description, (makers, choices, range(max(256 ** TYPES[dtype].numpy.itemsize // _RUN, 1))), call)
+
+
+def boxes(op: str, *makers: Callable[[Operand], Call], of_every_value: bool = True) -> tuple[Box, ...]:
+    """Each of `makers` gives a call on an operand."""
+    types = SPECS[op].types
+    assert types is not None
+    dtype = types.plain[0]
+    shapes = [(size,) for size in range(70)] + [each for rank in (0, 2, 3) for each in product(range(4), repeat=rank)]
+    of_shapes = Box(
+        "rows of up to 69 elements, and every shape up to rank 3 with sizes 0 to 3",
+        (makers, shapes),
+        lambda make, shape: make(Operand(numbers("rough", dtype, shape, 0, None))),
+    )
+    narrow = [(name, False) for name in types.plain if TYPES[name].numpy.itemsize <= 2 and name != "bool"]
+    kinds = [*((name, True) for name in types.quantized), *narrow] if of_every_value else []
+    return of_shapes, *(_every_value_box(*kind, makers) for kind in kinds)
+
+
+def plain_call(op: str, x: Operand, **options: Any) -> Call:
+    return Call(op, (x,), {**SPECS[op].options, **options})
+
+
+def recipe(op: str, **fields: Any) -> Recipe:
+    """`fields` replace those of the plainest one."""
+    usual: dict[str, Any] = {
+        "draw": partial(draw, op),
+        "data": partial(draw_data, op),
+        "boxes": boxes(op, partial(plain_call, op)),
+        "rewrites": {"": halves} | fields.pop("rewrites", {}),
+        "default_cases": CASES,
+    }
+    return Recipe(op, reshape=reshape, **usual | fields)

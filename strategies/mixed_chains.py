@@ -1,0 +1,155 @@
+"""Chains in which arithmetic meets data movement, with the patterns that delegates and optimisers fuse."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ..oracle.call import Call, Operand
+from ..oracle.graph_features import PAIRS
+from ..oracle.operators.arg_max import INT32
+from ..oracle.registry import SPECS
+from .arithmetic.drawing import finished, first_operand, require_type, second_operand
+from .arithmetic.windows import draw_image
+from .chain_builder import ChainBuilder
+from .draft import Draft
+from .forms.drawing import with_forms
+from .maker import Maker, Scope, Unfit
+from .operators.pad import draw_fill
+from .operators.space_to_batch_nd import shared_out
+from .source import Source
+from .valid import draw_call, with_repeat
+
+# It builds a chain of the first operator and the second. It may raise Unfit, or leave the chain short.
+Pattern = Callable[[ChainBuilder, str, str], object]
+
+_FLAVOURS = {"signed": 6, "plain": 1, "rough": 3}
+_ATTEMPTS = 12
+
+
+def draw_mixed_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
+    """A chain that holds `op`, which computes, with the others from `ops`."""
+    maker = Maker(source, scope._replace(modest=True), SPECS[op].types, source.weighted(_FLAVOURS))
+    chain, own_type = ChainBuilder(maker), (maker.dtype, maker.quantization)
+    length, patterns = source.weighted({2: 7, 3: 5, 4: 3}), _patterns(source, op, ops, scope)
+    with suppress(Unfit):
+        if patterns and source.chance(70):
+            pattern, pairs = source.pick(patterns)
+            pattern(chain, *source.pick(pairs))
+        elif source.chance(50):
+            chain.start(source.pick(ops))
+    if all(call.op != op for call in chain.calls) and not chain.extend(op):
+        maker.dtype, maker.quantization = own_type
+        chain.start(op)
+    for _ in range(_ATTEMPTS):
+        if len(chain.calls) < length:
+            chain.extend(source.pick(ops))
+    draft = with_repeat(source, chain.draft())
+    if draft.calls[0].op == "SHAPE" and source.chance(60) and (resized := replace(draft, repeat="resized")).is_sound:
+        draft = resized  # only then does a shape that was taken for a constant show
+    return with_forms(source, draft) if scope.forms else draft
+
+
+def _patterns(source: Source, op: str, ops: Sequence[str], scope: Scope) -> list[tuple[Pattern, list[tuple[str, str]]]]:
+    """Those that `op` has a part in, each with its pairs of operators."""
+    allowed = {op, *ops}
+    sides = {pattern: PAIRS[name][:2] for name, pattern in _OF_PAIRS.items()} | {_residual: (allowed, {"ADD"})}
+    left_out: dict[Pattern, bool] = {
+        _residual: op != "ADD" and source.chance(70),  # it suits any operator
+        _around_convolution: "BATCH_TO_SPACE_ND" not in allowed,
+        _shape_then_reshape: not scope.fed_parameters or "int32" not in scope.dtypes,
+    }
+    found = [
+        (pattern, [(a, b) for a in sorted(firsts & allowed) for b in sorted(seconds & allowed) if op in (a, b)])
+        for pattern, (firsts, seconds) in sides.items()
+        if scope.max_rank >= 4 and not left_out.get(pattern)
+    ]
+    return [(pattern, pairs) for pattern, pairs in found if pairs]
+
+
+def _pad_then_window(chain: ChainBuilder, pad: str, window: str) -> None:
+    """Mostly the height and the width alone, which a window's own padding could stand for."""
+    maker, source = chain.maker, chain.maker.source
+    maker.begin_call(())
+    rows = [[source.below(3), source.below(3)] if axis in (1, 2) or source.chance(10) else [0, 0] for axis in range(4)]
+    fill = [draw_fill(maker)] if pad == "PADV2" else []
+    fill = [each if np.isfinite(each.value).all() else each.holding(np.full(each.shape, -9)) for each in fill]
+    chain.add(Call(pad, (draw_image(maker), maker.parameter(rows), *fill), {}))
+    chain.extend(window, newest=True)
+
+
+def _transpose_then_matmul(chain: ChainBuilder, transpose: str, matmul: str) -> None:
+    """Mostly of the last two axes, which adj_x or adj_y could stand for."""
+    maker, source = chain.maker, chain.maker.source
+    x = draw_call(maker, matmul).operands[0]
+    order = source.shuffled(range(x.rank)) if source.chance(35) else [*range(x.rank - 2), x.rank - 1, x.rank - 2]
+    chain.add(Call(transpose, (x, maker.parameter(order)), {}))
+    call = draw_call(maker, matmul, chain.newest[0])
+    if source.chance(50):  # the transposed product, in which the operands change places
+        flags = {"adj_x": not call.options["adj_y"], "adj_y": not call.options["adj_x"]}
+        call = call.with_operands(call.operands[::-1]).with_options(**flags)
+    chain.add_if_modest(call)
+
+
+def _around_convolution(chain: ChainBuilder, to_batch: str, convolution: str) -> None:
+    """As TensorFlow writes a dilated convolution."""
+    maker, source = chain.maker, chain.maker.source
+    maker.begin_call(())
+    x, blocks = draw_image(maker), [source.pick((2, 3, 1)), source.pick((2, 3, 1))]
+    totals = (-size % block + block * source.below(3) for size, block in zip(x.shape[1:3], blocks, strict=True))
+    paddings = [shared_out(source, total) for total in totals]
+    chain.add(Call(to_batch, (x, maker.parameter(blocks), maker.parameter(paddings)), {}))
+    call = draw_call(maker, convolution, chain.newest[0])
+    if chain.add_if_modest(call if source.chance(20) else call.with_options(stride_h=1, stride_w=1)):
+        crops = [shared_out(source, source.below(block)) for block in blocks]
+        chain.add_if_modest(Call("BATCH_TO_SPACE_ND", (chain.newest[0], *map(maker.parameter, (blocks, crops))), {}))
+
+
+def _product_then_bias(chain: ChainBuilder, product: str, op: str) -> None:
+    """Mostly a constant for each channel, which a bias or the weights could take in."""
+    chain.start(product)
+    maker, source, x = chain.maker, chain.maker.source, chain.newest[0]
+    require_type(op, x)
+    shape = source.pick([x.shape[-1:]] * 6 + [()] + [(*x.shape[-2:-1], 1)] * 2 * bool(x.rank))
+    operands = x, second_operand(maker, op, x, shape)._replace(constant=not source.chance(15))
+    chain.add_if_modest(finished(maker, op, operands[::-1] if source.chance(25) else operands))
+
+
+def _then(chain: ChainBuilder, first: str, second: str) -> None:
+    chain.start(first)
+    chain.extend(second, newest=True)
+
+
+def _residual(chain: ChainBuilder, op: str, add: str) -> None:
+    """What `op` read is needed again after it, so it must not be overwritten."""
+    maker, source = chain.maker, chain.maker.source
+    for _ in range(_ATTEMPTS):
+        chain.start(op)
+        x, y = chain.calls[0].operands[SPECS[op].data_index], chain.newest[0]
+        if (x.shape, x.dtype) == (y.shape, y.dtype):
+            if source.chance(40) and chain.add_if_modest(chain.calls[0].with_operand(SPECS[op].data_index, y)):
+                x, y = y, chain.newest[0]
+            require_type(add, x)
+            chain.add_if_modest(finished(maker, add, (y, x) if source.chance(50) else (x, y)))
+            return
+
+
+def _shape_then_reshape(chain: ChainBuilder, shape: str, reshape: str) -> None:
+    """As a model of any batch size flattens a tensor, and later gives it its shape back."""
+    maker = chain.maker
+    x = first_operand(maker, draw_call(maker, shape).operands[0].shape)
+    chain.add(Call(shape, (x,), {"out_type": INT32}))
+    sizes = chain.newest[0]
+    chain.add(Call(reshape, (x, Operand(np.array([-1], np.int32), True)), {"new_shape": None}))
+    chain.add(Call(reshape, (chain.newest[0], sizes), {"new_shape": None}))
+
+
+_OF_PAIRS: dict[str, Pattern] = {
+    "chain.pad-then-window": _pad_then_window,
+    "chain.transpose-then-matmul": _transpose_then_matmul,
+    "chain.batch-then-conv": _around_convolution,
+    "chain.product-then-bias": _product_then_bias,
+    "chain.product-then-activation": _then,
+    "chain.shape-then-reshape": _shape_then_reshape,
+}

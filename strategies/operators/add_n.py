@@ -1,0 +1,62 @@
+"""ADD_N."""
+
+from collections.abc import Iterator
+
+from ...model.dtypes import TYPES
+from ...model.graph import Shape
+from ...oracle.call import Call, Operand
+from ..arithmetic.drawing import finished, first_operand, require_type
+from ..arithmetic.elementwise import CASES
+from ..arithmetic.numbers import numbers
+from ..maker import Maker
+from ..recipe import Axes, Box, Recipe, resized
+from ..shape import draw_shape
+
+OP, MOST_INPUTS = "ADD_N", 17
+
+
+def draw_term(maker: Maker, shape: Shape) -> Operand:
+    return first_operand(maker, shape, TYPES[maker.dtype].max // MOST_INPUTS)
+
+
+def draw_data(maker: Maker) -> Operand:
+    ranks = range(maker.scope.max_rank + 1)
+    return draw_term(maker, draw_shape(maker.source, ranks, modest=maker.scope.modest, huge=False))
+
+
+def draw(maker: Maker, x: Operand) -> Call:
+    require_type(OP, x)
+    count = maker.source.pick((5, 6, 11, MOST_INPUTS)) if maker.rarely(30) else maker.source.integer(2, 4)
+    others = (draw_term(maker, x.shape) for _ in range(count - 1))
+    return finished(maker, OP, (x, *(other._replace(constant=x.constant or other.constant) for other in others)))
+
+
+def reshape(call: Call, _axes: Axes, shape: Shape) -> Call:
+    return call.with_operands([resized(x, shape) for x in call.operands])
+
+
+def fewer_inputs(call: Call) -> Iterator[Call]:
+    count = len(call.operands)
+    yield from (call.with_operands(call.operands[:kept]) for kept in dict.fromkeys((2, count // 2, count - 1)) if kept)
+    yield call.with_operands(call.operands[1:])
+
+
+BOX = Box(
+    "2 to 9 rows of up to 69 elements",
+    (range(2, 10), range(70)),
+    lambda count, size: Call(
+        OP, tuple(Operand(numbers("signed", "float32", (size,), 70 * i, None)) for i in range(count)), {}
+    ),
+)
+RECIPES = [
+    Recipe(
+        OP,
+        draw,
+        reshape,
+        (BOX,),
+        data=draw_data,
+        rewrites={"count.": fewer_inputs},
+        invalidate=lambda call: [call.with_operands(call.operands[:1])],
+        default_cases=CASES,
+    )
+]

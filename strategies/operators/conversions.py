@@ -1,0 +1,93 @@
+"""QUANTIZE, DEQUANTIZE and CAST."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...model.dtypes import TYPES
+from ...model.graph import Quantization
+from ...oracle.arithmetic.operand_types import QUANTIZED
+from ...oracle.call import Call, Operand
+from ...oracle.operators import cast, quantize
+from ..arithmetic.calibration import plainly_calibrated
+from ..arithmetic.drawing import require_type, with_output_scale
+from ..arithmetic.elementwise import boxes, draw_data, recipe
+from ..arithmetic.numbers import EXACT_FLAVOURS, draw_scale
+from ..maker import Maker
+from ..values import DTYPE_WEIGHTS, awkward_values
+
+_CAST_WEIGHTS = {name: DTYPE_WEIGHTS[name] for name in (cast.USUAL, *cast.CAST_TYPES)}
+
+
+def to(op: str, dtype: str, x: Operand) -> Call:
+    return Call(op, (x,), {}, output_dtype=dtype)
+
+
+def draw_quantize(maker: Maker, x: Operand) -> Call:
+    require_type("QUANTIZE", x)
+    source = maker.source
+    dtype = source.weighted(dict(zip(QUANTIZED, (6, 0, 0) if maker.scope.modest else (6, 2, 2), strict=True)))
+    call = to("QUANTIZE", dtype, x)
+    if x.quantization and dtype != x.dtype != "int16" != dtype and source.chance(50):  # kernels only flip a bit here
+        zero_point = x.quantization.zero_point + (128 if dtype == "uint8" else -128)
+        return replace(call, output_quantization=Quantization(x.quantization.scales, (zero_point,)))
+    if x.quantization:
+        return with_output_scale(maker, call)
+    drawn = draw_scale(source, dtype, maker.flavour)
+    coarser = 4 if maker.flavour in EXACT_FLAVOURS else 1  # so that whole numbers have to be rounded
+    return replace(call, output_quantization=Quantization.per_tensor(coarser * drawn.scale, drawn.zero_point))
+
+
+def draw_dequantize_data(maker: Maker) -> Operand:
+    """A float16 that is converted by hand goes wrong at its special values."""
+    x = draw_data("DEQUANTIZE", maker)
+    return x.holding(np.resize(awkward_values(x.dtype), x.shape)) if x.dtype == "float16" and maker.rarely(40) else x
+
+
+def draw_cast_data(maker: Maker) -> Operand:
+    """Floats often have fractions, and wide integers are often in reach of a narrower type."""
+    x = draw_data("CAST", maker)
+    if TYPES[x.dtype].kind == "float" and maker.flavour in EXACT_FLAVOURS and maker.source.chance(50):
+        return x.holding(x.value.astype(np.float64) / 4)
+    if TYPES[x.dtype].kind in ("signed", "unsigned") and maker.flavour == "wide":
+        return x.holding(x.value >> np.arange(x.value.size).reshape(x.shape).astype(x.dtype) % (8 * x.value.itemsize))
+    return x
+
+
+def draw_cast(maker: Maker, x: Operand) -> Call:
+    require_type("CAST", x)
+    source = maker.source
+    return to("CAST", source.pick(("int32", "float32")) if maker.scope.modest else source.weighted(_CAST_WEIGHTS), x)
+
+
+def to_usual(call: Call) -> Iterator[Call]:
+    if call.op == "CAST":
+        yield from (replace(call, output_dtype=dtype) for dtype in (cast.USUAL, "float32"))
+    else:
+        yield plainly_calibrated(replace(call, output_dtype=quantize.USUAL))
+
+
+def without_zero_point(call: Call) -> Iterator[Call]:
+    if used := call.output_quantization:
+        yield replace(call, output_quantization=Quantization(used.scales, (0,)))
+
+
+RECIPES = [
+    recipe(
+        "QUANTIZE",
+        draw=draw_quantize,
+        boxes=boxes("QUANTIZE", *(lambda x, y=y: plainly_calibrated(to("QUANTIZE", y, x)) for y in QUANTIZED)),
+        rewrites={"to.": to_usual, "quantize.": without_zero_point},
+    ),
+    recipe("DEQUANTIZE", data=draw_dequantize_data),
+    recipe(
+        "CAST",
+        draw=draw_cast,
+        data=draw_cast_data,
+        boxes=boxes("CAST", *(partial(to, "CAST", dtype) for dtype in cast.CAST_TYPES)),
+        rewrites={"to.": to_usual},
+        default_cases=500,
+    ),
+]

@@ -1,0 +1,44 @@
+"""CUMSUM."""
+
+from itertools import product
+
+from ...model.dtypes import TYPES
+from ...model.graph import Shape
+from ...oracle.call import Call, Operand
+from ..arithmetic.drawing import finished, first_operand, require_type
+from ..axis import spell_axis
+from ..maker import Maker, Unfit
+from ..recipe import Box, Recipe, counted, integers
+from ..shape import draw_shape
+from .arg_max import reshape
+
+OP, FLAGS = "CUMSUM", (False, True)
+
+
+def draw_data(maker: Maker) -> Operand:
+    shape = draw_shape(maker.source, range(1, maker.scope.max_rank + 1), modest=maker.scope.modest, huge=False)
+    return first_operand(maker, shape, TYPES[maker.dtype].max // max(*shape, 1))
+
+
+def draw(maker: Maker, x: Operand) -> Call:
+    require_type(OP, x)
+    if not x.rank:
+        raise Unfit
+    source = maker.source
+    axis = maker.scalar(spell_axis(source, source.below(x.rank), x.rank))
+    return finished(maker, OP, (x, axis), exclusive=source.chance(40), reverse=source.chance(40))
+
+
+def box_call(shape: Shape, axis: int, exclusive: bool, reverse: bool) -> Call:
+    return Call(OP, (counted(shape), integers(axis)), {"exclusive": exclusive, "reverse": reverse})
+
+
+BOXES = tuple(
+    Box(
+        f"rank {rank}, sizes {sizes[0]} to {sizes[-1]}, every axis from either end, both options",
+        (list(product(sizes, repeat=rank)), range(-rank, rank), FLAGS, FLAGS),
+        box_call,
+    )
+    for rank, sizes in ((1, range(70)), (2, range(10)), (3, range(4)), (4, range(1, 4)))
+)
+RECIPES = [Recipe(OP, draw, reshape, BOXES, data=draw_data, default_cases=300)]

@@ -1,0 +1,78 @@
+"""The activations, and the other functions of one element."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ...model.dtypes import TYPES
+from ...model.graph import Quantization
+from ...oracle.arithmetic.result import zero_of
+from ...oracle.call import Call, Operand
+from ..arithmetic.elementwise import boxes, draw, draw_data, plain_call, recipe
+from ..arithmetic.numbers import EXACT_FLAVOURS
+from ..maker import Maker
+
+ALPHAS = (0.25, float(np.float32(0.2)), 0.0, -0.5, 2.0, float(np.float32(0.01)), 1.0)
+_FINE = Quantization.per_tensor(2.0**-12, 0)  # int16 kernels have a path of their own for it
+_CURVES, _COARSE_SCALES = ("HARD_SWISH", "LOGISTIC", "TANH"), (8, 250, 2.0**65)
+
+
+def positive(x: Operand) -> Operand:
+    """Quantized data counts up from the least value, as a converter has it for what is never negative."""
+    if x.quantization is None:
+        return x.holding(abs(x.value))
+    steps, zero = abs(x.value.astype(np.int64) - zero_of(x)), 0 if x.dtype == "int16" else int(TYPES[x.dtype].min)
+    values = np.asarray(np.minimum(steps + zero, TYPES[x.dtype].max), x.dtype)
+    return Operand(values, x.constant, Quantization(x.quantization.scales, (zero,)))
+
+
+def with_scale(x: Operand, scale: float) -> Operand:
+    return x._replace(quantization=Quantization.per_tensor(scale, zero_of(x)))
+
+
+def draw_argument(op: str, maker: Maker) -> Operand:
+    """Whole numbers alone would show little of a curve, and nothing of rounding."""
+    x, source = draw_data(op, maker), maker.source
+    if op in ("SQRT", "RSQRT", "LOG") and not maker.rarely(25):
+        return positive(x)
+    if op in _CURVES and x.quantization and maker.rarely(8):
+        return with_scale(x, source.pick(_COARSE_SCALES))
+    if x.dtype == "int16" and x.quantization and source.chance(30):
+        return x._replace(quantization=_FINE)
+    if x.dtype == "float32" and maker.flavour in EXACT_FLAVOURS and source.chance(60):
+        return x.holding(x.value / source.pick((2, 4)))
+    return x
+
+
+def draw_leaky(maker: Maker, x: Operand) -> Call:
+    return draw("LEAKY_RELU", maker, x, alpha=maker.source.pick(ALPHAS))
+
+
+def made_positive(call: Call) -> Iterator[Call]:
+    yield call.with_operand(0, positive(call.operands[0]))
+
+
+def made_finer(call: Call) -> Iterator[Call]:
+    if call.operands[0].quantization:
+        yield call.with_operand(0, with_scale(call.operands[0], 1))
+
+
+OPS = (
+    "RELU", "RELU6", "ELU", "ABS", "NEG", "SQUARE", "EXP", "SIN", "COS", "CEIL", "FLOOR", "ROUND", "LOGICAL_NOT",
+)  # fmt: skip
+RECIPES = [
+    *(recipe(op, data=partial(draw_argument, op)) for op in OPS),
+    *(recipe(op, data=partial(draw_argument, op), rewrites={"curve.": made_finer}) for op in _CURVES),
+    *(
+        recipe(op, data=partial(draw_argument, op), rewrites={"argument.": made_positive})
+        for op in ("SQRT", "RSQRT", "LOG")
+    ),
+    recipe(
+        "LEAKY_RELU",
+        draw=draw_leaky,
+        boxes=boxes("LEAKY_RELU", *(partial(plain_call, "LEAKY_RELU", alpha=alpha) for alpha in ALPHAS[1:5])),
+        rewrites={"alpha.": lambda call: [call.with_options(alpha=ALPHAS[0])]},
+        invalidate=lambda call: [call.with_options(alpha=np.inf)],
+    ),
+]

@@ -1,0 +1,70 @@
+"""SELECT_V2: a pair of operands, as for ADD, and a condition."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...model.graph import Shape
+from ...oracle.call import Call, Operand
+from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs
+from ..arithmetic.drawing import finished, require_type, second_operand
+from ..maker import Maker
+from ..recipe import Axes, Box, Recipe, counted, floats, resized
+from ..values import plain
+from .binary import MAX_ELEMENTS, MAX_RANK, draw_data
+
+OP = "SELECT_V2"
+
+
+def draw(maker: Maker, x: Operand) -> Call:
+    require_type(OP, x)
+    max_rank = min(MAX_RANK, maker.scope.max_rank)
+    shape: Shape
+    if x.rank > 1 and x.shape[0] == x.shape[-1] and maker.source.chance(50):
+        y, shape = second_operand(maker, OP, x, x.shape), x.shape[:1]  # the older SELECT lays this along the first axis
+    else:
+        y = second_operand(maker, OP, x, draw_other_shape(maker, x.shape, max_rank, MAX_ELEMENTS))
+        shape = draw_other_shape(maker, np.broadcast_shapes(x.shape, y.shape), max_rank, MAX_ELEMENTS)
+    return finished(maker, OP, (Operand(plain("bool", shape, maker.take(shape)), maker.rarely(15)), x, y))
+
+
+def with_shapes(call: Call, *shapes: Shape) -> Call:
+    return call.with_operands(list(map(resized, call.operands, shapes)))
+
+
+def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
+    condition, x, y = call.operands
+    return with_shapes(
+        call, followed(condition.shape, x.shape, axes, shape), shape, followed(y.shape, x.shape, axes, shape)
+    )
+
+
+def other_shapes(call: Call) -> Iterator[Call]:
+    condition, x, y = (each.shape for each in call.operands)
+    yield with_shapes(call, *[np.broadcast_shapes(condition, x, y)] * 3)
+    for pair in plainer_pairs(x, y):
+        yield from (with_shapes(call, other, *pair) for other in (*pair, condition))
+    yield from (
+        with_shapes(call, other, whole, whole) for whole, other in plainer_pairs(np.broadcast_shapes(x, y), condition)
+    )
+
+
+def other_conditions(call: Call) -> Iterator[Call]:
+    condition = call.operands[0]
+    yield call.with_operand(0, condition._replace(constant=False))
+    yield call.with_values(0, ~condition.value)
+
+
+def box_call(shapes: tuple[Shape, Shape], place: int) -> Call:
+    """One of the three operands has the second shape."""
+    condition, x, y = (shapes[i == place] for i in range(3))
+    return Call(OP, (Operand(plain("bool", condition)), counted(x), floats(y, 100)), {})
+
+
+BOX = Box(
+    "every pair of shapes up to rank 3 with sizes 0 to 3, the second for each operand in turn",
+    (shape_pairs(3, (0, 1, 2, 3)), range(3)),
+    box_call,
+)
+REWRITES = {"stretched": other_shapes, "condition.": other_shapes, "condition.constant": other_conditions}
+RECIPES = [Recipe(OP, draw, reshape, (BOX,), data=lambda maker: draw_data(OP, maker), rewrites=REWRITES)]

@@ -1,0 +1,61 @@
+from functools import cache
+
+import pytest
+
+from opsieve import oracle, runtime
+from opsieve.conformance.comparison import difference
+from opsieve.editing.edits import neighbours
+from opsieve.oracle.bounds import tells_little
+from opsieve.oracle.registry import GROUPS, MOVEMENT, SPECS
+from opsieve.strategies.source import Seeded
+from opsieve.strategies.suites import drawer, unit_drafts
+
+PATTERNS = [
+    ("CONV_2D", "PAD", "chain.pad-then-window"),
+    ("MAX_POOL_2D", "PADV2", "chain.pad-then-window"),
+    ("BATCH_MATMUL", "TRANSPOSE", "chain.transpose-then-matmul"),
+    ("DEPTHWISE_CONV_2D", "SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND", "chain.conv-then-space"),
+    ("FULLY_CONNECTED", "ADD", "chain.product-then-bias"),
+    ("RELU6", "CONV_2D", "chain.product-then-activation"),
+    ("ADD", "TANH", "chain.residual"),
+    ("SHAPE", "RESHAPE", "chain.shape-then-reshape"),
+]
+
+
+def chains(op, ops, count):
+    source = Seeded("mixed", op)
+    return [drawer("chain", op, ops)(source) for _ in range(count)]
+
+
+@cache
+def of_every_operator():
+    leads = (op for op in GROUPS["arithmetic"] if SPECS[op].dtypes != ("bool",))
+    return [(op, chain) for op in leads for chain in chains(op, GROUPS["all"], 4)]
+
+
+@pytest.mark.parametrize(("op", "others", "feature"), PATTERNS)
+def test_a_pattern_is_common_among_the_chains_of_its_operators(op, others, feature):
+    drawn = chains(op, [op, *others.split()], 40)
+    assert sum(feature in chain.features for chain in drawn) >= 10
+    assert {call.op for chain in drawn for call in chain.calls} == {op, *others.split()}
+
+
+def test_the_runtime_agrees_with_the_oracle_and_the_intervals_tell_something():
+    for op, chain in of_every_operator():
+        verdict, interpreter = chain.verdict, runtime.Interpreter(chain.case.model("circle"), checking=True)
+        assert op in {call.op for call in chain.calls} and len(chain.calls) > 1
+        assert not all(map(tells_little, verdict.bounds[0]))
+        for run, feed in enumerate(chain.case.feeds):
+            assert difference(verdict.expected[run], interpreter.invoke(feed), bounds=verdict.bounds[run]) is None
+
+
+def test_every_edit_is_a_valid_case():
+    for _, chain in of_every_operator()[::130]:
+        assert {oracle.judge(other.case).status for other in neighbours(chain)} == {"valid"}
+
+
+def test_more_operators_leave_the_chains_of_data_movement_as_they_are():
+    default, wider = (
+        [each.case.digest() for each in unit_drafts("chain", "PAD", ops, 1, 0, 20)] for ops in (MOVEMENT, GROUPS["all"])
+    )
+    assert default == wider
