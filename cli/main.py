@@ -15,7 +15,7 @@ from .streams import guarded
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="opsieve")
 def opsieve() -> None:
-    """Find the bugs in a TFLite or Circle runtime's slicing, padding and other data movement.
+    """Find the bugs in a TFLite or Circle runtime's slicing, padding and other operators.
 
     Start with `opsieve check`. Exit status: 0 nothing new, 1 new findings, 2 could not run.
     """

@@ -102,16 +102,19 @@ def replay(paths: tuple[Path, ...], **given: Any) -> int:
     "--input", "inputs", type=PATH, multiple=True, metavar="FILE",
     help="The model's next input, as .npy or raw data; may be repeated. Default: several made-up ones.",
 )  # fmt: skip
-@options("backends", *JUDGING)
+@options("backends", "ops", *JUDGING)
 @interrupts.held()
 def audit(model: Path, inputs: tuple[Path, ...], **given: Any) -> int:
-    """Check the data-movement operators of a real model.
+    """Check the operators of a real model: those that move data, or with --op all every layer.
 
     Exits 1 if the model hits any bug, even a known one, or has an operator that a backend does not support.
     """
     from ..conformance.runs import audit
+    from ..oracle.registry import MOVEMENT
 
-    return _run(audit.audit, given, model, inputs)
+    # A settings file may narrow a search, but an audit that quietly skipped operators would vouch for them.
+    chosen = settings_from({"ops": given["ops"]}).ops
+    return _run(audit.audit, given, model, inputs, chosen if given["ops"] else {*MOVEMENT, *chosen})
 
 
 @click.command()

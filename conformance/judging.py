@@ -17,6 +17,7 @@ from .isolation import Answer, Request, Sandbox
 from .open_shapes import through_a_function, through_raw_files, with_open_shapes
 from .results import Kind
 
+_OUT_OF_MEMORY = "used more than"
 _HASTY_PATIENCE = 5  # times the short limit
 
 
@@ -55,7 +56,7 @@ class Result:
     @property
     def is_slow(self) -> bool:
         """Whether the backend used up its time or its memory."""
-        return self.outcome == "hang" or (self.outcome == "crash" and self.message.startswith("used more than"))
+        return self.outcome == "hang" or (self.outcome == "crash" and self.message.startswith(_OUT_OF_MEMORY))
 
     @property
     def by_sanitizer(self) -> bool:
@@ -71,7 +72,7 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
         return HASTY_HANG
     status, message, outputs = answer.status, answer.message, answer.outputs
     if status == "crash" or status == "hang":
-        return Result(status, "it crashed" if status == "crash" else "it did not answer in time", message, outputs)
+        return Result(status, _ending(answer), message, outputs)
     if verdict.status == "valid":
         assert verdict.expected is not None
         for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
@@ -88,6 +89,13 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
     elif verdict.status == "invalid" and status in ("ran", "malformed") and not _recovered(verdict, outputs):
         return Result("accepted-invalid", f"it ran a model in which {verdict.detail}", message, outputs)
     return Result("unsupported", message=message) if status == "unsupported" else PASSED
+
+
+def _ending(answer: Answer) -> str:
+    if answer.status == "hang":
+        return "it did not answer within opsieve's time limit, which --timeout sets"
+    is_stopped = answer.message.startswith(_OUT_OF_MEMORY)
+    return "opsieve stopped it at its memory limit, which --memory sets" if is_stopped else "it crashed"
 
 
 def _bound_used(bounds: list[list[Bounds | None]], outputs: list[list[Array]]) -> float | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from itertools import combinations
 
+from ...oracle.forms import FORMS
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import is_label, is_telling
 from .bug import ANY, Bug
@@ -98,8 +99,13 @@ def _is_shown_thrice(whole: Bug, bugs: Sequence[Bug]) -> bool:
     """Two failures that need different things beside their common part may be two bugs.
 
     A third shows that the common part fails without either. Where they have nothing distinctive in common, they are
-    one only if none has anything distinctive, or fails every time.
+    one only if none has anything distinctive, or fails every time. Three that each need another form are three bugs
+    of the loader. And two that share a further telling term may be one bug, beside which the third is another.
     """
+    if any({*common(a, b).trigger.telling} - {*whole.trigger.telling} for a, b in combinations(bugs, 2)):
+        return False
+    if all(FORMS & (bug.trigger.certain - whole.trigger.certain) for bug in bugs):
+        return False
     return _is_distinctive(whole, bugs) or all(bug.passes and not _is_distinctive(bug) for bug in bugs)
 
 

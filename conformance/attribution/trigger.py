@@ -9,10 +9,10 @@ from ...oracle.vocabulary import closure, essentials, is_telling
 # What a runtime may fairly leave out: types, ranks, counts, empty tensors, what is not known until run time,
 # and the parts of the file format that only large models need.
 LIMIT_FEATURES = (
-    "dtype.", "index.", "quantized", "unquantized", "rank.", "count.", "input.empty", "output.empty", "params.runtime",
-    "fill.runtime", "shape.dynamic", "invoke.twice.resized", "invoke.twice.new-params", "params.computed",
-    "shape.unknown-rank", "buffer.outside", "file.subgraphs", "weights.runtime", "bias.runtime", "weights.per-axis",
-    "bias.int32", "bias.none", "arg.int64",
+    "dtype.", "to.", "index.", "quantized", "unquantized", "rank.", "count.", "input.empty", "output.empty",
+    "params.runtime", "fill.runtime", "shape.dynamic", "invoke.twice.resized", "invoke.twice.new-params",
+    "params.computed", "shape.unknown-rank", "buffer.outside", "file.subgraphs", "weights.runtime", "bias.runtime",
+    "weights.per-axis", "bias.int32", "bias.none", "arg.int64",
 )  # fmt: skip
 
 

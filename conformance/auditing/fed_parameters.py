@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, product
 
 import numpy as np
@@ -58,7 +59,7 @@ def _holding(call: Call, positions: Sequence[int], values: Sequence[Array]) -> C
     with suppress(OverflowError):
         for i, value in zip(positions, values, strict=True):
             operands[i] = operands[i].holding(np.array(value.tolist(), operands[i].dtype).reshape(value.shape))
-        return Call(call.op, tuple(operands), call.options, call.output_quantization, call.declared)
+        return replace(call, operands=tuple(operands))
     return None
 
 

@@ -1,34 +1,50 @@
-"""Following one feed through a real graph, to the values that reach each of its operators that is in scope."""
+"""Following one feed through a real graph, to the values that reach each of its operators that is in scope.
+
+Those are the values that the rules give, so no layer inherits the errors of an earlier one.
+"""
+
+from collections.abc import Collection, Iterable
 
 from ...model import Graph, ModelError, Operator
+from ...model.dtypes import TYPES
 from ...model.graph import ABSENT
 from ...model.wiring import check_tensor
+from ...oracle.bounds import tells_little
 from ...oracle.evaluation import lift
-from ...oracle.registry import MOVEMENT, SPECS
+from ...oracle.registry import SPECS
 from ...oracle.ruling import Ruling, examine
+from ...oracle.survey import survey
 from ...oracle.vocabulary import RULES
-from ...strategies.values import plain
 from .fed_parameters import with_fed_parameters
-from .feeds import Feed
+from .feeds import Feed, made_up
 from .observing import Unobserved
 
 
-def steering_tensors(graph: Graph) -> set[int]:
-    """Those whose values count: the parameters, and what operators in scope compute them from."""
+def computes(ops: Iterable[str]) -> bool:
+    return any(SPECS[op].types for op in ops)
+
+
+def steering_tensors(graph: Graph, ops: Collection[str]) -> set[int]:
+    """Those whose values count even for moving data: the parameters, and what `ops` compute them from."""
     found: set[int] = set()
     for operator in reversed(graph.operators):
-        if operator.name in MOVEMENT:
-            steers, spec = not found.isdisjoint(operator.outputs), SPECS[operator.name]
+        if operator.name in ops:
+            steers, spec = operator.name != "SHAPE" and not found.isdisjoint(operator.outputs), SPECS[operator.name]
             found.update(i for at, i in enumerate(operator.inputs) if steers or spec.input(at).role == "parameter")
     return found - {ABSENT}
 
 
-def unknown_until_run(graph: Graph) -> list[int]:
-    """What operators in scope read from other ones, if its value counts or its shape is open."""
-    inside = [operator for operator in graph.operators if operator.name in MOVEMENT]
-    others = {index for operator in graph.operators if operator.name not in MOVEMENT for index in operator.outputs}
-    read, steering = {index for operator in inside for index in operator.inputs}, steering_tensors(graph)
-    return sorted(index for index in read & others if index in steering or _is_open(graph, index))
+def unknown_until_run(graph: Graph, ops: Collection[str]) -> list[int]:
+    """What `ops` read from operators that the rules give no result for, if its value counts or its shape is open."""
+    is_followed = [operator.name in ops for operator in graph.operators]
+    if counts_all := computes(ops):
+        is_followed = [opinion.status not in ("out of scope", "unspecified") for opinion in survey(graph)]
+    pairs = list(zip(graph.operators, is_followed, strict=True))
+    read = {index for operator, inside in pairs if inside for index in operator.inputs}
+    others = {index for operator, inside in pairs if not inside for index in operator.outputs}
+    steering = steering_tensors(graph, ops)
+    wanted = (index for index in read & others if counts_all or index in steering or _is_open(graph, index))
+    return sorted(index for index in wanted if graph.tensors[index].dtype in TYPES)
 
 
 def _is_open(graph: Graph, index: int) -> bool:
@@ -41,21 +57,24 @@ class Course:
     Parameters among `free` are chosen anew, as the feed of this `number` has them.
     """
 
-    def __init__(self, graph: Graph, known: Feed, excuse: str, free: set[int], number: int) -> None:
-        self.graph, self.excuse, self.free, self.number = graph, excuse, set(free), number
+    def __init__(self, graph: Graph, known: Feed, excuse: str, free: set[int], number: int, rough: bool) -> None:
+        self.graph, self.excuse, self.free, self.number, self.rough = graph, excuse, set(free), number, rough
         self.values = dict(known)
         self.made_up: set[int] = set()  # the values that stand in for unknown ones
         self.guessed: set[int] = set()  # and of those, the ones whose shape is unknown too
-        self.rulings: dict[int, Ruling] = {}  # by the operator's position
-        self.faults: dict[int, str] = {}  # why the others have none
-        for position, operator in enumerate(graph.operators):
-            if operator.name in MOVEMENT:
-                try:
-                    self.rulings[position] = self._apply(operator)
-                except (ModelError, Unobserved) as error:
-                    self.faults[position] = str(error)
+        self.faults: dict[int, str] = {}  # by position, why an operator has no result
 
-    def _apply(self, operator: Operator) -> Ruling:
+    def step(self, position: int) -> None:
+        try:
+            self._apply(self.graph.operators[position])
+        except (ModelError, Unobserved) as error:
+            self.faults[position] = str(error)
+
+    def forget(self, indices: Iterable[int]) -> None:
+        for index in indices:
+            self.values.pop(index, None)
+
+    def _apply(self, operator: Operator) -> None:
         spec, inputs = SPECS[operator.name], [index for index in operator.inputs if index != ABSENT]
         for index in sorted({*inputs, *operator.outputs}):
             check_tensor(self.graph.tensors[index], index)
@@ -70,20 +89,22 @@ class Course:
         self.free.difference_update(inputs)  # a later operator must get the same values
         self.values.update((inputs[i], ruling.call.operands[i].value) for i in fed)
         self.values.update(zip(operator.outputs, ruling.values(), strict=True))
-        for marked in (self.made_up, self.guessed):
+        for marked in (self.guessed,) if operator.name == "SHAPE" else (self.made_up, self.guessed):
             marked.update(() if marked.isdisjoint(inputs) else operator.outputs)
-        return ruling
+        self.made_up.update(self.guessed.intersection(operator.outputs))
 
     def _provide(self, index: int) -> None:
         tensor = self.graph.tensors[index]
         if index not in self.values:
-            self.values[index] = plain(tensor.dtype, tensor.shape) if tensor.data is None else tensor.array()
+            self.values[index] = made_up(tensor, tensor.shape, 0, self.rough) if tensor.data is None else tensor.array()
             self.made_up.update([index] if tensor.data is None else ())
             self.guessed.update([index] if _is_open(self.graph, index) else ())
 
     def _check(self, ruling: Ruling, inputs: list[int]) -> None:
         if ruling.status == "unspecified":
             raise Unobserved(f"its result is unspecified ({ruling.rule}): {RULES[ruling.rule].text}")
+        if ruling.status == "valid" and any(map(tells_little, ruling.bounds())):
+            raise Unobserved("on the values that reach it, nearly any result would pass; give others with --input")
         if ruling.status == "valid":
             return
         if not self.guessed.isdisjoint(inputs):

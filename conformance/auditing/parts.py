@@ -1,15 +1,17 @@
-"""The parts of a real model that are checked: each operator in scope alone, and each connected run of them."""
+"""Taking a real model apart, one part at a time, so that only the values that are still needed are held."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...model import Array, Graph, Model, ModelError
 from ...model.encoding import Encoding
 from ...model.encoding_reader import read_encoding
-from ..judging import Judged
-from .cutting import cut
+from ...oracle.registry import MOVEMENT, SPECS
+from .cutting import Cut, Cutter
 from .feeds import Feed, made_up_feeds
-from .following import Course, steering_tensors, unknown_until_run
+from .following import Course, computes, steering_tensors, unknown_until_run
+from .grouping import connected, groups
 from .observing import observe
 
 _IN_SUBGRAPH = "a run of the whole model does not show what a subgraph computes"
@@ -18,58 +20,100 @@ _IN_SUBGRAPH = "a run of the whole model does not show what a subgraph computes"
 @dataclass
 class Part:
     name: str
-    trials: dict[bytes, Judged] = field(default_factory=dict)  # by digest, since feeds may not differ here
+    ops: list[str]
+    cuts: list[Cut] = field(default_factory=list)  # one for each feed that differs here
     fault: str = ""  # why there is none, if so
 
 
-def take_apart(data: bytes, model: Model, given: Sequence[Array], timeout: float) -> list[Part]:
+def take_apart(
+    data: bytes, model: Model, ops: Collection[str], given: Sequence[Array], timeout: float
+) -> Iterator[Part]:
     """`given` are the user's own values for the first inputs."""
-    encoding, main = read_encoding(data), model.graphs[0]
-    feeds = list(made_up_feeds(main, given, Encoding.NO_RANK_FLAG not in encoding))
-    free = set(main.inputs[len(given) :])
-    if not (free & steering_tensors(main) or unknown_until_run(main) or _differ_in_shape(feeds)):
+    encoding, main, rough = read_encoding(data), model.graphs[0], computes(ops)
+    followed = SPECS.keys() if rough else MOVEMENT
+    feeds = list(made_up_feeds(main, given, Encoding.NO_RANK_FLAG not in encoding, rough))
+    free, unknown = set(main.inputs[len(given) :]), unknown_until_run(main, followed)
+    if not (free & steering_tensors(main, followed) or unknown_until_run(main, MOVEMENT) or _differ_in_shape(feeds)):
         del feeds[1:]
-    observed = observe(data, model, unknown_until_run(main), feeds, timeout)
-    parts: dict[str, Part] = {}
-    for number, (feed, (values, excuse)) in enumerate(zip(feeds, observed, strict=True)):
-        _add(parts, "", Course(main, feed | values, excuse, free, number), set(main.inputs) - free, encoding)
+    courses = [
+        Course(main, feed | values, excuse, free, number, rough)
+        for number, (feed, (values, excuse)) in enumerate(
+            zip(feeds, observe(data, model, unknown, feeds, timeout), strict=True)
+        )
+    ]
+    yield from _Walk(courses, followed, set(main.inputs) - free, encoding, "").parts(ops)
     for number, graph in enumerate(model.graphs[1:], 1):
-        _add(parts, f"subgraph {number}, ", Course(graph, {}, _IN_SUBGRAPH, set(), 0), set(), encoding)
-    return list(parts.values())
+        course = Course(graph, {}, _IN_SUBGRAPH, set(), 0, rough)
+        yield from _Walk([course], followed, set(), encoding, f"subgraph {number}, ").parts(ops)
 
 
 def _differ_in_shape(feeds: list[Feed]) -> bool:
     return len({tuple(value.shape for value in feed.values()) for feed in feeds}) > 1
 
 
-def _add(parts: dict[str, Part], prefix: str, course: Course, given: set[int], encoding: frozenset[Encoding]) -> None:
-    graph, kept = course.graph, given | steering_tensors(course.graph) - course.made_up
-    alone = ([position] for position in sorted({*course.rulings, *course.faults}))
-    for positions in (*alone, *_connected(graph, list(course.rulings))):
-        numbers, ops = ", ".join(map(str, positions)), "+".join(graph.operators[each].name for each in positions)
-        name = f"{prefix}operator{'s' * (len(positions) > 1)} {numbers} ({ops})"
-        part = parts.setdefault(name, Part(name))
-        if fault := course.faults.get(positions[0]):
-            part.fault = part.fault or fault
-            continue
+class _Walk:
+    """Takes the courses through their graph side by side. `given` are the tensors that hold the user's own values."""
+
+    def __init__(
+        self,
+        courses: list[Course],
+        followed: Collection[str],
+        given: set[int],
+        encoding: Collection[Encoding],
+        prefix: str,
+    ) -> None:
+        self.courses, self.followed, self.given, self.prefix = courses, followed, given, prefix
+        self.graph = courses[0].graph
+        self.cutter, self.steering = Cutter(self.graph, encoding), steering_tensors(self.graph, followed)
+
+    def parts(self, ops: Collection[str]) -> Iterator[Part]:
+        ending = defaultdict[int, list[list[int]]](list)
+        for group in groups(self.graph, ops):
+            ending[group[-1]].append(group)
+        spent = _spent_after(self.graph, ending)
+        for position, operator in enumerate(self.graph.operators):
+            for course in self.courses if operator.name in self.followed else ():
+                course.step(position)
+            for group in ending.pop(position, ()):
+                yield from self._parts_of(group)
+            for course in self.courses:
+                course.forget(spent[position])
+
+    def _parts_of(self, group: list[int]) -> Iterator[Part]:
+        """A run falls apart at an operator that has no result."""
+        parts: dict[tuple[int, ...], Part] = {}
+        for course in self.courses:
+            sound = [position for position in group if position not in course.faults]
+            for positions in [group] if len(group) == 1 else connected(self.graph, sound):
+                part = parts.setdefault(tuple(positions), self._named(positions))
+                part.fault = part.fault or course.faults.get(positions[0], "")
+                if sound:
+                    self._add_cut(part, positions, course)
+        return iter(parts.values())
+
+    def _named(self, positions: list[int]) -> Part:
+        numbers, ops = ", ".join(map(str, positions)), [self.graph.operators[each].name for each in positions]
+        return Part(f"{self.prefix}operator{'s' * (len(positions) > 1)} {numbers} ({'+'.join(ops)})", ops)
+
+    def _add_cut(self, part: Part, positions: list[int], course: Course) -> None:
+        def is_kept(index: int) -> bool:
+            return index in self.given or (index in self.steering and index not in course.made_up)
+
         try:
-            trial = Judged.of(cut(graph, positions, course.values, kept, encoding))
+            cut = self.cutter.cut(positions, course.values, is_kept)
         except ModelError as error:
             part.fault = str(error)
         else:
-            part.trials |= {trial.case.digest(): trial} if trial.verdict.status == "valid" else {}
-            part.fault = part.fault or "the shapes that the model declares between these operators do not fit together"
+            part.cuts += [cut] * all(cut.key != other.key for other in part.cuts)
 
 
-def _connected(graph: Graph, positions: list[int]) -> list[list[int]]:
-    """The groups of two or more operators that pass tensors to each other."""
-    makers: dict[int, int] = {}
-    groups = {position: [position] for position in positions}
-    for position in positions:
-        for index in filter(makers.__contains__, graph.operators[position].inputs):
-            small, large = sorted((groups[position], groups[makers[index]]), key=len)
-            if small is not large:
-                large += small
-                groups.update(dict.fromkeys(small, large))
-        makers.update(dict.fromkeys(graph.operators[position].outputs, position))
-    return sorted(sorted(group) for group in {id(each): each for each in groups.values()}.values() if len(group) > 1)
+def _spent_after(graph: Graph, ending: dict[int, list[list[int]]]) -> dict[int, list[int]]:
+    """For each position, the tensors that neither a later operator nor a later part needs."""
+    last: dict[int, int] = {}
+    for position in range(len(graph.operators)):
+        for member in {position}.union(*ending.get(position, ())):
+            last.update(dict.fromkeys((*graph.operators[member].inputs, *graph.operators[member].outputs), position))
+    spent = defaultdict[int, list[int]](list)
+    for index, position in last.items():
+        spent[position].append(index)
+    return spent

@@ -93,7 +93,7 @@ def _missing_kernels() -> Iterator[None]:
         yield
     except (tf.errors.NotFoundError, tf.errors.UnimplementedError) as error:
         raise NotImplementedError(error.message.splitlines()[0]) from error
-    except tf.errors.InvalidArgumentError as error:
-        if "is not in the list of allowed values" in error.message:
+    except (tf.errors.InvalidArgumentError, tf.errors.AbortedError) as error:
+        if any(words in error.message for words in ("is not in the list of allowed values", "dims must be <= 5")):
             raise NotImplementedError(error.message.splitlines()[0]) from error
         raise

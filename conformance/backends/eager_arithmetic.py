@@ -112,8 +112,45 @@ def _arg(op: Callable[..., Any], node: Node, x: Any, axis: Any) -> Any:
     return op(input=x, dimension=tf.reshape(axis, []), output_type=node.output.dtype)
 
 
+def _unary(op: Callable[..., Any], _: Node, x: Any) -> Any:
+    return op(x)
+
+
+def _cast(node: Node, x: Any) -> Any:
+    return tf.cast(x, node.output.dtype)
+
+
+def _cumsum(node: Node, x: Any, axis: Any) -> Any:
+    return raw.Cumsum(x=x, axis=tf.reshape(axis, []), **node.options)
+
+
+_UNARY = {
+    "ABS": tf.abs, "CEIL": tf.math.ceil, "COS": tf.cos, "ELU": tf.nn.elu, "EXP": tf.exp, "FLOOR": tf.floor,
+    "LOG": tf.math.log, "LOGICAL_NOT": tf.logical_not, "LOGISTIC": tf.sigmoid, "LOG_SOFTMAX": tf.nn.log_softmax,
+    "NEG": tf.negative, "RELU": tf.nn.relu, "RELU6": tf.nn.relu6, "ROUND": tf.round, "RSQRT": tf.math.rsqrt,
+    "SIN": tf.sin, "SQRT": tf.sqrt, "SQUARE": tf.square, "TANH": tf.tanh, "ZEROS_LIKE": tf.zeros_like,
+    "QUANTIZE": tf.identity, "DEQUANTIZE": partial(tf.cast, dtype=tf.float32),
+    "HARD_SWISH": lambda x: x * (tf.nn.relu6(x + 3) / 6), "L2_NORMALIZATION": partial(tf.math.l2_normalize, axis=-1),
+}  # fmt: skip
+_BINARY = {
+    "ADD": raw.AddV2, "SUB": raw.Sub, "MUL": raw.Mul, "DIV": raw.Div, "MAXIMUM": raw.Maximum, "MINIMUM": raw.Minimum,
+    "SQUARED_DIFFERENCE": raw.SquaredDifference, "FLOOR_DIV": raw.FloorDiv, "FLOOR_MOD": raw.FloorMod,
+    "EQUAL": raw.Equal, "NOT_EQUAL": raw.NotEqual, "LESS": raw.Less, "LESS_EQUAL": raw.LessEqual,
+    "GREATER": raw.Greater, "GREATER_EQUAL": raw.GreaterEqual, "LOGICAL_AND": raw.LogicalAnd,
+    "LOGICAL_OR": raw.LogicalOr,
+}  # fmt: skip
 _COMPUTED: dict[str, Callable[..., Any]] = {
-    "ADD": partial(_binary, raw.AddV2),
+    **{name: partial(_unary, op) for name, op in _UNARY.items()},
+    **{name: partial(_binary, op) for name, op in _BINARY.items()},
+    "ADD_N": lambda _, *terms: raw.AddN(inputs=terms),
+    "CAST": _cast,
+    "CUMSUM": _cumsum,
+    "FILL": lambda _, dims, value: raw.Fill(dims=dims, value=value),
+    "LEAKY_RELU": lambda node, x: raw.LeakyRelu(features=x, **node.options),
+    "PRELU": lambda _, x, slopes: tf.where(x < 0, x * slopes, x),
+    "SELECT_V2": lambda _, condition, x, y: raw.SelectV2(condition=condition, t=x, e=y),
+    "SHAPE": lambda node, x: raw.Shape(input=x, out_type=node.output.dtype),
+    "SOFTMAX": lambda node, x: raw.Softmax(logits=x * node.options["beta"]),
     "ARG_MAX": partial(_arg, raw.ArgMax),
     "ARG_MIN": partial(_arg, raw.ArgMin),
     "AVERAGE_POOL_2D": partial(_pool, tf.nn.avg_pool2d),
@@ -122,20 +159,15 @@ _COMPUTED: dict[str, Callable[..., Any]] = {
     ),
     "CONV_2D": _conv,
     "DEPTHWISE_CONV_2D": _depthwise,
-    "DIV": partial(_binary, raw.Div),
     "FULLY_CONNECTED": _fully_connected,
     "L2_POOL_2D": lambda node, x: tf.sqrt(_pool(tf.nn.avg_pool2d, node, x * x)),
-    "MAXIMUM": partial(_binary, raw.Maximum),
     "MAX_POOL_2D": partial(_pool, tf.nn.max_pool2d),
     "MEAN": partial(_reduce, raw.Mean),
-    "MINIMUM": partial(_binary, raw.Minimum),
-    "MUL": partial(_binary, raw.Mul),
     "REDUCE_MAX": partial(_reduce, raw.Max),
     "REDUCE_MIN": partial(_reduce, raw.Min),
     "REDUCE_PROD": partial(_reduce, raw.Prod),
     "RESIZE_BILINEAR": partial(_resize, raw.ResizeBilinear),
     "RESIZE_NEAREST_NEIGHBOR": partial(_resize, raw.ResizeNearestNeighbor),
-    "SUB": partial(_binary, raw.Sub),
     "SUM": partial(_reduce, raw.Sum),
     "TRANSPOSE_CONV": _transpose_conv,
 }

@@ -11,12 +11,13 @@ from itertools import combinations, permutations
 
 from ...oracle import judge
 from ...oracle.forms import FORMS, UNSTORED_SHAPES
+from ...oracle.registry import MOVEMENT
 from ...oracle.vocabulary import is_telling
 from ...strategies.aiming import Aim
 from ...strategies.draft import Draft
 from ...strategies.maker import Scope
 from ...strategies.restriction import UNRESTRICTED, Restriction
-from ...strategies.suites import drawer, scope_of, unit_cases
+from ...strategies.suites import drawer, has_cases, scope_of, unit_cases
 from ..attribution.bug import ANY, Bug, Site, size_of
 from ..attribution.joining import are_alike, common, fewest_wildcards
 from ..attribution.ledger import Ledger
@@ -223,7 +224,8 @@ def _needing(bug: Bug, features: frozenset[str]) -> Bug:
 
 def _aim(suite: str, op: str, ops: Sequence[str], scope: Scope) -> Aim:
     if op == "+":
-        return Aim(lambda source: drawer(suite, source.pick(ops), ops, scope)(source), suite, op)
+        leads = [each for each in ops if has_cases(each, scope) and (suite == "chain" or each in MOVEMENT)]
+        return Aim(lambda source: drawer(suite, source.pick(leads), ops, scope)(source), suite, op)
     return Aim(drawer(suite, op, [op], scope._replace(forms=False)), suite, op, forms=scope.forms)
 
 

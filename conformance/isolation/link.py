@@ -108,12 +108,15 @@ class Link:
         self.events.pop("ended", None)
         os.write(self._control, b"+")
 
-    def send(self, data: memoryview) -> memoryview:
-        """Write what the pipe will take at once, and return the rest."""
-        try:
-            return data[os.write(self._requests[1], data) :]
-        except BlockingIOError:
-            return data
+    def send(self, pieces: list[memoryview]) -> bool:
+        """Write what the pipe will take at once, and leave the rest in `pieces`. True if it took any."""
+        took = False
+        with suppress(BlockingIOError):
+            while pieces:
+                pieces[0], took = pieces[0][os.write(self._requests[1], pieces[0]) :], True
+                if not pieces[0]:
+                    del pieces[0]
+        return took
 
     def wait(self, seconds: float, *, eager: bool = True, sending: bool = False) -> None:
         """Sleep until an event comes. `eager` also wakes for replies and prints; `sending`, also for room to write."""

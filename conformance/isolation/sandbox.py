@@ -12,7 +12,7 @@ from .link import Link, Log
 from .memory import MemoryMeter, resident
 from .messages import Answer, BackendInfo, Request, Status
 from .reaper import descendants, kill
-from .wire import GarbledError, frame, pack, take_frames, unpack
+from .wire import GarbledError, frame_pieces, pack, take_frames, unpack
 
 IMPORT_SECONDS = 180.0
 
@@ -157,13 +157,13 @@ class Sandbox:
         events.pop("done", None)
         answers: list[Answer] = []
         outputs: list[list[Array]] = []
-        unsent, clock = link.send(memoryview(frame(batch))), _Clock()
+        unsent, clock = frame_pieces(batch), _Clock()
+        link.send(unsent)
         failure: tuple[Status, str] | None = None
         while not failure and "done" not in events:
             link.wait(_TICK, eager="busy" in events, sending=bool(unsent))
             link.receive()
-            before = len(answers), len(unsent)
-            unsent = unsent and link.send(unsent)
+            before, has_sent = len(answers), link.send(unsent)
             try:
                 for status, packed, message in take_frames(link.replies):
                     if packed is not None:
@@ -178,7 +178,7 @@ class Sandbox:
             except Exception:
                 failure = "malformed", "the backend wrote into the worker's own pipes"
                 break
-            if before != (len(answers), len(unsent)):
+            if has_sent or before != len(answers):
                 clock = _Clock()
             failure = self._failure(clock.elapsed(), timeout)
         if failure:

@@ -7,6 +7,7 @@ import os
 import pickle
 import struct
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
@@ -56,6 +57,14 @@ def unpack(packed: Packed) -> list[Array]:
 def frame(value: object) -> bytes:
     body = pickle.dumps(value, 5)
     return HEADER.pack(_MAGIC, len(body)) + body
+
+
+def frame_pieces(value: object) -> list[memoryview]:
+    """`frame` for sending: the pickler hands over large bytes as they are, so a model is not copied."""
+    pieces: list[bytes] = []
+    pickle.dump(value, SimpleNamespace(write=pieces.append), 5)
+    header = HEADER.pack(_MAGIC, sum(map(len, pieces)))
+    return [memoryview(piece) for piece in (header + pieces[0], *pieces[1:])]
 
 
 def take_frames(buffer: bytearray) -> Iterable[Any]:

@@ -39,9 +39,9 @@ class Worker:
 
     def serve(self) -> None:
         with os.fdopen(self._channels.requests, "rb", closefd=False) as requests:
-            while header := requests.read(HEADER.size):
+            while requests.read(HEADER.size):
                 self._room = PIPE_BYTES // 4
-                for request in pickle.loads(requests.read(HEADER.unpack(header)[1])):
+                for request in pickle.load(requests):
                     os.write(self._log, LOG_MARK)
                     # `_answer` frees the model before the reply, so a crash in a destructor fails this request.
                     self._send(self._answer(*request))

@@ -9,6 +9,7 @@ from itertools import count, groupby, islice
 
 from ...oracle.registry import MOVEMENT
 from ...strategies.registry import RECIPES
+from ...strategies.suites import has_cases, scope_of
 from ..settings import Settings
 from .units import Unit
 
@@ -21,8 +22,10 @@ _WAVE_UNITS = 256
 
 
 def operators(settings: Settings, suite: str) -> tuple[str, ...]:
-    """Chains and gradients are of the operators that move data."""
-    return tuple(op for op in settings.ops if suite in ("valid", "invalid") or op in MOVEMENT)
+    """Gradients are of the operators that move data."""
+    if suite == "chain":
+        return tuple(op for op in settings.ops if has_cases(op, scope_of(suite)))
+    return tuple(op for op in settings.ops if suite != "gradient" or op in MOVEMENT)
 
 
 def budget(settings: Settings, suite: str, op: str) -> int | None:

@@ -12,15 +12,26 @@ from .run import Run
 
 def run_stored(run: Run, position: int, name: str, trial: Trial) -> tuple[Standing, Result, list[Bug]]:
     """On one of the run's backends. The bugs are those that the failure was put down to, limits aside."""
+    result = answer_stored(run, position, trial)
+    standing, blamed = enter_stored(run, position, name, trial, result)
+    return standing, result, blamed
+
+
+def answer_stored(run: Run, position: int, trial: Trial) -> Result:
+    backend = subjects(run.backends)[position]
+    if not backend.offers(trial.case, trial.verdict):
+        return Result("unsupported", message="it takes no part in this suite")
+    (result,) = backend.run([trial], patient=True)
+    if result.kind and result.kind != "hang":
+        (result,) = backend.run([trial], fresh=True, patient=True)
+    if trial.verdict.status != "valid":  # a stored case has no twin, so the plainest valid case stands in
+        result = beside_twin(result, backend.run([dullest(trial.case.graph.operators[-1].name)], patient=True)[0])
+    return result
+
+
+def enter_stored(run: Run, position: int, name: str, trial: Trial, result: Result) -> tuple[Standing, list[Bug]]:
     state, backend = run.states[position], subjects(run.backends)[position]
     ops, suite = [operator.name for operator in trial.case.graph.operators], suite_of(trial.case, trial.verdict)
-    result = Result("unsupported", message="it takes no part in this suite")
-    if backend.offers(trial.case, trial.verdict):
-        (result,) = backend.run([trial], patient=True)
-        if result.kind and result.kind != "hang":
-            (result,) = backend.run([trial], fresh=True, patient=True)
-        if suite == "invalid":  # a stored case has no twin, so the plainest valid case stands in
-            result = beside_twin(result, backend.run([dullest(ops[-1])], patient=True)[0])
     if result.kind:
         run.review(ops, [each for each in SUITES if (each == "invalid") == (suite == "invalid")])
     triage = Triage(backend.run, state.ledger, explore=False)
@@ -32,4 +43,4 @@ def run_stored(run: Run, position: int, name: str, trial: Trial) -> tuple[Standi
         bug.example = bug.example or Example(trial.case, result)
     state.counts[subject(trial.case.graph), suite][standing] += 1
     state.excuse = state.excuse or result.message
-    return standing, result, blamed
+    return standing, blamed

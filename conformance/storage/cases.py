@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ...model import Array, Case, Graph, ModelError
-from ...model.dtypes import FLOATS, dtype_name
+from ...model import Array, Case, Graph, ModelError, Tensor
+from ...model.dtypes import FLOATS, TYPES, dtype_name
 from ...model.graph import FORMATS
 from ...model.options import portable_options
 from ...oracle import Bounds, Verdict, judge
@@ -35,6 +35,7 @@ from .files import (
     write_text,
 )
 
+_DECIMALS = 1e-5  # of an expected value, or of 1 if that is more
 VERSION = 1
 
 
@@ -214,13 +215,21 @@ def _check_expected(folder: Path, case: Case, verdict: Verdict) -> None:
         stored = _read_arrays(_run_folder(folder, run), stem)
         if stored and verdict.status == "invalid":
             raise UsageError(f"{folder}: has expected values, but the case breaks {verdict.rule}: {verdict.detail}")
-        due = verdict.expected[run] if verdict.expected else None
-        if (
-            stored
-            and due is not None
-            and (wrong := difference(due, _typed(stored, (x.dtype.name for x in due)), bounds=verdict.bounds_in(run)))
-        ):
-            raise UsageError(f"{_run_folder(folder, run)}: {stem}_N.npy disagrees with the oracle: {wrong.summary}")
+        if stored and verdict.expected:
+            due = verdict.expected[run]
+            outputs = (case.graph.tensors[index] for index in case.graph.outputs)
+            near = [each and _near(each, tensor) for each, tensor in zip(verdict.bounds_in(run), outputs, strict=False)]
+            if wrong := difference(due, _typed(stored, (x.dtype.name for x in due)), bounds=near):
+                raise UsageError(f"{_run_folder(folder, run)}: {stem}_N.npy disagrees with the oracle: {wrong.summary}")
+
+
+def _near(bounds: Bounds, output: Tensor) -> Bounds:
+    """Where the results that others wrote down may lie: often decimals, or one kernel's. They judge no backend."""
+    if output.dtype not in FLOATS and not output.quantization:
+        return bounds
+    low, high = bounds.low.astype(np.float64), bounds.high.astype(np.float64)
+    room = _DECIMALS * np.clip(abs(low), 1, TYPES["float32"].max) if output.dtype in FLOATS else 1
+    return Bounds(low - room, high + room)
 
 
 def _read_arrays(folder: Path, stem: str) -> list[Array]:

@@ -8,26 +8,32 @@ import stat
 import tempfile
 from contextlib import suppress
 from math import prod
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ...model import Array, Model, ModelError, read_model
 from ...model.dtypes import TYPES, dtype_name
 from ...model.limits import MAX_FILE_BYTES
+from ...model.reader import read_in_place
 from ..errors import UsageError
 
 MAX_TEXT_BYTES = 2**26
 
 
-def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES, *, mapped: bool = False) -> bytes:
+    """If `mapped`, only the pages that are looked at are read."""
     try:
         if path.exists() and not path.is_file():
             raise UsageError(f"{path}: not a file")
         if path.stat().st_size > limit:
             raise UsageError(f"{path}: larger than the limit of {limit:,} bytes")
-        return path.read_bytes()
+        if not (mapped and path.stat().st_size):
+            return path.read_bytes()
+        with path.open("rb") as file:
+            return cast(bytes, mmap(file.fileno(), 0, access=ACCESS_READ))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
 
@@ -58,10 +64,11 @@ def check_version(path: Path, version: object, newest: int) -> None:
         raise UsageError(f"{path}: format version {version} needs a newer opsieve; this one reads up to {newest}")
 
 
-def read_model_file(path: Path) -> tuple[bytes, Model]:
-    data = read_bytes(path)
+def read_model_file(path: Path, *, in_place: bool = False) -> tuple[bytes, Model]:
+    """`in_place` is as for `read_in_place`."""
+    data = read_bytes(path, mapped=in_place)
     try:
-        return data, read_model(data)
+        return data, (read_in_place if in_place else read_model)(data)
     except ModelError as error:
         raise UsageError(f"{path}: {error}") from None
 

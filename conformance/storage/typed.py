@@ -15,6 +15,8 @@ MAX_TOML_BYTES = 2**22
 
 def resolve(word: str, names: Collection[str], what: str) -> str:
     """The one of `names` that `word` spells. Raises ValueError with the nearest one."""
+    if word in names:
+        return word
     by_spelling = {_spelling(name): name for name in names}
     if _spelling(word) in by_spelling:
         return by_spelling[_spelling(word)]

@@ -113,7 +113,9 @@ def ruling_on(spec: Spec, example: Example) -> Ruling:
         role = spec.input(position).role
         dtype = getattr(value, "dtype", np.int32 if role == "parameter" else np.float32)
         operands.append(Operand(np.asarray(value, dtype), constant=role != "data"))
-    ruling = examine(Call(spec.op, tuple(operands), {**spec.options, **example.options}))
+    ruling = examine(
+        Call(spec.op, tuple(operands), {**spec.options, **example.options}, output_dtype=example.output_dtype)
+    )
     if ruling.status != "valid":
         raise ValueError(f"the {spec.op} example {example.caption!r} is {ruling.status}: {ruling.rule}")
     return ruling
@@ -123,7 +125,7 @@ def worked(spec: Spec, example: Example) -> Iterator[Block]:
     ruling = ruling_on(spec, example)
     call, values = ruling.call, ruling.values()
     data = dict(zip(spec.indices(call, "data"), _names("x", len(spec.indices(call, "data"))), strict=True))
-    data |= {i: spec.input(i).name for i in spec.indices(call, "weights", "bias")}
+    data |= {i: spec.input(i).name for i in spec.indices(call, "condition", "weights", "bias")}
     names, results = [data.get(i, "") for i in range(len(call.operands))], _names("y", len(values))
     short, full = call_text(ruling, names), raw_text(call, names)
 

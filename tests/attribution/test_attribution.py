@@ -97,7 +97,8 @@ def test_a_limit_never_explains_a_wrong_answer():
         ("pad.cc:12 shape [] of float32 at 0x1 is not supported", True),
         ("pad.cc:12 out of memory", False),
         (
-            "INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\npad.cc:9 shape [2] of int8 at 0x1 is not supported",
+            "INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+            "pad.cc:9 shape [2] of int8 at 0x1 is not supported",
             True,
         ),
     ],
@@ -138,6 +139,16 @@ def test_no_term_is_dropped_without_a_witness(first, second):
 def test_a_third_failure_is_a_witness_that_the_common_part_is_enough():
     bugs = [bug("shrink", feature) for feature in ("rank.above-1", "size.one", "size.above-7")]
     assert triggers_after(*bugs) == [("shrink",)]
+
+
+def test_three_failures_that_each_need_another_form_stay_three():
+    bugs = [bug("quantized", form) for form in ("shape.unknown-rank", "shape.dynamic.placeholder", "buffer.outside")]
+    assert len(triggers_after(*bugs)) == 3
+
+
+def test_two_failures_of_one_bug_are_no_witness_for_another():
+    close = [bug("quantized", "compare.close", more) for more in ("operands.scales-differ", "operands.zero-point")]
+    assert ("quantized",) not in triggers_after(*close, bug("quantized", "compare.large-scale"))
 
 
 @pytest.mark.parametrize(("passes", "findings"), [(3, 1), (0, 2)])

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,16 @@ import pytest
 
 from opsieve.conformance.settings import Settings
 from opsieve.oracle.registry import GROUPS, SPECS
+from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.restriction import Restriction
 from opsieve.strategies.suites import unit_cases, unit_drafts
+from support.arithmetic import f32, one
 from support.commands import check, opsieve, planted, search
 
 
 def test_the_default_is_the_operators_that_move_data_and_a_run_says_what_else_there_is():
     assert len(Settings().ops) == 24 and not any(SPECS[op].types for op in Settings().ops)
-    assert "--op all adds 23 arithmetic operators" in check("sound", op="movement", cases=2).text
+    assert "--op all adds 67 arithmetic operators" in check("sound", op="movement", cases=2).text
     assert "--op all adds" not in check("sound", op="all", cases=2).text
 
 
@@ -25,13 +28,9 @@ def test_groups_stand_for_their_operators():
     assert Settings().updated(ops=["movement", "arithmetic"]).ops == GROUPS["all"]
 
 
-def test_chains_leave_arithmetic_out():
+def test_arithmetic_has_chains_but_no_gradients():
     ran = check("sound", op="ADD PAD", suite="valid chain gradient", cases=10)
-    assert {(t["op"], t["suite"]) for t in ran.report["tallies"]} == {
-        ("ADD", "valid"),
-        ("PAD", "valid"),
-        ("PAD", "chain"),
-    }
+    assert {(t["op"], t["suite"]) for t in ran.report["tallies"]} == {*product(("ADD", "PAD"), ("valid", "chain"))}
 
 
 def test_the_runtime_and_tensorflow_agree_with_the_oracle():
@@ -130,3 +129,23 @@ def test_a_dtype_restricts_the_data_and_not_the_bias_or_the_indices_that_go_with
     drafts = [draft for draft, _ in unit_cases("valid", op, [op], 1, 0, 40, Restriction(dtypes=("int8",)))]
     assert {draft.calls[0].operands[0].dtype for draft in drafts} == {"int8"}
     assert sum(len(draft.calls[0].operands) == inputs for draft in drafts) > 20
+
+
+@pytest.mark.parametrize(("given", "code"), [(0.3000001, 0), (0.301, 2)])
+def test_expected_values_from_elsewhere_need_only_lie_near_the_bounds(given, code):
+    Path("case").mkdir()
+    Path("case/model.tflite").write_bytes(one("ADD", f32([0.1]), f32([0.2])).model())
+    np.save("case/input_0.npy", f32([0.1]))
+    np.save("case/expected_0.npy", f32([given]))
+    assert opsieve("replay", "case", "-b", "runtime").code == code
+
+
+@pytest.mark.parametrize("op", [op for op in GROUPS["unary"] if SPECS[op].types.quantized])
+def test_a_sweep_tries_every_value_of_a_quantized_type(op):
+    seen = {}
+    for box in RECIPES[op].boxes[1:]:
+        for call in box.calls(range(16)):
+            seen.setdefault(call.operands[0].dtype, set()).update(call.operands[0].numbers())
+    assert {dtype: len(values) for dtype, values in seen.items()} == {
+        dtype: 256 ** np.dtype(dtype).itemsize for dtype in SPECS[op].types.quantized
+    }

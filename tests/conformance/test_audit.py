@@ -20,7 +20,7 @@ def save(graph):
 
 
 def network():
-    """ABS, which is out of scope, then TRANSPOSE, then CONCATENATION with weights."""
+    """GELU, which is out of scope, then TRANSPOSE, then CONCATENATION with weights."""
     tensors = (
         Tensor("float32", (6, 8)),
         Tensor("float32", (6, 8)),
@@ -30,7 +30,7 @@ def network():
         Tensor("float32", (9, 6)),
     )
     operators = (
-        Operator("ABS", (0,), (1,), version=1),
+        Operator("GELU", (0,), (1,), version=1),
         Operator("TRANSPOSE", (1, 2), (3,)),
         Operator("CONCATENATION", (3, 4), (5,), {"axis": 0}),
     )

@@ -40,8 +40,13 @@ def listing(name, case, format):
     for array in (*case.inputs, *expected):
         yield f"{DTYPES.index(array.dtype.name)} {''.join(f'{size},' for size in array.shape)}{array.tobytes().hex()}"
     if expected and expected[0].size:
-        last = expected[0].flat[-1]
-        yield str(int(last if last.dtype == bool else np.isnan(last)))
+        last, (bounds, *_) = expected[0].flat[-1], verdict.bounds_in(0) or [None]
+        if bounds and last.dtype != bool:
+            negated = expected[0].copy().reshape(-1)
+            negated.view(np.uint8)[-1] ^= 0x80
+            yield str(int(bounds.admits(negated.reshape(expected[0].shape)).all()))
+        else:
+            yield str(int(last if last.dtype == bool else np.isnan(last)))
 
 
 @pytest.mark.parametrize(
