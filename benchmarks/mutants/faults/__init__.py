@@ -3,16 +3,21 @@
 from ..mutant import MUTANTS
 from . import (
     broadcasting,
+    conversions,
+    elementwise,
     fusion,
     gradients,
     indexing,
     joining,
     layout,
     matrices,
+    mixed_fusion,
     padding,
+    pairwise,
     planning,
     precision,
     reductions,
+    rows,
     slicing,
     state,
     validation,
@@ -20,6 +25,7 @@ from . import (
 )
 
 __all__ = [
-    "MUTANTS", "broadcasting", "fusion", "gradients", "indexing", "joining", "layout", "matrices", "padding",
-    "planning", "precision", "reductions", "slicing", "state", "validation", "windows",
+    "MUTANTS", "broadcasting", "conversions", "elementwise", "fusion", "gradients", "indexing", "joining", "layout",
+    "matrices", "mixed_fusion", "padding", "pairwise", "planning", "precision", "reductions", "rows", "slicing",
+    "state", "validation", "windows",
 ]  # fmt: skip

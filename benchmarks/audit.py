@@ -1,0 +1,77 @@
+"""The time and memory of `audit` on a large model, and on one of many operators. Linux only.
+
+Memory is the peak of the sum over all of a command's processes, sampled every 10 ms. Shared pages count once.
+"""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+
+from opsieve.model import Graph, Operator, Tensor, write
+
+from .speed import row
+
+ROWS, WIDTH, TOKENS = 151_936, 1024, 8  # the embedding table of a language model
+OPERATORS, SHAPE = 5000, (128, 128)
+LITERT = f"""
+import sys, numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+interpreter = Interpreter(model_content=open(sys.argv[1], "rb").read(), experimental_op_resolver_type=kernels)
+interpreter.allocate_tensors()
+interpreter.set_tensor(0, np.arange({TOKENS}, dtype="int32"))
+interpreter.invoke()
+interpreter.get_tensor(2)
+"""
+
+
+def embedding() -> Graph:
+    table = Tensor.constant(np.resize(np.linspace(-1, 1, 10_007, dtype=np.float32), (ROWS, WIDTH)))
+    tensors = Tensor("int32", (TOKENS,)), table, Tensor("float32", (TOKENS, WIDTH))
+    return Graph(tensors, (Operator("GATHER", (1, 0), (2,)),), (0,), (2,))
+
+
+def long_run(count: int) -> Graph:
+    """One tensor, transposed and reversed in turn."""
+    parameters = Tensor.constant(np.int32([1, 0])), Tensor.constant(np.int32([0]))
+    operators = (Operator(("TRANSPOSE", "REVERSE_V2")[i % 2], (i + 2, i % 2), (i + 3,)) for i in range(count))
+    return Graph((*parameters, *[Tensor("float32", SHAPE)] * (count + 1)), tuple(operators), (2,), (count + 2,))
+
+
+def measure(*arguments: object) -> tuple[float, int]:
+    """Seconds and MiB, from a run each, since sampling takes time."""
+    command, started = [sys.executable, "-P", *map(str, arguments)], time.perf_counter()
+    subprocess.run(command, capture_output=True, check=True)
+    seconds, peak = time.perf_counter() - started, 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_full_info().pss for each in (process, *process.children(True))))
+            time.sleep(0.01)
+    return seconds, peak >> 20
+
+
+def main() -> None:
+    print("| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "model.tflite")
+
+        def audit(graph: Graph) -> tuple[float, int]:
+            path.write_bytes(write(graph))
+            return measure("-m", "opsieve.cli", "audit", path, "-b", "litert", "--out", Path(folder, "out"))
+
+        (seconds, memory), (own_seconds, own_memory) = audit(embedding()), measure("-c", LITERT, path)
+        row("Time for the GATHER, against LiteRT's", f"{seconds:.1f} and {own_seconds:.1f} s", seconds / own_seconds, 5)
+        row("Memory for the GATHER, against LiteRT's", f"{memory} and {own_memory} MiB", memory / own_memory, 3)
+        (_, many), (_, few) = audit(long_run(OPERATORS)), audit(long_run(OPERATORS // 10))
+        row(f"Memory for {OPERATORS:,} operators, against a tenth", f"{many} and {few} MiB", many / few, 1.5)
+
+
+if __name__ == "__main__":
+    main()
