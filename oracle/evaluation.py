@@ -1,6 +1,6 @@
 """Running a graph by the rules, forwards and backwards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,19 +75,28 @@ def check_scope(graph: Graph) -> None:
     check_runnable(graph)
 
 
-def trace(graph: Graph, inputs: Sequence[Array]) -> Trace:
-    """Apply the rules to a graph that is in scope, with inputs that fit it."""
+def trace(
+    graph: Graph, inputs: Sequence[Array], widen: Callable[[Array, Bounds | None], Bounds | None] | None = None
+) -> Trace:
+    """Apply the rules to a graph that is in scope, with inputs that fit it. `widen` gives each tensor other bounds."""
     used = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
     values = {i: tensor.array() for i, tensor in enumerate(graph.tensors) if tensor.data is not None and i in used}
     values.update(zip(graph.inputs, inputs, strict=True))
     rulings, bounds = [], dict[int, Bounds]()
+
+    def enter_bounds(pairs: Iterable[tuple[int, Bounds | None]]) -> None:
+        for index, own in pairs:
+            if allowed := widen(values[index], own) if widen else own:
+                bounds[index] = allowed
+
+    enter_bounds(dict.fromkeys(values).items())
     for operator in graph.operators:
         ruling = examine(lift(graph, operator, values, bounds))
         rulings.append(ruling)
         if ruling.notes.gaps or not ruling.notes.breaches.keys() <= RECOVERABLE:
             break
         values.update(zip(operator.outputs, ruling.values(), strict=True))
-        bounds.update((index, each) for index, each in zip(operator.outputs, ruling.bounds(), strict=True) if each)
+        enter_bounds(zip(operator.outputs, ruling.bounds(), strict=True))
         if ruling.notes.breaches and len(graph.operators) > 1:
             break  # later operators would be judged on a tensor that is not as declared
     return Trace(graph, rulings, values, bounds)

@@ -11,8 +11,9 @@ from ...model.graph import Array
 from ..call import Call, Operand
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Rule, Spec, Types
-from .estimate import SMALLEST_NORMAL, Estimate, relative_error, through
+from .estimate import Estimate, relative_error, through
 from .operand_types import FIXED_SCALE_GAP, scale_of
+from .precision import precision
 from .result import TWO_ROUNDINGS, Computed, is_quantized, real
 
 ARGUMENT_ROUNDINGS, RESULT_ROUNDINGS = 4, 8
@@ -67,7 +68,7 @@ def off_by(roundings: int, x: Estimate, least_magnitude: float = 0) -> Estimate:
 
 
 def _with_result_error(y: Estimate, least_magnitude: float) -> Estimate:
-    return off_by(RESULT_ROUNDINGS, y, least_magnitude).widened(SMALLEST_NORMAL)
+    return off_by(RESULT_ROUNDINGS, y, least_magnitude).widened(precision().smallest_normal)
 
 
 def _interpolated(apply: Callable[[Array], Array], x: Estimate, step: float, output_step: float) -> Estimate:

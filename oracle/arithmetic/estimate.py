@@ -9,11 +9,8 @@ import numpy as np
 
 from ...model.errors import LimitError
 from ...model.graph import Array, Shape
+from .precision import precision
 
-ROUNDOFF = 2.0**-24  # the largest relative error of one float32 operation
-SMALLEST_NORMAL = 2.0**-126
-LARGEST = float(np.finfo(np.float32).max)
-EXACT_BELOW = 2.0**24  # whole numbers below this are float32 values
 MAX_ELEMENTS = 2**23  # an operator may hold some twenty float64 arrays of this size at once
 
 
@@ -95,7 +92,7 @@ def through(function: Callable[[Array], Array], x: Estimate, *turns: float) -> E
 
 def relative_error(roundings: int | Array) -> Array:
     """After so many float32 operations in a row: n u / (1 - n u). From 2^23 on, nothing can be said."""
-    total = np.asarray(roundings * ROUNDOFF)
+    total = np.asarray(roundings * precision().roundoff)
     return np.where(total < 0.5, total / (1 - total), np.nan)
 
 

@@ -11,7 +11,8 @@ from ..bounds import Bounds, moved_bounds
 from ..call import Call, Operand
 from ..spec import Gap, Meaning
 from .activation import activated
-from .estimate import LARGEST, SMALLEST_NORMAL, Estimate, check_elements, relative_error
+from .estimate import Estimate, check_elements, relative_error
+from .precision import precision
 
 TWO_ROUNDINGS, SHORT_MULTIPLIER = 0.75, 2.0**-15 + 2.0**-22
 _ONE_ROUNDING, _FLOAT64_NOISE = 0.5, 1e-9
@@ -81,15 +82,15 @@ def real(operand: Operand) -> Estimate:
     if operand.quantization and is_quantized(operand):
         zero_point = operand.quantization.zero_point
         return stored.mapped(lambda part: (part - zero_point) * scales_of(operand))
-    return flushed(stored).unless(~(stored.magnitude <= LARGEST)) if operand.dtype == "float32" else stored
+    return flushed(stored).unless(~(stored.magnitude <= precision().largest)) if operand.dtype == "float32" else stored
 
 
 def flushed(x: Estimate) -> Estimate:
     """With 0 in each interval that ends in a subnormal number."""
-    if not ((abs(x.low) < SMALLEST_NORMAL) & (x.low != 0)).any() and x.is_exact:
+    if not ((abs(x.low) < precision().smallest_normal) & (x.low != 0)).any() and x.is_exact:
         return x
-    low = np.where((x.low > 0) & (x.low < SMALLEST_NORMAL), 0, x.low)
-    return Estimate(x.value, low, np.where((x.high < 0) & (x.high > -SMALLEST_NORMAL), 0, x.high))
+    low = np.where((x.low > 0) & (x.low < precision().smallest_normal), 0, x.low)
+    return Estimate(x.value, low, np.where((x.high < 0) & (x.high > -precision().smallest_normal), 0, x.high))
 
 
 class Computed:

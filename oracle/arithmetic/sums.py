@@ -7,7 +7,8 @@ import numpy as np
 from ...model.graph import Array
 from ..call import Operand
 from ..spec import Meaning
-from .estimate import EXACT_BELOW, LARGEST, SMALLEST_NORMAL, Estimate, relative_error
+from .estimate import Estimate, relative_error
+from .precision import precision
 from .result import is_quantized
 
 SUM_RULE = Meaning(
@@ -27,11 +28,11 @@ def with_sum_error(
     """`magnitudes` is the same sum over absolute values, and `limit` is where an integer sum overflows."""
     if data.dtype != "float32":
         return total.unless(~np.asarray(magnitudes < limit))
-    if whole and magnitudes.max() < EXACT_BELOW:
+    if whole and magnitudes.max() < precision().exact_below:
         return total
-    error = relative_error(roundings) * magnitudes + roundings * SMALLEST_NORMAL
-    error = np.where(magnitudes < EXACT_BELOW, 0, error) if whole else error
-    return total.widened(error).unless(~np.asarray(magnitudes + error <= LARGEST))
+    error = relative_error(roundings) * magnitudes + roundings * precision().smallest_normal
+    error = np.where(magnitudes < precision().exact_below, 0, error) if whole else error
+    return total.widened(error).unless(~np.asarray(magnitudes + error <= precision().largest))
 
 
 def summed(

@@ -4,8 +4,8 @@ import numpy as np
 
 from ...model.graph import Array
 from ..arithmetic.elementwise import Function, unary
-from ..arithmetic.estimate import LARGEST
 from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED, QUANTIZED, scale_of
+from ..arithmetic.precision import FLOAT32
 from ..arithmetic.result import Computed, is_quantized
 from ..call import Call, Operand
 from ..notes import Notes
@@ -96,7 +96,7 @@ SPECS = [
             lambda x: x * np.clip(x + 3, 0, 6) / 6,
             (-1.5,),
             fixed_point_error=lambda x: scale_of(x) / 16,
-            overflows_above=LARGEST / 6,
+            overflows_above=FLOAT32.largest / 6,
             note=_note_coarse,
         ),
         Types(("float32",), ("int8", "uint8")),

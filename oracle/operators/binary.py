@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...model.graph import Array
-from ..arithmetic.estimate import SMALLEST_NORMAL, Estimate, combined, relative_error, truncated_quotient
+from ..arithmetic.estimate import Estimate, combined, relative_error, truncated_quotient
 from ..arithmetic.operand_types import ANY_NUMBERS, QUANTIZED, scale_of
 from ..arithmetic.pairwise import ROUNDED_RULE, Binary, has_zero, pairwise, rounded
+from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, elements, is_quantized, real, zero_of
 from ..call import Call, Operand
 from ..notes import Notes
@@ -50,7 +51,8 @@ def _quotient(x: Operand, y: Operand) -> Estimate:
         result = combined(np.divide, a, b)
     if x.dtype == "float32":  # the reciprocal of a huge divisor is subnormal
         result = result.widened(
-            relative_error(5) * result.magnitude + a.magnitude * SMALLEST_NORMAL * (b.magnitude > 2.0**126)
+            relative_error(5) * result.magnitude
+            + a.magnitude * precision().smallest_normal * (b.magnitude > 1 / precision().smallest_normal)
         )
     return result.unless(np.broadcast_to(by_zero, result.value.shape))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...model.dtypes import DTYPES, TYPES, DType
 from ...model.graph import Array
-from ..arithmetic.estimate import SMALLEST_NORMAL
+from ..arithmetic.precision import FLOAT32
 from ..arithmetic.result import Computed, Stored, ends
 from ..call import Call, Operand
 from ..notes import Notes
@@ -45,7 +45,7 @@ def _to_integer(x: Operand, type: DType) -> tuple[Array, Array, Array]:
 
 def _smallest_normal(*dtypes: str) -> float:
     """Below it, a number may become 0 on its way through these types. Kernels widen float16 to float32."""
-    return 2.0**-1022 if set(dtypes) == {"float64"} else SMALLEST_NORMAL
+    return 2.0**-1022 if set(dtypes) == {"float64"} else FLOAT32.smallest_normal
 
 
 def _nearest(part: Array, type: DType) -> Array:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arithmetic.estimate import SMALLEST_NORMAL, Estimate, combined, hull
+from ..arithmetic.estimate import Estimate, combined, hull
 from ..arithmetic.pairwise import Binary, has_zero, pairwise
+from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, real
 from ..call import Call, Operand
 from ..notes import Notes
@@ -33,7 +34,7 @@ def _quotient(a: Estimate, b: Estimate, dtype: str) -> Estimate:
     if dtype != "float32":
         return combined(np.floor_divide, a, b)
     value, *ends = combined(np.divide, a, b)
-    rounded = [np.where(abs(end) < SMALLEST_NORMAL, 0, end.astype(np.float32)) for end in ends]
+    rounded = [np.where(abs(end) < precision().smallest_normal, 0, end.astype(np.float32)) for end in ends]
     floors = [np.floor(end).astype(np.float32) for end in (*ends, *rounded)]
     return hull(np.asarray(np.floor(value.astype(np.float32)), np.float64), floors)
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...model.dtypes import TYPES
 from ...model.graph import Array
-from ..arithmetic.estimate import EXACT_BELOW, LARGEST, SMALLEST_NORMAL, Estimate, relative_error, truncated_quotient
+from ..arithmetic.estimate import Estimate, relative_error, truncated_quotient
 from ..arithmetic.operand_types import ANY_NUMBERS, scale_of
+from ..arithmetic.precision import precision
 from ..arithmetic.result import SHORT_MULTIPLIER, Computed, is_quantized, real
 from ..arithmetic.sums import SUM_RULE, summed
 from ..axis_rules import AXIS_RULES, wrap_axis
@@ -122,8 +123,10 @@ def product(each: Reduction) -> Estimate:
     largest = multiplied(np.maximum(x.magnitude, 1))  # of any partial product
     if data.dtype != "float32":
         return result.unless(~np.asarray(largest <= TYPES[data.dtype].max))
-    error = relative_error(count) * magnitude + SMALLEST_NORMAL * largest
-    return result.widened(np.where(x.is_whole & (largest < EXACT_BELOW), 0, error)).unless(~(largest < LARGEST / 2))
+    error = relative_error(count) * magnitude + precision().smallest_normal * largest
+    return result.widened(np.where(x.is_whole & (largest < precision().exact_below), 0, error)).unless(
+        ~(largest < precision().largest / 2)
+    )
 
 
 def read_axes(call: Call, notes: Notes) -> list[int]:

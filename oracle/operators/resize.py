@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.graph import Array
-from ..arithmetic.estimate import SMALLEST_NORMAL, Estimate, hull, relative_error
+from ..arithmetic.estimate import Estimate, hull, relative_error
 from ..arithmetic.operand_types import QUANTIZED, scale_of
+from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, is_quantized, real
 from ..arithmetic.windows import IMAGE_CIRCUMSTANCES, IMAGE_RULES, check_image, row
 from ..axis_rules import SHAPE_RULES, check_shape
@@ -125,7 +126,9 @@ def _with_rounding(result: Estimate, image: Operand, axes: list[tuple[int, Grid]
         pixels = np.clip([np.floor(at - error), np.rint(at), np.ceil(at + error)], 0, grid.size - 1).astype(int)
         largest = largest.take(pixels, axis).max(axis)
     # A difference of two pixels can be twice the larger, and overflow.
-    return result.widened(relative_error(16) * largest + 8 * SMALLEST_NORMAL).unless(largest > 2.0**126)
+    return result.widened(relative_error(16) * largest + 8 * precision().smallest_normal).unless(
+        largest > 1 / precision().smallest_normal
+    )
 
 
 def outputs(sample: Callable[[Estimate, Operand, int, Grid], Estimate], call: Call, notes: Notes) -> list[Computed]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...model.graph import Array
 from ..arithmetic.elementwise import FUNCTION_RULE, approximated, off_by
-from ..arithmetic.estimate import LARGEST, SMALLEST_NORMAL, Estimate, combined, relative_error, through
+from ..arithmetic.estimate import Estimate, combined, relative_error, through
 from ..arithmetic.operand_types import FIXED_SCALE_GAP, QUANTIZED, scale_of
+from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, is_quantized, real
 from ..call import Call
 from ..notes import Notes
@@ -98,7 +99,7 @@ def softmax(call: Call, x: Estimate) -> Estimate:
     # A share is least when its own term is least, and all the others are largest.
     least, most = low / (low + _sums_of_others(high)), high / (high + _sums_of_others(low))
     shares = off_by(x.value.shape[-1] + 5, Estimate(value / _row_sums(value), least, most))
-    return shares.widened(shares.high * 2.0**-13 * (call.operands[0].dtype == "int16") + SMALLEST_NORMAL)
+    return shares.widened(shares.high * 2.0**-13 * (call.operands[0].dtype == "int16") + precision().smallest_normal)
 
 
 def log_softmax(call: Call, x: Estimate) -> Estimate:
@@ -115,8 +116,12 @@ def l2_normalization(call: Call, x: Estimate) -> Estimate:
     if is_quantized(data):  # a row that is not all zeros is at least one step long
         squares = squares._replace(low=np.minimum(squares.low, np.maximum(unfloored, scale_of(data) ** 2)))
     else:
-        squares = squares.unless(~(squares.high <= LARGEST))
-    return combined(np.multiply, x, approximated(lambda part: part**-0.5, squares)).rounded(1).widened(SMALLEST_NORMAL)
+        squares = squares.unless(~(squares.high <= precision().largest))
+    return (
+        combined(np.multiply, x, approximated(lambda part: part**-0.5, squares))
+        .rounded(1)
+        .widened(precision().smallest_normal)
+    )
 
 
 def outputs(normalize: Callable[[Call, Estimate], Estimate], call: Call, notes: Notes) -> list[Computed]:

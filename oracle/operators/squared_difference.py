@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..arithmetic.estimate import EXACT_BELOW, Estimate, combined, through
+from ..arithmetic.estimate import Estimate, combined, through
 from ..arithmetic.operand_types import scale_of
 from ..arithmetic.pairwise import Binary, pairwise
+from ..arithmetic.precision import precision
 from ..arithmetic.result import is_quantized, real
 from ..call import Operand
 from ..spec import Example, Meaning, Types
@@ -27,7 +28,7 @@ def compute(x: Operand, y: Operand) -> Estimate:
     if x.dtype != "float32":
         return square
     is_whole = (difference.low == difference.high) & (difference.value == np.rint(difference.value))
-    rounds = ~(is_whole & (square.value < EXACT_BELOW))
+    rounds = ~(is_whole & (square.value < precision().exact_below))
     return square.rounded(3 * rounds).widened(_HALF_SUBNORMAL_STEP * rounds)
 
 
