@@ -66,6 +66,10 @@ _OPTIONS = {
     "bit_exact_with": click.option(
         "--bit-exact-with", metavar="BACKEND", help="Arithmetic must also give the very bits that this backend gives."
     ),
+    "value_policy": click.option(
+        "--value-policy", multiple=True, metavar="NAME",
+        help="What backends do on purpose: narrow-64, unsigned-zero, finite or float16; may be repeated.",
+    ),
     "known": _off("--no-known", "known", help="Treat known findings as new. Limits still hold."),
     "profile": click.option("--profile", type=PATH, metavar="FILE", help="Default: opsieve-profile.toml."),
     "shipped_profiles": _off("--no-shipped-profiles", "shipped_profiles", help="Ignore the profiles shipped."),
@@ -76,7 +80,7 @@ _OPTIONS = {
     "verbose": click.option("-v", "--verbose", is_flag=True, help="Show every finding in full, known ones too."),
 }  # fmt: skip
 
-JUDGING = ("known", "profile", "shipped_profiles", "timeout", "memory", "out", "verbose")
+JUDGING = ("value_policy", "known", "profile", "shipped_profiles", "timeout", "memory", "out", "verbose")
 SCALING = ("shrink", "jobs", "shard", "dask", "resume")
 
 

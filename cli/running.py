@@ -119,7 +119,7 @@ def audit(model: Path, inputs: tuple[Path, ...], **given: Any) -> int:
 
 @click.command()
 @click.argument("path", type=PATH)
-@options("backends", "bit_exact_with", "profile", "timeout", "memory", "out", "verbose")
+@options("backends", "bit_exact_with", "value_policy", "profile", "timeout", "memory", "out", "verbose")
 @interrupts.held()
 def shrink(path: Path, **given: Any) -> int:
     """Reduce a failing case to a minimal one that can be shared.
@@ -135,7 +135,7 @@ def shrink(path: Path, **given: Any) -> int:
 @click.argument("cases", type=PATH, metavar="DIR")
 @click.option("--outputs", type=PATH, metavar="DIR", help="Where the target wrote, if not beside the cases.")
 @click.option("--name", default="target", metavar="NAME", help="What reports and profiles call it. Default: target.")
-@options("known", "profile", "out", "verbose")
+@options("value_policy", "known", "profile", "out", "verbose")
 def judge(cases: Path, outputs: Path | None, name: str, verbose: bool, **given: Any) -> int:
     """Judge what a target wrote back for exported cases."""
     from ..conformance.runs.exported import judge_exported
@@ -157,7 +157,7 @@ def doctor(**given: Any) -> int:
     """
     from ..conformance.doctor.examining import examine
     from ..conformance.isolation import Sandbox
-    from ..conformance.judging import Subject
+    from ..conformance.subject import Subject
     from ..reports.doctor import print_remarks
 
     settings, status = settings_from(given), 0

@@ -1,24 +1,25 @@
 """A backend's answer, judged against the oracle's verdict."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
-from math import ceil
-from time import perf_counter, time
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from ..model import Array, Case, Graph
 from ..oracle import Bounds, Verdict, judge
 from ..oracle.bounds import share_used
 from .backends.sanitizers import is_report, tells_of_corruption
 from .comparison import difference
-from .isolation import Answer, Request, Sandbox
-from .open_shapes import through_a_function, through_raw_files, with_open_shapes
+from .isolation import Answer
 from .results import Kind
+from .tolerating import excused
 
 _OUT_OF_MEMORY = "used more than"
-_HASTY_PATIENCE = 5  # times the short limit
+
+# What a run counts besides the outcomes. "uncompared": the backend of --bit-exact-with gave no bits to hold a pass
+# to. "excused": it passed only under the value policy. "untested": nothing could run the rewritten model.
+Caveat: TypeAlias = Literal["uncompared", "excused", "untested"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,14 @@ class Result:
     received: list[list[Array]] = field(default_factory=list)
     declined: bool = False  # it passed by refusing what lies beyond TFLite, which shows nothing about the kernel
     bound_used: float | None = None  # of a right answer that had room for an error: its largest share of that
-    uncompared: bool = False  # it passed, and the backend of --bit-exact-with gave no bits to hold it to
+    caveat: Caveat | None = None
+    compiled: bool = False  # it passed by taking the model, and gave no answer
+    rewritten: bytes | None = None  # the model that a rewriting tool gave
+
+    @property
+    def shown(self) -> str:
+        """The outcome, for people."""
+        return "compiled" if self.compiled else self.outcome
 
     @property
     def kind(self) -> Kind | None:
@@ -73,6 +81,8 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
     status, message, outputs = answer.status, answer.message, answer.outputs
     if status == "crash" or status == "hang":
         return Result(status, _ending(answer), message, outputs)
+    if status == "malformed" and answer.rewritten is not None:
+        return Result("wrong-model", *message.partition("\n")[::2])
     if verdict.status == "valid":
         assert verdict.expected is not None
         for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
@@ -88,7 +98,20 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
             return Result("passed", received=outputs, bound_used=_bound_used(verdict.bounds, outputs))
     elif verdict.status == "invalid" and status in ("ran", "malformed") and not _recovered(verdict, outputs):
         return Result("accepted-invalid", f"it ran a model in which {verdict.detail}", message, outputs)
-    return Result("unsupported", message=message) if status == "unsupported" else PASSED
+    if status == "unsupported":
+        return Result(status, message=message, caveat=None if answer.rewritten is None else "untested")
+    return Result("passed", compiled=True) if status == "compiled" else PASSED
+
+
+def assess_under(policy: Collection[str], trial: "Trial", answer: Answer | None) -> Result:
+    """`assess` under a value policy. What was received stays as it was."""
+    noun = "output" if trial.case.output_gradients is None else "gradient"
+    result = assess(trial.verdict, answer, noun)
+    if policy and answer and result.outcome in ("wrong-value", "wrong-dtype"):
+        outputs = excused(trial.case, trial.verdict, answer.outputs, policy)
+        result = assess(trial.verdict, answer._replace(outputs=outputs), noun)
+        result = replace(result, received=answer.outputs, bound_used=None, caveat=None if result.kind else "excused")
+    return replace(result, rewritten=answer.rewritten) if answer and answer.rewritten and result.kind else result
 
 
 def _ending(answer: Answer) -> str:
@@ -167,64 +190,3 @@ class Runner(Protocol):
 
     def __call__(self, trials: Sequence[Trial], *, fresh: bool = False, patient: bool = False) -> list[Result]:
         """`fresh`: start in a new worker. `patient`: allow the full time limit."""
-
-
-class OutOfTime(KeyboardInterrupt):
-    """It ends a task as Ctrl-C does: what has been found so far is kept."""
-
-
-class Subject:
-    """A backend under test.
-
-    Waiting out the full time limit for every hang would take hours, so a request first gets a multiple of the
-    backend's usual time. No finding rests on that: a hang that nothing explains is given the full limit.
-    """
-
-    def __init__(self, sandbox: Sandbox, timeout: float, unsupported: Sequence[str] = ()) -> None:
-        self.sandbox, self.timeout, self._unsupported = sandbox, timeout, unsupported
-        self.sandboxes = [sandbox]  # with any that it needs besides
-        self.deadline: float | None = None  # of the task in hand, by the wall clock
-        self.hasty = False  # the task is part of a first look, which cannot wait out many hangs
-        self._seconds, self._answers = 0.0, 0
-
-    @property
-    def name(self) -> str:
-        return self.sandbox.info.name
-
-    def offers(self, case: Case, verdict: Verdict) -> bool:
-        """Whether the backend takes part in this kind of case at all."""
-        info = self.sandbox.info
-        return (info.gradients or case.output_gradients is None) and (info.checks_models or verdict.status == "valid")
-
-    def ask(self, cases: list[Case], patient: bool = False) -> list[Answer | None]:
-        """None for a case that was cut short before the full time limit."""
-        if self.deadline is not None and time() > self.deadline:
-            raise OutOfTime
-        usual = self._seconds / self._answers if self._answers else self.timeout
-        short = 0.3 + self.sandbox.info.grace + 20 * usual
-        full = min(self.timeout, ceil(_HASTY_PATIENCE * short)) if self.hasty else self.timeout
-        limit = full if patient else min(full, short)
-        requests = [Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients) for case in cases]
-        started = perf_counter()
-        answers = self.answers(requests, limit) if cases else []
-        if all(answer.status not in ("hang", "crash") for answer in answers):
-            self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
-        return [None if answer.status == "hang" and limit < full else answer for answer in answers]
-
-    def answers(self, requests: Sequence[Request], seconds: float) -> list[Answer]:
-        return [declared_unsupported(answer, self._unsupported) for answer in self.sandbox.ask(requests, seconds)]
-
-    def run(self, trials: Sequence[Trial], *, fresh: bool = False, patient: bool = False) -> list[Result]:
-        if fresh:
-            self.sandbox.restart()
-        answers = self.ask([trial.case for trial in trials], patient)
-        return list(map(self._assess, trials, answers))
-
-    def _assess(self, trial: Trial, answer: Answer | None) -> Result:
-        if answer and self.sandbox.info.protocol == "cmd":
-            answer = through_raw_files(trial.case, trial.verdict, answer)
-        elif answer and self.sandbox.info.protocol == "pipe":
-            answer = with_open_shapes(trial.case, trial.verdict, answer)
-        elif answer and self.sandbox.info.protocol == "py":
-            answer = through_a_function(trial.case, answer)
-        return assess(trial.verdict, answer, "output" if trial.case.output_gradients is None else "gradient")

@@ -8,9 +8,10 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 Kind: TypeAlias = Literal[
-    "crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "wrong-bits", "accepted-invalid", "refused"
-]
-Outcome: TypeAlias = Literal["passed", "fixed", "still failing", "failed", "unsupported", "could not run"]
+    "crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "wrong-model", "wrong-bits", "accepted-invalid",
+    "refused",
+]  # fmt: skip
+Outcome: TypeAlias = Literal["passed", "compiled", "fixed", "still failing", "failed", "unsupported", "could not run"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 FATAL = ("crash", "hang")
@@ -38,7 +39,7 @@ class Finding:
     note: str = ""  # the profile's, for a known finding
     boundary: str = ""  # the nearest passing case, such as "passes with strides=[1]: x[0:2]"
     provenance: tuple[str, ...] = ()  # such as "output[0] holds input[3]; it should hold input[2]"
-    opinions: dict[str, str] = field(default_factory=dict)  # the other backends: "passed", "unsupported" or a kind
+    opinions: dict[str, str] = field(default_factory=dict)  # the other backends: a kind, "passed" and so on
     where: str = ""  # in an audit, the operators of the user's model that hit it
     needs: str = ""  # of a chain, the operators that the failure needs, such as "PAD+ANY"; empty if that is `op`
     passes: int = 0  # cases that carried the trigger and passed
@@ -62,6 +63,11 @@ class Tally:
     ran: tuple[str, ...] = ()  # in the valid suite: the dtypes and ranks, as features, of the cases that it answered
     # The largest error of a right answer, as a share of what the rules allow; for "float32" and for "quantized" data.
     bound_used: dict[str, float] = field(default_factory=dict)
+    compiled: int = 0  # taken without fault, but not run
+
+    @property
+    def tested(self) -> bool:
+        return bool(self.passed or self.compiled or self.known or self.new)
 
 
 @dataclass(frozen=True)
@@ -121,6 +127,7 @@ class Report:
     # After a first look: the arguments of the `opsieve check` that completes it, and a mark of where it was made.
     full_run: tuple[str, ...] = ()
     place: str = ""
+    value_policy: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> int:

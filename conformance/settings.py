@@ -9,6 +9,7 @@ from typing import Any
 
 from ..model.dtypes import DTYPES
 from ..oracle.registry import GROUPS, MOVEMENT, SPECS
+from ..oracle.value_policy import VALUE_POLICIES
 from ..oracle.vocabulary import FEATURES
 from ..strategies.restriction import Restriction
 from .backends.registry import canonical, name_of
@@ -28,7 +29,7 @@ _PATHS = ("profile", "corpus", "out")
 # The names that each list may hold, and what they are called.
 _LISTS: dict[str, tuple[Collection[str], str]] = {
     "ops": ((*SPECS, *GROUPS), "operator"), "suites": (SUITES, "suite"), "dtypes": (DTYPES, "dtype"),
-    "without": (FEATURES, "feature"),
+    "without": (FEATURES, "feature"), "value_policy": (VALUE_POLICIES, "value policy"),
 }  # fmt: skip
 _KEYS = ("backends", "bit_exact_with", "unsupported", *_LISTS, *_PATHS, *_NUMBERS)
 
@@ -59,6 +60,7 @@ class Settings:
     first_look: bool = False  # `check` may stop at one, on a backend with many bugs
     bit_exact_with: str | None = None  # a backend
     unsupported: tuple[str, ...] = ()  # regular expressions, for the messages of refusals and aborts
+    value_policy: tuple[str, ...] = ()  # what backends may do to values on purpose
 
     @property
     def backend_names(self) -> tuple[str, ...]:

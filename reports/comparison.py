@@ -101,7 +101,9 @@ def _was_exercised(finding: Finding, backend: str, before: Report, after: Report
     ops = digest.operators(finding)
     tallies = [t for t in after.tallies if (t.backend, t.suite) == (backend, finding.suite) and t.op in ops]
     counts = digest.total(tallies)
-    if not counts.passed or (finding.limit and counts.unsupported):  # a refusal may have been accepted as a limit
+    if not counts.passed + counts.compiled or (
+        finding.limit and counts.unsupported
+    ):  # a refusal may have been accepted as a limit
         return False
     seen = after.coverage.get("chain" if finding.suite == "chain" else finding.op)
     if seen is None:
@@ -114,7 +116,7 @@ def _passed_again(finding: Finding, backend: str, before: Report, after: Report)
     names = {PurePath(item.name).name for item in before.items if item.finding == finding.case}
     names.add(PurePath(finding.case).name)
     outcomes = {item.outcome for item in after.items if item.backend == backend and PurePath(item.name).name in names}
-    return bool(outcomes) and outcomes <= {"passed", "fixed"}
+    return bool(outcomes) and outcomes <= {"passed", "compiled", "fixed"}
 
 
 def _line(finding: Finding) -> str:

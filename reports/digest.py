@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..conformance.results import FATAL, Finding, Gone, Item, Report, Tally, grouped
 from ..oracle.registry import GROUPS, MOVEMENT
+from ..oracle.value_policy import VALUE_POLICIES
 from ..oracle.vocabulary import RULES
 from .text import counted, duration, listed
 
@@ -15,6 +16,7 @@ _SYMPTOMS = {
     "wrong-value": "wrong values",
     "wrong-shape": "wrong shape",
     "wrong-dtype": "wrong dtype",
+    "wrong-model": "writes a bad model",
     "wrong-bits": "other bits than the reference",
     "accepted-invalid": "accepts an invalid model",
     "refused": "refuses a valid model",
@@ -28,10 +30,18 @@ class Counts(NamedTuple):
     unsupported: int = 0
     known: int = 0
     new: int = 0
+    compiled: int = 0
 
 
 def total(tallies: Iterable[Tally]) -> Counts:
-    return Counts(*map(sum, zip(*((t.passed, t.unsupported, t.known, t.new) for t in tallies), strict=True)))
+    return Counts(
+        *map(sum, zip(*((t.passed, t.unsupported, t.known, t.new, t.compiled) for t in tallies), strict=True))
+    )
+
+
+def count_names(report: Report) -> list[str]:
+    """The fields of `Counts` that a table shows."""
+    return ["passed", *["compiled"] * any(t.compiled for t in report.tallies), "unsupported", "known", "new"]
 
 
 def backend_names(report: Report) -> list[str]:
@@ -138,9 +148,9 @@ def item_text(item: Item) -> str:
 def notable_items(report: Report) -> list[Item]:
     """A replay meets many limits and known findings, which are only counted. An audit is about just those."""
     if report.command == "audit":
-        return [item for item in report.items if item.outcome != "passed"]
+        return [item for item in report.items if item.outcome not in ("passed", "compiled")]
     known = {finding.case for finding in report.findings if finding.known}
-    notable = (item for item in report.items if item.outcome not in ("passed", "unsupported"))
+    notable = (item for item in report.items if item.outcome not in ("passed", "compiled", "unsupported"))
     return [item for item in notable if item.outcome != "still failing" or item.finding not in known]
 
 
@@ -158,7 +168,9 @@ def run_text(report: Report) -> str:
     """Such as "12,000 cases in 8.1 s, seed 7"."""
     size = counted(report.cases, "case") + (f" in {duration(report.seconds)}" if report.seconds else "")
     seed = "" if report.seed is None else f"seed {report.seed}"
-    return ", ".join(filter(None, [size, seed, report.shard and f"shard {report.shard}"]))
+    text = ", ".join(filter(None, [size, seed, report.shard and f"shard {report.shard}"]))
+    policy = (f"{name} ({VALUE_POLICIES[name]})" if name in VALUE_POLICIES else name for name in report.value_policy)
+    return f"{text}; value policy: {', '.join(policy)}" if report.value_policy else text
 
 
 def scope_text(report: Report) -> str:

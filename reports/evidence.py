@@ -15,6 +15,7 @@ from ..oracle.evaluation import Trace, trace
 from ..oracle.notation import declarations, expression, raw_text, tensor_names, type_text, value_text
 from ..oracle.registry import SPECS
 from .digest import hits_text, needs_text, opinions_text, rule_text
+from .listing import listing
 from .text import excerpt, one_line, visible
 
 _SHOWN = 24  # elements of a tensor on one line
@@ -114,6 +115,8 @@ def case_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, st
         names = tensor_names(first.graph)
         lines = [f"d{names[i]}: {array_text(each)}" for i, each in zip(first.graph.outputs, gradients, strict=False)]
         rows.append(("backward", excerpt("\n".join(lines), 7)))
+    if evidence.stored.rewritten and (lines := listing(evidence.stored.rewritten)):
+        rows.append(("rewritten", excerpt("\n".join(lines), 14)))
     return rows
 
 

@@ -32,6 +32,7 @@ def write_junit(report: Report, out: Path) -> None:
     for backend, own in grouped(tests, lambda test: test.backend).items():
         suite = SubElement(root, "testsuite", _counts(own), name=one_line(backend))
         facts = {"seed": report.seed, "version": report.backends.get(backend), **report.versions}
+        facts["value policy"] = ", ".join(report.value_policy)
         properties = SubElement(suite, "properties")
         for name, value in facts.items():
             if value not in (None, ""):
@@ -84,6 +85,7 @@ def _of_finding(finding: Finding, report: Report, out: Path) -> _Test:
 
 def _of_tally(tally: Tally) -> _Test:
     counts = f"{tally.passed:,} passed, {tally.unsupported:,} unsupported, {tally.known:,} known"
+    counts += f", {tally.compiled:,} compiled and not run" if tally.compiled else ""
     if tally.passed:
         return _Test(tally.backend, tally.suite, tally.op, "system-out", body=counts)
     return _Test(tally.backend, tally.suite, tally.op, "skipped", counts)

@@ -22,8 +22,10 @@ def summary(report: Report) -> str:
     causes = causes_of([finding for finding in report.findings if digest.counts_against(report, finding)])
     known = [finding for finding in report.findings if not digest.counts_against(report, finding)]
     conclusion = digest.conclusion(report)
+    heads = digest.count_names(report)
     totals = [
-        (code(name), *counts, escaped(report.backends.get(name, ""))) for name, counts in digest.totals(report).items()
+        (code(name), *(getattr(counts, head) for head in heads), escaped(report.backends.get(name, "")))
+        for name, counts in digest.totals(report).items()
     ]
     boxes = [
         (escaped(b.op), b.cases, escaped(b.box) + ("" if b.complete else " (not completed)")) for b in report.swept
@@ -33,7 +35,7 @@ def summary(report: Report) -> str:
     return document(
         f"## opsieve {report.command}: {conclusion[0].lower()}{conclusion[1:]}",
         escaped("; ".join(filter(None, [digest.run_text(report), digest.versions_text(report)]))),
-        table(("Backend", "Passed", "Unsupported", "Known", "New", "Version"), totals),
+        table(("Backend", *map(str.title, heads), "Version"), totals),
         section("Problems", bullets(map(escaped, report.problems))),
         *(section(heading, *_causes(report, own)) for heading, own in sections(causes).items()),
         section("Gone: these can leave the profile", bullets(escaped(digest.gone_text(gone)) for gone in report.gone)),

@@ -7,7 +7,6 @@ from pathlib import Path
 from ..conformance.results import Finding, Report, grouped
 from . import digest, precision
 from .causes import causes_of
-from .digest import Counts
 from .screen import Screen
 from .terminal_causes import print_briefly, print_in_full
 from .text import counted, listed, one_line
@@ -15,7 +14,7 @@ from .text import counted, listed, one_line
 _STYLES = {
     "fixed": "green", "still failing": "yellow", "failed": "red", "could not run": "red", "unsupported": "yellow",
 }  # fmt: skip
-_COUNT_STYLES = ("green", "", "yellow", "bold red")
+_COUNT_STYLES = {"passed": "green", "known": "yellow", "new": "bold red"}
 _LONGEST_NAME = 28  # of a backend in the table; a longer one gets a line to itself
 _UNSEEN_LINES = 6
 
@@ -123,15 +122,18 @@ def _table(screen: Screen, report: Report) -> None:
     screen.line()
     if totals := digest.totals(report):
         names = max(len(name) for name in ("backend", *totals) if len(name) <= _LONGEST_NAME)
-        widths = [max(len(head), *(len(f"{c[i]:,}") for c in totals.values())) for i, head in enumerate(Counts._fields)]
-        heads = "".join(f"  {head:>{width}}" for head, width in zip(Counts._fields, widths, strict=True))
+        widths = {
+            head: max(len(head), *(len(f"{getattr(counts, head):,}") for counts in totals.values()))
+            for head in digest.count_names(report)
+        }
+        heads = "".join(f"  {head:>{width}}" for head, width in widths.items())
         screen.line((f"  {'backend':{names}}{heads}  version", "dim"))
         for name, counts in totals.items():
             if len(name) > names:
                 screen.line(f"  {name}")
             cells = [
-                (f"  {count:{width},}", style if count else "dim")
-                for count, width, style in zip(counts, widths, _COUNT_STYLES, strict=True)
+                (f"  {getattr(counts, head):{width},}", _COUNT_STYLES.get(head, "") if getattr(counts, head) else "dim")
+                for head, width in widths.items()
             ]
             version = one_line(report.backends.get(name, ""))
             screen.line(f"  {'' if len(name) > names else name:{names}}", *cells, f"  {version}")

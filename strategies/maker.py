@@ -23,6 +23,7 @@ class Scope(NamedTuple):
     fed_parameters: bool = True
     modest: bool = False  # small and ordinary, as the links of a chain and the twins of invalid cases are
     forms: bool = False  # also wired and written in other ways than the converter's
+    folding: bool = False  # with much constant data, for tools that fold it
 
 
 class Unfit(Exception):

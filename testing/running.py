@@ -31,6 +31,8 @@ from ..reports import digest, write_all
 from ..reports.terminal import print_report
 from ..reports.text import one_line, visible
 
+_NOT_RUN = "compiled without fault, but not run"
+
 
 class Selection(NamedTuple):
     """One test's part of a search."""
@@ -57,7 +59,7 @@ def search(request: pytest.FixtureRequest, settings: Settings, selection: Select
     if run.restriction and not report.cases:
         pytest.skip(f"no case is left {run.restriction.text}")
     if not counts.passed + counts.known:
-        pytest.skip(_unsupported(run.states[0].excuse))
+        pytest.skip(_NOT_RUN if counts.compiled else _unsupported(run.states[0].excuse))
     if report.problems:
         _fail("\n".join(report.problems))
 
@@ -73,8 +75,8 @@ def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path
     if item.outcome == "could not run":
         _fail(item.detail)
     _fail_if_new(report, run.settings)
-    if item.outcome == "unsupported":
-        pytest.skip(_unsupported(item.detail))
+    if item.outcome in ("unsupported", "compiled"):
+        pytest.skip(_NOT_RUN if item.outcome == "compiled" else _unsupported(item.detail))
     failing = item.outcome in ("failed", "still failing")
     if failing:
         entries = [entry for each in state.ledger if each.names and (entry := state.entry(each))]

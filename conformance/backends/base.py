@@ -14,6 +14,10 @@ class Crash(Exception):
     """The runtime did something that no input excuses, though this process survived it."""
 
 
+class CompiledOnly(Exception):
+    """The backend took the model without fault, but cannot run it."""
+
+
 class MalformedOutputError(Exception):
     """The runtime claimed success, but what it gave back is not a list of tensors."""
 
@@ -21,7 +25,8 @@ class MalformedOutputError(Exception):
 class Backend(ABC):
     """A runtime under test.
 
-    From any method, `NotImplementedError` means unsupported, `Crash` a crash, and any other exception a refusal.
+    From any method, `NotImplementedError` means unsupported, `Crash` a crash, `CompiledOnly` that there is no answer
+    to check, and any other exception a refusal.
 
     A backend that can back-propagate also has `gradients(model, inputs, output_gradients)`, which returns one array
     for each floating-point graph input.
@@ -37,6 +42,7 @@ class Backend(ABC):
     # For opsieve's own protocols; see `BackendInfo`.
     _protocol = ""
     _grace_seconds = 0.0
+    _rewrites = False
 
     @abstractmethod
     def load(self, model: bytes) -> Invoke:

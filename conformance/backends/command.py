@@ -4,8 +4,8 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic
 
@@ -16,18 +16,22 @@ from . import program
 from .base import Backend, Invoke, MalformedOutputError
 from .raw import MAX_EXCESS_BYTES, declared_bytes, read_raw_outputs, write_raw_inputs
 
-_FILES = ("{model}", "{input_prefix}", "{output_prefix}")
-_PLACEHOLDER = re.compile("|".join(map(re.escape, (*_FILES, "{num_inputs}"))))
+RUN_FILES = ("{model}", "{input_prefix}", "{output_prefix}")
 _TICK = 0.02
 _FILE_COST = 4096  # so that endless empty files use up the allowance too
 
 
-def split_command(command: str) -> list[str]:
-    words = program.split_words("cmd", command)
-    if missing := [name for name in _FILES if not any(name in word for word in words[1:])]:
-        example = " ".join(["cmd:./driver", *_FILES])
-        raise BackendError(f"cmd:{command} lacks {' and '.join(missing)}; an example is '{example}'")
-    return words
+def check_command(scheme: str, command: str, needed: Sequence[str]) -> None:
+    words = program.split_words(scheme, command)
+    if missing := [name for name in needed if not any(name in word for word in words[1:])]:
+        example = " ".join([f"{scheme}:./driver", *needed])
+        raise BackendError(f"{scheme}:{command} lacks {' and '.join(missing)}; an example is '{example}'")
+
+
+@contextmanager
+def case_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="opsieve-", ignore_cleanup_errors=True) as name:
+        yield Path(name)
 
 
 class Command(Backend):
@@ -35,9 +39,7 @@ class Command(Backend):
     _protocol = "cmd"
 
     def __init__(self, command: str, format: Format) -> None:
-        self.format = format
-        name, *self._arguments = split_command(command)
-        self._program = program.find_program(name)
+        self.format, self._command = format, CommandLine(command)
         schema(format)  # imports the bindings now, rather than in every worker
 
     def load(self, model: bytes) -> Invoke:
@@ -45,20 +47,26 @@ class Command(Backend):
         expected = sum(declared_bytes(graph.tensors[index]) + 2 * _FILE_COST for index in graph.outputs)
 
         def invoke(inputs: Sequence[Array]) -> list[Array]:
-            with tempfile.TemporaryDirectory(prefix="opsieve-", ignore_cleanup_errors=True) as name:
-                folder = Path(name)
+            with case_folder() as folder:
                 paths = folder / f"model.{self.format}", folder / "input", folder / "output"
                 paths[0].write_bytes(model)
                 write_raw_inputs(paths[1], inputs)
-                values = dict(zip(_FILES, map(str, paths), strict=True)) | {"{num_inputs}": str(len(inputs))}
-                arguments = [_PLACEHOLDER.sub(lambda match: values[match[0]], word) for word in self._arguments]
-                self._run(arguments, folder, _disk_use(folder) + expected + 2 * MAX_EXCESS_BYTES)
+                values = dict(zip(RUN_FILES, map(str, paths), strict=True)) | {"{num_inputs}": str(len(inputs))}
+                self._command.run(values, folder, expected + 2 * MAX_EXCESS_BYTES)
                 return read_raw_outputs(paths[2], graph)
 
         return invoke
 
-    def _run(self, arguments: list[str], folder: Path, allowance: int) -> None:
-        words = [self._program, *arguments]
+
+class CommandLine:
+    def __init__(self, command: str) -> None:
+        name, *self._arguments = program.split_words("cmd", command)
+        self._program = program.find_program(name)
+
+    def run(self, values: Mapping[str, str], folder: Path, room: int) -> None:
+        """With values for the placeholders. It may write `room` bytes into the folder."""
+        placeholder, allowance = re.compile("|".join(map(re.escape, values))), _disk_use(folder) + room
+        words = [self._program, *(placeholder.sub(lambda match: values[match[0]], word) for word in self._arguments)]
         with program.start(
             words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ) as process:

@@ -1,12 +1,13 @@
 """`py:` backends: a user's Python function."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -27,21 +28,25 @@ def split_target(target: str) -> tuple[str, str]:
     return source, name
 
 
+def import_function(target: str, format: Format) -> tuple[Callable[..., Any], ModuleType, str]:
+    """The function, its module, and the version that the module states."""
+    source, name = split_target(target)
+    module = _import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
+    if not callable(getattr(module, name, None)):
+        nearest = get_close_matches(name, [key for key, value in vars(module).items() if callable(value)], n=1)
+        advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
+        raise BackendError(f"{source} has no function {name!r}{advice}")
+    if sys.modules.keys() & _MODEL_READERS:
+        schema(format)  # imports the bindings now, rather than in every worker
+    return getattr(module, name), module, str(getattr(module, "__version__", ""))
+
+
 class Function(Backend):
     _protocol = "py"
 
     def __init__(self, target: str, format: Format) -> None:
-        source, name = split_target(target)
-        module = _import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
-        if not callable(getattr(module, name, None)):
-            nearest = get_close_matches(name, [key for key, value in vars(module).items() if callable(value)], n=1)
-            advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
-            raise BackendError(f"{source} has no function {name!r}{advice}")
-        if sys.modules.keys() & _MODEL_READERS:
-            schema(format)  # imports the bindings now, rather than in every worker
         self.format = format
-        self.version = str(getattr(module, "__version__", ""))
-        self._run = getattr(module, name)
+        self._run, module, self.version = import_function(target, format)
         gradients = getattr(self._run, "gradients", getattr(module, "gradients", None))
         if callable(gradients):
             self.gradients = lambda model, inputs, seeds: gradients(model, _copies(inputs), _copies(seeds))

@@ -1,7 +1,7 @@
 """From the name of a backend to the backend."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from importlib import import_module, metadata
 from typing import NamedTuple
@@ -10,9 +10,11 @@ from ...model import Format
 from ...model.graph import FORMATS
 from ..errors import BackendError
 from .base import Backend, describe
-from .command import Command, split_command
+from .command import RUN_FILES, Command, check_command
 from .function import Function, split_target
 from .pipe import Pipe, split_pipe
+from .schemes import SCHEMES, split_scheme
+from .tools import COMPILE_FILES, REWRITE_FILES, Compiler, Rewriter
 
 ENTRY_POINT_GROUP = "opsieve.backends"
 
@@ -68,12 +70,9 @@ _BUILT_IN = {
     "tflm": _BuiltIn("TensorFlow Lite Micro", _TFLM, "tflm", "Micro"),
     "onert": _BuiltIn("Samsung's ONE runtime, CPU backend", _ONERT, "nnfw", "Onert"),
 }
-_PROTOCOLS: dict[str, tuple[Callable[[str], object], Callable[[str, Format], Backend]]] = {
-    "py": (split_target, Function),
-    "cmd": (split_command, Command),
-    "pipe": (split_pipe, Pipe),
-}
-_SCHEMES = [protocol + suffix for protocol in _PROTOCOLS for suffix in ("", "+circle")]
+_RUNNERS: dict[str, Callable[[str, Format], Backend]] = {"py": Function, "cmd": Command, "pipe": Pipe}
+_TOOLS = {"rewrite": Rewriter, "compile": Compiler}
+_PLACEHOLDERS = {"": RUN_FILES, "rewrite": REWRITE_FILES, "compile": COMPILE_FILES}
 _NAMED = re.compile(r"([^:=]*)=(.*)", re.DOTALL)
 _SHORT_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,39}")
 
@@ -86,6 +85,12 @@ def split_name(spec: str) -> tuple[str, str]:
 
 def name_of(spec: str) -> str:
     return split_name(spec)[0]
+
+
+def any_rewrites(specs: Iterable[str]) -> bool:
+    """Whether one of these backends turns models into models."""
+    schemes = (split_scheme(split_name(spec)[1])[0] for spec in specs)
+    return any(scheme and scheme.task == "rewrite" for scheme in schemes)
 
 
 def canonical(spec: str) -> str:
@@ -103,13 +108,16 @@ def canonical(spec: str) -> str:
 
 
 def _unnamed(spec: str) -> str:
-    head, colon, rest = spec.strip().partition(":")
-    name = head.lower()
+    scheme, target = split_scheme(spec)
+    if scheme:
+        if scheme.protocol == "cmd":
+            check_command(scheme._replace(format="tflite").text, target, _PLACEHOLDERS[scheme.task])
+        else:
+            (split_target if scheme.protocol == "py" else split_pipe)(target)
+        return f"{scheme.text}:{target}"
+    name, colon, _ = spec.strip().lower().partition(":")
     if colon:
-        if name not in _SCHEMES:
-            raise _unknown(spec, f"{name}:", [f"{scheme}:" for scheme in _SCHEMES])
-        _PROTOCOLS[name.removesuffix("+circle")][0](rest.strip())
-        return f"{name}:{rest.strip()}"
+        raise _unknown(spec, f"{name}:", [f"{scheme.text}:" for scheme in SCHEMES])
     if name in _BUILT_IN or name in _plug_ins():
         return name
     raise _unknown(spec, name, [*_BUILT_IN, *_plug_ins()])
@@ -118,16 +126,17 @@ def _unnamed(spec: str) -> str:
 def open_backend(spec: str) -> Backend:
     """Import a backend into this process. `opsieve.conformance.isolation.Sandbox` does so in another."""
     shown, spec = split_name(canonical(spec))
-    name, _, rest = spec.partition(":")
+    scheme, target = split_scheme(spec)
     try:
-        if rest:
-            protocol, circle, _ = name.partition("+")
-            return _PROTOCOLS[protocol][1](rest, "circle" if circle else "tflite")
-        return _open_built_in(_BUILT_IN[name]) if name in _BUILT_IN else _open_plug_in(_plug_ins()[name])
+        if scheme and scheme.task:
+            return _TOOLS[scheme.task](scheme.protocol, target, scheme.format)
+        if scheme:
+            return _RUNNERS[scheme.protocol](target, scheme.format)
+        return _open_built_in(_BUILT_IN[spec]) if spec in _BUILT_IN else _open_plug_in(_plug_ins()[spec])
     except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, BackendError) else describe(error)
-        if name in _BUILT_IN and isinstance(error, ImportError):
-            cause += f"\nTo install it, run this in a checkout of opsieve: {_BUILT_IN[name].package.install}"
+        if spec in _BUILT_IN and isinstance(error, ImportError):
+            cause += f"\nTo install it, run this in a checkout of opsieve: {_BUILT_IN[spec].package.install}"
         raise BackendError(f"cannot open the backend {shown}: {cause}") from error
 
 

@@ -30,13 +30,13 @@ def boundary(draft: Draft, trigger: Trigger, run: Runner) -> str:
     ]
     candidates.sort(key=lambda pair: (trigger.matches(pair[0].features), len(pair[0].features ^ draft.features)))
     for other, changes in islice((pair for pair in candidates if pair[1]), _MAX_RUNS):
-        if run([other])[0].is_right:
+        if (result := run([other])[0]).is_right:
             text = expression(first_trace(other.verdict))
             changed = text != expression(first_trace(draft.verdict))
             notated = len(other.calls) > 1 or SPECS[other.calls[0].op].notation
             if changed and notated:
                 changes = [*(change for change in changes if change.startswith("x:")), text]
-            return "passes with " + " and ".join(changes)
+            return ("compiles with " if result.compiled else "passes with ") + " and ".join(changes)
     return ""
 
 

@@ -189,7 +189,7 @@ class _Mapper:
                 (result,) = self.run([draft])
                 standing = self.triage.settle(draft, result)
                 if standing == "new" or result.is_right:
-                    (self.passed if standing == "passed" else self.failed).append(Site.of_draft(draft))
+                    (self.passed if result.is_right else self.failed).append(Site.of_draft(draft))
                 if standing == "new" and result.outcome == "refused":
                     self._refused[message_lines(result.message)].append(self.failed[-1])
                 if result.outcome in self.small and size_of(draft.case) <= MAX_PIN_BYTES:

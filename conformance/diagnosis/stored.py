@@ -7,14 +7,14 @@ from ..attribution.ledger import Ledger
 from ..attribution.symptoms import symptom_of
 from ..attribution.trigger import Trigger
 from ..judging import Result, Trial
-from .triage import Standing, Triage, standing_of
+from .triage import Standing, Triage, standing_of, standing_without_failure
 
 
 def settle_stored(triage: Triage, trial: Trial, result: Result) -> Standing:
     """Like `Triage.settle`, and it leaves the bugs in `triage.blamed` too."""
     triage.blamed = []
     if not result.kind:
-        return "passed" if result.outcome == "passed" else "unsupported"
+        return standing_without_failure(result)
     for draft in drafts_of(trial.case, trial.verdict):
         own = result if result.kind == "hang" else triage.experiments.run_all([draft])[0]
         # A draft that fails in another way says nothing about this failure.

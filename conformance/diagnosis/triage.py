@@ -18,10 +18,14 @@ from .experiments import UNDERSTATED, Experiments, Failing
 from .infer_trigger import infer_trigger
 from .rewriting import clear_of, without, without_calls
 
-Standing: TypeAlias = Literal["passed", "unsupported", "unconfirmed", "known", "new"]
+Standing: TypeAlias = Literal["passed", "compiled", "unsupported", "unconfirmed", "known", "new"]
 Remainder: TypeAlias = tuple[Draft, Result] | None  # a case with one cause taken out, if more is left to explain
 
 _MAX_REWRITES = 12
+
+
+def standing_without_failure(result: Result) -> Standing:
+    return "compiled" if result.compiled else "passed" if result.outcome == "passed" else "unsupported"
 
 
 def standing_of(blamed: list[Bug]) -> Standing:
@@ -48,7 +52,7 @@ class Triage:
         if result.outcome == "passed":
             if result.is_right:
                 self._note_pass(draft)
-            return "passed"
+            return standing_without_failure(result)
         unsupported = result.outcome == "unsupported" or self._is_excused_by_limit(draft, result)
         if site.suite == "invalid" and not unsupported:
             self._explain_invalid(draft, result)

@@ -9,7 +9,8 @@ import numpy as np
 from ...model import Array, Format
 from ...strategies.draft import Draft
 from ..isolation import Answer, Request
-from ..judging import Subject, assess
+from ..judging import assess
+from ..subject import Subject
 from . import probes
 
 
@@ -55,8 +56,12 @@ class _Try(NamedTuple):
 def examine(subject: Subject) -> Iterator[Remark]:
     tries = _tried(subject, probes.ONE_INPUT)
     plain = tries[-1] if tries[-1].is_right else None
+    if plain and (plain.answer.status == "compiled" or plain.answer.rewritten):
+        yield Remark("ok", f"{'rewrites' if plain.answer.rewritten else 'compiles'} a plain model ({plain.op})")
+        yield _of_speed(subject, plain)
+        return
     yield Remark("ok", f"runs a plain model ({plain.op})") if plain else _why_none_runs(subject, tries)
-    if all(each.answer.status not in ("ran", "malformed") for each in tries):
+    if subject.sandbox.info.rewrites or all(each.answer.status not in ("ran", "malformed") for each in tries):
         return
     yield _of_outputs(_tried(subject, probes.TWO_OUTPUTS))
     if plain:

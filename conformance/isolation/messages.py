@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ...model import Array, Format
 
-Status: TypeAlias = Literal["ran", "unsupported", "refused", "malformed", "crash", "hang"]
+Status: TypeAlias = Literal["ran", "compiled", "unsupported", "refused", "malformed", "crash", "hang"]
 
 
 class Request(NamedTuple):
@@ -18,6 +18,7 @@ class Answer(NamedTuple):
     status: Status  # "malformed": the backend returned something other than a list of numeric arrays
     outputs: list[list[Array]]  # one list for each feed that completed, also when a later one failed
     message: str = ""  # unless it ran: the cause, then the end of what the backend printed during this request
+    rewritten: bytes | None = None  # the model that a rewriting tool gave, once `outputs` are those of that model
 
 
 class BackendInfo(NamedTuple):
@@ -30,3 +31,4 @@ class BackendInfo(NamedTuple):
     profile: str | None
     protocol: str = ""  # "py", "cmd" or "pipe", for a user's function or program
     grace: float = 0.0  # seconds by which a sound case may outlast the usual ones
+    rewrites: bool = False  # it answers with a model

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...model.limits import MAX_TABLES
-from ..backends.base import Backend, Crash, MalformedOutputError, describe
+from ..backends.base import Backend, CompiledOnly, Crash, MalformedOutputError, describe
 from .messages import Status
 from .wire import (
     HEADER,
@@ -85,6 +85,7 @@ def _classify(error: BaseException) -> tuple[Status, str]:
     statuses: tuple[tuple[type[Exception], Status], ...] = (
         (NotImplementedError, "unsupported"),
         (Crash, "crash"),
+        (CompiledOnly, "compiled"),
         (MalformedOutputError, "malformed"),
     )
     for kind, status in statuses:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...strategies.restriction import UNRESTRICTED, Restriction
 from ..isolation import BackendInfo, Sandbox
-from ..judging import Subject
+from ..subject import Subject
 from .interrupts import interruptible
 from .restricting import Restricted
 from .same_bits import BitExact
@@ -20,6 +20,7 @@ class BackendSet(NamedTuple):
     restriction: Restriction = UNRESTRICTED
     unsupported: tuple[str, ...] = ()  # patterns of messages
     reference: str | None = None  # the backend whose very bits are due
+    value_policy: tuple[str, ...] = ()
 
 
 _open: dict[tuple[BackendSet, int], list[Subject]] = {}
@@ -27,17 +28,24 @@ _open: dict[tuple[BackendSet, int], list[Subject]] = {}
 
 def subjects(backends: BackendSet, deadline: float | None = None, hasty: bool = False) -> list[Subject]:
     """Each task asks anew, so its deadline and its haste hold for it alone."""
-    key, timeout = (backends, threading.get_ident()), backends.timeout
+    key = backends, threading.get_ident()
     if key not in _open:
         _open[key] = []
-        start = partial(Sandbox, timeout=timeout, memory=backends.memory << 20)
-        for spec in backends.names:  # they all start importing before any is waited for
-            given = start(spec), timeout, backends.restriction, backends.unsupported
-            reference = backends.reference and Subject(start(backends.reference), timeout)
-            _open[key].append(BitExact(*given, reference) if reference else Restricted(*given))
+        # They all start importing before any is waited for.
+        _open[key] += (_start(spec, backends) for spec in backends.names)
     for subject in _open[key]:
         subject.deadline, subject.hasty = deadline, hasty
     return _open[key]
+
+
+def _start(spec: str, backends: BackendSet) -> Subject:
+    sandbox = partial(Sandbox, timeout=backends.timeout, memory=backends.memory << 20)
+    kind = BitExact if backends.reference else Restricted
+    subject = kind(sandbox(spec), backends.timeout, backends.unsupported, backends.value_policy)
+    subject.restriction = backends.restriction
+    if backends.reference and isinstance(subject, BitExact):
+        subject.hold_to(Subject(sandbox(backends.reference), backends.timeout))
+    return subject
 
 
 def describe(backends: BackendSet) -> list[BackendInfo] | None:

@@ -10,8 +10,9 @@ from ..attribution.ledger import Ledger
 from ..diagnosis.experiments import has_run
 from ..diagnosis.rewriting import without
 from ..diagnosis.triage import Standing, Triage
-from ..judging import OutOfTime, Result, Subject, beside_twin
+from ..judging import Result, beside_twin
 from ..results import largest
+from ..subject import OutOfTime, Subject
 from .limits import Limits
 from .units import UnitResult
 
@@ -46,7 +47,6 @@ class Examiner:
         self.result.valid_passed |= result.is_right and not draft.twin
         if not draft.twin and has_run(draft, result):
             self._ran |= draft.features
-        self.result.counts["uncompared"] += result.uncompared
         if result.bound_used is not None and not (draft.twin or SPECS[draft.calls[0].op].only_picks):
             share = {"quantized" if "quantized" in draft.features else "float32": round(result.bound_used, 4)}
             self.result.bound_used = largest(self.result.bound_used, share)
@@ -54,6 +54,7 @@ class Examiner:
     def settle(self, draft: Draft, result: Result) -> Standing:
         if result.turned_down and not self.result.excuse:
             self.result.excuse = result.message
+        self.result.counts.update(filter(None, [result.caveat]))
         return self.triage.settle(draft, result)
 
     def count(self, standing: Standing) -> None:

@@ -10,6 +10,7 @@ from itertools import count, groupby, islice
 from ...oracle.registry import MOVEMENT
 from ...strategies.registry import RECIPES
 from ...strategies.suites import has_cases, scope_of
+from ..backends.registry import any_rewrites
 from ..settings import Settings
 from .units import Unit
 
@@ -17,6 +18,7 @@ UNIT_CASES = 500
 TIMED_UNIT_CASES = 100  # so that a short --time reaches every operator
 SWEEP_POINTS = 20_000
 INVALID_CASES, CHAIN_CASES = 150, 80  # the valid suite's default budget is in each operator's recipe
+_REWRITTEN_CHAINS = 3  # times as many, for tools that fuse
 _FIRST_LOOK_PERCENT = {"valid": 30, "invalid": 40, "chain": 25, "gradient": 30}
 _WAVE_UNITS = 256
 
@@ -33,7 +35,8 @@ def budget(settings: Settings, suite: str, op: str) -> int | None:
     if settings.cases or settings.time:
         return settings.cases
     if suite == "chain":  # with few operators to choose from, their pairs still deserve a good look
-        return max(CHAIN_CASES, 400 // len(operators(settings, suite)))
+        chains = max(CHAIN_CASES, 400 // len(operators(settings, suite)))
+        return chains * _REWRITTEN_CHAINS if any_rewrites(settings.backends) else chains
     usual = RECIPES[op].default_cases
     valid = max(usual, settings.least_cases // len(settings.ops))
     return {"valid": valid, "invalid": INVALID_CASES, "gradient": usual // 5}[suite]

@@ -5,12 +5,12 @@ from itertools import compress
 
 from ...oracle.registry import SPECS
 from ...strategies.draft import Draft
-from ...strategies.restriction import Restriction
+from ...strategies.restriction import UNRESTRICTED, Restriction
 from ..attribution.bug import ANY, Bug
 from ..attribution.symptoms import TURNED_DOWN
 from ..attribution.trigger import Trigger
-from ..isolation import Sandbox
-from ..judging import Result, Subject, Trial
+from ..judging import Result, Trial
+from ..subject import Subject
 
 _NO_ENTRY = -1
 _WITHHELD = Result("unsupported", message="it lies outside --dtype or --without, and was not run")
@@ -30,11 +30,7 @@ def is_restriction(bug: Bug) -> bool:
 class Restricted(Subject):
     """A backend that no excluded case reaches, whoever asks."""
 
-    def __init__(
-        self, sandbox: Sandbox, timeout: float, restriction: Restriction, unsupported: Sequence[str] = ()
-    ) -> None:
-        super().__init__(sandbox, timeout, unsupported)
-        self.restriction = restriction
+    restriction = UNRESTRICTED
 
     def run(self, trials: Sequence[Trial], *, fresh: bool = False, patient: bool = False) -> list[Result]:
         allowed = [

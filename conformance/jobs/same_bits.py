@@ -3,18 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...strategies.restriction import Restriction
 from ..comparison import difference
-from ..isolation import Sandbox
-from ..judging import Result, Subject, Trial
+from ..judging import Result, Trial
+from ..subject import Subject
 from .restricting import Restricted
 
 
 class BitExact(Restricted):
-    def __init__(
-        self, sandbox: Sandbox, timeout: float, restriction: Restriction, unsupported: Sequence[str], reference: Subject
-    ) -> None:
-        super().__init__(sandbox, timeout, restriction, unsupported)
+    def hold_to(self, reference: Subject) -> None:
         self.reference = reference
         self.sandboxes += reference.sandboxes
 
@@ -29,7 +25,7 @@ class BitExact(Restricted):
 
     def _beside(self, result: Result, reference: Result) -> Result:
         if not reference.is_right:  # bits that are wrong are no model for a port
-            return replace(result, uncompared=True)
+            return replace(result, caveat="uncompared")
         for run, pair in enumerate(zip(reference.received, result.received, strict=False), 1):
             if wrong := difference(*pair):
                 where = f"on invocation {run}, " * (run > 1)

@@ -9,6 +9,7 @@ from ...strategies.arithmetic.straining import strained_drafts
 from ...strategies.draft import Draft
 from ...strategies.engine import climb
 from ...strategies.suites import unit_cases
+from ..backends.registry import any_rewrites
 from ..judging import Result
 from . import interrupts
 from .examiner import Examiner
@@ -25,7 +26,8 @@ def search_unit(task: Task, examiners: list[Examiner], run: UnitRun) -> None:
     strained = task.unit.size // _STRAINED_SHARE if is_strained else 0
     search = _UnitSearch(task, examiners, run)
     unit, restriction = task.unit, task.backends.restriction
-    cases = unit_cases(unit.suite, unit.op, task.ops, task.seed, unit.number, unit.size - strained, restriction)
+    count, folding = unit.size - strained, any_rewrites(task.backends.names)
+    cases = unit_cases(unit.suite, unit.op, task.ops, task.seed, unit.number, count, restriction, folding=folding)
     drafts, size = (case for case in cases if search.is_new(case[0])), 1
     # Batches start small: until the backend's pace is known, each hang costs the full time limit.
     while batch := list(islice(drafts, size)):

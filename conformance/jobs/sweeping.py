@@ -18,7 +18,7 @@ from ..attribution.symptoms import message_lines
 from ..comparison import difference
 from ..diagnosis.stored import settle_stored
 from ..diagnosis.triage import Standing
-from ..judging import Judged, Result, assess
+from ..judging import Judged, Result
 from .examiner import Examiner
 from .units import Task, UnitRun
 
@@ -72,7 +72,7 @@ class _Sweeper:
         while rest:
             some, rest = rest[: self.size], rest[self.size :]
             self.together(some)
-        self.examiner.result.valid_passed = self.examiner.result.counts["passed"] > 0
+        self.examiner.result.valid_passed = any(self.examiner.result.counts[each] for each in ("passed", "compiled"))
 
     def together(self, points: list[_Point]) -> bool:
         """Whether every case passes alone."""
@@ -117,7 +117,7 @@ class _Sweeper:
                 continue
             symptom = (answer.status, message_lines(answer.message)) if answer else ("hang", frozenset())
             draft, passed = Draft((point.ruling.call,)), False
-            self.settle((point.features, *symptom), draft, assess(draft.verdict, answer))
+            self.settle((point.features, *symptom), draft, self.subject.assess(draft, answer))
         return passed
 
     def in_company(self, points: list[_Point]) -> None:

@@ -151,7 +151,7 @@ def run_finishing(task: FinishingTask) -> tuple[Finding, Example]:
     finding, example = finish(subject.name, task.bug, ledger, subject.run, task.shrink)
     trial = Judged.of(example.case)
     opinions: dict[str, str] = {
-        other.name: other.run([trial], patient=True)[0].outcome
+        other.name: other.run([trial], patient=True)[0].shown
         for other in everyone
         if other is not subject and other.offers(*trial)
     }

@@ -18,7 +18,7 @@ from ..results import Item, Outcome
 from .run import Run
 from .stored_case import answer_stored, enter_stored
 
-_WORST_FIRST = ("failed", "unsupported", "could not run", "passed")
+_WORST_FIRST = ("failed", "unsupported", "could not run", "compiled", "passed")
 
 
 class _Tried(NamedTuple):
@@ -76,7 +76,7 @@ class Auditor:
         self.needing_weights.update(bugs if cuts[0].private and not shareable else ())
         # The user's model needs the operator, even if TFLite does not ask a runtime for it.
         standing = "unsupported" if result.declined else standing
-        outcome: Outcome = standing if standing in ("passed", "unsupported") else "failed"
+        outcome: Outcome = standing if standing in ("passed", "compiled", "unsupported") else "failed"
         detail = result.message or result.summary if standing == "unsupported" else result.summary
         return _Tried(replace(item, outcome=outcome, detail=detail), bugs)
 

@@ -10,10 +10,10 @@ from ..backends import MalformedOutputError
 from ..backends.raw import read_raw_outputs
 from ..diagnosis.finishing import plain_finding
 from ..diagnosis.stored import settle_untested
-from ..diagnosis.triage import Standing, standing_of
+from ..diagnosis.triage import standing_of, standing_without_failure
 from ..errors import UsageError
 from ..isolation import Answer, Status
-from ..judging import Result, assess, beside_twin, subject, suite_of
+from ..judging import Result, assess_under, beside_twin, subject, suite_of
 from ..open_shapes import through_raw_files
 from ..results import Finding, Item, Outcome, Report, in_order
 from ..settings import DEFAULT_PROFILE, Settings
@@ -36,7 +36,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     # The cases with the fewest features come first, since they say most about a trigger.
     stored = sorted(map(load_case, find_cases([cases])), key=lambda each: len(each.verdict.features))
     answers = {each: _written_back(outputs / each.folder.relative_to(cases), each) for each in stored}
-    results = {each: assess(each.verdict, answer) for each, answer in answers.items() if answer}
+    results = {each: assess_under(settings.value_policy, each, answer) for each, answer in answers.items() if answer}
     valid = {each: result for each, result in results.items() if each.verdict.status == "valid"}
     running = {operator.name for each in valid if valid[each].answered for operator in each.case.graph.operators}
     _review(state, results)
@@ -69,6 +69,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
         notes=(*notes, *state.notes, *unsupported_operators(tallies)),
         problems=tuple(problems),
         replay_options=("--profile", str(settings.profile)) if settings.profile != DEFAULT_PROFILE else (),
+        value_policy=settings.value_policy,
     )
 
 
@@ -81,7 +82,7 @@ def _review(state: BackendState, results: dict[StoredCase, Result]) -> None:
 
 
 def _item(state: BackendState, stored: StoredCase, result: Result) -> Item:
-    standing: Standing = "passed" if result.outcome == "passed" else "unsupported"
+    standing = standing_without_failure(result)
     if result.kind:
         bug = settle_untested(state.ledger, stored, result)
         bug.hits += 1

@@ -17,6 +17,7 @@ from ..storage.inputs import read_inputs
 MAX_MADE_UP_ELEMENTS = 2**26  # a file of a few bytes can declare any number of huge inputs
 
 _FAILURES = {
+    "compiled": "compiled it, and cannot run it",
     "unsupported": "does not support it",
     "refused": "refused it",
     "malformed": "gave something other than a list of tensors",
@@ -40,6 +41,8 @@ def run_once(path: Path, files: Sequence[Path], backend: str, timeout: float, me
         raise UsageError(f"{path}: {error}") from None
     with Sandbox(backend, timeout=timeout, memory=memory << 20) as sandbox:
         name, format = sandbox.info.name, sandbox.info.format
+        if sandbox.info.rewrites:
+            raise UsageError(f"{name} rewrites models, and runs none")
         converts = format != model.format and name != "runtime"  # which reads either format
         try:
             data = convert(data, format, SPECS).data if converts else data

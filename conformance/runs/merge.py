@@ -10,7 +10,7 @@ from ..attribution.bug import Bug
 from ..attribution.ledger import Ledger
 from ..errors import UsageError
 from ..results import KINDS, Finding, Gone, Report, Swept, Tally, in_order, largest
-from ..storage.cases import load_case, save_case
+from ..storage.cases import load_case, save_case, save_rewritten
 from ..storage.pins import PINS_FILE, read_pins, write_pins
 from .counting import count_drawn, count_swept
 from .shards import Shard, load_shard
@@ -40,7 +40,7 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
             ran[t.backend, t.op, t.suite].update(t.ran)
             used[t.backend, t.op, t.suite] = largest(used[t.backend, t.op, t.suite], t.bound_used)
             tallies[t.backend, t.op, t.suite].update(
-                passed=t.passed, unsupported=t.unsupported, known=t.known, new=t.new
+                passed=t.passed, unsupported=t.unsupported, known=t.known, new=t.new, compiled=t.compiled
             )
         boxes.update({(swept.op, swept.box): swept.cases for swept in report.swept})
     interrupted = any(report.interrupted for report in reports)
@@ -51,7 +51,9 @@ def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
     proven = set[str]().union(*(record.proven for record in records))
     problems = [p for report in reports for p in report.problems if not any(is_about_passes(p, b) for b in proven)]
     summed = tuple(
-        Tally(*key, n["passed"], n["unsupported"], n["known"], n["new"], tuple(sorted(ran[key])), used[key])
+        Tally(
+            *key, n["passed"], n["unsupported"], n["known"], n["new"], tuple(sorted(ran[key])), used[key], n["compiled"]
+        )
         for key, n in tallies.items()
     )
     drawn = count_swept(sum(report.cases for report in reports)) if first.command == "sweep" else _drawn(records)
@@ -121,6 +123,7 @@ def _joined(bug: Bug, alike: list[tuple[Path, Finding]], out: Path) -> Finding:
     folder, finding = min(alike, key=lambda pair: (pair[1].kind == "refused", len(pair[1].trigger), pair[1].case))
     stored, pins = load_case(folder / finding.case), folder / finding.case / PINS_FILE
     save_case(out / finding.case, stored.case, failed_on=stored.failed_on, received=stored.received)
+    save_rewritten(out / finding.case, stored.rewritten)
     if pins.exists():
         write_pins(out / finding.case / PINS_FILE, read_pins(pins).values())
     return replace(

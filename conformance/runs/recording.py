@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..attribution.bug import Bug, Example
 from ..results import Finding
-from ..storage.cases import save_case
+from ..storage.cases import save_case, save_rewritten
 from ..storage.files import slug
 from ..storage.pins import PINS_FILE, write_pins
 from .state import BackendState
@@ -20,6 +20,7 @@ def record_finding(
     taken = {other.case for other in others}
     while (folder := f"findings/{name}-{tag}") in taken:
         name += "-again"
+    save_rewritten(out / folder, example.result.rewritten)
     save_case(out / folder, example.case, failed_on={state.name: finding.kind}, received=example.result.received)
     if bug.pins and not bug.known:
         write_pins(out / folder / PINS_FILE, bug.pins.values())

@@ -71,7 +71,7 @@ def replay_folders(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item
     if unread:
         run.problems.append(f"{unread} of {len(folders)} case(s) could not be run.")
     for state in run.states if digests and not requested() else ():
-        if not any(tally.passed or tally.known or tally.new for tally in state.tallies()):
+        if not any(tally.tested for tally in state.tallies()):
             run.problems.append(without_a_pass(state.name, state.tallies(), state.excuse))
     return items, digests
 
@@ -84,6 +84,6 @@ def _replay_one(run: Run, position: int, name: str, stored: StoredCase, shown: d
         shown[bug] = min(example, shown.get(bug, example), key=lambda each: each.rank)
     on_record = backend in stored.failed_on
     outcome: Outcome = "still failing" if on_record or standing == "known" else "failed"
-    if standing in ("passed", "unsupported"):
-        outcome = "unsupported" if standing == "unsupported" else "fixed" if on_record else "passed"
+    if standing in ("passed", "compiled", "unsupported"):
+        outcome = "fixed" if on_record and standing != "unsupported" else standing
     return Item(name, backend, outcome, expression(first_trace(verdict)), result.summary or result.message)

@@ -2,6 +2,7 @@
 
 import platform
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from importlib.metadata import PackageNotFoundError, version
@@ -25,7 +26,7 @@ from ..settings import DEFAULT_PROFILE, Settings
 from ..storage.files import check_writable
 from .recording import record_finding
 from .state import BackendState, other_entries, own_entries
-from .untested import unsupported_operators
+from .untested import about_caveats, unsupported_operators
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -130,16 +131,7 @@ class Run:
         tallies = tuple(tally for state in self.states for tally in state.tallies())
         for state in self.states:
             self.notes += (*state.notes, *state.profile_notes())
-            if unconfirmed := sum(counts["unconfirmed"] for counts in state.counts.values()):
-                self.notes.append(
-                    f"{state.name}: {unconfirmed} failure(s) did not show again in a fresh worker, and are not "
-                    "counted. Each came after a failing case, which may have corrupted the worker's memory."
-                )
-            if uncompared := sum(counts["uncompared"] for counts in state.counts.values()):
-                self.notes.append(
-                    f"{state.name}: {uncompared:,} case(s) passed on their bounds alone, since "
-                    f"{self.settings.bit_exact_with} did not answer them rightly."
-                )
+            self.notes += about_caveats(state.name, sum(state.counts.values(), Counter()), self.settings.bit_exact_with)
         # A shard sees only some of an operator's cases, so `merge` speaks for it.
         searched = command in ("check", "sweep") and not more.get("shard")
         own_profile = self.settings.profile != DEFAULT_PROFILE
@@ -161,10 +153,12 @@ class Run:
                 *(("--timeout", f"{self.settings.timeout:g}") if self.settings.timeout != Settings.timeout else ()),
                 *(("--memory", str(self.settings.memory)) if self.settings.memory != Settings.memory else ()),
                 *(("--bit-exact-with", self.settings.bit_exact_with) if self.settings.bit_exact_with else ()),
+                *(("--value-policy", ",".join(self.settings.value_policy)) if self.settings.value_policy else ()),
                 *(() if self.settings.known else ("--no-known",)),
                 *(() if self.settings.shipped_profiles else ("--no-shipped-profiles",)),
             ),
             specs={name: spec for name, spec in map(split_name, self.settings.backends) if name != spec},
+            value_policy=self.settings.value_policy,
             **more,
         )
 
@@ -187,6 +181,7 @@ def backends_for(settings: Settings, name: str, restricted: bool = False) -> Bac
         restriction,
         settings.unsupported,
         settings.bit_exact_with,
+        settings.value_policy,
     )
 
 

@@ -198,6 +198,7 @@ class Search:
             "excluded features": settings.without,
             "patterns for unsupported": settings.unsupported,
             "reference for bits": settings.bit_exact_with,
+            "value policy": settings.value_policy,
             "budget": [settings.cases, bool(settings.time), self.first_look],
             "shard": settings.shard,
             "profiles": blake2b(repr(entries).encode(), digest_size=8).hexdigest(),

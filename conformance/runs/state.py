@@ -152,6 +152,5 @@ class BackendState:
         for (op, suite), counts in self.counts.items():
             if counts.total():
                 numbers = counts["passed"], counts["unsupported"], counts["known"], counts["new"]
-                yield Tally(
-                    self.name, op, suite, *numbers, tuple(sorted(self.ran[op, suite])), self.bound_used[op, suite]
-                )
+                ran, used = tuple(sorted(self.ran[op, suite])), self.bound_used[op, suite]
+                yield Tally(self.name, op, suite, *numbers, ran, used, counts["compiled"])

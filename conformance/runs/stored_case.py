@@ -41,6 +41,6 @@ def enter_stored(run: Run, position: int, name: str, trial: Trial, result: Resul
         bug.hits += 1
         bug.names.append(name)
         bug.example = bug.example or Example(trial.case, result)
-    state.counts[subject(trial.case.graph), suite][standing] += 1
+    state.counts[subject(trial.case.graph), suite].update(filter(None, [standing, result.caveat]))
     state.excuse = state.excuse or result.message
     return standing, blamed

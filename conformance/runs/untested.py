@@ -1,11 +1,25 @@
 """Saying what a run did not test, so that it cannot pass for a success."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ..results import Tally
 
 _NO_PASS, _NO_CASE = "passed no valid case", "ran no case"
+
+
+def about_caveats(backend: str, counts: Mapping[str, int], reference: str | None = None) -> list[str]:
+    """A note on each kind of case that says less than its count suggests."""
+    caveats = {
+        "unconfirmed": "failure(s) did not show again in a fresh worker, and are not counted. Each came after a "
+        "failing case, which may have corrupted the worker's memory",
+        "uncompared": f"case(s) passed on their bounds alone, since {reference} did not answer them rightly",
+        "excused": "case(s) passed only under the value policy",
+        "untested": "rewritten model(s) are untested, and count as unsupported: the oracle does not cover them, and "
+        "LiteRT could not stand in",
+        "compiled": "model(s) were compiled and not run, so their answers are unchecked",
+    }
+    return [f"{backend}: {counts[name]:,} {text}." for name, text in caveats.items() if counts.get(name)]
 
 
 def without_a_pass(backend: str, tallies: Iterable[Tally], excuse: str) -> str:
@@ -69,7 +83,7 @@ def unsupported_operators(tallies: Sequence[Tally]) -> list[str]:
         own = [tally for tally in tallies if tally.backend == backend and "+" not in tally.op]
         # Where there are valid cases, only those tell: a chain may fail in another of its operators.
         own = [tally for tally in own if tally.suite == "valid"] or own
-        tested = {tally.op for tally in own if tally.passed or tally.known or tally.new}
+        tested = {tally.op for tally in own if tally.tested}
         if ops := sorted({tally.op for tally in own if tally.unsupported} - tested):
             notes.append(f"{backend} supported no case of {', '.join(ops)}.")
     return notes

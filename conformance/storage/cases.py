@@ -14,6 +14,7 @@ from ...model import Array, Case, Graph, ModelError, Tensor
 from ...model.dtypes import FLOATS, TYPES, dtype_name
 from ...model.graph import FORMATS
 from ...model.options import portable_options
+from ...model.schema import IDENTIFIERS
 from ...oracle import Bounds, Verdict, judge
 from ...oracle.evaluation import check_scope
 from ...oracle.notation import declarations, expression
@@ -28,6 +29,7 @@ from .files import (
     as_declared,
     check_version,
     read_array,
+    read_bytes,
     read_json,
     read_model_file,
     write_array,
@@ -54,6 +56,11 @@ class StoredCase:
         runs = (_read_arrays(_run_folder(self.folder, run), "received") for run in range(len(self.case.feeds)))
         stated = chain(self.received_dtypes, repeat([]))
         return list(map(_typed, takewhile(bool, runs), stated))
+
+    @cached_property
+    def rewritten(self) -> bytes | None:
+        """In a finding's folder, the model that a rewriting tool gave."""
+        return next((read_bytes(file) for file in model_files(self.folder, "rewritten") if file.exists()), None)
 
 
 def save_case(
@@ -96,6 +103,14 @@ def save_case(
     if received:  # a wrong answer need not have the declared type, and .npy cannot tell bfloat16 from uint16
         description["received_dtypes"] = [[dtype_name(array.dtype) for array in arrays] for arrays in received]
     write_description(folder, description)
+
+
+def save_rewritten(folder: Path, model: bytes | None) -> None:
+    """A file that is malformed, too, is named by the format that it claims to have."""
+    for stale in model_files(folder, "rewritten"):
+        stale.unlink(missing_ok=True)
+    if model:
+        write_bytes(folder / f"rewritten.{'circle' if model[4:8] == IDENTIFIERS['circle'] else 'tflite'}", model)
 
 
 def _write_bounds(folder: Path, bounds: Sequence[Bounds | None]) -> None:
@@ -154,8 +169,8 @@ def load_case(path: Path) -> StoredCase:
     return StoredCase(path, case, verdict, failed_on, note, description.get("received_dtypes", ()))
 
 
-def model_files(folder: Path) -> list[Path]:
-    return [folder / f"model.{format}" for format in FORMATS]
+def model_files(folder: Path, stem: str = "model") -> list[Path]:
+    return [folder / f"{stem}.{format}" for format in FORMATS]
 
 
 def _essence(graph: Graph) -> object:

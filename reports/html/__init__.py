@@ -23,7 +23,7 @@ from ..text import counted, visible
 from .grids import Picture, picture
 from .matrix import matrix
 
-_FILES = ("reproduce.py", "issue.md", "case.json")
+_FILES = ("reproduce.py", "issue.md", "case.json", "rewritten.tflite", "rewritten.circle")
 _OPEN = 20  # findings that start unfolded
 _MESSAGE_LINES = 16
 # The browsers that unfold a link's target do so only for what is inside the fold.

@@ -17,7 +17,7 @@ class Square(NamedTuple):
             return "new"
         if self.known or self.counts.known:
             return "known"
-        return "passed" if self.counts.passed else "unsupported" if self.counts.unsupported else "idle"
+        return next((name for name in ("passed", "compiled", "unsupported") if getattr(self.counts, name)), "idle")
 
 
 def matrix(report: Report, numbers: list[int]) -> dict[str, list[Square]]:

@@ -10,7 +10,10 @@ _OWN = (
     ("py:FILE.py:FUNCTION", "the same, from a file"),
     ("cmd:COMMAND", "a program; COMMAND holds {model}, {input_prefix} and {output_prefix}"),
     ("pipe:COMMAND", "a program that stays running, built on what `opsieve header` prints"),
-    ("py+circle:, cmd+circle:, pipe+circle:", "the same, given Circle files in place of TFLite ones"),
+    ("py+rewrite:FILE.py:FUNCTION", "a converter or optimiser, from the bytes of a model to those of another"),
+    ("cmd+rewrite:COMMAND", "the same, as a program; COMMAND holds {model} and {output}"),
+    ("py+compile:, cmd+compile:", "a compiler that cannot run what it makes; it is given only the model"),
+    ("py+circle:, cmd+circle:, pipe+circle:, ...", "any of these, given Circle files in place of TFLite ones"),
 )
 
 

@@ -14,6 +14,7 @@ _LEADS = {
     "case": "",
     "operator": "# As the model spells it:\n",
     "then": "# Then, on the same loaded model:\n",
+    "rewritten": "# The tool rewrote it as:\n",
     "backward": "# The gradients of the outputs:\n",
 }
 

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from ...conformance.backends.sanitizers import without_log_path
+from ...conformance.backends.schemes import split_scheme
 from ...conformance.results import Finding, Report
 from ...model import Format, Graph
 from ...model.dtypes import TYPES
@@ -34,9 +35,10 @@ _BUILT_IN = {
 
 def runtime_of(report: Report, finding: Finding) -> Runtime:
     runtime = _runtime_named(report.specs.get(finding.backend, finding.backend))
-    # Left to itself, such a case could take all of the machine's memory. Other bits show only beside the reference.
+    # Left to itself, such a case could take all of the machine's memory.
     is_greedy = _OUT_OF_MEMORY.match(finding.message)
-    return Runtime("replay", "opsieve", runtime.format) if is_greedy or finding.kind == "wrong-bits" else runtime
+    is_judged_otherwise = finding.kind == "wrong-bits" or report.value_policy
+    return Runtime("replay", "opsieve", runtime.format) if is_greedy or is_judged_otherwise else runtime
 
 
 def needs_ml_dtypes(graph: Graph) -> bool:
@@ -46,10 +48,11 @@ def needs_ml_dtypes(graph: Graph) -> bool:
 
 
 def _runtime_named(backend: str) -> Runtime:
-    scheme, _, target = backend.partition(":")
-    format: Format = "circle" if scheme.endswith("+circle") else "tflite"
-    if target and scheme in ("py", "py+circle"):
-        return Runtime("function", "the function under test", format, target)
-    if target and scheme in ("cmd", "cmd+circle"):
-        return Runtime("command", "the program under test", format, without_log_path(target))
-    return _BUILT_IN.get(backend, Runtime("replay", "opsieve", format))
+    scheme, target = split_scheme(backend)
+    if scheme is None:
+        return _BUILT_IN.get(backend, Runtime("replay", "opsieve"))
+    if scheme.task or scheme.protocol == "pipe":
+        return Runtime("replay", "opsieve", scheme.format)
+    if scheme.protocol == "py":
+        return Runtime("function", "the function under test", scheme.format, target)
+    return Runtime("command", "the program under test", scheme.format, without_log_path(target))

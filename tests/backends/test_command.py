@@ -5,7 +5,7 @@ import pytest
 
 from opsieve.conformance.backends import MalformedOutputError
 from opsieve.conformance.backends.raw import read_raw_outputs
-from opsieve.conformance.isolation import Request, Sandbox
+from opsieve.conformance.isolation import Answer, Request, Sandbox
 from opsieve.model import Graph, Tensor, write
 from support.models import assert_ran, counting
 
@@ -35,7 +35,7 @@ def test_the_first_feed_runs_on_a_file_of_the_right_format(shell):
 
 def test_an_earlier_output_is_never_read(shell):
     assert_ran(shell(COPY), [X])
-    assert shell("true") == ("malformed", [], "output0 was not written")
+    assert shell("true") == Answer("malformed", [], "output0 was not written")
 
 
 def test_a_process_left_running_is_not_awaited(shell):

@@ -11,7 +11,7 @@ from opsieve.conformance.backends import frames
 from opsieve.conformance.backends.frames import Ask, DamagedFrameError, Frame, Part, Reply
 from opsieve.conformance.backends.pipe import HEADER
 from opsieve.conformance.errors import BackendError
-from opsieve.conformance.isolation import Request, Sandbox
+from opsieve.conformance.isolation import Answer, Request, Sandbox
 from opsieve.model import Graph, Tensor, write
 from support.commands import opsieve, search
 from support.drivers import PERSISTENT, WARNINGS, compiled, needs
@@ -87,7 +87,7 @@ def test_a_board_on_a_serial_line(tmp_path):
     with Sandbox(f"pipe:{compiled(tmp_path / 'board', ECHO, '-DSERIAL', '-fsanitize=address')}") as board:
         assert (board.info.version, board.info.gradients) == ("", False)
         assert ask(board, feed("p")).message.endswith("some chatter")
-        assert ask(board, feed(".", X.T)) == ("unsupported", [], "the driver cannot resize an input")
+        assert ask(board, feed(".", X.T)) == Answer("unsupported", [], "the driver cannot resize an input")
         large = write(Graph((Tensor("float32", (2000,)),), (), (0,), (0,)))
         assert board.ask([Request(large, [[counting(2000)]])])[0].message == "the driver is out of memory"
         assert_ran(ask(board, feed(".")), feed("."))

@@ -12,7 +12,7 @@ from opsieve.conformance.results import KINDS, SUITES
 from opsieve.oracle.vocabulary import FEATURES, RULES
 
 PACKAGES = ("cli", "conformance", "model", "oracle", "reports", "runtime", "strategies", "testing")
-FOR_PLUG_INS = ("Backend", "Crash", "Invoke", "MalformedOutputError")
+FOR_PLUG_INS = ("Backend", "CompiledOnly", "Crash", "Invoke", "MalformedOutputError")
 ONLY_RETURNED = ("oracle.Verdict", "oracle.Bounds")
 MEMBERS = {
     "model.Case": "graph feeds output_gradients inputs model",

@@ -7,8 +7,9 @@ from opsieve.conformance.attribution.ledger import Ledger
 from opsieve.conformance.diagnosis.experiments import Experiments, Failing
 from opsieve.conformance.diagnosis.triage import Triage
 from opsieve.conformance.events import Phase
-from opsieve.conformance.judging import PASSED, OutOfTime, Result
+from opsieve.conformance.judging import PASSED, Result
 from opsieve.conformance.runs.deadlines import Deadlines
+from opsieve.conformance.subject import OutOfTime
 from opsieve.reports import progress
 from opsieve.strategies.valid import dullest
 from support.commands import check, opsieve, search, wait_until

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from opsieve.conformance.errors import BackendError
-from opsieve.conformance.isolation import BackendInfo, Request, Sandbox, wire
+from opsieve.conformance.isolation import Answer, BackendInfo, Request, Sandbox, wire
 from opsieve.conformance.isolation import sandbox as sandbox_module
 from opsieve.model.dtypes import DTYPES
 from support import unruly
@@ -60,8 +60,8 @@ def test_arrays_survive_the_trip(sandbox):
 )
 def test_a_failure_is_pinned_on_its_request(sandbox, capfd, name, status, message):
     before, failed, after = sandbox.ask([act("print"), act(name), act("echo")])
-    assert before == ("ran", [[]], "")
-    assert failed == (status, [], message)
+    assert before == Answer("ran", [[]], "")
+    assert failed == Answer(status, [], message)
     assert_ran(after, [X])
     assert capfd.readouterr() == ("", "")
 
@@ -100,7 +100,7 @@ def test_the_time_limit_is_for_each_request(sandbox):
 def test_memory_is_limited():
     with Sandbox(SPEC, memory=2**26, timeout=50) as sandbox:
         greedy, after = sandbox.ask([act("gorge"), act("echo")])
-    assert greedy == ("crash", [], "used more than 64 MiB of memory")
+    assert greedy == Answer("crash", [], "used more than 64 MiB of memory")
     assert_ran(after, [X])
 
 

@@ -267,3 +267,17 @@ def wrapper(model, inputs):
         _first["wrapped"] = open_backend(os.environ["WRAPPED"])
     outputs = _first["wrapped"].load(model)(inputs)
     return spoilt(outputs) if outputs[0].dtype.name == os.environ.get("PLANTED") else outputs
+
+
+def in_float16(model, inputs):
+    """Every float32 tensor is rounded to float16."""
+
+    def rounded(x):
+        with np.errstate(over="ignore"):
+            return x.astype(np.float16).astype(x.dtype) if x.dtype == np.float32 else x
+
+    def kernel(call, _outputs):
+        operands = [x._replace(value=rounded(x.value)) for x in call.operands]
+        return list(map(rounded, examine(call.with_operands(operands)).values()))
+
+    return interpret(read(model), inputs, kernel)
