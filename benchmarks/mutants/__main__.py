@@ -1,42 +1,65 @@
 """Runs the search against every mutant, and prints Markdown. From the checkout: python -m benchmarks.mutants"""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from multiprocessing import get_context
+from typing import TypeVar
 
 import click
 
 from .faults import MUTANTS
 from .table import render
-from .trial import Trial, run_trial
+from .trial import is_caught, run_trial
+
+T = TypeVar("T")
 
 
-def run_trials(names: Sequence[str], seeds: int, jobs: int) -> Iterator[Trial]:
-    columns = zip(*product(names, range(1, seeds + 1)), strict=True)
+def run_each(search: Callable[[str, int], T], pairs: Sequence[tuple[str, int]], jobs: int) -> Iterator[T]:
+    columns = zip(*pairs, strict=True)
     if jobs == 1:
-        yield from map(run_trial, *columns)
+        yield from map(search, *columns)
         return
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        yield from pool.map(run_trial, *columns)
+        yield from pool.map(search, *columns)
+
+
+def named(word: str) -> list[str]:
+    if names := [name for name, each in MUTANTS.items() if word in (name, each.module)]:
+        return names
+    raise click.BadParameter(f"there is no mutant {word!r} in benchmarks/mutants/faults", param_hint="--only")
+
+
+def count_catches(pairs: Sequence[tuple[str, int]], jobs: int) -> bool:
+    caught = 0
+    for done, ((name, seed), found) in enumerate(zip(pairs, run_each(is_caught, pairs, jobs), strict=True), 1):
+        caught += found
+        click.echo(f"[{done}/{len(pairs)}] {name}, seed {seed}: {'caught' if found else 'ESCAPED'}", err=True)
+    click.echo(f"Caught in {caught} of {len(pairs)} searches.")
+    return caught == len(pairs)
+
+
+def measure(pairs: Sequence[tuple[str, int]], jobs: int) -> bool:
+    trials = []
+    for trial in run_each(run_trial, pairs, jobs):
+        trials.append(trial)
+        outcome = "caught" if trial.caught else "COULD NOT RUN" if trial.problem else "ESCAPED"
+        click.echo(f"[{len(trials)}/{len(pairs)}] {trial.name}, seed {trial.seed}: {outcome}", err=True)
+    click.echo(render(trials))
+    return all(trial.caught for trial in trials)
 
 
 @click.command()
 @click.option("--seeds", type=click.IntRange(1), default=5, show_default=True, help="Search with the seeds 1 to this.")
-@click.option("--only", multiple=True, metavar="NAME", help="Only this mutant; may be repeated.")
+@click.option("--only", multiple=True, metavar="NAME", help="Only this mutant, or those of this file; may be repeated.")
+@click.option("--first-catch", is_flag=True, help="End each search at its first catch, and only count those.")
 @click.option("--jobs", type=click.IntRange(1), default=2, show_default=True, help="Searches to run at a time.")
-def main(seeds: int, only: tuple[str, ...], jobs: int) -> None:
+def main(seeds: int, only: tuple[str, ...], first_catch: bool, jobs: int) -> None:
     """Measure how well the search finds planted faults. Exits 1 if any escapes."""
-    if unknown := [name for name in only if name not in MUTANTS]:
-        raise click.BadParameter(f"there is no mutant {unknown[0]!r} in benchmarks/mutants/faults", param_hint="--only")
-    names, trials = list(dict.fromkeys(only or MUTANTS)), []
-    for trial in run_trials(names, seeds, jobs):
-        trials.append(trial)
-        outcome = "caught" if trial.caught else "COULD NOT RUN" if trial.problem else "ESCAPED"
-        click.echo(f"[{len(trials)}/{len(names) * seeds}] {trial.name}, seed {trial.seed}: {outcome}", err=True)
-    click.echo(render(trials))
-    sys.exit(0 if all(trial.caught for trial in trials) else 1)
+    names = dict.fromkeys(name for word in only for name in named(word)) or MUTANTS
+    pairs = list(product(names, range(1, seeds + 1)))
+    sys.exit(0 if (count_catches if first_catch else measure)(pairs, jobs) else 1)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ class Mutant(NamedTuple):
     witness: Case  # a case that shows the fault; the search never sees it
     runtime: type[Runtime]
     kernels: Registry  # the faulty ones alone
+    module: str  # of benchmarks/mutants/faults
 
     def load(self, model: bytes) -> Interpreter:
         return self.runtime(model, kernels={**KERNELS, **self.kernels}) if self.kernels else self.runtime(model)
@@ -62,7 +63,9 @@ def mutant(ops: str, witness: Case) -> Callable[[Faulty], Faulty]:
             raise ValueError(f"two mutants are named {name}")
         runtime = faulty if issubclass(faulty, Runtime) else Runtime
         kernels = {op: faulty for op in names if issubclass(faulty, KERNELS[op])}
-        MUTANTS[name] = Mutant(name, faulty.__doc__ or "", names, witness, runtime, kernels)
+        MUTANTS[name] = Mutant(
+            name, faulty.__doc__ or "", names, witness, runtime, kernels, faulty.__module__.rpartition(".")[2]
+        )
         return faulty
 
     return register

@@ -60,10 +60,33 @@ def search_settings(backend: str, ops: tuple[str, ...], seed: int, folder: Path)
     return settings.updated(backends=(backend,), ops=ops, **paths)
 
 
+class _Caught(Exception):
+    """Ends a search."""
+
+
+def is_caught(name: str, seed: int) -> bool:
+    """The same search as `run_trial`'s, ended at its first confirmed failure."""
+
+    def stop_at_a_catch(event: Event) -> None:
+        if isinstance(event, Found):
+            raise _Caught
+
+    with TemporaryDirectory(prefix="opsieve-mutant-") as folder:
+        try:
+            check(_settings_for(name, seed, Path(folder)), stop_at_a_catch)
+        except _Caught:
+            return True
+    return False
+
+
+def _settings_for(name: str, seed: int, folder: Path) -> Settings:
+    return search_settings(f"py:{__package__}.backend:{name}", MUTANTS[name].ops, seed, folder)
+
+
 def run_trial(name: str, seed: int) -> Trial:
     watch = Stopwatch()
     with TemporaryDirectory(prefix="opsieve-mutant-") as folder:
-        settings = search_settings(f"py:{__package__}.backend:{name}", MUTANTS[name].ops, seed, Path(folder))
+        settings = _settings_for(name, seed, Path(folder))
         try:
             report = check(settings, watch)
             elements = tuple(input_elements(load_case(settings.out / each.case).case) for each in report.findings)

@@ -110,6 +110,12 @@ def test_one_fault_with_four_findings_misses_its_target_though_the_mean_is_met()
     assert "| Most findings for one fault | 4 | at most 3 | NO |" in text
 
 
+def test_a_search_can_end_at_its_first_catch(monkeypatch):
+    monkeypatch.chdir(CHECKOUT)
+    result = CliRunner().invoke(runner.main, ["--seeds", "1", "--jobs", "1", "--first-catch", "--only", "rows"])
+    assert (result.exit_code, result.stdout) == (0, "Caught in 4 of 4 searches.\n")
+
+
 def test_an_unknown_name_is_a_usage_error():
     result = CliRunner().invoke(runner.main, ["--only", "Nobody"])
     assert result.exit_code == 2
