@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..oracle.arithmetic.windows import VALID
 from ..oracle.call import Call, Operand
 from ..oracle.graph_features import PAIRS
 from ..oracle.operators.arg_max import INT32
@@ -26,6 +27,7 @@ Pattern = Callable[[ChainBuilder, str, str], object]
 
 _FLAVOURS = {"signed": 6, "plain": 1, "rough": 3}
 _ATTEMPTS = 12
+_UNDILATED = {"padding": VALID, "stride_h": 1, "stride_w": 1, "dilation_h_factor": 1, "dilation_w_factor": 1}
 
 
 def draw_mixed_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
@@ -97,13 +99,19 @@ def _around_convolution(chain: ChainBuilder, to_batch: str, convolution: str) ->
     maker, source = chain.maker, chain.maker.source
     maker.begin_call(())
     x, blocks = draw_image(maker), [source.pick((2, 3, 1)), source.pick((2, 3, 1))]
-    totals = (-size % block + block * source.below(3) for size, block in zip(x.shape[1:3], blocks, strict=True))
+    totals = [-size % block + block * source.below(3) for size, block in zip(x.shape[1:3], blocks, strict=True)]
     paddings = [shared_out(source, total) for total in totals]
     chain.add(Call(to_batch, (x, maker.parameter(blocks), maker.parameter(paddings)), {}))
     call = draw_call(maker, convolution, chain.newest[0])
-    if chain.add_if_modest(call if source.chance(20) else call.with_options(stride_h=1, stride_w=1)):
-        crops = [shared_out(source, source.below(block)) for block in blocks]
-        chain.add_if_modest(Call("BATCH_TO_SPACE_ND", (chain.newest[0], *map(maker.parameter, (blocks, crops))), {}))
+    if not chain.add_if_modest(call if source.chance(20) else call.with_options(**_UNDILATED)):
+        chain.add_if_modest(call.with_options(stride_h=1, stride_w=1))
+    if len(chain.calls) > 1:
+        y, crops = chain.newest[0], []
+        for size, result, block, total in zip(x.shape[1:3], y.shape[1:3], blocks, totals, strict=True):
+            # Mostly down to what the dilated convolution would give with SAME or with VALID padding.
+            fitting = [crop for crop in (result * block - size, total) if 0 <= crop < result * block]
+            crops.append(shared_out(source, fitting[0] if fitting and source.chance(80) else source.below(block)))
+        chain.add_if_modest(Call("BATCH_TO_SPACE_ND", (y, *map(maker.parameter, (blocks, crops))), {}))
 
 
 def _product_then_bias(chain: ChainBuilder, product: str, op: str) -> None:
