@@ -11,8 +11,8 @@ _NO_PASS, _NO_CASE = "passed no valid case", "ran no case"
 def about_caveats(backend: str, counts: Mapping[str, int], reference: str | None = None) -> list[str]:
     """A note on each kind of case that says less than its count suggests."""
     caveats = {
-        "unconfirmed": "failure(s) did not show again in a fresh worker, and are not counted. Each came after a "
-        "failing case, which may have corrupted the worker's memory",
+        "unconfirmed": "failure(s) did not show again in a fresh worker, and are not counted. Each was only "
+        "slow, or came after a failing case that may have corrupted the worker's memory",
         "uncompared": f"case(s) passed on their bounds alone, since {reference} did not answer them rightly",
         "excused": "case(s) passed only under the value policy",
         "untested": "rewritten model(s) are untested, and count as unsupported: the oracle does not cover them, and "
