@@ -31,7 +31,7 @@ class Result:
     declined: bool = False  # it passed by refusing what lies beyond TFLite, which shows nothing about the kernel
     bound_used: float | None = None  # of a right answer that had room for an error: its largest share of that
     caveat: Caveat | None = None
-    compiled: bool = False  # it passed by taking the model, and gave no answer
+    compiled: bool = False  # nothing went wrong, but the backend cannot run the model
     rewritten: bytes | None = None  # the model that a rewriting tool gave
 
     @property

@@ -1,6 +1,7 @@
 """A backend under test: cases go in, and results come out."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from math import ceil
 from time import perf_counter, time
@@ -88,4 +89,6 @@ class Subject:
             answer = with_open_shapes(trial.case, trial.verdict, answer)
         elif answer and self.sandbox.info.protocol == "py":
             answer = through_a_function(trial.case, answer)
-        return assess_under(self._value_policy, trial, answer)
+        result = assess_under(self._value_policy, trial, answer)
+        is_compiler = self.sandbox.info.protocol.endswith("+compile")  # even its right refusals are shown as no pass
+        return replace(result, compiled=True) if is_compiler and result.outcome == "passed" else result

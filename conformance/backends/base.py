@@ -42,7 +42,6 @@ class Backend(ABC):
     # For opsieve's own protocols; see `BackendInfo`.
     _protocol = ""
     _grace_seconds = 0.0
-    _rewrites = False
 
     @abstractmethod
     def load(self, model: bytes) -> Invoke:

@@ -129,7 +129,7 @@ def open_backend(spec: str) -> Backend:
     scheme, target = split_scheme(spec)
     try:
         if scheme and scheme.task:
-            return _TOOLS[scheme.task](scheme.protocol, target, scheme.format)
+            return _TOOLS[scheme.task](scheme, target)
         if scheme:
             return _RUNNERS[scheme.protocol](target, scheme.format)
         return _open_built_in(_BUILT_IN[spec]) if spec in _BUILT_IN else _open_plug_in(_plug_ins()[spec])

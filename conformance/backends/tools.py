@@ -5,11 +5,11 @@ from typing import NoReturn
 
 import numpy as np
 
-from ...model import Format
 from ...model.limits import MAX_FILE_BYTES
 from .base import Backend, CompiledOnly, Invoke, MalformedOutputError
 from .command import CommandLine, case_folder
 from .function import import_function
+from .schemes import Scheme
 
 REWRITE_FILES, COMPILE_FILES = ("{model}", "{output}"), ("{model}",)
 
@@ -19,10 +19,10 @@ class Tool(Backend):
 
     _apply: Callable[[bytes], object]
 
-    def __init__(self, protocol: str, target: str, format: Format) -> None:
-        self.format = format
-        if protocol == "py":
-            self._apply, _, self.version = import_function(target, format)
+    def __init__(self, scheme: Scheme, target: str) -> None:
+        self.format, self._protocol = scheme.format, f"{scheme.protocol}+{scheme.task}"
+        if scheme.protocol == "py":
+            self._apply, _, self.version = import_function(target, scheme.format)
         else:
             self._command, self._apply = CommandLine(target), self._run_command
 
@@ -31,14 +31,13 @@ class Tool(Backend):
             source, output = (folder / f"{stem}.{self.format}" for stem in ("model", "output"))
             source.write_bytes(model)
             self._command.run({"{model}": str(source), "{output}": str(output)}, folder, MAX_FILE_BYTES)
-            return output.read_bytes() if self._rewrites and output.is_file() else None
+            return output.read_bytes() if output.is_file() else None
 
 
 class Rewriter(Tool):
     """Its one output is the new file, as bytes. `opsieve.conformance.rewritten` works out what that computes."""
 
     checks_models = False
-    _rewrites = True
 
     def load(self, model: bytes) -> Invoke:
         result = self._apply(model)

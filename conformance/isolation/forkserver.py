@@ -64,7 +64,6 @@ def _info(spec: str, backend: Backend) -> BackendInfo:
         profile=None if backend.profile is None else os.fspath(backend.profile),
         protocol=backend._protocol,
         grace=backend._grace_seconds,
-        rewrites=backend._rewrites,
     )
 
 

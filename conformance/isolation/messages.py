@@ -29,6 +29,9 @@ class BackendInfo(NamedTuple):
     gradients: bool
     checks_models: bool
     profile: str | None
-    protocol: str = ""  # "py", "cmd" or "pipe", for a user's function or program
+    protocol: str = ""  # such as "py" or "cmd+rewrite", for a user's function or program
     grace: float = 0.0  # seconds by which a sound case may outlast the usual ones
-    rewrites: bool = False  # it answers with a model
+
+    @property
+    def rewrites(self) -> bool:
+        return self.protocol.endswith("+rewrite")

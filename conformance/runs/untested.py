@@ -17,7 +17,7 @@ def about_caveats(backend: str, counts: Mapping[str, int], reference: str | None
         "excused": "case(s) passed only under the value policy",
         "untested": "rewritten model(s) are untested, and count as unsupported: the oracle does not cover them, and "
         "LiteRT could not stand in",
-        "compiled": "model(s) were compiled and not run, so their answers are unchecked",
+        "compiled": "case(s) went no further than compiling, so no answer was checked",
     }
     return [f"{backend}: {counts[name]:,} {text}." for name, text in caveats.items() if counts.get(name)]
 

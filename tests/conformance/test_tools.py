@@ -108,7 +108,7 @@ def test_rewriters_get_more_constants(suite, op):
 def test_what_was_only_compiled_is_never_shown_as_passed():
     ran = check("compiles", scheme="py+compile", cases=30)
     assert (ran.code, ran.total("passed"), ran.total("compiled")) == (0, 0, 30)
-    assert "30 model(s) were compiled and not run" in ran.text and "passed compiled unsupported" in ran.text
+    assert "30 case(s) went no further than compiling" in ran.text and "passed compiled unsupported" in ran.text
     assert "<skipped" in Path("opsieve-out/junit.xml").read_text()
     assert "<system-out" not in Path("opsieve-out/junit.xml").read_text()
     assert 'td class="compiled"' in Path("opsieve-out/report.html").read_text()
@@ -124,6 +124,11 @@ def test_a_compiler_s_crashes_and_refusals_count(monkeypatch):
     assert crash["boundary"].startswith("compiles with")
     refusing = opsieve(*search("cmd+compile:false {model}", "--no-shrink", cases=5))
     assert refusing.findings[0]["kind"] == "refused"
+
+
+def test_a_compiler_that_rightly_refuses_invalid_models_has_no_pass_either():
+    ran = check("validates", scheme="py+compile", suite="invalid", cases=20)
+    assert (ran.code, ran.total("passed")) == (0, 0) and ran.total("compiled") > 10
 
 
 def test_a_backend_may_run_some_models_and_only_compile_others():

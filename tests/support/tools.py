@@ -8,6 +8,7 @@ import numpy as np
 
 from opsieve import oracle
 from opsieve.conformance.backends import CompiledOnly
+from opsieve.conformance.storage.cases import made_up_inputs
 from opsieve.model import Graph, Operator, Tensor, read, read_model, write
 
 
@@ -92,6 +93,10 @@ def narrows(graph):
 def compiles(model):
     if has_negative_axis(read(model)) and os.environ.get("FRAGILE"):
         os.abort()
+
+
+def validates(model):
+    oracle.run(model, made_up_inputs(read(model)))
 
 
 def runs_only_floats(model, inputs):
