@@ -1,8 +1,9 @@
 """The CPU time of a valid case of each arithmetic operator, against one of STRIDED_SLICE. Linux only.
 
-The backend is LiteRT. A run of one case is taken off, so that starting counts on neither side.
+The backend is LiteRT. A run of one case is taken off, so that starting counts on neither side. Arguments choose operators.
 """
 
+import sys
 from statistics import mean
 
 from opsieve.oracle.registry import GROUPS
@@ -22,7 +23,7 @@ def main() -> None:
     adopt_orphans()
     print("| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|")
     baseline, costs = cost("STRIDED_SLICE"), {}
-    for op in GROUPS["arithmetic"]:
+    for op in sys.argv[1:] or GROUPS["arithmetic"]:
         costs[op] = cost(op)
         row(op, f"{costs[op] * 1e3:.2f} and {baseline * 1e3:.2f} ms", costs[op] / baseline, 2)
     each = mean(costs.values())

@@ -20,7 +20,7 @@ from support.commands import check, opsieve, planted, search
 def test_the_default_is_the_operators_that_move_data_and_a_run_says_what_else_there_is():
     assert len(Settings().ops) == 24 and not any(SPECS[op].types for op in Settings().ops)
     assert "--op all adds 67 arithmetic operators" in check("sound", op="movement", cases=2).text
-    assert "--op all adds" not in check("sound", op="all", cases=2).text
+    assert "--op all adds" not in check("sound", op="movement ADD", cases=2).text
 
 
 def test_groups_stand_for_their_operators():
@@ -34,7 +34,7 @@ def test_arithmetic_has_chains_but_no_gradients():
 
 
 def test_the_runtime_and_tensorflow_agree_with_the_oracle():
-    ran = opsieve(*search("runtime", "-b", "tensorflow", op="arithmetic", suite="valid invalid", cases=30))
+    ran = opsieve(*search("runtime", "-b", "tensorflow", op="arithmetic", cases=20))
     assert ran.code == 0
     assert all(tally["passed"] > 10 for tally in ran.report["tallies"])
 

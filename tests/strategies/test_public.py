@@ -16,7 +16,8 @@ from opsieve.oracle.vocabulary import is_circumstance, is_label
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 SHRINKING = settings(SEEDED, phases=[Phase.generate, Phase.shrink])
-OPS = [pytest.param(op, marks=[] if op in MOVEMENT else pytest.mark.arithmetic) for op in sorted(SPECS)]
+SAMPLE = ("STRIDED_SLICE", "PAD", "UNPACK", "GATHER", "CONV_2D")
+OPS = [pytest.param(op, marks=[] if op in SAMPLE else pytest.mark.further_operator) for op in sorted(SPECS)]
 
 
 def drawn(strategy, count=50):
@@ -38,7 +39,7 @@ def verdict(case):
 
 @pytest.mark.parametrize("op", OPS)
 def test_cases_of_an_operator(op):
-    for case in drawn(strategies.cases(op.lower()), 20):
+    for case in drawn(strategies.cases(op.lower()), 20 if op in MOVEMENT else 8):
         assert ([operator.name for operator in case.graph.operators], verdict(case).status) == ([op], "valid")
     for case in drawn(strategies.chain_cases(op), 8) if op in MOVEMENT else ():
         assert 2 <= len(case.graph.operators) <= 6

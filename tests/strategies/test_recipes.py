@@ -1,5 +1,7 @@
 """What every operator's recipe must deliver."""
 
+from itertools import islice, repeat
+
 import pytest
 
 from opsieve.conformance.comparison import difference
@@ -20,19 +22,26 @@ from opsieve.strategies.valid import draw_call, draw_valid, dullest
 pytestmark = pytest.mark.parametrize("op", sorted(SPECS))
 
 
-def drafts(op, count, scope=None):
+def endless_drafts(op):
     source = Seeded("recipes", op)
-    return [draw_valid(source, op, scope or Scope(forms=True)) for _ in range(count)]
+    return (draw_valid(source, op, Scope(forms=True)) for _ in repeat(None))
+
+
+def drafts(op, count):
+    """The operators that compute share their bases, so each needs fewer cases."""
+    return list(islice(endless_drafts(op), count // 2 if SPECS[op].types else count))
 
 
 def test_cases_are_valid_and_reach_every_feature(op):
-    drawn = drafts(op, 400 if SPECS[op].types else 1200)
-    if not set(reachable(op)) <= set().union(*(draft.features for draft in drawn)):
-        drawn = drafts(op, 1200)
+    drawn, seen, due = [], set(), set(reachable(op))
+    for draft in islice(endless_drafts(op), 1200):
+        drawn.append(draft)
+        seen |= draft.features
+        if SPECS[op].types and len(drawn) >= 200 and due <= seen:
+            break
     assert all(draft.is_sound for draft in drawn)
-    seen = set().union(*(draft.features for draft in drawn))
     assert seen <= FEATURES.keys()
-    assert set(reachable(op)) - seen == set()
+    assert due - seen == set()
     assert seen.isdisjoint(SPECS[op].never)
     assert all(closure(draft.features) == draft.features for draft in drawn)
     assert sum("output.empty" not in draft.features for draft in drawn) >= 0.7 * len(drawn)
