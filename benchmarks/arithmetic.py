@@ -1,6 +1,7 @@
 """The CPU time of a valid case of each arithmetic operator, against one of STRIDED_SLICE. Linux only.
 
-The backend is LiteRT. A run of one case is taken off, so that starting counts on neither side. Arguments choose operators.
+The backend is LiteRT. A run of one case is taken off, so that starting counts on neither side.
+Arguments choose operators.
 """
 
 import sys
