@@ -163,7 +163,7 @@ def doctor(**given: Any) -> int:
     settings, status = settings_from(given), 0
     for spec in settings.backends:
         with Sandbox(spec, timeout=settings.timeout, memory=settings.memory << 20) as sandbox:
-            remarks = list(examine(Subject(sandbox, settings.timeout, settings.unsupported)))
+            remarks = list(examine(Subject(sandbox, settings.unsupported)))
             print_remarks(sandbox.info.name, remarks)
         status = max(status, 2 if remarks[0].level == "not tried" else any(r.level == "mistake" for r in remarks))
     return status

@@ -6,7 +6,6 @@ from typing import NoReturn
 import numpy as np
 
 from ..model import (
-    Array,
     Case,
     Graph,
     InputError,
@@ -24,8 +23,8 @@ from ..oracle import judge
 from ..oracle.notation import type_text
 from ..oracle.registry import SPECS
 from ..oracle.value_policy import may_stand_for
-from .comparison import difference
 from .isolation import Answer, Request
+from .judging import assess
 
 RunOnLiteRT = Callable[[Request], Answer]
 
@@ -102,14 +101,9 @@ def _by_litert(first: Request, rewritten: Request, on_litert: RunOnLiteRT, reaso
         raise UnsupportedModelError(f"{reason}, and LiteRT {cause}")
 
     verdict = judge(Case(read(first.model), tuple(map(tuple, first.feeds))))
-
-    def is_right(outputs: list[list[Array]]) -> bool:
-        pairs = enumerate(zip(verdict.expected or (), outputs, strict=False))
-        return not any(difference(*pair, bounds=verdict.bounds_in(run)) for run, pair in pairs)
-
     answer = run(rewritten)
     if answer.status != "ran":
         untested("does not run it")
-    if not is_right(answer.outputs) and not ((own := run(first)).status == "ran" and is_right(own.outputs)):
+    if not (assess(verdict, answer).is_right or assess(verdict, run(first)).is_right):
         untested("fails on the first model too")
     return answer._replace(message=f"Its model was run on LiteRT: {reason}.")

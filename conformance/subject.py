@@ -25,10 +25,8 @@ class Subject:
     backend's usual time. No finding rests on that: a hang that nothing explains is given the full limit.
     """
 
-    def __init__(
-        self, sandbox: Sandbox, timeout: float, unsupported: Sequence[str] = (), value_policy: Collection[str] = ()
-    ) -> None:
-        self.sandbox, self.timeout = sandbox, timeout
+    def __init__(self, sandbox: Sandbox, unsupported: Sequence[str] = (), value_policy: Collection[str] = ()) -> None:
+        self.sandbox, self.timeout = sandbox, sandbox.timeout
         self._unsupported, self._value_policy = unsupported, value_policy
         self.sandboxes = [sandbox]  # with any that it needs besides
         self.deadline: float | None = None  # of the task in hand, by the wall clock

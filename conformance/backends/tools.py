@@ -1,6 +1,7 @@
 """`+rewrite` and `+compile` backends: tools that take a model and do not run it."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
@@ -31,13 +32,20 @@ class Tool(Backend):
             source, output = (folder / f"{stem}.{self.format}" for stem in ("model", "output"))
             source.write_bytes(model)
             self._command.run({"{model}": str(source), "{output}": str(output)}, folder, MAX_FILE_BYTES)
-            return output.read_bytes() if output.is_file() else None
+            return self._collect(output)
+
+    def _collect(self, output: Path) -> bytes | None:
+        """What is wanted of the program's output file."""
+        return None
 
 
 class Rewriter(Tool):
     """Its one output is the new file, as bytes. `opsieve.conformance.rewritten` works out what that computes."""
 
     checks_models = False
+
+    def _collect(self, output: Path) -> bytes | None:
+        return output.read_bytes() if output.is_file() else None
 
     def load(self, model: bytes) -> Invoke:
         result = self._apply(model)

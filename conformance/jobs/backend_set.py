@@ -40,12 +40,8 @@ def subjects(backends: BackendSet, deadline: float | None = None, hasty: bool = 
 
 def _start(spec: str, backends: BackendSet) -> Subject:
     sandbox = partial(Sandbox, timeout=backends.timeout, memory=backends.memory << 20)
-    kind = BitExact if backends.reference else Restricted
-    subject = kind(sandbox(spec), backends.timeout, backends.unsupported, backends.value_policy)
-    subject.restriction = backends.restriction
-    if backends.reference and isinstance(subject, BitExact):
-        subject.hold_to(Subject(sandbox(backends.reference), backends.timeout))
-    return subject
+    own = sandbox(spec), backends.unsupported, backends.value_policy, backends.restriction
+    return BitExact(*own, Subject(sandbox(backends.reference))) if backends.reference else Restricted(*own)
 
 
 def describe(backends: BackendSet) -> list[BackendInfo] | None:

@@ -1,14 +1,15 @@
 """Keeping the experiments of a restricted run inside its restriction."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import compress
 
 from ...oracle.registry import SPECS
 from ...strategies.draft import Draft
-from ...strategies.restriction import UNRESTRICTED, Restriction
+from ...strategies.restriction import Restriction
 from ..attribution.bug import ANY, Bug
 from ..attribution.symptoms import TURNED_DOWN
 from ..attribution.trigger import Trigger
+from ..isolation import Sandbox
 from ..judging import Result, Trial
 from ..subject import Subject
 
@@ -30,7 +31,11 @@ def is_restriction(bug: Bug) -> bool:
 class Restricted(Subject):
     """A backend that no excluded case reaches, whoever asks."""
 
-    restriction = UNRESTRICTED
+    def __init__(
+        self, sandbox: Sandbox, unsupported: Sequence[str], value_policy: Collection[str], restriction: Restriction
+    ) -> None:
+        super().__init__(sandbox, unsupported, value_policy)
+        self.restriction = restriction
 
     def run(self, trials: Sequence[Trial], *, fresh: bool = False, patient: bool = False) -> list[Result]:
         allowed = [

@@ -1,16 +1,26 @@
 """`--bit-exact-with`: of the answers that lie within the bounds, only a reference backend's will do."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from ...strategies.restriction import Restriction
 from ..comparison import difference
+from ..isolation import Sandbox
 from ..judging import Result, Trial
 from ..subject import Subject
 from .restricting import Restricted
 
 
 class BitExact(Restricted):
-    def hold_to(self, reference: Subject) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        unsupported: Sequence[str],
+        value_policy: Collection[str],
+        restriction: Restriction,
+        reference: Subject,
+    ) -> None:
+        super().__init__(sandbox, unsupported, value_policy, restriction)
         self.reference = reference
         self.sandboxes += reference.sandboxes
 
