@@ -1,7 +1,7 @@
 """A bug, and the rule that says whether a failure is that bug's."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from ...model import Case
 from ...oracle import Verdict
@@ -57,16 +57,20 @@ def size_of(case: Case) -> int:
     return len(case.model()) + sum(array.nbytes for feed in case.feeds for array in feed)
 
 
+Refusal: TypeAlias = frozenset[str] | None  # the lines with which a pinned case was refused; None if it passed
+
+
 class Pin(NamedTuple):
     """A case that carries a bug's trigger, and has passed or only been refused."""
 
     case: Case
-    refusal: frozenset[str] | None = None  # the lines of the message
+    refusal: Refusal = None
 
-    def holds(self, result: Result) -> bool:
-        if result.outcome == "refused":
-            return self.refusal is not None and message_lines(result.message) <= self.refusal
-        return not result.kind
+
+def is_as_pinned(result: Result, refusal: Refusal) -> bool:
+    if result.outcome == "refused":
+        return refusal is not None and message_lines(result.message) <= refusal
+    return not result.kind
 
 
 @dataclass(eq=False)
@@ -82,7 +86,9 @@ class Bug:
     entry: int | None = None  # its place in the profile
     alive: bool = True  # False once an entry's stored case is seen to pass
     stored: bytes = b""  # the digest of an entry's stored case
-    pins: dict[bytes, Pin] = field(default_factory=dict)  # by the digest of the case
+    # An entry's pins, by digest. They are without their cases, because every task is sent the entries.
+    pinned: dict[bytes, Refusal] = field(default_factory=dict)
+    pins: dict[bytes, Pin] = field(default_factory=dict)  # those chosen for a new bug, by digest
     mapped: bool = False
     loose: bool = False  # most cases that were aimed at the trigger passed, so no features describe the bug
     displaces: str = ""  # the trigger of the entry whose stored or pinned cases show it
@@ -167,7 +173,8 @@ class Bug:
         )
 
     def has_broken_pin(self, case: Case, result: Result) -> bool:
-        return bool(self.pins and (pin := self.pins.get(case.digest())) and not pin.holds(result))
+        is_pinned = bool(self.pinned) and case.digest() in self.pinned
+        return is_pinned and not is_as_pinned(result, self.pinned[case.digest()])
 
     def covers(self, other: "Bug") -> bool:
         """`explains`, for every failure of another bug."""

@@ -8,7 +8,7 @@ from ...model import Case
 from ...oracle.vocabulary import essentials, is_label
 from ...strategies.draft import Draft
 from ...strategies.steering import Coverage
-from ..attribution.bug import Bug, Example, Pin, Site, size_of
+from ..attribution.bug import Bug, Example, Pin, Site, is_as_pinned, size_of
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import message_lines, symptom_of
 from ..judging import HASTY_HANG, Judged, Result, Runner
@@ -53,16 +53,16 @@ class Review(NamedTuple):
     intact: list[frozenset[str]]  # the features of the pins that hold
 
 
-def review(run: Runner, bug: Bug, stored: Case | None, with_pins: bool) -> Review:
+def review(run: Runner, bug: Bug, stored: Case | None, pins: Sequence[Pin]) -> Review:
     experiments = Experiments(run, Ledger())
     failure = stored and _still_failing(experiments, bug, Judged.of(stored))
-    pins = list(bug.pins.values()) if with_pins and (failure or not stored) else []
+    pins = pins if failure or not stored else []
     trials, broken, intact = [Judged.of(pin.case) for pin in pins], list[Example](), []
     for pin, trial, result in zip(pins, trials, run(trials, fresh=bool(pins)), strict=True):
-        if pin.holds(result):
+        if is_as_pinned(result, pin.refusal):
             intact.append(trial.verdict.features)
         elif len(broken) < _MAX_CONFIRMED and (confirmed := experiments.confirm(trial, result)):
-            broken += [] if pin.holds(confirmed[0]) else [Example(pin.case, confirmed[0])]
+            broken += [] if is_as_pinned(confirmed[0], pin.refusal) else [Example(pin.case, confirmed[0])]
             if result.kind == "hang":
                 break
     return Review(Example(stored, failure) if stored and failure else None, broken, intact)

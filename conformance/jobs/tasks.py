@@ -13,7 +13,7 @@ from ...strategies.restriction import sifted
 from ...strategies.source import Bold, Seeded
 from ...strategies.suites import drawer, has_cases, scope_of
 from ...strategies.valid import draw_valid, dullest
-from ..attribution.bug import Bug, Example
+from ..attribution.bug import Bug, Example, Pin
 from ..attribution.ledger import Ledger
 from ..diagnosis.finishing import finish
 from ..diagnosis.mapping import map_bugs
@@ -106,12 +106,12 @@ class ReviewTask(NamedTuple):
     backend: int
     bug: Bug
     stored: Case | None
-    with_pins: bool
+    pins: list[Pin]
 
 
 @_none_if_interrupted
 def run_review(task: ReviewTask) -> Review:
-    return review(subjects(task.backends)[task.backend].run, task.bug, task.stored, task.with_pins)
+    return review(subjects(task.backends)[task.backend].run, task.bug, task.stored, task.pins)
 
 
 class MappingTask(NamedTuple):

@@ -22,13 +22,13 @@ def record_finding(
         name += "-again"
     save_rewritten(out / folder, example.result.rewritten)
     save_case(out / folder, example.case, failed_on={state.name: finding.kind}, received=example.result.received)
-    if bug.pins and not bug.known:
+    if bug.pins:
         write_pins(out / folder / PINS_FILE, bug.pins.values())
     else:
         (out / folder / PINS_FILE).unlink(missing_ok=True)  # an earlier run's
     entry = state.entry(bug)
     # An entry that covers a new finding has one of its pins among the failures. `accept` must not take them for one.
-    entries = (each for each in state.ledger if each.known and not entry and (each.pins or not each.limit))
+    entries = (each for each in state.ledger if each.known and not entry and (each.pinned or not each.limit))
     displaces = finding.displaces or next((each.trigger.text for each in entries if each.covers(bug)), "")
     limit = finding.limit and not displaces  # a second limit would excuse any words again
     return replace(finding, case=folder, note=entry.note if entry else "", displaces=displaces, limit=limit)

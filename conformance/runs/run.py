@@ -67,9 +67,10 @@ class Run:
         for position, state in enumerate(self.states):
             for bug in state.ledger:
                 if bug.known and bug not in state.reviews and bug.suite in suites and bug.operators <= {*ops}:
-                    stored = state.read_own_cases(bug)
-                    if stored or bug.pins:
-                        tasks.append(ReviewTask(self.backends, position, bug, stored, bug.suite in pinned))
+                    stored, pins = state.read_own_cases(bug)
+                    if stored or pins:
+                        due = pins if bug.suite in pinned else []
+                        tasks.append(ReviewTask(self.backends, position, bug, stored, due))
         for task, review in self._each("checking known findings" if pinned else "", run_review, tasks):
             if review:
                 self.states[task.backend].enter_review(task.bug, review)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ...model import Case
 from ...strategies.restriction import UNRESTRICTED, Restriction
-from ..attribution.bug import Bug, Site
+from ..attribution.bug import Bug, Pin, Site
 from ..attribution.ledger import Ledger
 from ..attribution.trigger import OBSERVED
 from ..diagnosis.pinning import Review, displacing
@@ -81,17 +81,18 @@ class BackendState:
     def entry(self, bug: Bug) -> Entry | None:
         return None if bug.entry is None else self.entries[bug.entry]
 
-    def read_own_cases(self, bug: Bug) -> Case | None:
-        """Give an entry's bug its pins, and return its stored case; of both, only what the restriction allows."""
+    def read_own_cases(self, bug: Bug) -> tuple[Case | None, list[Pin]]:
+        """An entry's stored case and its pins, as far as the restriction allows. Its bug learns their digests."""
         entry = self.entry(bug)
         assert entry is not None
-        stored = self._read(load_case, entry.case, bug)
-        bug.stored, bug.pins = stored.case.digest() if stored else b"", self._read(read_pins, entry.pins, bug) or {}
-        bug.pins = {digest: pin for digest, pin in bug.pins.items() if self._restriction.allows_case(pin.case)}
+        stored, pins = self._read(load_case, entry.case, bug), self._read(read_pins, entry.pins, bug) or {}
+        pins = {digest: pin for digest, pin in pins.items() if self._restriction.allows_case(pin.case)}
+        bug.stored = stored.case.digest() if stored else b""
+        bug.pinned = {digest: pin.refusal for digest, pin in pins.items()}
         if stored and not self._restriction.allows_case(stored.case):
             self._withheld.add(bug)
-            return None
-        return stored.case if stored else None
+            stored = None
+        return stored.case if stored else None, list(pins.values())
 
     def _read(self, read: Callable[[Path], T], path: Path | None, bug: Bug) -> T | None:
         try:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from opsieve.conformance.attribution.bug import Bug, Pin, Site
+from opsieve.conformance.attribution.bug import Bug, Site
 from opsieve.conformance.attribution.ledger import Ledger
 from opsieve.conformance.attribution.symptoms import TURNED_DOWN, message_lines
 from opsieve.conformance.attribution.trigger import Trigger
@@ -61,12 +61,12 @@ def test_an_entry_explains_a_failure_only_if_all_four_conditions_hold():
 
 
 def test_an_entry_never_explains_a_failure_of_its_own_pin():
-    assert not bug("shrink", entry=0, pins={CASE.digest(): Pin(CASE)}).explains(site("shrink"), WRONG)
+    assert not bug("shrink", entry=0, pinned={CASE.digest(): None}).explains(site("shrink"), WRONG)
 
 
 def test_a_pinned_refusal_may_only_be_refused_again_in_the_same_words():
-    pins = {CASE.digest(): Pin(CASE, message_lines("size 3"))}
-    entry = bug("shrink", symptoms=("wrong answer", "refusal"), entry=0, pins=pins)
+    pinned = {CASE.digest(): message_lines("size 3")}
+    entry = bug("shrink", symptoms=("wrong answer", "refusal"), entry=0, pinned=pinned)
     results = Result("refused", message="size 4"), Result("refused", message="no memory"), WRONG
     assert [entry.explains(site("shrink"), result) for result in results] == [True, False, False]
 
