@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -52,6 +53,24 @@ class _Packing:
         self.vtable = vtable + bytes(-len(vtable) % 4)
 
 
+@dataclass(frozen=True)
+class Repeating:
+    """Data of `size` bytes, in which `period` repeats. The writer takes it for bytes, and spares a large copy."""
+
+    period: bytes
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+
+def pieces_of(data: bytes | Repeating) -> list[bytes]:
+    if not isinstance(data, Repeating):
+        return [data]
+    count, rest = divmod(data.size, len(data.period))
+    return [data.period] * count + [data.period[:rest]]
+
+
 class Builder:
     """Writes back to front. Each method returns its object's distance from the end of the file."""
 
@@ -95,7 +114,8 @@ class Builder:
         """The bytes start `skew` past an aligned place, which is a multiple of four."""
         padding = bytes(-(self._size + len(data) + skew) % DATA_ALIGNMENT)
         self._prepend(padding)
-        self._prepend(data)
+        for piece in reversed(pieces_of(data)):
+            self._prepend(piece)
         return self._prepend(_uint32.pack(len(data)))
 
     def string(self, text: str) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from .encoding import Encoding
 from .errors import UnsupportedModelError
-from .flatbuffer import DATA_ALIGNMENT, Builder
+from .flatbuffer import DATA_ALIGNMENT, Builder, pieces_of
 from .graph import Format, Graph, Model, Operator, Signature, Tensor
 from .options import write_options
 from .schema import IDENTIFIERS, LAST_BYTE_CODE, MODEL_VERSIONS, schema
@@ -43,7 +43,7 @@ def _written(model: Model, encoding: Collection[Encoding]) -> bytes:
     if not writer.outside:
         return flatbuffer
     # Only now is it known where the flatbuffer ends, and so where the data after it lies.
-    return _Writer(model.format, encoding, len(flatbuffer)).model(model) + writer.outside
+    return b"".join([_Writer(model.format, encoding, len(flatbuffer)).model(model), *writer.outside])
 
 
 class _Writer:
@@ -54,7 +54,7 @@ class _Writer:
         self.empty = self.out.table(self.schema["Buffer"])
         self.buffers = [self.empty]  # buffer 0 stands for "no data"
         self.shared: dict[bytes, int] = {}
-        self.outside = bytearray()
+        self.outside: list[bytes] = []  # the data that follows the flatbuffer
         self.codes: dict[tuple[str, int], int] = {}
 
     def model(self, model: Model) -> bytes:
@@ -122,8 +122,9 @@ class _Writer:
     def filled_buffer(self, data: bytes) -> int:
         if Encoding.OUTSIDE not in self.encoding:
             return self.buffer(data=self.out.data(data, skew=4 * (Encoding.UNALIGNED in self.encoding)))
-        offset = self.end + len(self.outside)
-        self.outside += data + bytes(-len(data) % DATA_ALIGNMENT)
+        offset, padding = self.end, bytes(-len(data) % DATA_ALIGNMENT)
+        self.outside += [*pieces_of(data), padding]
+        self.end += len(data) + len(padding)
         return self.buffer(offset=offset, size=len(data))
 
     def buffer(self, **fields: int) -> int:

@@ -10,12 +10,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 from math import prod
+from typing import cast
 
 import numpy as np
 
 from ...model import Array, Case, Graph, Tensor
 from ...model.dtypes import NUMPY_TYPES
 from ...model.encoding import Encoding
+from ...model.flatbuffer import Repeating, pieces_of
 from ...model.graph import ABSENT, Shape
 from ...model.reader import read_in_place
 from ...model.wiring import with_tensors
@@ -77,7 +79,8 @@ class Cut:
         if index in self.real or size <= _PERIOD:
             return self._value(index).tobytes()
         period = replace(self, shapes=self.shapes | {index: (_PERIOD,)})._value(index)
-        return b"".join([period.tobytes()] * (size // _PERIOD) + [period[: size % _PERIOD].tobytes()])
+        data = Repeating(period.tobytes(), size * period.itemsize)
+        return cast(bytes, data) if self.constant_bytes >= LARGE_BYTES else b"".join(pieces_of(data))
 
     def _value(self, index: int) -> Array:
         if index in self.real:

@@ -18,7 +18,10 @@ from opsieve.model import (
     write_model,
 )
 from opsieve.model.dtypes import DTYPES
+from opsieve.model.encoding import Encoding
+from opsieve.model.flatbuffer import Repeating
 from opsieve.model.graph import Signature
+from opsieve.model.writer import encode
 
 from ..runtime.examples import CALLS, i32, ramp, single
 
@@ -76,6 +79,16 @@ def test_constants_are_aligned_to_16_bytes(official):
     constants = [np.full(size, 200 + size, np.uint8) for size in range(4, 40)]
     data = write(single("CONCATENATION", constants), official.format)
     assert {data.index(constant.tobytes()) % 16 for constant in constants} == {0}
+
+
+@pytest.mark.parametrize("encoding", [(), (Encoding.OUTSIDE,), (Encoding.SHARED_BUFFER, Encoding.UNALIGNED)])
+def test_repeating_data_is_written_as_its_bytes_are(encoding):
+    def file(data):
+        tensors = Tensor("uint8", (8,), data=data), Tensor("uint8", (1,), data=b"z")
+        return encode(Graph(tensors, (), (), (0, 1)), "tflite", encoding)
+
+    assert file(Repeating(b"abc", 8)) == file(b"abcabcab")
+    assert [tensor.data for tensor in read(file(Repeating(b"abc", 8))).tensors] == [b"abcabcab", b"z"]
 
 
 @pytest.mark.parametrize("name", ["", "a", "abcd", "abcde"])
