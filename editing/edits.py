@@ -11,6 +11,7 @@ import numpy as np
 
 from ..model import LimitError
 from ..model.graph import Shape
+from ..oracle.arithmetic.windows import MAX_READS
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
@@ -122,10 +123,22 @@ def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
     with suppress(LimitError):
         for call in move(draft.calls[step]):
             moved = with_makers_refitted(draft.with_call(step, call), step)
-            if all(prod(shape) <= room for shape in _shapes(moved)):
+            if all(prod(shape) <= room for shape in _shapes(moved)) and _is_computable(moved):
                 yield moved
             if len(draft.calls) > 1 and not moved.is_sound:
                 yield from _refitted(moved, step)
+
+
+def _is_computable(draft: Draft) -> bool:
+    """Windows can read far more than any tensor holds, and so reach the oracle's limit."""
+    try:
+        for ruling in draft.rulings or ():
+            parts = (*ruling.call.operands, *(ruling.outputs or ()))
+            if SPECS[ruling.call.op].family == "windows" and max(prod(part.shape) for part in parts) ** 2 > MAX_READS:
+                ruling.values()
+    except LimitError:
+        return False
+    return True
 
 
 def _shapes(draft: Draft) -> list[Shape]:

@@ -1,9 +1,12 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 
 from opsieve.editing.edits import neighbours
-from opsieve.oracle.call import Call
+from opsieve.oracle.call import Call, Operand
 from opsieve.oracle.operators.mirror_pad import SYMMETRIC
+from opsieve.oracle.registry import SPECS
 from opsieve.strategies.draft import Draft
 from opsieve.strategies.recipe import floats, integers
 
@@ -23,3 +26,11 @@ def test_no_edit_makes_a_huge_output():
     sizes = [np.prod(other.rulings[-1].outputs[0].shape) for other in neighbours(Draft((call,)))]
     assert len(sizes) > 10
     assert max(sizes) <= 2**20
+
+
+def test_no_edit_lets_windows_read_more_than_the_oracle_computes():
+    """With a stride of 1, they would read four times as much."""
+    image, filter = (Operand(np.ones(shape, np.float32)) for shape in [(1, 200, 200, 1), (1, 30, 30, 1)])
+    draft = Draft((Call("CONV_2D", (image, filter), {**SPECS["CONV_2D"].options, "stride_h": 2, "stride_w": 2}),))
+    edited = [*islice(neighbours(draft, "strided"), 4)]
+    assert [other.verdict.status for other in edited] == ["valid"] * 4
