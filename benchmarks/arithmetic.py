@@ -1,6 +1,6 @@
 """The CPU time of a valid case of each arithmetic operator, against one of STRIDED_SLICE. Linux only.
 
-The backend is LiteRT. A run of one case is taken off, so that starting counts on neither side.
+The backend is LiteRT. A run of a few cases is taken off, so that starting counts on neither side.
 Arguments choose operators.
 """
 
@@ -11,13 +11,13 @@ from opsieve.oracle.registry import GROUPS
 
 from .speed import adopt_orphans, row, run
 
-CASES = 2000
+FIRST_CASES, CASES = 10, 2000
 
 
 def cost(op: str) -> float:
     check = ("check", "-b", "litert", "--op", op, "--suite", "valid", "--seed", "1", "--jobs", "1", "--cases")
-    (start, _), (whole, cases) = run(*check, "1"), run(*check, str(CASES))
-    return (whole.cpu - start.cpu) / (cases - 1)
+    (start, first), (whole, cases) = run(*check, str(FIRST_CASES)), run(*check, str(CASES))
+    return (whole.cpu - start.cpu) / (cases - first)
 
 
 def main() -> None:

@@ -84,7 +84,7 @@ def call_features(operator: Operator, rulings: Iterable[Ruling]) -> list[str]:
     """The features of one operator, given its ruling in each invocation."""
     data = [index for i, index in enumerate(operator.inputs) if SPECS[operator.name].input(i).role == "data"]
     repeats = ["data.repeated"] * (len(data) - len(set(data)))
-    return [feature for ruling in rulings for feature in ruling.notes.features] + repeats
+    return [feature for ruling in rulings for feature in ruling.features] + repeats
 
 
 def _chain_features(graph: Graph) -> list[str]:

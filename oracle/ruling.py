@@ -36,6 +36,12 @@ class Ruling(NamedTuple):
         """The first rule broken, or else the first gap; empty for a valid call."""
         return next(iter(self.notes.breaches or self.notes.gaps), "")
 
+    @property
+    def features(self) -> list[str]:
+        """The noted ones, and the one that is known only once the outputs are computed."""
+        computed = (y for y in self.outputs or () if isinstance(y, Computed) and self.status == "valid")
+        return self.notes.features + ["output.saturated"] * any(y.saturates for y in computed)
+
     def tensors(self) -> tuple[Tensor, ...]:
         """The outputs, declared as the rules give them."""
         assert self.outputs is not None
@@ -97,7 +103,7 @@ class Ruling(NamedTuple):
 
 
 def examine(call: Call) -> Ruling:
-    """Validity, shapes and features, but no values yet. Raises LimitError for outputs that are too large."""
+    """Validity and shapes, but no values yet. Raises LimitError for outputs that are too large."""
     spec, notes = SPECS[call.op], Notes()
     try:
         check_operands(spec, call, notes)
@@ -109,6 +115,4 @@ def examine(call: Call) -> Ruling:
         for output in outputs:
             check_size(output.shape, item_size, f"the output of {call.op}")
     notes.features += traits(spec, call, outputs)
-    if spec.types and not (notes.breaches or notes.gaps):
-        notes.feature("output.saturated", any(isinstance(y, Computed) and y.saturates for y in outputs))
     return Ruling(call, notes, outputs)

@@ -102,5 +102,5 @@ class Aim:
 
 def _misses_in_any_form(draft: Draft, wishes: Wishes) -> bool:
     rulings = (*(draft.rulings or ()), *(draft.second or ()))
-    possible = _OF_THE_GRAPH.union(*(ruling.notes.features for ruling in rulings))
+    possible = _OF_THE_GRAPH.union(*(ruling.features for ruling in rulings))
     return any(map(possible.isdisjoint, wishes))

@@ -30,7 +30,7 @@ class _Point:
     __slots__ = ("bounds", "expected", "features", "ruling")
 
     def __init__(self, ruling: Ruling) -> None:
-        self.ruling, self.expected, self.features = ruling, ruling.values(), frozenset(ruling.notes.features)
+        self.ruling, self.expected, self.features = ruling, ruling.values(), frozenset(ruling.features)
         self.bounds = ruling.bounds() if SPECS[ruling.call.op].types else ()
 
     def is_wrong(self, received: list[Array]) -> bool:

@@ -15,7 +15,7 @@ SLIDING = {"padding": SAME, "stride_w": 0, "stride_h": 0}
 UNIT_STRIDES = {"stride_w": 1, "stride_h": 1}
 DILATION = {"dilation_w_factor": 1, "dilation_h_factor": 1}
 _OUTSIDE = -1
-_MAX_READS = 2**24
+MAX_READS = 2**24
 
 IMAGE_RULES = (
     Meaning(
@@ -108,20 +108,20 @@ class Axis(NamedTuple):
 
     def pixels(self) -> Array:
         """For each window and tap, the pixel that it reads; -1 in the padding."""
-        check_elements((self.windows, self.taps), "what the windows read", _MAX_READS)
+        check_elements((self.windows, self.taps), "what the windows read", MAX_READS)
         at = np.arange(self.windows)[:, None] * self.stride + np.arange(self.taps) * self.dilation - self.before
         return np.where((at >= 0) & (at < self.size), at, _OUTSIDE)
 
     def covered(self) -> Array:
         """`pixels` for a pool, which may be far larger than the image: without the taps that add only padding."""
-        check_elements((self.windows, min(self.taps, self.size)), "what the windows read", _MAX_READS)
+        check_elements((self.windows, min(self.taps, self.size)), "what the windows read", MAX_READS)
         starts = np.arange(self.windows)[:, None] * self.stride - self.before
         at = np.maximum(starts, 0) + np.arange(min(self.taps, self.size))
         return np.where(at < np.minimum(starts + self.taps, self.size), at, _OUTSIDE)
 
     def readers(self) -> Array:
         """For each pixel and tap, the window that reads it there; -1 if none does."""
-        check_elements((self.size, self.taps), "what the windows read", _MAX_READS)
+        check_elements((self.size, self.taps), "what the windows read", MAX_READS)
         offset = np.arange(self.size)[:, None] + self.before - np.arange(self.taps) * self.dilation
         window, rest = np.divmod(offset, self.stride)
         return np.where((rest == 0) & (window >= 0) & (window < self.windows), window, _OUTSIDE)
@@ -130,10 +130,20 @@ class Axis(NamedTuple):
 def patches(image: Array, rows: Array, columns: Array, fill: float = 0) -> Array:
     """[batch, row, row tap, column, column tap, channel], given the pixels along each axis."""
     batch, height, width, channels = image.shape
-    check_elements((batch, *rows.shape, *columns.shape, channels), "what the windows read", _MAX_READS)
+    check_elements((batch, *rows.shape, *columns.shape, channels), "what the windows read", MAX_READS)
     padded = np.full((batch, height + 1, width + 1, channels), fill, image.dtype)  # the index -1 reads the fill
     padded[:, :height, :width] = image
-    return padded[:, rows[:, :, None, None], columns]
+    if rows.size * width <= columns.size * height:  # the order in which less lies between the two steps
+        return padded.take(rows, 1).take(columns, 3)
+    return padded.take(columns, 2).take(rows, 1)
+
+
+def convolved(read: Array, filters: Array) -> Array:
+    """[batch, row, column, output], from `patches` and [group, output, row tap, column tap, channel]."""
+    (batch, rows, tall, columns, wide, _), (groups, units, *_, depth) = read.shape, filters.shape
+    windows = read.reshape(batch, rows, tall, columns, wide, groups, depth).transpose(5, 0, 1, 3, 2, 4, 6)
+    sums = windows.reshape(groups, -1, tall * wide * depth) @ filters.reshape(groups, units, -1).transpose(0, 2, 1)
+    return np.asarray(sums.transpose(1, 0, 2).reshape(batch, rows, columns, groups * units))
 
 
 def row(*values: float) -> Array:

@@ -1,7 +1,5 @@
 """CONV_2D and DEPTHWISE_CONV_2D: a filter slides over an image."""
 
-import numpy as np
-
 from ...model.graph import Array
 from ..arithmetic.activation import ACTIVATION
 from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED
@@ -16,6 +14,7 @@ from ..arithmetic.windows import (
     WINDOW_CIRCUMSTANCES,
     WINDOW_RULES,
     check_image,
+    convolved,
     patches,
     row,
     slide,
@@ -66,9 +65,7 @@ def conv(call: Call, notes: Notes) -> list[Computed]:
     shape = batch, rows.windows, columns.windows, units
 
     def multiply(x: Array, w: Array) -> Array:
-        read = patches(x, rows.pixels(), columns.pixels())
-        by_group = read.reshape(*read.shape[:-1], groups, depth), w.reshape(groups, -1, *w.shape[1:])
-        return np.asarray(np.einsum("nyixjgc,goijc->nyxgo", *by_group)).reshape(shape)
+        return convolved(patches(x, rows.pixels(), columns.pixels()), w.reshape(groups, -1, *w.shape[1:]))
 
     return weighted(call, (image, filter, bias), shape, multiply, rows.taps * columns.taps * depth)
 
@@ -88,8 +85,8 @@ def depthwise(call: Call, notes: Notes) -> list[Computed]:
     shape = batch, rows.windows, columns.windows, units
 
     def multiply(x: Array, w: Array) -> Array:
-        read = patches(x, rows.pixels(), columns.pixels())
-        return np.asarray(np.einsum("nyixjc,ijcm->nyxcm", read, w.reshape(*taps, channels, -1))).reshape(shape)
+        by_channel = w.reshape(*taps, channels, -1, 1).transpose(2, 3, 0, 1, 4)
+        return convolved(patches(x, rows.pixels(), columns.pixels()), by_channel)
 
     return weighted(call, (image, filter, bias), shape, multiply, rows.taps * columns.taps)
 

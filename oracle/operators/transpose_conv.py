@@ -1,7 +1,5 @@
 """TRANSPOSE_CONV: a convolution run backwards, from its windows to its pixels."""
 
-import numpy as np
-
 from ...model.graph import Array
 from ..arithmetic.activation import ACTIVATION
 from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED
@@ -14,6 +12,7 @@ from ..arithmetic.windows import (
     WINDOW_CIRCUMSTANCES,
     WINDOW_RULES,
     check_image,
+    convolved,
     patches,
     row,
     slide,
@@ -55,7 +54,7 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
         notes.invalid("transpose-conv.output-shape", misfit)
 
     def multiply(x: Array, w: Array) -> Array:
-        return np.asarray(np.einsum("nyixjc,oijc->nyxo", patches(x, rows.readers(), columns.readers()), w))
+        return convolved(patches(x, rows.readers(), columns.readers()), w[None])
 
     terms = -(-rows.taps // rows.stride) * -(-columns.taps // columns.stride) * depth
     return weighted(call, (image, filter, bias), shape, multiply, terms)

@@ -91,6 +91,6 @@ def _examples(features: Iterable[str]) -> Page:
         (spec, example)
         for spec in SPECS.values()
         for example in spec.examples
-        if not wanted.isdisjoint(ruling_on(spec, example).notes.features)
+        if not wanted.isdisjoint(ruling_on(spec, example).features)
     ]
     return section(2, "Examples", (block for pair in found[:_EXAMPLES] for block in worked(*pair)))

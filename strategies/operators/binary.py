@@ -113,6 +113,20 @@ def other_quotients(call: Call) -> Iterator[Call]:
     yield call.with_operands([without_zeros(x), y])
 
 
+def large_quotients(call: Call) -> Iterator[Call]:
+    """Each quantized dividend is at least twice as many steps from its zero point as any divisor."""
+
+    def kept_within(x: Operand, least: int, most: float) -> Operand:
+        type, steps = TYPES[x.dtype], x.value.astype(int) - zero_of(x)
+        steps = np.where(steps < 0, -1, 1) * abs(steps).clip(least, most)
+        fits = (zero_of(x) + steps >= type.min) & (zero_of(x) + steps <= type.max)
+        return x.holding(zero_of(x) + np.where(fits, steps, -steps))
+
+    x, y = call.operands
+    if x.quantization:
+        yield call.with_operands([kept_within(x, 32, np.inf), kept_within(y, 4, 16)])
+
+
 def middling_scales(call: Call) -> Iterator[Call]:
     """Neither large nor fine, on the same stored values."""
     if all(x.quantization for x in call.operands):
@@ -146,6 +160,7 @@ def recipe(op: str, cases: int) -> Recipe:
     )
     rewrites: dict[str, Rewrite] = {"stretched": other_shapes}
     rewrites |= {"div." if op == "DIV" else "floor.": other_quotients} if op in DIVISIONS else {}
+    rewrites |= {"div.small": large_quotients} if op == "DIV" else {}
     rewrites |= {"compare.": middling_scales} if op in COMPARISONS else {}
     return Recipe(
         op,

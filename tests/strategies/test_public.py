@@ -142,7 +142,7 @@ def test_bad_arguments_are_rejected_at_the_call(call, message):
 def test_features_can_be_left_out(strategy):
     def features(**keywords):
         cases = drawn(strategy("STRIDED_SLICE", **keywords), 25)
-        return {name for case in cases for ruling in first_trace(judge(case)).rulings for name in ruling.notes.features}
+        return {name for case in cases for ruling in first_trace(judge(case)).rulings for name in ruling.features}
 
     left_out = {"rank.above-2", "rank.above-3", "dtype.int8"}
     assert features() & left_out

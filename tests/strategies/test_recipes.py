@@ -83,7 +83,7 @@ def test_moves_never_raise_and_can_take_each_feature_away(op):
     tried, removed = {}, {}
     for draft in drafts(op, 250):
         call = draft.calls[0]
-        notes = examine(call).notes.features
+        notes = examine(call).features
         for feature in {f for f in notes if not is_label(f)} - dullest(op).features:
             if tried.setdefault(feature, 0) < 6:
                 tried[feature] += 1

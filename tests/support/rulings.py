@@ -45,7 +45,7 @@ def faults(found):
 
 
 def features(found, *prefixes):
-    return {name for name in found.notes.features if name.startswith(prefixes)}
+    return {name for name in found.features if name.startswith(prefixes)}
 
 
 def assert_agrees(op, reference):
