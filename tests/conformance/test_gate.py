@@ -1,5 +1,6 @@
 """Accept a run, change the runtime, run again: what is new must be red, and nothing else."""
 
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -20,11 +21,22 @@ def release(monkeypatch):
     return check
 
 
+@pytest.fixture(scope="module")
+def first_runs():
+    """Several tests start from the same accepted run, which takes longer than all their later ones."""
+    return {}
+
+
 @pytest.fixture
-def accepted(release):
+def accepted(release, first_runs, tmp_path_factory):
     def accept(faults, **given):
-        ran = release(faults, **given | {"seed": 1})
-        assert (ran.code, opsieve("accept").code) == (1, 0)
+        key = faults, *given.items()
+        if key not in first_runs:
+            ran = release(faults, **given | {"seed": 1})
+            assert (ran.code, opsieve("accept").code) == (1, 0)
+            first_runs[key] = ran, shutil.copytree(".", tmp_path_factory.mktemp("accepted"), dirs_exist_ok=True)
+        ran, folder = first_runs[key]
+        shutil.copytree(folder, ".", dirs_exist_ok=True)
         return ran
 
     return accept
