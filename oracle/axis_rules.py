@@ -1,14 +1,9 @@
 """Rules that several operators share. An operator that calls one of these functions lists its rules."""
 
-from collections.abc import Sequence
-
-import numpy as np
-
 from ..model import LimitError
-from ..model.graph import Array, Shape
+from ..model.graph import Shape
 from ..model.limits import MAX_TABLES
 from .call import Call, Operand
-from .index_map import Output
 from .notes import Notes
 from .spec import Meaning, Validity
 
@@ -70,15 +65,3 @@ def output_count(call: Call, count: int, notes: Notes) -> int:
     if count > MAX_TABLES:
         raise LimitError(f"{call.op} has {count:,} outputs; a file holds at most {MAX_TABLES:,} tensors")
     return count
-
-
-def in_order(shape: Shape) -> Output:
-    """The elements of the first operand as they come, in another shape."""
-
-    def source(at: Sequence[Array]) -> Array:
-        number: Array | int = 0
-        for size, i in zip(shape, at, strict=True):
-            number = number * size + i
-        return np.asarray(number)
-
-    return Output(shape, source)

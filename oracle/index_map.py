@@ -1,4 +1,4 @@
-"""Index maps. These operators only move data, so an output is fully told by where each element is from."""
+"""Index maps. The output of an operator that only moves data is fully told by where each element is from."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -33,6 +33,26 @@ class Output:
             return np.empty(shape, np.int64)
         numbers = self.source([_axis(size, len(shape) - 1 - axis) for axis, size in enumerate(shape)])
         return numbers if numbers.shape == shape else np.broadcast_to(numbers, shape)
+
+
+def in_order(shape: Shape) -> Output:
+    """The elements of the first operand as they come, in another shape."""
+    return Output(shape, lambda at: flat_index(at, shape))
+
+
+def flat_index(coordinates: Sequence[Array], shape: Sequence[Array | int]) -> Array:
+    """In row-major order. A size may differ from element to element."""
+    number: Array | int = 0
+    for size, i in zip(shape, coordinates, strict=True):
+        number = number * size + i
+    return np.asarray(number)
+
+
+def is_inside(coordinates: Sequence[Array], shape: Shape) -> Array | bool:
+    inside: Array | bool = True
+    for i, size in zip(coordinates, shape, strict=True):
+        inside = inside & (i >= 0) & (i < size)
+    return inside
 
 
 def _axis(size: int, later_axes: int) -> Array:

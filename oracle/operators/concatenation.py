@@ -8,7 +8,7 @@ from ...model.dtypes import QUANTIZABLE
 from ...model.graph import Array, Quantization, Shape
 from ..axis_rules import AXIS_RULES, wrap_axis
 from ..call import Call, Operand
-from ..index_map import Output
+from ..index_map import Output, flat_index
 from ..notes import Notes
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity
 from ..split_join import CONSTANT_RULE, COUNT_RULE, SIZE_RULE, note_constants, note_sizes
@@ -113,11 +113,7 @@ def outputs(call: Call, notes: Notes) -> list[Output]:
         part = np.searchsorted(ends, at[axis], side="right")
         length = np.array(sizes)[part]
         within = [*at[:axis], at[axis] - (ends[part] - length), *at[axis + 1 :]]
-        number: Array | int = 0
-        shape: list[Array | int] = [*outer, length, *inner]
-        for size, i in zip(shape, within, strict=True):
-            number = number * size + i
-        return np.asarray(np.array(call.starts)[part] + number)
+        return np.asarray(np.array(call.starts)[part] + flat_index(within, [*outer, length, *inner]))
 
     return [Output((*outer, sum(sizes), *inner), source)]
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...model.graph import Array
 from ..axis_rules import SHAPE_RULES, check_shape
 from ..call import Call
-from ..index_map import Output
+from ..index_map import Output, is_inside
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Spec, Validity, parameter
 from .slice import CIRCUMSTANCES, WINDOW_RULE, note_window
@@ -53,10 +53,7 @@ def outputs(call: Call, notes: Notes) -> list[Output]:
 
     def source(at: Sequence[Array]) -> Array:
         inner = [i - first for i, first in zip(at, corner, strict=True)]
-        inside: Array | bool = True
-        for i, length in zip(inner, update.shape, strict=True):
-            inside = inside & (i >= 0) & (i < length)
-        return np.where(inside, call.element(1, inner), call.element(0, at))
+        return np.where(is_inside(inner, update.shape), call.element(1, inner), call.element(0, at))
 
     return [Output(data.shape, source)]
 

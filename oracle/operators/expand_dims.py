@@ -1,8 +1,8 @@
 """EXPAND_DIMS: one more axis, of size 1."""
 
-from ..axis_rules import AXIS_RULES, SCALAR_RULES, check_scalar, in_order, wrap_axis
+from ..axis_rules import AXIS_RULES, SCALAR_RULES, check_scalar, wrap_axis
 from ..call import Call
-from ..index_map import Output
+from ..index_map import Output, in_order
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Spec, parameter
 

@@ -8,7 +8,7 @@ from ...model.dtypes import QUANTIZABLE
 from ...model.graph import Array
 from ..axis_rules import SCALAR_RULES, SHAPE_RULES, check_scalar, check_shape
 from ..call import Call
-from ..index_map import FILL, Output
+from ..index_map import FILL, Output, is_inside
 from ..notes import Notes
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
 from ..traits import value_features, value_traits
@@ -86,10 +86,7 @@ def outputs(call: Call, notes: Notes) -> list[Output]:
 
     def source(at: Sequence[Array]) -> Array:
         inner = [i - before for i, (before, _) in zip(at, paddings, strict=True)]
-        inside: Array | bool = True
-        for i, size in zip(inner, sizes, strict=True):
-            inside = inside & (i >= 0) & (i < size)
-        return np.where(inside, call.element(0, inner), fill)
+        return np.where(is_inside(inner, sizes), call.element(0, inner), fill)
 
     return [Output(tuple(before + size + after for size, (before, after) in zip(sizes, paddings, strict=True)), source)]
 

@@ -5,9 +5,8 @@ from math import prod
 from ...model import LimitError
 from ...model.graph import Shape
 from ...model.limits import MAX_RANK
-from ..axis_rules import in_order
 from ..call import Call
-from ..index_map import Output
+from ..index_map import Output, in_order
 from ..notes import Notes
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
 

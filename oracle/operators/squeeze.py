@@ -1,8 +1,8 @@
 """SQUEEZE: axes of size 1 dropped."""
 
-from ..axis_rules import AXIS_RULES, in_order, wrap_axis
+from ..axis_rules import AXIS_RULES, wrap_axis
 from ..call import Call
-from ..index_map import Output
+from ..index_map import Output, in_order
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Spec, Validity
 
