@@ -63,6 +63,10 @@ class Call:
             self.op, self.operands, {**self.options, **options}, self.output_quantization, None, self.output_dtype
         )
 
+    def quantization_after(self, data: Operand) -> Quantization | None:
+        """The output's: the one that the call states, or else the data's own."""
+        return self.output_quantization or data.quantization
+
     @cached_property
     def starts(self) -> list[int]:
         """The elements of all operands are numbered in one run; this is where each operand's begin."""

@@ -79,7 +79,7 @@ def _check_quantization(spec: Spec, call: Call, notes: Notes) -> None:
     data = call.operands[spec.data_index]
     if data.dtype not in QUANTIZABLE or "inputs.same-type" in notes.breaches:
         return
-    used = {call.operands[i].quantization for i in spec.indices(call, "data")} | output_quantizations(spec, call)
+    used = {call.operands[i].quantization for i in spec.indices(call, "data")} | _output_quantizations(spec, call)
     if any(q and (len(q.scales) > 1 or not TYPES[data.dtype].holds(q.zero_point)) for q in used):
         notes.unspecified("quantization.odd")
     elif len(used) > 1 and spec.requantize is None:
@@ -89,10 +89,10 @@ def _check_quantization(spec: Spec, call: Call, notes: Notes) -> None:
             notes.unspecified("quantization.unequal")
 
 
-def output_quantizations(spec: Spec, call: Call) -> set[Quantization | None]:
+def _output_quantizations(spec: Spec, call: Call) -> set[Quantization | None]:
     if call.declared:
         return {tensor.quantization for tensor in call.declared}
-    return {call.output_quantization or call.operands[spec.data_index].quantization}
+    return {call.quantization_after(call.operands[spec.data_index])}
 
 
 def _check_declared(spec: Spec, call: Call, outputs: Sequence[Output | Computed], notes: Notes) -> None:

@@ -5,8 +5,8 @@ The source is tfl_ops.td, against which TensorFlow's converter verifies what it 
 
 from typing import NamedTuple
 
-from ..model.dtypes import QUANTIZABLE
 from .arithmetic.activation import has_far_end
+from .arithmetic.result import is_quantized
 from .call import Call
 from .registry import SPECS
 
@@ -164,9 +164,8 @@ def _is_int16(call: Call) -> bool:
 def is_defined(call: Call) -> bool:
     """Whether the definition admits this valid call altogether, so that a converter could write it."""
     definition, data = _definition(call.op), call.operands[SPECS[call.op].data_index]
-    quantized = data.quantization is not None and data.dtype in QUANTIZABLE
     return (
-        data.dtype in (definition.quantized if quantized else definition.plain)
+        data.dtype in (definition.quantized if is_quantized(data) else definition.plain)
         and (definition.max_rank is None or _limited_rank(call) <= definition.max_rank)
         and _has_defined_operands(call)
         and not beyond_tflite(call)

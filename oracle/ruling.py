@@ -46,7 +46,7 @@ class Ruling(NamedTuple):
         """The outputs, declared as the rules give them."""
         assert self.outputs is not None
         data = self.call.operands[SPECS[self.call.op].data_index]
-        quantization = self.call.output_quantization or data.quantization
+        quantization = self.call.quantization_after(data)
         return tuple(
             Tensor(y.dtype, y.shape, y.quantization)
             if isinstance(y, Computed)
@@ -79,7 +79,7 @@ class Ruling(NamedTuple):
         spec = SPECS[call.op]
         data = call.operands[spec.data_index]
         moved = {i: call.operands[i].value for i in spec.indices(call, "data", "fill")}
-        quantization = call.output_quantization or data.quantization
+        quantization = call.quantization_after(data)
         if not quantization or data.dtype not in QUANTIZABLE:
             return self.move(moved, 0)
         if spec.requantize:

@@ -99,8 +99,7 @@ def _result(function: Function, call: Call, output_step: float) -> Estimate:
         result = Estimate.exactly(np.asarray(apply(x.value))).widened(radius)
         return _with_result_error(result, 0).unless(np.asarray(radius > 1))
     if function.is_exact:
-        result = through(apply, x, *function.turns)
-        result = result.mapped(lambda part: part.astype(np.float32)) if data.dtype == "float32" else result
+        result = through(apply, x, *function.turns).rounded_for(data.dtype)
     elif data.dtype == "int16" and not function.fixed_point_error:
         result = _interpolated(apply, x, scale_of(data), output_step)
     else:
@@ -116,7 +115,7 @@ def _result(function: Function, call: Call, output_step: float) -> Estimate:
 
 def _outputs(function: Function, call: Call, notes: Notes) -> list[Computed]:
     (x,) = call.operands
-    used = call.output_quantization or x.quantization
+    used = call.quantization_after(x)
     step = used.scale if used and is_quantized(x) else 1
     # A function that does not just rescale has no multiplier to speak of.
     output = Computed(

@@ -55,6 +55,10 @@ class Estimate(NamedTuple):
         """After so many float32 operations."""
         return self.widened(relative_error(roundings) * self.magnitude)
 
+    def rounded_for(self, dtype: str) -> "Estimate":
+        """Rounded correctly if `dtype` is float32. Integers are rounded later, in the output's steps."""
+        return self.mapped(lambda part: part.astype(np.float32)) if dtype == "float32" else self
+
     def unless(self, undefined: Array) -> "Estimate":
         """Anything may come out in these places."""
         if not undefined.any():

@@ -53,7 +53,7 @@ def _of_output(spec: Spec, call: Call, notes: Notes) -> list[Quantization | None
     """Its quantization, if it has the data's type."""
     data = call.operands[spec.data_index]
     if not call.declared:
-        return [call.output_quantization or data.quantization]
+        return [call.quantization_after(data)]
     if call.declared[0].dtype == data.dtype:
         return [call.declared[0].quantization]
     if is_quantized(data) and not spec.only_picks:

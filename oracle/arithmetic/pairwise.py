@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...model.graph import Array
 from ..call import Call, Operand
 from ..notes import Notes
@@ -30,8 +28,7 @@ class Binary(NamedTuple):
 
 
 def rounded(function: Callable[[Array, Array], Array], x: Operand, y: Operand) -> Estimate:
-    result = combined(function, real(x), real(y))
-    return result.mapped(lambda part: part.astype(np.float32)) if x.dtype == "float32" else result
+    return combined(function, real(x), real(y)).rounded_for(x.dtype)
 
 
 def has_zero(y: Operand) -> bool:

@@ -112,7 +112,7 @@ class Computed:
     ) -> None:
         self.shape, self.dtype, self.unit = shape, dtype or data.dtype, unit
         quantized = is_quantized(data) and self.dtype == data.dtype
-        self.quantization: Quantization | None = (call.output_quantization or data.quantization) if quantized else None
+        self.quantization: Quantization | None = call.quantization_after(data) if quantized else None
         self._compute, self._activation = compute, call.options.get("fused_activation_function", 0)
 
     @cached_property

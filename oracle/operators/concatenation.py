@@ -53,7 +53,7 @@ def factor(source: Quantization, target: Quantization) -> np.float32:
 
 
 def requantize(call: Call, operand: Operand) -> Array:
-    source, target = operand.quantization, call.output_quantization or call.operands[0].quantization
+    source, target = operand.quantization, call.quantization_after(call.operands[0])
     if source is None or target is None or source == target:
         return operand.value
     k = factor(source, target)
@@ -66,7 +66,7 @@ def check_quantizations(call: Call, notes: Notes) -> None:
     first = call.operands[0]
     if first.dtype not in QUANTIZABLE or "inputs.same-type" in notes.breaches or "quantization.odd" in notes.gaps:
         return
-    target = call.declared[0].quantization if call.declared else call.output_quantization or first.quantization
+    target = call.declared[0].quantization if call.declared else call.quantization_after(first)
     for i, operand in enumerate(call.operands):
         source = operand.quantization
         if source == target:

@@ -48,7 +48,7 @@ def _remainder(a: Estimate, b: Estimate, dtype: str) -> Estimate:
         low, high = np.where(b.low < 0, b.low + short, 0), np.where(b.high > 0, b.high - short, 0)
         result = Estimate(result.value, np.where(rises, result.low, low), np.where(rises, result.high, high))
         result = result.unless(np.asarray((a.low != a.low) | (b.low != b.low)))
-    return result.mapped(lambda part: part.astype(np.float32)) if dtype == "float32" else result
+    return result.rounded_for(dtype)
 
 
 def _note(call: Call, _output: Computed, notes: Notes) -> None:

@@ -72,7 +72,7 @@ def read_fill(call: Call, notes: Notes) -> Array | int:
         return FILL
     data, _, fill = call.operands
     check_scalar(fill, "constant_values", notes)
-    quantization = (call.output_quantization or data.quantization) if data.dtype in QUANTIZABLE else None
+    quantization = call.quantization_after(data) if data.dtype in QUANTIZABLE else None
     if quantization and fill.dtype == data.dtype and fill.quantization != quantization:
         notes.invalid("pad.value-quantization", "the fill's scale or zero point is not the output's")
     notes.feature("fill.nonzero", fill.value.item() != (quantization.zero_point if quantization else 0))

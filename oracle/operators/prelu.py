@@ -21,7 +21,7 @@ def compute(x: Operand, y: Operand) -> Estimate:
     if x.bounds:  # an interval may hold the turn at 0
         holds_zero = (real(x).low < 0) & (real(x).high > 0)
         result = result._replace(low=np.where(holds_zero, np.minimum(result.low, 0), result.low))
-    return result.mapped(lambda part: part.astype(np.float32)) if x.dtype == "float32" else result
+    return result.rounded_for(x.dtype)
 
 
 def note(call: Call, output: Computed, notes: Notes) -> None:

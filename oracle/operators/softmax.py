@@ -134,7 +134,7 @@ def outputs(normalize: Callable[[Call, Estimate], Estimate], call: Call, notes: 
         notes.unspecified("softmax.odd-beta")
     if call.options.get("fused_activation_function"):
         notes.unspecified("l2-normalization.activation")
-    used = call.output_quantization or x.quantization
+    used = call.quantization_after(x)
     return [Computed(call, x, x.shape, lambda: normalize(call, real(x)), used.scale if used else 1)]
 
 
