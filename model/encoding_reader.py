@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from .encoding import Encoding
-from .errors import MalformedModelError
-from .flatbuffer import DATA_ALIGNMENT, File, Table
+from .flatbuffer import DATA_ALIGNMENT, File, Table, stray_offset
 from .reader import format_of
 from .schema import LAST_BYTE_CODE, Schema, schema
 
@@ -16,7 +15,7 @@ def read_encoding(data: bytes) -> frozenset[Encoding]:
     try:
         return frozenset(_of_file(File(data), schema(format_of(data))))
     except (struct.error, IndexError):
-        raise MalformedModelError("the file is truncated or damaged: an offset points outside it") from None
+        raise stray_offset() from None
 
 
 def _of_file(file: File, layouts: Schema) -> Iterator[Encoding]:

@@ -11,6 +11,8 @@ from .limits import MAX_TABLES
 
 OFFSET = "offset"  # the code of a field that points to a table, vector or string
 DATA_ALIGNMENT = 16
+MAX_SLOTS = 32  # the fields that are read of a table; none in either schema has nearly so many
+_OVERLAPPING = "the file is damaged: its parts overlap many times over"
 
 _uint32 = struct.Struct("<I")
 _int32 = struct.Struct("<i")
@@ -143,6 +145,11 @@ def _string(text: str) -> bytes:
     return _uint32.pack(len(data)) + data + bytes(4 - len(data) % 4)
 
 
+def stray_offset() -> MalformedModelError:
+    """What a reader raises in the place of `struct.error`."""
+    return MalformedModelError("the file is truncated or damaged: an offset points outside it")
+
+
 class File:
     """A file being read. Offsets may alias, so reading has a budget in proportion to the file's size."""
 
@@ -159,12 +166,12 @@ class File:
             raise MalformedModelError(f"{what} runs past the end of the file, which is truncated or damaged")
         self._bytes_left -= size
         if self._bytes_left < 0:
-            raise MalformedModelError("the file is damaged: its parts overlap many times over")
+            raise MalformedModelError(_OVERLAPPING)
 
     def claim_tables(self, count: int) -> None:
         self._tables += count
         if 4 * self._tables > len(self.data):  # each takes at least the four bytes of its offset
-            raise MalformedModelError("the file is damaged: its parts overlap many times over")
+            raise MalformedModelError(_OVERLAPPING)
         if self._tables > MAX_TABLES:
             raise LimitError(f"the file has more than {MAX_TABLES:,} tensors, buffers and operators")
 
@@ -179,7 +186,7 @@ class Table:
         size = _uint16.unpack_from(file.data, vtable)[0] if vtable >= 0 else 0
         if size < 4:
             raise MalformedModelError(f"the file is damaged: a {layout.name} table has no valid vtable")
-        slots = min(size // 2 - 2, 32)
+        slots = min(size // 2 - 2, MAX_SLOTS)
         self._places: tuple[int, ...] = struct.unpack_from(f"<{slots}H", file.data, vtable + 4)
         self._file, self._position, self._layout = file, position, layout
 

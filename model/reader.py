@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 from .dtypes import NUMPY_TYPES
 from .errors import LimitError, MalformedModelError
-from .flatbuffer import File, Table
+from .flatbuffer import File, Table, stray_offset
 from .graph import Format, Graph, Model, Operator, Quantization, Signature, Tensor
 from .limits import MAX_FILE_BYTES, MAX_RANK
 from .options import read_options, usual_table
@@ -38,7 +38,7 @@ def _read(data: bytes, in_place: bool) -> Model:
     try:
         return _Reader(data, format_of(data), in_place).model()
     except struct.error:
-        raise MalformedModelError("the file is truncated or damaged: an offset points outside it") from None
+        raise stray_offset() from None
 
 
 def format_of(data: bytes) -> Format:

@@ -6,8 +6,7 @@ Fields are taken to be lost unless they are listed here, so one that a later sch
 import struct
 from collections.abc import Iterator
 
-from .errors import MalformedModelError
-from .flatbuffer import OFFSET, Field, File, Layout, Table
+from .flatbuffer import MAX_SLOTS, OFFSET, Field, File, Layout, Table, stray_offset
 from .graph import Model
 from .schema import schema
 
@@ -30,7 +29,6 @@ _SPARE_BUFFERS = "buffers that no tensor or metadata names"
 _IDLE_AXIS = "a quantized_dimension without a scale for each slice"
 # These change no result, and converters leave them in sound models.
 INERT = ("SubGraph.debug_metadata_index", "Operator.debug_metadata_index", _SPARE_BUFFERS, _IDLE_AXIS)
-_SLOTS = 32  # no table of either schema is near so many
 
 
 def uncarried(data: bytes, model: Model) -> list[str]:
@@ -38,13 +36,13 @@ def uncarried(data: bytes, model: Model) -> list[str]:
     try:
         return list(dict.fromkeys(_Walk(data, model).losses()))
     except struct.error:
-        raise MalformedModelError("the file is truncated or damaged: an offset points outside it") from None
+        raise stray_offset() from None
 
 
 def _widened(layout: Layout) -> Layout:
     """With a field for each slot that the schema does not name."""
     named = {field.slot for field in layout.fields.values()}
-    others = {f"field_{slot}": Field(slot, OFFSET, 0) for slot in range(_SLOTS) if slot not in named}
+    others = {f"field_{slot}": Field(slot, OFFSET, 0) for slot in range(MAX_SLOTS) if slot not in named}
     return Layout(layout.name, layout.fields | others, layout.vectors)
 
 

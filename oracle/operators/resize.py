@@ -84,9 +84,8 @@ def _along(axis: int, values: Array) -> Array:
     return values.reshape(-1, *[1] * (3 - axis))
 
 
-def nearest(x: Estimate, image: Operand, axis: int, grid: Grid) -> Estimate:
+def nearest(x: Estimate, _image: Operand, axis: int, grid: Grid) -> Estimate:
     is_float32 = float(np.float32(float(grid.scale))) == grid.scale and grid.scale.numerator * grid.outputs < 2**22
-    error = 0 if is_float32 else relative_error(3) * grid.positions
 
     def picked(part: Array, positions: Array) -> Array:
         pixels = np.floor(positions + grid.align_corners / 2).astype(int)
@@ -94,6 +93,7 @@ def nearest(x: Estimate, image: Operand, axis: int, grid: Grid) -> Estimate:
 
     if is_float32:
         return x.mapped(lambda part: picked(part, grid.positions))
+    error = relative_error(3) * grid.positions
     ends = [picked(part, grid.positions + shift) for part in (x.low, x.high) for shift in (-error, error)]
     return hull(picked(x.value, grid.positions), ends)
 
