@@ -14,7 +14,7 @@ from .writer import encode
 
 
 class _Files(dict[Format, bytes]):
-    """The files of one graph. They know it, because `dataclasses.replace` hands them on to a case with another."""
+    """A cache of one graph's files. It holds the graph, to notice when `dataclasses.replace` gives a case another."""
 
     def __init__(self, graph: Graph, given: Mapping[Format, bytes]) -> None:
         super().__init__(given)
@@ -46,7 +46,7 @@ class Case:
 
     @property
     def encoding(self) -> frozenset[Encoding]:
-        """That of the file that it started with. The other format is written in the same way."""
+        """Of the file that the case was made with, if any. The other format is written in the same way."""
         assert isinstance(self.files, _Files)
         return self.files.encoding
 

@@ -11,7 +11,7 @@ from .schema import schema
 from .uncarried import INERT, uncarried
 from .writer import write_model
 
-_NAMED = 20  # operators in a message
+_MOST_NAMED = 20  # operators in a message
 _REPLACEMENT = "\ufffd"  # what the reader makes of bytes that are not UTF-8
 
 
@@ -52,8 +52,8 @@ def signature_faults(model: Model) -> Iterator[str]:
 def _losses(data: bytes, model: Model, format: Format, scope: Collection[str]) -> Iterator[str]:
     outside = sorted({operator.name for graph in model.graphs for operator in graph.operators}.difference(scope))
     if outside:
-        more = f" and {len(outside) - _NAMED} more" if len(outside) > _NAMED else ""
-        yield f"operators out of scope: {', '.join(outside[:_NAMED])}{more}"
+        more = f" and {len(outside) - _MOST_NAMED} more" if len(outside) > _MOST_NAMED else ""
+        yield f"operators out of scope: {', '.join(outside[:_MOST_NAMED])}{more}"
     kinds: dict[str, str] = {}
     for number, graph in enumerate(model.graphs):
         for index, tensor in enumerate(graph.tensors):

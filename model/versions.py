@@ -6,11 +6,12 @@ from .graph import ABSENT, Graph, Operator, Tensor
 
 _PAD = (("bool", 5), ("rank>4", 4), ("int16", 3), ("int8", 2))
 _BATCH = (("int16", 4), ("rank!=4", 3), ("int8", 2))
-_BY_TYPE = (("int16", 3), ("int8", 2))
-_EXTREME = (("int16", 4), ("stretched rank>4", 3), ("int8", 2))
+_INT16_INT8 = (("int16", 3), ("int8", 2))
+_MAXIMUM = (("int16", 4), ("stretched rank>4", 3), ("int8", 2))
 _CASTS = (("bfloat16", 7), ("float64", 5), ("float16", 5), ("uint16", 4), ("int8", 3), ("uint32", 2))
 
 # The first trait that the operator has decides. Without one, or without a row, the version is 1.
+# A trait is a type, a rank, an option that is set, or a key of `_TESTS`.
 _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "STRIDED_SLICE": (
         ("offset", 8), ("uint32", 7), ("ellipsis_mask", 6), ("new_axis_mask", 6), ("rank>4", 4), ("bool", 3),
@@ -18,7 +19,7 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     ),
     "PAD": _PAD,
     "PADV2": _PAD,
-    "MIRROR_PAD": (("int16", 3), ("int8", 2)),
+    "MIRROR_PAD": _INT16_INT8,
     "UNPACK": (("int8", 2), ("uint8", 2), ("bool", 3), ("int16", 4), ("float16", 5), ("bfloat16", 5)),
     "PACK": (("int8", 2), ("int16", 3), ("uint32", 4)),
     "SLICE": (("float16", 8), ("uint32", 6), ("rank>4", 5), ("int16", 4), ("int8", 2)),
@@ -43,27 +44,27 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "CONV_2D": (("grouped", 6), ("int8", 3)),
     "DEPTHWISE_CONV_2D": (("int8", 3), ("dilated", 2)),
     "TRANSPOSE_CONV": (("fused_activation_function", 4), ("4 inputs", 3), ("int8 weights", 2)),
-    "AVERAGE_POOL_2D": _BY_TYPE,
-    "MAX_POOL_2D": _BY_TYPE,
+    "AVERAGE_POOL_2D": _INT16_INT8,
+    "MAX_POOL_2D": _INT16_INT8,
     "RESIZE_BILINEAR": (("int16", 4), ("half_pixel_centers", 3), ("int8", 2)),
     "RESIZE_NEAREST_NEIGHBOR": (("int16", 4), ("half_pixel_centers", 3), ("align_corners", 3), ("int8", 2)),
     "FULLY_CONNECTED": (("2 inputs", 6), ("keep_num_dims", 5), ("int8", 4)),
-    "BATCH_MATMUL": _BY_TYPE,
+    "BATCH_MATMUL": _INT16_INT8,
     "ADD": (("plain int16", 5), ("int64", 4), ("rescaled int16", 3), ("int8", 2)),
     "SUB": (("rescaled int16", 5), ("int64", 4), ("stretched rank>4", 3), ("int8", 2)),
-    "MUL": (("plain int16", 7), ("uint32", 7), ("int64", 5), ("int16", 4), ("gain", 3), ("int8", 2)),
+    "MUL": (("plain int16", 7), ("uint32", 7), ("int64", 5), ("int16", 4), ("scales up", 3), ("int8", 2)),
     "DIV": (("stretched rank>4", 2),),
-    "MAXIMUM": _EXTREME,
-    "MINIMUM": _EXTREME,
-    "MEAN": _BY_TYPE,
+    "MAXIMUM": _MAXIMUM,
+    "MINIMUM": _MAXIMUM,
+    "MEAN": _INT16_INT8,
     "SUM": (("int8", 2),),
-    "REDUCE_MAX": _BY_TYPE,
-    "REDUCE_MIN": _BY_TYPE,
+    "REDUCE_MAX": _INT16_INT8,
+    "REDUCE_MIN": _INT16_INT8,
     "REDUCE_PROD": (("int8", 2), ("int16", 2)),
     "ARG_MAX": (("bool", 3), ("int8", 2)),
     "ARG_MIN": (("bool", 3), ("int8", 2)),
     **dict.fromkeys(("SQUARED_DIFFERENCE", "GREATER", "LESS_EQUAL", "LOG_SOFTMAX", "L2_NORMALIZATION"), (("int8", 2),)),
-    **dict.fromkeys(("LESS", "GREATER_EQUAL", "SOFTMAX", "RELU6", "LOGISTIC", "TANH", "RSQRT"), _BY_TYPE),
+    **dict.fromkeys(("LESS", "GREATER_EQUAL", "SOFTMAX", "RELU6", "LOGISTIC", "TANH", "RSQRT"), _INT16_INT8),
     **dict.fromkeys(("FLOOR_MOD", "SQRT", "EXP", "LOG"), (("int8", 2), ("int16", 2))),
     "FLOOR_DIV": (("int16", 3), ("int8", 3), ("float32", 2)),
     "EQUAL": (("int16", 5), ("int8", 2)),
@@ -103,7 +104,8 @@ def _has(trait: str, operator: Operator, graph: Graph) -> bool:
     return bool(_TESTS[trait](operator, x, y, result))
 
 
-def _has_gain(*tensors: Tensor) -> bool:
+def _scales_up(*tensors: Tensor) -> bool:
+    """Whether MUL's multiplier is 1 or more."""
     x, y, result = (tensor.quantization.scale if tensor.quantization else 0 for tensor in tensors)
     return x * y >= result > 0
 
@@ -117,7 +119,7 @@ _TESTS: dict[str, Callable[[Operator, Tensor, Tensor, Tensor], object]] = {
     "int8 weights": lambda _, __, w, ___: w.dtype == "int8",
     "rescaled int16": lambda op, x, *_: x.dtype == "int16" and not op.options.get("pot_scale_int16", True),
     "stretched rank>4": lambda _, x, y, __: x.shape != y.shape and max(len(x.shape), len(y.shape)) > 4,
-    "gain": lambda _, *tensors: _has_gain(*tensors),
+    "scales up": lambda _, *tensors: _scales_up(*tensors),
 }
 _RANK_TRAITS = [
     ("always", *(f"rank>{lower}" for lower in range(4, rank)), *(["rank!=4"] if rank != 4 else [])) for rank in range(8)

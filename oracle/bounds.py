@@ -8,8 +8,8 @@ from ..model.dtypes import TYPES, dtype_name, is_float
 from ..model.graph import Array
 from .arithmetic.estimate import Estimate
 
-_FEW_STEPS = 4
-_UNDERFLOW = 2.0**-100  # so little room is only that for a subnormal number to become 0
+_FEW_STEPS = 4  # the width that rounding alone may give an integer's interval
+_UNDERFLOW = 2.0**-100  # an interval narrower than this only lets a subnormal number become 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Bounds:
 
 
 def moved_bounds(low: Array, high: Array) -> Bounds:
-    """Of data that was moved beside results. No interval holds a NaN, so anything passes for one."""
+    """Bounds from ends that were copied, and so may hold NaN. No interval holds one, so anything passes there."""
     if not is_float(low.dtype):
         return Bounds(low, high)
     infinity = np.array(np.inf, low.dtype)
@@ -59,5 +59,5 @@ def share_used(bounds: Bounds, received: Array) -> float | None:
         # An interval that is narrower than the type's spacing holds only the nearest value, which is no error.
         counts = np.isfinite(room) & (abs(room) > _UNDERFLOW) & (low <= received) & (received <= high)
         type = TYPES[received.dtype.name]
-        shares = (error / room)[counts & (type.min <= value) & (value <= type.max)]  # nor is saturating
+        shares = (error / room)[counts & (type.min <= value) & (value <= type.max)]  # saturating is no error
     return float(shares.max()) if shares.size else None

@@ -89,7 +89,7 @@ def trace(
             if allowed := widen(values[index], own) if widen else own:
                 bounds[index] = allowed
 
-    enter_bounds(dict.fromkeys(values).items())
+    enter_bounds((index, None) for index in values)
     for operator in graph.operators:
         ruling = examine(lift(graph, operator, values, bounds))
         rulings.append(ruling)
@@ -113,7 +113,7 @@ def lift(graph: Graph, operator: Operator, values: dict[int, Array], bounds: Map
         operands.append(Operand(values[index], constant, tensor.quantization, bounds.get(index)))
         resized |= values[index].shape != tensor.shape
     declared = tuple(graph.tensors[index] for index in operator.outputs)
-    if resized:
+    if resized:  # the stored shapes of the outputs no longer bind
         declared = tuple(tensor._replace(has_rank=False) for tensor in declared)
     options = {**SPECS[operator.name].options, **portable_options(operator.options)}
     quantization, dtype = (declared[0].quantization, declared[0].dtype) if declared else (None, "")

@@ -84,7 +84,7 @@ class Spec:
     ranks: range = range(7)  # of the first data input, as far as the suite goes
     many_outputs: bool = False
     checks_quantization: bool = False  # unequal quantization is invalid; otherwise it is unspecified
-    # Given when values are not just copied. It takes over the check of quantization, too.
+    # Given when values are not just copied. The operator's own rules then check unequal quantization.
     requantize: Callable[[Call, Operand], Array] | None = None
     notation: Callable[[Call], str] | None = None  # a valid call as Python, where a function call reads badly
     # Features that only say where a bug became visible. Triggers that differ only in these are one bug.

@@ -1,4 +1,4 @@
-"""The oracle's word on a whole case."""
+"""The oracle's verdict on a whole case."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -17,11 +17,11 @@ class CheckingExecutor(Executor):
     guard = 64
 
     def call(self, step: Step, inputs: Sequence[Array], outputs: Sequence[Array], frames: Sequence[Array]) -> None:
-        """Real data may look like one poison. It cannot also look like the other, so that gets a second run."""
-        first = self.survivors(POISONS[0], step, inputs, outputs, frames)
+        """An element that looks unwritten may be real data. A second run, over another poison, settles it."""
+        first = self.run_poisoned(POISONS[0], step, inputs, outputs, frames)
         if not any(mask.any() for mask in first):
             return
-        second = self.survivors(POISONS[1], step, inputs, outputs, frames)
+        second = self.run_poisoned(POISONS[1], step, inputs, outputs, frames)
         for position, (once, again) in enumerate(zip(first, second, strict=True)):
             unwritten = once & again
             if unwritten.any():
@@ -30,7 +30,7 @@ class CheckingExecutor(Executor):
                     f"unwritten, the first at flat index {unwritten.argmax()}"
                 )
 
-    def survivors(
+    def run_poisoned(
         self, poison: int, step: Step, inputs: Sequence[Array], outputs: Sequence[Array], frames: Sequence[Array]
     ) -> list[Array]:
         """Run the kernel over poisoned frames, and mark the output elements that still look poisoned."""

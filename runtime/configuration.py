@@ -10,7 +10,7 @@ from ..model.errors import InvalidModelError, LimitError, ModelError
 from ..model.graph import ABSENT, Array, Shape
 from ..model.limits import MAX_COMPUTED_PARAMETER_BYTES, check_size
 from .execution import Executor
-from .loader import Program, Step, blame
+from .loader import Program, Step, labelled
 from .parameter import Parameter
 
 
@@ -34,10 +34,10 @@ class Configuration:
         for step in self.program.steps:
             try:
                 self.configure(step)
-                if not self.program.steering.isdisjoint(step.outputs):
+                if not self.program.parameter_sources.isdisjoint(step.outputs):
                     self.run_ahead(step)
             except ModelError as error:
-                raise blame(step.label, error) from None
+                raise labelled(step.label, error) from None
         return self.shapes
 
     def configure(self, step: Step) -> None:
@@ -65,6 +65,7 @@ class Configuration:
         )
 
     def run_ahead(self, step: Step) -> None:
+        """Compute a step's outputs now, if the values that it reads are known."""
         data = step.data if step.kernel.reads_data else ()
         if not all(index in self.values for index in (*data, *step.parameters)):
             return

@@ -1,4 +1,4 @@
-"""The inner loop of every kernel. It means `target[...] = source`; the rest is about speed on large tensors."""
+"""`target[...] = source` for the kernels that move data, made faster for large tensors."""
 
 from collections.abc import Sequence
 

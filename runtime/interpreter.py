@@ -69,7 +69,7 @@ class Interpreter:
         """Check the inputs, and bring the kernels and the plan up to date with them."""
         arrays = dict(zip(self._graph.inputs, fit_inputs(self._graph, inputs), strict=True))
         shapes = {index: array.shape for index, array in arrays.items()}
-        fed = {index: array.ravel() for index, array in arrays.items() if index in self._program.steering}
+        fed = {index: array.ravel() for index, array in arrays.items() if index in self._program.parameter_sources}
         if self._is_stale(shapes, fed):
             self._configure(shapes, fed)
         return list(arrays.values())
@@ -78,7 +78,7 @@ class Interpreter:
         return bool(fed) or input_shapes != self._configured_for
 
     def _configure(self, input_shapes: Mapping[int, Shape], fed: Mapping[int, Array]) -> None:
-        self._configured_for = None  # a refusal leaves the kernels half way
+        self._configured_for = None  # a refusal may leave only some of the kernels configured
         shapes = Configuration(self._program, self._executor, input_shapes, fed).run()
         if self._plan is None or shapes != self._shapes:
             self._plan = plan_memory(self._program, shapes, self._executor.guard)

@@ -47,7 +47,7 @@ class Kernel:
         self.check_data_types(data, outputs)
         self.check_index_types([(port, tensor) for port, tensor in given if port.index_types])
         self.check_quantization(data, outputs)
-        self.element = data[0]  # the dtype and quantization of what is moved
+        self.element = data[0]  # the first data input, for its dtype and quantization
 
     @property
     def output_dtype(self) -> str:
@@ -60,6 +60,7 @@ class Kernel:
         """Check a `Shape` for each data input and a `Parameter` for each other; return the output shapes.
 
         Nothing large may be allocated here: the shapes have yet to be held against the limits.
+        `**unused` is never given: with it, mypy lets each subclass name its own inputs.
         """
         raise NotImplementedError
 

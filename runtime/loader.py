@@ -30,7 +30,7 @@ class Program(NamedTuple):
     graph: Graph
     steps: list[Step]
     constants: dict[int, Array]
-    steering: set[int]  # the parameters, and every tensor that one is computed from
+    parameter_sources: set[int]  # the parameters, and every tensor that one is computed from
 
 
 def load(graph: Graph, kernels: Registry) -> Program:
@@ -38,10 +38,10 @@ def load(graph: Graph, kernels: Registry) -> Program:
         raise UnsupportedModelError(f"operators out of scope: {', '.join(unknown)}")
     check_runnable(graph)
     steps = [_load_step(graph, position, kernels) for position in range(len(graph.operators))]
-    return Program(graph, steps, _constants(graph), _steering(steps))
+    return Program(graph, steps, _constants(graph), _parameter_sources(steps))
 
 
-def blame(label: str, error: ModelError) -> ModelError:
+def labelled(label: str, error: ModelError) -> ModelError:
     """The same error, naming its operator."""
     return type(error)(f"{label}: {error}")
 
@@ -53,7 +53,7 @@ def _load_step(graph: Graph, position: int, kernels: Registry) -> Step:
         declared = [None if index == ABSENT else tensors[index] for index in inputs]
         kernel = kernels[name](declared, [tensors[i] for i in outputs], portable_options(options))
     except ModelError as error:
-        raise blame(label, error) from None
+        raise labelled(label, error) from None
     given = [(port, index) for port, index in zip(kernel.ports, inputs, strict=False) if index != ABSENT]
     data = tuple(index for port, index in given if not port.index_types)
     parameters = tuple(index for port, index in given if port.index_types)
@@ -70,7 +70,7 @@ def _constants(graph: Graph) -> dict[int, Array]:
     }
 
 
-def _steering(steps: list[Step]) -> set[int]:
+def _parameter_sources(steps: list[Step]) -> set[int]:
     found: set[int] = set()
     for step in reversed(steps):
         found.update(step.parameters)

@@ -1,4 +1,4 @@
-"""The integer inputs that steer a kernel, as its `configure` sees them."""
+"""A parameter (an integer input such as an axis or paddings), as a kernel's `configure` sees it."""
 
 from math import prod
 from typing import NamedTuple

@@ -52,7 +52,7 @@ class Function(NamedTuple):
     least_magnitude: float = 0  # the error of a smaller result is that of one of this size
     fixed_point_error: Callable[[Operand], float] | None = None  # of quantized data, in the place of a table's
     has_byte_multiplier: bool = False
-    overflows_above: float | None = None  # the float32 argument beyond which a partial result does
+    overflows_above: float | None = None  # a partial result overflows for a larger float32 argument
     note: Callable[[Call, Computed, Notes], None] = lambda _call, _output, _notes: None  # applies its own rules
 
 

@@ -56,7 +56,8 @@ def zero_of(x: Operand) -> int:
 
 
 def elements(x: Operand) -> Array:
-    return x.value if any(x.value.strides) else x.value.flat[:1]  # a survey's stand-in repeats one element
+    """The values to look at. In `survey`, a tensor of any size is one element repeated, which is read only once."""
+    return x.value if any(x.value.strides) else x.value.flat[:1]
 
 
 def scales_of(operand: Operand) -> Array | float:

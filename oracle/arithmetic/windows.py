@@ -133,7 +133,7 @@ def patches(image: Array, rows: Array, columns: Array, fill: float = 0) -> Array
     check_elements((batch, *rows.shape, *columns.shape, channels), "what the windows read", MAX_READS)
     padded = np.full((batch, height + 1, width + 1, channels), fill, image.dtype)  # the index -1 reads the fill
     padded[:, :height, :width] = image
-    if rows.size * width <= columns.size * height:  # the order in which less lies between the two steps
+    if rows.size * width <= columns.size * height:  # the order with the smaller intermediate array
         return padded.take(rows, 1).take(columns, 3)
     return padded.take(columns, 2).take(rows, 1)
 

@@ -1,1 +1,1 @@
-"""One file for each operator, or close pair. Each exports `SPECS`."""
+"""One file for each operator, or group of like ones. Each exports `SPECS`."""

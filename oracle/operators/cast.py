@@ -12,7 +12,7 @@ from ..call import Call, Operand
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Spec, Types
 
-USUAL = "int32"
+USUAL = "int32"  # the output type that has no feature
 CAST_TYPES = tuple(name for name in DTYPES if name != "uint64")
 RULES = (
     Meaning(

@@ -11,7 +11,7 @@ from ..call import Call
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Spec, Types, Validity
 
-USUAL = "int8"
+USUAL = "int8"  # the output type that has no feature
 QUANTIZE_RULES = (
     Meaning(
         "quantize.result",

@@ -37,10 +37,10 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
 
     def compute() -> tuple[Array, Array, Array]:
         # For each of the condition's ends: the value, the least and the most that it chooses.
-        due, false, true = (
+        due, low, high = (
             [np.where(end, *pair) for pair in zip(ends(x), ends(y), strict=True)] for end in ends(condition)
         )
-        return due[0], np.minimum(false[1], true[1]), np.maximum(false[2], true[2])
+        return due[0], np.minimum(low[1], high[1]), np.maximum(low[2], high[2])
 
     return [Stored(call, x, shape, compute)]
 

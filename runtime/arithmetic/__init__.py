@@ -1,1 +1,1 @@
-"""The bases of the kernels that compute. Quantized ones use only integers, as a device's do."""
+"""The bases of the kernels that compute. Quantized ones execute in integers, as a device's do."""

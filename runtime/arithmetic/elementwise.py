@@ -9,7 +9,7 @@ from ...model.graph import Array, Shape
 from .base import Arithmetic, scale_of, zero_of
 from .fixed_point import Multiplier
 
-_FAR = 2.0**31
+_LARGEST_ENTRY = 2.0**31  # beyond every output type, and safe to convert to int64
 
 
 class Elementwise(Arithmetic):
@@ -25,7 +25,7 @@ class Elementwise(Arithmetic):
         steps = np.arange(type.min, type.max + 1) - zero_of(self.element)
         with np.errstate(all="ignore"):
             results = np.rint(self.plain(steps * scale_of(self.element)) / scale_of(self.output))
-        self.first, self.table = steps[0], np.nan_to_num(results).clip(-_FAR, _FAR).astype(np.int64)
+        self.first, self.table = steps[0], np.nan_to_num(results).clip(-_LARGEST_ENTRY, _LARGEST_ENTRY).astype(np.int64)
 
     def quantized(self, x: Array) -> Array:
         return np.asarray(self.table[x - self.first])

@@ -8,7 +8,7 @@ from ...model.errors import UnsupportedModelError
 from ...model.graph import Array
 
 _LONGEST_SHIFT = 63
-_LARGEST = 256
+_MULTIPLIER_LIMIT = 256
 
 
 class Multiplier(NamedTuple):
@@ -19,7 +19,7 @@ class Multiplier(NamedTuple):
 
     @classmethod
     def of(cls, real: Array | float) -> "Multiplier":
-        if np.max(real) >= _LARGEST:
+        if np.max(real) >= _MULTIPLIER_LIMIT:
             raise UnsupportedModelError(f"rescaling by {np.max(real):g} is out of scope")
         fraction, exponent = np.frexp(real)
         return cls(np.rint(fraction * 2.0**31).astype(np.int64), exponent.astype(np.int64))

@@ -26,7 +26,7 @@ class Weighted(Arithmetic):
         raise NotImplementedError
 
     def plain(self, first: Array, second: Array, bias: Array | None = None) -> Array:
-        sums = self.products(*(first, second)[:: -1 if self.data_position else 1])
+        sums = self.products(second, first) if self.data_position else self.products(first, second)
         return sums if bias is None else self.biased(sums, bias.ravel())
 
     def biased(self, sums: Array, bias: Array) -> Array:

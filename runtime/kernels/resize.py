@@ -23,7 +23,7 @@ class _Resize(Arithmetic):
         if self.aligned and self.centred:
             raise UnsupportedModelError("align_corners with half_pixel_centers is out of scope")
         height, width = size.vector(2, at_least=1)
-        # By axis. Rows that grow wait for columns that shrink, or the image in between could be huge.
+        # By axis, in the order of resizing. One that shrinks goes first, or the image in between could be huge.
         self.counts = {2: width, 1: height} if height > image[1] and width < image[2] else {1: height, 2: width}
         return [(image[0], height, width, image[3])]
 

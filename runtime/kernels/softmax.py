@@ -11,8 +11,8 @@ from ...model.graph import Array, Options, Shape
 from ..arithmetic.base import Arithmetic, scale_of
 from ..arithmetic.fixed_point import Multiplier, divided, logarithm
 
-_ONE = 30  # bits after the point of an exponential
-_FINE = 20  # and of a result, before it is rescaled
+_EXP_BITS = 30  # bits after the point of an exponential
+_RESULT_BITS = 20  # those of a result, before it is rescaled
 _SATURATING_STEP = 2**10  # one such step is far below LOG_SOFTMAX's range, and 255 of them still fit int64
 
 
@@ -25,7 +25,7 @@ class _OfRows(Arithmetic):
         return [shape]
 
     def prepare(self) -> None:
-        self.multiplier = Multiplier.of(2.0**-_FINE / scale_of(self.output))
+        self.multiplier = Multiplier.of(2.0**-_RESULT_BITS / scale_of(self.output))
 
 
 class Softmax(_OfRows):
@@ -42,7 +42,7 @@ class Softmax(_OfRows):
         super().prepare()
         type = TYPES[self.element.dtype]
         distances = np.arange(type.max - type.min + 1) * scale_of(self.element) * float(self.beta)
-        self.exponentials = np.rint(np.exp(-distances) * 2**_ONE).astype(np.int64)
+        self.exponentials = np.rint(np.exp(-distances) * 2**_EXP_BITS).astype(np.int64)
 
     def below_top(self, x: Array) -> Array:
         return np.asarray(x.max(-1, keepdims=True) - x)
@@ -53,7 +53,7 @@ class Softmax(_OfRows):
 
     def quantized(self, x: Array) -> Array:
         terms = self.exponentials[self.below_top(x)]
-        return self.multiplier.times(divided(terms << _FINE, terms.sum(-1, keepdims=True)))
+        return self.multiplier.times(divided(terms << _RESULT_BITS, terms.sum(-1, keepdims=True)))
 
 
 class LogSoftmax(Softmax):
@@ -63,7 +63,7 @@ class LogSoftmax(Softmax):
     def prepare(self) -> None:
         super().prepare()
         step = min(scale_of(self.element), _SATURATING_STEP)
-        self.step, self.to_natural = round(step * 2 ** (2 * _FINE)), Multiplier.of(log(2))
+        self.step, self.to_natural = round(step * 2 ** (2 * _RESULT_BITS)), Multiplier.of(log(2))
 
     def plain(self, x: Array) -> Array:
         below = self.below_top(x)
@@ -71,8 +71,8 @@ class LogSoftmax(Softmax):
 
     def quantized(self, x: Array) -> Array:
         below = self.below_top(x)
-        total = logarithm(self.exponentials[below].sum(-1, keepdims=True), _FINE) - (_ONE << _FINE)
-        return self.multiplier.times_wide(-(below * self.step >> _FINE) - self.to_natural.times(total))
+        total = logarithm(self.exponentials[below].sum(-1, keepdims=True), _RESULT_BITS) - (_EXP_BITS << _RESULT_BITS)
+        return self.multiplier.times_wide(-(below * self.step >> _RESULT_BITS) - self.to_natural.times(total))
 
 
 class L2Normalization(_OfRows):
@@ -83,5 +83,5 @@ class L2Normalization(_OfRows):
 
     def quantized(self, x: Array) -> Array:
         squares = np.maximum((x * x).sum(-1, keepdims=True), 1)
-        lengths = np.vectorize(lambda square: isqrt(int(square) << 2 * _FINE))(squares)
-        return self.multiplier.times(divided(x << 2 * _FINE, lengths))
+        lengths = np.vectorize(lambda square: isqrt(int(square) << 2 * _RESULT_BITS))(squares)
+        return self.multiplier.times(divided(x << 2 * _RESULT_BITS, lengths))
