@@ -56,7 +56,8 @@ def zero_of(x: Operand) -> int:
 
 
 def elements(x: Operand) -> Array:
-    return x.value if any(x.value.strides) else x.value.flat[:1]  # a survey's stand-in repeats one element
+    """The values to look at. In `survey`, a tensor of any size is one element repeated, which is read only once."""
+    return x.value if any(x.value.strides) else x.value.flat[:1]
 
 
 def scales_of(operand: Operand) -> Array | float:
@@ -112,7 +113,7 @@ class Computed:
     ) -> None:
         self.shape, self.dtype, self.unit = shape, dtype or data.dtype, unit
         quantized = is_quantized(data) and self.dtype == data.dtype
-        self.quantization: Quantization | None = (call.output_quantization or data.quantization) if quantized else None
+        self.quantization: Quantization | None = call.quantization_after(data) if quantized else None
         self._compute, self._activation = compute, call.options.get("fused_activation_function", 0)
 
     @cached_property
