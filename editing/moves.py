@@ -19,6 +19,7 @@ from ..oracle.traits import value_traits
 from ..strategies.arithmetic.calibration import with_bias_scales
 from ..strategies.recipe import Axes, Rewrite
 from ..strategies.registry import RECIPES
+from ..strategies.shape import with_size
 from ..strategies.values import DTYPE_WEIGHTS, plain
 from . import arithmetic_moves
 
@@ -189,7 +190,7 @@ def _other_sizes(call: Call) -> Iterator[Call]:
         size = shape[axis]
         for other in dict.fromkeys((*(s for s in _SIZES if s < max(size, 5)), size // 2, *_a_little_less(size))):
             if other != size and other > 0:
-                yield from reshaped(call, axes, (*shape[:axis], other, *shape[axis + 1 :]))
+                yield from reshaped(call, axes, with_size(shape, axis, other))
 
 
 def _nearer_zero(number: int, rank: int) -> list[int]:

@@ -17,6 +17,7 @@ from .draft import Draft
 from .maker import Maker, Scope
 from .recipe import resized
 from .registry import RECIPES
+from .shape import with_size
 from .source import Source
 from .valid import draw_call
 
@@ -112,7 +113,7 @@ def _shifted(quantization: Quantization) -> Iterator[Quantization]:
 def _near(shape: Shape) -> Iterator[tuple[str, Shape]]:
     for axis, size in enumerate(shape):
         for how, other in (("longer", size + 1), ("shorter", size - 1))[: 1 + (size > 1)]:
-            yield f"{how} {'later' if axis else 'first'} axis", (*shape[:axis], other, *shape[axis + 1 :])
+            yield f"{how} {'later' if axis else 'first'} axis", with_size(shape, axis, other)
     yield "another axis", (*shape, 2)
 
 

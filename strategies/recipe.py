@@ -12,6 +12,7 @@ from ..model.graph import Shape
 from ..oracle.call import Call, Operand
 from .arithmetic.numbers import counting
 from .maker import Maker
+from .shape import not_empty
 from .values import plain
 
 Rewrite: TypeAlias = Callable[[Call], Iterable[Call]]
@@ -68,7 +69,7 @@ class Recipe:
 
 def room_for(shapes: Iterable[Shape]) -> int:
     """The most elements that an edit may give a tensor beside these. Unchecked, it could multiply two long axes."""
-    return max([_MAX_ELEMENTS, *(_MAX_GROWTH * prod(size or 1 for size in shape) for shape in shapes)])
+    return max([_MAX_ELEMENTS, *(_MAX_GROWTH * prod(not_empty(shape)) for shape in shapes)])
 
 
 def resized(operand: Operand, shape: Shape) -> Operand:

@@ -9,6 +9,7 @@ from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling
 from .recipe import resized
 from .registry import RECIPES
+from .shape import with_size
 
 _MAX_CANDIDATES = 14
 
@@ -26,14 +27,14 @@ def _resized(call: Call) -> Iterator[Call]:
     last = SPECS[call.op].indices(call, "data")[-1]
     if twist % 2 and (other_data := call.operands[last]) is not data and not other_data.constant:
         for axis, size in enumerate(other_data.shape):
-            longer = (*other_data.shape[:axis], size + 1, *other_data.shape[axis + 1 :])
+            longer = with_size(other_data.shape, axis, size + 1)
             yield call.with_operand(last, resized(other_data, longer))
     if twist % 4 == 1 and twist < 32 and not data.constant and shape != shape[::-1]:  # as many elements as before
         yield from filter(None, [RECIPES[call.op].reshape(call, axes, shape[::-1])])
     for change in (1, 0, -1) if twist % 3 else (-1, 1, 0):
         for axis in [] if data.constant else [(axis + twist) % data.rank for axis in axes]:
             size = shape[axis] + change if change else 2 * shape[axis]
-            if size > 0 and (other := RECIPES[call.op].reshape(call, axes, (*shape[:axis], size, *shape[axis + 1 :]))):
+            if size > 0 and (other := RECIPES[call.op].reshape(call, axes, with_size(shape, axis, size))):
                 yield other
 
 

@@ -1,5 +1,6 @@
-"""How shapes are drawn."""
+"""How shapes are drawn, and small helpers on them."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from math import isqrt, prod
 
@@ -53,7 +54,7 @@ def _draw_shape(source: Source, ranks: range, modest: bool, huge: bool) -> Shape
             sizes[source.below(rank)] = source.pick(LONG_SIZES[:14])
         sizes[long_axis] = source.pick(HUGE_SIZES if twist == "huge" else LONG_SIZES)
         room = {"long": 1600, "two long": 6000, "huge": 70000}[twist]
-    while prod(size or 1 for size in sizes) > room:
+    while prod(not_empty(sizes)) > room:
         axis = source.pick([axis for axis in range(rank) if axis != long_axis and sizes[axis] > 1])
         sizes[axis] = (sizes[axis] + 1) // 2
     return tuple(sizes)
@@ -64,6 +65,17 @@ def _draw_image(source: Source) -> Shape:
     channels = source.pick((3, 1, 4, 2, 3, 1, 8, 9, 16, 19))
     width = source.integer(8, 19) if channels < 8 and source.chance(40) else source.integer(2, 5)
     return source.pick((1, 2, 2, 3)), source.integer(2, 5), width, channels
+
+
+def with_size(shape: Shape, axis: int, size: int) -> Shape:
+    sizes = list(shape)
+    sizes[axis] = size
+    return tuple(sizes)
+
+
+def not_empty(shape: Iterable[int]) -> Shape:
+    """With 1 for each 0. Size limits count elements in this way, since an edit may fill an empty axis."""
+    return tuple(size or 1 for size in shape)
 
 
 @lru_cache(maxsize=1024)

@@ -4,6 +4,7 @@ from math import prod
 
 from ..oracle.registry import SPECS
 from .draft import Draft
+from .shape import not_empty
 from .values import DTYPE_WEIGHTS
 
 _DTYPE_ORDER = {dtype: position for position, dtype in enumerate(DTYPE_WEIGHTS)}
@@ -20,7 +21,7 @@ def size_key(draft: Draft) -> tuple[int, ...]:
                 values = operand.value.ravel().tolist()
                 numbers += sum(2 * abs(int(n)) + (n < 0) + 1 for n in values)
             else:
-                elements += prod(size or 1 for size in operand.shape)
+                elements += prod(not_empty(operand.shape))
                 oddities += _DTYPE_ORDER[operand.dtype] + (operand.value.ravel()[:1].tolist() not in ([1], []))
                 if used := operand.quantization:
                     oddities += (used.scale != 1) + min(abs(used.zero_point), 2)

@@ -7,17 +7,12 @@ from typing import TypeVar
 from ..model.graph import Shape
 from ..oracle.call import Operand
 from .maker import Maker
+from .shape import not_empty, with_size
 
 T = TypeVar("T")
 
 # Around the fixed-size arrays and the 8-bit counters of kernels.
 MANY = (7, 8, 9, 10, 11, 12, 16, 17, 33, 65, 128, 129, 130, 256, 257, 260, 300)
-
-
-def along(shape: Shape, axis: int, size: int) -> Shape:
-    sizes = list(shape)
-    sizes[axis] = size
-    return tuple(sizes)
 
 
 def draw_count(maker: Maker, elements: int = 1) -> int:
@@ -37,7 +32,7 @@ def draw_inputs(maker: Maker, x: Operand, shapes: Sequence[Shape]) -> list[Opera
 
 def thickness(shape: Shape, axis: int) -> int:
     """The elements at one index of the axis, as if no axis were empty."""
-    return prod(size or 1 for size in along(shape, axis, 1))
+    return prod(not_empty(with_size(shape, axis, 1)))
 
 
 def fewer(parts: Sequence[T]) -> Iterator[list[T]]:

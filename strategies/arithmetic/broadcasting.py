@@ -9,7 +9,7 @@ import numpy as np
 from ...model.graph import Shape
 from ..maker import Maker
 from ..recipe import Axes
-from ..shape import draw_size
+from ..shape import draw_size, not_empty, with_size
 
 
 def with_unit_axes(maker: Maker, shape: Shape) -> Shape:
@@ -29,7 +29,7 @@ def draw_other_shape(maker: Maker, shape: Shape, max_rank: int, room: int) -> Sh
     if kind == "suffix":
         return shape[source.below(len(shape) + 1) :]
     rank = source.integer(0, max_rank) if source.chance(35) else len(shape)
-    sizes, count = [], prod(size or 1 for size in shape)
+    sizes, count = [], prod(not_empty(shape))
     for size in (*[1] * rank, *shape)[len(shape) :]:
         other = draw_size(source) if size == 1 and source.chance(70) else 1 if source.chance(40) else size
         other = 1 if size == 1 and count * other > room else other
@@ -64,9 +64,7 @@ def plainer_pairs(first: Shape, second: Shape) -> Iterator[tuple[Shape, Shape]]:
     if len(second) > len(first):
         yield first, second[1:]
     for axis, size in enumerate(second):
-        yield from (
-            (first, (*second[:axis], other, *second[axis + 1 :])) for other in (2, 1, size // 2) if 0 < other < size
-        )
+        yield from ((first, with_size(second, axis, other)) for other in (2, 1, size // 2) if 0 < other < size)
 
 
 def shape_pairs(max_rank: int, sizes: tuple[int, ...]) -> list[tuple[Shape, Shape]]:

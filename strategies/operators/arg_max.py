@@ -14,7 +14,7 @@ from ..arithmetic.numbers import numbers
 from ..axis import spell_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized
-from ..shape import draw_shape
+from ..shape import draw_shape, with_size
 
 
 def draw_data(maker: Maker) -> Operand:
@@ -39,7 +39,7 @@ def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
 
 def invalidate(call: Call) -> Iterator[Call]:
     x, axis = call.operands[0], call.operands[1].value.item() % call.operands[0].rank
-    yield call.with_operand(0, resized(x, (*x.shape[:axis], 0, *x.shape[axis + 1 :])))
+    yield call.with_operand(0, resized(x, with_size(x.shape, axis, 0)))
 
 
 def box_call(op: str, shape: Shape, axis: int, output_type: int) -> Call:

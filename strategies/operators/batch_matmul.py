@@ -11,7 +11,7 @@ from ..arithmetic.numbers import numbers
 from ..arithmetic.weights import draw_channels, smaller
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, counted, resized
-from ..shape import draw_shape
+from ..shape import draw_shape, not_empty
 
 OP = "BATCH_MATMUL"
 MAX_RANK, MAX_PRODUCTS = 5, 60_000
@@ -32,7 +32,7 @@ def draw(maker: Maker, x: Operand) -> Call:
     require_type(OP, x)
     if not 2 <= x.rank <= MAX_RANK:
         raise Unfit
-    adj_x, adj_y, size = maker.source.chance(35), maker.source.chance(35), prod(each or 1 for each in x.shape)
+    adj_x, adj_y, size = maker.source.chance(35), maker.source.chance(35), prod(not_empty(x.shape))
     batch = draw_other_shape(maker, x.shape[:-2], min(MAX_RANK, maker.scope.max_rank) - 2, 24)
     columns = draw_channels(maker, MAX_PRODUCTS // (size * max(prod(batch), 1)))
     y = second_operand(maker, OP, x, (*batch, *matrix(x.shape[-1 - adj_x], columns, adj_y)))

@@ -8,6 +8,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..maker import Maker
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
+from ..shape import not_empty, with_size
 from .tile import draw_multiple
 
 
@@ -22,7 +23,7 @@ def shape(maker: Maker, drawn: Shape) -> Shape:
 
 
 def draw(maker: Maker, x: Operand) -> Call:
-    source, count = maker.source, prod(size or 1 for size in x.shape)
+    source, count = maker.source, prod(not_empty(x.shape))
     room = 200 if maker.scope.modest else max(3000, 2 * count)
     max_rank = min(maker.scope.max_rank, 4) if maker.scope.modest else maker.scope.max_rank
     new_axes = source.weighted({0: 12 if 1 in x.shape else 2, 1: 5, 2: 2, 3: 1, 5: 1})
@@ -60,7 +61,7 @@ def other_sizes(call: Call) -> Iterator[Call]:
                 yield call.with_values(1, [*sizes[:axis], other, *sizes[axis + 1 :]])
     for axis, size in enumerate(x.shape):
         if size != 1:
-            yield call.with_operand(0, resized(x, (*x.shape[:axis], 1, *x.shape[axis + 1 :])))
+            yield call.with_operand(0, resized(x, with_size(x.shape, axis, 1)))
     if not sizes:
         yield call.with_values(1, [2])
 

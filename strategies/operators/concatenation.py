@@ -12,8 +12,8 @@ from ...oracle.call import Call, Operand
 from ..axis import draw_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
-from ..shape import LONG_SIZES, draw_size
-from ..split_join import along, draw_count, draw_inputs, fewer, plainer_sizes, thickness
+from ..shape import LONG_SIZES, draw_size, with_size
+from ..split_join import draw_count, draw_inputs, fewer, plainer_sizes, thickness
 from ..values import other_values
 
 
@@ -69,7 +69,7 @@ def draw(maker: Maker, x: Operand) -> Call:
     if x.shape.count(0) == 1 and maker.source.chance(50):  # an empty first input beside others that are not
         axis = x.shape.index(0)
     sizes = draw_sizes(maker, x.shape[axis], thickness(x.shape, axis))
-    call = concatenation(draw_inputs(maker, x, [along(x.shape, axis, size) for size in sizes]), axis)
+    call = concatenation(draw_inputs(maker, x, [with_size(x.shape, axis, size) for size in sizes]), axis)
     return (
         requantized(maker, call, x.quantization) if x.dtype == "uint8" and x.quantization and maker.rarely(65) else call
     )
@@ -80,7 +80,7 @@ def read_sizes(call: Call) -> list[int]:
 
 
 def with_sizes(call: Call, shape: Shape, axis: int, sizes: Sequence[int]) -> Call:
-    inputs = [resized(x, along(shape, axis, size)) for x, size in zip(call.operands, sizes, strict=True)]
+    inputs = [resized(x, with_size(shape, axis, size)) for x, size in zip(call.operands, sizes, strict=True)]
     return concatenation(inputs, axis, call.output_quantization)
 
 
@@ -126,7 +126,7 @@ def invalidate(call: Call) -> Iterator[Call]:
     yield concatenation([resized(x, ())._replace(constant=True) for x in call.operands], 0)
     x, axis = call.operands[0], call.options["axis"]
     if x.rank > 1:  # a kernel that skips empty inputs may skip their check too
-        yield call.with_operands((*call.operands, resized(x, along(tuple(size + 1 for size in x.shape), axis, 0))))
+        yield call.with_operands((*call.operands, resized(x, with_size(tuple(size + 1 for size in x.shape), axis, 0))))
     huge, tiny = Quantization.per_tensor(1e30, 0), Quantization.per_tensor(1e-30, 0)
     inputs = [Operand(x.value.astype(np.uint8), x.constant, huge) for x in call.operands]
     yield replace(call.with_operands(inputs), output_quantization=tiny)

@@ -11,8 +11,8 @@ from ...oracle.call import Call, Operand
 from ..axis import spell_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
-from ..shape import HUGE_SIZES, LONG_SIZES, draw_size
-from ..split_join import along, thickness
+from ..shape import HUGE_SIZES, LONG_SIZES, draw_size, not_empty, with_size
+from ..split_join import thickness
 
 _FEWER = (1, 2, 3, 4, 8, 16, 64, 128, 129, 256, 257, 32768, 32769)
 
@@ -101,10 +101,6 @@ def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
     return with_indices(call.with_operand(0, resized(x, shape)).with_options(axis=axis), values, batch)
 
 
-def not_empty(shape: Shape) -> Shape:
-    return tuple(size or 1 for size in shape)
-
-
 def other_layouts(indices: Array, start: int, stop: int) -> Iterator[Array]:
     """The indices with axes `start` to `stop` made into one, filled, cut short from either end, or dropped."""
     before, layout, after = indices.shape[:start], indices.shape[start:stop], indices.shape[stop:]
@@ -136,10 +132,10 @@ def fewer_indices(call: Call) -> Iterator[Call]:
 def other_indices(call: Call) -> Iterator[Call]:
     (x, indices), axis, batch = call.operands, call.options["axis"], read_batch(call)
     size = x.shape[axis]
-    yield call.with_operand(0, resized(x, along(x.shape, axis, size + 1)))
+    yield call.with_operand(0, resized(x, with_size(x.shape, axis, size + 1)))
     yield call.with_values(1, within(indices.value, size - 1))
     for order in other_orders(prod(indices.shape[batch:])):
-        longer = resized(x, along(x.shape, axis, max(size, int(order.max()) + 2)))
+        longer = resized(x, with_size(x.shape, axis, max(size, int(order.max()) + 2)))
         yield call.with_operand(0, longer).with_values(1, np.resize(order, indices.shape))
     yield from fewer_indices(call)
 

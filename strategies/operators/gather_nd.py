@@ -10,14 +10,13 @@ from ...model.graph import Array, Shape
 from ...oracle.call import Call, Operand
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
-from ..split_join import along
+from ..shape import not_empty, with_size
 from .gather import (
     draw_layout,
     draw_positions,
     far_indices,
     filled,
     leading,
-    not_empty,
     other_layouts,
     other_orders,
     within,
@@ -60,10 +59,10 @@ def other_indices(call: Call) -> Iterator[Call]:
     x, indices = call.operands
     layout, depth = indices.shape[:-1], indices.shape[-1]
     for axis in range(depth):
-        yield call.with_operand(0, resized(x, along(x.shape, axis, x.shape[axis] + 1)))
+        yield call.with_operand(0, resized(x, with_size(x.shape, axis, x.shape[axis] + 1)))
     yield call.with_values(1, np.minimum(indices.value, np.array(x.shape[:depth], np.int64) - 2).clip(0))
     for order in other_orders(prod(layout)) if depth else ():
-        longer = along(x.shape, 0, max(x.shape[0], int(order.max()) // max(prod(x.shape[1:depth]), 1) + 2))
+        longer = with_size(x.shape, 0, max(x.shape[0], int(order.max()) // max(prod(x.shape[1:depth]), 1) + 2))
         yield call.with_operand(0, resized(x, longer)).with_values(1, coordinates(order, longer[:depth], layout))
     for other in other_layouts(indices.value, 0, len(layout)):
         yield call.with_values(1, other)
@@ -71,7 +70,7 @@ def other_indices(call: Call) -> Iterator[Call]:
 
 def some_indices(call: Call) -> Iterator[Call]:
     *layout, depth = call.operands[1].shape
-    return filled(call, (*not_empty(tuple(layout)), depth))
+    return filled(call, (*not_empty(layout), depth))
 
 
 def other_depths(call: Call) -> Iterator[Call]:

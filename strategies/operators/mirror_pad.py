@@ -9,13 +9,13 @@ from ...oracle.call import Call, Operand
 from ...oracle.operators.mirror_pad import REFLECT, SYMMETRIC, widest
 from ..maker import Maker
 from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
-from ..split_join import along
+from ..shape import with_size
 from .pad import other_paddings, rows
 
 
 def shape(maker: Maker, drawn: Shape) -> Shape:
     """An axis of 3 is the shortest with a padding that is not the widest."""
-    return along(drawn, -1, 3) if drawn[-1:] == (2,) and not maker.source.chance(60) else drawn
+    return with_size(drawn, -1, 3) if drawn[-1:] == (2,) and not maker.source.chance(60) else drawn
 
 
 def draw_amount(maker: Maker, limit: int, usual: int) -> int:
@@ -74,7 +74,9 @@ def moved_paddings(call: Call) -> Iterator[Call]:
 def invalidate(call: Call) -> Iterator[Call]:
     x = call.operands[0]
     if x.rank:
-        yield reshape(call.with_options(mode=SYMMETRIC), range(x.rank), along(x.shape, 0, 0)).with_options(mode=REFLECT)
+        yield reshape(call.with_options(mode=SYMMETRIC), range(x.rank), with_size(x.shape, 0, 0)).with_options(
+            mode=REFLECT
+        )
 
 
 def box(rank: int, sizes: range, mode: int) -> Box:

@@ -9,7 +9,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
-from ..shape import HUGE_SIZES, LONG_SIZES, divisors
+from ..shape import HUGE_SIZES, LONG_SIZES, divisors, not_empty
 from ..source import Source
 from .space_to_depth import draw_block, in_whole_blocks, pick_block
 
@@ -88,7 +88,7 @@ def dividing_block(maker: Maker, size: int) -> int:
 def draw_to_batch(maker: Maker, x: Operand) -> Call:
     if x.rank not in (3, 4):
         raise Unfit
-    source, count = maker.source, prod(size or 1 for size in x.shape)
+    source, count = maker.source, prod(not_empty(x.shape))
     room = 200 if maker.scope.modest else max(3000, 2 * count)
     blocks, paddings, percent_padded = draw_blocks(maker, x.shape), [], source.pick((0, 60, 100, 100))
     for i, size in enumerate(x.shape[1:-1]):

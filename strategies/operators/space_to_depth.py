@@ -9,7 +9,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, resized
-from ..shape import divisors
+from ..shape import divisors, not_empty
 
 MAX_BLOCK = 32  # any block divides an empty axis, and its square is the size of another
 
@@ -29,7 +29,7 @@ def pick_block(maker: Maker, fitting: Sequence[int]) -> int:
 def in_whole_blocks(maker: Maker, drawn: Shape, factors: Shape) -> Shape:
     """A like shape whose sizes are multiples of the factors: short axes count blocks, long ones are rounded up."""
     counts = [size if size < 8 else -(-size // factor) for size, factor in zip(drawn, factors, strict=True)]
-    while prod(count or 1 for count in counts) * prod(factors) > (200 if maker.scope.modest else 2000):
+    while prod(not_empty(counts)) * prod(factors) > (200 if maker.scope.modest else 2000):
         short = [axis for axis, size in enumerate(drawn) if size < 8 and counts[axis] > 1]
         if not short:
             break

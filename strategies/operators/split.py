@@ -11,7 +11,8 @@ from ...oracle.call import Call, Operand
 from ..axis import spell_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
-from ..split_join import MANY, along, draw_count, fewer, plainer_sizes, thickness
+from ..shape import with_size
+from ..split_join import MANY, draw_count, fewer, plainer_sizes, thickness
 
 
 def shape(maker: Maker, drawn: Shape) -> Shape:
@@ -21,9 +22,9 @@ def shape(maker: Maker, drawn: Shape) -> Shape:
         return drawn
     size = min(drawn[axis], 65)
     if maker.rarely(12):
-        return along(tuple(min(other, 2) for other in drawn), axis, source.pick(MANY) * source.pick((1, 1, 2, 3)))
+        return with_size(tuple(min(other, 2) for other in drawn), axis, source.pick(MANY) * source.pick((1, 1, 2, 3)))
     count = draw_count(maker, size * thickness(drawn, axis))
-    return along(drawn, axis, size * count)
+    return with_size(drawn, axis, size * count)
 
 
 def pick_axis(maker: Maker, x: Operand) -> int:
@@ -69,11 +70,13 @@ def other_equal_parts(call: Call) -> Iterator[Call]:
     sizes = [x.shape[axis] // count] * count
     for parts in (*([sizes * 2] if count == 1 else fewer(sizes)), *plainer_sizes(sizes)):
         if len(set(parts)) == 1:
-            yield call.with_operand(1, resized(x, along(x.shape, axis, sum(parts)))).with_options(num_splits=len(parts))
+            yield call.with_operand(1, resized(x, with_size(x.shape, axis, sum(parts)))).with_options(
+                num_splits=len(parts)
+            )
     part = sizes[0]
     for size in dict.fromkeys((4, 8, 16, 64, 128, 256, part // 2, part - 1)):
         if 2 < size < part:
-            yield call.with_operand(1, resized(x, along(x.shape, axis, size * count)))
+            yield call.with_operand(1, resized(x, with_size(x.shape, axis, size * count)))
 
 
 # SPLIT_V
@@ -123,7 +126,7 @@ def read_sizes(call: Call) -> tuple[list[int], int | None]:
 
 def with_sizes(call: Call, sizes: Sequence[int], rest: int | None, shape: Shape | None = None) -> Call:
     x, _, axis = call.operands
-    x = resized(x, shape or along(x.shape, axis.value.item(), sum(sizes)))
+    x = resized(x, shape or with_size(x.shape, axis.value.item(), sum(sizes)))
     return call.with_operand(0, x).with_values(1, spelled(sizes, rest)).with_options(num_splits=len(sizes))
 
 

@@ -8,7 +8,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..maker import Maker
 from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
-from ..shape import HUGE_SIZES, LONG_SIZES
+from ..shape import HUGE_SIZES, LONG_SIZES, not_empty
 
 
 def draw_multiple(maker: Maker, count: int, room: int) -> int:
@@ -22,7 +22,7 @@ def draw_multiple(maker: Maker, count: int, room: int) -> int:
 
 
 def draw(maker: Maker, x: Operand) -> Call:
-    source, count = maker.source, prod(size or 1 for size in x.shape)
+    source, count = maker.source, prod(not_empty(x.shape))
     room = 200 if maker.scope.modest else max(3000, 2 * count)
     percent_bare, multiples = source.pick((0, 30, 30, 65)), [1] * x.rank
     for axis in source.shuffled(range(x.rank)):

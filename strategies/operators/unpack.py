@@ -7,6 +7,7 @@ from ...oracle.call import Call, Operand
 from ..axis import spell_axis
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
+from ..shape import with_size
 
 MAX_OUTPUTS = 300
 
@@ -45,7 +46,7 @@ BOX = Box(
 
 def invalidate(call: Call) -> list[Call]:
     x, axis = call.operands[0], call.options["axis"] % call.operands[0].rank
-    return [unpack(resized(x, (*x.shape[:axis], 0, *x.shape[axis + 1 :])), axis)]
+    return [unpack(resized(x, with_size(x.shape, axis, 0)), axis)]
 
 
 RECIPES = [Recipe("UNPACK", draw, reshape, (BOX,), shape=shape, invalidate=invalidate)]
