@@ -1,6 +1,6 @@
 """The edits of an arithmetic call's numbers: its values, its types and its scales."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,16 +13,12 @@ from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from ..strategies.arithmetic.calibration import calibrated, plainly_calibrated, with_bias_scales
 from ..strategies.arithmetic.numbers import backwards, counting, numbers
+from ..strategies.call_edits import data_of, with_each
 from ..strategies.recipe import Rewrite
 from ..strategies.registry import RECIPES
 
 NUMBERS = ("data", "weights", "bias")
 _PLAINEST = Quantization.per_tensor(1, 0)
-
-
-def _each(call: Call, roles: tuple[str, ...], edit: Callable[[Operand], Operand]) -> Call:
-    chosen = SPECS[call.op].indices(call, *roles)
-    return call.with_operands([edit(x) if i in chosen else x for i, x in enumerate(call.operands)])
 
 
 def _mended(call: Call) -> Call:
@@ -62,7 +58,7 @@ def renumbered(call: Call, start: int = 0) -> Call:
 
 def reversed_numbers(call: Call) -> Call:
     """A smaller shape keeps the first elements, and these are the last ones."""
-    return _each(call, NUMBERS, lambda x: x.holding(backwards(x.value)))
+    return with_each(call, NUMBERS, lambda x: x.holding(backwards(x.value)))
 
 
 def retyped(call: Call, dtype: str) -> Call:
@@ -88,23 +84,23 @@ def _converted(call: Call, dtype: str, is_quantized: bool) -> Call:
             np.asarray(np.clip(steps + zero, low, high), dtype), x.constant, quantization if is_quantized else None
         )
 
-    other = _each(call, ("data",), lambda x: converted(x, dtype))
-    other = _each(other, ("weights",), lambda x: converted(x, WEIGHT_TYPES[dtype], True))
-    other = _each(other, ("bias",), lambda x: converted(x, BIAS_TYPES[dtype][0]))
+    other = with_each(call, ("data",), lambda x: converted(x, dtype))
+    other = with_each(other, ("weights",), lambda x: converted(x, WEIGHT_TYPES[dtype], True))
+    other = with_each(other, ("bias",), lambda x: converted(x, BIAS_TYPES[dtype][0]))
     types = SPECS[call.op].types
     if types and types.keep_quantization:
-        shared = other.operands[SPECS[call.op].data_index].quantization
-        other = _each(other, ("data",), lambda x: x._replace(quantization=shared))
+        shared = data_of(other).quantization
+        other = with_each(other, ("data",), lambda x: x._replace(quantization=shared))
     return plainly_calibrated(_mended(other))
 
 
 def quantized(call: Call) -> Call:
-    dtype, types = call.operands[SPECS[call.op].data_index].dtype, SPECS[call.op].types
+    dtype, types = data_of(call).dtype, SPECS[call.op].types
     return _converted(call, dtype, True) if types and dtype in types.quantized else call
 
 
 def _unquantized(call: Call) -> Iterator[Call]:
-    if (data := call.operands[SPECS[call.op].data_index]).quantization:
+    if (data := data_of(call)).quantization:
         yield from (_converted(renumbered(call), "float32", False), _converted(call, "float32", False))
         types = SPECS[call.op].types
         yield from [_converted(call, data.dtype, False)] if types and data.dtype in types.plain else []
@@ -112,7 +108,9 @@ def _unquantized(call: Call) -> Iterator[Call]:
 
 def _plainer_numbers(call: Call) -> Iterator[Call]:
     yield renumbered(call)
-    yield _each(call, NUMBERS, lambda x: x.holding(numbers("signed", x.dtype, x.shape, x.value.size, x.quantization)))
+    yield with_each(
+        call, NUMBERS, lambda x: x.holding(numbers("signed", x.dtype, x.shape, x.value.size, x.quantization))
+    )
     for i in SPECS[call.op].indices(call, *NUMBERS):
         x = call.operands[i]
         yield call.with_values(i, counting(x.dtype, x.shape, 0, x.quantization))
@@ -139,14 +137,14 @@ def _plainer_scales(call: Call) -> Iterator[Call]:
     if call.operands[spec.data_index].quantization is None:
         return
     yield renumbered(
-        replace(_each(call, factors, lambda x: x._replace(quantization=_PLAINEST)), output_quantization=None)
+        replace(with_each(call, factors, lambda x: x._replace(quantization=_PLAINEST)), output_quantization=None)
     )
     for edit in (
         _with_unit_scale,
         lambda x: _with_zero_point(x, 0),
         lambda x: _with_zero_point(x, 1) if x.quantization and x.quantization.zero_point else x,
     ):
-        yield _each(call, factors, edit)
+        yield with_each(call, factors, edit)
         yield from (call.with_operand(i, edit(call.operands[i])) for i in spec.indices(call, *factors))
     if used := call.output_quantization:
         yield from (plainly_calibrated(call), calibrated(call))
@@ -154,8 +152,8 @@ def _plainer_scales(call: Call) -> Iterator[Call]:
 
 
 def _wide_bias(call: Call) -> Iterator[Call]:
-    if call.operands[SPECS[call.op].data_index].dtype == "int16":
-        yield _each(call, ("bias",), lambda x: x._replace(value=x.value.astype(np.int64)))
+    if data_of(call).dtype == "int16":
+        yield with_each(call, ("bias",), lambda x: x._replace(value=x.value.astype(np.int64)))
 
 
 def _flags_off(call: Call) -> Iterator[Call]:

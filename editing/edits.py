@@ -17,6 +17,7 @@ from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
 from ..oracle.vocabulary import is_telling
 from ..strategies.assembly import steering_calls
+from ..strategies.call_edits import data_of
 from ..strategies.computed_parameters import with_makers_refitted
 from ..strategies.draft import Draft, Port, settled
 from ..strategies.forms.applying import APPLIED_FORMS, without_form
@@ -162,7 +163,7 @@ def _refitted(draft: Draft, step: int) -> Iterator[Draft]:
 
 
 def _on_shape(call: Call, shape: Shape) -> Iterator[Call]:
-    old = call.operands[SPECS[call.op].data_index].shape
+    old = data_of(call).shape
     if len(old) == len(shape) and old != shape:
         yield from reshaped(call, range(len(old)), shape)
     for dropped in range(len(old)) if len(old) == len(shape) + 1 else ():

@@ -3,8 +3,7 @@
 An edit need not keep the call valid, nor make it simpler: whoever uses it checks both.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import TypeAlias
@@ -17,6 +16,7 @@ from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from ..oracle.traits import value_traits
 from ..strategies.arithmetic.calibration import with_bias_scales
+from ..strategies.call_edits import data_of, number_options, with_each, with_element
 from ..strategies.recipe import Axes, Rewrite
 from ..strategies.registry import RECIPES
 from ..strategies.shape import with_size
@@ -25,15 +25,6 @@ from . import arithmetic_moves
 
 _SIZES = (2, 3, 1, 4, 5, 6, 8, 9, 11, 16, 17, 33, 65, 128, 129, 256, 257, 32768, 32769, 65536, 65537)
 _MAX_NUMBERS = 16  # of one parameter, edited one by one
-
-
-def _each(call: Call, roles: tuple[str, ...], edit: Callable[[Operand], Operand]) -> Call:
-    chosen = SPECS[call.op].indices(call, *roles)
-    return call.with_operands([edit(x) if i in chosen else x for i, x in enumerate(call.operands)])
-
-
-def _data(call: Call) -> Operand:
-    return call.operands[SPECS[call.op].data_index]
 
 
 def renumbered(call: Call, start: int = 0) -> Call:
@@ -78,14 +69,16 @@ def retyped(call: Call, dtype: str) -> Call:
         fits = TYPES[dtype].holds(quantization.zero_point)
         return quantization if fits else Quantization.per_tensor(quantization.scale, 100)
 
-    other = _each(call, ("data", "fill"), lambda x: Operand(_cast(x.value, dtype), x.constant, fitted(x.quantization)))
+    other = with_each(
+        call, ("data", "fill"), lambda x: Operand(_cast(x.value, dtype), x.constant, fitted(x.quantization))
+    )
     other = replace(other, output_quantization=fitted(call.output_quantization))
     return renumbered(other) if _is_plain(call) else other
 
 
 def _other_dtypes(call: Call) -> Iterator[Call]:
     for dtype in DTYPE_WEIGHTS:
-        if dtype != _data(call).dtype and dtype in SPECS[call.op].dtypes:
+        if dtype != data_of(call).dtype and dtype in SPECS[call.op].dtypes:
             yield retyped(renumbered(call), dtype)
             if not _is_plain(call):
                 yield retyped(call, dtype)
@@ -97,29 +90,29 @@ def _plainer_data(call: Call) -> Iterator[Call]:
     data = [call.operands[i].value.ravel()[:200] for i in SPECS[call.op].indices(call, "data")]
     kinds = {tuple(value_traits("data", np.asarray(value))): value for values in data for value in values}
     for value in (value for kind, value in kinds.items() if kind):
-        yield _each(call, ("data",), lambda x, value=value: x.holding(np.full(x.shape, value)))  # type: ignore[misc]
+        yield with_each(call, ("data",), lambda x, value=value: x.holding(np.full(x.shape, value)))  # type: ignore[misc]
 
 
 def quantized(call: Call) -> Call:
     """The call with the plainest scale and zero point."""
     if SPECS[call.op].types:
         return arithmetic_moves.quantized(call)
-    return _each(call, ("data", "fill"), lambda x: x._replace(quantization=Quantization.per_tensor(1, 0)))
+    return with_each(call, ("data", "fill"), lambda x: x._replace(quantization=Quantization.per_tensor(1, 0)))
 
 
 def _with_quantization(call: Call) -> Iterator[Call]:
-    if _data(call).dtype in QUANTIZABLE and not _data(call).quantization:
+    if data_of(call).dtype in QUANTIZABLE and not data_of(call).quantization:
         yield quantized(call)
 
 
 def _plainer_quantization(call: Call) -> Iterator[Call]:
-    if used := _data(call).quantization:
+    if used := data_of(call).quantization:
         for plainer in (None, Quantization.per_tensor(1, 0), Quantization.per_tensor(1, 1), used):
             yield replace(
-                _each(call, ("data", "fill"), lambda x, q=plainer: x._replace(quantization=q)),  # type: ignore[misc]
+                with_each(call, ("data", "fill"), lambda x, q=plainer: x._replace(quantization=q)),  # type: ignore[misc]
                 output_quantization=None,
             )
-        yield _each(
+        yield with_each(
             call, ("data", "fill"), lambda x: x._replace(quantization=Quantization.per_tensor(1, used.zero_point))
         )
 
@@ -128,7 +121,7 @@ def _constancy(role: str, constant: bool) -> Rewrite:
     def rewrite(call: Call) -> Iterator[Call]:
         others = [i for i in SPECS[call.op].indices(call, role) if call.operands[i].constant != constant]
         if len(others) > 1:
-            yield _each(call, (role,), lambda x: x._replace(constant=constant))
+            yield with_each(call, (role,), lambda x: x._replace(constant=constant))
         for i in others[:_MAX_NUMBERS]:
             yield call.with_operand(i, call.operands[i]._replace(constant=constant))
 
@@ -142,7 +135,7 @@ def with_index_type(call: Call, dtype: str) -> Call:
         numbers = np.clip(x.value.astype(np.int64), TYPES[dtype].min, TYPES[dtype].max)
         return x._replace(value=np.asarray(numbers, dtype))
 
-    return _each(call, ("parameter",), converted)
+    return with_each(call, ("parameter",), converted)
 
 
 def _true_scalars(call: Call) -> Iterator[Call]:
@@ -152,14 +145,14 @@ def _true_scalars(call: Call) -> Iterator[Call]:
 
 
 def _fewer_axes(call: Call) -> Iterator[Call]:
-    shape = _data(call).shape
+    shape = data_of(call).shape
     for dropped in sorted(range(len(shape)), key=lambda axis: shape[axis] != 1):
         axes = [axis for axis in range(len(shape)) if axis != dropped]
         yield from reshaped(call, axes, tuple(shape[axis] for axis in axes))
 
 
 def _swapped_axes(call: Call) -> Iterator[Call]:
-    shape = _data(call).shape
+    shape = data_of(call).shape
     for axis in range(len(shape)):
         for end in {0, len(shape) - 1} - {axis}:
             axes = [{axis: end, end: axis}.get(other, other) for other in range(len(shape))]
@@ -167,13 +160,13 @@ def _swapped_axes(call: Call) -> Iterator[Call]:
 
 
 def with_axis(call: Call, position: int, size: int) -> Iterator[Call]:
-    shape = _data(call).shape
+    shape = data_of(call).shape
     axes: list[int | None] = [*range(position), None, *range(position, len(shape))]
     return reshaped(call, axes, (*shape[:position], size, *shape[position:]))
 
 
 def _first_axis(call: Call) -> Iterator[Call]:
-    if not _data(call).rank:
+    if not data_of(call).rank:
         yield from with_axis(call, 0, 2)
 
 
@@ -183,7 +176,7 @@ def _a_little_less(number: int) -> tuple[int, ...]:
 
 
 def _other_sizes(call: Call) -> Iterator[Call]:
-    shape, axes = _data(call).shape, range(_data(call).rank)
+    shape, axes = data_of(call).shape, range(data_of(call).rank)
     if len(shape) > 1:
         yield from reshaped(call, axes, (2,) * len(shape))
     for axis in sorted(axes, key=lambda axis: (shape[axis] > 1, -shape[axis])):
@@ -205,20 +198,15 @@ def _nearer_zero(number: int, rank: int) -> list[int]:
 
 
 def _other_numbers(call: Call) -> Iterator[Call]:
-    spec, rank = SPECS[call.op], _data(call).rank
-    for name, option in call.options.items():
-        if type(option) is int and not name.endswith("_mask"):
-            yield from (call.with_options(**{name: other}) for other in _nearer_zero(option, rank))
+    spec, rank = SPECS[call.op], data_of(call).rank
+    for name, option in number_options(call).items():
+        yield from (call.with_options(**{name: other}) for other in _nearer_zero(option, rank))
     for i in spec.indices(call, "parameter"):
         value = call.operands[i].value
         if value.size > 1 and value.any():
             yield call.with_values(i, np.zeros_like(value))
         for position in np.argsort(-np.abs(value.ravel().astype(float)), kind="stable")[:_MAX_NUMBERS]:
-            for other in _nearer_zero(value.item(position), rank):
-                changed = value.copy()
-                with suppress(OverflowError):
-                    changed.reshape(-1)[position] = other
-                    yield call.with_values(i, changed)
+            yield from with_element(call, i, position, _nearer_zero(value.item(position), rank))
 
 
 # Broad strokes first. Each is tried first for the features that start with one of its prefixes.

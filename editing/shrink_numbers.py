@@ -10,6 +10,7 @@ from itertools import combinations
 
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
+from ..strategies.call_edits import number_options
 from ..strategies.draft import Draft
 from ..strategies.recipe import resized
 from .shrinking import Predicate
@@ -73,10 +74,6 @@ def shrink_numbers(draft: Draft, fails: Predicate, *, slow: bool) -> Draft:
     return best
 
 
-def _options(call: Call) -> list[str]:
-    return [name for name, value in call.options.items() if type(value) is int and not name.endswith("_mask")]
-
-
 def _is_number_list(call: Call, index: int) -> bool:
     return SPECS[call.op].input(index).role == "parameter" and call.operands[index].value.dtype.kind == "i"
 
@@ -84,7 +81,7 @@ def _is_number_list(call: Call, index: int) -> bool:
 def _numbers(call: Call) -> Iterator[int]:
     for i, operand in enumerate(call.operands):
         yield from operand.value.ravel().tolist() if _is_number_list(call, i) else operand.shape
-    yield from (call.options[name] for name in _options(call))
+    yield from number_options(call).values()
     yield from (size for tensor in call.declared or () for size in tensor.shape)
 
 
@@ -96,6 +93,6 @@ def _renumbered(call: Call, supply: Iterator[int]) -> Call:
         resized(x.holding(take(x.value.size)), x.shape) if _is_number_list(call, i) else resized(x, take(x.rank))
         for i, x in enumerate(call.operands)
     )
-    options = {**call.options, **{name: next(supply) for name in _options(call)}}
+    options = {**call.options, **{name: next(supply) for name in number_options(call)}}
     declared = call.declared and tuple(t._replace(shape=take(len(t.shape)), signature=None) for t in call.declared)
     return replace(call, operands=operands, options=options, declared=declared)

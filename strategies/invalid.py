@@ -13,6 +13,7 @@ from ..model.graph import Shape
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling, examine
+from .call_edits import number_options, with_element
 from .draft import Draft
 from .maker import Maker, Scope
 from .recipe import resized
@@ -81,8 +82,8 @@ def _edits(twin: Ruling) -> Edits:
         quantization, dtype = outputs[0].quantization, outputs[0].dtype
         yield (how,), [replace(call, declared=outputs, output_quantization=quantization, output_dtype=dtype)]
     edges = {edge for size in (*data.shape, data.rank) for edge in (size, size + 1, -size - 1, -size - 2)} | {0, -1, -2}
-    for name, option in call.options.items():
-        for sign in (1, -1) if type(option) is int and not name.endswith("_mask") else ():
+    for name, option in number_options(call).items():
+        for sign in (1, -1):
             yield (name, sign), [call.with_options(**{name: number}) for number in _away(option, sign, edges)]
     for i, operand in enumerate(call.operands[:_MAX_NUMBERS]):
         entry = spec.input(i)
@@ -90,19 +91,11 @@ def _edits(twin: Ruling) -> Edits:
             yield (entry.name, i > len(spec.inputs) - 1, how), [call.with_operand(i, other)]
         numbers = operand.value.ravel().tolist()[:_MAX_NUMBERS] if entry.role == "parameter" else []
         for (position, number), sign in product(enumerate(numbers), (1, -1)):
-            yield (entry.name, sign), _with_number(call, i, position, _away(number, sign, edges))
+            yield (entry.name, sign), with_element(call, i, position, _away(number, sign, edges))
 
 
 def _away(number: int, sign: int, edges: set[int]) -> list[int]:
     return sorted((edge for edge in edges | {number + sign} if sign * (edge - number) > 0), reverse=sign < 0)
-
-
-def _with_number(call: Call, index: int, position: int, numbers: list[int]) -> Iterator[Call]:
-    for number in numbers:
-        changed = call.operands[index].value.copy()
-        with suppress(OverflowError):
-            changed.reshape(-1)[position] = number
-            yield call.with_values(index, changed)
 
 
 def _shifted(quantization: Quantization) -> Iterator[Quantization]:

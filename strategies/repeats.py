@@ -1,12 +1,12 @@
 """Candidates for a second invocation of a call: with other parameters, or on a tensor of another size."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling
+from .call_edits import data_of, with_element
 from .recipe import resized
 from .registry import RECIPES
 from .shape import with_size
@@ -20,7 +20,7 @@ def second_calls(first: Ruling, *, resize: bool) -> Iterator[Call]:
 
 
 def _resized(call: Call) -> Iterator[Call]:
-    data = call.operands[SPECS[call.op].data_index]
+    data = data_of(call)
     shape, axes = data.shape, range(data.rank)
     # Which axis changes, and whether it grows, follows from the call, so that it varies between cases.
     twist = sum(shape)
@@ -47,8 +47,6 @@ def _with_other_parameters(call: Call) -> Iterator[Call]:
     for position in range(3):
         for i in fed:
             value = call.operands[i].value
-            for change in (1, -1) if position < value.size else ():
-                changed = value.copy()
-                with suppress(OverflowError):
-                    changed.reshape(-1)[-1 - position] = value.item(-1 - position) + change
-                    yield call.with_values(i, changed)
+            if position < value.size:
+                number = value.item(-1 - position)
+                yield from with_element(call, i, -1 - position, (number + 1, number - 1))

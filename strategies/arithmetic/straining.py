@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from ...model.dtypes import TYPES
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
+from ..call_edits import with_each
 from ..draft import Draft
 from ..maker import Maker, Scope
 from ..source import Seeded
@@ -46,5 +47,4 @@ def _leaning(call: Call, noise: int, lean: float) -> Call:
         values += lean * (values.max() - values) * (0.9 + 0.1 * uniform(x.shape, noise))
         return x.holding(values if TYPES[x.dtype].kind == "float" else np.rint(values))
 
-    factors = SPECS[call.op].indices(call, "data", "weights")
-    return call.with_operands([leant(x) if i in factors else x for i, x in enumerate(call.operands)])
+    return with_each(call, ("data", "weights"), leant)
