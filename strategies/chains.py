@@ -16,6 +16,7 @@ from .valid import draw_call, with_repeat
 
 MAX_OPERATORS = 6
 CHAIN_DTYPES = ("float32", "int8", "int32")
+GRADIENT_DTYPES = ("float32", "float64")  # sums of float16 would round
 _ATTEMPTS = 30
 
 
@@ -58,8 +59,7 @@ def draw_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Dra
 
 def draw_backward(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
     """A test of gradients: mostly of one operator, but also of chains, where gradients add up."""
-    # Sums of float16 would round.
-    scope = scope._replace(dtypes=("float32", "float64"))
+    scope = scope._replace(dtypes=GRADIENT_DTYPES)
     if source.chance(20):
         return replace(draw_chain(source, op, ops, scope), repeat="once", backward=True)
     call = draw_call(Maker(source, scope), op)

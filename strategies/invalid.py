@@ -41,7 +41,7 @@ def draw_invalid(source: Source, op: str) -> dict[str, list[Draft]]:
     return found
 
 
-def draw_invalid_ways(source: Source, op: str, scope: Scope = TWIN_SCOPE) -> Iterator[tuple[str, Way, Draft]]:
+def draw_invalid_ways(source: Source, op: str, scope: Scope) -> Iterator[tuple[str, Way, Draft]]:
     """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
     twin = examine(draw_call(Maker(source, scope, SPECS[op].types), op))
     valid = Draft((twin.call,))

@@ -10,9 +10,9 @@ from ..model.dtypes import DTYPES, NUMPY_TYPES
 from ..model.graph import Quantization, Shape
 from ..oracle.call import Operand
 from ..oracle.spec import Types
-from .arithmetic.numbers import FLAVOURS, draw_scale
+from .arithmetic.numbers import ARITHMETIC_FLAVOURS, draw_scale
 from .source import Dullest, Source
-from .values import DTYPE_WEIGHTS, draw_flavour, draw_quantization, draw_values
+from .values import DTYPE_WEIGHTS, MOVEMENT_FLAVOURS, draw_quantization, draw_values
 
 
 class Scope(NamedTuple):
@@ -41,14 +41,9 @@ def _draw_type(source: Source, dtypes: tuple[str, ...]) -> tuple[str, Quantizati
     return dtype, source.part(draw_quantization, source, dtype)
 
 
-def _draw_filling(source: Source, modest: bool) -> tuple[str, int]:
+def _draw_filling(source: Source, flavours: dict[str, int], modest: bool) -> tuple[str, int]:
     """The flavour of the data, and where its values and its noise begin."""
-    flavour = "plain" if modest else draw_flavour(source)
-    return flavour, source.below(20 if flavour == "plain" else 1000)
-
-
-def _draw_arithmetic_filling(source: Source, modest: bool) -> tuple[str, int]:
-    flavour = "plain" if modest else source.weighted(FLAVOURS)
+    flavour = "plain" if modest else source.weighted(flavours)
     return flavour, source.below(20 if flavour == "plain" else 1000)
 
 
@@ -65,14 +60,14 @@ class Maker:
         """`types` are those of an operator that computes, whose `flavour` is drawn unless it is given."""
         self.source, self.scope = source, scope
         if types:
-            self.flavour, self._start = source.part(_draw_arithmetic_filling, source, scope.modest)
+            self.flavour, self._start = source.part(_draw_filling, source, ARITHMETIC_FLAVOURS, scope.modest)
             self.flavour = flavour or self.flavour
             self.dtype, self.quantization = source.part(
                 _draw_arithmetic_type, source, scope.dtypes, types, self.flavour
             )
         else:
             self.dtype, self.quantization = source.part(_draw_type, source, scope.dtypes)
-            self.flavour, self._start = source.part(_draw_filling, source, scope.modest)
+            self.flavour, self._start = source.part(_draw_filling, source, MOVEMENT_FLAVOURS, scope.modest)
         self.index_type = "int32"
         self._percent_fed = 0
 

@@ -25,7 +25,7 @@ from .restriction import Restriction
 from .shape import draw_shape
 from .source import Source
 from .suites import drafts, has_cases
-from .values import draw_flavour, draw_values
+from .values import MOVEMENT_FLAVOURS, draw_values
 
 
 def _require(condition: object, problem: str) -> None:
@@ -95,7 +95,7 @@ def arrays(dtype: str, shape: Shape) -> st.SearchStrategy[Array]:
     """Distinct values, so that a misplaced element shows; or awkward ones, such as -0.0, NaN and extremes."""
     _require(dtype in DTYPES, f"dtype={dtype!r} is not one of {DTYPES}")
     sizes = _sizes(shape, NUMPY_TYPES[dtype].itemsize)
-    return drawn(lambda source: draw_values(source, dtype, sizes, draw_flavour(source)))
+    return drawn(lambda source: draw_values(source, dtype, sizes, source.weighted(MOVEMENT_FLAVOURS)))
 
 
 def axes(rank: int) -> st.SearchStrategy[int]:

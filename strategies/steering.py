@@ -40,7 +40,7 @@ def _bits(features: Iterable[str]) -> int:
     return sum(map(_BITS.__getitem__, features))
 
 
-def steered(drafts: Iterator[Draft], count: int, targets: Iterable[str] = ()) -> Iterator[Draft]:
+def steered(drafts: Iterator[Draft], count: int, targets: Iterable[str]) -> Iterator[Draft]:
     """A case that shows no new pair of features is drawn once more, and the last places go to unseen `targets`."""
     seen, unseen, hunts = Coverage(), set(targets), _HUNTS
     for left, draft in zip(range(count, 0, -1), drafts, strict=False):

@@ -9,7 +9,7 @@ from hypothesis.strategies import SearchStrategy
 from ..oracle.graph_features import CHAIN_RULE, PAIRS
 from ..oracle.registry import SPECS
 from ..oracle.vocabulary import reachable
-from .chains import CHAIN_DTYPES, draw_backward, draw_chain
+from .chains import CHAIN_DTYPES, GRADIENT_DTYPES, draw_backward, draw_chain
 from .constants import with_constants
 from .draft import Draft
 from .drawn import drawn
@@ -29,7 +29,7 @@ _FIXED_UNITS = 6
 _SCOPES = {
     "valid": Scope(forms=True),
     "chain": Scope(dtypes=CHAIN_DTYPES, max_rank=5, forms=True),
-    "gradient": Scope(dtypes=("float32", "float64")),
+    "gradient": Scope(dtypes=GRADIENT_DTYPES),
     "invalid": TWIN_SCOPE,
 }
 

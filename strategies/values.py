@@ -13,6 +13,8 @@ DTYPE_WEIGHTS = {
     "float32": 28, "int8": 20, "int32": 8, "uint8": 12, "int16": 10, "int64": 6, "bool": 6, "float16": 5,
     "float64": 3, "uint16": 2, "uint32": 2, "uint64": 2, "bfloat16": 3,
 }  # fmt: skip
+# Counting; with both signs; using every bit of the type; and with awkward values among them.
+MOVEMENT_FLAVOURS = {"plain": 11, "signed": 2, "full-width": 3, "special": 4}
 
 _SHIFT = 40  # between a float's first value and its second
 
@@ -75,10 +77,6 @@ def draw_values(source: Source, dtype: str, shape: Shape, flavour: str, start: i
     else:
         flat = (noise >> np.uint64(64 - 8 * values.itemsize)).astype(dtype)
     return flat.reshape(shape)
-
-
-def draw_flavour(source: Source) -> str:
-    return source.weighted({"plain": 11, "signed": 2, "full-width": 3, "special": 4})
 
 
 def draw_quantization(source: Source, dtype: str) -> Quantization | None:

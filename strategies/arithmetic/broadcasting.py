@@ -7,8 +7,9 @@ from math import prod
 import numpy as np
 
 from ...model.graph import Shape
+from ...oracle.call import Call
 from ..maker import Maker
-from ..recipe import Axes
+from ..recipe import Axes, resized
 from ..shape import draw_size, not_empty, with_size
 
 
@@ -53,6 +54,11 @@ def followed(other: Shape, old: Shape, axes: Axes, new: Shape) -> Shape:
     while sizes[:1] == [-1]:
         sizes.pop(0)
     return (*leading, *map(abs, sizes))
+
+
+def with_shapes(call: Call, *shapes: Shape) -> Call:
+    """The call with one new shape for each operand."""
+    return call.with_operands(list(map(resized, call.operands, shapes)))
 
 
 def plainer_pairs(first: Shape, second: Shape) -> Iterator[tuple[Shape, Shape]]:

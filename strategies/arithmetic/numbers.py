@@ -10,7 +10,7 @@ from ..source import Source
 from ..values import awkward_values, scrambled
 
 # Counting; small and whole; fractions, or all of an integer type; of very different sizes; and with NaN or extremes.
-FLAVOURS = {"plain": 5, "signed": 7, "rough": 5, "wide": 2, "special": 1}
+ARITHMETIC_FLAVOURS = {"plain": 5, "signed": 7, "rough": 5, "wide": 2, "special": 1}
 EXACT_FLAVOURS = ("plain", "signed")
 _PERIOD = 61  # a prime, and small enough that thousands of products add up exactly in float32
 _SMALL = 9

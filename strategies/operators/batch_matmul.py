@@ -5,12 +5,19 @@ from math import prod
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs, with_unit_axes
+from ..arithmetic.broadcasting import (
+    draw_other_shape,
+    followed,
+    plainer_pairs,
+    shape_pairs,
+    with_shapes,
+    with_unit_axes,
+)
 from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.numbers import numbers
 from ..arithmetic.weights import draw_channels, smaller
 from ..maker import Maker, Unfit
-from ..recipe import Axes, Box, Recipe, counted, resized
+from ..recipe import Axes, Box, Recipe, counted
 from ..shape import draw_shape, not_empty
 
 OP = "BATCH_MATMUL"
@@ -43,16 +50,16 @@ def columns_of(call: Call) -> int:
     return call.operands[1].shape[-2 if call.options["adj_y"] else -1]
 
 
-def with_shapes(call: Call, first: Shape, batch: Shape, columns: int) -> Call:
+def with_matrices(call: Call, first: Shape, batch: Shape, columns: int) -> Call:
     second = *batch, *matrix(first[-1 - call.options["adj_x"]], columns, call.options["adj_y"])
-    return call.with_operands(list(map(resized, call.operands, (first, second))))
+    return with_shapes(call, first, second)
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
     x, y = call.operands
     if list(axes[-2:]) != [x.rank - 2, x.rank - 1]:
         return None
-    return with_shapes(call, shape, followed(y.shape[:-2], x.shape[:-2], axes[:-2], shape[:-2]), columns_of(call))
+    return with_matrices(call, shape, followed(y.shape[:-2], x.shape[:-2], axes[:-2], shape[:-2]), columns_of(call))
 
 
 def untransposed(call: Call) -> Iterator[Call]:
@@ -66,8 +73,8 @@ def untransposed(call: Call) -> Iterator[Call]:
 def other_shapes(call: Call) -> Iterator[Call]:
     x, y = call.operands
     for first, second in plainer_pairs(x.shape[:-2], y.shape[:-2]):
-        yield with_shapes(call, (*first, *x.shape[-2:]), second, columns_of(call))
-    yield from (with_shapes(call, x.shape, y.shape[:-2], other) for other in smaller(columns_of(call)))
+        yield with_matrices(call, (*first, *x.shape[-2:]), second, columns_of(call))
+    yield from (with_matrices(call, x.shape, y.shape[:-2], other) for other in smaller(columns_of(call)))
 
 
 def box_call(batches: tuple[Shape, Shape], rows: int, depth: int, columns: int, adj_x: bool, adj_y: bool) -> Call:

@@ -12,11 +12,18 @@ from ...oracle.arithmetic.operand_types import scale_of
 from ...oracle.arithmetic.result import zero_of
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
-from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs, with_unit_axes
+from ..arithmetic.broadcasting import (
+    draw_other_shape,
+    followed,
+    plainer_pairs,
+    shape_pairs,
+    with_shapes,
+    with_unit_axes,
+)
 from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.numbers import numbers
 from ..maker import Maker
-from ..recipe import Axes, Box, Recipe, Rewrite, counted, resized
+from ..recipe import Axes, Box, Recipe, Rewrite, counted
 from ..shape import draw_shape
 from ..values import awkward_values, plain
 
@@ -94,17 +101,13 @@ def finely_scaled(call: Call) -> Call:
     return replace(call.with_operand(1, y), output_quantization=fine)
 
 
-def with_shapes(call: Call, shapes: tuple[Shape, Shape]) -> Call:
-    return call.with_operands(list(map(resized, call.operands, shapes)))
-
-
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
     x, y = call.operands
-    return with_shapes(call, (shape, followed(y.shape, x.shape, axes, shape)))
+    return with_shapes(call, shape, followed(y.shape, x.shape, axes, shape))
 
 
 def other_shapes(call: Call) -> Iterator[Call]:
-    return (with_shapes(call, pair) for pair in plainer_pairs(*(x.shape for x in call.operands)))
+    return (with_shapes(call, *pair) for pair in plainer_pairs(*(x.shape for x in call.operands)))
 
 
 def other_quotients(call: Call) -> Iterator[Call]:

@@ -59,10 +59,10 @@ def plainer_fill(call: Call) -> Iterator[Call]:
         yield call.with_values(2, np.full(fill.shape, value))
 
 
-def invalidate(call: Call) -> Iterator[Call]:
+def with_surplus_fill(call: Call) -> Iterator[Call]:
+    """A PAD with PADV2's third input."""
     x = call.operands[0]
-    if call.op == "PAD":
-        yield call.with_operands((*call.operands, Operand(np.ones((), x.dtype), True, x.quantization)))
+    yield call.with_operands((*call.operands, Operand(np.ones((), x.dtype), True, x.quantization)))
 
 
 def boxes(op: str) -> tuple[Box, ...]:
@@ -85,7 +85,12 @@ def boxes(op: str) -> tuple[Box, ...]:
 
 RECIPES = [
     Recipe(
-        "PAD", partial(draw, "PAD"), reshape, boxes("PAD"), rewrites={"pad.": other_paddings}, invalidate=invalidate
+        "PAD",
+        partial(draw, "PAD"),
+        reshape,
+        boxes("PAD"),
+        rewrites={"pad.": other_paddings},
+        invalidate=with_surplus_fill,
     ),
     Recipe(
         "PADV2",

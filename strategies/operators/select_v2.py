@@ -6,10 +6,10 @@ import numpy as np
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs
+from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs, with_shapes
 from ..arithmetic.drawing import finished, require_type, second_operand
 from ..maker import Maker
-from ..recipe import Axes, Box, Recipe, counted, floats, resized
+from ..recipe import Axes, Box, Recipe, counted, floats
 from ..values import plain
 from .binary import MAX_ELEMENTS, MAX_RANK, draw_data
 
@@ -26,10 +26,6 @@ def draw(maker: Maker, x: Operand) -> Call:
         y = second_operand(maker, OP, x, draw_other_shape(maker, x.shape, max_rank, MAX_ELEMENTS))
         shape = draw_other_shape(maker, np.broadcast_shapes(x.shape, y.shape), max_rank, MAX_ELEMENTS)
     return finished(maker, OP, (Operand(plain("bool", shape, maker.take(shape)), maker.rarely(15)), x, y))
-
-
-def with_shapes(call: Call, *shapes: Shape) -> Call:
-    return call.with_operands(list(map(resized, call.operands, shapes)))
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:

@@ -13,6 +13,16 @@ from ..mutant import Runtime, mutant
 from ..witness import apply, data, single
 
 
+def is_static(*tensors: Tensor) -> bool:
+    return all(tensor.has_rank and -1 not in (tensor.signature or ()) for tensor in tensors)
+
+
+def replaced(graph: Graph, old: Operator, new: Operator, *constants: Array) -> Graph:
+    """The constants become the graph's last tensors."""
+    operators = tuple(new if each is old else each for each in graph.operators)
+    return graph._replace(tensors=(*graph.tensors, *map(Tensor.constant, constants)), operators=operators)
+
+
 class Pair(NamedTuple):
     """Two operators with static shapes, of which the second reads the first."""
 
@@ -37,13 +47,9 @@ class Pair(NamedTuple):
 
     def fused(self, name: str, *parameters: Array, **options: object) -> Graph:
         """The second operator replaced by one that reads the source. The first stays, for any other reader."""
-        tensors, operators = self.graph.tensors, self.graph.operators
-        inputs = (self.first.inputs[0], *range(len(tensors), len(tensors) + len(parameters)))
-        operator = Operator(name, inputs, self.second.outputs, options)
-        return self.graph._replace(
-            tensors=(*tensors, *map(Tensor.constant, parameters)),
-            operators=tuple(operator if each is self.second else each for each in operators),
-        )
+        count = len(self.graph.tensors)
+        inputs = (self.first.inputs[0], *range(count, count + len(parameters)))
+        return replaced(self.graph, self.second, Operator(name, inputs, self.second.outputs, options), *parameters)
 
     def cancelled(self) -> Graph:
         return self.fused("RESHAPE", np.array(self.result.shape, np.int32))
@@ -70,7 +76,7 @@ class Fusing(Runtime):
         for first, second in combinations(graph.operators, 2):
             if (first.name, second.name) == self.pattern and second.inputs[0] in first.outputs:
                 tensors = [graph.tensors[index] for index in (first.inputs[0], second.inputs[0], *second.outputs)]
-                if all(tensor.has_rank and -1 not in (tensor.signature or ()) for tensor in tensors):
+                if is_static(*tensors):
                     yield Pair(graph, first, second)
 
     def fuse(self, pair: Pair) -> Graph | None:

@@ -5,12 +5,12 @@ from itertools import combinations, product
 
 import numpy as np
 
-from opsieve.model import Array, Graph, Operator, Tensor
+from opsieve.model import Array, Graph, Operator
 from opsieve.model.graph import ABSENT, Shape
 
 from ..mutant import mutant
 from ..witness import INT32, RELU, RELU6, SAME, VALID, apply, data, fed, floats, ramp, row, single, sliding, typed
-from .fusion import Fusing, NotConstant, Pair
+from .fusion import Fusing, NotConstant, Pair, is_static, replaced
 
 _PRODUCTS = "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED"
 _ONE_COLUMN_EACH_SIDE = [[0, 0], [0, 0], [1, 1], [0, 0]]
@@ -29,12 +29,6 @@ class Rewriting(Fusing):
         return first.outputs[0] in second.inputs
 
 
-def _replaced(graph: Graph, old: Operator, new: Operator, *constants: Array) -> Graph:
-    """The constants become the graph's last tensors."""
-    operators = tuple(new if each is old else each for each in graph.operators)
-    return graph._replace(tensors=(*graph.tensors, *map(Tensor.constant, constants)), operators=operators)
-
-
 def _changed(operator: Operator, position: int = 0, index: int | None = None, **options: object) -> Operator:
     """The operator with other options, and with the tensor `index` as its input at `position`."""
     before, after = operator.inputs[:position], operator.inputs[position + 1 :]
@@ -46,10 +40,6 @@ def _constant(graph: Graph, index: int) -> Array:
     if graph.tensors[index].data is None or index in graph.inputs:
         raise NotConstant
     return graph.tensors[index].array()
-
-
-def _is_static(*tensors: Tensor) -> bool:
-    return all(tensor.has_rank and -1 not in (tensor.signature or ()) for tensor in tensors)
 
 
 def _both_axes(operator: Operator, option: str) -> Shape:
@@ -64,7 +54,7 @@ def _looks_like_same(pair: Pair) -> bool:
 
 
 def _with_same_padding(pair: Pair) -> Graph:
-    return _replaced(pair.graph, pair.second, _changed(pair.second, 0, pair.first.inputs[0], padding=SAME))
+    return replaced(pair.graph, pair.second, _changed(pair.second, 0, pair.first.inputs[0], padding=SAME))
 
 
 @mutant(
@@ -114,7 +104,7 @@ class TransposeSetsAdjointFlag(Rewriting):
         if order.tolist() != [*range(rank - 2), rank - 1, rank - 2]:
             return None
         flag = {("adj_x", "adj_y")[position]: True}
-        return _replaced(pair.graph, pair.second, _changed(pair.second, position, pair.first.inputs[0], **flag))
+        return replaced(pair.graph, pair.second, _changed(pair.second, position, pair.first.inputs[0], **flag))
 
 
 _BATCHED = apply("SPACE_TO_BATCH_ND", data(1, 1, 4, 1), [1, 2], [[0, 0], [2, 0]])
@@ -142,7 +132,7 @@ class DilatedConvForgetsPaddings(Fusing):
         (block, _), (other, _) = pair.constants(pair.first), pair.constants(pair.second)
         steps = {*_both_axes(middle, "stride_{}"), *_both_axes(middle, "dilation_{}_factor")}
         filter = pair.graph.tensors[middle.inputs[1]]
-        is_plain = steps == {1} and middle.options["padding"] == VALID and _is_static(pair.source, pair.result, filter)
+        is_plain = steps == {1} and middle.options["padding"] == VALID and is_static(pair.source, pair.result, filter)
         if not is_plain or block.size != 2 or not np.array_equal(block, other):
             return None
         image = pair.source.shape[1:3]
@@ -153,7 +143,7 @@ class DilatedConvForgetsPaddings(Fusing):
         dilated = _changed(
             middle, 0, pair.first.inputs[0], padding=padding, dilation_h_factor=height, dilation_w_factor=width
         )
-        return _replaced(pair.graph, pair.second, dilated._replace(outputs=pair.second.outputs))
+        return replaced(pair.graph, pair.second, dilated._replace(outputs=pair.second.outputs))
 
 
 @mutant(
@@ -168,7 +158,7 @@ class AddIsFoldedPastActivation(Rewriting):
     def fuse(self, pair: Pair) -> Graph | None:
         graph, first, second = pair
         sums = graph.tensors[first.outputs[0]]
-        if sums.dtype != "float32" or not _is_static(sums, pair.result) or sums.shape != pair.result.shape:
+        if sums.dtype != "float32" or not is_static(sums, pair.result) or sums.shape != pair.result.shape:
             return None
         addend = _constant(graph, second.inputs[1 - second.inputs.index(first.outputs[0])])
         if addend.size != 1 and (addend.size,) != addend.shape[-1:]:
@@ -178,7 +168,7 @@ class AddIsFoldedPastActivation(Rewriting):
             bias = sum(biases, np.broadcast_to(addend.ravel(), sums.shape[-1:]))
         activation = second.options["fused_activation_function"] or first.options["fused_activation_function"]
         folded = _changed(first, 2, len(graph.tensors), fused_activation_function=activation)
-        return _replaced(graph, second, folded._replace(outputs=second.outputs), bias)
+        return replaced(graph, second, folded._replace(outputs=second.outputs), bias)
 
 
 @mutant(
@@ -197,7 +187,7 @@ class ActivationIsFusedDespiteReaders(Rewriting):
             return None
         # The activation stays as a copy: applied twice, it changes nothing.
         activation = RELU if second.name == "RELU" else RELU6
-        return _replaced(graph, first, _changed(first, fused_activation_function=activation))
+        return replaced(graph, first, _changed(first, fused_activation_function=activation))
 
 
 @mutant("RELU NEG SQUARE ADD", single("ADD", *apply("NEG", squares := apply("SQUARE", data(2))[0]), squares))
@@ -216,7 +206,7 @@ class UnaryOverwritesResidual(Rewriting):
         if not is_intermediate or pair.source.quantization != graph.tensors[new].quantization:
             return None
         inputs = tuple(new if index == old else index for index in second.inputs)  # what the ADD finds in those bytes
-        return _replaced(graph, second, second._replace(inputs=inputs))
+        return replaced(graph, second, second._replace(inputs=inputs))
 
 
 @mutant(
@@ -232,4 +222,4 @@ class ShapeIsFoldedDespiteResizing(Rewriting):
         graph, first, second = pair
         if second.inputs[1:] != first.outputs or not pair.source.has_rank:
             return None
-        return _replaced(graph, second, _changed(second, 1, len(graph.tensors)), np.array(pair.source.shape, np.int32))
+        return replaced(graph, second, _changed(second, 1, len(graph.tensors)), np.array(pair.source.shape, np.int32))
