@@ -167,7 +167,7 @@ def _other_activations(call: Call) -> Iterator[Call]:
 
 
 _OF_SCALES = ("quantized.", "output.zero-point", "output.saturated", "rescale.", "weights.", "operands.s", "operands.z")
-# Broad strokes first. Each is tried first for the features that start with one of its prefixes.
+# The largest changes come first. Each is tried first for the features that start with one of its prefixes.
 MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
     (("quantized",), _unquantized),
     (("unquantized",), lambda call: [quantized(call)]),

@@ -16,9 +16,9 @@ from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import examine
 from ..oracle.vocabulary import is_telling
-from ..strategies.assembly import steering_calls
+from ..strategies.assembly import calls_feeding_parameters
 from ..strategies.call_edits import data_of
-from ..strategies.computed_parameters import with_makers_refitted
+from ..strategies.computed_parameters import with_producers_refitted
 from ..strategies.draft import Draft, Port, settled
 from ..strategies.forms.applying import APPLIED_FORMS, without_form
 from ..strategies.recipe import Rewrite, room_for
@@ -62,7 +62,7 @@ def with_options_table(draft: Draft) -> Iterator[Draft]:
 
 def _throughout(draft: Draft, edit: Callable[[int, Call], Call]) -> Draft:
     """Edit the data of each call, unless it becomes a parameter."""
-    kept = steering_calls(draft.calls, draft.links)
+    kept = calls_feeding_parameters(draft.calls, draft.links)
     return replace(
         draft, calls=tuple(call if step in kept else edit(step, call) for step, call in enumerate(draft.calls))
     )
@@ -123,7 +123,7 @@ def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
     room = room_for(_shapes(draft))
     with suppress(LimitError):
         for call in move(draft.calls[step]):
-            moved = with_makers_refitted(draft.with_call(step, call), step)
+            moved = with_producers_refitted(draft.with_call(step, call), step)
             if all(prod(shape) <= room for shape in _shapes(moved)) and _is_computable(moved):
                 yield moved
             if len(draft.calls) > 1 and not moved.is_sound:

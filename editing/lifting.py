@@ -40,7 +40,7 @@ def undeclared(call: Call) -> Call:
 
 
 def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
-    """Drafts like a case, the likest first. A draft makes up its own second invocation, so there may be several."""
+    """Drafts like a case, the most alike first. A draft makes up its own second invocation, so there may be several."""
     repeats: list[Repeat] = [
         repeat for repeat in ("resized", "new-params") if f"invoke.twice.{repeat}" in verdict.features
     ]

@@ -209,8 +209,9 @@ def _other_numbers(call: Call) -> Iterator[Call]:
             yield from with_element(call, i, position, _nearer_zero(value.item(position), rank))
 
 
-# Broad strokes first. Each is tried first for the features that start with one of its prefixes.
 _Moves: TypeAlias = tuple[tuple[tuple[str, ...], Rewrite], ...]
+
+# The largest changes come first. Each is tried first for the features that start with one of its prefixes.
 _OF_PARAMETERS: _Moves = (
     (("params.runtime",), _constancy("parameter", True)),
     (("fill.runtime",), _constancy("fill", True)),

@@ -61,7 +61,7 @@ def shrink_numbers(draft: Draft, fails: Predicate, *, slow: bool) -> Draft:
         nonlocal best, runs
         supply = iter(lower)
         try:
-            other = replace(draft, calls=tuple(_renumbered(call, supply) for call in draft.calls), twin=None)
+            other = replace(draft, calls=tuple(_with_numbers(call, supply) for call in draft.calls), twin=None)
         except OverflowError:
             return False
         if runs and other.is_sound:
@@ -85,7 +85,9 @@ def _numbers(call: Call) -> Iterator[int]:
     yield from (size for tensor in call.declared or () for size in tensor.shape)
 
 
-def _renumbered(call: Call, supply: Iterator[int]) -> Call:
+def _with_numbers(call: Call, supply: Iterator[int]) -> Call:
+    """Takes them in the order in which `_numbers` gives them."""
+
     def take(count: int) -> tuple[int, ...]:
         return tuple(next(supply) for _ in range(count))
 

@@ -3,8 +3,10 @@
 A recipe is a plain function that takes its choices from a `Source`. The search and the public strategies share them.
 
     What is drawn     shape, axis, padding, mask, values
-    One call          operators/ has a `recipe` for each operator, which draws with a `maker`
-    Whole cases       valid, chains and invalid, each as a `draft`
+    One call          operators/ has a `recipe` for each operator, which draws with a `maker`; arithmetic/ has the
+                      parts that the operators which compute share
+    Whole cases       valid, chains, mixed_chains and invalid, each as a `draft`; `assembly` makes that a graph, and
+                      forms/ wires or writes it in other ways
     Who chooses       source: the interface, and seeded generators for the fixed cases; drawn: Hypothesis
     The strategies    suites: the one over drafts, and a work unit's cases; public: the names below
     The search        engine runs `@given`; restriction, steering and aiming choose among the cases

@@ -72,13 +72,13 @@ class Aim:
             drawn = self._pool[tried] if tried < _POOL else self._drawn(choices, wishes, hits_only=nearest == 0)
             if drawn is None:
                 continue
-            if (far := distance(drawn.draft)) < nearest:
-                nearest, parents, pairs = far, [], Coverage()
-            # If every variation were varied in turn, the kin of one case would soon crowd out all others.
-            if far == nearest and (blind or not parents or pairs.is_new(drawn.draft.features)):
+            if (gap := distance(drawn.draft)) < nearest:
+                nearest, parents, pairs = gap, [], Coverage()
+            # If every variation were varied in turn, the descendants of one case would soon crowd out all others.
+            if gap == nearest and (blind or not parents or pairs.is_new(drawn.draft.features)):
                 parents.append(drawn.choices)
                 pairs.add(drawn.draft.features)
-            if far == 0 and (digest := drawn.draft.case.digest()) not in seen:
+            if gap == 0 and (digest := drawn.draft.case.digest()) not in seen:
                 seen.add(digest)
                 last_hit = max(last_hit, tried)
                 yield drawn.draft

@@ -26,7 +26,7 @@ class Assembly:
 
     def __init__(self, links: Mapping[Port, Port], first: list[Ruling], second: list[Ruling] | None) -> None:
         self.links, self.twice = links, second is not None
-        self.steering = steering_calls([ruling.call for ruling in first], links)
+        self.feeding_parameters = calls_feeding_parameters([ruling.call for ruling in first], links)
         self.tensors: list[Tensor] = []
         self.indices: dict[Port, int] = {}
         self.feeds: dict[int, tuple[Array, Array]] = {}
@@ -43,7 +43,7 @@ class Assembly:
         return Operator(call.op, inputs, outputs, _as_converted(call.options))
 
     def operands(self, position: int, first: Call, second: Call) -> Iterator[int]:
-        spec, varies = SPECS[first.op], self.twice and position not in self.steering
+        spec, varies = SPECS[first.op], self.twice and position not in self.feeding_parameters
         vary = backwards if spec.types else other_values
         for i, (operand, later) in enumerate(zip(first.operands, second.operands, strict=True)):
             port = Port(position, "operand", i)
@@ -73,8 +73,8 @@ class Assembly:
         return Case(graph, tuple(tuple(pair[run] for pair in self.feeds.values()) for run in range(1 + self.twice)))
 
 
-def steering_calls(calls: Sequence[Call], links: Mapping[Port, Port]) -> set[int]:
-    """Those whose data ends up as a parameter, so that other data would make another call, or an invalid one."""
+def calls_feeding_parameters(calls: Sequence[Call], links: Mapping[Port, Port]) -> set[int]:
+    """Their data must stay as it is: other data would change a later call, or make it invalid."""
     found: set[int] = set()
     for operand, source in sorted(links.items(), reverse=True):
         if operand.call in found or SPECS[calls[operand.call].op].input(operand.position).role == "parameter":

@@ -15,35 +15,37 @@ _MAX_ROWS = 6
 def with_computed_parameter(source: Source, chain: Draft, ops: Sequence[str]) -> Draft:
     """The chain after one more call, which gives one of its parameters; unchanged if none of `ops` can."""
     choices = [
-        (Port(step + 1, "operand", i), maker)
+        (Port(step + 1, "operand", i), producer)
         for step, call in enumerate(chain.calls)
         for i in SPECS[call.op].indices(call, "parameter")
-        for maker in _makers(call.operands[i])
-        if maker.op in ops
+        for producer in _producers(call.operands[i])
+        if producer.op in ops
     ]
     if not choices:
         return chain
-    reader, maker = source.pick(choices)
+    reader, producer = source.pick(choices)
 
     def later(port: Port) -> Port:
         return port._replace(call=port.call + 1)
 
     links = {later(operand): later(origin) for operand, origin in chain.links.items()}
-    return Draft((maker, *chain.calls), links | {reader: Port(0, "output", 0)}, frozenset(map(later, chain.exposed)))
+    return Draft((producer, *chain.calls), links | {reader: Port(0, "output", 0)}, frozenset(map(later, chain.exposed)))
 
 
-def with_makers_refitted(chain: Draft, step: int) -> Draft:
+def with_producers_refitted(chain: Draft, step: int) -> Draft:
     """After an edit of one call, those that compute its parameters give the new values."""
     for reader, origin in chain.links.items():
         call = chain.calls[step]
         if reader.call == step and reader.position in SPECS[call.op].indices(call, "parameter"):
-            alike = (each for each in _makers(call.operands[reader.position]) if each.op == chain.calls[origin.call].op)
-            if origin.side == "output" and (maker := next(alike, None)):
-                chain = chain.with_call(origin.call, maker)
+            alike = (
+                each for each in _producers(call.operands[reader.position]) if each.op == chain.calls[origin.call].op
+            )
+            if origin.side == "output" and (producer := next(alike, None)):
+                chain = chain.with_call(origin.call, producer)
     return chain
 
 
-def _makers(parameter: Operand) -> Iterator[Call]:
+def _producers(parameter: Operand) -> Iterator[Call]:
     """Calls that give this value. Only their first input is fed, as only the batch size is unknown."""
     value = parameter.value
     if parameter.dtype != "int32" or not value.size:

@@ -17,7 +17,7 @@ T = TypeVar("T")
 P = ParamSpec("P")
 Steps: TypeAlias = tuple[st.SearchStrategy[bool], ...]
 
-_TOLL = 8  # idle choices for each turn away from the dullest option
+_PENALTY = 8  # idle choices that are added for each choice that is not the dullest
 _MAX_STEPS = 8  # among more equal options than this, the rest are halved
 
 
@@ -71,7 +71,7 @@ class _Drawn(Source):
 class _Shrinkable(_Drawn):
     """Makes each choice and each part a strategy of its own, which the shrinker can reset or delete as a whole."""
 
-    _choices = _turns = _last_turn = 0
+    _choices = _specials = _last_special = 0
 
     def chance(self, percent: int) -> bool:
         taken = super().chance(percent)
@@ -83,10 +83,10 @@ class _Shrinkable(_Drawn):
         self._count(option != next(key for key, weight in weights.items() if weight))
         return option
 
-    def _count(self, turned: bool) -> None:
+    def _count(self, is_special: bool) -> None:
         self._choices += 1
-        if turned:
-            self._turns, self._last_turn = self._turns + 1, self._choices
+        if is_special:
+            self._specials, self._last_special = self._specials + 1, self._choices
 
     def part(self, recipe: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
         return self._draw(_part(self, partial(recipe, *arguments, **keywords)))
@@ -99,11 +99,11 @@ class _Shrinkable(_Drawn):
             self._draw = outer
 
     def finish(self) -> None:
-        """The shrinker prefers fewer choices to lower ones, and a special case often takes fewer than a dull one.
+        """Adds idle choices, since the shrinker prefers fewer, and a special case often takes fewer than a dull one.
 
-        A late turn costs more than an early one, so that idle axes before a special one are dropped.
+        A late special choice costs more than an early one, so that idle axes before a special one are dropped.
         """
-        for _ in range(_TOLL * self._turns + 2 * self._last_turn):
+        for _ in range(_PENALTY * self._specials + 2 * self._last_special):
             self._draw(_coin(0))
 
     def _walk(self, steps: Steps) -> int:

@@ -56,6 +56,8 @@ def _draw_arithmetic_type(
 
 
 class Maker:
+    """Makes operands. Its `flavour` is the kind of values that they hold, such as counting or awkward ones."""
+
     def __init__(self, source: Source, scope: Scope, types: Types | None = None, flavour: str = "") -> None:
         """`types` are those of an operator that computes, whose `flavour` is drawn unless it is given."""
         self.source, self.scope = source, scope

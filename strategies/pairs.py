@@ -18,11 +18,11 @@ def _crop(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Cal
     """Cut a window of the original size out of the padded tensor: exactly the original, or shifted, or larger."""
     source, sizes = maker.source, list(first.operands[0].shape)
     begins = [before for before, _ in first.operands[1].numbers()]
-    twist = source.weighted({"exact": 3, "shifted": 4, "wider": 2})
+    kind = source.weighted({"exact": 3, "shifted": 4, "wider": 2})
     for axis, padded in enumerate(outputs[0].shape):
-        if twist == "shifted" and source.chance(70):
+        if kind == "shifted" and source.chance(70):
             begins[axis] = source.integer(0, padded - sizes[axis])
-        elif twist == "wider" and source.chance(70):
+        elif kind == "wider" and source.chance(70):
             sizes[axis] = source.integer(sizes[axis], padded - begins[axis])
     return _window(maker, op, outputs[0], begins, sizes)
 

@@ -56,7 +56,7 @@ class Recipe:
     # Adapts a freely drawn shape of one of the operator's ranks to what the operator needs.
     shape: Callable[[Maker, Shape], Shape] = lambda _maker, shape: shape
     # Like calls without the features that start with a key, most alike first. The key "" is for calls that are
-    # just smaller. Those that are not valid are skipped. See `moves` for the rewrites that all operators get.
+    # just smaller. Those that are not valid are skipped. `editing/moves.py` has those for all operators.
     rewrites: Mapping[str, Rewrite] = field(default_factory=dict)
     # Calls near a valid one that break a rule, or fall in a gap, which the edits in `invalid` do not reach.
     invalidate: Rewrite = lambda _call: ()

@@ -23,16 +23,16 @@ def _resized(call: Call) -> Iterator[Call]:
     data = data_of(call)
     shape, axes = data.shape, range(data.rank)
     # Which axis changes, and whether it grows, follows from the call, so that it varies between cases.
-    twist = sum(shape)
+    total = sum(shape)
     last = SPECS[call.op].indices(call, "data")[-1]
-    if twist % 2 and (other_data := call.operands[last]) is not data and not other_data.constant:
+    if total % 2 and (other_data := call.operands[last]) is not data and not other_data.constant:
         for axis, size in enumerate(other_data.shape):
             longer = with_size(other_data.shape, axis, size + 1)
             yield call.with_operand(last, resized(other_data, longer))
-    if twist % 4 == 1 and twist < 32 and not data.constant and shape != shape[::-1]:  # as many elements as before
+    if total % 4 == 1 and total < 32 and not data.constant and shape != shape[::-1]:  # as many elements as before
         yield from filter(None, [RECIPES[call.op].reshape(call, axes, shape[::-1])])
-    for change in (1, 0, -1) if twist % 3 else (-1, 1, 0):
-        for axis in [] if data.constant else [(axis + twist) % data.rank for axis in axes]:
+    for change in (1, 0, -1) if total % 3 else (-1, 1, 0):
+        for axis in [] if data.constant else [(axis + total) % data.rank for axis in axes]:
             size = shape[axis] + change if change else 2 * shape[axis]
             if size > 0 and (other := RECIPES[call.op].reshape(call, axes, with_size(shape, axis, size))):
                 yield other

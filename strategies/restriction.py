@@ -93,7 +93,7 @@ def sifted(endless: Iterator[T], keep: Callable[[T], object]) -> Iterator[T]:
 
 
 def _gives_no_data(op: str) -> bool:
-    """But indices, sizes or truths."""
+    """Whether its outputs are indices, sizes or the results of comparisons."""
     types = SPECS[op].types
     return op in ("ARG_MAX", "ARG_MIN", "SHAPE") or bool(
         types and types.converts and SPECS[op].family == "broadcasting"

@@ -31,9 +31,9 @@ def draw_shape(source: Source, ranks: range, *, modest: bool = False, huge: bool
 
 
 def _draw_shape(source: Source, ranks: range, modest: bool, huge: bool) -> Shape:
-    twists = {"none": 46, "empty": 6, "long": 15, "row": 18, "image": 11 * (4 in ranks), "two long": 3, "huge": huge}
-    twist = "none" if modest else source.weighted(twists)
-    if twist == "image":
+    kinds = {"none": 46, "empty": 6, "long": 15, "row": 18, "image": 11 * (4 in ranks), "two long": 3, "huge": huge}
+    kind = "none" if modest else source.weighted(kinds)
+    if kind == "image":
         return _draw_image(source)
     rank = draw_rank(source, ranks)
     sizes = [draw_size(source) for _ in range(rank)]
@@ -41,19 +41,19 @@ def _draw_shape(source: Source, ranks: range, modest: bool, huge: bool) -> Shape
     if rank and modest and source.chance(35):  # room for a slice of a slice
         long_axis, room = source.below(rank), 100
         sizes[long_axis] = source.integer(6, 12)
-    elif rank and twist == "empty":
+    elif rank and kind == "empty":
         for _ in range(1 + source.chance(15)):
             sizes[source.below(rank)] = 0
-    elif rank and twist == "row":  # a few vectors and a tail, or none
+    elif rank and kind == "row":  # a few vectors and a tail, or none
         long_axis, room = rank - 1, 800
         sizes[long_axis] = source.in_proportion({8: 2, 16: 2, 32: 1, 64: 1})
         sizes[long_axis] += source.below(16) if source.chance(25) else source.pick((0, 1, 3))
-    elif rank and twist != "none":
+    elif rank and kind != "none":
         long_axis = source.below(rank)
-        if twist == "two long":
+        if kind == "two long":
             sizes[source.below(rank)] = source.pick(LONG_SIZES[:14])
-        sizes[long_axis] = source.pick(HUGE_SIZES if twist == "huge" else LONG_SIZES)
-        room = {"long": 1600, "two long": 6000, "huge": 70000}[twist]
+        sizes[long_axis] = source.pick(HUGE_SIZES if kind == "huge" else LONG_SIZES)
+        room = {"long": 1600, "two long": 6000, "huge": 70000}[kind]
     while prod(not_empty(sizes)) > room:
         axis = source.pick([axis for axis in range(rank) if axis != long_axis and sizes[axis] > 1])
         sizes[axis] = (sizes[axis] + 1) // 2

@@ -1,4 +1,4 @@
-"""Spending cases where they tell most: on pairs of features not yet seen."""
+"""Choosing, among drawn cases, those with pairs of features that have not been seen yet."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from ..oracle.vocabulary import FEATURES
 from .draft import Draft
 
 _BITS = {feature: 1 << position for position, feature in enumerate(sorted(FEATURES))}
-_HUNTS = 1500  # draws that may be spent near the end on features that are still unseen
+_EXTRA_DRAWS = 1500  # that may be spent near the end on features that are still unseen
 
 
 @dataclass
@@ -42,12 +42,12 @@ def _bits(features: Iterable[str]) -> int:
 
 def steered(drafts: Iterator[Draft], count: int, targets: Iterable[str]) -> Iterator[Draft]:
     """A case that shows no new pair of features is drawn once more, and the last places go to unseen `targets`."""
-    seen, unseen, hunts = Coverage(), set(targets), _HUNTS
+    seen, unseen, extra_draws = Coverage(), set(targets), _EXTRA_DRAWS
     for left, draft in zip(range(count, 0, -1), drafts, strict=False):
         if not seen.is_new(draft.features):
             draft = next(drafts, draft)
-        while left <= len(unseen) and hunts and unseen.isdisjoint(draft.features):
-            draft, hunts = next(drafts, draft), hunts - 1
+        while left <= len(unseen) and extra_draws and unseen.isdisjoint(draft.features):
+            draft, extra_draws = next(drafts, draft), extra_draws - 1
         seen.add(draft.features)
         unseen -= draft.features
         yield draft

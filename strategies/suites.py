@@ -10,7 +10,7 @@ from ..oracle.graph_features import CHAIN_RULE, PAIRS
 from ..oracle.registry import SPECS
 from ..oracle.vocabulary import reachable
 from .chains import CHAIN_DTYPES, GRADIENT_DTYPES, draw_backward, draw_chain
-from .constants import with_constants
+from .constant_data import with_constants
 from .draft import Draft
 from .drawn import drawn
 from .engine import generated
@@ -98,7 +98,7 @@ def unit_cases(
         return zip(_invalid(Seeded(suite, op, index), op, count, index == 0, restriction), repeat(True))
     scope, fixed = scope_of(suite, restriction, op)._replace(folding=folding), index < _FIXED_UNITS
     targets = restriction.targets(reachable(op)) if (suite, index) == ("valid", 0) and count >= 100 else ()
-    # A form that meets a rare feature makes just such a bug, so only the bold cases have forms.
+    # A bug that needs a form and a rare feature would make a gate flaky too, so only the bold cases have forms.
     usual, bold = (
         generated(drafts(suite, [op], ops, within, bold=bold, shrinks=False), seed, bold, suite, op, index)
         for bold, within in ((False, scope._replace(forms=False)), (True, scope))
@@ -106,8 +106,8 @@ def unit_cases(
     usual, bold = sifted(usual, restriction.allows), sifted(bold, restriction.allows)
     if fixed:
         # Only these are steered. Drawing Hypothesis's cases again would cost a third more, for under 1% more pairs.
-        cheap = map(drawer(suite, op, ops, scope), repeat(Bold(None, "bold", suite, op, index)))
-        bold = steered(sifted(cheap, restriction.allows), count // 2, targets)
+        seeded = map(drawer(suite, op, ops, scope), repeat(Bold(None, "bold", suite, op, index)))
+        bold = steered(sifted(seeded, restriction.allows), count // 2, targets)
     pairs = zip_longest(islice(usual, count - count // 2), islice(bold, count // 2))
     return (case for pair in pairs for case in zip(pair, (False, fixed), strict=True) if case[0])
 

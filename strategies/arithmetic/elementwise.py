@@ -21,7 +21,8 @@ from .numbers import numbers
 CASES = 200  # there is little to vary but the values, of which each case has many
 _SCALES = {"int8": (1 / 128, 0.0235, 1 / 16, 0.1, 0.37), "int16": (2.0**-15, 2.0**-12, 0.0235 / 256, 0.37 / 256)}
 _ZERO_POINTS = {"int8": (0, -128, 127, -7), "uint8": (128, 0, 255, 121), "int16": (0,)}
-_RUN, _SHARE = 4096, 0.97
+_RUN = 4096  # values in one tensor of a sweep
+_SHARE = 0.97  # of the results' range that the output's scale covers
 
 
 def draw_data(op: str, maker: Maker) -> Operand:
@@ -55,7 +56,7 @@ def _every_value(dtype: str) -> Array:
     return (values if TYPES[dtype].kind == "float" else np.sort(values)).reshape(-1, min(values.size, _RUN))
 
 
-def _every_value_box(dtype: str, is_quantized: bool, makers: Sequence[Callable[[Operand], Call]]) -> Box:
+def _every_value_box(dtype: str, is_quantized: bool, builders: Sequence[Callable[[Operand], Call]]) -> Box:
     def call(make: Callable[[Operand], Call], quantization: Quantization | None, run: int) -> Call:
         """The output's scale suits all the runs together. It is a little narrow, so that it is not the input's."""
         runs = _every_value(dtype)
@@ -65,23 +66,23 @@ def _every_value_box(dtype: str, is_quantized: bool, makers: Sequence[Callable[[
     pairs = product(_SCALES["int16" if dtype == "int16" else "int8"], _ZERO_POINTS[dtype]) if is_quantized else ()
     choices: Sequence[Quantization | None] = [Quantization.per_tensor(*pair) for pair in pairs] or [None]
     description = f"every {dtype} value" + f", under {len(choices)} scales and zero points" * is_quantized
-    return Box(description, (makers, choices, range(max(256 ** TYPES[dtype].numpy.itemsize // _RUN, 1))), call)
+    return Box(description, (builders, choices, range(max(256 ** TYPES[dtype].numpy.itemsize // _RUN, 1))), call)
 
 
-def boxes(op: str, *makers: Callable[[Operand], Call], of_every_value: bool = True) -> tuple[Box, ...]:
-    """Each of `makers` gives a call on an operand."""
+def boxes(op: str, *builders: Callable[[Operand], Call], of_every_value: bool = True) -> tuple[Box, ...]:
+    """Each of `builders` gives a call on an operand."""
     types = SPECS[op].types
     assert types is not None
     dtype = types.plain[0]
     shapes = [(size,) for size in range(70)] + [each for rank in (0, 2, 3) for each in product(range(4), repeat=rank)]
     of_shapes = Box(
         "rows of up to 69 elements, and every shape up to rank 3 with sizes 0 to 3",
-        (makers, shapes),
+        (builders, shapes),
         lambda make, shape: make(Operand(numbers("rough", dtype, shape, 0, None))),
     )
     narrow = [(name, False) for name in types.plain if TYPES[name].numpy.itemsize <= 2 and name != "bool"]
     kinds = [*((name, True) for name in types.quantized), *narrow] if of_every_value else []
-    return of_shapes, *(_every_value_box(*kind, makers) for kind in kinds)
+    return of_shapes, *(_every_value_box(*kind, builders) for kind in kinds)
 
 
 def plain_call(op: str, x: Operand, **options: Any) -> Call:

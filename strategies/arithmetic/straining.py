@@ -1,4 +1,4 @@
-"""Cases whose numbers can be turned, a little at a time, towards a kernel's largest error."""
+"""Cases whose numbers Hypothesis's `target` can adjust, a little at a time, to make a kernel's error largest."""
 
 from collections.abc import Sequence
 

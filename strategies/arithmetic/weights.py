@@ -83,7 +83,7 @@ def with_bias(call: Call, axis: int) -> Iterator[Call]:
 
 
 def broken_weights(call: Call, axis: int) -> Iterator[Call]:
-    """What the edits of any operand do not reach."""
+    """Weights with a scale too many or hybrid ones, and an int16 bias. The common edits make none of these."""
     index = weights_index(call)
     weights = call.operands[index]
     if used := weights.quantization:

@@ -138,8 +138,10 @@ def middling_scales(call: Call) -> Iterator[Call]:
 
 
 def mend(call: Call) -> Call:
-    is_rescaled = "pot_scale_int16" in call.options and call.operands[0].dtype == "int16"
-    return call.with_options(pot_scale_int16=not is_rescaled) if "pot_scale_int16" in call.options else call
+    """The option is off for int16 data and on for any other, as in `draw`."""
+    if "pot_scale_int16" not in call.options:
+        return call
+    return call.with_options(pot_scale_int16=call.operands[0].dtype != "int16")
 
 
 def box_call(op: str, shapes: tuple[Shape, Shape], is_constant: bool) -> Call:

@@ -47,7 +47,7 @@ def draw_positions(maker: Maker, size: int, count: int) -> list[int]:
         return run[::-1] if kind == "backwards" else run
     if kind == "same":
         return [source.below(size)] * count
-    # A prime number of them at most, repeated: a draw for each of thousands would be slow.
+    # At most 61, a prime, are drawn and then repeated: a draw for each of thousands would be slow.
     drawn = [source.pick((size - 1, 0)) if kind == "ends" else source.below(size) for _ in range(min(count, 61))]
     positions = [drawn[i % len(drawn)] for i in range(count)]
     return sorted(positions) if kind == "sorted" else positions

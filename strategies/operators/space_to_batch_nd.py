@@ -73,6 +73,7 @@ def batch_shape(maker: Maker, drawn: Shape) -> Shape:
 
 
 def shared_out(source: Source, total: int) -> list[int]:
+    """A [before, after] pair with this sum."""
     before = source.pick((0, total, total // 2, source.integer(0, total)))
     return [before, total - before]
 

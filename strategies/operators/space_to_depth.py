@@ -62,7 +62,7 @@ def draw(op: str, maker: Maker, x: Operand) -> Call:
     return Call(op, (x,), {"block_size": pick_block(maker, fitting)})
 
 
-def counted(call: Call, shape: Shape) -> list[int]:
+def block_counts(call: Call, shape: Shape) -> list[int]:
     """The images, rows and columns of blocks, and channels, that it takes to hold an input of this shape."""
     steps = factors(call.op, call.options["block_size"])
     return [-(-size // step) for size, step in zip(shape, steps, strict=True)]
@@ -75,12 +75,12 @@ def rebuilt(call: Call, counts: Sequence[int], block: int) -> Call:
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:
     if len(shape) != 4:
         return None
-    other = rebuilt(call, counted(call, shape), call.options["block_size"])
+    other = rebuilt(call, block_counts(call, shape), call.options["block_size"])
     return other if other.operands[0].shape != call.operands[0].shape else None
 
 
 def other_blocks(call: Call) -> Iterator[Call]:
-    block, counts = call.options["block_size"], counted(call, call.operands[0].shape)
+    block, counts = call.options["block_size"], block_counts(call, call.operands[0].shape)
     for other in dict.fromkeys((2, 3, block // 2, block - 1, 1)):
         if other == 2 != block or 0 < other < block:
             yield rebuilt(call, counts, other)

@@ -26,7 +26,7 @@ def draw(maker: Maker, x: Operand) -> Call:
     room = 200 if maker.scope.modest else max(3000, 2 * count)
     percent_bare, multiples = source.pick((0, 30, 30, 65)), [1] * x.rank
     for axis in source.shuffled(range(x.rank)):
-        if x.shape[axis] == 0 and maker.rarely(45):  # nothing can be repeated any number of times
+        if x.shape[axis] == 0 and maker.rarely(45):  # an empty axis stays empty under any multiple
             multiples[axis] = maker.index_range[1] if source.chance(70) else min(2**32, maker.index_range[1] - 1)
         elif not source.chance(percent_bare):
             multiples[axis] = draw_multiple(maker, count, room)

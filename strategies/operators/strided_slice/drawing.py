@@ -26,9 +26,9 @@ def far(maker: Maker, edge: int, sign: int) -> int:
     return max(edge, number) if sign > 0 else min(edge, number)
 
 
-def draw_stride(maker: Maker, size: int, percent_odd: int) -> int:
+def draw_stride(maker: Maker, size: int, percent_strided: int) -> int:
     source = maker.source
-    if not source.chance(percent_odd):
+    if not source.chance(percent_strided):
         return 1
     sign = -1 if source.chance(50) else 1
     if maker.rarely(14):
@@ -50,10 +50,10 @@ def spell(maker: Maker, position: int, size: int, stride: int, is_end: bool) -> 
     return (position - size if position < 0 or (position < size and source.chance(30)) else position), False
 
 
-def draw_range(maker: Maker, size: int, percent_odd: int, percent_cut: int, empty: bool, offset: bool) -> Entry:
+def draw_range(maker: Maker, size: int, percent_strided: int, percent_cut: int, empty: bool, offset: bool) -> Entry:
     # A long axis is there for the vector loops, of which each stride has its own.
     source = maker.source
-    stride = source.part(draw_stride, maker, size, max(percent_odd, 45 * (size > 7)))
+    stride = source.part(draw_stride, maker, size, max(percent_strided, 45 * (size > 7)))
     step = abs(stride)
     # Chosen going forwards, then mirrored.
     if empty or not size:
@@ -86,14 +86,14 @@ def draw(maker: Maker, x: Operand) -> Call:
     source, rank = maker.source, x.rank
     offset, sloppy = source.chance(7), maker.rarely(14)
     # Whole calls lean one way, so that fast paths for plain slices are reached at high ranks too.
-    percent_odd, percent_shrunk = source.in_proportion({0: 1, 30: 2, 70: 1}), draw_percent_shrunk(source)
+    percent_strided, percent_shrunk = source.in_proportion({0: 1, 30: 2, 70: 1}), draw_percent_shrunk(source)
     percent_cut = source.in_proportion({55: 4, 20: 1, 0: 1})  # of the bounds that leave something out
     empty_axis = source.below(rank) if rank and source.chance(3 if maker.scope.modest else 13) else None
 
     def draw_entry(axis: int, size: int) -> Entry:
         if size and source.chance(percent_shrunk):
             return draw_index(maker, size, sloppy)
-        return draw_range(maker, size, percent_odd, percent_cut, axis == empty_axis, offset)
+        return draw_range(maker, size, percent_strided, percent_cut, axis == empty_axis, offset)
 
     entries = [source.part(draw_entry, axis, size) for axis, size in enumerate(x.shape)]
     if offset:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from .draft import Draft, Port
 from .source import Source
 
-_PERCENT_CONSTANT = {0: 45, 100: 35, 50: 20}  # of a case's operands, and how often
+_PERCENT_CONSTANT = {0: 45, 100: 35, 50: 20}  # the share of a case's operands, and the weight of that share
 
 
 def with_constants(source: Source, draft: Draft) -> Draft:
