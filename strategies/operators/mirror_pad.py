@@ -74,9 +74,8 @@ def moved_paddings(call: Call) -> Iterator[Call]:
 def invalidate(call: Call) -> Iterator[Call]:
     x = call.operands[0]
     if x.rank:
-        yield reshape(call.with_options(mode=SYMMETRIC), range(x.rank), with_size(x.shape, 0, 0)).with_options(
-            mode=REFLECT
-        )
+        emptied = reshape(call.with_options(mode=SYMMETRIC), range(x.rank), with_size(x.shape, 0, 0))
+        yield emptied.with_options(mode=REFLECT)
 
 
 def box(rank: int, sizes: range, mode: int) -> Box:

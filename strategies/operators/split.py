@@ -70,9 +70,8 @@ def other_equal_parts(call: Call) -> Iterator[Call]:
     sizes = [x.shape[axis] // count] * count
     for parts in (*([sizes * 2] if count == 1 else fewer(sizes)), *plainer_sizes(sizes)):
         if len(set(parts)) == 1:
-            yield call.with_operand(1, resized(x, with_size(x.shape, axis, sum(parts)))).with_options(
-                num_splits=len(parts)
-            )
+            whole = resized(x, with_size(x.shape, axis, sum(parts)))
+            yield call.with_operand(1, whole).with_options(num_splits=len(parts))
     part = sizes[0]
     for size in dict.fromkeys((4, 8, 16, 64, 128, 256, part // 2, part - 1)):
         if 2 < size < part:
