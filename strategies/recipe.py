@@ -12,6 +12,7 @@ from ..model.graph import Shape
 from ..oracle.call import Call, Operand
 from .arithmetic.numbers import counting
 from .maker import Maker
+from .shape import not_empty
 from .values import plain
 
 Rewrite: TypeAlias = Callable[[Call], Iterable[Call]]
@@ -55,7 +56,7 @@ class Recipe:
     # Adapts a freely drawn shape of one of the operator's ranks to what the operator needs.
     shape: Callable[[Maker, Shape], Shape] = lambda _maker, shape: shape
     # Like calls without the features that start with a key, most alike first. The key "" is for calls that are
-    # just smaller. Those that are not valid are skipped. See `moves` for the rewrites that all operators get.
+    # just smaller. Those that are not valid are skipped. `editing/moves.py` has those for all operators.
     rewrites: Mapping[str, Rewrite] = field(default_factory=dict)
     # Calls near a valid one that break a rule, or fall in a gap, which the edits in `invalid` do not reach.
     invalidate: Rewrite = lambda _call: ()
@@ -68,7 +69,7 @@ class Recipe:
 
 def room_for(shapes: Iterable[Shape]) -> int:
     """The most elements that an edit may give a tensor beside these. Unchecked, it could multiply two long axes."""
-    return max([_MAX_ELEMENTS, *(_MAX_GROWTH * prod(size or 1 for size in shape) for shape in shapes)])
+    return max([_MAX_ELEMENTS, *(_MAX_GROWTH * prod(not_empty(shape)) for shape in shapes)])
 
 
 def resized(operand: Operand, shape: Shape) -> Operand:

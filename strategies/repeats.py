@@ -1,14 +1,15 @@
 """Candidates for a second invocation of a call: with other parameters, or on a tensor of another size."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
 from ..oracle.ruling import Ruling
+from .call_edits import data_of, with_element
 from .recipe import resized
 from .registry import RECIPES
+from .shape import with_size
 
 _MAX_CANDIDATES = 14
 
@@ -19,21 +20,21 @@ def second_calls(first: Ruling, *, resize: bool) -> Iterator[Call]:
 
 
 def _resized(call: Call) -> Iterator[Call]:
-    data = call.operands[SPECS[call.op].data_index]
+    data = data_of(call)
     shape, axes = data.shape, range(data.rank)
     # Which axis changes, and whether it grows, follows from the call, so that it varies between cases.
-    twist = sum(shape)
+    total = sum(shape)
     last = SPECS[call.op].indices(call, "data")[-1]
-    if twist % 2 and (other_data := call.operands[last]) is not data and not other_data.constant:
+    if total % 2 and (other_data := call.operands[last]) is not data and not other_data.constant:
         for axis, size in enumerate(other_data.shape):
-            longer = (*other_data.shape[:axis], size + 1, *other_data.shape[axis + 1 :])
+            longer = with_size(other_data.shape, axis, size + 1)
             yield call.with_operand(last, resized(other_data, longer))
-    if twist % 4 == 1 and twist < 32 and not data.constant and shape != shape[::-1]:  # as many elements as before
+    if total % 4 == 1 and total < 32 and not data.constant and shape != shape[::-1]:  # as many elements as before
         yield from filter(None, [RECIPES[call.op].reshape(call, axes, shape[::-1])])
-    for change in (1, 0, -1) if twist % 3 else (-1, 1, 0):
-        for axis in [] if data.constant else [(axis + twist) % data.rank for axis in axes]:
+    for change in (1, 0, -1) if total % 3 else (-1, 1, 0):
+        for axis in [] if data.constant else [(axis + total) % data.rank for axis in axes]:
             size = shape[axis] + change if change else 2 * shape[axis]
-            if size > 0 and (other := RECIPES[call.op].reshape(call, axes, (*shape[:axis], size, *shape[axis + 1 :]))):
+            if size > 0 and (other := RECIPES[call.op].reshape(call, axes, with_size(shape, axis, size))):
                 yield other
 
 
@@ -46,8 +47,6 @@ def _with_other_parameters(call: Call) -> Iterator[Call]:
     for position in range(3):
         for i in fed:
             value = call.operands[i].value
-            for change in (1, -1) if position < value.size else ():
-                changed = value.copy()
-                with suppress(OverflowError):
-                    changed.reshape(-1)[-1 - position] = value.item(-1 - position) + change
-                    yield call.with_values(i, changed)
+            if position < value.size:
+                number = value.item(-1 - position)
+                yield from with_element(call, i, -1 - position, (number + 1, number - 1))

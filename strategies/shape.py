@@ -1,5 +1,6 @@
-"""How shapes are drawn."""
+"""How shapes are drawn, and small helpers on them."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from math import isqrt, prod
 
@@ -30,9 +31,9 @@ def draw_shape(source: Source, ranks: range, *, modest: bool = False, huge: bool
 
 
 def _draw_shape(source: Source, ranks: range, modest: bool, huge: bool) -> Shape:
-    twists = {"none": 46, "empty": 6, "long": 15, "row": 18, "image": 11 * (4 in ranks), "two long": 3, "huge": huge}
-    twist = "none" if modest else source.weighted(twists)
-    if twist == "image":
+    kinds = {"none": 46, "empty": 6, "long": 15, "row": 18, "image": 11 * (4 in ranks), "two long": 3, "huge": huge}
+    kind = "none" if modest else source.weighted(kinds)
+    if kind == "image":
         return _draw_image(source)
     rank = draw_rank(source, ranks)
     sizes = [draw_size(source) for _ in range(rank)]
@@ -40,20 +41,20 @@ def _draw_shape(source: Source, ranks: range, modest: bool, huge: bool) -> Shape
     if rank and modest and source.chance(35):  # room for a slice of a slice
         long_axis, room = source.below(rank), 100
         sizes[long_axis] = source.integer(6, 12)
-    elif rank and twist == "empty":
+    elif rank and kind == "empty":
         for _ in range(1 + source.chance(15)):
             sizes[source.below(rank)] = 0
-    elif rank and twist == "row":  # a few vectors and a tail, or none
+    elif rank and kind == "row":  # a few vectors and a tail, or none
         long_axis, room = rank - 1, 800
         sizes[long_axis] = source.in_proportion({8: 2, 16: 2, 32: 1, 64: 1})
         sizes[long_axis] += source.below(16) if source.chance(25) else source.pick((0, 1, 3))
-    elif rank and twist != "none":
+    elif rank and kind != "none":
         long_axis = source.below(rank)
-        if twist == "two long":
+        if kind == "two long":
             sizes[source.below(rank)] = source.pick(LONG_SIZES[:14])
-        sizes[long_axis] = source.pick(HUGE_SIZES if twist == "huge" else LONG_SIZES)
-        room = {"long": 1600, "two long": 6000, "huge": 70000}[twist]
-    while prod(size or 1 for size in sizes) > room:
+        sizes[long_axis] = source.pick(HUGE_SIZES if kind == "huge" else LONG_SIZES)
+        room = {"long": 1600, "two long": 6000, "huge": 70000}[kind]
+    while prod(not_empty(sizes)) > room:
         axis = source.pick([axis for axis in range(rank) if axis != long_axis and sizes[axis] > 1])
         sizes[axis] = (sizes[axis] + 1) // 2
     return tuple(sizes)
@@ -64,6 +65,17 @@ def _draw_image(source: Source) -> Shape:
     channels = source.pick((3, 1, 4, 2, 3, 1, 8, 9, 16, 19))
     width = source.integer(8, 19) if channels < 8 and source.chance(40) else source.integer(2, 5)
     return source.pick((1, 2, 2, 3)), source.integer(2, 5), width, channels
+
+
+def with_size(shape: Shape, axis: int, size: int) -> Shape:
+    sizes = list(shape)
+    sizes[axis] = size
+    return tuple(sizes)
+
+
+def not_empty(shape: Iterable[int]) -> Shape:
+    """With 1 for each 0. Size limits count elements in this way, since an edit may fill an empty axis."""
+    return tuple(size or 1 for size in shape)
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..maker import Maker, Unfit
 from ..recipe import Axes, Box, Recipe, floats, resized
-from ..shape import divisors
+from ..shape import divisors, not_empty
 
 MAX_BLOCK = 32  # any block divides an empty axis, and its square is the size of another
 
@@ -29,7 +29,7 @@ def pick_block(maker: Maker, fitting: Sequence[int]) -> int:
 def in_whole_blocks(maker: Maker, drawn: Shape, factors: Shape) -> Shape:
     """A like shape whose sizes are multiples of the factors: short axes count blocks, long ones are rounded up."""
     counts = [size if size < 8 else -(-size // factor) for size, factor in zip(drawn, factors, strict=True)]
-    while prod(count or 1 for count in counts) * prod(factors) > (200 if maker.scope.modest else 2000):
+    while prod(not_empty(counts)) * prod(factors) > (200 if maker.scope.modest else 2000):
         short = [axis for axis, size in enumerate(drawn) if size < 8 and counts[axis] > 1]
         if not short:
             break
@@ -62,7 +62,7 @@ def draw(op: str, maker: Maker, x: Operand) -> Call:
     return Call(op, (x,), {"block_size": pick_block(maker, fitting)})
 
 
-def counted(call: Call, shape: Shape) -> list[int]:
+def block_counts(call: Call, shape: Shape) -> list[int]:
     """The images, rows and columns of blocks, and channels, that it takes to hold an input of this shape."""
     steps = factors(call.op, call.options["block_size"])
     return [-(-size // step) for size, step in zip(shape, steps, strict=True)]
@@ -75,12 +75,12 @@ def rebuilt(call: Call, counts: Sequence[int], block: int) -> Call:
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:
     if len(shape) != 4:
         return None
-    other = rebuilt(call, counted(call, shape), call.options["block_size"])
+    other = rebuilt(call, block_counts(call, shape), call.options["block_size"])
     return other if other.operands[0].shape != call.operands[0].shape else None
 
 
 def other_blocks(call: Call) -> Iterator[Call]:
-    block, counts = call.options["block_size"], counted(call, call.operands[0].shape)
+    block, counts = call.options["block_size"], block_counts(call, call.operands[0].shape)
     for other in dict.fromkeys((2, 3, block // 2, block - 1, 1)):
         if other == 2 != block or 0 < other < block:
             yield rebuilt(call, counts, other)
