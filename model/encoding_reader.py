@@ -25,13 +25,10 @@ def _of_file(file: File, layouts: Schema) -> Iterator[Encoding]:
         root.tables("operator_codes", layouts["OperatorCode"]),
         root.tables("metadata", layouts["Metadata"]),
     )
-    operators = [table for graph in graphs for table in graph.tables("operators", layouts["Operator"])]
-    named = Counter[int]()
+    operators, named = list[Table](), Counter[int]()
     for graph in graphs:
-        written = {
-            *(graph.numbers("inputs") or ()),
-            *(i for table in operators for i in table.numbers("outputs") or ()),
-        }
+        operators += (own := graph.tables("operators", layouts["Operator"]))
+        written = {*(graph.numbers("inputs") or ()), *(i for table in own for i in table.numbers("outputs") or ())}
         for index, tensor in enumerate(graph.tables("tensors", layouts["Tensor"])):
             buffer = tensor.scalar("buffer")
             named[buffer] += 1

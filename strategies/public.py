@@ -18,13 +18,14 @@ from .axis import draw_axis
 from .draft import Draft
 from .drawn import drawn
 from .invalid import draw_invalid
-from .maker import Maker, Scope
+from .maker import Maker, Scope, Unfit
 from .mask import draw_masks
 from .padding import draw_paddings
 from .restriction import Restriction
 from .shape import draw_shape
-from .source import Source
+from .source import Dullest, Source
 from .suites import drafts, has_cases
+from .valid import draw_valid
 from .values import MOVEMENT_FLAVOURS, draw_values
 
 
@@ -72,11 +73,16 @@ def _valid_cases(
     suite: str, ops: list[str], restriction: Restriction, max_rank: int, fed_parameters: bool, forms: bool
 ) -> st.SearchStrategy[Case]:
     _require_whole(max_rank=max_rank)
+    scope = Scope(restriction.types, max_rank, fed_parameters, forms=forms)
     for op in ops:
         lowest = SPECS[op].ranks.start
         _require(max_rank >= lowest, f"max_rank={max_rank} is too small: {op} needs rank {lowest}")
-        _require(has_cases(op, Scope(restriction.types)), f"{op} takes none of dtypes={restriction.types!r}")
-    every = drafts(suite, ops, ops, Scope(restriction.types, max_rank, fed_parameters, forms=forms))
+        _require(has_cases(op, scope), f"{op} takes none of dtypes={restriction.types!r}")
+        try:
+            draw_valid(Dullest(), op, scope)
+        except Unfit:
+            raise InvalidArgument(f"max_rank={max_rank} is too small for the output of {op}") from None
+    every = drafts(suite, ops, ops, scope)
     return _cases(every.map(lambda draft: replace(draft, repeat="once")), restriction)
 
 

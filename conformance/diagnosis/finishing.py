@@ -6,6 +6,7 @@ from dataclasses import replace
 from ...editing.edits import telling_features
 from ...editing.lifting import drafts_of
 from ...editing.moves import renumbered
+from ...editing.shrink_numbers import shrink_numbers
 from ...editing.shrinking import by_size, descend
 from ...oracle import judge
 from ...oracle.notation import expression
@@ -93,8 +94,6 @@ def _failing_afresh(bug: Bug, drafts: Iterable[Draft], run: Runner) -> Draft | N
 
 
 def _smallest(draft: Draft, bug: Bug, like: Result, experiments: Experiments) -> Draft:
-    from ...editing.shrink_numbers import shrink_numbers  # Hypothesis is slow to import, and a clean run needs none
-
     slow = symptom_of(like.outcome) == "crash"
     if draft.verdict.status != "valid":
 

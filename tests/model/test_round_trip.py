@@ -12,7 +12,7 @@ from opsieve.model.encoding_reader import read_encoding
 from opsieve.model.graph import Quantization
 from opsieve.model.reader import format_of
 from opsieve.model.schema import schema
-from opsieve.model.writer import encode
+from opsieve.model.writer import _written, encode
 
 from .official import Bindings
 
@@ -110,6 +110,12 @@ def test_an_encoding_is_found_alone_and_changes_no_value(official, encoding):
     assert [tensor[:4] for tensor in read(data).tensors] == [tensor[:4] for tensor in graph.tensors]
     assert read(data).operators == graph.operators
     assert len(official.unpack(data).subgraphs[0].tensors) == len(graph.tensors)
+
+
+def test_what_another_graph_writes_does_not_hide_an_empty_constant():
+    first = Graph((Tensor("float32", (0,), data=b""),), (), (), (0,))
+    second = Graph((Tensor("float32", (1,)),) * 2, (Operator("ABS", (1,), (0,)),), (1,), (0,))
+    assert Encoding.NO_DATA_VECTOR in read_encoding(_written(Model((first, second)), [Encoding.NO_DATA_VECTOR]))
 
 
 def test_a_case_writes_its_other_file_in_the_encoding_of_the_first():

@@ -118,6 +118,8 @@ def test_arrays(dtype, shape):
         (lambda: strategies.invalid_cases([]), "not among the operators"),
         (lambda: strategies.cases([3]), "not among the operators"),
         (lambda: strategies.cases("UNPACK", max_rank=0), "UNPACK needs rank 1"),
+        (lambda: strategies.cases("PACK", max_rank=0), "too small for the output of PACK"),
+        (lambda: strategies.chain_cases("EXPAND_DIMS", max_rank=0), "too small for the output of EXPAND_DIMS"),
         (lambda: strategies.cases("PAD", max_rank=2.5), "max_rank=2.5"),
         (lambda: strategies.chain_cases(dtypes=["int7"]), "dtypes="),
         (lambda: strategies.cases(dtypes="int8"), "must be a list"),
