@@ -175,9 +175,9 @@ def all_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, str
     return [*case_rows(finding, evidence), *result_rows(finding, evidence), *reason_rows(finding)]
 
 
-def plain_block(finding: Finding, evidence: Evidence | None, replay: str = "") -> str:
+def plain_block(finding: Finding, evidence: Evidence | None, replay: str) -> str:
     """A finding as aligned lines of plain text."""
     lines = [one_line(finding.summary, 400)] if finding.summary else []
-    for label, text in [*all_rows(finding, evidence), *([("replay", replay)] if replay else [])]:
+    for label, text in [*all_rows(finding, evidence), ("replay", replay)]:
         lines += [f"{'' if i else label:10}{line}" for i, line in enumerate(visible(text).split("\n"))]
     return "\n".join(lines)

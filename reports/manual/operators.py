@@ -1,6 +1,6 @@
 """An operator's page, and the index of them all. Every word about an operator comes from the oracle."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def _input_row(spec: Spec, entry: Input) -> tuple[Code, str, str]:
     return Code(entry.name), entry.role + arity, types
 
 
-def _rules(level: int, rules: Iterable[Rule]) -> Page:
+def _rules(level: int, rules: Sequence[Rule]) -> Page:
     meanings: Page = []
     for rule in rules:
         if isinstance(rule, Meaning):

@@ -13,7 +13,6 @@ _WIDEST_TERM = 44
 
 class Code(NamedTuple):
     text: str
-    link: str = ""
 
 
 class Link(NamedTuple):
@@ -36,7 +35,6 @@ class Paragraph(NamedTuple):
 
 class Listing(NamedTuple):
     text: str
-    language: str = "python"
 
 
 class Table(NamedTuple):
@@ -48,7 +46,7 @@ Block: TypeAlias = Heading | Paragraph | Listing | Table
 Page: TypeAlias = list[Block]
 
 
-def joined(spans: Iterable[Span], separator: str = ", ") -> list[Span]:
+def joined(spans: Iterable[Span], separator: str) -> list[Span]:
     return [part for span in spans for part in (separator, span)][1:]
 
 
@@ -70,7 +68,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Table):
         return markup.table(block.heads, ([_inline(cell) for cell in row] for row in block.rows), _UNCUT)
     if isinstance(block, Listing):
-        return markup.fenced(block.text, block.language)
+        return markup.fenced(block.text, "python")
     return ("#" * block.level + " " if isinstance(block, Heading) else "") + _inline(block.prose)
 
 
@@ -83,8 +81,9 @@ def _span(span: Span) -> str:
         text = markup.escaped(span, _UNCUT)
         text = text if text[:1].isdigit() else re.sub(r"(?<=\d)\\([.)])", r"\1", text)  # only a start can be a list
         return " " * span.startswith(" ") + text + " " * (span.endswith(" ") and bool(text))
-    text = (markup.code if isinstance(span, Code) else markup.escaped)(span.text, _UNCUT)
-    return f"[{text}]({span.link})" if span.link else text
+    if isinstance(span, Code):
+        return markup.code(span.text, _UNCUT)
+    return f"[{markup.escaped(span.text, _UNCUT)}]({span.link})"
 
 
 def plain(prose: Prose) -> str:
