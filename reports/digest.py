@@ -12,6 +12,8 @@ from ..oracle.value_policy import VALUE_POLICIES
 from ..oracle.vocabulary import RULES
 from .text import counted, duration, listed
 
+GONE_HEADING = "Gone: these can leave the profile"
+
 _SYMPTOMS = {
     "wrong-value": "wrong values",
     "wrong-shape": "wrong shape",
@@ -56,6 +58,10 @@ def totals(report: Report) -> dict[str, Counts]:
 def operators(finding: Finding) -> list[str]:
     """A chain's finding belongs to each of its operators."""
     return list(dict.fromkeys(finding.op.split("+")))
+
+
+def new_findings(report: Report) -> list[Finding]:
+    return [finding for finding in report.findings if not finding.known]
 
 
 def counts_against(report: Report, finding: Finding) -> bool:
@@ -141,6 +147,10 @@ def gone_text(gone: Gone) -> str:
     return f"{gone.backend} no longer fails on {cases_text([gone.op], gone.trigger, every=False)}"
 
 
+def items_heading(report: Report) -> str:
+    return "Parts of the model" if report.command == "audit" else "Stored cases"
+
+
 def item_text(item: Item) -> str:
     return f"{item.name} on {item.backend}" if item.backend else item.name
 
@@ -188,7 +198,7 @@ def versions_text(report: Report) -> str:
 
 def conclusion(report: Report) -> str:
     """The run in one phrase, in step with its exit code."""
-    new = sum(not finding.known for finding in report.findings)
+    new = len(new_findings(report))
     known = len(report.findings) - new
     parts = [counted(new, "new finding")] if new else []
     if report.command == "audit":

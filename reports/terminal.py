@@ -48,13 +48,13 @@ def _known(screen: Screen, findings: Sequence[Finding]) -> None:
 
 
 def _gone(screen: Screen, report: Report) -> None:
-    _remarks(screen, "Gone: these can leave the profile", [digest.gone_text(gone) for gone in report.gone], "green")
+    _remarks(screen, digest.GONE_HEADING, [digest.gone_text(gone) for gone in report.gone], "green")
 
 
 def _items(screen: Screen, report: Report, verbose: bool) -> None:
     if not report.items:
         return
-    screen.heading("Parts of the model" if report.command == "audit" else "Stored cases")
+    screen.heading(digest.items_heading(report))
     screen.line()
     notable = report.items if verbose else digest.notable_items(report)
     for outcome, items in grouped(notable, lambda item: item.outcome).items():
@@ -148,7 +148,7 @@ def _table(screen: Screen, report: Report) -> None:
 def _closing(screen: Screen, report: Report, out: Path, causes: int) -> None:
     style = ("bold green", "bold red", "bold yellow")[report.exit_code]
     parts: list[str | tuple[str, str]] = [(f"{digest.conclusion(report)}.", style)]
-    new = [finding for finding in report.findings if not finding.known]
+    new = digest.new_findings(report)
     if causes < len(new):
         parts.append((f" They come down to {counted(causes, 'cause')}.", style))
     if (page := out / "report.html").exists():

@@ -125,7 +125,7 @@ def _open_run(request: pytest.FixtureRequest, settings: Settings, *, restricted:
 
 
 def _fail_if_new(report: Report, settings: Settings) -> None:
-    new = tuple(finding for finding in report.findings if not finding.known)
+    new = tuple(digest.new_findings(report))
     if new or (settings.out / "report.json").exists():  # an earlier failure's report must not outlive it
         write_all(report, settings.out)
     if new:

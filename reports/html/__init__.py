@@ -15,7 +15,7 @@ from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_text
 from ...oracle.vocabulary import FEATURES
 from .. import digest, precision
-from ..causes import causes_of, sections
+from ..causes import HEADINGS, causes_of, sections
 from ..evidence import case_rows, gather, reason_rows, result_rows
 from ..support import HEADS, support
 from ..templating import environment
@@ -64,6 +64,7 @@ def write_html(report: Report, out: Path) -> None:
         sections=parts,
         causes=[(cause, number_of[id(cause.lead)]) for cause in causes if digest.counts_against(report, cause.lead)],
         support=[support(report, cause.findings) for cause in causes if cause.harm == Harm.UNSUPPORTED],
+        support_heading=HEADINGS[Harm.UNSUPPORTED],
         support_heads=HEADS,
         precision=precision,
         matrix=matrix(report, [number_of[id(finding)] for finding in report.findings]),
