@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import click
 
-from .completing import completed
+from .first_look import completed
 from .options import PATH, options, publish, settings_from
 
 

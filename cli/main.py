@@ -26,7 +26,7 @@ for command in (*running.COMMANDS, *keeping.COMMANDS, *models.COMMANDS, *referen
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    for library in ("OPENBLAS", "OMP"):  # nothing here multiplies matrices, and idle threads burn CPU time
+    for library in ("OPENBLAS", "OMP"):  # the matrices here are small, and idle threads burn CPU time
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     with guarded("stderr"):
         with guarded("stdout") as stdout:

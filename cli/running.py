@@ -18,18 +18,19 @@ if TYPE_CHECKING:
     from ..conformance.settings import Settings
 
 
-def _run(kind: Callable[..., "Report"], given: dict[str, Any], *arguments: object, reads: Sequence[Path] = ()) -> int:
+def _run(start: Callable[..., "Report"], given: dict[str, Any], *arguments: object, reads: Sequence[Path] = ()) -> int:
+    """Make a run and publish it. `start` is named after its command; `reads` are the cases that it is given."""
     from ..conformance.storage.locks import claimed_output
     from ..reports.progress import LiveProgress
 
     verbose = given.pop("verbose")
-    settings, command = settings_from(given), kind.__name__
+    settings, command = settings_from(given), start.__name__
     # Looking into one finding must not cost the report that it came from, which `accept` still needs.
     if given["out"] is None and any(Path(realpath(path)).is_relative_to(realpath(settings.out)) for path in reads):
         settings = replace(settings, out=settings.out / command)
     with claimed_output(settings.out):
         with _failure_reported(command, settings), LiveProgress() as listener:
-            report = kind(settings, listener, *arguments)
+            report = start(settings, listener, *arguments)
         return publish(report, settings.out, verbose)
 
 

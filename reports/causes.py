@@ -44,7 +44,7 @@ def line_counts(findings: Iterable[Finding]) -> Counter[str]:
     return Counter(line for each in findings if each.kind == "refused" for line in message_lines(each.message))
 
 
-def telling_line(refusal: Finding, counts: Counter[str]) -> str:
+def rarest_line(refusal: Finding, counts: Counter[str]) -> str:
     """The line of its message that the fewest refusals have, without the folders of a file that it names."""
     lines = [line for line in refusal.message.split("\n") if message_lines(line)]
     rarest = min(lines, key=lambda line: (counts[min(message_lines(line))], -len(line)), default="")

@@ -36,10 +36,12 @@ class Evidence:
 
     @property
     def due(self) -> Array | None:
+        """The expected array at `position`."""
         return self.expected[self.position] if self.position < len(self.expected) else None
 
     @property
     def got(self) -> Array | None:
+        """The received array at `position`."""
         return self.received[self.position] if self.position < len(self.received) else None
 
     @property
@@ -95,7 +97,7 @@ def array_text(array: Array, around: int = 0) -> str:
 
 
 def bounds_rows(bounds: Bounds | None, around: int = 0) -> list[tuple[str, str]]:
-    """None where each interval holds only the expected value."""
+    """No rows where each interval holds only the expected value."""
     if bounds is None or np.array_equal(bounds.low, bounds.high):
         return []
     return [("at least", array_text(bounds.low, around)), ("at most", array_text(bounds.high, around))]
@@ -145,11 +147,11 @@ def result_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, 
     else:
         rows = [("expected", array_text(evidence.due, evidence.first_wrong) + which)]
         rows += bounds_rows(evidence.bounds, evidence.first_wrong)
-    silence = {"crash": "a crash", "hang": "no answer in time", "refused": "a refusal"}
+    failures = {"crash": "a crash", "hang": "no answer in time", "refused": "a refusal"}
     if evidence.got is not None:
-        sequel = f", and then {silence[finding.kind]}" if finding.kind in silence else ""
-        return [*rows, ("received", array_text(evidence.got, evidence.first_wrong) + sequel)]
-    nothing = silence.get(finding.kind, "nothing" if evidence.received else "")
+        afterwards = f", and then {failures[finding.kind]}" if finding.kind in failures else ""
+        return [*rows, ("received", array_text(evidence.got, evidence.first_wrong) + afterwards)]
+    nothing = failures.get(finding.kind, "nothing" if evidence.received else "")
     return [*rows, ("received", nothing)] if nothing else rows
 
 

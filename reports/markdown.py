@@ -8,7 +8,7 @@ from ..conformance.causes import Harm
 from ..conformance.results import Finding, Report
 from ..conformance.storage.files import write_text
 from . import digest, precision
-from .causes import Cause, causes_of, line_counts, sections, telling_line
+from .causes import Cause, causes_of, line_counts, rarest_line, sections
 from .markup import bullets, code, document, escaped, folded, section, table
 from .support import HEADS, support
 from .text import counted, listed
@@ -30,7 +30,7 @@ def summary(report: Report) -> str:
     boxes = [
         (escaped(b.op), b.cases, escaped(b.box) + ("" if b.complete else " (not completed)")) for b in report.swept
     ]
-    errors = [(code(name), *map(escaped, row)) for name, rows in precision.precision(report).items() for row in rows]
+    errors = [(code(name), *map(escaped, row)) for name, rows in precision.tables(report).items() for row in rows]
     unseen = (f"{escaped(op)}: {listed(map(code, names), limit=8)}" for op, names in digest.unseen(report).items())
     return document(
         f"## opsieve {report.command}: {conclusion[0].lower()}{conclusion[1:]}",
@@ -75,7 +75,7 @@ def _entry(cause: Cause, counts: Counter[str]) -> str:
     lead = cause.lead
     facts = [
         ": ".join(filter(None, [code(lead.expression, 200), escaped(lead.summary)])),
-        code(telling_line(lead, counts) if lead.kind == "refused" else lead.message.partition("\n")[0]),
+        code(rarest_line(lead, counts) if lead.kind == "refused" else lead.message.partition("\n")[0]),
         lead.where and f"In the model: {escaped(lead.where)}",
         f"Case folder: {code(lead.case)}",
     ]

@@ -6,7 +6,7 @@ TITLE = "Largest error, as a share of its bound"
 HEADS = ("Operator", "float32", "quantized")
 
 
-def precision(report: Report) -> dict[str, list[tuple[str, ...]]]:
+def tables(report: Report) -> dict[str, list[tuple[str, ...]]]:
     """For each backend, a row under HEADS for each operator that had room for an error."""
     tallies = grouped((tally for tally in report.tallies if tally.bound_used), lambda tally: tally.backend)
     return {
@@ -18,7 +18,7 @@ def precision(report: Report) -> dict[str, list[tuple[str, ...]]]:
     }
 
 
-def at_most(report: Report, backend: str) -> str:
+def largest_text(report: Report, backend: str) -> str:
     """Such as "float32 40% (CONV_2D), quantized 99% (MEAN)"."""
     own = [tally for tally in report.tallies if tally.backend == backend]
     shares = {kind: [(t.bound_used[kind], t.op) for t in own if kind in t.bound_used] for kind in HEADS[1:]}

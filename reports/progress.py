@@ -16,8 +16,8 @@ from .digest import trigger_text
 from .text import counted, duration, one_line
 
 _QUIET_SECONDS = 10  # between plain lines of progress
-_SIGHTINGS = 4  # announced one by one; the report has them all
-_ROUTINE = ("refused", "accepted-invalid")  # a first run may have hundreds
+_MOST_ANNOUNCED = 4  # findings; the report has them all
+_UNANNOUNCED_KINDS = ("refused", "accepted-invalid")  # a first run may have hundreds
 
 
 class LiveProgress:
@@ -49,7 +49,7 @@ class LiveProgress:
             self._bar.add_task(self._phase.name, total=None, status="")
             self._bar.start()
         else:
-            threading.Thread(target=self._keep_telling, daemon=True).start()
+            threading.Thread(target=self._print_while_quiet, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -76,7 +76,7 @@ class LiveProgress:
             unit = phase.unit.removesuffix("s")
             self._say(phase.name if phase.total is None else f"{phase.name}: {counted(phase.total, unit)}")
 
-    def _keep_telling(self) -> None:
+    def _print_while_quiet(self) -> None:
         """One step can take minutes on a slow backend, and a silent log looks like a hang."""
         while not self._ended.wait(_QUIET_SECONDS):
             if monotonic() >= self._due + _QUIET_SECONDS / 2:
@@ -102,7 +102,7 @@ class LiveProgress:
 
     def _announce(self, found: Found) -> None:
         self._found += 1
-        if found.kind not in _ROUTINE and self._announced < _SIGHTINGS:
+        if found.kind not in _UNANNOUNCED_KINDS and self._announced < _MOST_ANNOUNCED:
             self._announced += 1
             self._say(f"  found {found.op} on {found.backend}: {found.kind} ({trigger_text(found.trigger)})")
 

@@ -22,11 +22,11 @@ def refusals(findings: Sequence[Finding]) -> list[Refusal]:
         typed = [f for f in own if len(f.trigger) == 1 and dtypes_of(f.trigger[0])]
         rest = grouped((f for f in own if f not in typed), lambda f: f.trigger)
         for trigger, alike in (*_by_dtype(typed).items(), *(_joined(rest) if limit else rest.items())):
-            lines.append(Refusal(backend, f"refuses {cases_text(_things(alike), trigger, every=limit)}", alike))
+            lines.append(Refusal(backend, f"refuses {cases_text(_operator_names(alike), trigger, every=limit)}", alike))
     return lines
 
 
-def _things(findings: list[Finding]) -> list[str]:
+def _operator_names(findings: list[Finding]) -> list[str]:
     return sorted({f"{f.op} gradient" if f.suite == "gradient" else f.op for f in findings})
 
 
@@ -37,7 +37,7 @@ def _joined(groups: dict[tuple[str, ...], list[Finding]]) -> list[tuple[tuple[st
         if not trigger or dtypes_of(trigger[0]):
             return (trigger,)
         # Beside other terms, only alternatives of one family read without doubt.
-        return tuple(_things(groups[trigger])), trigger[1:], trigger[1:] and trigger[0].partition(".")[0]
+        return tuple(_operator_names(groups[trigger])), trigger[1:], trigger[1:] and trigger[0].partition(".")[0]
 
     return [
         (("|".join(t[0] for t in alike), *alike[0][1:]) if alike[0] else (), [f for t in alike for f in groups[t]])

@@ -9,7 +9,7 @@ from rich.text import Text
 from .text import visible
 
 _NARROWEST, _WIDEST = 60, 120
-_GLUE = "\0"  # stands for a space at which a line is not to break
+_UNBROKEN_SPACE = "\0"  # stands for a space at which a line is not to break
 _SHORT_LIST = re.compile(r"\[[^\[\]]{1,24}\]|\([^()]{1,24}\)")
 
 
@@ -17,10 +17,10 @@ def wrapped(text: str, width: int) -> list[str]:
     """Lines break between words, but not inside a short index or shape."""
     lines = []
     for line in visible(text).split("\n"):
-        glued = _SHORT_LIST.sub(lambda match: match[0].replace(" ", _GLUE), line)
+        glued = _SHORT_LIST.sub(lambda match: match[0].replace(" ", _UNBROKEN_SPACE), line)
         hang = "  " * ("\n" in text)
         parts = textwrap.wrap(glued, width, subsequent_indent=hang, break_long_words=False, break_on_hyphens=False)
-        lines += [part.replace(_GLUE, " ") for part in parts]
+        lines += [part.replace(_UNBROKEN_SPACE, " ") for part in parts]
     return lines or [""]
 
 

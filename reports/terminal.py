@@ -82,13 +82,13 @@ def _swept(screen: Screen, report: Report) -> None:
 
 def _precision(screen: Screen, report: Report, verbose: bool) -> None:
     """A table for each backend; for several, a sentence each."""
-    if not (tables := precision.precision(report)):
+    if not (tables := precision.tables(report)):
         return
     screen.heading(precision.TITLE)
     screen.line()
     for backend, rows in tables.items():
         if len(tables) > 1 and not verbose:
-            screen.row("- ", f"{backend}: {precision.at_most(report, backend)}.")
+            screen.row("- ", f"{backend}: {precision.largest_text(report, backend)}.")
             continue
         names = max(len(row[0]) for row in (precision.HEADS, *rows))
         screen.row("", backend, "bold")

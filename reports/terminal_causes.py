@@ -7,15 +7,15 @@ from pathlib import Path
 from ..conformance.causes import Harm, broken_rule
 from ..conformance.results import FATAL, Finding, Report, grouped
 from . import digest
-from .causes import HEADINGS, Cause, line_counts, sections, telling_line
+from .causes import HEADINGS, Cause, line_counts, rarest_line, sections
 from .evidence import all_rows, gather
 from .screen import Screen, wrapped
 from .support import HEADS, support
 from .text import counted, excerpt, listed, one_line
 
 _STYLES = {"expected": "green", "received": "red", "beware": "yellow", "message": "italic"}
-_LABEL = 10  # columns for a label in a block
-_ROOM = 66  # lines for the causes on valid models, unless their titles alone take more
+_LABEL_WIDTH = 10
+_MOST_LINES = 66  # for the causes on valid models, unless their titles alone take more
 _FEW = 3  # so few missing checks, or limits, each get their message and their replay command
 _MANY = 8  # more causes on invalid models than this share one paragraph
 
@@ -37,17 +37,19 @@ def print_briefly(screen: Screen, causes: Sequence[Cause], report: Report, out: 
 
 
 def _valid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> None:
+    """Every cause gets its title and brief lines. The lines that are left over go to blocks for the first ones."""
     counts = line_counts(report.findings)
     briefs = [_brief(cause, counts, screen.width - 5) for cause in causes]
     # With many causes, those on unusual models keep only their titles and messages.
-    if sum(map(len, briefs)) + len(causes) > _ROOM // 2:
+    if sum(map(len, briefs)) + len(causes) > _MOST_LINES // 2:
         briefs = [lines[cause.harm == Harm.UNUSUAL :] for cause, lines in zip(causes, briefs, strict=True)]
-    room, number, in_full = _ROOM - sum(map(len, briefs)) - len(causes), 0, 0
+    room, number, in_full = _MOST_LINES - sum(map(len, briefs)) - len(causes), 0, 0
     for heading, own in sections(causes).items():
         screen.heading(f"{heading} ({len(own):,})")
         for position, cause in enumerate(own):
-            rows = [*_rows(cause.lead, out), *_others(cause)] if in_full == number else []
-            room -= sum(len(wrapped(text, screen.width - _LABEL - 2)) for _, text in rows) + 3 - len(briefs[number])
+            rows = [*_rows(cause.lead, out), *_also_row(cause)] if in_full == number else []
+            height = sum(len(wrapped(text, screen.width - _LABEL_WIDTH - 2)) for _, text in rows) + 3
+            room -= height - len(briefs[number])
             number += 1
             if rows and (room >= 0 or number == 1):
                 in_full += 1
@@ -67,7 +69,7 @@ def _valid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> No
 def _brief(cause: Cause, counts: Counter[str], width: int) -> list[str]:
     """The case, and then what the backend said."""
     lead = cause.lead
-    said = telling_line(lead, counts) if lead.kind == "refused" else ""
+    said = rarest_line(lead, counts) if lead.kind == "refused" else ""
     outcome = lead.message.partition("\n")[0] if lead.kind in FATAL else "" if said else lead.summary
     both = ": ".join(filter(None, [lead.expression, outcome]))
     return [both if len(both) <= width else lead.expression or outcome, *filter(None, [said])]
@@ -77,7 +79,7 @@ def _rows(finding: Finding, out: Path) -> list[tuple[str, str]]:
     return all_rows(finding, gather(finding, out))
 
 
-def _others(cause: Cause) -> list[tuple[str, str]]:
+def _also_row(cause: Cause) -> list[tuple[str, str]]:
     others = [
         f.op if f.op != cause.lead.op else digest.cases_text([f.op], f.trigger, every=False) for f in cause.findings[1:]
     ]
@@ -92,8 +94,8 @@ def _block(
     if detail := digest.detail(finding):
         screen.row("", one_line(detail, 400))
     for label, text in rows:
-        screen.row(f"  {label:{_LABEL}}", text, _STYLES.get(label, ""))
-    screen.line((f"  {'replay':{_LABEL}}", "dim"), (digest.replay_command(report, finding, out), "cyan"))
+        screen.row(f"  {label:{_LABEL_WIDTH}}", text, _STYLES.get(label, ""))
+    screen.line((f"  {'replay':{_LABEL_WIDTH}}", "dim"), (digest.replay_command(report, finding, out), "cyan"))
 
 
 def _invalid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> None:
@@ -107,15 +109,15 @@ def _invalid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> 
             _missing_checks(screen, backend, own)
         for cause in own if len(own) <= _MANY else ():
             lead = cause.lead
-            deed = "quietly accepts" if lead.kind not in FATAL else "crashes on" if lead.kind == "crash" else "hangs on"
-            screen.row("- ", f"{cause.title}; it {deed} {one_line(lead.expression, 160) or 'such a model'}")
+            verb = "quietly accepts" if lead.kind not in FATAL else "crashes on" if lead.kind == "crash" else "hangs on"
+            screen.row("- ", f"{cause.title}; it {verb} {one_line(lead.expression, 160) or 'such a model'}")
             for finding in cause.findings if is_few else ():
-                _follow_up(screen, finding, report, out)
+                _message_and_replay(screen, finding, report, out)
     hint = "; --suite valid leaves these out" if report.command == "check" else ""
     screen.row("", f"--verbose shows each in full{hint}.", "dim")
 
 
-def _follow_up(screen: Screen, finding: Finding, report: Report, out: Path) -> None:
+def _message_and_replay(screen: Screen, finding: Finding, report: Report, out: Path) -> None:
     if finding.message:
         screen.row("    ", excerpt(finding.message, 3), "dim")
     screen.line("    ", (digest.replay_command(report, finding, out), "cyan"))
@@ -127,7 +129,7 @@ def _missing_checks(screen: Screen, backend: str, causes: list[Cause]) -> None:
     screen.row("", f"{backend} lacks {total}, counted for each {'kernel' if by_op else 'rule'}.")
     for is_fatal, own in grouped(causes, lambda cause: cause.lead.kind in FATAL).items():
         names = (f"{cause.lead.op if by_op else broken_rule(cause.lead)} ({len(cause.findings)})" for cause in own)
-        screen.row(f"  {'crashes' if is_fatal else 'accepts':{_LABEL}}", ", ".join(names))
+        screen.row(f"  {'crashes' if is_fatal else 'accepts':{_LABEL_WIDTH}}", ", ".join(names))
 
 
 def _support(screen: Screen, cause: Cause, report: Report, out: Path) -> None:
@@ -141,4 +143,4 @@ def _support(screen: Screen, cause: Cause, report: Report, out: Path) -> None:
     for line in table.refusals:
         screen.row("  refuses ", line.text.removeprefix("refuses "), lead_style="")
         if len(cause.findings) <= _FEW:
-            _follow_up(screen, line.findings[0], report, out)
+            _message_and_replay(screen, line.findings[0], report, out)

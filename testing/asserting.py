@@ -50,14 +50,14 @@ def assert_conforms(
         )
     result = assess(verdict, answer)
     if result.kind:
-        raise AssertionError(visible("\n".join(_account(case, verdict, result)))) from cause
+        raise AssertionError(visible("\n".join(_failure_lines(case, verdict, result)))) from cause
     if cause and result.outcome == "unsupported":
         if currently_in_test_context():
             reject()
         raise cause
 
 
-def _account(case: Case, verdict: Verdict, result: Result) -> list[str]:
+def _failure_lines(case: Case, verdict: Verdict, result: Result) -> list[str]:
     lines = [f"{result.kind}: {result.summary}" + (f" ({verdict.rule})" if verdict.rule else "")]
     for run, feed in enumerate(case.feeds):
         traced = trace(case.graph, feed)

@@ -81,7 +81,7 @@ def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path
     if failing:
         entries = [entry for each in state.ledger if each.names and (entry := state.entry(each))]
     else:
-        entries = [entry for entry in state.entries if _is_witness(folder, entry, run.infos[0])]
+        entries = [entry for entry in state.entries if _decides_entry(folder, entry, run.infos[0])]
     if entries:
         reason = "; ".join(f"known: {e.op} with {digest.trigger_text(e.trigger.terms)}" for e in entries)
         advice = "" if failing else ". It passes now, so remove that entry from the profile"
@@ -90,7 +90,7 @@ def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path
         raise KnownFailure(visible(f"{item.expression}: {item.detail}"))
 
 
-def _is_witness(folder: Path, entry: Entry, info: BackendInfo) -> bool:
+def _decides_entry(folder: Path, entry: Entry, info: BackendInfo) -> bool:
     """Whether a pass of this case shows that the entry no longer holds."""
     if entry.case is None or not entry.is_decided_by_case or entry.case.resolve() != folder.resolve():
         return False

@@ -13,7 +13,7 @@ from ...conformance.storage.files import write_bytes, write_text
 from ...model import Array, Case, Format
 from ...oracle import judge
 from . import gtest
-from .header import BANNER, Entry, header
+from .header import BANNER, JudgedCase, header
 
 _HEADER = "cases.h"
 _LONGEST_NAME = 100
@@ -23,9 +23,9 @@ def export_cases(cases: Sequence[tuple[str, Case]], out: Path, format: Format = 
     """Export the first invocation of each case. Returns the names of the folders, made safe and distinct."""
     names = _folder_names(name for name, _ in cases)
     forward = [Case(case.graph, case.feeds[:1], None, case.files) for _, case in cases]
-    entries = [Entry(name, case, judge(case)) for name, case in zip(names, forward, strict=True)]
-    _check_room(entries, out)
-    for name, case, verdict in entries:
+    judged = [JudgedCase(name, case, judge(case)) for name, case in zip(names, forward, strict=True)]
+    _check_overwrites(judged, out)
+    for name, case, verdict in judged:
         save_case(out / name, case)
         _write_raw(out / name, "input", case.inputs)
         if verdict.status == "valid" and verdict.expected:
@@ -33,7 +33,7 @@ def export_cases(cases: Sequence[tuple[str, Case]], out: Path, format: Format = 
         for i, bounds in enumerate(verdict.bounds_in(0)):
             for end in ("low", "high") if bounds else ():
                 write_bytes(out / name / f"{end}_{i}.bin", raw_bytes(getattr(bounds, end)))
-    write_text(out / _HEADER, header(entries, format))
+    write_text(out / _HEADER, header(judged, format))
     return names
 
 
@@ -44,7 +44,7 @@ def export_tests(cases: Sequence[tuple[str, Case]], out: Path, format: Format = 
         if not _is_replaceable(path, banner):
             raise UsageError(f"{path}: holds something else already; export to an empty folder")
     write_text(out / DRIVER_HEADER.name, driver)
-    write_text(tests, gtest.gtest([Entry(name, case, judge(case)) for name, case in cases], format))
+    write_text(tests, gtest.gtest([JudgedCase(name, case, judge(case)) for name, case in cases], format))
     return tests
 
 
@@ -68,10 +68,10 @@ def _folder_names(wanted: Iterable[str]) -> list[str]:
     return names
 
 
-def _check_room(entries: Sequence[Entry], out: Path) -> None:
+def _check_overwrites(judged: Sequence[JudgedCase], out: Path) -> None:
     """The same export may be made again. Over another, what a target wrote back would answer the wrong cases."""
     try:
-        occupied = [out / entry.name for entry in entries if not _has_room(out / entry.name, entry.case)]
+        occupied = [out / each.name for each in judged if not _is_empty_or_same(out / each.name, each.case)]
         occupied += [] if _is_replaceable(out / _HEADER, BANNER) else [out / _HEADER]
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}") from None
@@ -79,7 +79,7 @@ def _check_room(entries: Sequence[Entry], out: Path) -> None:
         raise UsageError(f"{occupied[0]}: holds something else already; export to an empty folder")
 
 
-def _has_room(folder: Path, case: Case) -> bool:
+def _is_empty_or_same(folder: Path, case: Case) -> bool:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return True
     try:

@@ -9,15 +9,15 @@ from ...oracle import Bounds
 from ...oracle.notation import declarations, expression
 from ...oracle.verdict import first_trace
 from ..templating import environment
-from .header import Entry, Pool, c_string, tensor_facts
+from .header import JudgedCase, Pool, c_string, tensor_facts
 
 BANNER = "// GoogleTest tests exported by opsieve."
 
 
-def gtest(entries: Sequence[Entry], format: Format) -> str:
+def gtest(cases: Sequence[JudgedCase], format: Format) -> str:
     pool = Pool()
-    names = _identifiers([entry.name for entry in entries])
-    tests = [_test(name, entry, format, pool) for name, entry in zip(names, entries, strict=True)]
+    names = _identifiers([each.name for each in cases])
+    tests = [_test(name, each, format, pool) for name, each in zip(names, cases, strict=True)]
     template = environment(__package__).get_template("opsieve_test.cc.jinja")
     return template.render(banner=BANNER, format=format, definitions=pool.definitions, tests=tests, **tensor_facts())
 
@@ -28,8 +28,8 @@ def _identifiers(names: Sequence[str]) -> list[str]:
     return [f"Case{number}{''.join(map(str.capitalize, each))}" for number, each in enumerate(words, 1)]
 
 
-def _test(name: str, entry: Entry, format: Format, pool: Pool) -> dict[str, object]:
-    _, case, verdict = entry
+def _test(name: str, judged: JudgedCase, format: Format, pool: Pool) -> dict[str, object]:
+    _, case, verdict = judged
     trace, model = first_trace(verdict), case.model(format)
 
     def tensors(arrays: Sequence[Array], bounds: Sequence[Bounds | None] = ()) -> str:

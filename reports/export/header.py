@@ -23,15 +23,15 @@ _LONGEST_TEXT = 500  # a compiler need not take long string literals
 _PLAIN = frozenset(range(0x20, 0x7F)) - frozenset(b'"\\?')  # two question marks could start a trigraph
 
 
-class Entry(NamedTuple):
+class JudgedCase(NamedTuple):
     name: str
     case: Case
     verdict: Verdict
 
 
-def header(entries: Sequence[Entry], format: Format) -> str:
+def header(cases: Sequence[JudgedCase], format: Format) -> str:
     pool = Pool()
-    rows = [_row(entry, format, pool) for entry in entries]
+    rows = [_row(each, format, pool) for each in cases]
     template = environment(__package__).get_template("cases.h.jinja")
     return template.render(banner=BANNER, format=format, definitions=pool.definitions, rows=rows, **tensor_facts())
 
@@ -82,8 +82,8 @@ class Pool:
         return self._names[stem, body]
 
 
-def _row(entry: Entry, format: Format, pool: Pool) -> list[str]:
-    name, case, verdict = entry
+def _row(judged: JudgedCase, format: Format, pool: Pool) -> list[str]:
+    name, case, verdict = judged
     model, expected = case.model(format), verdict.expected[0] if verdict.expected else []
     bounds = verdict.bounds_in(0)
     texts = name, subject(case.graph), expression(first_trace(verdict)), verdict.rule

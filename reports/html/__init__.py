@@ -26,7 +26,7 @@ from .matrix import matrix
 _FILES = ("reproduce.py", "issue.md", "case.json", "rewritten.tflite", "rewritten.circle")
 _OPEN = 20  # findings that start unfolded
 _MESSAGE_LINES = 16
-# The browsers that unfold a link's target do so only for what is inside the fold.
+# Opens the finding that a link points to. Browsers do that only for a target inside a <details>, not for the element.
 _SCRIPT = (
     "const unfold=()=>{const e=document.getElementById(location.hash.slice(1));if(e)e.open=true};"
     "addEventListener('hashchange',unfold);unfold()"

@@ -17,7 +17,7 @@ from ...oracle.registry import GROUPS, SPECS
 from ..evidence import array_text
 from ..text import listed
 from .operators import page_name
-from .pages import Block, Code, Heading, Link, Listing, Page, Paragraph, Prose, Span, Table, joined, section
+from .pages import Block, Code, CodeBlock, Heading, Link, Page, Paragraph, Prose, Span, Table, joined, section
 
 _EVERY = "every backend"
 
@@ -128,7 +128,7 @@ def _cause(alike: list[Entry], entries: Sequence[Entry], stored: dict[Path, Stor
         return
     link = Path(os.path.relpath(lead.case.resolve(), docs.resolve())).as_posix()
     yield Paragraph([" ".join(filter(None, facts)) + " ", Link("The case", quote(link)), ":"])
-    yield Listing(_case_text(stored[lead.case]))
+    yield CodeBlock(_case_text(stored[lead.case]))
 
 
 def _case_text(stored: StoredCase) -> str:

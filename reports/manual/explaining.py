@@ -10,7 +10,7 @@ from ...oracle.spec import Gap, Meaning, Rule
 from ...oracle.vocabulary import ARITHMETIC_RULES, COMMON_RULES, FEATURES, RULES, implied
 from ..text import listed
 from .operators import feature_table, operator_page, operator_table, ruling_on, worked
-from .pages import Heading, Listing, Page, Paragraph, Table, section
+from .pages import CodeBlock, Heading, Page, Paragraph, Table, section
 
 _EXAMPLES = 2
 _NEXT = """\
@@ -26,7 +26,7 @@ def explanation(word: str | None) -> Page:
         return [
             operator_table(),
             *section(2, "Rules common to all", [common]),
-            *section(2, "To go on", [Listing(_NEXT)]),
+            *section(2, "To go on", [CodeBlock(_NEXT)]),
         ]
     names = {_spelling(name): name for name in (*FEATURES, *RULES, *SPECS)}
     name = names.get(_spelling(word), "")

@@ -12,7 +12,7 @@ from ...oracle.spec import Example, Gap, Input, Meaning, Rule, Spec, Validity
 from ...oracle.vocabulary import ARITHMETIC_RULES, COMMON_RULES
 from ...strategies.registry import RECIPES
 from ..text import listed
-from .pages import Block, Code, Heading, Link, Listing, Page, Paragraph, Table, section
+from .pages import Block, Code, CodeBlock, Heading, Link, Page, Paragraph, Table, section
 
 _WHOLE = 1000  # elements of an example's tensor: none is cut short
 _ARITHMETIC = "These hold for every family but movement. Each operator's page derives the rest of its bound."
@@ -136,7 +136,7 @@ def worked(spec: Spec, example: Example) -> Iterator[Block]:
     lines.append(f"{', '.join(results)} = {full}" + (f"  # {short}" if short != full else ""))
     lines += [f"# {line(name, value)}" for name, value in zip(results, values, strict=True)]
     yield Paragraph(f"{example.caption}:")
-    yield Listing("\n".join(lines))
+    yield CodeBlock("\n".join(lines))
 
 
 def _names(stem: str, count: int) -> list[str]:

@@ -33,7 +33,7 @@ class Paragraph(NamedTuple):
     prose: Prose
 
 
-class Listing(NamedTuple):
+class CodeBlock(NamedTuple):
     text: str
 
 
@@ -42,7 +42,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Prose]]
 
 
-Block: TypeAlias = Heading | Paragraph | Listing | Table
+Block: TypeAlias = Heading | Paragraph | CodeBlock | Table
 Page: TypeAlias = list[Block]
 
 
@@ -67,7 +67,7 @@ def markdown(page: Page) -> str:
 def _block(block: Block) -> str:
     if isinstance(block, Table):
         return markup.table(block.heads, ([_inline(cell) for cell in row] for row in block.rows), _UNCUT)
-    if isinstance(block, Listing):
+    if isinstance(block, CodeBlock):
         return markup.fenced(block.text, "python")
     return ("#" * block.level + " " if isinstance(block, Heading) else "") + _inline(block.prose)
 
@@ -100,7 +100,7 @@ def show(page: Page) -> None:
             screen.line()
         if isinstance(block, Table):
             _show_table(screen, block)
-        elif isinstance(block, Listing):
+        elif isinstance(block, CodeBlock):
             for line in block.text.split("\n"):
                 screen.line((f"    {line}", "cyan"))
         else:

@@ -36,9 +36,9 @@ _BUILT_IN = {
 def runtime_of(report: Report, finding: Finding) -> Runtime:
     runtime = _runtime_named(report.specs.get(finding.backend, finding.backend))
     # Left to itself, such a case could take all of the machine's memory.
-    is_greedy = _OUT_OF_MEMORY.match(finding.message)
+    ran_out_of_memory = _OUT_OF_MEMORY.match(finding.message)
     is_judged_otherwise = finding.kind == "wrong-bits" or report.value_policy
-    return Runtime("replay", "opsieve", runtime.format) if is_greedy or is_judged_otherwise else runtime
+    return Runtime("replay", "opsieve", runtime.format) if ran_out_of_memory or is_judged_otherwise else runtime
 
 
 def needs_ml_dtypes(graph: Graph) -> bool:

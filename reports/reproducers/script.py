@@ -64,7 +64,7 @@ def _dtypes(arrays: Iterable[Array]) -> list[str]:
 
 
 def _invocations(finding: Finding, evidence: Evidence, runtime: Runtime) -> int:
-    """None after the one that went wrong, which the backend may not even be able to make."""
+    """How many the script makes. It stops after a wrong answer, as the backend may be unable to make the next."""
     if runtime.template == "command" or evidence.backward:
         return 1
     return evidence.run + 1 if finding.kind.startswith("wrong") and evidence.received else len(evidence.traces)

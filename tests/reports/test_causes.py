@@ -3,7 +3,7 @@ import json
 import pytest
 
 from opsieve.conformance.results import Item, Tally
-from opsieve.reports.causes import causes_of, line_counts, telling_line
+from opsieve.reports.causes import causes_of, line_counts, rarest_line
 from opsieve.reports.json_report import write_report
 from opsieve.reports.markdown import summary
 from opsieve.reports.support import support
@@ -107,7 +107,7 @@ def test_report_json_has_each_finding_in_one_cause(tmp_path):
 def test_a_refusal_is_shown_by_the_line_that_sets_it_apart():
     messages = "Prepare has failed, sorry\n/a/b/c/pad.cc:7 bad axis", "Prepare has failed, sorry\nother"
     first, second = (refusal("PAD", message) for message in messages)
-    assert telling_line(first, line_counts([first, second])) == "pad.cc:7 bad axis"
+    assert rarest_line(first, line_counts([first, second])) == "pad.cc:7 bad axis"
 
 
 def test_the_table_has_what_ran_and_the_limits_that_it_cannot_show():

@@ -31,7 +31,7 @@ def completed(report: "Report", out: Path) -> "Report":
         return report
     if full.interrupted:
         raise UsageError("interrupted; nothing was accepted")
-    click.echo(one_line(f"The full run has {counted(_new(full), 'new finding')}. See {out / 'report.html'}"))
+    click.echo(one_line(f"The full run has {counted(_count_new(full), 'new finding')}. See {out / 'report.html'}"))
     return full
 
 
@@ -53,11 +53,11 @@ def _full_run(first: "Report", out: Path, command: str) -> "Report":
         with LiveProgress() as listener:
             full = search.check(replace(settings, out=out), listener)
         if not full.interrupted:
-            if full.problems or _new(full) < _new(first) / 2:
+            if full.problems or _count_new(full) < _count_new(first) / 2:
                 raise UsageError(full.problems[0] if full.problems else "most of its findings no longer show")
             write_all(full, out)
     return full
 
 
-def _new(report: "Report") -> int:
+def _count_new(report: "Report") -> int:
     return sum(not finding.known for finding in report.findings)
