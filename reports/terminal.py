@@ -48,13 +48,13 @@ def _known(screen: Screen, findings: Sequence[Finding]) -> None:
 
 
 def _gone(screen: Screen, report: Report) -> None:
-    _remarks(screen, "Gone: these can leave the profile", [digest.gone_text(gone) for gone in report.gone], "green")
+    _remarks(screen, digest.GONE_HEADING, [digest.gone_text(gone) for gone in report.gone], "green")
 
 
 def _items(screen: Screen, report: Report, verbose: bool) -> None:
     if not report.items:
         return
-    screen.heading("Parts of the model" if report.command == "audit" else "Stored cases")
+    screen.heading(digest.items_heading(report))
     screen.line()
     notable = report.items if verbose else digest.notable_items(report)
     for outcome, items in grouped(notable, lambda item: item.outcome).items():
@@ -82,13 +82,13 @@ def _swept(screen: Screen, report: Report) -> None:
 
 def _precision(screen: Screen, report: Report, verbose: bool) -> None:
     """A table for each backend; for several, a sentence each."""
-    if not (tables := precision.precision(report)):
+    if not (tables := precision.tables(report)):
         return
     screen.heading(precision.TITLE)
     screen.line()
     for backend, rows in tables.items():
         if len(tables) > 1 and not verbose:
-            screen.row("- ", f"{backend}: {precision.at_most(report, backend)}.")
+            screen.row("- ", f"{backend}: {precision.largest_text(report, backend)}.")
             continue
         names = max(len(row[0]) for row in (precision.HEADS, *rows))
         screen.row("", backend, "bold")
@@ -148,7 +148,7 @@ def _table(screen: Screen, report: Report) -> None:
 def _closing(screen: Screen, report: Report, out: Path, causes: int) -> None:
     style = ("bold green", "bold red", "bold yellow")[report.exit_code]
     parts: list[str | tuple[str, str]] = [(f"{digest.conclusion(report)}.", style)]
-    new = [finding for finding in report.findings if not finding.known]
+    new = digest.new_findings(report)
     if causes < len(new):
         parts.append((f" They come down to {counted(causes, 'cause')}.", style))
     if (page := out / "report.html").exists():

@@ -13,7 +13,6 @@ _WIDEST_TERM = 44
 
 class Code(NamedTuple):
     text: str
-    link: str = ""
 
 
 class Link(NamedTuple):
@@ -34,9 +33,8 @@ class Paragraph(NamedTuple):
     prose: Prose
 
 
-class Listing(NamedTuple):
+class CodeBlock(NamedTuple):
     text: str
-    language: str = "python"
 
 
 class Table(NamedTuple):
@@ -44,11 +42,11 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Prose]]
 
 
-Block: TypeAlias = Heading | Paragraph | Listing | Table
+Block: TypeAlias = Heading | Paragraph | CodeBlock | Table
 Page: TypeAlias = list[Block]
 
 
-def joined(spans: Iterable[Span], separator: str = ", ") -> list[Span]:
+def joined(spans: Iterable[Span], separator: str) -> list[Span]:
     return [part for span in spans for part in (separator, span)][1:]
 
 
@@ -69,8 +67,8 @@ def markdown(page: Page) -> str:
 def _block(block: Block) -> str:
     if isinstance(block, Table):
         return markup.table(block.heads, ([_inline(cell) for cell in row] for row in block.rows), _UNCUT)
-    if isinstance(block, Listing):
-        return markup.fenced(block.text, block.language)
+    if isinstance(block, CodeBlock):
+        return markup.fenced(block.text, "python")
     return ("#" * block.level + " " if isinstance(block, Heading) else "") + _inline(block.prose)
 
 
@@ -83,8 +81,9 @@ def _span(span: Span) -> str:
         text = markup.escaped(span, _UNCUT)
         text = text if text[:1].isdigit() else re.sub(r"(?<=\d)\\([.)])", r"\1", text)  # only a start can be a list
         return " " * span.startswith(" ") + text + " " * (span.endswith(" ") and bool(text))
-    text = (markup.code if isinstance(span, Code) else markup.escaped)(span.text, _UNCUT)
-    return f"[{text}]({span.link})" if span.link else text
+    if isinstance(span, Code):
+        return markup.code(span.text, _UNCUT)
+    return f"[{markup.escaped(span.text, _UNCUT)}]({span.link})"
 
 
 def plain(prose: Prose) -> str:
@@ -101,7 +100,7 @@ def show(page: Page) -> None:
             screen.line()
         if isinstance(block, Table):
             _show_table(screen, block)
-        elif isinstance(block, Listing):
+        elif isinstance(block, CodeBlock):
             for line in block.text.split("\n"):
                 screen.line((f"    {line}", "cyan"))
         else:
