@@ -12,6 +12,12 @@ from .symptoms import ANY_SYMPTOM, TURNED_DOWN, Symptom, message_lines, symptom_
 from .trigger import Trigger
 
 ANY = "ANY"  # among a chain's operators: whichever
+CHAINS = "+"  # the group of every chain
+
+
+def group_of(op: str) -> str:
+    """Bugs are kept and mapped in groups: one for each operator, and one for all chains."""
+    return CHAINS if "+" in op else op
 
 
 class Site(NamedTuple):

@@ -4,28 +4,27 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...strategies.draft import Draft
 from ..judging import Result
-from .bug import Bug, Site
+from .bug import Bug, Site, group_of
 from .joining import joinable
 
 
 class Ledger:
     def __init__(self, bugs: Iterable[Bug] = ()) -> None:
-        self._by_op: dict[str, list[Bug]] = {}
+        self._groups: dict[str, list[Bug]] = {}
         for bug in bugs:
-            self._near(bug.op).append(bug)
+            self._group(bug.op).append(bug)
 
     def __iter__(self) -> Iterator[Bug]:
-        return iter([bug for bugs in self._by_op.values() for bug in bugs])
+        return iter([bug for bugs in self._groups.values() for bug in bugs])
 
     def __contains__(self, bug: Bug) -> bool:
-        return bug in self._near(bug.op)
+        return bug in self._group(bug.op)
 
-    def _near(self, op: str) -> list[Bug]:
-        """One list for each operator, and one for all chains."""
-        return self._by_op.setdefault("+" if "+" in op else op, [])
+    def _group(self, op: str) -> list[Bug]:
+        return self._groups.setdefault(group_of(op), [])
 
     def carried_at(self, site: Site) -> list[Bug]:
-        return [bug for bug in self._near(site.op) if bug.is_carried_by(site)]
+        return [bug for bug in self._group(site.op) if bug.is_carried_by(site)]
 
     def carried_by(self, draft: Draft) -> list[Bug]:
         """The bugs whose triggers a draft carries, in itself or in one of its calls."""
@@ -34,12 +33,12 @@ class Ledger:
 
     def suspects(self, site: Site, result: Result) -> list[Bug]:
         """The bugs that may explain a failure: limits first, then refusals, then the longest triggers."""
-        found = (bug for bug in self._near(site.op) if bug.explains(site, result))
+        found = (bug for bug in self._group(site.op) if bug.explains(site, result))
         return sorted(found, key=lambda bug: (not bug.limit, not bug.only_turns_down, -len(bug.trigger.terms)))
 
     def add(self, bug: Bug) -> Bug:
         """Enter a bug, as part of others where they are one. What the run finds never becomes part of an entry."""
-        held = self._near(bug.op)
+        held = self._group(bug.op)
         if bug.known:
             home = next(each for each in held if each.entry == bug.entry)
             home.take(bug)
@@ -51,7 +50,7 @@ class Ledger:
 
     def join(self, whole: Bug, parts: Sequence[Bug]) -> Bug:
         """Put one bug in the place of several. It keeps the identity of the first, on which callers may hold."""
-        home, held = parts[0], self._near(whole.op)
+        home, held = parts[0], self._group(whole.op)
         held[:] = [each for each in held if each not in parts]
         for part in parts[1:]:
             home.take(part)
@@ -62,7 +61,7 @@ class Ledger:
 
     def exchange(self, old: Sequence[Bug], new: Sequence[Bug]) -> None:
         """Replace some bugs by what a job has made of them."""
-        for held in self._by_op.values():
+        for held in self._groups.values():
             held[:] = [bug for bug in held if bug not in old]
         for bug in new:
-            self._near(bug.op).append(bug)
+            self._group(bug.op).append(bug)

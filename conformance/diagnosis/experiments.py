@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from ...editing.shrinking import by_features, descend
 from ...strategies.draft import Draft
-from ..attribution.bug import Bug, Site
+from ..attribution.bug import Bug, Site, group_of
 from ..attribution.ledger import Ledger
 from ..judging import Result, Runner, Trial
 
@@ -149,7 +149,7 @@ def has_run(draft: Draft, result: Result) -> bool:
 
 
 def _place(where: Site | Bug) -> tuple[str, str]:
-    return where.suite, "+" if "+" in where.op else where.op
+    return where.suite, group_of(where.op)
 
 
 def are_like(result: Result, like: Result) -> bool:

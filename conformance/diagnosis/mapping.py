@@ -18,7 +18,7 @@ from ...strategies.draft import Draft
 from ...strategies.maker import Scope
 from ...strategies.restriction import UNRESTRICTED, Restriction
 from ...strategies.suites import drawer, has_cases, scope_of, unit_cases
-from ..attribution.bug import ANY, Bug, Site, size_of
+from ..attribution.bug import ANY, CHAINS, Bug, Site, group_of, size_of
 from ..attribution.joining import are_alike, common, fewest_wildcards
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import message_lines
@@ -42,10 +42,10 @@ def needs_mapping(bug: Bug) -> bool:
 
 
 def map_bugs(run: Runner, ledger: Ledger, op: str, ops: Sequence[str], restriction: Restriction = UNRESTRICTED) -> None:
-    """Map the new bugs of one operator, or with "+" those of chains of `ops`."""
+    """Map the new bugs of one operator, or with `CHAINS` those of chains of `ops`."""
 
     def own() -> list[Bug]:
-        return [bug for bug in ledger if not bug.known and ("+" if bug.is_chain else bug.op) == op]
+        return [bug for bug in ledger if not bug.known and group_of(bug.op) == op]
 
     mapper, unmapped = _Mapper(run, ledger, ops, restriction), {bug for bug in own() if needs_mapping(bug)}
     for _ in range(_MAX_MAPS):
@@ -174,7 +174,7 @@ class _Mapper:
             missing += not self.restriction.allows(draft)
             return 2 * missing + any(bug not in allowed for bug in self.ledger.carried_by(draft))
 
-        key = target.suite, "+" if target.is_chain else target.op
+        key = target.suite, group_of(target.op)
         if key not in self._aims:
             self._aims[key] = _aim(*key, self.ops, scope_of(target.suite, self.restriction))
         return self._aims[key].drafts(distance, count, target.trigger.choices)
@@ -223,7 +223,7 @@ def _needing(bug: Bug, features: frozenset[str]) -> Bug:
 
 
 def _aim(suite: str, op: str, ops: Sequence[str], scope: Scope) -> Aim:
-    if op == "+":
+    if op == CHAINS:
         leads = [each for each in ops if has_cases(each, scope) and (suite == "chain" or each in MOVEMENT)]
         return Aim(lambda source: drawer(suite, source.pick(leads), ops, scope)(source), suite, op)
     return Aim(drawer(suite, op, [op], scope._replace(forms=False)), suite, op, forms=scope.forms)

@@ -117,7 +117,7 @@ def run_review(task: ReviewTask) -> Review:
 class MappingTask(NamedTuple):
     backends: BackendSet
     backend: int
-    op: str  # or "+", for chains
+    op: str  # or `CHAINS`
     ops: tuple[str, ...]
     bugs: tuple[Bug, ...]
     deadline: float | None

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from ...oracle.registry import MOVEMENT
 from ...strategies.restriction import UNRESTRICTED
-from ..attribution.bug import Bug, Example
+from ..attribution.bug import Bug, Example, group_of
 from ..backends.registry import split_name
 from ..causes import Harm, by_cause, harm_of
 from ..diagnosis.finishing import plain_finding
@@ -88,7 +88,7 @@ class Run:
             tasks = []
             for position, state in enumerate(self.states):
                 due = [bug for bug in state.ledger if needs_mapping(bug) and bug.is_chain == chains]
-                for op in dict.fromkeys("+" if chains else bug.op for bug in due):
+                for op in dict.fromkeys(group_of(bug.op) for bug in due):
                     bugs = (bug.blank() if bug.known else bug for bug in state.ledger if chains or bug.op == op)
                     tasks.append(MappingTask(self.backends, position, op, chained, tuple(bugs), deadline))
             for task, mapped in self._each("mapping", run_mapping, tasks):
