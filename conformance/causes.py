@@ -10,6 +10,7 @@ from enum import IntEnum
 from ..oracle.forms import FORMS, UNSTORED_SHAPES
 from ..oracle.vocabulary import is_telling
 from .attribution.symptoms import message_lines, symptom_of
+from .attribution.trigger import EMPTIES
 from .results import FATAL, Finding, grouped
 
 
@@ -132,7 +133,7 @@ def main_terms(finding: Finding) -> tuple[str, ...]:
 
 def _families(finding: Finding) -> frozenset[str]:
     features = filter(is_telling, _features(finding.trigger))
-    return frozenset("empty" if name.endswith("put.empty") else name.partition(".")[0] for name in features)
+    return frozenset("empty" if name in EMPTIES else name.partition(".")[0] for name in features)
 
 
 def _missing_checks(findings: list[Finding]) -> Iterable[list[Finding]]:

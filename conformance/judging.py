@@ -87,13 +87,15 @@ def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Res
         assert verdict.expected is not None
         for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
             if wrong := difference(expected, received, noun, verdict.bounds_in(run)):
-                return Result(wrong.kind, _in_run(run, wrong.summary), message, outputs)
+                return Result(wrong.kind, on_invocation(run, wrong.summary), message, outputs)
         if status == "malformed":
-            return Result("wrong-dtype", _in_run(len(outputs), "its answer is not a list of arrays"), message, outputs)
+            return Result(
+                "wrong-dtype", on_invocation(len(outputs), "its answer is not a list of arrays"), message, outputs
+            )
         if status == "refused" and verdict.beyond_tflite:
             return Result("passed", f"it refused a model in which {verdict.beyond_tflite}", message, declined=True)
         if status == "refused":
-            return Result(status, _in_run(len(outputs), "it refused a valid model"), message, outputs)
+            return Result(status, on_invocation(len(outputs), "it refused a valid model"), message, outputs)
         if status == "ran" and verdict.bounds:
             return Result("passed", received=outputs, bound_used=_bound_used(verdict.bounds, outputs))
     elif verdict.status == "invalid" and status in ("ran", "malformed") and not _recovered(verdict, outputs):
@@ -153,7 +155,7 @@ def suite_of(case: Case, verdict: Verdict) -> str:
     return "gradient" if case.output_gradients is not None else "chain" if len(case.graph.operators) > 1 else "valid"
 
 
-def _in_run(run: int, summary: str) -> str:
+def on_invocation(run: int, summary: str) -> str:
     return f"on invocation {run + 1}, {summary}" if run else summary
 
 

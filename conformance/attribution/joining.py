@@ -9,7 +9,7 @@ from ...oracle.forms import FORMS
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import is_label, is_telling
 from .bug import ANY, Bug
-from .trigger import OBSERVED
+from .trigger import EMPTIES, OBSERVED
 
 _OWN_CIRCUMSTANCES = tuple(name for spec in SPECS.values() for name in spec.circumstances)
 
@@ -86,7 +86,7 @@ def _alternatives(a: Bug, b: Bug) -> frozenset[str] | None:
 
 
 def _family(feature: str) -> str:
-    if feature.endswith("put.empty"):
+    if feature in EMPTIES:
         return "empty"
     if feature in ("chain.fan-out", "chain.exposed"):
         return "read again"

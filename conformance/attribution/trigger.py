@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...oracle.vocabulary import closure, essentials, is_telling
+from ...oracle.vocabulary import closure, essentials, is_label, is_telling
 
 # What a runtime may fairly leave out: types, ranks, counts, empty tensors, what is not known until run time,
 # and the parts of the file format that only large models need.
@@ -14,6 +14,7 @@ LIMIT_FEATURES = (
     "params.computed", "shape.unknown-rank", "buffer.outside", "file.subgraphs", "weights.runtime", "bias.runtime",
     "weights.per-axis", "bias.int32", "bias.none", "arg.int64",
 )  # fmt: skip
+EMPTIES = frozenset({"input.empty", "output.empty"})  # they mostly come together, and then either may be the cause
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Trigger:
         terms = ["|".join(sorted(choice)) for choice in choices if choice and features.isdisjoint(choice)]
         settled = frozenset().union(*map(_certain, terms))
         return cls(tuple(sorted({*essentials(features)} - settled | {*terms})))
+
+    @classmethod
+    def of_whole_case(cls, features: Iterable[str]) -> "Trigger":
+        """For a failure that no experiment has narrowed down: all that its case has, labels aside."""
+        return cls.of(feature for feature in features if not is_label(feature))
 
     @cached_property
     def choices(self) -> tuple[frozenset[str], ...]:

@@ -15,13 +15,12 @@ from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, 
 from ...strategies.draft import Draft
 from ...strategies.valid import dullest
 from ..attribution.bug import Site
-from ..attribution.trigger import LIMIT_FEATURES, Trigger
+from ..attribution.trigger import EMPTIES, LIMIT_FEATURES, Trigger
 from ..comparison import difference
 from ..results import FATAL
 from .experiments import Experiments, Failing, Probe
 
 _MAX_WITNESSES = 6
-_EMPTIES = {"input.empty", "output.empty"}  # they mostly come together, and then either may be the one that counts
 
 
 def infer_trigger(plainest: Failing, experiments: Experiments, *, hasty: bool = False) -> Trigger:
@@ -54,8 +53,8 @@ def infer_trigger(plainest: Failing, experiments: Experiments, *, hasty: bool = 
         return Trigger.of(shown or needed, ranks, *labels)
     if refusal and not dtypes and not ranks and [name[:6] for name in shown | telling] == ["index."]:
         return Trigger.of((), _index_types(draft, probe))
-    if is_limit and telling - shown >= _EMPTIES:
-        return Trigger.of(shown | telling - _EMPTIES, dtypes, ranks, *labels, _EMPTIES)
+    if is_limit and telling - shown >= EMPTIES:
+        return Trigger.of(shown | telling - EMPTIES, dtypes, ranks, *labels, EMPTIES)
     return Trigger.of(shown | telling, dtypes, ranks, *labels)
 
 

@@ -1,7 +1,6 @@
 """Triage of cases that are given as files. Their very bytes are run, and only to find the bug are they rewritten."""
 
 from ...editing.lifting import drafts_of
-from ...oracle.vocabulary import is_label
 from ..attribution.bug import Bug, Example, Site
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import symptom_of
@@ -27,10 +26,9 @@ def settle_stored(triage: Triage, trial: Trial, result: Result) -> Standing:
 
 
 def settle_untested(ledger: Ledger, trial: Trial, result: Result) -> Bug:
-    """The bug of a failure on which no experiment can be made. If it is new, its trigger is all that the case has."""
+    """The bug of a failure on which no experiment can be made."""
     site, example = Site.of(trial.case, trial.verdict), Example(trial.case, result)
     for bug in ledger.suspects(site, result)[:1]:
         bug.observe(example)
         return bug
-    trigger = Trigger.of(feature for feature in site.features if not is_label(feature))
-    return ledger.add(Bug.shown_by(site, trigger, example))
+    return ledger.add(Bug.shown_by(site, Trigger.of_whole_case(site.features), example))

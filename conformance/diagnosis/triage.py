@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias
 from ...editing.edits import telling_features
 from ...editing.lifting import invocations, singles
 from ...editing.moves import renumbered
-from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft
 from ...strategies.valid import dullest
 from ..attribution.bug import ANY, Bug, Example, Site
@@ -184,7 +183,7 @@ class Triage:
             return self._prerequisite_fails(draft, result) or self._find_bug(draft, result)
         except KeyboardInterrupt:
             if result.kind and result.kind != "hang":
-                self._enter(draft, Trigger.of(feature for feature in draft.features if not is_label(feature)), result)
+                self._enter(draft, Trigger.of_whole_case(draft.features), result)
             raise
 
     def _prerequisite_fails(self, draft: Draft, whole: Result) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...strategies.restriction import Restriction
 from ..comparison import difference
 from ..isolation import Sandbox
-from ..judging import Result, Trial
+from ..judging import Result, Trial, on_invocation
 from ..subject import Subject
 from .restricting import Restricted
 
@@ -36,9 +36,8 @@ class BitExact(Restricted):
     def _beside(self, result: Result, reference: Result) -> Result:
         if not reference.is_right:  # bits that are wrong are no model for a port
             return replace(result, caveat="uncompared")
-        for run, pair in enumerate(zip(reference.received, result.received, strict=False), 1):
+        for run, pair in enumerate(zip(reference.received, result.received, strict=False)):
             if wrong := difference(*pair):
-                where = f"on invocation {run}, " * (run > 1)
-                summary = f"within the bounds, but unlike {self.reference.name}: {where}{wrong.summary}"
+                summary = f"within the bounds, but unlike {self.reference.name}: {on_invocation(run, wrong.summary)}"
                 return replace(result, outcome="wrong-bits", summary=summary)
         return result

@@ -76,7 +76,11 @@ class Run:
                 self.states[task.backend].enter_review(task.bug, review)
 
     def enter(self, state: BackendState, bug: Bug) -> None:
-        if state.ledger.add(bug) is bug and bug.example and bug.example.result.kind:
+        if state.ledger.add(bug) is bug:
+            self._announce(state, bug)
+
+    def _announce(self, state: BackendState, bug: Bug) -> None:
+        if bug.example and bug.example.result.kind:
             self.listener(Found(state.name, bug.op, bug.example.result.kind, bug.trigger.terms))
 
     def map_new_bugs(self, deadline: float | None = None) -> None:
@@ -108,8 +112,7 @@ class Run:
         tasks = []
         for position, state in enumerate(self.states):
             for bug in state.add_displacing_bugs():
-                assert bug.example and bug.example.result.kind
-                self.listener(Found(state.name, bug.op, bug.example.result.kind, bug.trigger.terms))
+                self._announce(state, bug)
             minor = _minor_bugs(state) if only_leads else set()
             for bug in (bug for bug in state.ledger if bug.example and not bug.limit):
                 if bug in minor:
