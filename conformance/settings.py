@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +92,7 @@ class Settings:
         for key in values.keys() & _PATHS:
             values[key] = typed_path(str(values[key]))
         for key in values.keys() & _NUMBERS.keys():
-            if not _NUMBERS[key][0] <= values[key] < 2**63 or not isfinite(values[key]):
+            if not _NUMBERS[key][0] <= values[key] < 2**63:  # NaN fails this too
                 raise UsageError(f"{key} must be at least {_NUMBERS[key][0]} and below 2^63, not {values[key]}")
         return replace(self, **values)
 

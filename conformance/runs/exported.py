@@ -77,7 +77,8 @@ def _review(state: BackendState, results: dict[StoredCase, Result]) -> None:
     """An entry's stored case speaks for it only if it is among these."""
     passed = {each.case.digest() for each, result in results.items() if result.is_right}
     for bug in state.ledger:
-        if state.read_own_cases(bug) and bug.stored in passed:
+        state.read_own_cases(bug)  # sets `bug.stored` and `bug.pinned`
+        if bug.stored in passed:
             state.enter_stored_pass(bug)
 
 

@@ -8,7 +8,7 @@ from ..results import Tally
 _NO_PASS, _NO_CASE = "passed no valid case", "ran no case"
 
 
-def about_caveats(backend: str, counts: Mapping[str, int], reference: str | None = None) -> list[str]:
+def about_caveats(backend: str, counts: Mapping[str, int], reference: str | None) -> list[str]:
     """A note on each kind of case that says less than its count suggests."""
     caveats = {
         "unconfirmed": "failure(s) did not show again in a fresh worker, and are not counted. Each was only "
