@@ -72,12 +72,12 @@ class Result:
 
 
 PASSED = Result("passed")
-HASTY_HANG = Result("hang", "it took far longer than usual")  # it was not given the full time limit
+CUT_SHORT = Result("hang", "it took far longer than usual")  # it was not given the full time limit
 
 
 def assess(verdict: Verdict, answer: Answer | None, noun: str = "output") -> Result:
     if answer is None:
-        return HASTY_HANG
+        return CUT_SHORT
     status, message, outputs = answer.status, answer.message, answer.outputs
     if status == "crash" or status == "hang":
         return Result(status, _ending(answer), message, outputs)

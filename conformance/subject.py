@@ -13,7 +13,7 @@ from .judging import Result, Trial, assess_under, declared_unsupported
 from .open_shapes import through_a_function, through_raw_files, with_open_shapes
 from .rewritten import with_outputs
 
-_HASTY_PATIENCE = 5  # times the short limit
+_FIRST_LOOK_PATIENCE = 5  # times the short limit
 
 
 class OutOfTime(KeyboardInterrupt):
@@ -30,7 +30,7 @@ class Subject:
         self._unsupported, self._value_policy = unsupported, value_policy
         self.sandboxes = [sandbox]  # with any that it needs besides
         self.deadline: float | None = None  # of the task in hand, by the wall clock
-        self.hasty = False  # the task is part of a first look, which cannot wait out many hangs
+        self.first_look = False  # of the task in hand; it cannot wait out many hangs
         self._seconds, self._answers = 0.0, 0
 
     @property
@@ -48,7 +48,7 @@ class Subject:
             raise OutOfTime
         usual = self._seconds / self._answers if self._answers else self.timeout
         short = 0.3 + self.sandbox.info.grace + 20 * usual
-        full = min(self.timeout, ceil(_HASTY_PATIENCE * short)) if self.hasty else self.timeout
+        full = min(self.timeout, ceil(_FIRST_LOOK_PATIENCE * short)) if self.first_look else self.timeout
         limit = full if patient else min(full, short)
         requests = [Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients) for case in cases]
         started = perf_counter()

@@ -23,7 +23,7 @@ from .experiments import Experiments, Failing, Probe
 _MAX_WITNESSES = 6
 
 
-def infer_trigger(plainest: Failing, experiments: Experiments, *, hasty: bool = False) -> Trigger:
+def infer_trigger(plainest: Failing, experiments: Experiments, *, first_look: bool = False) -> Trigger:
     draft, probe, refusal = plainest.draft, experiments.prober(plainest), plainest.result.turned_down
     needed = {feature for feature in draft.features if not is_label(feature)} - _inherent(draft)
     needed = _without_spellings(draft, _without_accidents(draft, needed, probe), probe)
@@ -34,7 +34,7 @@ def infer_trigger(plainest: Failing, experiments: Experiments, *, hasty: bool = 
         if not refusal and any(experiments.run(alone, fresh=True).kind for alone in invocations(draft)):
             return Trigger.of(needed)  # what is refused alone gets through here
         return _of_invocations(plainest, needed, probe)
-    if hasty and plainest.result.kind in FATAL and (telling := set(filter(is_telling, needed))):
+    if first_look and plainest.result.kind in FATAL and (telling := set(filter(is_telling, needed))):
         return Trigger.of(telling)  # each further probe would cost a worker
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
     labels = _unquantized(draft, dtypes, probe), _without_table(draft, probe)

@@ -11,7 +11,7 @@ from ...strategies.steering import Coverage
 from ..attribution.bug import Bug, Example, Pin, Site, is_as_pinned, size_of
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import message_lines, symptom_of
-from ..judging import HASTY_HANG, Judged, Result, Runner
+from ..judging import CUT_SHORT, Judged, Result, Runner
 from .experiments import Experiments
 
 MAX_PINS, MAX_REFUSED_PINS, MAX_LIMIT_PINS = 128, 16, 8
@@ -72,7 +72,7 @@ def _still_failing(experiments: Experiments, bug: Bug, stored: Judged) -> Result
     (result,) = experiments.run_all([stored], fresh=True)
     if result.kind and symptom_of(result.kind) in bug.symptoms:
         return result
-    if result.kind and result is not HASTY_HANG:  # a new symptom counts only if it comes again
+    if result.kind and result is not CUT_SHORT:  # a new symptom counts only if it comes again
         confirmed = experiments.confirm(stored, result)
         return confirmed[0] if confirmed and confirmed[0].kind else None
     return next((again for again in experiments.attempts(stored) if again.kind), None)

@@ -11,10 +11,10 @@ from ..attribution.bug import Bug, Site
 from ..attribution.ledger import Ledger
 
 # Edits to try for one term. A limit gets few, since there a rewrite only adds one case to the search.
-_CANDIDATES, _CANDIDATES_FOR_LIMIT = 120, 12
+_EDITS, _FEW_EDITS = 120, 12
 
 
-def without(draft: Draft, bug: Bug, ledger: Ledger, *, hasty: bool = False) -> Draft | None:
+def without(draft: Draft, bug: Bug, ledger: Ledger, *, few_edits: bool = False) -> Draft | None:
     """A like draft that carries neither this trigger nor any other that it did not carry before."""
     trigger, allowed = bug.trigger, set(ledger.carried_by(draft))
     if len(draft.calls) > 1 and not bug.is_chain:
@@ -26,7 +26,7 @@ def without(draft: Draft, bug: Bug, ledger: Ledger, *, hasty: bool = False) -> D
             return draft
     # The telling features go first, and the dtype before other circumstances, since changing it keeps the most.
     for choice in sorted(trigger.choices, key=lambda each: (is_circumstance(min(each)), is_label(min(each)))):
-        budget = iter(range(_CANDIDATES_FOR_LIMIT if bug.limit or hasty else _CANDIDATES))
+        budget = iter(range(_FEW_EDITS if bug.limit or few_edits else _EDITS))
         current: Draft | None = draft
         while current and trigger.matches(current.features):
             before, feature = _weight(current, choice), min(choice & current.features)
@@ -44,7 +44,7 @@ def clear_of(draft: Draft, bugs: Iterable[Bug], ledger: Ledger) -> Draft:
     """The draft without these triggers, as far as a few edits go."""
     for bug in bugs:
         if bug in ledger.carried_by(draft):
-            draft = without(draft, bug, ledger, hasty=True) or draft
+            draft = without(draft, bug, ledger, few_edits=True) or draft
     return draft
 
 

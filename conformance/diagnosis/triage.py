@@ -12,7 +12,7 @@ from ..attribution.bug import ANY, Bug, Example, Site
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import symptom_of
 from ..attribution.trigger import OBSERVED, REFUSED_ALONE, UNREPEATABLE, Trigger
-from ..judging import HASTY_HANG, Result, Runner
+from ..judging import CUT_SHORT, Result, Runner
 from .experiments import UNDERSTATED, Experiments, Failing
 from .infer_trigger import infer_trigger
 from .rewriting import clear_of, without, without_calls
@@ -35,10 +35,10 @@ def standing_of(blamed: list[Bug]) -> Standing:
 
 
 class Triage:
-    def __init__(self, run: Runner, ledger: Ledger, *, explore: bool = True, hasty: bool = False) -> None:
+    def __init__(self, run: Runner, ledger: Ledger, *, explore: bool = True, first_look: bool = False) -> None:
         self.ledger, self.experiments = ledger, Experiments(run, ledger)
         self.explore = explore  # whether to run a like case in the place of one that is unsupported
-        self.hasty = hasty  # whether every bug in hand is taken on trust
+        self.first_look = first_look  # then the bugs of this run are blamed without an experiment
         self.blamed: list[Bug] = []  # by the last call of `settle`
         self._worker_is_clean = True  # no case so far can have corrupted it
         self._retired: set[tuple[str, Trigger]] = set()
@@ -99,7 +99,7 @@ class Triage:
             self._diagnose(draft, result)
             return None
         suspect = suspects[0]
-        other, is_trusted = without(draft, suspect, self.ledger, hasty=self.hasty), self._trusts(suspect)
+        other, is_trusted = without(draft, suspect, self.ledger, few_edits=self.first_look), self._trusts(suspect)
         if other is None:
             # Any shrunk case would carry an empty trigger.
             if is_trusted or not suspect.trigger.terms:
@@ -124,7 +124,7 @@ class Triage:
 
     def _trusts(self, bug: Bug) -> bool:
         """Whether a failure that may be this bug's is put down to it without an experiment."""
-        return bug.limit or (self.hasty and not bug.known)
+        return bug.limit or (self.first_look and not bug.known)
 
     def _after_corruption(self, suspect: Bug, draft: Draft, other: Draft) -> Result | None:
         """If the rewritten case was killed only by the harm that the first had done, that is the suspect's symptom."""
@@ -206,13 +206,13 @@ class Triage:
         ):
             self._explain(draft, failing.result)
             return True
-        failing = self.experiments.plainest(self._with_dullest_call(failing) if self.hasty else failing)
+        failing = self.experiments.plainest(self._with_dullest_call(failing) if self.first_look else failing)
         draft, result = failing.draft, failing.result
         if draft.backward and self._prerequisite_fails(draft, result):
             return True
         steps, refused = self._failing_calls(draft, result) if len(draft.calls) > 1 else ((), ())
         if not steps:
-            trigger = REFUSED_ALONE if refused else infer_trigger(failing, self.experiments, hasty=self.hasty)
+            trigger = REFUSED_ALONE if refused else infer_trigger(failing, self.experiments, first_look=self.first_look)
             # A failure that comes and goes whatever the case has no trigger to speak of.
             self._enter(draft, trigger if failing.steady or self._is_needed(draft, trigger) else UNREPEATABLE, result)
         return True
@@ -266,7 +266,7 @@ class Triage:
     def _blame(self, bug: Bug, draft: Draft, result: Result, *, on_trust: bool = False) -> None:
         if bug in self.ledger and bug not in self.blamed:
             self.blamed.append(bug)
-        if result is HASTY_HANG:
+        if result is CUT_SHORT:
             bug.hangs += 1
         elif bug.is_on(Site.of_draft(draft).op) or bug.trigger in OBSERVED:
             if on_trust:  # it may be another bug's, so it must not become this one's example

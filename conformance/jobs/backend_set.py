@@ -26,15 +26,15 @@ class BackendSet(NamedTuple):
 _open: dict[tuple[BackendSet, int], list[Subject]] = {}
 
 
-def subjects(backends: BackendSet, deadline: float | None = None, hasty: bool = False) -> list[Subject]:
-    """Each task asks anew, so its deadline and its haste hold for it alone."""
+def subjects(backends: BackendSet, deadline: float | None = None, first_look: bool = False) -> list[Subject]:
+    """Each task asks anew, so `deadline` and `first_look` hold for it alone."""
     key = backends, threading.get_ident()
     if key not in _open:
         _open[key] = []
         # They all start importing before any is waited for.
         _open[key] += (_start(spec, backends) for spec in backends.names)
     for subject in _open[key]:
-        subject.deadline, subject.hasty = deadline, hasty
+        subject.deadline, subject.first_look = deadline, first_look
     return _open[key]
 
 

@@ -24,7 +24,7 @@ _TYPE_OR_RANK = re.compile(r"dtype\..+|rank\.\d+")
 class Examiner:
     def __init__(self, subject: Subject, bugs: tuple[Bug, ...], op: str, ops: Sequence[str]) -> None:
         self.subject, self.ledger, self.result = subject, Ledger(bugs), UnitResult()
-        self.triage = Triage(subject.run, self.ledger, hasty=subject.hasty)
+        self.triage = Triage(subject.run, self.ledger, first_look=subject.first_look)
         self._twins: dict[Draft, Result] = {}
         self._ran: set[str] = set()
         self._limits = Limits(self.ledger, op, ops)

@@ -52,7 +52,7 @@ def run_unit(task: Task) -> UnitRun:
     try:
         with interruptible():
             if task.deadline is None or time.time() < task.deadline:
-                pairs = zip(subjects(task.backends, task.last_deadline, task.hasty), task.bugs, strict=True)
+                pairs = zip(subjects(task.backends, task.last_deadline, task.first_look), task.bugs, strict=True)
                 limits = as_limits(task.backends.restriction)
                 examiners = [Examiner(subject, bugs + limits, task.unit.op, task.ops) for subject, bugs in pairs]
                 (sweep_unit if task.unit.suite == "sweep" else search_unit)(task, examiners, run)

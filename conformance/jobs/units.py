@@ -27,7 +27,7 @@ class Task(NamedTuple):
     deadline: float | None = None  # of the whole search, by the wall clock
     turns: int = 1  # the units, this one included, among which its job shares the time that is left
     last_deadline: float | None = None  # when even the diagnosis of a failure is cut short
-    hasty: bool = False  # it is part of a first look
+    first_look: bool = False
 
 
 @dataclass
