@@ -24,13 +24,13 @@ def computes(ops: Iterable[str]) -> bool:
     return any(SPECS[op].types for op in ops)
 
 
-def steering_tensors(graph: Graph, ops: Collection[str]) -> set[int]:
+def parameter_sources(graph: Graph, ops: Collection[str]) -> set[int]:
     """Those whose values count even for moving data: the parameters, and what `ops` compute them from."""
     found: set[int] = set()
     for operator in reversed(graph.operators):
         if operator.name in ops:
-            steers, spec = operator.name != "SHAPE" and not found.isdisjoint(operator.outputs), SPECS[operator.name]
-            found.update(i for at, i in enumerate(operator.inputs) if steers or spec.input(at).role == "parameter")
+            is_source, spec = operator.name != "SHAPE" and not found.isdisjoint(operator.outputs), SPECS[operator.name]
+            found.update(i for at, i in enumerate(operator.inputs) if is_source or spec.input(at).role == "parameter")
     return found - {ABSENT}
 
 
@@ -42,8 +42,8 @@ def unknown_until_run(graph: Graph, ops: Collection[str]) -> list[int]:
     pairs = list(zip(graph.operators, is_followed, strict=True))
     read = {index for operator, inside in pairs if inside for index in operator.inputs}
     others = {index for operator, inside in pairs if not inside for index in operator.outputs}
-    steering = steering_tensors(graph, ops)
-    wanted = (index for index in read & others if counts_all or index in steering or _is_open(graph, index))
+    sources = parameter_sources(graph, ops)
+    wanted = (index for index in read & others if counts_all or index in sources or _is_open(graph, index))
     return sorted(index for index in wanted if graph.tensors[index].dtype in TYPES)
 
 
@@ -51,14 +51,15 @@ def _is_open(graph: Graph, index: int) -> bool:
     return graph.tensors[index].any_rank or -1 in (graph.tensors[index].signature or ())
 
 
-class Course:
-    """`known` has the feed, and what a run of the whole model showed. `excuse` says why that may be too little.
+class Evaluation:
+    """One feed's way through a graph, an operator at a time.
 
+    `known` has the feed, and what a run of the whole model showed. `why_unknown` says why that may be too little.
     Parameters among `free` are chosen anew, as the feed of this `number` has them.
     """
 
-    def __init__(self, graph: Graph, known: Feed, excuse: str, free: set[int], number: int, rough: bool) -> None:
-        self.graph, self.excuse, self.free, self.number, self.rough = graph, excuse, set(free), number, rough
+    def __init__(self, graph: Graph, known: Feed, why_unknown: str, free: set[int], number: int, rough: bool) -> None:
+        self.graph, self.why_unknown, self.free, self.number, self.rough = graph, why_unknown, set(free), number, rough
         self.values = dict(known)
         self.made_up: set[int] = set()  # the values that stand in for unknown ones
         self.guessed: set[int] = set()  # and of those, the ones whose shape is unknown too
@@ -81,7 +82,7 @@ class Course:
         for place, index in enumerate(inputs):
             self._provide(index)
             if spec.input(place).role == "parameter" and index in self.made_up:
-                raise Unobserved(f"its {spec.input(place).name} is computed at run time, and {self.excuse}")
+                raise Unobserved(f"its {spec.input(place).name} is computed at run time, and {self.why_unknown}")
         call = lift(self.graph, operator, self.values)
         fed = [i for i in spec.indices(call, "parameter") if inputs[i] in self.free and inputs.count(inputs[i]) == 1]
         ruling = examine(with_fed_parameters(call, fed, self.number) if fed else call)
@@ -108,7 +109,7 @@ class Course:
         if ruling.status == "valid":
             return
         if not self.guessed.isdisjoint(inputs):
-            raise Unobserved(f"the shape of its input is known only at run time, and {self.excuse}")
+            raise Unobserved(f"the shape of its input is known only at run time, and {self.why_unknown}")
         breach = f"({ruling.rule}): {ruling.notes.breaches[ruling.rule]}"
         parameters = (ruling.call.operands[i] for i in SPECS[ruling.call.op].indices(ruling.call, "parameter"))
         if any(_is_open(self.graph, index) for index in inputs) or not all(each.constant for each in parameters):

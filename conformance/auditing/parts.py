@@ -10,7 +10,7 @@ from ...model.encoding_reader import read_encoding
 from ...oracle.registry import MOVEMENT, SPECS
 from .cutting import Cut, Cutter
 from .feeds import Feed, made_up_feeds
-from .following import Course, computes, steering_tensors, unknown_until_run
+from .following import Evaluation, computes, parameter_sources, unknown_until_run
 from .grouping import connected, groups
 from .observing import observe
 
@@ -33,18 +33,18 @@ def take_apart(
     followed = SPECS.keys() if rough else MOVEMENT
     feeds = list(made_up_feeds(main, given, Encoding.NO_RANK_FLAG not in encoding, rough))
     free, unknown = set(main.inputs[len(given) :]), unknown_until_run(main, followed)
-    if not (free & steering_tensors(main, followed) or unknown_until_run(main, MOVEMENT) or _differ_in_shape(feeds)):
+    if not (free & parameter_sources(main, followed) or unknown_until_run(main, MOVEMENT) or _differ_in_shape(feeds)):
         del feeds[1:]
-    courses = [
-        Course(main, feed | values, excuse, free, number, rough)
-        for number, (feed, (values, excuse)) in enumerate(
+    evaluations = [
+        Evaluation(main, feed | values, why_unknown, free, number, rough)
+        for number, (feed, (values, why_unknown)) in enumerate(
             zip(feeds, observe(data, model, unknown, feeds, timeout), strict=True)
         )
     ]
-    yield from _Walk(courses, followed, set(main.inputs) - free, encoding, "").parts(ops)
+    yield from _Walk(evaluations, followed, set(main.inputs) - free, encoding, "").parts(ops)
     for number, graph in enumerate(model.graphs[1:], 1):
-        course = Course(graph, {}, _IN_SUBGRAPH, set(), 0, rough)
-        yield from _Walk([course], followed, set(), encoding, f"subgraph {number}, ").parts(ops)
+        evaluation = Evaluation(graph, {}, _IN_SUBGRAPH, set(), 0, rough)
+        yield from _Walk([evaluation], followed, set(), encoding, f"subgraph {number}, ").parts(ops)
 
 
 def _differ_in_shape(feeds: list[Feed]) -> bool:
@@ -52,19 +52,19 @@ def _differ_in_shape(feeds: list[Feed]) -> bool:
 
 
 class _Walk:
-    """Takes the courses through their graph side by side. `given` are the tensors that hold the user's own values."""
+    """Steps the evaluations of one graph together. `given` are the tensors that hold the user's own values."""
 
     def __init__(
         self,
-        courses: list[Course],
+        evaluations: list[Evaluation],
         followed: Collection[str],
         given: set[int],
         encoding: Collection[Encoding],
         prefix: str,
     ) -> None:
-        self.courses, self.followed, self.given, self.prefix = courses, followed, given, prefix
-        self.graph = courses[0].graph
-        self.cutter, self.steering = Cutter(self.graph, encoding), steering_tensors(self.graph, followed)
+        self.evaluations, self.followed, self.given, self.prefix = evaluations, followed, given, prefix
+        self.graph = evaluations[0].graph
+        self.cutter, self.parameter_sources = Cutter(self.graph, encoding), parameter_sources(self.graph, followed)
 
     def parts(self, ops: Collection[str]) -> Iterator[Part]:
         ending = defaultdict[int, list[list[int]]](list)
@@ -72,35 +72,35 @@ class _Walk:
             ending[group[-1]].append(group)
         spent = _spent_after(self.graph, ending)
         for position, operator in enumerate(self.graph.operators):
-            for course in self.courses if operator.name in self.followed else ():
-                course.step(position)
+            for evaluation in self.evaluations if operator.name in self.followed else ():
+                evaluation.step(position)
             for group in ending.pop(position, ()):
                 yield from self._parts_of(group)
-            for course in self.courses:
-                course.forget(spent[position])
+            for evaluation in self.evaluations:
+                evaluation.forget(spent[position])
 
     def _parts_of(self, group: list[int]) -> Iterator[Part]:
         """A run falls apart at an operator that has no result."""
         parts: dict[tuple[int, ...], Part] = {}
-        for course in self.courses:
-            sound = [position for position in group if position not in course.faults]
+        for evaluation in self.evaluations:
+            sound = [position for position in group if position not in evaluation.faults]
             for positions in [group] if len(group) == 1 else connected(self.graph, sound):
                 part = parts.setdefault(tuple(positions), self._named(positions))
-                part.fault = part.fault or course.faults.get(positions[0], "")
+                part.fault = part.fault or evaluation.faults.get(positions[0], "")
                 if sound:
-                    self._add_cut(part, positions, course)
+                    self._add_cut(part, positions, evaluation)
         return iter(parts.values())
 
     def _named(self, positions: list[int]) -> Part:
         numbers, ops = ", ".join(map(str, positions)), [self.graph.operators[each].name for each in positions]
         return Part(f"{self.prefix}operator{'s' * (len(positions) > 1)} {numbers} ({'+'.join(ops)})", ops)
 
-    def _add_cut(self, part: Part, positions: list[int], course: Course) -> None:
+    def _add_cut(self, part: Part, positions: list[int], evaluation: Evaluation) -> None:
         def is_kept(index: int) -> bool:
-            return index in self.given or (index in self.steering and index not in course.made_up)
+            return index in self.given or (index in self.parameter_sources and index not in evaluation.made_up)
 
         try:
-            cut = self.cutter.cut(positions, course.values, is_kept)
+            cut = self.cutter.cut(positions, evaluation.values, is_kept)
         except ModelError as error:
             part.fault = str(error)
         else:

@@ -27,7 +27,7 @@ class Reply(IntEnum):
     RAN = 0
     REFUSED = 1
     UNSUPPORTED = 2
-    DAMAGED = 3  # the request was
+    DAMAGED = 3  # the request reached the driver damaged
 
 
 class Part(NamedTuple):

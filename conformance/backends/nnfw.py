@@ -64,7 +64,7 @@ class _Session:
         self._call("set_prepare_config", _INTERNAL_OUTPUTS, b"true")
         self._inputs = [self._info("input", position) for position in range(self._count("input"))]
         for position in range(self._count("output")):
-            self._info("output", position)
+            self._info("output", position)  # only to check its rank
 
     def __del__(self) -> None:
         if self._handle:
@@ -110,7 +110,7 @@ class _Session:
     def _info(self, side: str, position: int) -> _Info:
         info = _Info()
         self._call(f"{side}_tensorinfo", position, ctypes.byref(info))
-        info.shape()
+        info.shape()  # raises if the rank is too high
         return info
 
     def _call(self, name: str, *arguments: Any) -> None:

@@ -42,7 +42,7 @@ def infer_trigger(plainest: Failing, experiments: Experiments, *, first_look: bo
     # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
     limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}
     is_limit = refusal and not any(map(Trigger.of(limits, dtypes, ranks).matches, passes))
-    is_limit = is_limit and (bool(limits or dtypes) or _is_each_idle(draft, needed, probe))
+    is_limit = is_limit and (bool(limits or dtypes) or _fails_without_each(draft, needed, probe))
     needed = limits if is_limit else needed
     shown = {feature for feature in essentials(needed) if _is_shown_needed(feature, needed, dtypes, passes)}
     telling = {feature for feature in essentials(needed) if not is_circumstance(feature)}
@@ -67,8 +67,8 @@ def _inherent(draft: Draft) -> frozenset[str]:
     return inherent
 
 
-def _is_each_idle(draft: Draft, needed: set[str], probe: Probe) -> bool:
-    """Whether the case fails without any one of these, as all do of an operator that the backend lacks."""
+def _fails_without_each(draft: Draft, needed: set[str], probe: Probe) -> bool:
+    """Whether the case still fails with each of these taken away, as all do of an operator that the backend lacks."""
     lacking = (
         (other for other in neighbours(draft, name) if name not in other.features) for name in essentials(needed)
     )

@@ -91,7 +91,7 @@ class _Mapper:
             return
         if bug.may_be_limit:
             self._try(self._aimed(bug, _FOR_LIMIT))
-        if not bug.may_be_limit:
+        if not bug.may_be_limit:  # no `else`: those cases may have shown that it is none
             self._try(self._aimed(bug, _INSIDE))
         if bug in self.ledger and bug.mapped and bug not in self._narrowed:
             self._narrowed.add(bug)

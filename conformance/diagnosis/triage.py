@@ -39,10 +39,10 @@ class Triage:
         self.ledger, self.experiments = ledger, Experiments(run, ledger)
         self.explore = explore  # whether to run a like case in the place of one that is unsupported
         self.first_look = first_look  # then the bugs of this run are blamed without an experiment
-        self.blamed: list[Bug] = []  # by the last call of `settle`
+        self.blamed: list[Bug] = []  # what the last call of `settle` put its case down to
         self._worker_is_clean = True  # no case so far can have corrupted it
         self._retired: set[tuple[str, Trigger]] = set()
-        self._given: Draft | None = None  # to the last call of `settle`
+        self._given: Draft | None = None  # the case of the last call of `settle`
 
     def settle(self, draft: Draft, result: Result) -> Standing:
         self.blamed, self._given, site = [], draft, Site.of_draft(draft)

@@ -55,7 +55,7 @@ class Log:
 
 class Link:
     def __init__(self, spec: str) -> None:
-        self.events: dict[str, Any] = {}  # each event's latest value, by its name
+        self.events: dict[str, Any] = {}  # each event's latest value, by its name; `wire.event` lists them
         self.replies = bytearray()
         self.log = Log()
         self._partial_event = b""

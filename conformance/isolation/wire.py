@@ -88,4 +88,10 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 
 def event(name: str, value: object = None) -> bytes:
+    """A line for the `events` pipe.
+
+    The forkserver sends "ready" or "error" after the import, and "ended" with a worker's exit code. A worker sends
+    "worker" with its process id, "busy" when its replies must be read, and "done" after a batch. The reaper sends
+    "gone" with the forkserver's exit code.
+    """
     return f"\n{json.dumps([name, value])}\n".encode()

@@ -34,7 +34,7 @@ class BitExact(Restricted):
         return results
 
     def _beside(self, result: Result, reference: Result) -> Result:
-        if not reference.is_right:  # bits that are wrong are no model for a port
+        if not reference.is_right:  # a wrong answer cannot serve as the reference
             return replace(result, caveat="uncompared")
         for run, pair in enumerate(zip(reference.received, result.received, strict=False)):
             if wrong := difference(*pair):

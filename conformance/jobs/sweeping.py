@@ -1,6 +1,6 @@
 """A unit of a sweep: a stretch of a box, run many operators to a model.
 
-A model that fails is split until every case in it has its own verdict. What fails only in company is a failure too.
+A model that fails is split until every case in it has its own verdict. A failure that needs several cases counts too.
 """
 
 from collections import defaultdict
@@ -23,7 +23,7 @@ from .examiner import Examiner
 from .units import Task, UnitRun
 
 _OPERATORS = 128  # in one model
-_PROOFS = 2  # failures with the same features and symptom that are traced to one bug before the rest are taken on trust
+_TRACED = 2  # failures with the same features and symptom that are traced to one bug before the rest are taken on trust
 
 
 class _Point:
@@ -62,13 +62,13 @@ class _Sweeper:
         self.examiner, self.triage, self.subject = examiner, examiner.triage, examiner.subject
         self.triage.explore = False  # the box says which cases are run
         self.size = _OPERATORS  # it falls for a backend that keeps turning down models with many operators
-        self.loners: set[frozenset[str]] = set()  # the features of cases that have brought down a model
+        self.run_alone: set[frozenset[str]] = set()  # the features of cases that gave no answer
         # By features and symptom, what failures have been traced to.
-        self.proofs: dict[object, list[tuple[Standing, list[Bug]]]] = defaultdict(list)
+        self.traced: dict[object, list[tuple[Standing, list[Bug]]]] = defaultdict(list)
 
     def run(self, points: list[_Point]) -> None:
-        self.alone([point for point in points if point.features in self.loners])
-        rest = [point for point in points if point.features not in self.loners]
+        self.alone([point for point in points if point.features in self.run_alone])
+        rest = [point for point in points if point.features not in self.run_alone]
         while rest:
             some, rest = rest[: self.size], rest[self.size :]
             self.together(some)
@@ -81,15 +81,15 @@ class _Sweeper:
         wrong, refused = self.wrong_in(points)
         if wrong is None:
             halves = points[: len(points) // 2], points[len(points) // 2 :]
-            innocent = all([self.together(half) for half in halves])  # noqa: C419 (both halves must run)
-            self.size = min(self.size, len(halves[1])) if innocent else self.size
-            if innocent and not refused:  # a runtime may turn a large model down, but not crash on it
-                self.in_company(points)
-            return innocent
+            each_passes = all([self.together(half) for half in halves])  # noqa: C419 (both halves must run)
+            self.size = min(self.size, len(halves[1])) if each_passes else self.size
+            if each_passes and not refused:  # a runtime may turn a large model down, but not crash on it
+                self.settle_joint_failure(points)
+            return each_passes
         self.examiner.result.counts["passed"] += len(points) - len(wrong)
         failing = [point for point in wrong if not self.alone([point])]
         if len(failing) < len(wrong):
-            self.in_company([point for point in points if point not in failing])
+            self.settle_joint_failure([point for point in points if point not in failing])
         return not failing
 
     def wrong_in(self, points: list[_Point]) -> tuple[list[_Point] | None, bool]:
@@ -108,10 +108,10 @@ class _Sweeper:
         passed = True
         for point in points:
             # Waiting out every case of a common hang would take hours.
-            hangs = self.is_proven((point.features, "hang", frozenset()))
+            hangs = self.is_traced((point.features, "hang", frozenset()))
             answer = None if hangs else self.subject.ask([_model([point])])[0]
             if answer is None or answer.status != "ran":
-                self.loners.add(point.features)
+                self.run_alone.add(point.features)
             elif not point.is_wrong(answer.outputs[0]):
                 self.examiner.result.counts["passed"] += 1
                 continue
@@ -120,7 +120,7 @@ class _Sweeper:
             self.settle((point.features, *symptom), draft, self.subject.assess(draft, answer))
         return passed
 
-    def in_company(self, points: list[_Point]) -> None:
+    def settle_joint_failure(self, points: list[_Point]) -> None:
         """Cases that pass alone failed side by side. If they do so again, one of them counts as failed after all."""
 
         def fails(some: list[_Point]) -> bool:
@@ -136,18 +136,18 @@ class _Sweeper:
         (result,) = self.subject.run([trial])
         self.settle(result.outcome, trial, result)
 
-    def is_proven(self, key: object) -> bool:
-        proofs = self.proofs.get(key, [])
-        return len(proofs) >= _PROOFS and proofs[-1] == proofs[-2] and proofs[-1][0] not in ("passed", "unconfirmed")
+    def is_traced(self, key: object) -> bool:
+        traced = self.traced.get(key, [])
+        return len(traced) >= _TRACED and traced[-1] == traced[-2] and traced[-1][0] not in ("passed", "unconfirmed")
 
     def settle(self, key: object, trial: Draft | Judged, result: Result) -> None:
-        if not self.is_proven(key):
+        if not self.is_traced(key):
             if isinstance(trial, Draft):
                 standing = self.examiner.settle(trial, result)
             else:
                 standing = settle_stored(self.triage, trial, result)
-            self.proofs[key].append((standing, self.triage.blamed))
-        standing, self.triage.blamed = self.proofs[key][-1]
+            self.traced[key].append((standing, self.triage.blamed))
+        standing, self.triage.blamed = self.traced[key][-1]
         self.examiner.count(standing)
 
 

@@ -38,8 +38,8 @@ class UnitResult:
     bugs: list[Bug] = field(default_factory=list)  # those on which it has evidence
     valid_passed: bool = False  # a valid case passed, if only the twin of an invalid one
     excuse: str = ""  # what it said about the first case that it did not run
-    ran: list[str] = field(default_factory=list)  # as in a tally
-    bound_used: dict[str, float] = field(default_factory=dict)  # likewise
+    ran: list[str] = field(default_factory=list)  # as in `Tally`
+    bound_used: dict[str, float] = field(default_factory=dict)  # as in `Tally`
 
 
 @dataclass
