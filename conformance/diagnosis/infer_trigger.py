@@ -15,16 +15,15 @@ from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, 
 from ...strategies.draft import Draft
 from ...strategies.valid import dullest
 from ..attribution.bug import Site
-from ..attribution.trigger import LIMIT_FEATURES, Trigger
+from ..attribution.trigger import EMPTIES, LIMIT_FEATURES, Trigger
 from ..comparison import difference
 from ..results import FATAL
 from .experiments import Experiments, Failing, Probe
 
 _MAX_WITNESSES = 6
-_EMPTIES = {"input.empty", "output.empty"}  # they mostly come together, and then either may be the one that counts
 
 
-def infer_trigger(plainest: Failing, experiments: Experiments, *, hasty: bool = False) -> Trigger:
+def infer_trigger(plainest: Failing, experiments: Experiments, *, first_look: bool = False) -> Trigger:
     draft, probe, refusal = plainest.draft, experiments.prober(plainest), plainest.result.turned_down
     needed = {feature for feature in draft.features if not is_label(feature)} - _inherent(draft)
     needed = _without_spellings(draft, _without_accidents(draft, needed, probe), probe)
@@ -35,7 +34,7 @@ def infer_trigger(plainest: Failing, experiments: Experiments, *, hasty: bool = 
         if not refusal and any(experiments.run(alone, fresh=True).kind for alone in invocations(draft)):
             return Trigger.of(needed)  # what is refused alone gets through here
         return _of_invocations(plainest, needed, probe)
-    if hasty and plainest.result.kind in FATAL and (telling := set(filter(is_telling, needed))):
+    if first_look and plainest.result.kind in FATAL and (telling := set(filter(is_telling, needed))):
         return Trigger.of(telling)  # each further probe would cost a worker
     dtypes, ranks = _dtypes(draft, frozenset(needed), probe), _ranks(draft, frozenset(needed), probe)
     labels = _unquantized(draft, dtypes, probe), _without_table(draft, probe)
@@ -43,7 +42,7 @@ def infer_trigger(plainest: Failing, experiments: Experiments, *, hasty: bool = 
     # A refusal is a check that someone wrote. If nothing with these types and ranks has run, the rest just came along.
     limits = {feature for feature in needed if feature.startswith(LIMIT_FEATURES)}
     is_limit = refusal and not any(map(Trigger.of(limits, dtypes, ranks).matches, passes))
-    is_limit = is_limit and (bool(limits or dtypes) or _is_each_idle(draft, needed, probe))
+    is_limit = is_limit and (bool(limits or dtypes) or _fails_without_each(draft, needed, probe))
     needed = limits if is_limit else needed
     shown = {feature for feature in essentials(needed) if _is_shown_needed(feature, needed, dtypes, passes)}
     telling = {feature for feature in essentials(needed) if not is_circumstance(feature)}
@@ -54,8 +53,8 @@ def infer_trigger(plainest: Failing, experiments: Experiments, *, hasty: bool = 
         return Trigger.of(shown or needed, ranks, *labels)
     if refusal and not dtypes and not ranks and [name[:6] for name in shown | telling] == ["index."]:
         return Trigger.of((), _index_types(draft, probe))
-    if is_limit and telling - shown >= _EMPTIES:
-        return Trigger.of(shown | telling - _EMPTIES, dtypes, ranks, *labels, _EMPTIES)
+    if is_limit and telling - shown >= EMPTIES:
+        return Trigger.of(shown | telling - EMPTIES, dtypes, ranks, *labels, EMPTIES)
     return Trigger.of(shown | telling, dtypes, ranks, *labels)
 
 
@@ -68,8 +67,8 @@ def _inherent(draft: Draft) -> frozenset[str]:
     return inherent
 
 
-def _is_each_idle(draft: Draft, needed: set[str], probe: Probe) -> bool:
-    """Whether the case fails without any one of these, as all do of an operator that the backend lacks."""
+def _fails_without_each(draft: Draft, needed: set[str], probe: Probe) -> bool:
+    """Whether the case still fails with each of these taken away, as all do of an operator that the backend lacks."""
     lacking = (
         (other for other in neighbours(draft, name) if name not in other.features) for name in essentials(needed)
     )

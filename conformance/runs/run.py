@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from ...oracle.registry import MOVEMENT
 from ...strategies.restriction import UNRESTRICTED
-from ..attribution.bug import Bug, Example
+from ..attribution.bug import Bug, Example, group_of
 from ..backends.registry import split_name
 from ..causes import Harm, by_cause, harm_of
 from ..diagnosis.finishing import plain_finding
@@ -76,7 +76,11 @@ class Run:
                 self.states[task.backend].enter_review(task.bug, review)
 
     def enter(self, state: BackendState, bug: Bug) -> None:
-        if state.ledger.add(bug) is bug and bug.example and bug.example.result.kind:
+        if state.ledger.add(bug) is bug:
+            self._announce(state, bug)
+
+    def _announce(self, state: BackendState, bug: Bug) -> None:
+        if bug.example and bug.example.result.kind:
             self.listener(Found(state.name, bug.op, bug.example.result.kind, bug.trigger.terms))
 
     def map_new_bugs(self, deadline: float | None = None) -> None:
@@ -88,7 +92,7 @@ class Run:
             tasks = []
             for position, state in enumerate(self.states):
                 due = [bug for bug in state.ledger if needs_mapping(bug) and bug.is_chain == chains]
-                for op in dict.fromkeys("+" if chains else bug.op for bug in due):
+                for op in dict.fromkeys(group_of(bug.op) for bug in due):
                     bugs = (bug.blank() if bug.known else bug for bug in state.ledger if chains or bug.op == op)
                     tasks.append(MappingTask(self.backends, position, op, chained, tuple(bugs), deadline))
             for task, mapped in self._each("mapping", run_mapping, tasks):
@@ -108,8 +112,7 @@ class Run:
         tasks = []
         for position, state in enumerate(self.states):
             for bug in state.add_displacing_bugs():
-                assert bug.example and bug.example.result.kind
-                self.listener(Found(state.name, bug.op, bug.example.result.kind, bug.trigger.terms))
+                self._announce(state, bug)
             minor = _minor_bugs(state) if only_leads else set()
             for bug in (bug for bug in state.ledger if bug.example and not bug.limit):
                 if bug in minor:
