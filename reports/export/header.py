@@ -91,6 +91,7 @@ def _row(judged: JudgedCase, format: Format, pool: Pool) -> list[str]:
         ", ".join(map(c_string, texts)),
         f"OPSIEVE_{verdict.status.upper()}, {int(verdict.status == 'invalid')}, {pool.data(model)}, {len(model)}",
         f"{pool.tensors(case.inputs)}, {len(case.inputs)}, {pool.tensors(expected, bounds)}, {len(expected)}",
+        str(int(verdict.status == "valid" and bool(verdict.beyond_tflite))),
     ]
 
 

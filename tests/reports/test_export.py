@@ -26,6 +26,7 @@ CASES = [
     ("empty", padding(counting(0), 0, 0)),
     ("no inputs", single("PAD", [counting(2), [[1, 1]]], [(4,)], dtype="float32")),
     ("scalars", SCALARS),
+    ("beyond", single("PAD", [Fed(counting(2)), np.int8([[1, 1]])], [(4,)])),
     (HOSTILE + "*/ ??/", negative_padding()),
 ]
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wshadow", "-Wconversion"]
@@ -35,7 +36,7 @@ def listing(name, case, format):
     """What walk.c should print."""
     verdict = judge(case)
     expected = verdict.expected[0] if verdict.expected else []
-    yield f"{name} {int(verdict.status == 'invalid')}"
+    yield f"{name} {int(verdict.status == 'invalid')} {int(bool(verdict.beyond_tflite))}"
     yield case.model(format).hex()
     for array in (*case.inputs, *expected):
         yield f"{DTYPES.index(array.dtype.name)} {''.join(f'{size},' for size in array.shape)}{array.tobytes().hex()}"
@@ -64,6 +65,7 @@ def test_a_program_walks_the_table(tmp_path, compiler, format, cases):
     printed = subprocess.run([tmp_path / "walk"], check=True, capture_output=True, text=True).stdout
     due = [line for name, (_, case) in zip(names, cases, strict=True) for line in listing(name, case, format)]
     assert printed.splitlines() == due
+    assert ("beyond 0 1" in due) == bool(cases)
 
 
 @pytest.mark.parametrize("compiler", [["gcc", "-std=c99", "-x", "c"], ["g++", "-std=c++17", "-x", "c++"]])

@@ -38,7 +38,7 @@ static int matches_negated(const opsieve_tensor *tensor) {
 int main(void) {
     const opsieve_case *c;
     for (c = opsieve_cases; c->name; c++) {
-        printf("%s %d\n", c->name, c->must_refuse);
+        printf("%s %d %d\n", c->name, c->must_refuse, c->may_refuse);
         dump(c->model, c->model_bytes);
         dump_tensors(c->inputs, c->input_count);
         dump_tensors(c->expected, c->expected_count);
