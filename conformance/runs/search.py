@@ -14,6 +14,7 @@ from ...oracle.vocabulary import reachable
 from ...strategies.registry import RECIPES
 from ...strategies.steering import Coverage
 from ...strategies.suites import chain_targets
+from ..attribution.bug import Bug
 from ..diagnosis.mapping import needs_mapping
 from ..errors import UsageError
 from ..events import Listener, Phase, Progress
@@ -222,29 +223,28 @@ class Search:
     def _run_wave(self, wave: dict[Unit, int], deadlines: Deadlines) -> None:
         run, bugs = self.run, [[bug.blank() for bug in state.ledger] for state in self.run.states]
         journalled = {unit for unit in wave if unit in self.journal}
-        tasks = (
-            Task(
-                run.backends,
-                unit,
-                self.seed,
-                plan.operators(run.settings, "chain"),
-                tuple(relevant(unit, b) for b in bugs),
-                deadlines.search,
-                turns,
-                deadlines.mapping,
-                self.first_look,
-            )
-            for unit, turns in wave.items()
-            if unit not in journalled
-        )
-        fresh = run.pool.map(run_unit, tasks)
+
+        def task(unit: Unit) -> Task:
+            ops, own = plan.operators(run.settings, "chain"), tuple(relevant(unit, each) for each in bugs)
+            timing = deadlines.search, wave[unit], deadlines.mapping
+            return Task(run.backends, unit, self.seed, ops, own, *timing, self.first_look)
+
+        fresh = run.pool.map(run_unit, (task(unit) for unit in wave if unit not in journalled))
         for unit in wave:
-            if unit in journalled:
-                self._enter(self.journal.take(unit))
-            elif done := next(fresh, None):
+            if unit in journalled and not self._is_outdated(recorded := self.journal.take(unit)):
+                self._enter(recorded)
+            elif done := next(run.pool.map(run_unit, [task(unit)]) if unit in journalled else fresh, None):
                 gained = self._enter(done)
                 if done.complete and not gained:
                     self.journal.add(done)
+
+    def _is_outdated(self, recorded: UnitRun) -> bool:
+        """Whether it counts on a new bug that this run has not met, as when the backend was mended in between."""
+        for state, result in zip(self.run.states, recorded.results, strict=False):
+            new = (bug for bug in result.bugs if not (bug.known or bug.limit))
+            if not _shown(state.ledger).issuperset(map(_key, new)):
+                return True
+        return False
 
     def _enter(self, done: UnitRun) -> bool:
         """True if the unit has a new bug, or an example of a known one that had none."""
@@ -255,9 +255,9 @@ class Search:
             state.bound_used[unit.op, suite] = largest(state.bound_used[unit.op, suite], result.bound_used)
             state.valid_passed |= result.valid_passed
             state.excuse = state.excuse or result.excuse
-            shown = {(bug.op, bug.suite, bug.trigger) for bug in state.ledger if bug.example}
+            shown = _shown(state.ledger)
             for bug in result.bugs:
-                gained |= bug.example is not None and (bug.op, bug.suite, bug.trigger) not in shown
+                gained |= bug.example is not None and _key(bug) not in shown
                 self.run.enter(state, bug)
         self.digests += done.digests
         self.fixed += done.fixed
@@ -271,6 +271,15 @@ class Search:
             self.done += unit.size if done.complete else done.cases
             self.run.listener(Progress(self.done, f"{unit.suite} {unit.op}"))
         return gained
+
+
+def _key(bug: Bug) -> object:
+    return bug.op, bug.suite, bug.trigger
+
+
+def _shown(bugs: Iterable[Bug]) -> set[object]:
+    """The keys of those that have an example."""
+    return {_key(bug) for bug in bugs if bug.example}
 
 
 def _suite(unit: Unit) -> str:

@@ -8,6 +8,7 @@ import pytest
 
 from opsieve import reports
 from support.commands import check, opsieve, planted, read_report, search, started, wait_until
+from support.releases import BACKEND
 
 EVERY_WAY = pytest.mark.parametrize(("jobs", "send"), [(1, os.killpg), (1, os.kill), (2, os.killpg), (2, os.kill)])
 
@@ -61,3 +62,13 @@ def test_a_killed_run_resumes_where_it_was():
     assert not Path("opsieve-out/journal.jsonl").exists()
     assert resumed.triggers == [["dtype.int16"]]
     assert resumed.report | {"seconds": 0} == check("stalls", "--timeout", 600, **given).report | {"seconds": 0}
+
+
+def test_a_run_that_resumes_on_a_mended_backend_has_no_finding(monkeypatch):
+    arguments = search(BACKEND, "--no-shrink", op="UNPACK", cases=600)
+    monkeypatch.setattr("opsieve.conformance.jobs.journal.Journal.remove", lambda _journal: None)  # as after a kill
+    monkeypatch.setenv("FAULTS", "negative:wrong")
+    assert opsieve(*arguments).code == 1
+    monkeypatch.setenv("FAULTS", "")
+    resumed = opsieve(*arguments, "--resume")
+    assert (resumed.code, resumed.total("new"), resumed.findings) == (0, 0, [])
