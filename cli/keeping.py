@@ -146,12 +146,16 @@ def report(run: Path | None, verbose: bool) -> None:
 @click.argument("after", type=PATH)
 @click.option("--markdown", is_flag=True, help="For a CI job page or a pull request.")
 def compare(before: Path, after: Path, markdown: bool) -> int:
-    """Compare two runs: new, fixed, unchanged. Exits 1 if any finding is new."""
+    """Compare two runs: new, fixed, unchanged. Exits 1 if any finding is new, or else 2 if AFTER is incomplete."""
+    from ..conformance.errors import UsageError
     from ..reports import comparison
     from ..reports.json_report import read_report
 
-    changes = comparison.compare(read_report(before), read_report(after))
+    earlier, later = read_report(before), read_report(after)
+    changes = comparison.compare(earlier, later)
     click.echo(changes.markdown() if markdown else changes.text())
+    if not changes.new and (later.problems or later.interrupted):
+        raise UsageError(f"{after}: that run is incomplete: {' '.join(later.problems) or 'it was interrupted'}")
     return 1 if changes.new else 0
 
 

@@ -128,6 +128,7 @@ class Report:
     full_run: tuple[str, ...] = ()
     place: str = ""
     value_policy: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()  # the features that --dtype and --without kept out of the run
 
     @property
     def exit_code(self) -> int:

@@ -96,19 +96,18 @@ def _was_exercised(finding: Finding, backend: str, before: Report, after: Report
         return True
     if after.items:
         return _passed_again(finding, backend, before, after)
-    if after.interrupted or after.shard not in ("", before.shard):
+    if after.interrupted or after.shard not in ("", before.shard) or any(term <= {*after.excluded} for term in terms):
         return False
     ops = digest.operators(finding)
     tallies = [t for t in after.tallies if (t.backend, t.suite) == (backend, finding.suite) and t.op in ops]
     counts = digest.total(tallies)
-    if not counts.passed + counts.compiled or (
-        finding.limit and counts.unsupported
-    ):  # a refusal may have been accepted as a limit
+    # A refusal may have been accepted as a limit.
+    if not counts.passed + counts.compiled or (finding.limit and counts.unsupported):
         return False
     seen = after.coverage.get("chain" if finding.suite == "chain" else finding.op)
     if seen is None:
         return before.command == after.command or after.command == "check"
-    return all(any(seen.get(feature, 1) for feature in term) for term in terms)
+    return all(any(seen.get(feature, 1) for feature in term - {*after.excluded}) for term in terms)
 
 
 def _passed_again(finding: Finding, backend: str, before: Report, after: Report) -> bool:

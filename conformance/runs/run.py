@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from ...oracle.registry import MOVEMENT
+from ...oracle.vocabulary import FEATURES
 from ...strategies.restriction import UNRESTRICTED
 from ..attribution.bug import Bug, Example, group_of
 from ..backends.registry import split_name
@@ -163,6 +164,7 @@ class Run:
             ),
             specs={name: spec for name, spec in map(split_name, self.settings.backends) if name != spec},
             value_policy=self.settings.value_policy,
+            excluded=tuple(sorted(FEATURES.keys() - self.restriction.targets(FEATURES))) if self.restriction else (),
             **more,
         )
 

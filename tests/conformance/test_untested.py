@@ -69,3 +69,15 @@ def test_a_sweep_reports_what_is_wrong_only_in_a_batched_model():
     assert ran.code == 1
     assert all("+" in finding["op"] for finding in ran.findings)
     assert ran.total("passed") < ran.report["cases"]
+
+
+def test_a_comparison_with_a_run_that_tested_nothing_is_not_green():
+    check("sound", "--out", "before", cases=5)
+    assert check("supports_nothing", "--out", "after", cases=5).code == 2
+    ran = opsieve("compare", "before", "after")
+    assert ran.code == 2 and "after: that run is incomplete" in ran.text
+
+
+def test_a_report_lists_what_a_restriction_excluded():
+    excluded = check("sound", "--dtype", "float32", cases=5).report["excluded"]
+    assert {"dtype.int8", "quantized"} <= {*excluded} and "dtype.float32" not in excluded
