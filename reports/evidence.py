@@ -71,7 +71,7 @@ def gather(finding: Finding, out: Path) -> Evidence | None:
     """None if the folder is missing or damaged."""
     try:
         stored = load_case(out / finding.case)
-        received = stored.received
+        received, _ = stored.received, stored.rewritten  # both are read on first use
         traces = [trace(stored.case.graph, feed) for feed in stored.case.feeds]
     except (UsageError, ModelError, OSError):
         return None

@@ -46,7 +46,8 @@ def operator_tests(
     selections = {op: Selection((op,), single) for op in settings.ops if single}
     if "chain" in settings.suites and (chained := plan.operators(settings, "chain")):
         selections["chains"] = Selection(chained, ("chain",))
-    return _test(search, replace(settings, time=settings.time and settings.time / len(selections)), selections)
+    each = settings.time and settings.time / max(len(selections), 1)
+    return _test(search, replace(settings, time=each), selections)
 
 
 def corpus_tests(

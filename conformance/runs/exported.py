@@ -1,5 +1,6 @@
 """`judge`: the outputs that a target wrote back for exported cases."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from ..storage.files import read_text
 from .recording import record_finding
 from .run import versions
 from .state import BackendState, own_entries
-from .untested import unsupported_operators, without_a_pass
+from .untested import about_caveats, unsupported_operators, without_a_pass
 
 _STATUSES: dict[str, Status] = {name: name for name in ("unsupported", "refused", "crash", "hang")}
 _NO_TWIN = Result("unsupported", message="no valid case of its operator ran, so a refusal says nothing")
@@ -31,6 +32,8 @@ _NO_TWIN = Result("unsupported", message="no valid case of its operator ran, so 
 
 def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) -> Report:
     """The target cannot be asked again, so a failure belongs to any entry that may explain it."""
+    if cases.is_file():
+        raise UsageError(f"{cases}: give the folder of the exported cases, or of one of them")
     entries, notes = own_entries(settings, (target,))
     state = BackendState(target, entries, settings)
     # The cases with the fewest features come first, since they say most about a trigger.
@@ -56,6 +59,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     # The cases of findings, when they are run again, may all fail. But a gate is green only if a valid case passed.
     if results and not any(each.is_right for each in valid.values()) and all(bug.known for bug in findings):
         problems.append(without_a_pass(target, tallies, state.excuse))
+    caveats = about_caveats(target, sum(state.counts.values(), Counter()), None)
     return Report(
         "judge",
         None,
@@ -66,7 +70,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
         tallies=tallies,
         gone=tuple(state.gone()),
         items=tuple(replace(item, finding=folders.get(item.name, "")) for item in sorted(items, key=lambda i: i.name)),
-        notes=(*notes, *state.notes, *unsupported_operators(tallies)),
+        notes=(*notes, *state.notes, *caveats, *unsupported_operators(tallies)),
         problems=tuple(problems),
         replay_options=("--profile", str(settings.profile)) if settings.profile != DEFAULT_PROFILE else (),
         value_policy=settings.value_policy,
@@ -89,7 +93,8 @@ def _item(state: BackendState, stored: StoredCase, result: Result) -> Item:
         bug.hits += 1
         bug.names.append(stored.folder.name)
         standing = standing_of([bug])
-    state.counts[subject(stored.case.graph), suite_of(stored.case, stored.verdict)][standing] += 1
+    counts = state.counts[subject(stored.case.graph), suite_of(stored.case, stored.verdict)]
+    counts.update(filter(None, [standing, result.caveat]))
     state.excuse = state.excuse or result.message
     outcome: Outcome = "passed" if standing == "passed" else "unsupported" if standing == "unsupported" else "failed"
     return Item(stored.folder.name, state.name, outcome, expression(first_trace(stored.verdict)), result.summary)

@@ -129,6 +129,8 @@ def _entries(table: Section, key: str, backends: tuple[str, ...]) -> Iterator[En
 
 def _path(table: Section, key: str) -> Path | None:
     written = table.get(key, str, "a path")
+    if written and "\0" in written:
+        table.fail(f"{key}: a path cannot hold a NUL character", key)
     return table.path.parent / written.replace("\\", "/") if written else None
 
 

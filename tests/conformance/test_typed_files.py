@@ -110,3 +110,15 @@ def test_a_mistake_on_the_command_line(words, message):
     ran = opsieve("check", "-b", "runtime", *words.split())
     assert ran.code == 2
     assert message in ran.text
+
+
+def test_a_nul_in_a_profile_s_path_is_named():
+    Path("p.toml").write_text('version = 2\n[[known]]\nop = "PAD"\ntrigger = []\ncase = "a\\u0000b"')
+    ran = opsieve("check", "-b", "runtime", "--profile", "p.toml")
+    assert ran.code == 2 and "p.toml, line 5" in ran.text and "NUL" in ran.text
+
+
+def test_judge_asks_for_a_folder():
+    Path("model.tflite").touch()
+    ran = opsieve("judge", "model.tflite")
+    assert ran.code == 2 and "model.tflite: give the folder" in ran.text

@@ -9,7 +9,8 @@ from opsieve.conformance.isolation import Answer
 from opsieve.conformance.judging import Judged, assess_under
 from opsieve.model import Case, Graph, Operator, Tensor
 from opsieve.oracle.value_policy import VALUE_POLICIES
-from support.commands import check
+from support.commands import check, opsieve
+from support.models import padding
 
 INF, NAN, LARGEST = np.inf, np.nan, np.finfo(np.float32).max
 f16, f32, f64, i32, i64 = np.float16, np.float32, np.float64, np.int32, np.int64
@@ -78,3 +79,13 @@ def test_a_policy_comes_from_the_settings_and_is_printed():
     assert "case(s) passed only under the value policy" in ran.text
     for text in (ran.text, *(Path("opsieve-out", name).read_text() for name in ("report.html", "summary.md"))):
         assert "value policy: float16" in text
+
+
+def test_judge_counts_what_passed_only_under_the_policy():
+    Path("case").mkdir()
+    Path("case/model.tflite").write_bytes(padding(f32([-0.0]), 0, 0).model())
+    np.save("case/input_0.npy", f32([-0.0]))
+    f32([0]).tofile("case/output_0")
+    assert opsieve("judge", "case").code == 1
+    ran = opsieve("judge", "case", "--value-policy", "unsigned-zero")
+    assert ran.code == 0 and "1 case(s) passed only under the value policy" in ran.text

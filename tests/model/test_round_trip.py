@@ -6,7 +6,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opsieve.model import Case, Graph, Operator, Tensor, UnsupportedModelError, read, read_model, write, write_model
+from opsieve.model import (
+    Case,
+    Graph,
+    Model,
+    Operator,
+    Tensor,
+    UnsupportedModelError,
+    read,
+    read_model,
+    write,
+    write_model,
+)
 from opsieve.model.encoding import Encoding
 from opsieve.model.encoding_reader import read_encoding
 from opsieve.model.graph import Quantization

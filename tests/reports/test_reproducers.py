@@ -193,6 +193,14 @@ def test_a_script_that_needs_opsieve_says_so_and_replays(tmp_path, backend, mess
     assert "it needs opsieve" in path.read_text() and "and opsieve" in path.with_name("issue.md").read_text()
 
 
+def test_a_script_that_replays_finds_a_backend_by_its_relative_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tool.py").write_text("def same(model): return model")
+    path = script(tmp_path, idle_ellipsis(), "py+rewrite:tool.py:same")
+    result = subprocess.run([sys.executable, path], capture_output=True, text=True, cwd=path.parent, check=False)
+    assert result.returncode == 0 and "Stored cases" in result.stdout, result.stderr
+
+
 def test_hostile_text_stays_out_of_the_code(tmp_path):
     function(tmp_path, RIGHT)
     found = replace(hostile_report(tmp_path).findings[0], backend=f"py:{tmp_path}/kernel.py:run", op='"""\nexit(3)')

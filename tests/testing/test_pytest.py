@@ -135,6 +135,11 @@ def test_the_shipped_corpus_is_there_by_default(project, monkeypatch):
     assert ids(corpus_tests()) == ["mine", "plain", "tiled"]
 
 
+def test_a_time_limit_may_have_no_test_to_share_it(project):
+    Path("opsieve.toml").write_text("time = 5")
+    assert ids(operator_tests("runtime", ops="LOGICAL_AND", suites="chain")) == []
+
+
 def test_mistakes_are_named_at_collection(project):
     with pytest.raises(UsageError, match="did you mean 'PAD'"):
         operator_tests(ops="padd")
