@@ -30,6 +30,7 @@ _OF_QUANTIZED_ARITHMETIC = (
     "output.zero-point", "output.saturated", "rescale.up", "weights.per-axis", "weights.zero-point", "bias.int32",
     "operands.scales-differ", "operands.zero-point",
 )  # fmt: skip
+_RULES_OF_VALUES = ("activation.", "result.", "operands.", "weights.", "bias.", "any.value")  # none gives a shape
 _IMPLIES = {
     "invoke.twice.resized": ("shape.dynamic",),
     "options.omitted": ("options.none",),
@@ -85,15 +86,19 @@ def is_telling(feature: str) -> bool:
     return not is_label(feature) and not is_circumstance(feature)
 
 
-def rule_for(op: str, features: Iterable[str]) -> Rule:
+def rule_for(op: str, features: Iterable[str], *, wrong_shape: bool = False) -> Rule:
     """The rule that a wrong answer breaks, given the features that it needs."""
     spec = SPECS.get(op)
     if spec is None:
         return CHAIN_RULE
+    default = spec.rules[0]
+    if wrong_shape and spec.types:
+        features = (name for name in features if not FEATURES[name].name.startswith(_RULES_OF_VALUES))
+        default = next((rule for rule in spec.rules if rule.name == "stretch.shapes"), default)
     names = sorted(features, key=lambda name: (not is_telling(name), name))
     telling = [name for name in names if is_telling(name)]
     own = [rule for name in telling or names for rule in spec.rules if name in rule.features]
-    return next(iter(own or [FEATURES[name] for name in telling]), spec.rules[0])
+    return next(iter(own or [FEATURES[name] for name in telling]), default)
 
 
 @cache

@@ -44,7 +44,7 @@ def plain_finding(backend: str, bug: Bug, example: Example) -> Finding:
         known=bug.known,
         case="",
         expression=expression(first_trace(verdict)),
-        rule=verdict.rule or rule_for(op, (min(choice) for choice in bug.trigger.choices)).name,
+        rule=verdict.rule or rule_for(op, map(min, bug.trigger.choices), wrong_shape=result.kind == "wrong-shape").name,
         summary=result.summary,
         message=result.message,
         hits=bug.hits if bug.known else max(bug.hits, 1),

@@ -3,6 +3,7 @@ import pytest
 
 from opsieve.oracle.definitions import DEFINITIONS, beyond_tflite, is_defined
 from opsieve.oracle.registry import SPECS
+from opsieve.oracle.vocabulary import rule_for
 from support.rulings import quantized, ruling
 
 
@@ -96,3 +97,10 @@ def test_an_operator_without_a_row_has_nothing_excused(monkeypatch):
     assert beyond_tflite(call)
     monkeypatch.delitem(DEFINITIONS, "TRANSPOSE")
     assert (beyond_tflite(call), is_defined(call)) == ("", True)
+
+
+def test_a_wrong_shape_is_not_put_down_to_a_rule_of_values():
+    trigger = ["activation", "operand.constant", "quantized"]
+    assert rule_for("MUL", trigger).name == "activation.clamp"
+    assert rule_for("MUL", trigger, wrong_shape=True).name == "stretch.shapes"
+    assert rule_for("CONV_2D", ["bias.none", "strided"], wrong_shape=True).name == "filter.place"

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from opsieve.conformance.events import Found, Phase, Progress
-from opsieve.conformance.results import Gone, Item, Swept
+from opsieve.conformance.results import Gone, Item, Swept, Tally
 from opsieve.oracle import judge
-from opsieve.reports import progress
+from opsieve.reports import precision, progress
 from opsieve.reports.progress import LiveProgress
 from opsieve.reports.terminal import print_report
 from support.findings import (
@@ -225,3 +225,9 @@ def test_a_terminal_gets_a_bar(monkeypatch):
     text = sys.stderr.getvalue()
     assert "999 of 1,000 cases" in text and "valid [/PAD]" in text
     assert text.rindex("\x1b[?25h") > text.rindex("\x1b[?25l")  # the cursor is back
+
+
+def test_an_operator_has_one_row_of_errors_for_all_its_suites():
+    used = {"valid": {"float32": 0.5, "quantized": 0.25}, "chain": {"float32": 0.75}}
+    tallies = tuple(Tally("litert", "MUL", suite, 5, bound_used=shares) for suite, shares in used.items())
+    assert precision.tables(report_of(tallies=tallies)) == {"litert": [("MUL", "75%", "25%")]}
