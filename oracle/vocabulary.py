@@ -30,7 +30,8 @@ _OF_QUANTIZED_ARITHMETIC = (
     "output.zero-point", "output.saturated", "rescale.up", "weights.per-axis", "weights.zero-point", "bias.int32",
     "operands.scales-differ", "operands.zero-point",
 )  # fmt: skip
-_RULES_OF_VALUES = ("activation.", "result.", "operands.", "weights.", "bias.", "any.value")  # none gives a shape
+# Of an operator that computes, these say nothing of its shape.
+_RULES_OF_VALUES = ("activation.", "result.", "operands.", "weights.", "bias.", "any.value", "any.dtype")
 _IMPLIES = {
     "invoke.twice.resized": ("shape.dynamic",),
     "options.omitted": ("options.none",),

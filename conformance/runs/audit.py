@@ -45,6 +45,11 @@ def audit(
                 run.notes.append(f"{path} has no operator that this audit covers.")
             elif not given and auditor.tried_several:
                 run.notes.append("Sizes or indices are left open, so several were tried. --input gives your own.")
+            run.notes += (
+                f"{name} passed {count:,} unsupported part(s) at the model's stored sizes. "
+                "If you need no others, give an --input of those."
+                for name, count in (+auditor.not_resized).items()
+            )
             run.notes += coverage_notes(model, ops, auditor.checked)
         run.finish(shrink_known=True)
         for bug, finding in run.findings.items():

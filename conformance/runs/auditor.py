@@ -1,5 +1,6 @@
 """Running the parts of a real model on a run's backends. Parts that are alike are run once."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -33,6 +34,7 @@ class Auditor:
         self.run, self.items = run, list[Item]()
         self.checked = 0  # operators that were run on their own
         self.tried_several = False  # feeds, on some part
+        self.not_resized = Counter[str]()  # by backend, the parts that it supports only at their stored sizes
         self.needing_weights: set[Bug] = set()  # those that some part showed only on the model's own values
         self._done: dict[bytes, list[_Tried]] = {}
 
@@ -42,19 +44,23 @@ class Auditor:
 
     def audit(self, part: Part) -> None:
         """A part counts by its worst try."""
-        tries, fault = [], part.fault
+        tries, is_resized, fault = list[list[_Tried]](), list[bool](), part.fault
         for cuts in _cases_of(part):
             try:
                 tries.append(self._try(part.name, cuts))
+                is_resized.append(cuts[0].shapes != part.cuts[0].shapes)
             except ModelError as error:
                 fault = str(error)
-        items = [
-            min((each.item for each in own), key=lambda item: _WORST_FIRST.index(item.outcome))
-            for own in zip(*tries, strict=True)
-        ]
+        items = [self._worst([each.item for each in own], is_resized) for own in zip(*tries, strict=True)]
         self.items += items or [Item(part.name, "", "could not run", detail=fault)]
         self.checked += len(part.ops) == 1 and any(item.outcome != "could not run" for item in items)
         self.tried_several |= len(part.cuts) > 1
+
+    def _worst(self, tries: list[Item], is_resized: list[bool]) -> Item:
+        worst = min(tries, key=lambda item: _WORST_FIRST.index(item.outcome))
+        stored = {item.outcome for item, resized in zip(tries, is_resized, strict=True) if not resized}
+        self.not_resized[worst.backend] += worst.outcome == "unsupported" and stored == {"passed"}
+        return worst
 
     def _try(self, name: str, cuts: list[Cut]) -> list[_Tried]:
         key = b"".join(cut.key for cut in cuts)

@@ -185,6 +185,12 @@ def test_the_form_of_the_file_is_kept(command):
     assert (ran.code, ran.findings[0]["trigger"]) == (1, ["shape.dynamic.placeholder"])
 
 
+def test_a_runtime_that_cannot_resize_is_told_what_passes():
+    ran = opsieve("audit", doubled_batch(), "-b", planted("takes_one_row"))
+    assert (ran.code, ran.outcomes) == (1, ["unsupported"])
+    assert "passed 1 unsupported part(s) at the model's stored sizes" in ran.text
+
+
 @pytest.mark.parametrize("format", ["tflite", "circle"])
 def test_fed_indices_are_spread_over_the_axis(format):
     tensors = (Tensor("float32", (10, 4)), Tensor("int32", (3,)), Tensor("float32", (3, 4)))

@@ -132,6 +132,12 @@ def only_unpacks(call, outputs):
 
 
 @backend
+def takes_one_row(call, outputs):
+    if len(call.operands[0].value) > 1:
+        raise NotImplementedError
+
+
+@backend
 def refuses_pad(call, outputs):
     if call.op == "PAD":
         raise ValueError("no such kernel")
