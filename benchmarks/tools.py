@@ -19,6 +19,9 @@ BACKENDS = {
     "litert-converter": "py+rewrite:examples/tools/with_litert_converter.py:optimise",
 }
 
+# What a tool does on purpose.
+VALUE_POLICIES = {"openvino": ("narrow-64", "unsigned-zero", "finite")}
+
 
 class Bug(NamedTuple):
     tool: str
@@ -39,8 +42,9 @@ BUGS = (
 def search(bug: Bug, seconds: float, out: Path) -> bool:
     """Prints a row."""
     settings = Settings(seed=1, time=seconds, out=out, profile=out / "none.toml")
-    backend = f"{bug.tool}={BACKENDS[bug.tool]}"
-    report = check(settings.updated(backends=[backend], ops=[bug.op], suites=["valid"]), lambda _event: None)
+    backend, policy = f"{bug.tool}={BACKENDS[bug.tool]}", VALUE_POLICIES.get(bug.tool, ())
+    settings = settings.updated(backends=[backend], ops=[bug.op], suites=["valid"], value_policy=policy)
+    report = check(settings, lambda _event: None)
     write_all(report, out)
     alike = (finding for finding in report.findings if finding.kind in bug.kinds)
     found = [f for f in alike if bug.features <= load_case(out / f.case).verdict.features]

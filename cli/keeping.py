@@ -78,7 +78,7 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
     Without PATH, a generated set that covers every feature and rule. See `judge` for the way back.
     """
     from ..conformance.errors import UsageError
-    from ..conformance.judging import subject, suite_of
+    from ..conformance.judging import op_of, suite_of
     from ..conformance.storage.cases import load_case
     from ..conformance.storage.corpus import find_cases
     from ..oracle import judge
@@ -96,7 +96,7 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
     chosen = [
         (name, case)
         for name, case in cases
-        if suite_of(case, judge(case)) in settings.suites and {*subject(case.graph).split("+")} <= {*ops}
+        if suite_of(case, judge(case)) in settings.suites and {*op_of(case.graph).split("+")} <= {*ops}
     ]
     if not chosen:
         hint = "" if paths else "; the generated set has only the valid and invalid suites"

@@ -144,7 +144,7 @@ def beside_twin(result: Result, twin: Result) -> Result:
     return Result("unsupported", message=twin.message or twin.summary)
 
 
-def subject(graph: Graph) -> str:
+def op_of(graph: Graph) -> str:
     """What a finding or a tally calls this graph."""
     return "+".join(operator.name for operator in graph.operators) or "NONE"
 

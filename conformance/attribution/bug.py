@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from ...model import Case
 from ...oracle import Verdict
 from ...strategies.draft import Draft
-from ..judging import Result, subject, suite_of
+from ..judging import Result, op_of, suite_of
 from ..results import Finding, Kind
 from .symptoms import ANY_SYMPTOM, TURNED_DOWN, Symptom, message_lines, symptom_of, symptoms_of
 from .trigger import Trigger
@@ -31,7 +31,7 @@ class Site(NamedTuple):
     @classmethod
     def of(cls, case: Case, verdict: Verdict) -> "Site":
         features = verdict.features if verdict.status == "valid" else frozenset({verdict.rule})
-        return cls(subject(case.graph), suite_of(case, verdict), features, case)
+        return cls(op_of(case.graph), suite_of(case, verdict), features, case)
 
     @classmethod
     def of_draft(cls, draft: Draft) -> "Site":

@@ -19,7 +19,7 @@ from ..attribution.bug import Bug, Example, Site
 from ..attribution.ledger import Ledger
 from ..attribution.symptoms import symptom_of
 from ..attribution.trigger import REFUSED_ALONE, UNREPEATABLE
-from ..judging import Judged, Result, Runner, Trial, subject
+from ..judging import Judged, Result, Runner, Trial, op_of
 from ..results import KINDS, Finding
 from .experiments import Experiments, Failing, are_like
 from .explaining import boundary, provenance
@@ -31,7 +31,7 @@ _INVALID_CASES = 150
 def plain_finding(backend: str, bug: Bug, example: Example) -> Finding:
     """What can be said without running anything. It has no folder yet."""
     case, result, _ = example
-    verdict, op = judge(case), subject(case.graph)
+    verdict, op = judge(case), op_of(case.graph)
     assert result.kind
     # A fault that a later check catches is refused in whichever words that check has.
     any_message = len(bug.messages) > _MAX_MESSAGES or not bug.only_turns_down

@@ -14,7 +14,7 @@ from ..diagnosis.stored import settle_untested
 from ..diagnosis.triage import standing_of, standing_without_failure
 from ..errors import UsageError
 from ..isolation import Answer, Status
-from ..judging import Result, assess_under, beside_twin, subject, suite_of
+from ..judging import Result, assess_under, beside_twin, op_of, suite_of
 from ..open_shapes import through_raw_files
 from ..results import Finding, Item, Outcome, Report, in_order
 from ..settings import DEFAULT_PROFILE, Settings
@@ -46,7 +46,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     missing = "it has neither output_0 nor status"
     items = [Item(each.folder.name, target, "could not run", detail=missing) for each in stored if not answers[each]]
     for each, result in results.items():
-        has_twin = each in valid or running.issuperset(subject(each.case.graph).split("+"))
+        has_twin = each in valid or running.issuperset(op_of(each.case.graph).split("+"))
         items.append(_item(state, each, result if has_twin else beside_twin(result, _NO_TWIN)))
     findings: dict[Bug, Finding] = {}
     for bug in state.ledger:
@@ -93,7 +93,7 @@ def _item(state: BackendState, stored: StoredCase, result: Result) -> Item:
         bug.hits += 1
         bug.names.append(stored.folder.name)
         standing = standing_of([bug])
-    counts = state.counts[subject(stored.case.graph), suite_of(stored.case, stored.verdict)]
+    counts = state.counts[op_of(stored.case.graph), suite_of(stored.case, stored.verdict)]
     counts.update(filter(None, [standing, result.caveat]))
     state.excuse = state.excuse or result.message
     outcome: Outcome = "passed" if standing == "passed" else "unsupported" if standing == "unsupported" else "failed"

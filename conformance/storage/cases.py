@@ -24,7 +24,7 @@ from ...oracle.vocabulary import essentials
 from ...strategies.values import plain
 from ..comparison import difference
 from ..errors import UsageError
-from ..judging import subject, suite_of
+from ..judging import op_of, suite_of
 from .files import (
     as_declared,
     check_version,
@@ -88,7 +88,7 @@ def save_case(
     trace = first_trace(verdict)
     description = {
         "version": VERSION,
-        "op": subject(case.graph),
+        "op": op_of(case.graph),
         "suite": suite_of(case, verdict),
         "expression": expression(trace),
         "where": declarations(trace),

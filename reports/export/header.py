@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...conformance.backends.raw import raw_bytes
-from ...conformance.judging import subject
+from ...conformance.judging import op_of
 from ...model import Array, Case, Format
 from ...model.dtypes import DTYPES, TYPES, DType
 from ...oracle import Bounds, Verdict
@@ -86,7 +86,7 @@ def _row(judged: JudgedCase, format: Format, pool: Pool) -> list[str]:
     name, case, verdict = judged
     model, expected = case.model(format), verdict.expected[0] if verdict.expected else []
     bounds = verdict.bounds_in(0)
-    texts = name, subject(case.graph), expression(first_trace(verdict)), verdict.rule
+    texts = name, op_of(case.graph), expression(first_trace(verdict)), verdict.rule
     return [
         ", ".join(map(c_string, texts)),
         f"OPSIEVE_{verdict.status.upper()}, {int(verdict.status == 'invalid')}, {pool.data(model)}, {len(model)}",

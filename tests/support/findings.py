@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from opsieve.conformance.judging import op_of, suite_of
 from opsieve.conformance.results import Finding, Report, Tally
-from opsieve.conformance.storage.cases import save_case, subject, suite_of
+from opsieve.conformance.storage.cases import save_case
 from opsieve.oracle import judge
 from opsieve.oracle.notation import expression
 from opsieve.oracle.verdict import first_trace
@@ -51,7 +52,7 @@ def stored(out, case, received=(), *, name="one", **fields):
     save_case(out / "findings" / name, case, received=received)
     verdict = judge(case)
     facts = {
-        "op": subject(case.graph),
+        "op": op_of(case.graph),
         "suite": suite_of(case, verdict),
         "case": f"findings/{name}",
         "expression": expression(first_trace(verdict)),
