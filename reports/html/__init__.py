@@ -15,7 +15,7 @@ from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_text
 from ...oracle.vocabulary import FEATURES
 from .. import digest, precision
-from ..causes import HEADINGS, causes_of, sections
+from ..causes import HEADINGS, Cause, causes_of, sections
 from ..evidence import case_rows, gather, reason_rows, result_rows
 from ..support import HEADS, support
 from ..templating import environment
@@ -25,6 +25,7 @@ from .matrix import matrix
 
 _FILES = ("reproduce.py", "issue.md", "case.json", "rewritten.tflite", "rewritten.circle")
 _OPEN = 20  # findings that start unfolded
+_OPEN_CAUSES = 12  # a group of causes that starts after so many is folded
 _MESSAGE_LINES = 16
 # Opens the finding that a link points to. Browsers do that only for a target inside a <details>, not for the element.
 _SCRIPT = (
@@ -47,8 +48,14 @@ class Card(NamedTuple):
     files: dict[str, str]  # name: address
 
 
+class CauseLink(NamedTuple):
+    rank: int
+    cause: Cause
+    number: int  # of the finding that shows it best
+
+
 def write_html(report: Report, out: Path) -> None:
-    numbers, causes = count(1), causes_of(report.findings)
+    numbers, ranks, causes = count(1), count(1), causes_of(report.findings)
     parts = {
         heading: [_card(next(numbers), f, f is cause.lead, report, out) for cause in own for f in cause.findings]
         for heading, own in sections(causes).items()
@@ -62,7 +69,11 @@ def write_html(report: Report, out: Path) -> None:
         report=report,
         digest=digest,
         sections=parts,
-        causes=[(cause, number_of[id(cause.lead)]) for cause in causes if digest.counts_against(report, cause.lead)],
+        causes={
+            heading: [CauseLink(next(ranks), cause, number_of[id(cause.lead)]) for cause in own]
+            for heading, own in sections(each for each in causes if digest.counts_against(report, each.lead)).items()
+        },
+        unfolded_causes=_OPEN_CAUSES,
         support=[support(report, cause.findings) for cause in causes if cause.harm == Harm.UNSUPPORTED],
         support_heading=HEADINGS[Harm.UNSUPPORTED],
         support_heads=HEADS,
