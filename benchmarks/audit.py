@@ -44,11 +44,16 @@ def long_run(count: int) -> Graph:
     return Graph((*parameters, *[Tensor("float32", SHAPE)] * (count + 1)), tuple(operators), (2,), (count + 2,))
 
 
-def measure(*arguments: object) -> tuple[float, int]:
-    """Seconds and MiB, from a run each, since sampling takes time."""
-    command, started = [sys.executable, "-P", *map(str, arguments)], time.perf_counter()
+def seconds_of(command: list[str]) -> float:
+    started = time.perf_counter()
     subprocess.run(command, capture_output=True, check=True)
-    seconds, peak = time.perf_counter() - started, 0
+    return time.perf_counter() - started
+
+
+def measure(*arguments: object) -> tuple[list[float], int]:
+    """The seconds of three runs in a row, and the MiB of another, since sampling takes time."""
+    command, peak = [sys.executable, "-P", *map(str, arguments)], 0
+    seconds = [seconds_of(command) for _ in range(3)]
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
@@ -62,12 +67,14 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.tflite")
 
-        def audit(graph: Graph) -> tuple[float, int]:
+        def audit(graph: Graph) -> tuple[list[float], int]:
             path.write_bytes(write(graph))
             return measure("-m", "opsieve.cli", "audit", path, "-b", "litert", "--out", Path(folder, "out"))
 
         (seconds, memory), (own_seconds, own_memory) = audit(embedding()), measure("-c", LITERT, path)
-        row("Time for the GATHER, against LiteRT's", f"{seconds:.1f} and {own_seconds:.1f} s", seconds / own_seconds, 5)
+        # A virtual machine may be slow to hand out memory that it has not used lately, which hits the first run alone.
+        for which, ours, own in (("first", seconds[0], own_seconds[0]), ("best", min(seconds), min(own_seconds))):
+            row(f"Time for the GATHER, against LiteRT's: {which} run", f"{ours:.1f} and {own:.1f} s", ours / own, 5)
         row("Memory for the GATHER, against LiteRT's", f"{memory} and {own_memory} MiB", memory / own_memory, 3)
         (_, many), (_, few) = audit(long_run(OPERATORS)), audit(long_run(OPERATORS // 10))
         row(f"Memory for {OPERATORS:,} operators, against a tenth", f"{many} and {few} MiB", many / few, 1.5)
