@@ -1,5 +1,6 @@
 """The caller's end of the pipes to one reaper, its forkserver and their workers."""
 
+import fcntl
 import json
 import os
 import select
@@ -16,6 +17,7 @@ from . import reaper
 from .wire import LOG_MARK, PIPE_BYTES, Channels
 
 _TAIL_BYTES = 2000
+_LARGE_BATCH_BYTES, _WIDE_PIPE_BYTES = 2**26, 2**20
 # The reaper starts without site-packages, so it is told which folders hold its own module and psutil.
 _REAPER_PATH = [str(Path(reaper.__file__).parent), str(Path(psutil.__file__).parents[1])]
 _START_REAPER = (
@@ -107,6 +109,12 @@ class Link:
         self.events.pop("worker", None)
         self.events.pop("ended", None)
         os.write(self._control, b"+")
+
+    def make_room_for(self, pieces: list[memoryview]) -> None:
+        """Widen the pipe for a large model, and only then: Linux limits the memory of all of a user's pipes."""
+        if sys.platform == "linux" and sum(map(len, pieces)) >= _LARGE_BATCH_BYTES:
+            with suppress(OSError):
+                fcntl.fcntl(self._requests[1], fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
 
     def send(self, pieces: list[memoryview]) -> bool:
         """Write what the pipe will take at once, and leave the rest in `pieces`. True if it took any."""

@@ -158,6 +158,7 @@ class Sandbox:
         answers: list[Answer] = []
         outputs: list[list[Array]] = []
         unsent, clock = frame_pieces(batch), _Clock()
+        link.make_room_for(unsent)
         link.send(unsent)
         failure: tuple[Status, str] | None = None
         while not failure and "done" not in events:
