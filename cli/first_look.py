@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 def completed(report: "Report", out: Path) -> "Report":
     """The run to accept. If the full one cannot be made, that is the first look, with a warning."""
+    from ..reports.digest import new_findings
     from ..reports.text import counted, one_line
 
     if not report.full_run:
@@ -31,7 +32,8 @@ def completed(report: "Report", out: Path) -> "Report":
         return report
     if full.interrupted:
         raise UsageError("interrupted; nothing was accepted")
-    click.echo(one_line(f"The full run has {counted(_count_new(full), 'new finding')}. See {out / 'report.html'}"))
+    found = counted(len(new_findings(full)), "new finding")
+    click.echo(one_line(f"The full run has {found}. See {out / 'report.html'}"))
     return full
 
 
@@ -42,6 +44,7 @@ def _full_run(first: "Report", out: Path, command: str) -> "Report":
     from ..conformance.runs.first_look import place_mark
     from ..conformance.storage.locks import claimed_output
     from ..reports import write_all
+    from ..reports.digest import new_findings
     from ..reports.progress import LiveProgress
 
     if first.place != place_mark(out):
@@ -53,11 +56,7 @@ def _full_run(first: "Report", out: Path, command: str) -> "Report":
         with LiveProgress() as listener:
             full = search.check(replace(settings, out=out), listener)
         if not full.interrupted:
-            if full.problems or _count_new(full) < _count_new(first) / 2:
+            if full.problems or len(new_findings(full)) < len(new_findings(first)) / 2:
                 raise UsageError(full.problems[0] if full.problems else "most of its findings no longer show")
             write_all(full, out)
     return full
-
-
-def _count_new(report: "Report") -> int:
-    return sum(not finding.known for finding in report.findings)

@@ -10,10 +10,10 @@ from ..model.graph import Quantization
 from ..oracle.arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1
 from ..oracle.arithmetic.weights import BIAS_TYPES, WEIGHT_TYPES
 from ..oracle.call import Call, Operand
-from ..oracle.registry import SPECS
+from ..oracle.registry import SPECS, data_of
 from ..strategies.arithmetic.calibration import calibrated, plainly_calibrated, with_bias_scales
 from ..strategies.arithmetic.numbers import backwards, counting, numbers
-from ..strategies.call_edits import data_of, with_each
+from ..strategies.call_edits import with_each
 from ..strategies.recipe import Rewrite
 from ..strategies.registry import RECIPES
 
@@ -67,7 +67,7 @@ def retyped(call: Call, dtype: str) -> Call:
     assert spec.types is not None
     if dtype not in spec.dtypes:
         return call
-    was_quantized = call.operands[spec.data_index].quantization is not None
+    was_quantized = data_of(call).quantization is not None
     return _converted(call, dtype, dtype in spec.types.quantized and (was_quantized or dtype not in spec.types.plain))
 
 
@@ -134,7 +134,7 @@ def _with_unit_scale(x: Operand) -> Operand:
 
 def _plainer_scales(call: Call) -> Iterator[Call]:
     spec, factors = SPECS[call.op], ("data", "weights")
-    if call.operands[spec.data_index].quantization is None:
+    if data_of(call).quantization is None:
         return
     yield renumbered(
         replace(with_each(call, factors, lambda x: x._replace(quantization=_PLAINEST)), output_quantization=None)

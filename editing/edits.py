@@ -11,13 +11,11 @@ import numpy as np
 
 from ..model import LimitError
 from ..model.graph import Shape
-from ..oracle.arithmetic.windows import MAX_READS
 from ..oracle.call import Call
-from ..oracle.registry import SPECS
+from ..oracle.registry import SPECS, data_of
 from ..oracle.ruling import examine
 from ..oracle.vocabulary import is_telling
 from ..strategies.assembly import calls_feeding_parameters
-from ..strategies.call_edits import data_of
 from ..strategies.computed_parameters import with_producers_refitted
 from ..strategies.draft import Draft, Port, settled
 from ..strategies.forms.applying import APPLIED_FORMS, without_form
@@ -124,22 +122,10 @@ def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
     with suppress(LimitError):
         for call in move(draft.calls[step]):
             moved = with_producers_refitted(draft.with_call(step, call), step)
-            if all(prod(shape) <= room for shape in _shapes(moved)) and _is_computable(moved):
+            if all(prod(shape) <= room for shape in _shapes(moved)):
                 yield moved
             if len(draft.calls) > 1 and not moved.is_sound:
                 yield from _refitted(moved, step)
-
-
-def _is_computable(draft: Draft) -> bool:
-    """Windows can read far more than any tensor holds, and so reach the oracle's limit."""
-    try:
-        for ruling in draft.rulings or ():
-            parts = (*ruling.call.operands, *(ruling.outputs or ()))
-            if SPECS[ruling.call.op].family == "windows" and max(prod(part.shape) for part in parts) ** 2 > MAX_READS:
-                ruling.values()
-    except LimitError:
-        return False
-    return True
 
 
 def _shapes(draft: Draft) -> list[Shape]:

@@ -13,10 +13,10 @@ import numpy as np
 from ..model.dtypes import QUANTIZABLE, TYPES
 from ..model.graph import Array, Quantization, Shape
 from ..oracle.call import Call, Operand
-from ..oracle.registry import SPECS
+from ..oracle.registry import SPECS, data_of
 from ..oracle.traits import value_traits
 from ..strategies.arithmetic.calibration import with_bias_scales
-from ..strategies.call_edits import data_of, number_options, with_each, with_element
+from ..strategies.call_edits import number_options, with_each, with_element
 from ..strategies.recipe import Axes, Rewrite
 from ..strategies.registry import RECIPES
 from ..strategies.shape import with_size

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .arithmetic.activation import has_far_end
 from .arithmetic.result import is_quantized
 from .call import Call
-from .registry import SPECS
+from .registry import SPECS, data_of
 
 
 class Definition(NamedTuple):
@@ -158,12 +158,12 @@ def beyond_tflite(call: Call) -> str:
 
 
 def _is_int16(call: Call) -> bool:
-    return (call.output_dtype if call.op == "QUANTIZE" else call.operands[SPECS[call.op].data_index].dtype) == "int16"
+    return (call.output_dtype if call.op == "QUANTIZE" else data_of(call).dtype) == "int16"
 
 
 def is_defined(call: Call) -> bool:
     """Whether the definition admits this valid call altogether, so that a converter could write it."""
-    definition, data = _definition(call.op), call.operands[SPECS[call.op].data_index]
+    definition, data = _definition(call.op), data_of(call)
     return (
         data.dtype in (definition.quantized if is_quantized(data) else definition.plain)
         and (definition.max_rank is None or _limited_rank(call) <= definition.max_rank)

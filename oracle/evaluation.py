@@ -12,7 +12,6 @@ from ..model.options import portable_options
 from ..model.wiring import check_runnable, fit_gradients, fit_inputs
 from .bounds import Bounds
 from .call import Call, Operand
-from .common_checks import RECOVERABLE
 from .index_map import FILL
 from .registry import SPECS
 from .ruling import Ruling, examine
@@ -93,7 +92,7 @@ def trace(
     for operator in graph.operators:
         ruling = examine(lift(graph, operator, values, bounds))
         rulings.append(ruling)
-        if ruling.notes.gaps or not ruling.notes.breaches.keys() <= RECOVERABLE:
+        if not ruling.has_result:
             break
         values.update(zip(operator.outputs, ruling.values(), strict=True))
         enter_bounds(zip(operator.outputs, ruling.bounds(), strict=True))

@@ -4,6 +4,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from . import operators
+from .call import Call, Operand
 from .spec import Spec
 
 FAMILIES = ("movement", "windows", "matrices", "broadcasting", "axes", "conversions", "unary")
@@ -18,3 +19,8 @@ SPECS = {spec.op: spec for family in FAMILIES for spec in _FOUND if spec.family 
 GROUPS = {family: tuple(op for op, spec in SPECS.items() if spec.family == family) for family in FAMILIES}
 GROUPS |= {"arithmetic": tuple(op for op, spec in SPECS.items() if spec.types), "all": tuple(SPECS)}
 MOVEMENT = GROUPS["movement"]  # what is tested unless more is asked for
+
+
+def data_of(call: Call) -> Operand:
+    """The first data operand, which is not always the first operand."""
+    return call.operands[SPECS[call.op].data_index]

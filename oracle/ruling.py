@@ -1,20 +1,23 @@
 """Applying the rules to one call."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..model.dtypes import QUANTIZABLE
+from ..model.errors import LimitError
 from ..model.graph import Array, Tensor
 from ..model.limits import check_size
 from .arithmetic.result import Computed
+from .arithmetic.windows import MAX_READS
 from .bounds import Bounds, moved_bounds
 from .call import Call
-from .common_checks import check_operands, checked_outputs
+from .common_checks import RECOVERABLE, check_operands, checked_outputs
 from .index_map import FILL, Output
 from .notes import Notes, Stop
-from .registry import SPECS
+from .registry import SPECS, data_of
 from .traits import traits
 
 Status: TypeAlias = Literal["valid", "invalid", "unspecified"]
@@ -42,10 +45,27 @@ class Ruling(NamedTuple):
         computed = (y for y in self.outputs or () if isinstance(y, Computed) and self.status == "valid")
         return self.notes.features + ["output.saturated"] * any(y.saturates for y in computed)
 
+    @property
+    def has_result(self) -> bool:
+        """Whether the rules give values: also for an invalid call whose only fault is how it declares its outputs."""
+        return not self.notes.gaps and self.notes.breaches.keys() <= RECOVERABLE
+
+    @property
+    def is_computable(self) -> bool:
+        """Windows can read far more than any tensor holds, and so reach a limit that `examine` does not check."""
+        if SPECS[self.call.op].family != "windows" or not self.has_result:
+            return True
+        try:
+            if max(prod(part.shape) for part in (*self.call.operands, *(self.outputs or ()))) ** 2 > MAX_READS:
+                self.values()
+        except LimitError:
+            return False
+        return True
+
     def tensors(self) -> tuple[Tensor, ...]:
         """The outputs, declared as the rules give them."""
         assert self.outputs is not None
-        data = self.call.operands[SPECS[self.call.op].data_index]
+        data = data_of(self.call)
         quantization = self.call.quantization_after(data)
         return tuple(
             Tensor(y.dtype, y.shape, y.quantization)
@@ -77,7 +97,7 @@ class Ruling(NamedTuple):
 
     def _moved(self, call: Call) -> list[Array]:
         spec = SPECS[call.op]
-        data = call.operands[spec.data_index]
+        data = data_of(call)
         moved = {i: call.operands[i].value for i in spec.indices(call, "data", "fill")}
         quantization = call.quantization_after(data)
         if not quantization or data.dtype not in QUANTIZABLE:
@@ -111,7 +131,7 @@ def examine(call: Call) -> Ruling:
     except Stop:
         return Ruling(call, notes, None)
     if not notes.breaches or call.declared:
-        item_size = call.operands[spec.data_index].value.itemsize
+        item_size = data_of(call).value.itemsize
         for output in outputs:
             check_size(output.shape, item_size, f"the output of {call.op}")
     notes.features += traits(spec, call, outputs)

@@ -49,6 +49,7 @@ class Rule:
     name: str
     text: str
     features: Mapping[str, str] = field(default_factory=dict)
+    only_values: bool = False  # of an operator that computes, it says nothing of the output's shape
 
 
 class Meaning(Rule):

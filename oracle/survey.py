@@ -16,7 +16,7 @@ from .call import Call
 from .common_checks import check_operands, checked_outputs
 from .evaluation import lift
 from .notes import Notes, Stop
-from .registry import SPECS
+from .registry import SPECS, data_of
 from .ruling import Ruling, Status
 from .vocabulary import RULES
 
@@ -71,7 +71,7 @@ def _opinion(graph: Graph, operator: Operator, known: dict[int, Shape], settled:
     if faults:
         return Opinion("undecided", f"sizes are known only at run time; the stored ones meet {ruling.rule}", shown)
     for tensor in ruling.tensors():
-        check_size(tensor.shape, call.operands[spec.data_index].value.itemsize, "its output")
+        check_size(tensor.shape, data_of(call).value.itemsize, "its output")
     return Opinion("valid", "" if settled else "at the stored sizes", shown)
 
 

@@ -51,6 +51,7 @@ TRAIT_RULES = (
             "quantized.zero-point": "The zero point is not 0.",
             "unquantized": "The data has no scale and no zero point.",
         },
+        only_values=True,
     ),
     Meaning(
         "any.value",
@@ -61,6 +62,7 @@ TRAIT_RULES = (
             "data.constant": "A data input is a constant.",
             "data.repeated": "One tensor is several of the data inputs.",
         },
+        only_values=True,
     ),
     Meaning(
         "any.shape",

@@ -30,8 +30,6 @@ _OF_QUANTIZED_ARITHMETIC = (
     "output.zero-point", "output.saturated", "rescale.up", "weights.per-axis", "weights.zero-point", "bias.int32",
     "operands.scales-differ", "operands.zero-point",
 )  # fmt: skip
-# Of an operator that computes, these say nothing of its shape.
-_RULES_OF_VALUES = ("activation.", "result.", "operands.", "weights.", "bias.", "any.value", "any.dtype")
 _IMPLIES = {
     "invoke.twice.resized": ("shape.dynamic",),
     "options.omitted": ("options.none",),
@@ -94,7 +92,7 @@ def rule_for(op: str, features: Iterable[str], *, wrong_shape: bool = False) -> 
         return CHAIN_RULE
     default = spec.rules[0]
     if wrong_shape and spec.types:
-        features = (name for name in features if not FEATURES[name].name.startswith(_RULES_OF_VALUES))
+        features = (name for name in features if not FEATURES[name].only_values)
         default = next((rule for rule in spec.rules if rule.name == "stretch.shapes"), default)
     names = sorted(features, key=lambda name: (not is_telling(name), name))
     telling = [name for name in names if is_telling(name)]

@@ -7,11 +7,6 @@ from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 
 
-def data_of(call: Call) -> Operand:
-    """The first data operand, which is not always the first operand."""
-    return call.operands[SPECS[call.op].data_index]
-
-
 def with_each(call: Call, roles: tuple[str, ...], edit: Callable[[Operand], Operand]) -> Call:
     """The call with every operand of these roles edited."""
     chosen = SPECS[call.op].indices(call, *roles)

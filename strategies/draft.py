@@ -45,7 +45,7 @@ class Draft:
 
     @cached_property
     def rulings(self) -> list[Ruling] | None:
-        """The first invocation; None if the calls do not fit together."""
+        """The first invocation; None if the calls do not fit together, or are too large for the oracle."""
         return self._flow(self.calls)
 
     @cached_property
@@ -138,7 +138,7 @@ class Draft:
                 ruling = examine(call)
             except LimitError:
                 return None
-            if ruling.status != "valid" and call.declared is None:
+            if (ruling.status != "valid" and call.declared is None) or not ruling.is_computable:
                 return None
             rulings.append(ruling)
             if position < len(calls) - 1:

@@ -11,7 +11,7 @@ import numpy as np
 from ..model import LimitError, Quantization, Tensor
 from ..model.graph import Shape
 from ..oracle.call import Call, Operand
-from ..oracle.registry import SPECS
+from ..oracle.registry import SPECS, data_of
 from ..oracle.ruling import Ruling, examine
 from .call_edits import number_options, with_element
 from .draft import Draft
@@ -75,7 +75,7 @@ def _declared(ruling: Ruling, of_twin: tuple[Tensor, ...]) -> list[Call]:
 
 def _edits(twin: Ruling) -> Edits:
     call, spec = twin.call, SPECS[twin.call.op]
-    data = call.operands[spec.data_index]
+    data = data_of(call)
     yield ("fewer",), [call.with_operands(call.operands[:-1])]
     yield ("more",), [call.with_operands((*call.operands, *extra)) for extra in (call.operands[-1:], (data, data))]
     for how, outputs in _wrong_declarations(twin.tensors()):

@@ -10,7 +10,7 @@ from ..oracle.arithmetic.windows import VALID
 from ..oracle.call import Call, Operand
 from ..oracle.graph_features import PAIRS
 from ..oracle.operators.arg_max import INT32
-from ..oracle.registry import SPECS
+from ..oracle.registry import SPECS, data_of
 from .arithmetic.drawing import finished, first_operand, require_type, second_operand
 from .arithmetic.windows import draw_image
 from .chain_builder import ChainBuilder
@@ -134,7 +134,7 @@ def _residual(chain: ChainBuilder, op: str, add: str) -> None:
     maker, source = chain.maker, chain.maker.source
     for _ in range(_ATTEMPTS):
         chain.start(op)
-        x, y = chain.calls[0].operands[SPECS[op].data_index], chain.newest[0]
+        x, y = data_of(chain.calls[0]), chain.newest[0]
         if (x.shape, x.dtype) == (y.shape, y.dtype):
             if source.chance(40) and chain.add_if_modest(chain.calls[0].with_operand(SPECS[op].data_index, y)):
                 x, y = y, chain.newest[0]

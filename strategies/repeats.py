@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ..oracle.call import Call
-from ..oracle.registry import SPECS
+from ..oracle.registry import SPECS, data_of
 from ..oracle.ruling import Ruling
-from .call_edits import data_of, with_element
+from .call_edits import with_element
 from .recipe import resized
 from .registry import RECIPES
 from .shape import with_size

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...model import Array, LimitError
 from ...oracle.call import Call
-from ...oracle.registry import SPECS
+from ...oracle.registry import data_of
 from ...oracle.ruling import examine
 from ...strategies.source import Seeded
 
@@ -24,7 +24,7 @@ def with_fed_parameters(call: Call, fed: Sequence[int], number: int) -> Call:
     varied = next((other for other in calls if other and _is_fit(other)), None)
     if varied is None or number == 0:
         return varied or call
-    source, sizes = Seeded("fed parameters", number), call.operands[SPECS[call.op].data_index].shape
+    source, sizes = Seeded("fed parameters", number), data_of(call).shape
     edges = [edge for size in sizes for edge in (size - 1, size - 1, size // 2, size, -size)] + [1, 2, -1]
     for i in fed:
         # No single change leaves a permutation or a shape valid.
@@ -41,7 +41,7 @@ def with_fed_parameters(call: Call, fed: Sequence[int], number: int) -> Call:
 
 def _starts(call: Call, like: Array) -> Iterator[Array]:
     """Plain values, of which one suits nearly every parameter: an index, a stride, a permutation, a shape."""
-    data = call.operands[SPECS[call.op].data_index]
+    data = data_of(call)
     flat = [1] * (like.size - 1) + [data.value.size]
     declared = (tensor.signature or tensor.shape for tensor in call.declared or ())
     for numbers in ([0], [1], range(like.size), *islice(declared, 1), data.shape, flat, [*flat[:-1], -1]):

@@ -10,7 +10,7 @@ from ...editing.lifting import invocations
 from ...editing.moves import quantized, retyped, with_axis, with_index_type
 from ...model.dtypes import QUANTIZABLE
 from ...oracle.forms import FORMS
-from ...oracle.registry import SPECS
+from ...oracle.registry import SPECS, data_of
 from ...oracle.vocabulary import closure, essentials, implied, is_circumstance, is_label, is_telling
 from ...strategies.draft import Draft
 from ...strategies.valid import dullest
@@ -181,7 +181,7 @@ def _ranks(draft: Draft, needed: frozenset[str], probe: Probe) -> set[str] | Non
     if len(draft.calls) > 1 or "rank.0" in needed:
         return None
     spec = SPECS[draft.calls[0].op]
-    rank = draft.calls[0].operands[spec.data_index].rank
+    rank = data_of(draft.calls[0]).rank
     failing, passes = {f"rank.{rank}"}, False
     for higher in range(rank + 1, spec.ranks.stop):
         variants = [other for other in _with_one_more_axis(draft, higher - 1) if closure(needed) <= other.features]

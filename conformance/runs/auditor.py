@@ -51,16 +51,14 @@ class Auditor:
                 is_resized.append(cuts[0].shapes != part.cuts[0].shapes)
             except ModelError as error:
                 fault = str(error)
-        items = [self._worst([each.item for each in own], is_resized) for own in zip(*tries, strict=True)]
+        items = []
+        for own in zip(*tries, strict=True):  # on one backend
+            items.append(worst := min((each.item for each in own), key=lambda item: _WORST_FIRST.index(item.outcome)))
+            stored = {each.item.outcome for each, resized in zip(own, is_resized, strict=True) if not resized}
+            self.not_resized[worst.backend] += worst.outcome == "unsupported" and stored == {"passed"}
         self.items += items or [Item(part.name, "", "could not run", detail=fault)]
         self.checked += len(part.ops) == 1 and any(item.outcome != "could not run" for item in items)
         self.tried_several |= len(part.cuts) > 1
-
-    def _worst(self, tries: list[Item], is_resized: list[bool]) -> Item:
-        worst = min(tries, key=lambda item: _WORST_FIRST.index(item.outcome))
-        stored = {item.outcome for item, resized in zip(tries, is_resized, strict=True) if not resized}
-        self.not_resized[worst.backend] += worst.outcome == "unsupported" and stored == {"passed"}
-        return worst
 
     def _try(self, name: str, cuts: list[Cut]) -> list[_Tried]:
         key = b"".join(cut.key for cut in cuts)

@@ -30,6 +30,7 @@ ACTIVATION_RULES = (
             "activation.relu-n1-to-1": "It is RELU_N1_TO_1.",
             "activation.relu6": "It is RELU6.",
         },
+        only_values=True,
     ),
     Gap(
         "activation.other",

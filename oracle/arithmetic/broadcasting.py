@@ -32,6 +32,7 @@ OWN_SCALES_RULE = Meaning(
         "operands.scales-differ": "The two operands have different scales.",
         "operands.zero-point": "The second operand's zero point is not 0.",
     },
+    only_values=True,
 )
 BROADCAST_CIRCUMSTANCES = ("stretched.", "operands.first-lower", "operands.second-lower")
 

@@ -31,6 +31,7 @@ RESULT_RULES = (
             "output.zero-point": "The output's zero point is not 0.",
             "output.saturated": "A quantized result lies beyond the output's range, and is clamped.",
         },
+        only_values=True,
     ),
     Meaning(
         "result.rescale",
@@ -39,6 +40,7 @@ RESULT_RULES = (
         "may be cut to 16 bits, as TFLite's is for 64-bit sums, and is computed in float32. So a result that lies n "
         "steps from the zero point may be off by 0.75 + n (2^-15 + 2^-22) steps. From 2^30 steps on it overflows.",
         {"rescale.up": "The multiplier is above 1, so the result is shifted left."},
+        only_values=True,
     ),
     Gap(
         "result.huge-rescale",
@@ -146,7 +148,7 @@ class Computed:
     def bounds(self) -> Bounds:
         return self._stored[1]
 
-    @property
+    @cached_property
     def saturates(self) -> bool:
         if self.quantization is None or self.unit is None or self.rounds_once or 0 in self.shape:
             return False

@@ -32,6 +32,7 @@ WEIGHT_RULES = (
             "weights.zero-point": "The weights' zero point is not 0.",
             "units.several": "There is more than one output channel.",
         },
+        only_values=True,
     ),
     Meaning(
         "bias.add",
@@ -42,6 +43,7 @@ WEIGHT_RULES = (
             "bias.runtime": "The bias is not a constant.",
             "bias.int32": "int16 data has an int32 bias, rather than an int64 one.",
         },
+        only_values=True,
     ),
     *ACTIVATION_RULES,
     SUM_RULE,

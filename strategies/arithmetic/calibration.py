@@ -13,7 +13,7 @@ from ...oracle.arithmetic.weights import STATED_BIAS_TYPES
 from ...oracle.call import Call
 from ...oracle.common_checks import check_operands
 from ...oracle.notes import Notes, Stop
-from ...oracle.registry import SPECS
+from ...oracle.registry import SPECS, data_of
 
 _LARGEST_MULTIPLIER = 16
 
@@ -21,7 +21,7 @@ _LARGEST_MULTIPLIER = 16
 def with_bias_scales(call: Call) -> Call:
     """And with the option that a converter sets for int16 data with an int32 bias, since some kernels go by it."""
     spec = SPECS[call.op]
-    data = call.operands[spec.data_index]
+    data = data_of(call)
     if "quantized_bias_type" in spec.options:
         is_narrow = data.dtype == "int16" and any(call.operands[i].dtype == "int32" for i in spec.indices(call, "bias"))
         call = call.with_options(quantized_bias_type=STATED_BIAS_TYPES["int32"] if is_narrow else 0)
@@ -62,7 +62,7 @@ def plainly_calibrated(call: Call, zero_point: int = 0) -> Call:
 def _with_given_scale(call: Call) -> Call:
     """The one that the quantization scheme fixes for the operator, or else the data's."""
     spec = SPECS[call.op]
-    data, ends = call.operands[spec.data_index], spec.types and spec.types.output_range
+    data, ends = data_of(call), spec.types and spec.types.output_range
     return replace(call, output_quantization=spanning(ends, data.dtype) if ends and is_quantized(data) else None)
 
 
@@ -74,7 +74,7 @@ def _range(call: Call, after_activation: bool) -> tuple[Computed, float, float] 
     spec, notes = SPECS[call.op], Notes()
     if not spec.types or spec.types.keep_quantization or spec.types.output_range:
         return None
-    if not (spec.types.converts or is_quantized(call.operands[spec.data_index])):
+    if not (spec.types.converts or is_quantized(data_of(call))):
         return None
     bare = replace(call, output_quantization=None)
     if not after_activation and "fused_activation_function" in call.options:

@@ -7,7 +7,7 @@ import numpy as np
 from ...model.graph import Quantization, Shape
 from ...oracle.arithmetic.weights import BIAS_TYPES, WEIGHT_TYPES
 from ...oracle.call import Call, Operand
-from ...oracle.registry import SPECS
+from ...oracle.registry import SPECS, data_of
 from ..maker import Maker
 from ..recipe import floats, resized
 from .numbers import EXACT_FLAVOURS, counting, draw_scale, numbers, uniform
@@ -78,7 +78,7 @@ def smaller(number: int) -> list[int]:
 def with_bias(call: Call, axis: int) -> Iterator[Call]:
     spec = SPECS[call.op]
     if not spec.indices(call, "bias"):
-        units, dtype = call.operands[weights_index(call)].shape[axis], call.operands[spec.data_index].dtype
+        units, dtype = call.operands[weights_index(call)].shape[axis], data_of(call).dtype
         yield call.with_operands((*call.operands, Operand(counting(BIAS_TYPES[dtype][0], (units,), 0, None), True)))
 
 

@@ -107,7 +107,7 @@ def other_parts(call: Call) -> Iterator[Call]:
 
 def less_converted(call: Call) -> Iterator[Call]:
     """Every input with the output's scale, with its zero point, and with both."""
-    output = call.output_quantization or call.operands[0].quantization
+    output = call.quantization_after(call.operands[0])
     own = [x.quantization for x in call.operands if x.quantization]
     if output is None or len(own) != len(call.operands) or set(own) == {output}:
         return

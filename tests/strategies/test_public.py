@@ -10,7 +10,7 @@ from opsieve.model import Case, read
 from opsieve.model.dtypes import DTYPES
 from opsieve.oracle import judge
 from opsieve.oracle.operators.strided_slice import MASKS
-from opsieve.oracle.registry import MOVEMENT, SPECS
+from opsieve.oracle.registry import MOVEMENT, SPECS, data_of
 from opsieve.oracle.verdict import first_trace
 from opsieve.oracle.vocabulary import is_circumstance, is_label
 
@@ -54,9 +54,9 @@ def test_bounds_are_kept(strategy, ops, max_rank):
     for case in drawn(strategy(ops, dtypes=["int8", "bool"], max_rank=max_rank, fed_parameters=False)):
         calls = [ruling.call for ruling in first_trace(verdict(case)).rulings]
         assert verdict(case).status == "valid"
-        assert calls[0].operands[SPECS[calls[0].op].data_index].rank <= max_rank
+        assert data_of(calls[0]).rank <= max_rank
         for call in calls:
-            assert call.operands[SPECS[call.op].data_index].dtype in ("int8", "bool")
+            assert data_of(call).dtype in ("int8", "bool")
             assert all(call.operands[i].constant for i in SPECS[call.op].indices(call, "parameter"))
 
 

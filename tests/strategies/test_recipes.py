@@ -8,7 +8,7 @@ from opsieve.conformance.comparison import difference
 from opsieve.editing.moves import call_moves, with_axis
 from opsieve.model import Case, read
 from opsieve.oracle import judge
-from opsieve.oracle.registry import SPECS
+from opsieve.oracle.registry import SPECS, data_of
 from opsieve.oracle.ruling import examine
 from opsieve.oracle.spec import Meaning
 from opsieve.oracle.vocabulary import FEATURES, closure, is_circumstance, is_label, reachable
@@ -75,7 +75,7 @@ def test_any_tensor_gives_a_valid_call_or_is_unfit(op):
             continue
         fitted += 1
         assert examine(call).status == "valid"
-        assert call.operands[SPECS[op].data_index] is data
+        assert data_of(call) is data
     assert fitted >= 10
 
 
@@ -92,7 +92,7 @@ def test_moves_never_raise_and_can_take_each_feature_away(op):
                     other.is_sound and weight(other.notes, feature) < weight(notes, feature) for other in others
                 )
                 removed[feature] = removed.get(feature, 0) + progress
-        for position in range(call.operands[SPECS[op].data_index].rank + 1):
+        for position in range(data_of(call).rank + 1):
             list(with_axis(call, position, 1))
     assert {feature for feature in tried if removed[feature] < 0.6 * tried[feature]} == set()
 
