@@ -1,6 +1,5 @@
 """`judge`: the outputs that a target wrote back for exported cases."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from ..diagnosis.stored import settle_untested
 from ..diagnosis.triage import standing_of, standing_without_failure
 from ..errors import UsageError
 from ..isolation import Answer, Status
-from ..judging import Result, assess_under, beside_twin, op_of, suite_of
+from ..judging import Result, assess_under, beside_twin, declared_unsupported, op_of
 from ..open_shapes import through_raw_files
 from ..results import Finding, Item, Outcome, Report, in_order
 from ..settings import DEFAULT_PROFILE, Settings
@@ -24,7 +23,7 @@ from ..storage.files import read_text
 from .recording import record_finding
 from .run import versions
 from .state import BackendState, own_entries
-from .untested import about_caveats, unsupported_operators, without_a_pass
+from .untested import unsupported_operators, without_a_pass
 
 _STATUSES: dict[str, Status] = {name: name for name in ("unsupported", "refused", "crash", "hang")}
 _NO_TWIN = Result("unsupported", message="no valid case of its operator ran, so a refusal says nothing")
@@ -39,7 +38,11 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     # The cases with the fewest features come first, since they say most about a trigger.
     stored = sorted(map(load_case, find_cases([cases])), key=lambda each: len(each.verdict.features))
     answers = {each: _written_back(outputs / each.folder.relative_to(cases), each) for each in stored}
-    results = {each: assess_under(settings.value_policy, each, answer) for each, answer in answers.items() if answer}
+    results = {
+        each: assess_under(settings.value_policy, each, declared_unsupported(answer, settings.unsupported))
+        for each, answer in answers.items()
+        if answer
+    }
     valid = {each: result for each, result in results.items() if each.verdict.status == "valid"}
     running = {operator.name for each in valid if valid[each].answered for operator in each.case.graph.operators}
     _review(state, results)
@@ -59,7 +62,6 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     # The cases of findings, when they are run again, may all fail. But a gate is green only if a valid case passed.
     if results and not any(each.is_right for each in valid.values()) and all(bug.known for bug in findings):
         problems.append(without_a_pass(target, tallies, state.excuse))
-    caveats = about_caveats(target, sum(state.counts.values(), Counter()), None)
     return Report(
         "judge",
         None,
@@ -70,7 +72,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
         tallies=tallies,
         gone=tuple(state.gone()),
         items=tuple(replace(item, finding=folders.get(item.name, "")) for item in sorted(items, key=lambda i: i.name)),
-        notes=(*notes, *state.notes, *caveats, *unsupported_operators(tallies)),
+        notes=(*notes, *state.notes, *state.caveat_notes(), *unsupported_operators(tallies)),
         problems=tuple(problems),
         replay_options=("--profile", str(settings.profile)) if settings.profile != DEFAULT_PROFILE else (),
         value_policy=settings.value_policy,
@@ -93,9 +95,7 @@ def _item(state: BackendState, stored: StoredCase, result: Result) -> Item:
         bug.hits += 1
         bug.names.append(stored.folder.name)
         standing = standing_of([bug])
-    counts = state.counts[op_of(stored.case.graph), suite_of(stored.case, stored.verdict)]
-    counts.update(filter(None, [standing, result.caveat]))
-    state.excuse = state.excuse or result.message
+    state.count(stored, result, standing)
     outcome: Outcome = "passed" if standing == "passed" else "unsupported" if standing == "unsupported" else "failed"
     return Item(stored.folder.name, state.name, outcome, expression(first_trace(stored.verdict)), result.summary)
 

@@ -2,7 +2,6 @@
 
 import platform
 import time
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from importlib.metadata import PackageNotFoundError, version
@@ -27,7 +26,7 @@ from ..settings import DEFAULT_PROFILE, Settings
 from ..storage.files import check_writable
 from .recording import record_finding
 from .state import BackendState, other_entries, own_entries
-from .untested import about_caveats, unsupported_operators
+from .untested import unsupported_operators
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -135,8 +134,7 @@ class Run:
     def report(self, command: Any, cases: int, seed: int | None = None, **more: Any) -> Report:
         tallies = tuple(tally for state in self.states for tally in state.tallies())
         for state in self.states:
-            self.notes += (*state.notes, *state.profile_notes())
-            self.notes += about_caveats(state.name, sum(state.counts.values(), Counter()), self.settings.bit_exact_with)
+            self.notes += (*state.notes, *state.profile_notes(), *state.caveat_notes(self.settings.bit_exact_with))
         # A shard sees only some of an operator's cases, so `merge` speaks for it.
         searched = command in ("check", "sweep") and not more.get("shard")
         own_profile = self.settings.profile != DEFAULT_PROFILE

@@ -11,13 +11,15 @@ from ..attribution.bug import Bug, Pin, Site
 from ..attribution.ledger import Ledger
 from ..attribution.trigger import OBSERVED
 from ..diagnosis.pinning import Review, displacing
+from ..diagnosis.triage import Standing
 from ..errors import UsageError
-from ..judging import Judged
+from ..judging import Judged, Result, Trial, op_of, suite_of
 from ..results import Gone, Tally
 from ..settings import DEFAULT_PROFILE, Settings
 from ..storage.cases import load_case
 from ..storage.pins import read_pins
 from ..storage.profile import Entry, entries_for, read_profile, shipped_entries
+from .untested import about_caveats
 
 T = TypeVar("T")
 
@@ -113,6 +115,12 @@ class BackendState:
         elif bug.explains(Site.of(*Judged.of(review.stored.case)), review.stored.result):
             bug.observe(review.stored)
 
+    def count(self, trial: Trial, result: Result, standing: Standing) -> None:
+        """A case that was given, not drawn."""
+        counts = self.counts[op_of(trial.case.graph), suite_of(trial.case, trial.verdict)]
+        counts.update(filter(None, [standing, result.caveat]))
+        self.excuse = self.excuse or result.message
+
     def add_displacing_bugs(self) -> list[Bug]:
         """Enter what the entries' own cases show, and nothing else explains: a broken pin, or a new symptom."""
         found = []
@@ -148,6 +156,10 @@ class BackendState:
                 f"{self.name}: the stored cases of {len(self._withheld):,} known finding(s) are excluded from this "
                 "run, so those entries were taken to hold."
             )
+
+    def caveat_notes(self, reference: str | None = None) -> list[str]:
+        """`reference` is the backend whose bits were due."""
+        return about_caveats(self.name, sum(self.counts.values(), Counter()), reference)
 
     def tallies(self) -> Iterator[Tally]:
         for (op, suite), counts in self.counts.items():

@@ -5,7 +5,7 @@ from ..attribution.bug import Bug, Example
 from ..diagnosis.stored import settle_stored
 from ..diagnosis.triage import Standing, Triage
 from ..jobs.backend_set import subjects
-from ..judging import Result, Trial, beside_twin, op_of, suite_of
+from ..judging import Result, Trial, beside_twin, suite_of
 from ..results import SUITES
 from .run import Run
 
@@ -41,6 +41,5 @@ def enter_stored(run: Run, position: int, name: str, trial: Trial, result: Resul
         bug.hits += 1
         bug.names.append(name)
         bug.example = bug.example or Example(trial.case, result)
-    state.counts[op_of(trial.case.graph), suite].update(filter(None, [standing, result.caveat]))
-    state.excuse = state.excuse or result.message
+    state.count(trial, result, standing)
     return standing, blamed

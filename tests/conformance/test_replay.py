@@ -105,3 +105,12 @@ def test_exported_cases_are_judged_by_what_the_target_wrote_back():
     ran = opsieve("judge", "cases", "--outputs", "results", "--name", "board")
     assert (ran.code, [bool(finding["note"]) for finding in ran.findings]) == (0, [True, True])
     assert "No entry of opsieve-profile.toml is for target" in opsieve("judge", "cases", "--outputs", "results").text
+
+
+def test_a_target_s_refusal_may_be_declared_to_mean_unsupported():
+    assert opsieve("export", saved("case"), "--out", "cases").code == 0
+    (folder,) = (path.parent for path in Path("cases").glob("*/case.json"))
+    (folder / "status").write_text("refused Unsupported type")
+    assert opsieve("judge", "cases").outcomes == ["failed"]
+    Path("opsieve.toml").write_text('unsupported = ["Unsupported t"]')
+    assert opsieve("judge", "cases").outcomes == ["unsupported"]

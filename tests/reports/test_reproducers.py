@@ -201,6 +201,18 @@ def test_a_script_that_replays_finds_a_backend_by_its_relative_path(tmp_path, mo
     assert result.returncode == 0 and "Stored cases" in result.stdout, result.stderr
 
 
+def test_a_script_that_replays_repeats_an_intermittent_case(tmp_path, monkeypatch):
+    """The tool is right in the first replay, and wrong from the second on."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tool.py").write_text(
+        "from pathlib import Path\nis_first = not Path('ran').exists()\nPath('ran').touch()\n"
+        "def rewrite(model): return model if is_first else b''"
+    )
+    path = script(tmp_path, padded(), "py+rewrite:tool.py:rewrite", intermittent=True)
+    result = subprocess.run([sys.executable, path], capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stdout.count("Stored cases")) == (1, 2), result.stdout
+
+
 def test_hostile_text_stays_out_of_the_code(tmp_path):
     function(tmp_path, RIGHT)
     found = replace(hostile_report(tmp_path).findings[0], backend=f"py:{tmp_path}/kernel.py:run", op='"""\nexit(3)')
