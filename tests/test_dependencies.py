@@ -5,17 +5,17 @@ import re
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
-PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+from support.paths import CHECKOUT
+
+PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
 PROJECT = PYPROJECT["project"]
 PROVIDERS = {"distributed": "dask"}  # where a module is not named as its requirement is
 
 
 def imported():
     for package in PYPROJECT["tool"]["setuptools"]["packages"]:
-        for path in ROOT.joinpath(*package.split(".")[1:]).glob("*.py"):
+        for path in CHECKOUT.joinpath(*package.split(".")[1:]).glob("*.py"):
             for node in ast.walk(ast.parse(path.read_text())):
                 if isinstance(node, ast.Import):
                     yield from (alias.name for alias in node.names)
@@ -33,7 +33,7 @@ def test_every_third_party_import_is_declared():
 
 def test_tox_tests_the_oldest_hypothesis_that_is_declared():
     (oldest,) = (line.removeprefix("hypothesis>=") for line in PROJECT["dependencies"] if line.startswith("hypothesis"))
-    assert f" hypothesis=={oldest}\n" in (ROOT / "tox.ini").read_text()
+    assert f" hypothesis=={oldest}\n" in (CHECKOUT / "tox.ini").read_text()
 
 
 def test_assert_conforms_needs_no_pytest():

@@ -8,17 +8,16 @@ import sys
 from pathlib import Path
 
 from support.drivers import needs
-
-ROOT = Path(__file__).parent.parent
+from support.paths import CHECKOUT, DOCS
 
 
 @needs("cc", "arm-linux-gnueabihf-gcc", "qemu-arm")
 def test_the_guide_can_be_followed(tmp_path):
-    shutil.copytree(ROOT / "examples/driver", tmp_path / "my-runtime")
+    shutil.copytree(CHECKOUT / "examples/driver", tmp_path / "my-runtime")
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     environment["ASAN_OPTIONS"] = "symbolize=0"  # naming the frames of each crash takes most of the time
     printed = []
-    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/guide.md").read_text(), re.M | re.S):
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / "guide.md").read_text(), re.M | re.S):
         if language != "sh":
             (tmp_path / text.split()[1]).write_text(text)
             continue

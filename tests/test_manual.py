@@ -1,8 +1,10 @@
 """The generated pages under docs/."""
 
+import re
 import subprocess
 import sys
-from pathlib import Path
+from functools import cache
+from itertools import pairwise
 
 import pytest
 from markdown_it import MarkdownIt
@@ -17,8 +19,8 @@ from opsieve.reports.manual.files import COMMAND, changes, rewrite
 from opsieve.reports.manual.operators import ruling_on
 from opsieve.reports.manual.pages import Paragraph, markdown
 from support.models import counting, padding
+from support.paths import CHECKOUT, DOCS
 
-DOCS = Path(__file__).parent.parent / "docs"
 PARSER = MarkdownIt().enable("table")
 
 PROFILE = """
@@ -69,16 +71,27 @@ def test_every_rule_and_feature_is_on_a_page():
     assert [name for name in (*RULES, *FEATURES) if f"`{name}`" not in text] == []
 
 
+@cache
+def anchors(page):
+    """Of its headings, as GitHub makes them."""
+    blocks = PARSER.parse(page.read_text())
+    headings = (text.content for before, text in pairwise(blocks) if before.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for page in (*DOCS.glob("operators/*.md"), DOCS / "divergences.md", DOCS / "adding-an-operator.md"):
-        links = [
-            span.attrs["href"]
-            for block in PARSER.parse(page.read_text())
-            for span in block.children or ()
-            if span.type == "link_open"
-        ]
-        assert links
-        assert [link for link in links if not (page.parent / link.partition("#")[0]).exists()] == []
+    links = [
+        (page, span.attrs["href"])
+        for page in (CHECKOUT / "README.md", *DOCS.rglob("*.md"))
+        for block in PARSER.parse(page.read_text())
+        for span in block.children or ()
+        if span.type == "link_open" and "://" not in span.attrs["href"]
+    ]
+    assert len(links) > 100
+    for page, link in links:
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {link}"
 
 
 def test_the_command_mends_and_removes_only_its_own_pages(tmp_path):

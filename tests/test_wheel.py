@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from support.paths import CHECKOUT
+
 INSTALLED = {
     "cli",
     "conformance",
@@ -23,13 +24,13 @@ INSTALLED = {
 }
 
 
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs a git checkout")
 def test_the_wheel_is_complete(tmp_path):
-    listing = subprocess.run(["git", "ls-files", "-z"], cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    tracked = [name for name in listing.split("\0") if (ROOT / name).is_file()]
+    listing = subprocess.run(["git", "ls-files", "-z"], cwd=CHECKOUT, capture_output=True, text=True, check=True).stdout
+    tracked = [name for name in listing.split("\0") if (CHECKOUT / name).is_file()]
     for name in tracked:  # a copy, so that nothing left by an earlier build can fill a gap
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, tmp_path / name)
+        shutil.copy(CHECKOUT / name, tmp_path / name)
     built = subprocess.run([sys.executable, "-m", "build", "--wheel"], cwd=tmp_path, capture_output=True, text=True)
     assert built.returncode == 0, built.stdout + built.stderr
 

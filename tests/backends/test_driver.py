@@ -1,27 +1,22 @@
 """The example C driver, built with sanitizers."""
 
-import shutil
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from opsieve.conformance.isolation import Request, Sandbox
 from opsieve.model import Quantization
+from support.drivers import EXAMPLE, FILES, RUNTIME, compiled, needs
 from support.models import Fed, ask, assert_ran, counting, padding, single
 
-pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+pytestmark = needs("cc")
 
-SOURCES = sorted((Path(__file__).parents[2] / "examples" / "driver").glob("*.c"))
 X = counting(2, 3)
 EMPTY_SLICE = single("SLICE", [Fed(X), [2, 0], [0, 3]], [(0, 3)])
 
 
 def build(folder, *flags):
-    warnings = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
-    subprocess.run(["cc", *warnings, "-fsanitize=address,undefined", *flags, *SOURCES, "-o", folder / "d"], check=True)
-    return Sandbox(f"cmd:'{folder}/d' {{model}} {{input_prefix}} {{output_prefix}}", timeout=30, memory=2**28)
+    driver = compiled(folder / "driver", EXAMPLE / "main.c", *RUNTIME, "-fsanitize=address,undefined", *flags)
+    return Sandbox(f"cmd:'{driver}' {FILES}", timeout=30, memory=2**28)
 
 
 @pytest.fixture(scope="module")

@@ -131,8 +131,7 @@ def test_the_header_is_printed_and_is_also_c_plus_plus():
     subprocess.run(command, input=f'#include "{HEADER}"'.encode(), check=True)
 
 
-def test_the_example_is_sound(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_example_is_sound(tmp_path):
     driver = compiled(tmp_path / "driver", *PERSISTENT, "-fsanitize=address,undefined")
     ran = opsieve(*search(f"pipe:{driver}", op="PAD SLICE UNPACK", suite="valid invalid", cases=100))
     assert (ran.code, ran.findings) == (0, [])
@@ -140,8 +139,7 @@ def test_the_example_is_sound(tmp_path, monkeypatch):
 
 
 @needs("arm-linux-gnueabihf-gcc", "qemu-arm")
-def test_a_bug_that_needs_a_32_bit_size_t_is_found_under_qemu(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_bug_that_needs_a_32_bit_size_t_is_found_under_qemu():
     compiled("host", *PERSISTENT, "-DPLANT_32_BIT_BUG")
     compiled("arm", *PERSISTENT, "-DPLANT_32_BIT_BUG", "-static", compiler="arm-linux-gnueabihf-gcc")
     ran = opsieve(*search("arm=pipe:qemu-arm ./arm", "-b", "host=pipe:./host", op="SLICE", cases=60))

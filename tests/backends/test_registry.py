@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,9 +10,10 @@ import pytest
 from opsieve.conformance.backends.registry import canonical, catalogue, open_backend
 from opsieve.conformance.errors import BackendError
 from opsieve.conformance.isolation import BackendInfo, Request, Sandbox
+from support.drivers import FILES
 from support.models import ask, assert_ran, counting, padding
+from support.paths import DOCS
 
-PLACEHOLDERS = "{model} {input_prefix} {output_prefix}"
 PLUG_IN = """
 from pathlib import Path
 from opsieve.conformance.backends import Backend
@@ -36,7 +36,7 @@ class Odd(Board):
     [
         (" LiteRT-XNNPACK ", "litert-xnnpack"),
         ("PY+Circle:My/File.py:Run", "py+circle:My/File.py:Run"),
-        (f"Cmd:./Missing {PLACEHOLDERS}", f"cmd:./Missing {PLACEHOLDERS}"),
+        (f"Cmd:./Missing {FILES}", f"cmd:./Missing {FILES}"),
     ],
 )
 def test_canonical_spelling(spec, expected):
@@ -64,8 +64,8 @@ def test_bad_specs_get_advice(spec, advice):
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        (f"cmd:no-such-driver {PLACEHOLDERS}", "no-such-driver was not found"),
-        (f"cmd:'{__file__}' {PLACEHOLDERS}", "is not executable"),
+        (f"cmd:no-such-driver {FILES}", "no-such-driver was not found"),
+        (f"cmd:'{__file__}' {FILES}", "is not executable"),
         ("py:no_such_file.py:run", "there is no file no_such_file.py"),
         ("py:json:laods", "did you mean 'loads'"),
     ],
@@ -93,8 +93,7 @@ def test_listing_and_sandboxing_import_no_runtime():
 
 
 @pytest.mark.parametrize("spec", ["py+circle:kernels/mine.py:run", "py+circle:here:run"])
-def test_python_backends_find_their_neighbours(tmp_path, monkeypatch, spec):
-    monkeypatch.chdir(tmp_path)
+def test_python_backends_find_their_neighbours(tmp_path, spec):
     (tmp_path / "kernels").mkdir()
     source = "def run(model, inputs):\n    inputs[0] *= FACTOR\n    return inputs\nrun.gradients = print"
     (tmp_path / "kernels" / "sibling.py").write_text("FACTOR = 3")
@@ -150,7 +149,7 @@ def test_a_faulty_plug_in(distribution, name, cause):
 
 
 def test_the_manuals_examples_run(distribution):
-    manual = (Path(__file__).parents[2] / "docs" / "backends.md").read_text()
+    manual = (DOCS / "backends.md").read_text()
     function, plug_in = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     (distribution / "mine.py").write_text(function)
     (distribution / "board_plug_in.py").write_text(plug_in)

@@ -52,8 +52,7 @@ def buggy(tmp_path_factory):
 @pytest.mark.parametrize(
     ("options", "wrapper"), [("log_path=log", ""), ("color=always", ""), ("", "env ASAN_OPTIONS=log_path=log")]
 )
-def test_a_report_is_recognised_whatever_the_options(buggy, tmp_path, monkeypatch, options, wrapper):
-    monkeypatch.chdir(tmp_path)
+def test_a_report_is_recognised_whatever_the_options(buggy, monkeypatch, options, wrapper):
     monkeypatch.setenv("ASAN_OPTIONS", options)
     with Sandbox(f"cmd:{wrapper} {buggy} {FILES}") as sandbox:
         answer = ask(sandbox, padding(counting(0)))
@@ -90,8 +89,7 @@ def run(model, inputs):
 """
 
 
-def test_a_pattern_in_the_settings_makes_an_abort_unsupported(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_pattern_in_the_settings_makes_an_abort_unsupported():
     Path("aborting.py").write_text(ABORTING)
     Path("opsieve.toml").write_text('unsupported = ["Unsupported (type|rank)"]')
     ran = opsieve(*search("py:aborting.py:run", cases=30))
@@ -100,8 +98,7 @@ def test_a_pattern_in_the_settings_makes_an_abort_unsupported(tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(("pattern", "cause"), [("(", "no regular expression"), (".*", "matches an empty message")])
-def test_a_bad_pattern_is_refused_with_its_line(tmp_path, monkeypatch, pattern, cause):
-    monkeypatch.chdir(tmp_path)
+def test_a_bad_pattern_is_refused_with_its_line(pattern, cause):
     Path("opsieve.toml").write_text(f'seed = 1\nunsupported = ["{pattern}"]')
     ran = opsieve("check")
     assert ran.code == 2 and "opsieve.toml" in ran.text and cause in ran.text

@@ -2,11 +2,9 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 from opsieve.oracle.registry import MOVEMENT
-
-CHECKOUT = Path(__file__).parents[2]
+from support.paths import CHECKOUT
 
 # One fault for each check, each on an operator of its own.
 FAULTS = """

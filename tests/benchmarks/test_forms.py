@@ -1,17 +1,11 @@
 """The planted faults of forms. The benchmark searches for all; here a few stand for them."""
 
-import sys
-from pathlib import Path
-
 import pytest
 
+from benchmarks.forms.__main__ import row
+from benchmarks.forms.faults import FAULTS
 from opsieve.oracle.forms import FORMS
-
-CHECKOUT = Path(__file__).parents[2]
-sys.path.append(str(CHECKOUT))  # the benchmarks are not installed
-
-from benchmarks.forms.__main__ import row  # noqa: E402
-from benchmarks.forms.faults import FAULTS  # noqa: E402
+from support.paths import CHECKOUT
 
 
 def test_every_form_has_a_fault():

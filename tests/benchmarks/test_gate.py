@@ -6,25 +6,21 @@ import signal
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from benchmarks.gate import __main__ as runner
+from benchmarks.gate import probes, trial
+from benchmarks.gate.categories import carries, categorize
+from benchmarks.gate.pairs import Pair, exclusion, family, first_faults, pair_up
+from benchmarks.gate.probes import aimed_at, witness
+from benchmarks.gate.release import RELEASE_VARIABLE, Release
+from benchmarks.gate.table import LEAST_PAIRS, summarize
+from benchmarks.gate.trial import Checked, Run, Trial
+from benchmarks.mutants.faults import MUTANTS
 from opsieve.conformance.results import Finding, Report
-
-CHECKOUT = Path(__file__).parents[2]
-sys.path.append(str(CHECKOUT))  # the benchmarks are not installed
-
-from benchmarks.gate import __main__ as runner  # noqa: E402
-from benchmarks.gate import probes, trial  # noqa: E402
-from benchmarks.gate.categories import carries, categorize  # noqa: E402
-from benchmarks.gate.pairs import Pair, exclusion, family, first_faults, pair_up  # noqa: E402
-from benchmarks.gate.probes import aimed_at, witness  # noqa: E402
-from benchmarks.gate.release import RELEASE_VARIABLE, Release  # noqa: E402
-from benchmarks.gate.table import LEAST_PAIRS, summarize  # noqa: E402
-from benchmarks.gate.trial import Checked, Run, Trial  # noqa: E402
-from benchmarks.mutants.faults import MUTANTS  # noqa: E402
+from support.paths import CHECKOUT
 
 FIRST = "PadIgnoresZeroPoint"
 

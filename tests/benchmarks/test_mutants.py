@@ -1,11 +1,14 @@
 """No mutant is equivalent to the runtime, and the benchmark reports what the search did."""
 
-import sys
-from pathlib import Path
-
 import pytest
 from click.testing import CliRunner
 
+from benchmarks.mutants import __main__ as runner
+from benchmarks.mutants import backend
+from benchmarks.mutants.faults import MUTANTS
+from benchmarks.mutants.mutant import Runtime
+from benchmarks.mutants.table import render
+from benchmarks.mutants.trial import Stopwatch, Trial
 from opsieve.conformance.backends import Crash
 from opsieve.conformance.comparison import difference
 from opsieve.conformance.events import Found, Phase, Progress
@@ -15,16 +18,7 @@ from opsieve.model import ModelError
 from opsieve.oracle import judge
 from opsieve.runtime.kernels import KERNELS
 from support.commands import opsieve, search
-
-CHECKOUT = Path(__file__).parents[2]
-sys.path.append(str(CHECKOUT))  # the benchmarks are not installed
-
-from benchmarks.mutants import __main__ as runner  # noqa: E402
-from benchmarks.mutants import backend  # noqa: E402
-from benchmarks.mutants.faults import MUTANTS  # noqa: E402
-from benchmarks.mutants.mutant import Runtime  # noqa: E402
-from benchmarks.mutants.table import render  # noqa: E402
-from benchmarks.mutants.trial import Stopwatch, Trial  # noqa: E402
+from support.paths import CHECKOUT
 
 
 def agrees(served, case):

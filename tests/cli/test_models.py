@@ -24,9 +24,8 @@ SIGN = Graph((Tensor("float32", (2,)),) * 2, (Operator("SIGN", (0,), (1,)),), (0
 
 
 @pytest.fixture
-def opsieve(tmp_path, monkeypatch, capsys):
+def opsieve(capsys):
     """Runs a command, checks its status, and gives what it printed, with runs of white space as one space."""
-    monkeypatch.chdir(tmp_path)
 
     def call(*arguments, status=0):
         assert main(arguments) == status, capsys.readouterr()

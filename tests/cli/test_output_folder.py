@@ -1,8 +1,6 @@
 """A run writes neither over another run nor over a user's files."""
 
-import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,7 +9,7 @@ from opsieve import reports
 from opsieve.cli import main
 from opsieve.conformance.errors import UsageError
 from opsieve.conformance.storage.locks import claimed_output
-from support.commands import check, opsieve, planted, search, wait_until
+from support.commands import OPSIEVE, check, environment, opsieve, planted, search, wait_until
 
 REPORT = '{"version": 1, "seed": 1, "cases": 500, "findings": []}'
 JOURNAL = '{"journal": "opsieve", "seed": 1}\n{"unit": ["val'
@@ -105,8 +103,8 @@ def test_a_runs_folder_is_reused_and_other_files_stay(files):
 
 
 def test_a_killed_run_frees_its_folder_at_once():
-    command = [sys.executable, "-m", "opsieve.cli", *map(str, search(planted("sound"), cases=10**5))]
-    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}) as first:
+    command = [*OPSIEVE, *map(str, search(planted("sound"), cases=10**5))]
+    with subprocess.Popen(command, env=environment()) as first:
         try:
             wait_until(Path("opsieve-out/journal.jsonl").exists)
             second = check("sound", cases=5)

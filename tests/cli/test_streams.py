@@ -3,12 +3,11 @@
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from support.commands import PATIENCE, planted, read_report, search
+from support.commands import OPSIEVE, PATIENCE, environment, planted, read_report, search
 
 pytestmark = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 
@@ -27,8 +26,8 @@ def run(arguments, redirection):
     os.close(reader)
     with os.fdopen(writer, "wb") as broken:
         return subprocess.run(
-            ["sh", "-c", f'exec "$@" {redirection}', "sh", sys.executable, "-m", "opsieve.cli", *map(str, arguments)],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            ["sh", "-c", f'exec "$@" {redirection}', "sh", *OPSIEVE, *map(str, arguments)],
+            env=environment(),
             stdin=broken,
             capture_output=True,
             text=True,

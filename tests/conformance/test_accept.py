@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from opsieve.conformance.storage.profile import read_profile
-from support.commands import check, opsieve, planted, search
+from support.commands import OPSIEVE, check, opsieve, planted, search
 
 PROFILE = Path("opsieve-profile.toml")
 
@@ -175,7 +174,7 @@ def test_accepts_at_the_same_time_lose_no_entry():
     for name in "abcd":
         shutil.copytree("opsieve-out", name)
         Path(name, "report.json").write_text(report.replace(planted("changing"), f"backend-{name}"))
-    processes = [subprocess.Popen([sys.executable, "-m", "opsieve.cli", "accept", name]) for name in "abcd"]
+    processes = [subprocess.Popen([*OPSIEVE, "accept", name]) for name in "abcd"]
     assert [process.wait() for process in processes] == [0] * 4
     assert sorted(entry.backends[0][-1] for entry in read_profile(PROFILE)) == list("aabbccdd")
 

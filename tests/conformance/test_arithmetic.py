@@ -14,7 +14,7 @@ from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.restriction import Restriction
 from opsieve.strategies.suites import unit_cases, unit_drafts
 from support.arithmetic import f32, one
-from support.commands import check, opsieve, planted, search
+from support.commands import check, environment, opsieve, planted, search
 
 
 def test_the_default_is_the_operators_that_move_data_and_a_run_says_what_else_there_is():
@@ -49,14 +49,13 @@ def test_an_answer_inside_the_bounds_passes_and_its_share_of_them_is_reported():
 
 
 def test_one_step_beyond_the_bounds_is_a_finding_which_shows_them_and_whose_reproducer_applies_them(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent), prepend=":")
     monkeypatch.setenv("BEYOND", "1")
     ran = check("at_the_upper_bound", "--dtype", "float32", "--no-shrink", op="DIV", cases=20)
     assert "not between" in ran.findings[0]["summary"] and "at least float32" in ran.text
     script = [sys.executable, Path("opsieve-out", ran.findings[0]["case"], "reproduce.py")]
-    assert subprocess.run(script, capture_output=True, check=False).returncode == 1
+    assert subprocess.run(script, capture_output=True, env=environment()).returncode == 1
     monkeypatch.delenv("BEYOND")
-    assert subprocess.run(script, capture_output=True, text=True, check=False).stdout == "passed\n"
+    assert subprocess.run(script, capture_output=True, text=True, env=environment()).stdout == "passed\n"
 
 
 def test_other_bits_fail_only_on_request_and_accepting_them_hides_no_wrong_value(monkeypatch):

@@ -14,7 +14,7 @@ from opsieve.model import read
 from opsieve.strategies.suites import unit_cases
 from opsieve.strategies.valid import dullest
 from support import tools
-from support.commands import opsieve, search
+from support.commands import environment, opsieve, search
 
 
 def check(name, *more, scheme="py+rewrite", op="REVERSE_V2", **given):
@@ -28,8 +28,7 @@ def test_a_rewriter_that_changes_nothing_passes_and_gets_no_invalid_model(scheme
     assert {tally["suite"] for tally in ran.report["tallies"]} == {"valid", "chain"}
 
 
-def test_a_wrong_fold_is_found_and_its_finding_keeps_and_shows_both_models(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent), prepend=":")
+def test_a_wrong_fold_is_found_and_its_finding_keeps_and_shows_both_models():
     ran = check("folds_constants")
     (finding,) = ran.findings
     assert finding["kind"] == "wrong-value" and {"axis.negative", "data.constant"} <= {*finding["trigger"]}
@@ -40,7 +39,8 @@ def test_a_wrong_fold_is_found_and_its_finding_keeps_and_shows_both_models(monke
     ]
     assert "reverse_v2(x, axis=[-1])" in ran.text and "rewritten return c c: float32[2] =" in ran.text
     assert all("return c" in (path).read_text() for path in (folder / "issue.md", Path("opsieve-out/report.html")))
-    assert subprocess.run([sys.executable, folder / "reproduce.py"], capture_output=True).returncode == 1
+    replayed = subprocess.run([sys.executable, folder / "reproduce.py"], capture_output=True, env=environment())
+    assert replayed.returncode == 1
     assert opsieve("accept").code == 0
     assert check("folds_constants", seed=2).code == 0
 

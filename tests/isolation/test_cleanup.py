@@ -4,11 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-import time
-from contextlib import suppress
 
 import psutil
 import pytest
+
+from support.commands import environment, is_alive, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="detached processes are tracked only on Linux")
 
@@ -32,19 +32,6 @@ SPECS = {
 }
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def running(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
 @pytest.mark.parametrize(
     ("stuck", "ending"),
     [(stuck, ending) for stuck in SPECS for ending in ("interrupted", "killed")]
@@ -56,14 +43,14 @@ def test_nothing_is_left(tmp_path, stuck, ending):
     (tmp_path / "stuck.py").write_text("from support import unruly; unruly.litter()")
     with subprocess.Popen(
         [sys.executable, "-c", CALLER, SPECS[stuck], "1.5" if ending == "hang" else "600"],
-        env=os.environ | {"TMPDIR": str(scratch), "UNRULY_FLAG": str(flag), "PYTHONPATH": os.pathsep.join(sys.path)},
+        env=environment(TMPDIR=str(scratch), UNRULY_FLAG=str(flag)),
         cwd=tmp_path,
         stdout=subprocess.PIPE,
         text=True,
         process_group=0,
     ) as caller:
         try:
-            eventually(flag.exists)
+            wait_until(flag.exists)
             family = psutil.Process(caller.pid).children(recursive=True)
             assert len(family) >= 3
             assert list(scratch.iterdir())
@@ -73,8 +60,8 @@ def test_nothing_is_left(tmp_path, stuck, ending):
         finally:
             caller.kill()
     if ending == "killed":
-        eventually(lambda: not any(map(running, family)))
+        wait_until(lambda: not any(map(is_alive, family)))
     else:
         assert said == ending
-    assert not any(map(running, family))
+    assert not any(map(is_alive, family))
     assert not list(scratch.iterdir())

@@ -1,20 +1,16 @@
-import sys
 from pathlib import Path
 
 import pytest
 
+from maintenance.record import record
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.profile import read_profile
 from support.commands import check, opsieve, planted
-
-CHECKOUT = Path(__file__).parents[2]
-sys.path.append(str(CHECKOUT))  # the script is not installed
-
-from maintenance.record import record  # noqa: E402
+from support.paths import CHECKOUT
 
 
 @pytest.fixture
-def accepted(tmp_path, monkeypatch):
+def accepted(monkeypatch):
     def accept(faults):
         profile, corpus = Path("profile.toml"), Path("corpus")
         monkeypatch.setenv("PLANTED", faults)
@@ -22,7 +18,6 @@ def accepted(tmp_path, monkeypatch):
         opsieve("accept", "--profile", profile, "--corpus", corpus)
         return profile, corpus
 
-    monkeypatch.chdir(tmp_path)
     return accept
 
 

@@ -1,7 +1,6 @@
 """A file that is read and written again keeps what the official bindings see in it."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,10 +23,11 @@ from opsieve.model.graph import Quantization
 from opsieve.model.reader import format_of
 from opsieve.model.schema import schema
 from opsieve.model.writer import _written, encode
+from support.paths import OUTSIDE_DATA
 
 from .official import Bindings
 
-NETWORKS = sorted(Path(__file__).parents[3].glob("shared/data/networks/*.tflite"))
+NETWORKS = sorted(OUTSIDE_DATA.glob("networks/*.tflite"))
 SAMPLES = {"?": True, "f": 0.5, "b": 1, "B": 1, "i": -7, "I": 7, "q": -(2**40)}
 
 

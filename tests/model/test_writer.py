@@ -22,8 +22,10 @@ from opsieve.model.encoding import Encoding
 from opsieve.model.flatbuffer import Repeating
 from opsieve.model.graph import Signature
 from opsieve.model.writer import encode
+from support.arithmetic import i32
+from support.models import counting
 
-from ..runtime.examples import CALLS, i32, ramp, single
+from ..runtime.examples import CALLS, single
 
 # As TensorFlow 2.22's converter has it.
 WITHOUT_TABLE = {
@@ -69,7 +71,7 @@ def test_every_operator_and_dtype(official, name):
 
 
 def test_the_header(official):
-    data = write(single("SQUEEZE", [ramp(1)]), official.format)
+    data = write(single("SQUEEZE", [counting(1)]), official.format)
     model = official.unpack(data)
     assert (data[4:8], model.version) == {"tflite": (b"TFL3", 3), "circle": (b"CIR0", 0)}[official.format]
     assert model.buffers[0].data is None
@@ -114,18 +116,18 @@ def test_a_whole_model_survives(official):
 @pytest.mark.parametrize(
     ("name", "inputs", "options", "version"),
     [
-        ("STRIDED_SLICE", [ramp(1)], {}, 1),
-        ("STRIDED_SLICE", [ramp(1, dtype="int8")], {}, 2),
-        ("STRIDED_SLICE", [ramp(1, 1, 1, 1, 1, dtype="int8")], {}, 4),
-        ("STRIDED_SLICE", [ramp(1)], {"new_axis_mask": 1}, 6),
-        ("STRIDED_SLICE", [ramp(1, dtype="uint32")], {"offset": True}, 8),
-        ("SPLIT", [i32(0), ramp(1)], {}, 1),
-        ("SPLIT", [i32(0), ramp(1, dtype="int16")], {}, 4),
-        ("GATHER", [ramp(1), np.int16([0])], {"batch_dims": 1}, 6),
-        ("TRANSPOSE", [ramp(*[1] * 9)], {}, 8),
-        ("BROADCAST_TO", [ramp(1)], {}, 2),
-        ("SPACE_TO_BATCH_ND", [ramp(1, 1, 1)], {}, 3),
-        ("SPACE_TO_BATCH_ND", [ramp(1, 1, 1, 1)], {}, 1),
+        ("STRIDED_SLICE", [counting(1)], {}, 1),
+        ("STRIDED_SLICE", [counting(1, dtype="int8")], {}, 2),
+        ("STRIDED_SLICE", [counting(1, 1, 1, 1, 1, dtype="int8")], {}, 4),
+        ("STRIDED_SLICE", [counting(1)], {"new_axis_mask": 1}, 6),
+        ("STRIDED_SLICE", [counting(1, dtype="uint32")], {"offset": True}, 8),
+        ("SPLIT", [i32(0), counting(1)], {}, 1),
+        ("SPLIT", [i32(0), counting(1, dtype="int16")], {}, 4),
+        ("GATHER", [counting(1), np.int16([0])], {"batch_dims": 1}, 6),
+        ("TRANSPOSE", [counting(*[1] * 9)], {}, 8),
+        ("BROADCAST_TO", [counting(1)], {}, 2),
+        ("SPACE_TO_BATCH_ND", [counting(1, 1, 1)], {}, 3),
+        ("SPACE_TO_BATCH_ND", [counting(1, 1, 1, 1)], {}, 1),
     ],
 )
 def test_operator_versions(official, name, inputs, options, version):
@@ -136,8 +138,8 @@ def test_operator_versions(official, name, inputs, options, version):
 @pytest.mark.parametrize(
     ("graph", "cause"),
     [
-        (single("INSTANCE_NORM", [ramp(1)]), "no builtin operator 'INSTANCE_NORM'"),
-        (single("PAD", [ramp(1)], axis=1), "no option 'axis'"),
+        (single("INSTANCE_NORM", [counting(1)]), "no builtin operator 'INSTANCE_NORM'"),
+        (single("PAD", [counting(1)], axis=1), "no option 'axis'"),
         (single("PAD", [Tensor("mxfp4", (1,))]), "mxfp4"),
         (single("PAD", [Tensor("int8", (1,), oddity="sparse")]), "sparse"),
     ],

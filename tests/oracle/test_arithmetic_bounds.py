@@ -13,9 +13,12 @@ from opsieve.oracle.bounds import share_used
 from opsieve.oracle.call import Operand
 from opsieve.oracle.definitions import beyond_tflite
 from support.arithmetic import (
+    ANY_INT32,
+    ANY_INT64,
     ANYTHING,
     RELU,
     RELU_N1_TO_1,
+    TINY,
     UNIT,
     VALID,
     U,
@@ -24,6 +27,7 @@ from support.arithmetic import (
     chain,
     f32,
     i32,
+    int8,
     intervals,
     judged,
     one,
@@ -32,13 +36,6 @@ from support.arithmetic import (
     scaled,
 )
 from support.rulings import quantized, ruling
-
-ANY_INT32, ANY_INT64 = [-(2**31), 2**31 - 1], [-(2**63), 2**63 - 1]
-TINY = 2.0**-130  # subnormal
-
-
-def int8(values, scale=1, zero_point=0):
-    return quantized(values, "int8", scale, zero_point)
 
 
 def rough(*shape):

@@ -7,11 +7,23 @@ from opsieve.model import Quantization
 from opsieve.oracle import judge
 from opsieve.oracle.call import Call
 from opsieve.oracle.ruling import examine
-from support.arithmetic import ANYTHING, U, between, f32, i32, intervals, judged, one, scaled, undeclared
+from support.arithmetic import (
+    ANYTHING,
+    EITHER,
+    NO,
+    TINY,
+    YES,
+    U,
+    between,
+    f32,
+    i32,
+    intervals,
+    judged,
+    one,
+    scaled,
+    undeclared,
+)
 from support.rulings import faults, quantized, ruling
-
-TINY = 2.0**-130  # subnormal in float32
-NO, YES, EITHER = [False, False], [True, True], [False, True]
 
 
 @pytest.mark.parametrize(

@@ -8,21 +8,28 @@ import pytest
 from opsieve.model import Graph, Operator, Tensor
 from opsieve.oracle.call import Operand
 from opsieve.oracle.survey import survey
-from support.arithmetic import ANYTHING, U, between, bounds, f32, i32, intervals, scaled, undeclared
+from support.arithmetic import (
+    ANY_INT32,
+    ANY_INT64,
+    ANYTHING,
+    EITHER,
+    NO,
+    TINY,
+    YES,
+    U,
+    between,
+    bounds,
+    f32,
+    i32,
+    i64,
+    int8,
+    intervals,
+    scaled,
+    undeclared,
+)
 from support.rulings import faults, features, quantized, ruling
 
-ANY_INT32, ANY_INT64 = [-(2**31), 2**31 - 1], [-(2**63), 2**63 - 1]
-NO, YES, EITHER = [False, False], [True, True], [False, True]
-TINY = 2.0**-130  # subnormal
 NAN, INF = np.nan, np.inf
-
-
-def int8(values, scale=1, zero_point=0):
-    return quantized(values, "int8", scale, zero_point)
-
-
-def i64(values):
-    return np.array(values, np.int64)
 
 
 def points(*values):

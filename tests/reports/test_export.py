@@ -17,6 +17,7 @@ from opsieve.strategies.valid import draw_valid
 from support.arithmetic import U, f32, i32, one, scaled
 from support.findings import HOSTILE, backward, negative_padding, padded, twice
 from support.models import Fed, counting, padding, single
+from support.paths import DOCS
 
 SCALARS = single("UNPACK", [Fed(counting(2))], [(), ()], num=2, axis=0)
 CASES = [
@@ -110,7 +111,7 @@ def test_a_header_of_the_user_is_kept(tmp_path):
 
 def test_the_example_in_the_manual_counts_failures(tmp_path):
     export_cases([("a", padded()), ("b", padding(counting(3))), ("c", negative_padding())], tmp_path)
-    manual = (Path(__file__).parents[2] / "docs/export.md").read_text()
+    manual = (DOCS / "export.md").read_text()
     (tmp_path / "main.c").write_text(
         "static const float answer[] = {0, 1, 2, 0, 0};\n"  # which is right for the first case alone
         "#define my_run(...) 1\n#define my_output(i) answer\n#define my_output_bytes(i) sizeof answer\n"

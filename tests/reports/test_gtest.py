@@ -50,8 +50,7 @@ def outcomes(kernels):
 
 @needs("cc", "g++")
 @pytest.mark.skipif(not Path("/usr/include/gtest").exists(), reason="needs GoogleTest")
-def test_exported_tests_pass_on_a_sound_runtime_and_fail_on_its_bugs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_exported_tests_pass_on_a_sound_runtime_and_fail_on_its_bugs():
     for name, case in CASES.items():
         save_case(Path("findings", name), case)
     assert opsieve("export", "findings", "--gtest", "--out", "suite").code == 0

@@ -2,7 +2,6 @@ import json
 import subprocess
 import sys
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +10,7 @@ from opsieve.conformance.results import Finding, Gone, Item, Report, Swept, Tall
 from opsieve.reports import write_all, write_views
 from opsieve.reports.json_report import read_report, write_report
 from support.findings import finding, floats, hostile_report, padded, report_of, stored
+from support.paths import DOCS
 
 FINDING = {
     "backend": "litert", "op": "STRIDED_SLICE", "suite": "valid", "kind": "wrong-shape",
@@ -99,5 +99,5 @@ def test_json_and_the_terminal_need_no_templates():
 
 @pytest.mark.parametrize("record", [Report, Finding, Tally, Gone, Item, Swept])
 def test_the_manual_has_every_field(record):
-    manual = (Path(__file__).parents[2] / "docs/reports.md").read_text().partition("## `report.json`")[2]
+    manual = (DOCS / "reports.md").read_text().partition("## `report.json`")[2]
     assert [field.name for field in fields(record) if f"`{field.name}`" not in manual] == []

@@ -131,8 +131,7 @@ def function(folder, body, gradient="pass"):
         (UNSPECIFIED, "os.abort()", "Aborted", RIGHT),
     ],
 )
-def test_a_function_fails_until_it_is_fixed(tmp_path, monkeypatch, case, bug, evidence, fix):
-    monkeypatch.chdir(tmp_path)
+def test_a_function_fails_until_it_is_fixed(tmp_path, case, bug, evidence, fix):
     path = script(tmp_path, case, "py:kernel.py:run", ("--timeout", "0.2") if "sleep" in bug else ())
     function(tmp_path, bug)
     assert_fails(path, evidence)
@@ -141,8 +140,7 @@ def test_a_function_fails_until_it_is_fixed(tmp_path, monkeypatch, case, bug, ev
         assert_passes(path)
 
 
-def test_gradients(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_gradients(tmp_path):
     path = script(tmp_path, backward(padded()), "py+circle:kernel:run")
     function(tmp_path, RIGHT, "return [dys[0][:2]]")
     assert_fails(path, "expected [array([2., 3.]")
@@ -193,17 +191,15 @@ def test_a_script_that_needs_opsieve_says_so_and_replays(tmp_path, backend, mess
     assert "it needs opsieve" in path.read_text() and "and opsieve" in path.with_name("issue.md").read_text()
 
 
-def test_a_script_that_replays_finds_a_backend_by_its_relative_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_script_that_replays_finds_a_backend_by_its_relative_path(tmp_path):
     (tmp_path / "tool.py").write_text("def same(model): return model")
     path = script(tmp_path, idle_ellipsis(), "py+rewrite:tool.py:same")
     result = subprocess.run([sys.executable, path], capture_output=True, text=True, cwd=path.parent, check=False)
     assert result.returncode == 0 and "Stored cases" in result.stdout, result.stderr
 
 
-def test_a_script_that_replays_repeats_an_intermittent_case(tmp_path, monkeypatch):
+def test_a_script_that_replays_repeats_an_intermittent_case(tmp_path):
     """The tool is right in the first replay, and wrong from the second on."""
-    monkeypatch.chdir(tmp_path)
     (tmp_path / "tool.py").write_text(
         "from pathlib import Path\nis_first = not Path('ran').exists()\nPath('ran').touch()\n"
         "def rewrite(model): return model if is_first else b''"

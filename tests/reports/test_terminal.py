@@ -103,7 +103,13 @@ def test_a_damaged_folder_leaves_what_the_report_says(tmp_path, show, file):
     assert "pad(x, paddings=[[1, 2]])" in show(report_of(found))
 
 
-def test_many_findings_make_few_lines(tmp_path, show):
+def test_so_does_a_rewritten_model_that_cannot_be_read(tmp_path, show):
+    found = stored(tmp_path, padded(), [[floats(1)]])
+    (tmp_path / found.case / "rewritten.tflite").mkdir()
+    assert "pad(x, paddings=[[1, 2]])" in show(report_of(found))
+
+
+def test_many_findings_make_few_lines(show):
     ops = [f"OP{i}" for i in range(20)]
     invalid = [finding(op=op, suite="invalid", kind="accepted-invalid", trigger=(r,)) for op in ops for r in "abcde"]
     limits = [finding(op=op, kind="refused", limit=True, trigger=("dtype.int64|dtype.uint64",)) for op in ops]

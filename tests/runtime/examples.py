@@ -9,26 +9,11 @@ import numpy as np
 from opsieve.model import Graph, Operator, Tensor, write
 from opsieve.runtime import Interpreter
 
-
-def i32(values):
-    return np.array(values, np.int32)
-
-
-def i64(values):
-    return np.array(values, np.int64)
-
-
-def ramp(*shape, dtype="float32"):
-    return np.arange(1, prod(shape) + 1).astype(dtype).reshape(shape)
+from ..support.arithmetic import i32, i64, undeclared
 
 
 def fed(array, **fields):
     return Tensor(array.dtype.name, array.shape, **fields)
-
-
-def unranked(dtype="float32", **fields):
-    """An output whose declared shape never binds."""
-    return Tensor(dtype, (), has_rank=False, **fields)
 
 
 def single(name, inputs, outputs=None, **options):
@@ -36,7 +21,7 @@ def single(name, inputs, outputs=None, **options):
     tensors = [x if isinstance(x, Tensor) else Tensor.constant(x) for x in inputs if x is not None]
     numbers = iter(range(len(tensors)))
     reads = tuple(-1 if x is None else next(numbers) for x in inputs)
-    outputs = [unranked(tensors[0].dtype)] if outputs is None else outputs
+    outputs = [undeclared(tensors[0].dtype)] if outputs is None else outputs
     writes = tuple(range(len(tensors), len(tensors) + len(outputs)))
     feeds = tuple(i for i, tensor in enumerate(tensors) if tensor.data is None)
     return Graph((*tensors, *outputs), (Operator(name, reads, writes, options),), feeds, writes)

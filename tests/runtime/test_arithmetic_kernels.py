@@ -8,15 +8,11 @@ import pytest
 from opsieve.model import InvalidModelError, Quantization, UnsupportedModelError
 from opsieve.oracle.call import Operand
 from opsieve.runtime.arithmetic.fixed_point import Multiplier, divided, shifted, truncated
-from support.arithmetic import RELU6, UNIT, VALID, chain, f32, i32, one, pool, row, run, scaled, undeclared
+from support.arithmetic import RELU6, UNIT, VALID, chain, f32, i32, int8, one, pool, row, run, scaled, undeclared
 from support.rulings import quantized
 
 MATRIX = f32([[1, 2], [3, 5]])
 IMAGE = f32([[1, 2, 3], [4, 5, 9]]).reshape(1, 2, 3, 1)
-
-
-def int8(values, scale=1, zero_point=0):
-    return quantized(values, "int8", scale, zero_point)
 
 
 def to_int8(scale, zero_point=0):

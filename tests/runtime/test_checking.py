@@ -9,8 +9,10 @@ from opsieve.model.dtypes import DTYPES
 from opsieve.runtime import Interpreter, MemoryFault
 from opsieve.runtime.checking import POISONS
 from opsieve.runtime.kernels import KERNELS
+from support.arithmetic import i32
+from support.models import counting
 
-from .examples import assert_same, evaluate, fed, i32, ramp, single
+from .examples import assert_same, evaluate, fed, single
 
 
 def invoke_with(execute, x):
@@ -22,7 +24,7 @@ def invoke_with(execute, x):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_an_unwritten_element(dtype):
     with pytest.raises(MemoryFault, match=r"\(TILE\) left 1 of the 4 elements of output 0 unwritten.* index 3"):
-        invoke_with(lambda inputs, outputs: np.copyto(outputs[0][:3], inputs[0][:3]), ramp(4, dtype=dtype))
+        invoke_with(lambda inputs, outputs: np.copyto(outputs[0][:3], inputs[0][:3]), counting(4, dtype=dtype))
 
 
 @pytest.mark.parametrize("value", [0, *POISONS[1:]])
@@ -32,12 +34,12 @@ def test_a_stray_write(step, side, value):
         as_strided(outputs[0][::step], (4,), (step,))[...] = value
 
     with pytest.raises(MemoryFault, match=side):
-        invoke_with(execute, ramp(3, dtype="uint8"))
+        invoke_with(execute, counting(3, dtype="uint8"))
 
 
 def test_inputs_are_read_only():
     with pytest.raises(ValueError, match="read-only"):
-        invoke_with(lambda inputs, outputs: inputs[0].fill(0), ramp(3))
+        invoke_with(lambda inputs, outputs: inputs[0].fill(0), counting(3))
 
 
 @pytest.mark.parametrize("dtype", [dtype for dtype in DTYPES if dtype != "bool"])

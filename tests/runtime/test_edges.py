@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from opsieve.model import Quantization, Tensor
+from support.arithmetic import i32, i64, undeclared
+from support.models import counting
 
-from .examples import assert_same, evaluate, fed, i32, i64, ramp, single, unranked
+from .examples import assert_same, evaluate, fed, single
 
-X = ramp(6)
+X = counting(6)
 LOW, HIGH = -(2**63), 2**63 - 1
 Q = Quantization.per_tensor
 
@@ -33,17 +35,17 @@ def test_strided_slice(begin, end, stride, options, expected):
 
 def test_narrow_index_types_do_not_overflow():
     assert evaluate(single("PAD", [X, np.int8([[127, 127]])]))[0].shape == (260,)
-    x = ramp(300, 300)
+    x = counting(300, 300)
     assert evaluate(single("GATHER_ND", [x, np.int16([[299, 299]])]))[0].tolist() == [90000]
 
 
 def test_an_empty_tensor_may_have_an_absurd_block():
-    graph = single("BATCH_TO_SPACE_ND", [ramp(0, 0, 1), i64([HIGH]), i64([[0, 0]])])
+    graph = single("BATCH_TO_SPACE_ND", [counting(0, 0, 1), i64([HIGH]), i64([[0, 0]])])
     assert evaluate(graph)[0].shape == (0, 0, 1)
 
 
 def test_a_huge_block_may_be_cropped_away():
-    graph = single("BATCH_TO_SPACE_ND", [ramp(0, 1, 1), i64([HIGH]), i64([[HIGH - 1, 0]])])
+    graph = single("BATCH_TO_SPACE_ND", [counting(0, 1, 1), i64([HIGH]), i64([[HIGH - 1, 0]])])
     assert evaluate(graph)[0].shape == (0, 1, 1)
 
 
@@ -55,12 +57,12 @@ def test_a_huge_block_may_be_cropped_away():
 def test_padding_is_the_zero_point(name, parameters, dtype, zero_point):
     q = Q(0.5, zero_point)
     inputs = [Tensor.constant(np.array([[5]], dtype), q), *(p and i32(p) for p in parameters)]
-    assert evaluate(single(name, inputs, [unranked(dtype, quantization=q)]))[0].ravel().tolist() == [zero_point, 5]
+    assert evaluate(single(name, inputs, [undeclared(dtype, quantization=q)]))[0].ravel().tolist() == [zero_point, 5]
 
 
 @pytest.mark.parametrize("name", ["PAD", "PADV2"])
 def test_a_fill_keeps_its_sign(name):
-    assert_same(evaluate(single(name, [ramp(1), i32([[1, 0]]), np.float32(-0.0)])), [np.float32([-0.0, 1])])
+    assert_same(evaluate(single(name, [counting(1), i32([[1, 0]]), np.float32(-0.0)])), [np.float32([-0.0, 1])])
 
 
 @pytest.mark.parametrize(
@@ -73,7 +75,7 @@ def test_a_fill_keeps_its_sign(name):
 )
 def test_concatenation_requantizes_uint8(source, target, stored, expected):
     inputs = [Tensor.constant(np.uint8(stored), source), Tensor.constant(np.uint8([9]), target)]
-    graph = single("CONCATENATION", inputs, [unranked("uint8", quantization=target)])
+    graph = single("CONCATENATION", inputs, [undeclared("uint8", quantization=target)])
     assert evaluate(graph)[0].tolist() == [*expected, 9]
 
 
@@ -90,12 +92,12 @@ def test_concatenation_requantizes_uint8(source, target, stored, expected):
     ],
 )
 def test_reshape_finds_its_shape(shape, target, new_shape, expected):
-    assert evaluate(single("RESHAPE", [ramp(*shape), target], new_shape=new_shape))[0].shape == expected
+    assert evaluate(single("RESHAPE", [counting(*shape), target], new_shape=new_shape))[0].shape == expected
 
 
 def test_hundreds_of_inputs_and_outputs():
-    x = ramp(2, 300)
-    columns = evaluate(single("UNPACK", [x], [unranked()] * 300, num=300, axis=1))
+    x = counting(2, 300)
+    columns = evaluate(single("UNPACK", [x], [undeclared()] * 300, num=300, axis=1))
     assert_same(evaluate(single("PACK", columns, values_count=300, axis=1)), [x])
 
 
@@ -123,7 +125,7 @@ PICKS = i32([[3, 0, 3], [1, 2, 0]])
 def test_large_tensors_take_the_fast_paths_to_the_same_answer(name, parameters, options, reference, dtype):
     x = BIG.astype(dtype)
     expected = reference(x)
-    graph = single(name, [fed(x), *map(i32, parameters)], [unranked(dtype)] * len(expected), **options)
+    graph = single(name, [fed(x), *map(i32, parameters)], [undeclared(dtype)] * len(expected), **options)
     assert_same(evaluate(graph, x), expected)
 
 
@@ -139,5 +141,5 @@ def test_large_batched_gather():
 
 
 def test_inputs_need_not_be_contiguous():
-    x = ramp(4, 6)[::-1, ::2].T
+    x = counting(4, 6)[::-1, ::2].T
     assert_same(evaluate(single("RESHAPE", [fed(x), i32([-1])]), x), [x.ravel()])

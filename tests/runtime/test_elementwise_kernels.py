@@ -5,8 +5,7 @@ import pytest
 
 from opsieve.model import InvalidModelError, UnsupportedModelError
 from opsieve.oracle import judge
-from support.arithmetic import f32, i32, judged, one, run, scaled, undeclared
-from support.rulings import quantized
+from support.arithmetic import f32, i32, int8, judged, one, run, scaled, undeclared
 
 BOOL = undeclared("bool")
 FIXED = {
@@ -20,10 +19,6 @@ OPTIONS = {"SOFTMAX": {"beta": 0.5}, "LEAKY_RELU": {"alpha": -0.3}}
 BOTH = [*FIXED, "RELU", "RELU6", "LEAKY_RELU", "ELU", "HARD_SWISH", "ABS", "SQRT", "RSQRT", "EXP", "LOG"]
 BOTH_PAIRS = ["PRELU", "SQUARED_DIFFERENCE"]
 FLOAT_PAIRS = ["FLOOR_DIV", "FLOOR_MOD", "ADD_N"]
-
-
-def int8(values, scale=1, zero_point=0):
-    return quantized(values, "int8", scale, zero_point)
 
 
 def to(op):

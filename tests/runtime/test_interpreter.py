@@ -9,10 +9,12 @@ import pytest
 from opsieve.model import Graph, InputError, InvalidModelError, Operator, Tensor, write
 from opsieve.runtime import Interpreter, gradients
 from opsieve.runtime.kernels import KERNELS
+from support.arithmetic import i32, undeclared
+from support.models import counting
 
-from .examples import assert_same, evaluate, fed, i32, ramp, single, unranked
+from .examples import assert_same, evaluate, fed, single
 
-X = ramp(4)
+X = counting(4)
 constant = Tensor.constant
 
 
@@ -21,7 +23,7 @@ def load(graph, **keywords):
 
 
 def chain(name, parameter, length, x):
-    tensors = (constant(parameter), fed(x), *[unranked()] * length)
+    tensors = (constant(parameter), fed(x), *[undeclared()] * length)
     return Graph(tensors, tuple(Operator(name, (i + 1, 0), (i + 2,)) for i in range(length)), (1,), (length + 1,))
 
 
@@ -34,21 +36,21 @@ def test_results_belong_to_the_caller():
 
 
 def test_a_long_chain_needs_room_for_two_tensors():
-    x = ramp(64)
+    x = counting(64)
     interpreter = load(chain("REVERSE_V2", i32([0]), 2001, x))
     assert interpreter.plan.arena_size == 2 * x.nbytes
     assert_same(interpreter.invoke([x]), [x[::-1]])
 
 
 def test_reshapes_run_in_place():
-    plan = load(chain("RESHAPE", i32([8, 8]), 2, ramp(64))).plan
+    plan = load(chain("RESHAPE", i32([8, 8]), 2, counting(64))).plan
     assert plan.arena_size == 256
     assert dict(plan.tensors) == {1: (0, 256, -1, 0, None), 2: (0, 256, 0, 1, 1), 3: (0, 256, 1, 2, 2)}
 
 
 def tangle(random):
     """A graph with fan-out, dead ends and shared bytes, and the value of each of its tensors."""
-    values = [i32([0]), i32([-1]), ramp(random.randint(0, 40)), -ramp(random.randint(0, 40))]
+    values = [i32([0]), i32([-1]), counting(random.randint(0, 40)), -counting(random.randint(0, 40))]
     tensors, operators = [*map(constant, values[:2]), *map(fed, values[2:])], []
     for index in range(4, 30):
         a, b = random.choices([i for i in range(2, index) if values[i].size < 200], k=2)
@@ -85,7 +87,7 @@ def test_a_resized_input_is_planned_again():
     interpreter = load(single("TILE", inputs, [Tensor("float32", (2,))]))
     assert interpreter.plan is None
     for size in (3, 100, 0, 1):
-        assert_same(interpreter.invoke([ramp(size)]), [np.tile(ramp(size), 2)])
+        assert_same(interpreter.invoke([counting(size)]), [np.tile(counting(size), 2)])
         assert interpreter.plan.tensors[2].size == 8 * size
 
 
@@ -121,22 +123,22 @@ def test_a_parameter_may_be_computed(is_fed):
         Operator("EXPAND_DIMS", (3, 2), (4,)),
         Operator("PAD", (0, 4), (5,)),
     )
-    graph = Graph((*tensors, *[unranked("int32")] * 2, unranked()), operators, (0, 1)[: 1 + is_fed], (5, 4))
+    graph = Graph((*tensors, *[undeclared("int32")] * 2, undeclared()), operators, (0, 1)[: 1 + is_fed], (5, 4))
     assert (load(graph).plan is None) == is_fed
     assert_same(evaluate(graph, *(X, amounts)[: 1 + is_fed]), [np.pad(X, (2, 1)), i32([[2, 1]])])
 
 
 def fan_out():
     """Returns (x, x, y), x again, and an integer input; z is unused."""
-    tensors = (fed(X), fed(i32([0])), fed(X), fed(X), unranked())
+    tensors = (fed(X), fed(i32([0])), fed(X), fed(X), undeclared())
     return Graph(tensors, (Operator("CONCATENATION", (0, 0, 2), (4,)),), (0, 1, 2, 3), (4, 0, 1))
 
 
 def test_gradients_add_up_over_every_use():
-    seeds = [ramp(12), 100 * X]
+    seeds = [counting(12), 100 * X]
     received = gradients(write(fan_out()), [X, i32([0]), X, X], seeds)
     assert [x.tolist() for x in received] == [[106, 208, 310, 412], [9, 10, 11, 12], [0, 0, 0, 0]]
-    assert_same(seeds, [ramp(12), 100 * X])
+    assert_same(seeds, [counting(12), 100 * X])
 
 
 def test_unwanted_gradients_are_not_computed():
@@ -147,15 +149,15 @@ def test_unwanted_gradients_are_not_computed():
             asked.append(position)
             return super().backward(gradients, position)
 
-    interpreter, arguments = load(fan_out(), kernels={"CONCATENATION": Spy}), ([X, i32([0]), X, X], [ramp(12), X])
-    assert_same(interpreter.gradients(*arguments, wanted=[2]), [ramp(12)[8:]])
+    interpreter, arguments = load(fan_out(), kernels={"CONCATENATION": Spy}), ([X, i32([0]), X, X], [counting(12), X])
+    assert_same(interpreter.gradients(*arguments, wanted=[2]), [counting(12)[8:]])
     assert_same(interpreter.gradients(*arguments, wanted=[3]), [0 * X])
     assert asked == [2]
     with pytest.raises(InputError, match="input 1 has no gradient"):
         interpreter.gradients(*arguments, wanted=[1])
 
 
-@pytest.mark.parametrize("seeds", [[], [ramp(5)], [X.astype("float64")]])
+@pytest.mark.parametrize("seeds", [[], [counting(5)], [X.astype("float64")]])
 def test_output_gradients_must_fit(seeds):
     with pytest.raises(InputError, match="output gradient"):
         gradients(write(single("SQUEEZE", [fed(X)])), [X], seeds)

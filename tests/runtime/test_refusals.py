@@ -18,10 +18,12 @@ from opsieve.model import (
     write,
 )
 from opsieve.runtime import Interpreter, run
+from support.arithmetic import i32, i64, undeclared
+from support.models import counting
 
-from .examples import evaluate, fed, i32, i64, ramp, single, unranked
+from .examples import evaluate, fed, single
 
-V, M, IMAGE = ramp(4), ramp(2, 3), ramp(1, 2, 4, 2)
+V, M, IMAGE = counting(4), counting(2, 3), counting(1, 2, 4, 2)
 Q = Quantization.per_tensor
 
 RULES = [
@@ -39,10 +41,10 @@ RULES = [
     ("STRIDED_SLICE", [V, [0], None, [1]], {}, "end is left out"),
     ("PAD", [V, [[0, -1]]], {}, "at least 0"),
     ("PAD", [M, [[0, 1]]], {}, "shape [2, 2]"),
-    ("PADV2", [V, [[0, 1]], ramp(2)], {}, "one element"),
+    ("PADV2", [V, [[0, 1]], counting(2)], {}, "one element"),
     ("PADV2", [V, [[0, 1]], 0], {}, "data input 1 has type int32"),
     ("MIRROR_PAD", [V, [[0, 4]]], {"mode": 0}, "too wide to REFLECT"),
-    ("MIRROR_PAD", [ramp(0), [[0, 0]]], {"mode": 0}, "too wide to REFLECT"),
+    ("MIRROR_PAD", [counting(0), [[0, 0]]], {"mode": 0}, "too wide to REFLECT"),
     ("MIRROR_PAD", [V, [[5, 0]]], {"mode": 1}, "too wide to SYMMETRIC"),
     ("MIRROR_PAD", [V, [[0, 0]]], {"mode": 2}, "mode 2"),
     ("UNPACK", [M], {"num": 1}, "num is 1, but axis 0 has size 2"),
@@ -63,10 +65,10 @@ RULES = [
     ("SPLIT_V", [V, [1, 2], 0], {"num_splits": 2}, "add up to 3"),
     ("SPLIT_V", [V, [5, -1], 0], {"num_splits": 2}, "add up to 5"),
     ("SPLIT_V", [V, [6, -2], 0], {"num_splits": 2}, "at least -1"),
-    ("CONCATENATION", [ramp(), ramp()], {}, "scalars"),
+    ("CONCATENATION", [counting(), counting()], {}, "scalars"),
     ("CONCATENATION", [V, V], {"fused_activation_function": 1}, "fused activation"),
-    ("CONCATENATION", [M, ramp(0, 2)], {}, "does not join"),
-    ("CONCATENATION", [M, ramp(2)], {"axis": 1}, "does not join"),
+    ("CONCATENATION", [M, counting(0, 2)], {}, "does not join"),
+    ("CONCATENATION", [M, counting(2)], {"axis": 1}, "does not join"),
     ("GATHER", [V, [4]], {}, "index 4 is outside"),
     ("GATHER", [V, [-1]], {}, "index -1 is outside"),
     ("GATHER", [M, [[0], [0]]], {"batch_dims": 1}, "batch_dims 1"),
@@ -74,7 +76,7 @@ RULES = [
     ("GATHER_ND", [M, [[0, 3]]], {}, "index 3 is outside"),
     ("GATHER_ND", [V, [[0, 0]]], {}, "2 coordinates"),
     ("GATHER_ND", [V, 0], {}, "scalar"),
-    ("GATHER_ND", [ramp(2, 0), [[0]]], {}, "empty input"),
+    ("GATHER_ND", [counting(2, 0), [[0]]], {}, "empty input"),
     ("TRANSPOSE", [M, [0, -2]], {}, "twice"),
     ("TRANSPOSE", [M, [0, 2]], {}, "entry 2 is outside"),
     ("REVERSE_V2", [M, [1, -1]], {}, "twice"),
@@ -87,7 +89,7 @@ RULES = [
     ("SQUEEZE", [M], {"squeeze_dims": (0,)}, "size 2, not 1"),
     ("EXPAND_DIMS", [V, -3], {}, "axis -3 is outside"),
     ("BROADCAST_TO", [V, [2, 3]], {}, "cannot be broadcast"),
-    ("BROADCAST_TO", [ramp(1, 4), [4]], {}, "cannot be broadcast"),
+    ("BROADCAST_TO", [counting(1, 4), [4]], {}, "cannot be broadcast"),
     ("SPACE_TO_BATCH_ND", [IMAGE, [2, 3], [[0, 0], [0, 1]]], {}, "does not divide"),
     ("SPACE_TO_BATCH_ND", [IMAGE, [0], [[0, 0]]], {}, "at least 1"),
     ("SPACE_TO_BATCH_ND", [V, [1], [[0, 0]]], {}, "does not fit rank 1"),
@@ -97,7 +99,7 @@ RULES = [
     ("SPACE_TO_DEPTH", [M], {"block_size": 1}, "rank 4"),
     ("DEPTH_TO_SPACE", [IMAGE], {"block_size": 2}, "depth 2"),
     ("DEPTH_TO_SPACE", [IMAGE], {"block_size": 0}, "at least 1"),
-    ("DYNAMIC_UPDATE_SLICE", [V, ramp(5), [0]], {}, "does not fit"),
+    ("DYNAMIC_UPDATE_SLICE", [V, counting(5), [0]], {}, "does not fit"),
     ("DYNAMIC_UPDATE_SLICE", [V, V, [0, 0]], {}, "shape [1]"),
 ]
 
@@ -107,7 +109,7 @@ RULES = [
 def test_rule(name, inputs, options, cause, constant):
     arrays = [i32(x) if isinstance(x, list | int) else x for x in inputs]
     operands = arrays if constant else [None if x is None else fed(x) for x in arrays]
-    model = write(single(name, operands, [unranked()] * options.get("num_splits", 1), **options))
+    model = write(single(name, operands, [undeclared()] * options.get("num_splits", 1), **options))
     with pytest.raises(InvalidModelError, match=rf"^operator 0 \({name}\): .*{re.escape(cause)}"):
         Interpreter(model) if constant else run(model, [x for x in arrays if x is not None])
 
@@ -141,12 +143,12 @@ def test_declared_outputs(outputs, cause):
 def test_quantization(name, dtype, source, target, cause):
     inputs = [Tensor.constant(V.astype(dtype), source), *([i32([[1, 1]])] if name == "PAD" else [])]
     with pytest.raises(InvalidModelError, match=cause):
-        evaluate(single(name, inputs, [unranked(dtype, quantization=target)]))
+        evaluate(single(name, inputs, [undeclared(dtype, quantization=target)]))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32"])
 def test_quantization_on_other_types_is_ignored(dtype):
-    model = single("SQUEEZE", [Tensor.constant(V.astype(dtype), Q(1, 0))], [unranked(dtype, quantization=Q(2, 0))])
+    model = single("SQUEEZE", [Tensor.constant(V.astype(dtype), Q(1, 0))], [undeclared(dtype, quantization=Q(2, 0))])
     assert evaluate(model)[0].tolist() == V.tolist()
 
 
@@ -163,13 +165,13 @@ def test_inputs_that_do_not_fit(inputs):
 
 
 def gigabytes(count):
-    tensors = (Tensor.constant(V), Tensor.constant(i32([2**26])), *[unranked()] * count)
+    tensors = (Tensor.constant(V), Tensor.constant(i32([2**26])), *[undeclared()] * count)
     outputs = tuple(range(2, 2 + count))
     return Graph(tensors, tuple(Operator("TILE", (0, 1), (i,)) for i in outputs), (), outputs)
 
 
 def huge_parameter():
-    tensors = (*map(Tensor.constant, (i32([1]), i32([2**27]), V)), unranked("int32"), unranked())
+    tensors = (*map(Tensor.constant, (i32([1]), i32([2**27]), V)), undeclared("int32"), undeclared())
     return Graph(tensors, (Operator("TILE", (0, 1), (3,)), Operator("GATHER", (2, 3), (4,))), (), (4,))
 
 
@@ -178,7 +180,7 @@ def huge_parameter():
     [
         (single("PAD", [V, i64([[2**63 - 1, 2**63 - 1]])]), r"\(PAD\): output 0 has shape"),
         (single("TILE", [M, i32([0, 2**31 - 1])]), r"\(TILE\): output 0 has shape"),
-        (single("EXPAND_DIMS", [ramp(*[1] * 16), i32(0)]), "rank 17"),
+        (single("EXPAND_DIMS", [counting(*[1] * 16), i32(0)]), "rank 17"),
         (gigabytes(5), "the arena would take"),
         (gigabytes(1)._replace(outputs=(2,) * 5), "the outputs would take"),
         (huge_parameter(), "computing parameters"),

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,8 +24,7 @@ from opsieve.strategies.draft import Draft
 from opsieve.strategies.source import Bold, Dullest
 from opsieve.strategies.suites import drawer
 from opsieve.strategies.valid import dullest
-
-DATA = Path(__file__).parents[3] / "shared/data"
+from support.paths import OUTSIDE_DATA
 
 
 @cache
@@ -85,11 +83,11 @@ def test_the_converter_stores_squeeze_dims_even_if_empty():
     assert read(Draft((call,)).case.model()).operators[0].options == {"squeeze_dims": ()}
 
 
-@pytest.mark.skipif(not DATA.exists(), reason="needs the outside test data")
+@pytest.mark.skipif(not OUTSIDE_DATA.exists(), reason="needs the outside test data")
 def test_every_form_of_the_real_files_is_drawn():
     found = set()
     for folder in ("networks", "forms", "audit", "real"):
-        for path in (*(DATA / folder).rglob("*.tflite"), *(DATA / folder).rglob("*.circle")):
+        for path in (*(OUTSIDE_DATA / folder).rglob("*.tflite"), *(OUTSIDE_DATA / folder).rglob("*.circle")):
             data = path.read_bytes()
             found |= read_encoding(data)
             parts = take_apart(data, read_model(data), MOVEMENT, [], timeout=10)

@@ -8,11 +8,16 @@ from opsieve.oracle import judge
 from opsieve.oracle.bounds import Bounds
 from opsieve.oracle.call import Operand
 
+from .rulings import quantized
+
 SAME, VALID = 0, 1
 RELU, RELU_N1_TO_1, RELU6 = 1, 2, 3
 UNIT = {"stride_h": 1, "stride_w": 1}
 U = 2.0**-24
+TINY = 2.0**-130  # subnormal in float32
 ANYTHING = [-np.inf, np.inf]
+ANY_INT32, ANY_INT64 = [-(2**31), 2**31 - 1], [-(2**63), 2**63 - 1]
+NO, YES, EITHER = [False, False], [True, True], [False, True]
 
 scaled = Quantization.per_tensor
 
@@ -23,6 +28,14 @@ def f32(values):
 
 def i32(values):
     return np.array(values, np.int32)
+
+
+def i64(values):
+    return np.array(values, np.int64)
+
+
+def int8(values, scale=1, zero_point=0):
+    return quantized(values, "int8", scale, zero_point)
 
 
 def row(*values, dtype=np.float32):
@@ -72,7 +85,7 @@ def chain(first, *steps):
     return Case(Graph(tuple(tensors), tuple(operators), (0,), (len(tensors) - 1,)), ((first.value,),))
 
 
-def undeclared(dtype, quantization=None):
+def undeclared(dtype="float32", quantization=None):
     """An output that may have any shape."""
     return Tensor(dtype, (), quantization, has_rank=False)
 

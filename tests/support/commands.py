@@ -15,6 +15,7 @@ import psutil
 from opsieve.cli import main
 
 PATIENCE = 120  # seconds; only a test that is failing waits this long
+OPSIEVE = [sys.executable, "-m", "opsieve.cli"]
 
 
 def planted(name):
@@ -70,6 +71,11 @@ def check(name, *more, **given):
     return opsieve(*search(planted(name), *more, **given))
 
 
+def environment(**more):
+    """For a process that is to import all that this one can, such as the planted backends."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | more
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not condition():
@@ -80,25 +86,23 @@ def wait_until(condition):
 @contextmanager
 def started(*arguments, until):
     """The command in a process group of its own, once the file `until` exists. It must leave no process behind."""
-    paths = filter(None, [str(Path(__file__).parent.parent), os.environ.get("PYTHONPATH")])
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
-    command = [sys.executable, "-m", "opsieve.cli", *map(str, arguments)]
+    command = [*OPSIEVE, *map(str, arguments)]
     with Path("log").open("w") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment(), start_new_session=True)
     try:
         wait_until(lambda: Path(until).exists() or process.poll() is not None)
         assert process.poll() is None, Path("log").read_text()
         family = psutil.Process(process.pid).children(recursive=True)
         yield process
         process.wait(PATIENCE)
-        wait_until(lambda: not any(map(_is_alive, family)))
+        wait_until(lambda: not any(map(is_alive, family)))
         assert "Traceback" not in Path("log").read_text()
     finally:
         process.kill()
         process.wait()
 
 
-def _is_alive(process):
+def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

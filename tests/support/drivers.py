@@ -2,13 +2,14 @@
 
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from opsieve.conformance.backends.pipe import HEADER
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "driver"
+from .paths import CHECKOUT
+
+EXAMPLE = CHECKOUT / "examples" / "driver"
 RUNTIME = [EXAMPLE / "model.c", EXAMPLE / "kernels.c"]
 PERSISTENT = [EXAMPLE / "persistent" / "main.c", *RUNTIME]
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Werror"]

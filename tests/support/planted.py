@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 import time
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 
 import numpy as np
@@ -265,13 +265,16 @@ def at_the_upper_bound(model, inputs):
     return outputs
 
 
-def wrapper(model, inputs):
-    """The real backend in $WRAPPED, with one more bug for the dtype in $PLANTED."""
+@cache
+def _wrapped():
     from opsieve.conformance.backends.registry import open_backend
 
-    if "wrapped" not in _first:
-        _first["wrapped"] = open_backend(os.environ["WRAPPED"])
-    outputs = _first["wrapped"].load(model)(inputs)
+    return open_backend(os.environ["WRAPPED"])
+
+
+def wrapper(model, inputs):
+    """The real backend in $WRAPPED, with one more bug for the dtype in $PLANTED."""
+    outputs = _wrapped().load(model)(inputs)
     return spoilt(outputs) if outputs[0].dtype.name == os.environ.get("PLANTED") else outputs
 
 

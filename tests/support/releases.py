@@ -10,17 +10,13 @@ import numpy as np
 
 from opsieve.model import read
 
-from .planted import interpret, sound, spoilt
+from .planted import interpret, negative_axis, sound, spoilt
 
 BACKEND = "py:support.releases:run"
 
 
 def _first(call):
     return call.operands[0]
-
-
-def _negative_axis(call):
-    return call.op == "UNPACK" and call.options["axis"] < 0
 
 
 def _reads_twice(graph):
@@ -34,12 +30,12 @@ def _feeds(graph, writer, reader):
 
 CONDITIONS = {
     "always": lambda call, out, graph: True,
-    "negative": lambda call, out, graph: _negative_axis(call),
-    "negative-deep": lambda call, out, graph: _negative_axis(call) and _first(call).rank > 3,
-    "negative-many": lambda call, out, graph: _negative_axis(call) and len(out) > 5,
+    "negative": lambda call, out, graph: negative_axis(call),
+    "negative-deep": lambda call, out, graph: negative_axis(call) and _first(call).rank > 3,
+    "negative-many": lambda call, out, graph: negative_axis(call) and len(out) > 5,
     # No feature names these two, so their triggers are wider than they are.
-    "negative-even": lambda call, out, graph: _negative_axis(call) and len(out) % 2 == 0,
-    "negative-odd": lambda call, out, graph: _negative_axis(call) and len(out) % 2 == 1,
+    "negative-even": lambda call, out, graph: negative_axis(call) and len(out) % 2 == 0,
+    "negative-odd": lambda call, out, graph: negative_axis(call) and len(out) % 2 == 1,
     "int64": lambda call, out, graph: _first(call).dtype == "int64",
     "int32": lambda call, out, graph: _first(call).dtype == "int32",
     "plain-int8": lambda call, out, graph: _first(call).dtype == "int8" and not _first(call).quantization,

@@ -1,8 +1,6 @@
-"""`+rewrite` and `+compile` backends, sound and with planted bugs. As a script: tools.py NAME MODEL OUTPUT."""
+"""`+rewrite` and `+compile` backends, sound and with planted bugs."""
 
 import os
-import sys
-from pathlib import Path
 
 import numpy as np
 
@@ -103,8 +101,3 @@ def runs_only_floats(model, inputs):
     if any(x.dtype != np.float32 for x in inputs):
         raise CompiledOnly
     return oracle.run(model, inputs)
-
-
-if __name__ == "__main__":
-    name, source, target = sys.argv[1:]
-    Path(target).write_bytes(globals()[name](Path(source).read_bytes()))

@@ -13,8 +13,9 @@ from opsieve.conformance.errors import UsageError
 from opsieve.conformance.storage.cases import save_case
 from opsieve.testing import corpus_tests, operator_tests
 from support.models import Fed, counting, padding, single
+from support.paths import DOCS
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+GUIDE = (DOCS / "python.md").read_text()
 
 RUNTIME = """
 import os
@@ -50,9 +51,8 @@ cases = 40
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
+def project():
     """The runtime is beside the tests, where only pytest's search path finds it."""
-    monkeypatch.chdir(tmp_path)
     Path("tests").mkdir()
     Path("tests/my_runtime.py").write_text(RUNTIME)
     Path("tests/test_mine.py").write_text(TESTS)
@@ -149,8 +149,7 @@ def test_mistakes_are_named_at_collection(project):
         operator_tests(print)
 
 
-def test_the_examples_in_the_docs_pass(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_examples_in_the_docs_pass():
     examples = re.findall(r"```python\n# (\S+)\n(.*?)```", GUIDE, re.DOTALL)
     assert len(examples) == GUIDE.count("```python")
     for name, code in examples:
