@@ -3,13 +3,17 @@
 import json
 import re
 import shutil
+import subprocess
+from ctypes.util import find_library
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from opsieve.conformance.storage.cases import load_case, save_case
-from support.commands import opsieve, planted
+from support.commands import OPSIEVE, environment, opsieve, planted, read_report
 from support.models import Fed, counting, single
+from support.paths import CHECKOUT
 
 
 def saved(name, axis=-1, **given):
@@ -114,3 +118,17 @@ def test_a_target_s_refusal_may_be_declared_to_mean_unsupported():
     assert opsieve("judge", "cases").outcomes == ["failed"]
     Path("opsieve.toml").write_text('unsupported = ["Unsupported t"]')
     assert opsieve("judge", "cases").outcomes == ["unsupported"]
+
+
+@pytest.mark.skipif(not find_library("c_malloc_debug"), reason="needs glibc's heap checks")
+@pytest.mark.parametrize(
+    ("backend", "name"),
+    [
+        ("litert", "mul-data-constant-dtype-float32-input-empty-output-empty-994590"),
+        ("tflite", "log_softmax-row-rank-c9178e"),
+    ],
+)
+def test_a_stray_write_that_only_some_heaps_show_is_a_known_crash(backend, name):
+    checked = environment(LD_PRELOAD=find_library("c_malloc_debug"), MALLOC_CHECK_="3")
+    done = subprocess.run([*OPSIEVE, "replay", CHECKOUT / "corpus" / name, "-b", backend], env=checked)
+    assert (done.returncode, [finding["kind"] for finding in read_report()["findings"]]) == (0, ["crash"])
