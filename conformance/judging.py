@@ -9,13 +9,12 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 from ..model import Array, Case, Graph
 from ..oracle import Bounds, Verdict, judge
 from ..oracle.bounds import share_used
+from .backends.endings import ran_out_of_memory, was_aborted, was_killed
 from .backends.sanitizers import is_report, tells_of_corruption
 from .comparison import difference
 from .isolation import Answer
 from .results import Kind
 from .tolerating import excused
-
-_OUT_OF_MEMORY = "used more than"
 
 # What a run counts besides the outcomes. "uncompared": the backend of --bit-exact-with gave no bits to hold a pass
 # to. "excused": it passed only under the value policy. "untested": nothing could run the rewritten model.
@@ -59,12 +58,12 @@ class Result:
 
     @property
     def by_signal(self) -> bool:
-        return self.outcome == "crash" and self.message.startswith("killed by")
+        return self.outcome == "crash" and was_killed(self.message)
 
     @property
     def is_slow(self) -> bool:
         """Whether the backend used up its time or its memory."""
-        return self.outcome == "hang" or (self.outcome == "crash" and self.message.startswith(_OUT_OF_MEMORY))
+        return self.outcome == "hang" or (self.outcome == "crash" and ran_out_of_memory(self.message))
 
     @property
     def by_sanitizer(self) -> bool:
@@ -119,7 +118,7 @@ def assess_under(policy: Collection[str], trial: "Trial", answer: Answer | None)
 def _ending(answer: Answer) -> str:
     if answer.status == "hang":
         return "it did not answer within opsieve's time limit, which --timeout sets"
-    is_stopped = answer.message.startswith(_OUT_OF_MEMORY)
+    is_stopped = ran_out_of_memory(answer.message)
     return "opsieve stopped it at its memory limit, which --memory sets" if is_stopped else "it crashed"
 
 
@@ -131,7 +130,7 @@ def _bound_used(bounds: list[list[Bounds | None]], outputs: list[list[Array]]) -
 
 def declared_unsupported(answer: Answer, patterns: Sequence[str]) -> Answer:
     """A refusal or an abort whose words the user has declared to mean that. No words excuse another crash."""
-    is_deliberate = answer.status == "refused" or answer.message.startswith("killed by SIGABRT")
+    is_deliberate = answer.status == "refused" or was_aborted(answer.message)
     if is_deliberate and any(re.search(pattern, answer.message) for pattern in patterns):
         return answer if tells_of_corruption(answer.message) else answer._replace(status="unsupported")
     return answer

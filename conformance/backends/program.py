@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from ..errors import BackendError
 from . import sanitizers
 from .base import Crash
+from .endings import describe_exit
 
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
@@ -48,16 +49,6 @@ def start(words: Sequence[str], **streams: Any) -> Process:
 def stop(process: Process) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
-
-
-def describe_exit(code: int) -> str:
-    """A process's return code in words."""
-    if code >= 0:
-        return f"exited with status {code}"
-    try:
-        return f"killed by {signal.Signals(-code).name}"
-    except ValueError:
-        return f"killed by signal {-code}"
 
 
 def check_exit(code: int, report: str) -> None:

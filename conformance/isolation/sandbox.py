@@ -5,7 +5,7 @@ from time import monotonic
 from typing import Self
 
 from ...model import Array
-from ..backends.program import describe_exit
+from ..backends.endings import describe_exit, describe_memory_limit
 from ..backends.registry import canonical
 from ..errors import BackendError
 from .link import Link, Log
@@ -202,7 +202,7 @@ class Sandbox:
             used = self._meter.used(slow_request=elapsed >= _TICK)
             self._memory_due = monotonic() + _TICK
             if used > self.memory:
-                return "crash", f"used more than {self.memory / 2**20:,.0f} MiB of memory"
+                return "crash", describe_memory_limit(self.memory)
             if used > self.memory // 2:  # replace a leaking worker before an innocent request hits the limit
                 self._stale = True
         return None

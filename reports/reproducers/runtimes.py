@@ -1,15 +1,14 @@
 """What a reproducer has to know of each backend."""
 
-import re
 from typing import NamedTuple
 
+from ...conformance.backends.endings import ran_out_of_memory
 from ...conformance.backends.sanitizers import without_log_path
 from ...conformance.backends.schemes import split_scheme
 from ...conformance.results import Finding, Report
 from ...model import Format, Graph
 from ...model.dtypes import TYPES
 
-_OUT_OF_MEMORY = re.compile(r"used more than .* of memory")
 _RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}
 
 
@@ -36,9 +35,9 @@ _BUILT_IN = {
 def runtime_of(report: Report, finding: Finding) -> Runtime:
     runtime = _runtime_named(report.specs.get(finding.backend, finding.backend))
     # Left to itself, such a case could take all of the machine's memory.
-    ran_out_of_memory = _OUT_OF_MEMORY.match(finding.message)
+    needs_limit = ran_out_of_memory(finding.message)
     is_judged_otherwise = finding.kind == "wrong-bits" or report.value_policy
-    return Runtime("replay", "opsieve", runtime.format) if ran_out_of_memory or is_judged_otherwise else runtime
+    return Runtime("replay", "opsieve", runtime.format) if needs_limit or is_judged_otherwise else runtime
 
 
 def needs_ml_dtypes(graph: Graph) -> bool:
