@@ -55,7 +55,8 @@ TRAIT_RULES = (
     ),
     Meaning(
         "any.value",
-        "An operator that moves data copies it bit for bit, whatever it holds; only one NaN may stand for another. "
+        "The rules hold whatever the data is, and whether it is fed or constant. "
+        "An operator that moves data copies it bit for bit; only one NaN may stand for another. "
         f"These features look at the first {_MOST_READ:,} elements of a tensor.",
         value_features("data", "An element of the data, the weights or the bias is")
         | {
