@@ -28,17 +28,20 @@ def test_no_edit_makes_a_huge_output():
     assert max(sizes) <= 2**20
 
 
+def large_convolution(stride):
+    image, filter = (Operand(np.ones(shape, np.float32)) for shape in [(1, 200, 200, 1), (1, 30, 30, 1)])
+    return Call("CONV_2D", (image, filter), {**SPECS["CONV_2D"].options, "stride_h": stride, "stride_w": stride})
+
+
 def test_no_edit_lets_windows_read_more_than_the_oracle_computes():
     """With a stride of 1, they would read four times as much."""
-    image, filter = (Operand(np.ones(shape, np.float32)) for shape in [(1, 200, 200, 1), (1, 30, 30, 1)])
-    draft = Draft((Call("CONV_2D", (image, filter), {**SPECS["CONV_2D"].options, "stride_h": 2, "stride_w": 2}),))
+    draft = Draft((large_convolution(stride=2),))
     edited = [*islice(neighbours(draft, "strided"), 4)]
     assert [other.verdict.status for other in edited] == ["valid"] * 4
 
 
 @pytest.mark.parametrize(("stride", "is_sound"), [(2, True), (1, False)])
 def test_a_chain_whose_windows_read_too_much_is_unsound(stride, is_sound):
-    image, filter = (Operand(np.ones(shape, np.float32)) for shape in [(1, 200, 200, 1), (1, 30, 30, 1)])
-    options = {**SPECS["CONV_2D"].options, "stride_h": stride, "stride_w": stride}
-    calls = Call("CONV_2D", (image, filter), options), Call("ABS", (image,), {})
+    convolution = large_convolution(stride)
+    calls = convolution, Call("ABS", convolution.operands[:1], {})
     assert Draft(calls, {Port(1, "operand", 0): Port(0, "output", 0)}).is_sound == is_sound
