@@ -126,6 +126,7 @@ def test_a_target_s_refusal_may_be_declared_to_mean_unsupported():
     [
         ("litert", "mul-data-constant-dtype-float32-input-empty-output-empty-994590"),
         ("tflite", "log_softmax-row-rank-c9178e"),
+        pytest.param("onert", "resize_bilinear-image-rank-f6fd4d", marks=pytest.mark.runtimes),
     ],
 )
 def test_a_stray_write_that_only_some_heaps_show_is_a_known_crash(backend, name):
