@@ -1,8 +1,12 @@
 """TensorFlow's eager ops as a backend: the independent check on the oracle."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+
+# On some processors oneDNN would replace TensorFlow's kernels, and it takes fewer ranks. This is read on import.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
 import numpy as np
 import tensorflow as tf
@@ -93,7 +97,7 @@ def _missing_kernels() -> Iterator[None]:
         yield
     except (tf.errors.NotFoundError, tf.errors.UnimplementedError) as error:
         raise NotImplementedError(error.message.splitlines()[0]) from error
-    except (tf.errors.InvalidArgumentError, tf.errors.AbortedError) as error:
-        if any(words in error.message for words in ("is not in the list of allowed values", "dims must be <= 5")):
+    except tf.errors.InvalidArgumentError as error:
+        if "is not in the list of allowed values" in error.message:
             raise NotImplementedError(error.message.splitlines()[0]) from error
         raise

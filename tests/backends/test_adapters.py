@@ -251,10 +251,18 @@ def test_gradients_of_unused_and_repeated_tensors(backend, name):
         single("MIRROR_PAD", [Fed(counting(*[2] * 6)), [[1, 0]] * 6], [(3,) * 6], mode=0),
         single("SPLIT_V", [Fed(X), [-1], 0], [(4,)], num_splits=1),
         single("SIGN", [Fed(X)], [(4,)]),
-        single("SOFTMAX", [Fed(counting(*[1] * 6))], [(1,) * 6], beta=1.0),
     ],
-    ids=["offset", "block size 1", "rank", "lone -1", "out of scope", "rank of a softmax"],
+    ids=["offset", "block size 1", "rank", "lone -1", "out of scope"],
 )
 def test_what_tensorflow_lacks(backend, case):
     assert not backend("tensorflow").info.checks_models
     assert ask(backend("tensorflow"), case).status == "unsupported"
+
+
+def test_tensorflow_uses_its_own_kernels_on_every_processor(monkeypatch):
+    """oneDNN's softmax ends at rank 5."""
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
+    shape = (1,) * 6
+    with Sandbox("tensorflow", timeout=60) as sandbox:
+        answer = ask(sandbox, single("SOFTMAX", [Fed(counting(*shape))], [shape], beta=1.0))
+    assert_ran(answer, [np.ones(shape, "float32")])
