@@ -7,7 +7,7 @@ from typing import NamedTuple
 import click
 
 from opsieve.conformance.results import Kind
-from opsieve.conformance.runs.search import check
+from opsieve.conformance.runs.check import check
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
 from opsieve.reports import write_all

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import click
 
 from ..conformance.errors import UsageError
-from . import keeping, models, reference, running
+from . import corpus_commands, models, reference, run_commands
 from .streams import guarded
 
 
@@ -17,11 +17,11 @@ from .streams import guarded
 def opsieve() -> None:
     """Find the bugs in a TFLite or Circle runtime's slicing, padding and other operators.
 
-    Start with `opsieve check`. Exit status: 0 nothing new, 1 new findings, 2 could not run.
+    Start with `opsieve check`. Exit status: 0 nothing new or worse, 1 new findings, 2 could not run.
     """
 
 
-for command in (*running.COMMANDS, *keeping.COMMANDS, *models.COMMANDS, *reference.COMMANDS):
+for command in (*run_commands.COMMANDS, *corpus_commands.COMMANDS, *models.COMMANDS, *reference.COMMANDS):
     opsieve.add_command(command)
 
 

@@ -43,7 +43,7 @@ _OPTIONS = {
     ),
     "ops": click.option(
         "--op", "ops", multiple=True, metavar="NAME",
-        help="An operator, a family, arithmetic or all; may be repeated. Default: movement.",
+        help="An operator, or a group such as movement or arithmetic; may be repeated. Default: all.",
     ),
     "suites": click.option(
         "--suite", "suites", multiple=True, metavar="NAME", help="Only this suite: valid, invalid, chain or gradient."
@@ -54,11 +54,10 @@ _OPTIONS = {
     "without": click.option(
         "--without", multiple=True, metavar="FEATURE", help="No case with this feature; may be repeated. See `explain`."
     ),
-    "seed": click.option("--seed", type=int, metavar="N", help="Fixes the cases. Default: a new one each time."),
-    "cases": click.option("--cases", type=int, metavar="N", help="Cases for each operator and suite."),
-    "time": click.option("--time", type=float, metavar="SECONDS", help="Bounds the search, and then analysis."),
-    "shrink": _off("--no-shrink", "shrink", help="Report findings sooner, neither mapped nor shrunk."),
-    "full": click.option("--full", is_flag=True, help="Search in full, even a backend with many bugs and no profile."),
+    "seed": click.option("--seed", type=int, metavar="N", help="Fixes Hypothesis's cases, and adds them to a gate."),
+    "cases": click.option("--cases", type=int, metavar="N", help="Fixed cases for each operator and suite."),
+    "time": click.option("--time", type=float, metavar="SECONDS", help="Explore for so long, also in a gate."),
+    "shrink": _off("--no-shrink", "shrink", help="Report findings sooner, as they were found."),
     "jobs": click.option("-j", "--jobs", type=int, metavar="N", help="Processes to work in. Default: one per core."),
     "shard": click.option("--shard", metavar="I/N", callback=_shard, help="Do one share of the work; see `merge`."),
     "dask": click.option("--dask", metavar="ADDRESS", help="Work on the cluster of this Dask scheduler."),
@@ -70,9 +69,9 @@ _OPTIONS = {
         "--value-policy", multiple=True, metavar="NAME",
         help="What backends do on purpose: narrow-64, unsigned-zero, finite or float16; may be repeated.",
     ),
-    "known": _off("--no-known", "known", help="Treat known findings as new. Limits still hold."),
+    "known": _off("--no-known", "known", help="Ignore the baseline and known findings. Limits still hold."),
     "profile": click.option("--profile", type=PATH, metavar="FILE", help="Default: opsieve-profile.toml."),
-    "shipped_profiles": _off("--no-shipped-profiles", "shipped_profiles", help="Ignore the profiles shipped."),
+    "shipped_profiles": _off("--no-shipped-profiles", "shipped_profiles", help="Ignore the catalogue."),
     "corpus": click.option("--corpus", type=PATH, metavar="DIR", help="Your corpus. Default: opsieve-corpus."),
     "timeout": click.option("--timeout", type=float, metavar="SECONDS", help="For one case. Default: 10."),
     "memory": click.option("--memory", type=int, metavar="MIB", help="For a backend's worker. Default: 2048."),

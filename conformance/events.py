@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 @dataclass(frozen=True)
 class Phase:
-    """A new part of the run begins, such as "searching" or "shrinking"."""
+    """A new part of the run begins, such as "searching" or "explaining"."""
 
     name: str
     total: int | None  # the steps that it will take; None in a search that only time bounds
@@ -22,12 +22,11 @@ class Progress:
 
 @dataclass(frozen=True)
 class Found:
-    """A first sighting. It may yet be shrunk further, or turn out to be one with another."""
+    """The first failure of an operator that nothing known explains. It has not been confirmed yet."""
 
     backend: str
     op: str
     kind: str
-    trigger: tuple[str, ...]
 
 
 Event: TypeAlias = Phase | Progress | Found

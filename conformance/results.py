@@ -9,9 +9,11 @@ K = TypeVar("K", bound=Hashable)
 
 Kind: TypeAlias = Literal[
     "crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "wrong-model", "wrong-bits", "accepted-invalid",
-    "refused",
+    "refused", "unsupported",
 ]  # fmt: skip
-Outcome: TypeAlias = Literal["passed", "compiled", "fixed", "still failing", "failed", "unsupported", "could not run"]
+ItemOutcome: TypeAlias = Literal[
+    "passed", "compiled", "unspecified", "fixed", "still failing", "failed", "unsupported", "could not run",
+]  # fmt: skip
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 FATAL = ("crash", "hang")
@@ -23,16 +25,16 @@ class Finding:
     backend: str
     op: str  # for a chain, its operators joined by "+"
     suite: str
-    kind: Kind  # of the stored case
+    kind: Kind  # of the stored case; "unsupported" only for cases that passed in the baseline
     # The features that the failure needs; "a|b" is either. In the invalid suite: the rule that the case breaks.
     trigger: tuple[str, ...]
     known: bool
-    case: str  # a case folder, relative to the report
+    case: str  # a case folder, relative to the report; empty for a known finding that only the baseline shows
     expression: str = ""  # the case in Python notation
     rule: str = ""  # the rule that the backend breaks, or fails to enforce
     summary: str = ""  # such as "output 0 has shape (2,), not (1,)"
     message: str = ""  # what the backend said or printed
-    hits: int = 1  # the cases that were put down to this finding
+    hits: int = 1  # the cases that were attributed to this finding
     kinds: tuple[Kind, ...] = ()  # all the ways in which they failed
     limit: bool = False  # a refusal that needs only what a profile's limit may name
     intermittent: bool = False  # the stored case does not fail every time
@@ -43,10 +45,11 @@ class Finding:
     where: str = ""  # in an audit, the operators of the user's model that hit it
     needs: str = ""  # of a chain, the operators that the failure needs, such as "PAD+ANY"; empty if that is `op`
     passes: int = 0  # cases that carried the trigger and passed
-    messages: tuple[str, ...] = ()  # the lines of its refusals, with `#` for what varies; none: any refusal
     any_symptom: bool = False  # it corrupts memory, so it may fail in any way
-    displaces: str = ""  # the trigger of a known finding whose stored or pinned cases now fail in a new way
     convertible: bool = True  # False: its case is valid, but no converter is known to write such a model
+    place: str = ""  # of a crash, such as "Pad.cpp:45"
+    was: dict[str, int] = field(default_factory=dict)  # its cases that got worse, by their grade in the baseline
+    address: str = ""  # the smallest of its cases that has a row, as `replay` takes it
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Tally:
     # The largest error of a right answer, as a share of what the rules allow; for "float32" and for "quantized" data.
     bound_used: dict[str, float] = field(default_factory=dict)
     compiled: int = 0  # taken without fault, but not run
+    unspecified: int = 0  # the rules leave the result open, so only a crash or a hang could have failed
 
     @property
     def tested(self) -> bool:
@@ -72,12 +76,29 @@ class Tally:
 
 @dataclass(frozen=True)
 class Gone:
-    """A profile entry that no longer holds."""
+    """An entry of the user's profile whose cases all pass now."""
 
     backend: str
     op: str
     trigger: tuple[str, ...]
     limit: bool
+    suite: str = ""
+    kinds: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The grades of one backend's cases under one selection. A baseline is a list of these."""
+
+    backend: str
+    ops: tuple[str, ...] = ()  # those that chains are made of; none: all
+    dtypes: tuple[str, ...] = ()  # none: all
+    without: tuple[str, ...] = ()
+    folding: bool = False
+    # By the address of its first case, a stretch of a fixed list: a hash of its cases, a space, and their grades.
+    lines: dict[str, str] = field(default_factory=dict)
+    # By a stored case's digest: its grade, and after a space its path if `check` is to run it.
+    stored: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -86,7 +107,7 @@ class Item:
 
     name: str
     backend: str  # empty if it could not be run on any
-    outcome: Outcome  # "fixed" and "still failing" are for cases on record as failing on this backend
+    outcome: ItemOutcome  # "fixed" and "still failing" are for cases on record as failing on this backend
     expression: str = ""
     detail: str = ""
     finding: str = ""  # the `case` of the finding that it belongs to
@@ -104,7 +125,7 @@ class Swept:
 class Report:
     command: Literal["check", "sweep", "replay", "audit", "shrink", "judge"]
     seed: int | None
-    cases: int  # distinct cases that reached a backend, shrinking aside
+    cases: int  # that reached a backend, shrinking aside
     findings: tuple[Finding, ...]  # new before known; then wrong results and crashes, invalid cases, refusals
     backends: dict[str, str] = field(default_factory=dict)  # name: version
     versions: dict[str, str] = field(default_factory=dict)  # opsieve, Hypothesis, Python and the platform
@@ -124,17 +145,20 @@ class Report:
     # In a check or a sweep, how many of `cases` "hypothesis" generated, and how many are "fixed" for every seed.
     drawn: dict[str, int] = field(default_factory=dict)
     specs: dict[str, str] = field(default_factory=dict)  # what each backend with a short name stands for
-    # After a first look: the arguments of the `opsieve check` that completes it, and a mark of where it was made.
-    full_run: tuple[str, ...] = ()
-    place: str = ""
     value_policy: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()  # the features that --dtype and --without kept out of the run
+    worse: int = 0  # cases that are worse than in the baseline
+    improved: int = 0  # cases that pass now, and did not in the baseline
+    # What `accept` writes to the baseline. Empty if the run has a problem that accepting it would not mend.
+    outcomes: tuple[Outcomes, ...] = ()
 
     @property
     def exit_code(self) -> int:
         if self.problems:
             return 2
-        if any(not finding.known for finding in self.findings):
+        if self.worse or any(not finding.known for finding in self.findings):
+            return 1
+        if self.gone and not self.shard:  # another shard may still have met the bug
             return 1
         if self.command == "audit" and (self.findings or any(item.outcome == "unsupported" for item in self.items)):
             return 1

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.dtypes import DTYPES
-from ..oracle.registry import GROUPS, MOVEMENT, SPECS
+from ..oracle.registry import GROUPS, SPECS
 from ..oracle.value_policy import VALUE_POLICIES
 from ..oracle.vocabulary import FEATURES
 from ..strategies.restriction import Restriction
@@ -36,8 +36,8 @@ _KEYS = ("backends", "bit_exact_with", "unsupported", *_LISTS, *_PATHS, *_NUMBER
 @dataclass(frozen=True)
 class Settings:
     backends: tuple[str, ...] = ("runtime", "tflite")
-    ops: tuple[str, ...] = MOVEMENT
-    suites: tuple[str, ...] = SUITES
+    ops: tuple[str, ...] = ()  # none: those of the baseline, or else all
+    suites: tuple[str, ...] = ()  # likewise
     dtypes: tuple[str, ...] = DTYPES
     without: tuple[str, ...] = ()  # features
     seed: int | None = None  # None: a new one for each run
@@ -55,8 +55,7 @@ class Settings:
     shard: tuple[int, int] = (1, 1)
     dask: str | None = None
     resume: bool = False
-    shrink: bool = True  # False: a search neither maps nor shrinks its findings
-    first_look: bool = False  # `check` may stop at one, on a backend with many bugs
+    shrink: bool = True  # False: findings are only confirmed
     bit_exact_with: str | None = None  # a backend
     unsupported: tuple[str, ...] = ()  # regular expressions, for the messages of refusals and aborts
     value_policy: tuple[str, ...] = ()  # what backends may do to values on purpose
@@ -64,6 +63,18 @@ class Settings:
     @property
     def backend_names(self) -> tuple[str, ...]:
         return tuple(map(name_of, self.backends))
+
+    @property
+    def selected_ops(self) -> tuple[str, ...]:
+        return self.ops or tuple(SPECS)
+
+    @property
+    def selected_suites(self) -> tuple[str, ...]:
+        return self.suites or SUITES
+
+    def selects(self, op: str, suite: str) -> bool:
+        """Of a stored case. `op` has a chain's operators joined by "+"."""
+        return suite in self.selected_suites and (not self.ops or {*self.ops}.issuperset(op.split("+")))
 
     def restriction(self) -> Restriction:
         """For `check` and `sweep`. Other commands run the cases that they are given."""

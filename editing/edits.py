@@ -14,7 +14,7 @@ from ..model.graph import Shape
 from ..oracle.call import Call
 from ..oracle.registry import SPECS, data_of
 from ..oracle.ruling import examine
-from ..oracle.vocabulary import is_telling
+from ..oracle.vocabulary import is_discriminating
 from ..strategies.assembly import calls_feeding_parameters
 from ..strategies.computed_parameters import with_producers_refitted
 from ..strategies.draft import Draft, Port, settled
@@ -66,9 +66,9 @@ def _throughout(draft: Draft, edit: Callable[[int, Call], Call]) -> Draft:
     )
 
 
-def telling_features(draft: Draft) -> frozenset[str]:
+def discriminating_features(draft: Draft) -> frozenset[str]:
     """The features that tell bugs apart, of the draft and of each call."""
-    return frozenset(filter(is_telling, draft.features.union(*draft.call_features)))
+    return frozenset(filter(is_discriminating, draft.features.union(*draft.call_features)))
 
 
 def _fewer_forms(draft: Draft) -> Iterator[Draft]:

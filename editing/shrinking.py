@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from ..oracle.vocabulary import is_label
 from ..strategies.draft import Draft
 from ..strategies.size import size_key
-from .edits import edits, telling_features
+from .edits import discriminating_features, edits
 
 Predicate: TypeAlias = Callable[[Draft], bool | None]
 
@@ -17,13 +17,13 @@ _MAX_STEPS = 40  # with one family of edits, in one pass
 def by_features(draft: Draft) -> tuple[Any, ...]:
     """Fewest features first, even if that takes a larger tensor. What is left is what the failure needs."""
     notes = [note for note in draft.notes if not is_label(note)]
-    return len(draft.calls), len(telling_features(draft)), len(set(notes)), len(notes), size_key(draft)
+    return len(draft.calls), len(discriminating_features(draft)), len(set(notes)), len(notes), size_key(draft)
 
 
 def by_size(draft: Draft) -> tuple[Any, ...]:
     """The smallest model first, for showing."""
     calls, elements, axes, *rest = size_key(draft)
-    return calls, len(telling_features(draft)), elements, axes, len(draft.notes), rest
+    return calls, len(discriminating_features(draft)), elements, axes, len(draft.notes), rest
 
 
 def descend(draft: Draft, fails: Predicate, order: Callable[[Draft], tuple[Any, ...]]) -> Draft:
@@ -56,4 +56,4 @@ def descend(draft: Draft, fails: Predicate, order: Callable[[Draft], tuple[Any, 
 
 def _adds_nothing(other: Draft, draft: Draft) -> bool:
     # A call that is cut out of a chain brings its own features along.
-    return len(other.calls) < len(draft.calls) or telling_features(other) <= telling_features(draft)
+    return len(other.calls) < len(draft.calls) or discriminating_features(other) <= discriminating_features(draft)

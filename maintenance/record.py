@@ -16,7 +16,7 @@ from opsieve.conformance.attribution.bug import ANY, Bug
 from opsieve.conformance.events import Event, Phase
 from opsieve.conformance.runs.replay import replay_folders
 from opsieve.conformance.runs.run import open_run
-from opsieve.conformance.runs.search import check_in
+from opsieve.conformance.runs.check import check_in
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.accepting import as_toml, table_of
 from opsieve.conformance.storage.corpus import find_cases

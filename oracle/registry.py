@@ -18,7 +18,7 @@ SPECS = {spec.op: spec for family in FAMILIES for spec in _FOUND if spec.family 
 # The names that stand for several operators.
 GROUPS = {family: tuple(op for op, spec in SPECS.items() if spec.family == family) for family in FAMILIES}
 GROUPS |= {"arithmetic": tuple(op for op, spec in SPECS.items() if spec.types), "all": tuple(SPECS)}
-MOVEMENT = GROUPS["movement"]  # what is tested unless more is asked for
+MOVEMENT = GROUPS["movement"]
 
 
 def data_of(call: Call) -> Operand:

@@ -21,7 +21,7 @@ RULES: dict[str, Rule] = {
 }
 FEATURES: dict[str, Rule] = {str(name): rule for rule in RULES.values() for name in rule.features}
 
-_CIRCUMSTANCES = (
+_INCIDENTAL = (
     "rank.", "size.", "count.", "params.above-", "axis.not-", "output.scalar", "data.awkward.", "fill.awkward.",
     "chain.from.", "chain.into.", "activation.",
     *(name for spec in SPECS.values() for name in spec.circumstances),
@@ -39,9 +39,9 @@ _IMPLIES = {
 } | {name: implied for spec in SPECS.values() for name, implied in spec.implies.items()}
 
 
-def is_circumstance(feature: str) -> bool:
+def is_incidental(feature: str) -> bool:
     """Whether a feature tends to say where a bug became visible, rather than which bug it is."""
-    return feature.startswith(_CIRCUMSTANCES)
+    return feature.startswith(_INCIDENTAL)
 
 
 @cache
@@ -80,9 +80,9 @@ def essentials(features: Iterable[str]) -> list[str]:
     return sorted(names.difference(*map(implied, names)))
 
 
-def is_telling(feature: str) -> bool:
+def is_discriminating(feature: str) -> bool:
     """Whether a feature tends to say which bug it is."""
-    return not is_label(feature) and not is_circumstance(feature)
+    return not is_label(feature) and not is_incidental(feature)
 
 
 def rule_for(op: str, features: Iterable[str], *, wrong_shape: bool = False) -> Rule:
@@ -94,10 +94,10 @@ def rule_for(op: str, features: Iterable[str], *, wrong_shape: bool = False) -> 
     if wrong_shape and spec.types:
         features = (name for name in features if not FEATURES[name].only_values)
         default = next((rule for rule in spec.rules if rule.name == "stretch.shapes"), default)
-    names = sorted(features, key=lambda name: (not is_telling(name), name))
-    telling = [name for name in names if is_telling(name)]
-    own = [rule for name in telling or names for rule in spec.rules if name in rule.features]
-    return next(iter(own or [FEATURES[name] for name in telling]), default)
+    names = sorted(features, key=lambda name: (not is_discriminating(name), name))
+    discriminating = [name for name in names if is_discriminating(name)]
+    own = [rule for name in discriminating or names for rule in spec.rules if name in rule.features]
+    return next(iter(own or [FEATURES[name] for name in discriminating]), default)
 
 
 @cache

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..conformance.attribution.symptoms import message_lines
-from ..conformance.causes import Harm, broken_rule, by_cause, harm_of, main_terms, place_of
+from ..conformance.execute.outcome import message_lines
+from ..conformance.explain.causes import Harm, broken_rule, by_cause, harm_of, main_terms
 from ..conformance.results import Finding, grouped
 from .digest import operators, symptom, trigger_text
 from .text import listed
@@ -23,6 +23,7 @@ class Cause(NamedTuple):
 
 
 HEADINGS = {
+    Harm.WORSE: "Worse than the baseline",
     Harm.WRONG: "Wrong results and crashes",
     Harm.CRASH: "Wrong results and crashes",
     Harm.REFUSAL: "Valid models refused",
@@ -61,5 +62,5 @@ def _title(findings: list[Finding]) -> str:
         return f"{listed(ops, limit=3)} on {lead.backend}: no check of {listed(rules, limit=3)}"
     terms = main_terms(lead) if others else lead.trigger
     needs = f" with {trigger_text(terms)}" if terms else ""
-    where = f" at {place_of(lead)}" if place_of(lead) else ""
+    where = f" at {lead.place}" if lead.place else ""
     return f"{listed(ops, limit=2) if others else lead.op} on {lead.backend}: {symptom(lead)}{where or needs}"

@@ -1,14 +1,18 @@
 """Two runs side by side: what is new, what is fixed, and what is unchanged."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import PurePath
+from typing import NamedTuple
 
-from ..conformance.attribution.bug import Bug
+from ..conformance.execute.outcome import Grade
+from ..conformance.gate.baseline import Baseline, changes, is_worse
+from ..conformance.gate.entries import Entry, printable
 from ..conformance.results import Finding, Report
 from . import digest
 from .markdown import findings_table
-from .markup import document, folded, section
-from .text import one_line
+from .markup import bullets, document, escaped, folded, section
+from .text import counted, one_line
 
 _UNCHECKED = "Not exercised by the later run"
 
@@ -19,19 +23,27 @@ class Comparison:
     fixed: tuple[Finding, ...]  # of the earlier run
     unchanged: tuple[Finding, ...]  # of the later run; or of the earlier, if a new one takes it in
     unchecked: tuple[Finding, ...]  # of the earlier run; the later one gives no evidence either way
+    worse: tuple[str, ...] = ()  # a sentence for each list and change of grade
+
+    @property
+    def is_worse(self) -> bool:
+        return bool(self.new or self.worse)
 
     def headline(self) -> str:
         counts = f"{len(self.new):,} new, {len(self.fixed):,} fixed, {len(self.unchanged):,} unchanged"
+        counts = f"Cases got worse; {counts}" if self.worse else counts
         return counts + (f", {len(self.unchecked):,} not exercised" if self.unchecked else "")
 
     def text(self) -> str:
         parts = {"New": self.new, "Fixed": self.fixed, _UNCHECKED: self.unchecked, "Unchanged": self.unchanged}
         passages = ["\n".join([heading, *map(_line, findings)]) for heading, findings in parts.items() if findings]
+        passages[:0] = ["\n  ".join(["Worse", *map(one_line, self.worse)])] if self.worse else []
         return "\n\n".join([*passages, self.headline()]) + "\n"
 
     def markdown(self) -> str:
         return document(
             f"## opsieve compare: {self.headline()}",
+            section("Worse", bullets(map(escaped, self.worse))),
             section("New", findings_table(self.new)),
             section("Fixed", findings_table(self.fixed)),
             section(_UNCHECKED, findings_table(self.unchecked)),
@@ -40,7 +52,7 @@ class Comparison:
 
 
 def compare(before: Report, after: Report) -> Comparison:
-    """Findings are matched as a gate would match them, with the earlier run for its profile."""
+    """Cases are compared as in a gate, with the earlier run for its baseline. Findings are matched by trigger."""
     earlier, later = digest.backend_names(before), digest.backend_names(after)
     # Two builds of one runtime often go by two names, such as the paths of their drivers.
     renamed = {earlier[0]: later[0]} if len(earlier) == len(later) == 1 else {}
@@ -50,12 +62,18 @@ def compare(before: Report, after: Report) -> Comparison:
         for now in after.findings
         if renamed.get(old.backend, old.backend) == now.backend
     ]
-    again = [(old, now) for old, now in pairs if _explains(old, now, after)]
-    # As in a gate, a failure that needs less than before is news; but the earlier finding is not fixed either.
-    widened = [old for old, now in pairs if _as_entry(now).covers(Bug.of_finding(old))]
+    moves = [move for old in earlier for move in _moves(before, old, after, renamed.get(old, old))]
+    again = [(old, now) for old, now in pairs if Entry.of(old).covers(Entry.of(now)) and not now.was]
+    # A failure that needs less than before is news; but the earlier finding is not fixed either.
+    widened = [old for old, now in pairs if Entry.of(now).covers(Entry.of(old))]
     met, repeated = [old for old, _ in again], [now for _, now in again]
     absent = [finding for finding in before.findings if finding not in met and finding not in widened]
-    fixed = [f for f in absent if _was_exercised(f, renamed.get(f.backend, f.backend), before, after)]
+    # A failure that gives way to "unsupported" is not fixed.
+    dropped = {(move.backend, move.place) for move in moves if move.was.is_failure and move.now == Grade.UNSUPPORTED}
+    tested = [(f, renamed.get(f.backend, f.backend)) for f in absent]
+    fixed = [
+        f for f, name in tested if (name, f"{f.op}/{f.suite}") not in dropped and _was_exercised(f, name, before, after)
+    ]
     return Comparison(
         new=tuple(finding for finding in after.findings if finding not in repeated),
         fixed=tuple(fixed),
@@ -64,20 +82,29 @@ def compare(before: Report, after: Report) -> Comparison:
             *(finding for finding in before.findings if finding in widened and finding not in met),
         ),
         unchecked=tuple(finding for finding in absent if finding not in fixed),
+        worse=tuple(move.text(count) for move, count in Counter(moves).items() if is_worse(move.was, move.now)),
     )
 
 
-def _as_entry(finding: Finding) -> Bug:
-    return replace(Bug.of_finding(finding), entry=0)
+class _Move(NamedTuple):
+    """A case whose grade has changed."""
+
+    backend: str
+    place: str  # its list, such as "PAD/valid"
+    was: Grade
+    now: Grade
+
+    def text(self, count: int) -> str:
+        return f"{self.place} on {self.backend}: {counted(count, 'case')} went from {self.was.word} to {self.now.word}"
 
 
-def _explains(old: Finding, now: Finding, after: Report) -> bool:
-    entry, found = _as_entry(old), Bug.of_finding(now)
-    if now.known and found.trigger == entry.trigger:  # its profile has vouched for its symptoms
-        found.symptoms, found.messages = entry.symptoms, entry.messages
-    elif not now.known:
-        entry.alive = not _is_gone(old, now.backend, after)
-    return entry.covers(found)
+def _moves(before: Report, old: str, after: Report, new: str) -> list[_Move]:
+    earlier, later = (
+        Baseline(section for section in report.outcomes if section.backend == printable(name))
+        for report, name in ((before, old), (after, new))
+    )
+    changed = ((name.rpartition("/")[0], was, now) for name, was, now in changes(earlier, later) if was != now)
+    return [_Move(new, place or "stored cases", was, now) for place, was, now in changed]
 
 
 def _is_gone(finding: Finding, backend: str, after: Report) -> bool:

@@ -3,16 +3,17 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from ..conformance.execute.outcome import grade_of
 from ..conformance.results import FATAL, Finding, Gone, Item, Report, Tally, grouped
-from ..oracle.registry import GROUPS, MOVEMENT
 from ..oracle.value_policy import VALUE_POLICIES
 from ..oracle.vocabulary import RULES
 from .text import counted, duration, listed
 
-GONE_HEADING = "Gone: these can leave the profile"
+GONE_HEADING = "Fixed: accept this run to keep the fix"
 
 _SYMPTOMS = {
     "wrong-value": "wrong values",
@@ -22,6 +23,7 @@ _SYMPTOMS = {
     "wrong-bits": "other bits than the reference",
     "accepted-invalid": "accepts an invalid model",
     "refused": "refuses a valid model",
+    "unsupported": "no longer supported",
 }
 
 
@@ -33,17 +35,17 @@ class Counts(NamedTuple):
     known: int = 0
     new: int = 0
     compiled: int = 0
+    unspecified: int = 0
 
 
 def total(tallies: Iterable[Tally]) -> Counts:
-    return Counts(
-        *map(sum, zip(*((t.passed, t.unsupported, t.known, t.new, t.compiled) for t in tallies), strict=True))
-    )
+    return Counts(*map(sum, zip(*map(attrgetter(*Counts._fields), tallies), strict=True)))
 
 
 def count_names(report: Report) -> list[str]:
     """The fields of `Counts` that a table shows."""
-    return ["passed", *["compiled"] * any(t.compiled for t in report.tallies), "unsupported", "known", "new"]
+    rare = [name for name in ("compiled", "unspecified") if any(getattr(t, name) for t in report.tallies)]
+    return ["passed", *rare, "unsupported", "known", "new"]
 
 
 def backend_names(report: Report) -> list[str]:
@@ -109,6 +111,21 @@ def hits_text(finding: Finding) -> str:
     return counted(finding.hits, "case") + (f", also as {listed(others)}" if others else "")
 
 
+def change_text(finding: Finding) -> str:
+    """Such as "37 cases that passed in the baseline are now wrong"."""
+
+    def verb(grade: str, count: int) -> str:
+        return grade if grade in ("passed", "crashed") else f"{'was' if count == 1 else 'were'} {grade}"
+
+    before = [f"{counted(count, 'case')} that {verb(was, count)}" for was, count in finding.was.items()]
+    now = grade_of(finding.kind).word.replace("crashed", "crashing")
+    return (
+        f"{listed(before)} in the baseline {'is' if sum(finding.was.values()) == 1 else 'are'} now {now}"
+        if before
+        else ""
+    )
+
+
 def shell_path(path: Path) -> str:
     """The path as an argument that no command takes for an option."""
     return f"./{path}" if str(path).startswith("-") else str(path)
@@ -119,7 +136,9 @@ def replay_command(report: Report, finding: Finding, out: Path) -> str:
     if report.command == "judge":  # opsieve cannot reach that target, so the case has to go the way it went before
         return shlex.join(["opsieve", "export", folder, "--out", shell_path(out / "again" / Path(finding.case).name)])
     backend = backend_argument(report, finding.backend)
-    return shlex.join(["opsieve", "replay", folder, "-b", backend, *report.replay_options])
+    # A case that has a grade is compared with it, as in the gate.
+    case = shell_path(Path(finding.address)) if finding.address else folder
+    return shlex.join(["opsieve", "replay", case, "-b", backend, *report.replay_options])
 
 
 def backend_argument(report: Report, name: str) -> str:
@@ -159,9 +178,11 @@ def notable_items(report: Report) -> list[Item]:
     """A replay meets many limits and known findings, which are only counted. An audit is about just those."""
     if report.command == "audit":
         return [item for item in report.items if item.outcome not in ("passed", "compiled")]
-    known = {finding.case for finding in report.findings if finding.known}
-    notable = (item for item in report.items if item.outcome not in ("passed", "compiled", "unsupported"))
-    return [item for item in notable if item.outcome != "still failing" or item.finding not in known]
+    new = {finding.case for finding in report.findings if not finding.known}
+    notable = (
+        item for item in report.items if item.outcome not in ("passed", "compiled", "unspecified", "unsupported")
+    )
+    return [item for item in notable if item.outcome != "still failing" or item.finding in new]
 
 
 def outcomes_text(items: Iterable[Item]) -> str:
@@ -183,13 +204,6 @@ def run_text(report: Report) -> str:
     return f"{text}; value policy: {', '.join(policy)}" if report.value_policy else text
 
 
-def scope_text(report: Report) -> str:
-    """What else there is, after a search of the default operators."""
-    if report.command not in ("check", "sweep") or {tally.op for tally in report.tallies} != {*MOVEMENT}:
-        return ""
-    return f"--op all adds {len(GROUPS['arithmetic'])} arithmetic operators, such as CONV_2D, ADD and MEAN"
-
-
 def versions_text(report: Report) -> str:
     return ", ".join(
         version if name == "platform" else f"{name} {version}" for name, version in report.versions.items()
@@ -200,7 +214,10 @@ def conclusion(report: Report) -> str:
     """The run in one phrase, in step with its exit code."""
     new = len(new_findings(report))
     known = len(report.findings) - new
-    parts = [counted(new, "new finding")] if new else []
+    parts = [f"{counted(report.worse, 'case')} got worse"] if report.worse else []
+    parts += [counted(new, "new finding")] if new else []
+    parts += [f"{counted(len(report.gone), 'finding')} fixed"] if report.gone else []
+    parts += [f"{counted(report.improved, 'case')} improved"] if report.improved else []
     if report.command == "audit":
         parts += [f"the model hits {counted(known, 'known finding')}"] if known else []
         if lacking := sum(item.outcome == "unsupported" for item in report.items):

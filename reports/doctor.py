@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..conformance.doctor.examining import Remark
+from ..conformance.doctor.checks import Remark
 from .screen import Screen
 from .text import counted, excerpt
 

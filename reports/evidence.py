@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..conformance.comparison import difference, differing, place
 from ..conformance.errors import UsageError
+from ..conformance.execute.comparison import difference, differing, place
 from ..conformance.results import Finding
 from ..conformance.storage.cases import StoredCase, load_case
 from ..model import Array, ModelError
@@ -14,7 +14,7 @@ from ..oracle import Bounds
 from ..oracle.evaluation import Trace, trace
 from ..oracle.notation import declarations, expression, raw_text, tensor_names, type_text, value_text
 from ..oracle.registry import SPECS
-from .digest import hits_text, needs_text, opinions_text, rule_text
+from .digest import change_text, hits_text, needs_text, opinions_text, rule_text
 from .listing import listing
 from .text import excerpt, one_line, visible
 
@@ -68,7 +68,9 @@ class Evidence:
 
 
 def gather(finding: Finding, out: Path) -> Evidence | None:
-    """None if the folder is missing or damaged."""
+    """None if it has no folder, or that is missing or damaged."""
+    if not finding.case:
+        return None
     try:
         stored = load_case(out / finding.case)
         received, _ = stored.received, stored.rewritten  # both are read on first use
@@ -147,7 +149,7 @@ def result_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, 
     else:
         rows = [("expected", array_text(evidence.due, evidence.first_wrong) + which)]
         rows += bounds_rows(evidence.bounds, evidence.first_wrong)
-    failures = {"crash": "a crash", "hang": "no answer in time", "refused": "a refusal"}
+    failures = {"crash": "a crash", "hang": "no answer in time", "refused": "a refusal", "unsupported": "unsupported"}
     if evidence.got is not None:
         afterwards = f", and then {failures[finding.kind]}" if finding.kind in failures else ""
         return [*rows, ("received", array_text(evidence.got, evidence.first_wrong) + afterwards)]
@@ -161,7 +163,7 @@ def reason_rows(finding: Finding, message_lines: int = 6) -> list[tuple[str, str
         ("origin", "\n".join(finding.provenance)),
         ("rule", ": ".join(filter(None, [finding.rule, rule_text(finding.rule)]))),
         ("trigger", f"{needs_text(finding)}  ({hits_text(finding)})"),
-        ("beside", finding.displaces and f"the known {finding.displaces}, whose own cases did not fail so before"),
+        ("change", change_text(finding)),
         ("boundary", finding.boundary),
         ("message", excerpt(finding.message, message_lines)),
         ("others", opinions_text(finding)),

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from ..conformance.errors import UsageError
 from ..conformance.results import Report
+from ..conformance.storage.baselines import fault_of
 from ..conformance.storage.files import check_version, read_json, write_text
 from .causes import causes_of
 
@@ -39,6 +40,8 @@ def read_report(path: Path) -> Report:
         report: Report = _decode(Report, _DEFAULTS | data, "")
     except ValueError as error:
         raise UsageError(f"{file}: {error}") from None
+    if fault := next(filter(None, map(fault_of, report.outcomes)), ""):
+        raise UsageError(f"{file}: outcomes are damaged at {fault}")
     for i, finding in enumerate(report.findings):
         if not _is_inside(file.parent, finding.case):
             raise UsageError(f"{file}: findings[{i}].case must be inside the report's folder, but is {finding.case!r}")

@@ -65,6 +65,11 @@ def _tests(report: Report, out: Path) -> Iterator[_Test]:
         yield from (_of_item(item, report) for item in report.items if item.outcome not in ("failed", "still failing"))
     else:
         yield from (_of_tally(tally) for tally in report.tallies if not tally.new)
+    for gone in report.gone if not report.shard else ():
+        name = f"{gone.op} [{digest.trigger_text(gone.trigger)}]"
+        yield _Test(
+            gone.backend, "fixed", name, "failure", f"{digest.gone_text(gone)}; accept this run to keep the fix"
+        )
     if report.notes:
         yield _Test(_OWN_SUITE, report.command, "notes", "skipped", report.notes[-1], "\n".join(report.notes))
     for number, problem in enumerate(report.problems, 1):
@@ -86,6 +91,7 @@ def _of_finding(finding: Finding, report: Report, out: Path) -> _Test:
 def _of_tally(tally: Tally) -> _Test:
     counts = f"{tally.passed:,} passed, {tally.unsupported:,} unsupported, {tally.known:,} known"
     counts += f", {tally.compiled:,} compiled and not run" if tally.compiled else ""
+    counts += f", {tally.unspecified:,} unspecified" if tally.unspecified else ""
     if tally.passed:
         return _Test(tally.backend, tally.suite, tally.op, "system-out", body=counts)
     return _Test(tally.backend, tally.suite, tally.op, "skipped", counts)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..conformance.causes import Harm
+from ..conformance.explain.causes import Harm
 from ..conformance.results import Finding, Report
 from ..conformance.storage.files import write_text
 from . import digest, precision
@@ -77,6 +77,7 @@ def _entry(cause: Cause, counts: Counter[str]) -> str:
         ": ".join(filter(None, [code(lead.expression, 200), escaped(lead.summary)])),
         code(rarest_line(lead, counts) if lead.kind == "refused" else lead.message.partition("\n")[0]),
         lead.where and f"In the model: {escaped(lead.where)}",
+        escaped(digest.change_text(lead)),
         f"Case folder: {code(lead.case)}",
     ]
     marks = ["intermittent"] * lead.intermittent + [counted(len(cause.findings), "finding")] * (len(cause.findings) > 1)

@@ -12,7 +12,6 @@ from rich.table import Column
 from rich.text import Text
 
 from ..conformance.events import Event, Found, Phase, Progress
-from .digest import trigger_text
 from .text import counted, duration, one_line
 
 _QUIET_SECONDS = 10  # between plain lines of progress
@@ -95,7 +94,7 @@ class LiveProgress:
 
     def _status(self, progress: Progress) -> str:
         total = "" if self._phase.total is None else f" of {self._phase.total:,}"
-        found = f"{self._found:,} found" if self._found else ""
+        found = f"{counted(self._found, 'operator')} failing" if self._found else ""
         return one_line(
             ", ".join(filter(None, [f"{progress.done:,}{total} {self._phase.unit}", found, progress.doing]))
         )
@@ -104,7 +103,7 @@ class LiveProgress:
         self._found += 1
         if found.kind not in _UNANNOUNCED_KINDS and self._announced < _MOST_ANNOUNCED:
             self._announced += 1
-            self._say(f"  found {found.op} on {found.backend}: {found.kind} ({trigger_text(found.trigger)})")
+            self._say(f"  found {found.op} on {found.backend}: {found.kind}")
 
     def _say(self, text: str) -> None:
         line = "  " * text.startswith(" ") + one_line(text)

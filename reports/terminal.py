@@ -32,7 +32,8 @@ def print_report(report: Report, out: Path, *, verbose: bool = False) -> None:
     _items(screen, report, verbose)
     _swept(screen, report)
     _precision(screen, report, verbose)
-    _unseen(screen, report, verbose)
+    if report.seed is not None or verbose:  # a gate's cases are the same each time
+        _unseen(screen, report, verbose)
     _remarks(screen, "Notes", report.notes, "")
     _remarks(screen, "Problems", report.problems, "red")
     _table(screen, report)
@@ -141,8 +142,6 @@ def _table(screen: Screen, report: Report) -> None:
     screen.row("  ", digest.run_text(report))
     if report.versions:
         screen.row("  ", digest.versions_text(report), "dim")
-    if scope := digest.scope_text(report):
-        screen.row("  ", scope, "dim")
 
 
 def _closing(screen: Screen, report: Report, out: Path, causes: int) -> None:
@@ -153,10 +152,11 @@ def _closing(screen: Screen, report: Report, out: Path, causes: int) -> None:
         parts.append((f" They come down to {counted(causes, 'cause')}.", style))
     if (page := out / "report.html").exists():
         parts += [" See ", (str(page), "cyan")]
-    if report.command in ("check", "sweep", "judge") and new and not report.problems:
+    is_news = bool(report.exit_code or report.improved) and (report.command != "replay" or bool(report.problems))
+    if is_news and report.outcomes and report.command != "shrink" and not report.shard:
         options = report.replay_options
         profile = options[options.index("--profile") :][:2] if "--profile" in options else ()
         command = shlex.join(["opsieve", "accept", digest.shell_path(out), *profile])
-        parts += [" or accept" if page.exists() else " Accept", " as known with: ", (command, "cyan")]
+        parts += [" or accept" if page.exists() else " Accept", " this run with: ", (command, "cyan")]
     screen.line()
     screen.line(*parts)

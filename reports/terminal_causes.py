@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..conformance.causes import Harm, broken_rule
+from ..conformance.explain.causes import Harm, broken_rule
 from ..conformance.results import FATAL, Finding, Report, grouped
 from . import digest
 from .causes import HEADINGS, Cause, line_counts, rarest_line, sections
@@ -69,6 +69,8 @@ def _valid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> No
 def _brief(cause: Cause, counts: Counter[str], width: int) -> list[str]:
     """The case, and then what the backend said."""
     lead = cause.lead
+    if lead.was:
+        return [lead.expression, digest.change_text(lead)]
     said = rarest_line(lead, counts) if lead.kind == "refused" else ""
     outcome = lead.message.partition("\n")[0] if lead.kind in FATAL else "" if said else lead.summary
     both = ": ".join(filter(None, [lead.expression, outcome]))

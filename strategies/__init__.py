@@ -8,8 +8,8 @@ A recipe is a plain function that takes its choices from a `Source`. The search 
     Whole cases       valid, chains, mixed_chains and invalid, each as a `draft`; `assembly` makes that a graph, and
                       forms/ wires or writes it in other ways
     Who chooses       source: the interface, and seeded generators for the fixed cases; drawn: Hypothesis
-    The strategies    suites: the one over drafts, and a work unit's cases; public: the names below
-    The search        engine runs `@given`; restriction, steering and aiming choose among the cases
+    The strategies    suites: the one over drafts; public: the names below
+    A run's cases     lists: the fixed ones and Hypothesis's, by number; engine runs `@given`; restriction filters them
 """
 
 from typing import TYPE_CHECKING, Any

@@ -34,7 +34,7 @@ def isolated(phase: Phase, max_examples: int) -> settings:
     )
 
 
-def climb(strategy: st.SearchStrategy[T], score: Callable[[T], dict[str, float]], count: int, *key: object) -> None:
+def maximize(strategy: st.SearchStrategy[T], score: Callable[[T], dict[str, float]], count: int, *key: object) -> None:
     """Score `count` values, of which the later ones are chosen to raise each score."""
 
     @seed(repr(key))

@@ -11,7 +11,7 @@ from ..model.graph import Quantization, Shape
 from ..oracle.call import Operand
 from ..oracle.spec import Types
 from .arithmetic.numbers import ARITHMETIC_FLAVOURS, draw_scale
-from .source import Dullest, Source
+from .source import MinimalSource, Source
 from .values import DTYPE_WEIGHTS, MOVEMENT_FLAVOURS, draw_quantization, draw_values
 
 
@@ -104,7 +104,7 @@ class Maker:
     def data(self, shape: Shape) -> Operand:
         """A data operand whose elements differ from those of the ones made before."""
         # The start has been drawn already. A choice here would be lost with the flavour, and shift all later ones.
-        values = draw_values(Dullest(), self.dtype, shape, self.flavour, self.take(shape))
+        values = draw_values(MinimalSource(), self.dtype, shape, self.flavour, self.take(shape))
         return Operand(values, self.rarely(6), self.quantization)
 
     def parameter(self, values: Any, dtype: str | None = None) -> Operand:

@@ -12,7 +12,7 @@ from ..model import Array, Case, LimitError
 from ..model.dtypes import DTYPES, NUMPY_TYPES
 from ..model.graph import Shape
 from ..model.limits import check_size
-from ..oracle.registry import GROUPS, MOVEMENT, SPECS
+from ..oracle.registry import GROUPS, SPECS
 from ..oracle.vocabulary import FEATURES
 from .axis import draw_axis
 from .draft import Draft
@@ -23,7 +23,7 @@ from .mask import draw_masks
 from .padding import draw_paddings
 from .restriction import Restriction
 from .shape import draw_shape
-from .source import Dullest, Source
+from .source import MinimalSource, Source
 from .suites import drafts, has_cases
 from .valid import draw_valid
 from .values import MOVEMENT_FLAVOURS, draw_values
@@ -51,7 +51,7 @@ def _sizes(shape: Shape, item_size: int = 1) -> Shape:
 
 
 def _operators(names: str | Sequence[str] | None) -> list[str]:
-    given = sorted(MOVEMENT) if names is None else map(str, [names] if isinstance(names, str) else names)
+    given = sorted(SPECS) if names is None else map(str, [names] if isinstance(names, str) else names)
     ops = [op for name in given for op in GROUPS.get(name.lower(), [name.upper()])]
     _require(ops and set(ops) <= SPECS.keys(), f"{names!r} is not among the operators: {', '.join(sorted(SPECS))}")
     return ops
@@ -79,7 +79,7 @@ def _valid_cases(
         _require(max_rank >= lowest, f"max_rank={max_rank} is too small: {op} needs rank {lowest}")
         _require(has_cases(op, scope), f"{op} takes none of dtypes={restriction.types!r}")
         try:
-            draw_valid(Dullest(), op, scope)
+            draw_valid(MinimalSource(), op, scope)
         except Unfit:
             raise InvalidArgument(f"max_rank={max_rank} is too small for the output of {op}") from None
     every = drafts(suite, ops, ops, scope)

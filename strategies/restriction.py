@@ -51,6 +51,11 @@ class Restriction:
         parts = [f"of {' or '.join(self.dtypes)}"] if self.dtypes != DTYPES else []
         return ", ".join(parts + ([f"without {' or '.join(self.without)}"] if self.without else []))
 
+    def within(self, other: "Restriction") -> "Restriction":
+        """What both leave."""
+        dtypes = tuple(dtype for dtype in self.dtypes if dtype in other.dtypes)
+        return Restriction(dtypes, tuple(dict.fromkeys((*self.without, *other.without))))
+
     def targets(self, features: Iterable[str]) -> tuple[str, ...]:
         """Those that are neither excluded, nor beyond the dtypes that are left."""
         beyond = self.excluded | _type_features(DTYPES) - _type_features(self.types)
@@ -86,7 +91,7 @@ class Restriction:
 UNRESTRICTED = Restriction()
 
 
-def sifted(endless: Iterator[T], keep: Callable[[T], object]) -> Iterator[T]:
+def filtered(endless: Iterator[T], keep: Callable[[T], object]) -> Iterator[T]:
     """What `keep` accepts, until it has turned down many in a row."""
     while found := [*islice(filter(keep, islice(endless, _PATIENCE)), 1)]:
         yield from found

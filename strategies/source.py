@@ -59,7 +59,7 @@ class Seeded(Source):
         return int(self._random() * limit)
 
 
-class Bold(Seeded):
+class RareBiasedSource(Seeded):
     """Chooses by the square roots of the odds, so three choices of 5% come together in 1 of 150 draws, not 8,000."""
 
     def chance(self, percent: int) -> bool:
@@ -75,6 +75,6 @@ def root(weight: int) -> int:
     return isqrt(100 * weight)
 
 
-class Dullest(Source):
+class MinimalSource(Source):
     def below(self, limit: int) -> int:
         return 0

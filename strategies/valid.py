@@ -9,7 +9,7 @@ from .forms.drawing import with_forms
 from .maker import Maker, Scope
 from .registry import RECIPES
 from .shape import draw_shape
-from .source import Dullest, Source
+from .source import MinimalSource, Source
 
 
 def draw_call(maker: Maker, op: str, data: Operand | None = None) -> Call:
@@ -47,5 +47,5 @@ def with_repeat(source: Source, draft: Draft) -> Draft:
     return repeated if repeated.is_sound else replace(draft, repeat="new-data")
 
 
-def dullest(op: str) -> Draft:
-    return draw_valid(Dullest(), op, Scope())
+def minimal_case(op: str) -> Draft:
+    return draw_valid(MinimalSource(), op, Scope())

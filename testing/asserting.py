@@ -8,8 +8,8 @@ from hypothesis import currently_in_test_context, reject
 
 from ..conformance.backends import Crash
 from ..conformance.backends.base import describe
+from ..conformance.execute.judging import Result, assess
 from ..conformance.isolation import Answer
-from ..conformance.judging import Result, assess
 from ..model import Array, Case, Format
 from ..oracle import Verdict, judge
 from ..oracle.evaluation import trace
@@ -49,16 +49,16 @@ def assert_conforms(
             error,
         )
     result = assess(verdict, answer)
-    if result.kind:
+    if result.grade.is_failure:
         raise AssertionError(visible("\n".join(_failure_lines(case, verdict, result)))) from cause
-    if cause and result.outcome == "unsupported":
+    if isinstance(cause, NotImplementedError):
         if currently_in_test_context():
             reject()
         raise cause
 
 
 def _failure_lines(case: Case, verdict: Verdict, result: Result) -> list[str]:
-    lines = [f"{result.kind}: {result.summary}" + (f" ({verdict.rule})" if verdict.rule else "")]
+    lines = [f"{result.outcome.kind}: {result.summary}" + (f" ({verdict.rule})" if verdict.rule else "")]
     for run, feed in enumerate(case.feeds):
         traced = trace(case.graph, feed)
         expected = verdict.expected[run] if verdict.expected and verdict.status == "valid" else []
@@ -69,4 +69,4 @@ def _failure_lines(case: Case, verdict: Verdict, result: Result) -> list[str]:
         for bounds in verdict.bounds_in(run)[:_SHOWN] if expected else ():
             lines += [f"  {label:10}{text}" for label, text in bounds_rows(bounds)]
         lines += [f"  received  {array_text(array)}" for array in received[:_SHOWN]]
-    return lines + ([f"  message   {result.message}"] if result.message else [])
+    return lines + ([f"  message   {result.outcome.message}"] if result.outcome.message else [])

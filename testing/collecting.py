@@ -11,11 +11,13 @@ from typing import Any, TypeAlias
 import pytest
 
 from ..conformance.backends.registry import name_of
-from ..conformance.jobs import plan
+from ..conformance.execute.judging import op_of
+from ..conformance.runs.plan import has_suite
 from ..conformance.settings import Settings, load_settings
-from ..conformance.storage.corpus import SHIPPED_CORPUS, find_cases, within_scope
-from ..conformance.storage.profile import entries_for, read_profile
-from .running import Selection, replay_case, search
+from ..conformance.storage.case_files import SUFFIX, load_cases
+from ..conformance.storage.corpus import SHIPPED_CORPUS, cases_in_corpus, find_cases
+from ..conformance.storage.profile import read_profile
+from .running import Part, replay_case, search
 
 Place: TypeAlias = str | PathLike[str]
 Names: TypeAlias = str | Sequence[str]
@@ -34,20 +36,19 @@ def operator_tests(
     dtypes: Names | None = None,
     without: Names | None = None,
 ) -> Test:
-    """A test for each operator, and one for chains of them. Each fails only on findings that are not in the profile.
+    """A test for each operator, and one for chains of them. Each is that part of `opsieve check`.
 
     Assign the result to a name that starts with `test_`. What is not given comes from `opsieve.toml` or
-    `[tool.opsieve]`. The seed is 0 unless one of them sets it.
+    `[tool.opsieve]`. A run without a baseline has the seed 0 unless one of them sets it.
     """
     __tracebackhide__ = True
     settings = _settings(backend, profile, out).updated(ops=_names(ops), suites=_names(suites), seed=seed, cases=cases)
     settings = settings.updated(dtypes=_names(dtypes), without=_names(without))
-    single = tuple(suite for suite in settings.suites if suite != "chain")
-    selections = {op: Selection((op,), single) for op in settings.ops if single}
-    if "chain" in settings.suites and (chained := plan.operators(settings, "chain")):
-        selections["chains"] = Selection(chained, ("chain",))
-    each = settings.time and settings.time / max(len(selections), 1)
-    return _test(search, replace(settings, time=each), selections)
+    ops, single = settings.selected_ops, tuple(suite for suite in settings.selected_suites if suite != "chain")
+    parts = {op: Part((op,), single) for op in ops if single}
+    if "chain" in settings.selected_suites and any(has_suite(op, "chain") for op in ops):
+        parts["chains"] = Part(ops, ("chain",))
+    return _test(search, replace(settings, time=settings.time and settings.time / max(len(parts), 1)), parts)
 
 
 def corpus_tests(
@@ -66,23 +67,21 @@ def corpus_tests(
     settings = _settings(backend, profile, out)
     own = Path(corpus) if corpus else settings.corpus
     # A corpus that was named here must be there; the default one appears with the first `opsieve accept`.
-    found = find_cases([own] if corpus or _is_filled(own) else [])
-    if settings.profile.exists():
-        entries = read_profile(settings.profile)
-        found += [e.case for name in settings.backend_names for e in entries_for(name, entries, known=True) if e.case]
-    found += within_scope(find_cases([SHIPPED_CORPUS] if shipped and _is_filled(SHIPPED_CORPUS) else []), settings.ops)
+    found = find_cases([own]) if corpus else cases_in_corpus(own)
+    for entry in read_profile(settings.profile).entries if settings.profile.exists() else ():
+        if any(map(entry.applies_to, settings.backend_names)):
+            found += filter(None, [entry.case, entry.pins])
+    for path in cases_in_corpus(SHIPPED_CORPUS) if shipped else ():
+        if not settings.ops or {*settings.ops}.issuperset(op_of(load_cases(path)[0].case.graph).split("+")):
+            found.append(path)
     folders: dict[Path, Path] = {}
     for folder in found:
         folders.setdefault(folder.resolve(), folder)
     named, seen = {}, Counter[str]()
     for place, folder in folders.items():
-        seen[place.name] += 1
-        named[place.name + (f"~{seen[place.name]}" if seen[place.name] > 1 else "")] = folder
+        seen[name := place.name.removesuffix(SUFFIX)] += 1
+        named[name + (f"~{seen[name]}" if seen[name] > 1 else "")] = folder
     return _test(replay_case, settings, named)
-
-
-def _is_filled(folder: Path) -> bool:
-    return any(folder.rglob("model.*"))
 
 
 def _names(names: Names | None) -> tuple[str, ...]:

@@ -3,7 +3,6 @@
 import io
 import shlex
 import site
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
@@ -17,24 +16,26 @@ import pytest
 
 from ..conformance.backends.registry import split_name
 from ..conformance.errors import UsageError
-from ..conformance.isolation import BackendInfo
-from ..conformance.jobs import backend_set, interrupts
+from ..conformance.execute import backend_set, interrupts
+from ..conformance.gate.entries import Entry
 from ..conformance.results import Report
-from ..conformance.runs.replay import replay_folders, with_findings
+from ..conformance.runs.check import check_in
+from ..conformance.runs.replay import replay_in
 from ..conformance.runs.run import Run, backends_for, open_run
-from ..conformance.runs.search import check_in
+from ..conformance.runs.stored import own_cases
 from ..conformance.settings import Settings
-from ..conformance.storage.cases import read_description
+from ..conformance.storage.case_files import load_cases
+from ..conformance.storage.cases import StoredCase
 from ..conformance.storage.files import slug
-from ..conformance.storage.profile import Entry, shipped_entries
 from ..reports import digest, write_all
 from ..reports.terminal import print_report
 from ..reports.text import one_line, visible
 
 _NOT_RUN = "compiled without fault, but not run"
+_CORPORA = pytest.StashKey[dict[object, tuple[list[StoredCase], list[str]]]]()
 
 
-class Selection(NamedTuple):
+class Part(NamedTuple):
     """One test's part of a search."""
 
     ops: tuple[str, ...]
@@ -45,71 +46,62 @@ class KnownFailure(Exception):
     """The only failure that a known finding's xfail mark excuses."""
 
 
-def search(request: pytest.FixtureRequest, settings: Settings, selection: Selection) -> None:
-    # Together the tests are a run of all operators, so none takes the larger budget of a run of one.
-    settings = replace(settings, ops=selection.ops, suites=selection.suites, least_cases=0)
-    with _open_run(request, settings, restricted=True) as run:
-        report = check_in(run, settings.seed or 0)
-    _fail_if_new(report, run.settings)
-    if uncovered := run.states[0].uncovered:
-        warnings.warn(uncovered, stacklevel=1)
-    for gone in report.gone:
-        warnings.warn(f"{digest.gone_text(gone)}: that entry can leave the profile", stacklevel=1)
+def search(request: pytest.FixtureRequest, settings: Settings, part: Part) -> None:
+    with _open_run(request, settings) as run:
+        report = check_in(run, lambda op, suite: op in part.ops and suite in part.suites, 0, _corpus(request, run))
+    _fail_if_red(report, run)
     counts = digest.total(report.tallies)
-    if run.restriction and not report.cases:
-        pytest.skip(f"no case is left {run.restriction.text}")
-    if not counts.passed + counts.known:
-        pytest.skip(_NOT_RUN if counts.compiled else _unsupported(run.states[0].excuse))
+    if not report.cases and not settings.time:
+        restriction = settings.restriction()
+        pytest.skip(f"no case is left {restriction.text}" if restriction else "the baseline has no such case")
+    if not counts.passed + counts.known and report.cases:
+        pytest.skip(_NOT_RUN if counts.compiled else _unsupported(run.each[0].board.excuse))
     if report.problems:
         _fail("\n".join(report.problems))
 
 
-def replay_case(request: pytest.FixtureRequest, settings: Settings, folder: Path) -> None:
+def _corpus(request: pytest.FixtureRequest, run: Run) -> list[StoredCase]:
+    """It is read once for all tests."""
+    settings, corpora = run.settings, request.config.stash.setdefault(_CORPORA, {})
+    if (key := (settings.backends, settings.profile.resolve(), settings.corpus.resolve())) not in corpora:
+        corpora[key] = own_cases(run), run.records.problems
+    cases, run.records.problems = corpora[key]
+    return cases
+
+
+def replay_case(request: pytest.FixtureRequest, settings: Settings, path: Path) -> None:
     with _open_run(request, settings) as run:
-        (state,) = run.states
-        items, digests = replay_folders(run, [folder], keep=True)
-        if any(counts["new"] for counts in state.counts.values()):
-            run.finish(shrink=False)
-        report = run.report("replay", len(digests), items=with_findings(run, items))
-    (item,) = items
-    if item.outcome == "could not run":
-        _fail(item.detail)
-    _fail_if_new(report, run.settings)
-    if item.outcome in ("unsupported", "compiled"):
-        pytest.skip(_NOT_RUN if item.outcome == "compiled" else _unsupported(item.detail))
-    failing = item.outcome in ("failed", "still failing")
+        cases = load_cases(path)
+        report = replay_in(run, cases)
+    _fail_if_red(report, run)
+    outcomes, board = {item.outcome for item in report.items}, run.each[0].board
+    if outcomes <= {"unsupported", "compiled", "unspecified"}:
+        excuse = _unsupported(report.items[0].detail) if "unsupported" in outcomes else "its result is unspecified"
+        pytest.skip(_NOT_RUN if "compiled" in outcomes else excuse)
+    failing = next((item for item in report.items if item.outcome == "still failing"), None)
+    entries = board.hits if failing else [each for each in board.passing_cases if _is_decided_by(cases[0], each, run)]
+    if failing or entries:
+        reason = "; ".join(f"known: {e.op} with {digest.trigger_text(e.trigger.terms)}" for e in [*entries][:3])
+        advice = "" if failing else ". It passes now, so run `opsieve check` and accept that run"
+        request.applymarker(pytest.mark.xfail(reason=(reason or "known") + advice, raises=KnownFailure, strict=True))
     if failing:
-        entries = [entry for each in state.ledger if each.names and (entry := state.entry(each))]
-    else:
-        entries = [entry for entry in state.entries if _decides_entry(folder, entry, run.infos[0])]
-    if entries:
-        reason = "; ".join(f"known: {e.op} with {digest.trigger_text(e.trigger.terms)}" for e in entries)
-        advice = "" if failing else ". It passes now, so remove that entry from the profile"
-        request.applymarker(pytest.mark.xfail(reason=reason + advice, raises=KnownFailure, strict=True))
-    if failing:
-        raise KnownFailure(visible(f"{item.expression}: {item.detail}"))
+        raise KnownFailure(visible(f"{failing.expression}: {failing.detail}"))
 
 
-def _decides_entry(folder: Path, entry: Entry, info: BackendInfo) -> bool:
-    """Whether a pass of this case shows that the entry no longer holds."""
-    if entry.case is None or not entry.is_decided_by_case or entry.case.resolve() != folder.resolve():
-        return False
-    if entry not in shipped_entries():
-        return True
-    # Users cannot edit a shipped profile, so it binds only the backends and versions that were seen to fail.
-    versions = {seen.rpartition(" ")[2] for seen in entry.seen}
-    return info.version in versions and info.name in read_description(folder).get("failed_on", {})
+def _is_decided_by(stored: StoredCase, entry: Entry, run: Run) -> bool:
+    """Whether a pass of its case shows that the entry no longer holds. The catalogue's may be another backend's."""
+    return not entry.is_unsteady and (entry.is_own or run.each[0].name in stored.failed_on)
 
 
 @contextmanager
-def _open_run(request: pytest.FixtureRequest, settings: Settings, *, restricted: bool = False) -> Iterator[Run]:
+def _open_run(request: pytest.FixtureRequest, settings: Settings) -> Iterator[Run]:
     """With a folder for each test, and a backend that stays imported until pytest ends."""
     tag = blake2b(request.node.nodeid.encode(), digest_size=3).hexdigest()
     out = settings.out / "pytest" / f"{slug(request.node.name)}-{tag}"
     shared = f"pytest in {Path.cwd()}"
     try:
-        request.config.add_cleanup(partial(backend_set.close, backends_for(settings, shared, restricted)))
-        with open_run(replace(settings, out=out), lambda _event: None, shared=shared, restricted=restricted) as run:
+        request.config.add_cleanup(partial(backend_set.close, backends_for(settings, shared)))
+        with open_run(replace(settings, out=out), lambda _event: None, shared=shared) as run:
             if not interrupts.requested():
                 yield run
             if interrupts.requested():
@@ -124,18 +116,19 @@ def _open_run(request: pytest.FixtureRequest, settings: Settings, *, restricted:
     _fail(problem)
 
 
-def _fail_if_new(report: Report, settings: Settings) -> None:
-    new = tuple(digest.new_findings(report))
-    if new or (settings.out / "report.json").exists():  # an earlier failure's report must not outlive it
+def _fail_if_red(report: Report, run: Run) -> None:
+    """For what got worse, is new, is fixed, or needs an `accept`."""
+    settings, new = run.settings, tuple(digest.new_findings(report))
+    mendable = [problem for problem in report.problems if problem not in run.problems]
+    is_red = bool(new or report.gone or mendable)
+    if is_red or (settings.out / "report.json").exists():  # an earlier failure's report must not outlive it
         write_all(report, settings.out)
-    if new:
+    if is_red:
         with redirect_stdout(io.StringIO()) as text:
             print_report(replace(report, findings=new), settings.out, verbose=True)
         shown = text.getvalue().replace("opsieve replay ", _python_path(settings.backends[0]) + "opsieve replay ")
-        if "--profile" in report.replay_options:
-            shown = shown.replace("opsieve accept ", f"opsieve accept --profile {shlex.quote(str(settings.profile))} ")
-        titles = "; ".join(dict.fromkeys(map(digest.title, new)))
-        _fail(f"{titles}\n{shown}")
+        titles = [*map(digest.title, new), *map(digest.gone_text, report.gone), *mendable]
+        _fail(f"{'; '.join(dict.fromkeys(titles))}\n{shown}")
 
 
 def _python_path(backend: str) -> str:

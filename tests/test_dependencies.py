@@ -41,9 +41,9 @@ def test_assert_conforms_needs_no_pytest():
 import sys
 sys.modules["pytest"] = None
 from opsieve import runtime
-from opsieve.strategies.valid import dullest
+from opsieve.strategies.valid import minimal_case
 from opsieve.testing import assert_conforms
-assert_conforms(runtime.run, dullest("PAD").case)
+assert_conforms(runtime.run, minimal_case("PAD").case)
 try:
     from opsieve.testing import operator_tests
 except ImportError as error:

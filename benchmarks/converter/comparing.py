@@ -7,7 +7,7 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from ai_edge_litert.schema_py_generated import Model as RawModel
 
-from opsieve.conformance.comparison import difference
+from opsieve.conformance.execute.comparison import difference
 from opsieve.model import Array, Case, Graph, LimitError, Operator, Tensor, read, write
 from opsieve.oracle import judge
 from opsieve.oracle.definitions import beyond_tflite, is_defined

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from opsieve.conformance.runs.search import check
+from opsieve.conformance.runs.check import check
 from opsieve.conformance.storage.cases import load_case
 
 from ..mutants.trial import input_elements, search_settings

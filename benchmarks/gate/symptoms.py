@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from opsieve.conformance.backends import Crash
-from opsieve.conformance.comparison import difference
+from opsieve.conformance.execute.comparison import difference
 from opsieve.model import Array, Case
 from opsieve.oracle import Verdict
 

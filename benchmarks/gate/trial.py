@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 from opsieve.cli import main
 from opsieve.conformance.results import Finding, Report
-from opsieve.conformance.runs.search import check
+from opsieve.conformance.runs.check import check
 from opsieve.conformance.settings import Settings
 from opsieve.reports.json_report import write_report
 

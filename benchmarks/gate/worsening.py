@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from opsieve.conformance.backends import Crash
-from opsieve.conformance.comparison import difference
+from opsieve.conformance.execute.comparison import difference
 from opsieve.model import Array, Case, InvalidModelError, ModelError, read
 from opsieve.oracle import judge
 

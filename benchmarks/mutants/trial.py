@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from opsieve.conformance.events import Event, Found, Phase, Progress
 from opsieve.conformance.results import Finding
-from opsieve.conformance.runs.search import check
+from opsieve.conformance.runs.check import check
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
 from opsieve.model import Case

@@ -30,8 +30,16 @@ def check_command(scheme: str, command: str, needed: Sequence[str]) -> None:
 
 @contextmanager
 def case_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="opsieve-", ignore_cleanup_errors=True) as name:
-        yield Path(name)
+    """A full disk is no fault of the runtime's, whether opsieve or the program runs into it."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="opsieve-", ignore_cleanup_errors=True) as name:
+            try:
+                yield Path(name)
+            except Exception:
+                Path(name, "room").write_bytes(bytes(_FILE_COST))
+                raise
+    except OSError as error:
+        raise BackendError(f"cannot run a case in the temporary folder; see TMPDIR: {error.strerror}") from None
 
 
 class Command(Backend):

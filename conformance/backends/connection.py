@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from . import program
 from .base import Crash
+from .endings import ProgramCrash
 from .frames import MAGIC, DamagedFrameError, Frame, Reply, decode, encode
 
 _TICK = 0.02
@@ -59,7 +60,7 @@ class Connection:
             raise Crash(f"the driver's reply is damaged: {error}") from None
         self.output.relay(0)
         if report := self.output.report():  # a sanitizer that carries on reports each place only once in a process
-            raise Crash(report)
+            raise ProgramCrash(report)
         if reply.kind == Reply.DAMAGED:
             raise Crash("the request reached the driver damaged; the link must carry every byte unchanged")
         return reply

@@ -1,31 +1,32 @@
-"""How a process ended, in the words with which its answer's message begins. Reports keep only those words."""
+"""How a process ended."""
 
 import signal
+from typing import NamedTuple
 
-_KILLED, _OUT_OF_MEMORY = "killed by ", "used more than "
+from .base import Crash
+
+MEMORY_LIMIT = "the memory limit"  # the place of a crash that opsieve itself caused
 
 
-def describe_exit(code: int) -> str:
+class Ending(NamedTuple):
+    message: str
+    signal: int = 0  # that killed it
+    place: str = ""  # such as `Pad.cpp:45`, if a sanitizer named it
+
+
+class ProgramCrash(Crash):
+    """A driver died, or its sanitizer made a report."""
+
+    def __init__(self, ending: Ending) -> None:
+        super().__init__(ending.message)
+        self.ending = ending
+
+
+def ending_of(code: int) -> Ending:
     """Of a process's return code."""
     if code >= 0:
-        return f"exited with status {code}"
+        return Ending(f"exited with status {code}")
     try:
-        return _KILLED + signal.Signals(-code).name
+        return Ending(f"killed by {signal.Signals(-code).name}", -code)
     except ValueError:
-        return f"{_KILLED}signal {-code}"
-
-
-def describe_memory_limit(limit_bytes: int) -> str:
-    return f"{_OUT_OF_MEMORY}{limit_bytes / 2**20:,.0f} MiB of memory"
-
-
-def was_killed(message: str) -> bool:
-    return message.startswith(_KILLED)
-
-
-def was_aborted(message: str) -> bool:
-    return message.startswith(describe_exit(-signal.SIGABRT))
-
-
-def ran_out_of_memory(message: str) -> bool:
-    return message.startswith(_OUT_OF_MEMORY)
+        return Ending(f"killed by signal {-code}", -code)

@@ -1,7 +1,9 @@
-"""Make memory that a native runtime never wrote look the same every time, and unlike any likely answer."""
+"""The heap of a native runtime: what memory holds before it is written, and where blocks come to lie."""
 
 import ctypes
+import os
 import platform
+from random import Random
 
 import numpy as np
 
@@ -25,6 +27,18 @@ class _PoisonedHeap:
 
 
 poisoned_heap = _PoisonedHeap()
+
+
+def vary_heap(layout: int) -> None:
+    """Leave blocks and holes, so that a stray access meets other neighbours. Layout 0 is the heap as it is."""
+    if not layout:
+        return
+    library, random = ctypes.CDLL(None), Random(layout)
+    library.malloc.restype = ctypes.c_void_p
+    blocks = [library.malloc(int(2 ** random.uniform(4, 15))) for _ in range(200)]
+    for block in random.sample(blocks, len(blocks) // 2):
+        library.free(ctypes.c_void_p(block))
+    os.environ["OPSIEVE_PADDING"] = "." * random.randrange(4096)  # moves the stack of a driver
 
 
 def with_margins(array: Array) -> Array:

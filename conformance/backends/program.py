@@ -13,8 +13,7 @@ from typing import Any, TypeAlias
 
 from ..errors import BackendError
 from . import sanitizers
-from .base import Crash
-from .endings import describe_exit
+from .endings import Ending, ProgramCrash, ending_of
 
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
@@ -51,14 +50,14 @@ def stop(process: Process) -> None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def check_exit(code: int, report: str) -> None:
+def check_exit(code: int, report: Ending | None) -> None:
     """Raises what a return code and a sanitizer's report stand for."""
     if report:
-        raise Crash(report)
+        raise ProgramCrash(report)
     if code < 0 or code in _SHELL_FAULTS:
-        raise Crash(describe_exit(code if code < 0 else 128 - code))
+        raise ProgramCrash(ending_of(code if code < 0 else 128 - code))
     if code:
-        raise (NotImplementedError if code == EXIT_UNSUPPORTED else RuntimeError)(describe_exit(code))
+        raise (NotImplementedError if code == EXIT_UNSUPPORTED else RuntimeError)(ending_of(code).message)
 
 
 class Output:
@@ -96,5 +95,5 @@ class Output:
     def last_words(self) -> str:
         return "" if self._reported else self._text.decode(errors="replace")
 
-    def report(self) -> str:
-        return sanitizers.summary(self._text.decode(errors="replace")) if self._reported else ""
+    def report(self) -> Ending | None:
+        return sanitizers.summary(self._text.decode(errors="replace")) if self._reported else None

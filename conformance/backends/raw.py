@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,10 @@ from .base import MalformedOutputError
 
 MAX_EXCESS_BYTES = 2**26  # how much longer than declared an output may be, and still be read
 _MAX_SHAPE_BYTES = 1024
+
+
+class Unshaped(np.ndarray[Any, Any]):
+    """An output whose shape the driver did not state, so that the shape which it has here is only a guess."""
 
 
 def raw_bytes(array: Array) -> bytes:
@@ -31,9 +36,10 @@ def from_raw_bytes(name: str, data: bytes, dtype: str, declared: Shape, stated: 
     if min(shape, default=0) < 0 or prod(shape) != count:
         raise MalformedOutputError(f"{name} has {count:,} elements, but {source} says {list(shape)}")
     try:
-        return np.frombuffer(data, type.newbyteorder("<")).astype(type).reshape(shape)
+        array = np.frombuffer(data, type.newbyteorder("<")).astype(type).reshape(shape)
     except ValueError:
         raise MalformedOutputError(f"{name} has the impossible shape {list(shape)}") from None
+    return array.view(Unshaped) if stated is None else array
 
 
 def write_raw_inputs(prefix: Path, inputs: Sequence[Array]) -> None:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import click
 
+from .endings import Ending
+
 REPORT_START = re.compile(rb"(?:ERROR|WARNING|SUMMARY): \w+Sanitizer:|:\d+:\d+:(?:\x1b\[[\d;]*m)* runtime error: ")
 # What comes before that: a rule of equals signs, and the process id.
 PREAMBLE = re.compile(rb"^(?:\x1b\[[\d;]*m)*(?:={20,}\n|==\d+==|\w+Sanitizer:DEADLYSIGNAL\n)", re.MULTILINE)
@@ -34,10 +36,6 @@ class _Frame(NamedTuple):
         return place + (name.rpartition(" ")[2] or self.function)
 
 
-def is_report(message: str) -> bool:
-    return REPORT_START.search(message.partition("\n")[0].encode(errors="replace")) is not None
-
-
 def tells_of_corruption(message: str) -> bool:
     """Whether a sanitizer, or the C library's own checks, had a say in it."""
     return bool(REPORT_START.search(message.encode(errors="replace")) or _LIBC_CHECKS.search(message))
@@ -54,7 +52,7 @@ def without_log_path(word: str) -> str:
     return _LOG_PATH.sub("log_path=stderr", word) if "SAN_OPTIONS=" in word else word
 
 
-def summary(report: str) -> str:
+def summary(report: str) -> Ending:
     """The error, the first frame in the user's own code, and then the frames from the top."""
     headline, *lines = click.unstyle(report).splitlines()
     headline = re.split(r" (?:at|\()\s?pc ", headline)[0].strip()
@@ -63,7 +61,8 @@ def summary(report: str) -> str:
     frames = [frame for frame in _first_stack(lines) if not _SYSTEM.search(frame.file) and frame.function[0] != "_"]
     own = next((frame for frame in frames if not _VENDORED.search(frame.file)), frames[0] if frames else None)
     stack = [f"  {frame}" for frame in frames[bool(frames) and own == frames[0] : _FRAMES]]
-    return "\n".join([headline + (f", {access[0]}" if access else ""), *([f"at {own}", *stack] if own else [])])
+    message = "\n".join([headline + (f", {access[0]}" if access else ""), *([f"at {own}", *stack] if own else [])])
+    return Ending(message, place=str(own).partition(" in ")[0] if own else "")
 
 
 def _first_stack(lines: list[str]) -> list[_Frame]:

@@ -40,7 +40,7 @@ class Tool(Backend):
 
 
 class Rewriter(Tool):
-    """Its one output is the new file, as bytes. `opsieve.conformance.rewritten` works out what that computes."""
+    """Its one output is the new file, as bytes. `execute/rewritten.py` works out what that computes."""
 
     checks_models = False
 

@@ -13,6 +13,7 @@ import psutil
 
 from ..backends import Backend
 from ..backends.base import describe
+from ..backends.heap import vary_heap
 from ..backends.registry import name_of, open_backend
 from ..errors import BackendError
 from .messages import BackendInfo
@@ -36,17 +37,21 @@ def main(spec: str, descriptors: list[int]) -> None:
     gc.freeze()  # a collection in a worker would otherwise copy every page of the import
     write_all(channels.events, event("ready", [os.getpid(), info]))
     if not (backend.forks and _can_fork()):
-        os.read(channels.control, 1)  # be the only worker; the sandbox starts a new forkserver for the next
-        _work(worker, channels)
+        # Be the only worker; the sandbox starts a new forkserver for the next.
+        _work(worker, channels, os.read(channels.control, 1))
     adopt_orphans()
     helpers = set(descendants(os.getpid()))  # processes that the import started; every worker may need them
-    while os.read(channels.control, 1):
-        folder = tempfile.mkdtemp(prefix="worker-")
+    while layout := os.read(channels.control, 1):
+        try:
+            folder = tempfile.mkdtemp(prefix="worker-")
+        except OSError as error:
+            write_all(channels.events, event("error", f"cannot make a temporary folder; see TMPDIR: {error.strerror}"))
+            return
         pid = os.fork()
         if pid == 0:
             os.setpgid(0, 0)
             os.environ["TMPDIR"] = tempfile.tempdir = folder
-            _work(worker, channels)
+            _work(worker, channels, layout)
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         end_descendants(helpers)
         shutil.rmtree(folder, ignore_errors=True)
@@ -72,8 +77,9 @@ def _can_fork() -> bool:
     return hasattr(os, "fork") and psutil.Process().num_threads() == 1
 
 
-def _work(worker: Worker, channels: Channels) -> NoReturn:
+def _work(worker: Worker, channels: Channels, layout: bytes) -> NoReturn:
     try:
+        vary_heap(int.from_bytes(layout))
         with suppress(OSError):  # have Linux's out-of-memory killer choose the worker first
             Path("/proc/self/oom_score_adj").write_text("1000")
         write_all(channels.events, event("worker", os.getpid()))

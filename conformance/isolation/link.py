@@ -99,7 +99,7 @@ class Link:
     def closed(self) -> bool:
         return not self.close.alive
 
-    def order_worker(self) -> None:
+    def order_worker(self, layout: int) -> None:
         """Discard what the last worker left in the pipes, and ask the forkserver for a new one."""
         unread = _poller(self._requests[0])
         while unread.poll(0):
@@ -108,7 +108,7 @@ class Link:
         self.replies.clear()
         self.events.pop("worker", None)
         self.events.pop("ended", None)
-        os.write(self._control, b"+")
+        os.write(self._control, bytes([layout]))
 
     def make_room_for(self, pieces: list[memoryview]) -> None:
         """Widen the pipe for a large model, and only then: Linux limits the memory of all of a user's pipes."""

@@ -19,6 +19,8 @@ class Answer(NamedTuple):
     outputs: list[list[Array]]  # one list for each feed that completed, also when a later one failed
     message: str = ""  # unless it ran: the cause, then the end of what the backend printed during this request
     rewritten: bytes | None = None  # the model that a rewriting tool gave, once `outputs` are those of that model
+    signal: int = 0  # of a crash, as in `Ending`
+    place: str = ""
 
 
 class BackendInfo(NamedTuple):

@@ -80,7 +80,10 @@ def main(caller: int, events: int, descriptors: list[int], command: list[str]) -
     poll = select.poll()
     poll.register(0, select.POLLIN)
     poll.register(woken, select.POLLIN)
-    folder = tempfile.mkdtemp(prefix="opsieve-")
+    try:
+        folder = tempfile.mkdtemp(prefix="opsieve-")
+    except OSError as error:
+        sys.exit(f"cannot make a temporary folder; see TMPDIR: {error.strerror}")
     try:
         environment = os.environ | {"TMPDIR": folder}
         forkserver = subprocess.Popen(

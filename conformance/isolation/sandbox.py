@@ -5,7 +5,7 @@ from time import monotonic
 from typing import Self
 
 from ...model import Array
-from ..backends.endings import describe_exit, describe_memory_limit
+from ..backends.endings import MEMORY_LIMIT, Ending, ending_of
 from ..backends.registry import canonical
 from ..errors import BackendError
 from .link import Link, Log
@@ -39,6 +39,7 @@ class Sandbox:
         self._worker: int | None = None
         self._meter: MemoryMeter | None = None
         self._stale = False  # replace the worker before the next batch
+        self._layout = 0  # of the next worker's heap
         self._memory_due = 0.0
 
     def __enter__(self) -> Self:
@@ -65,9 +66,9 @@ class Sandbox:
                 raise
         return answers
 
-    def restart(self) -> None:
-        """Have the next request run in a fresh worker."""
-        self._stale = True
+    def restart(self, layout: int = 0) -> None:
+        """Have the next request run in a fresh worker. Each `layout` below 256 gives that another heap."""
+        self._stale, self._layout = True, layout
 
     def close(self) -> None:
         """End every process, and remove every temporary file."""
@@ -101,7 +102,7 @@ class Sandbox:
             forkserver, info = events["ready"]
             self._baseline, self._info = resident(forkserver), BackendInfo(*info)
             return self._info
-        cause = describe_exit(events.get("gone", 0)) if in_time else f"not done after {IMPORT_SECONDS:g} s"
+        cause = ending_of(events.get("gone", 0)).message if in_time else f"not done after {IMPORT_SECONDS:g} s"
         cause = f"cannot open the backend {self.spec}: {cause} while importing"
         self._error = events.get("error") or _join(cause, self._link.log.section(0))
         self.close()
@@ -119,11 +120,12 @@ class Sandbox:
                 self._abandon()
         if self._baseline is None:
             self._await_import()
-        self._link.order_worker()
+        self._link.order_worker(self._layout)
         self._await("worker", "ended", seconds=IMPORT_SECONDS)
         self._worker, self._stale = self._link.events.get("worker"), False
         if self._worker is None:
-            raise BackendError(f"cannot start a worker for the backend {self.spec}")
+            cause = self._link.events.get("error", "")
+            raise BackendError(_join(f"cannot start a worker for the backend {self.spec}", cause))
         assert self._baseline is not None
         self._meter = MemoryMeter(self._worker, self._baseline)
 
@@ -160,24 +162,28 @@ class Sandbox:
         unsent, clock = frame_pieces(batch), _Clock()
         link.make_room_for(unsent)
         link.send(unsent)
-        failure: tuple[Status, str] | None = None
+        failure: tuple[Status, Ending] | None = None
         while not failure and "done" not in events:
             link.wait(_TICK, eager="busy" in events, sending=bool(unsent))
             link.receive()
             before, has_sent = len(answers), link.send(unsent)
             try:
-                for status, packed, message in take_frames(link.replies):
+                for status, packed, message, signal, place in take_frames(link.replies):
                     if packed is not None:
                         outputs.append(unpack(packed))
+                    if status == "error":
+                        raise BackendError(str(message))
                     if status is not None:
                         if status not in _REPLY_STATUSES or type(message) is not str or len(answers) == len(batch):
                             raise GarbledError
-                        answers.append(Answer(status, outputs, message))
+                        answers.append(Answer(status, outputs, message, None, int(signal), str(place)))
                         outputs = []
                 if "done" in events and len(answers) < len(batch):
                     raise GarbledError
+            except BackendError:
+                raise
             except Exception:
-                failure = "malformed", "the backend wrote into the worker's own pipes"
+                failure = "malformed", Ending("the backend wrote into the worker's own pipes")
                 break
             if has_sent or before != len(answers):
                 clock = _Clock()
@@ -185,24 +191,25 @@ class Sandbox:
         if failure:
             self._end_worker(mid_request=True)
             if len(answers) < len(batch):
-                answers.append(Answer(failure[0], outputs, failure[1]))
+                ended, (message, signal, place) = failure
+                answers.append(Answer(ended, outputs, message, None, signal, place))
         return [
             answer if answer.status == "ran" else answer._replace(message=_join(answer.message, link.log.section(i)))
             for i, answer in enumerate(answers, 1)
         ]
 
-    def _failure(self, elapsed: float, timeout: float) -> tuple[Status, str] | None:
+    def _failure(self, elapsed: float, timeout: float) -> tuple[Status, Ending] | None:
         events = self._link.events
         if self._dead():
-            return "crash", describe_exit(events["ended"] if "ended" in events else events["gone"])
+            return "crash", ending_of(events["ended"] if "ended" in events else events["gone"])
         if elapsed > timeout:
-            return "hang", f"no answer within {timeout:g} s"
+            return "hang", Ending(f"no answer within {timeout:g} s")
         if monotonic() > self._memory_due:
             assert self._meter is not None
             used = self._meter.used(slow_request=elapsed >= _TICK)
             self._memory_due = monotonic() + _TICK
             if used > self.memory:
-                return "crash", describe_memory_limit(self.memory)
+                return "crash", Ending(f"used more than {self.memory / 2**20:,.0f} MiB of memory", place=MEMORY_LIMIT)
             if used > self.memory // 2:  # replace a leaking worker before an innocent request hits the limit
                 self._stale = True
         return None
@@ -228,7 +235,7 @@ def _batch(requests: Sequence[Request], start: int) -> Iterator[object]:
         yield model, packed, None if seeds is None else pack(seeds)
         size += len(model)
         for feed in packed:
-            for _, _, data in feed:
+            for _, _, data, _ in feed:
                 size += len(data)
         if size > _BATCH_BYTES:
             return

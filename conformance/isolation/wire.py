@@ -15,8 +15,10 @@ import numpy as np
 from ...model import Array
 from ...model.dtypes import NUMPY_TYPES
 from ...model.limits import MAX_TENSOR_BYTES
+from ..backends.raw import Unshaped
 
-Packed: TypeAlias = list[tuple[int, tuple[int, ...], bytes]]  # each array's dtype code, shape and bytes
+# Each array's dtype code, shape and bytes, and whether it is `Unshaped`.
+Packed: TypeAlias = list[tuple[int, tuple[int, ...], bytes, bool]]
 
 HEADER = struct.Struct("<4sQ")
 MAX_OUTPUT_BYTES = MAX_TENSOR_BYTES  # for one invocation
@@ -31,7 +33,7 @@ TYPE_CODES = {dtype: code for code, dtype in _TYPES.items()}
 class Channels(NamedTuple):
     """The forkserver's and workers' ends of a sandbox's pipes, as file descriptors."""
 
-    control: int  # to the forkserver: a byte for each worker wanted
+    control: int  # to the forkserver: a byte for each worker wanted, which is the layout of its heap
     requests: int  # to the worker: a frame for each batch
     replies: int  # from the worker: a frame for each feed
     events: int  # from any process: lines of JSON. The caller sleeps on this pipe, so it need not wake for each reply.
@@ -47,11 +49,14 @@ class _PlainUnpickler(pickle.Unpickler):
 
 
 def pack(arrays: Iterable[Array]) -> Packed:
-    return [(TYPE_CODES[array.dtype], array.shape, array.tobytes()) for array in arrays]
+    return [(TYPE_CODES[array.dtype], array.shape, array.tobytes(), type(array) is Unshaped) for array in arrays]
 
 
 def unpack(packed: Packed) -> list[Array]:
-    return [np.ndarray(shape, _TYPES[code], bytearray(data)) for code, shape, data in packed]
+    return [
+        (Unshaped if is_unshaped else np.ndarray)(shape, _TYPES[code], bytearray(data))
+        for code, shape, data, is_unshaped in packed
+    ]
 
 
 def frame(value: object) -> bytes:

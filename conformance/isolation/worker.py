@@ -8,7 +8,9 @@ import numpy as np
 
 from ...model.limits import MAX_TABLES
 from ..backends.base import Backend, CompiledOnly, Crash, MalformedOutputError, describe
-from .messages import Status
+from ..backends.endings import Ending, ProgramCrash
+from ..backends.raw import Unshaped
+from ..errors import BackendError
 from .wire import (
     HEADER,
     LOG_MARK,
@@ -29,7 +31,10 @@ _BUSY, _DONE = event("busy"), event("done")
 
 
 class Worker:
-    """A reply is (status, outputs, message). One with no status carries a feed's outputs, and more will follow."""
+    """A reply is (status, outputs, message, signal, place).
+
+    One with no status carries a feed's outputs, and more will follow.
+    """
 
     def __init__(self, backend: Backend, channels: Channels, log: int) -> None:
         self._backend = backend
@@ -47,15 +52,16 @@ class Worker:
                     self._send(self._answer(*request))
                 os.write(self._channels.events, _DONE)
 
-    def _answer(self, model: bytes, feeds: list[Packed], seeds: Packed | None) -> tuple[Status, Packed | None, str]:
+    def _answer(self, model: bytes, feeds: list[Packed], seeds: Packed | None) -> tuple[object, ...]:
         try:
             try:
-                return "ran", self._last_outputs(model, feeds, seeds), ""
+                return "ran", self._last_outputs(model, feeds, seeds), *Ending("")
             finally:
                 self._backend._finish_case()
         except BaseException as error:  # Ctrl-C never reaches a worker, so even KeyboardInterrupt is the backend's
             status, message = _classify(error)
-            return status, None, message[:_MAX_MESSAGE]
+            ending = error.ending if isinstance(error, ProgramCrash) else Ending("")
+            return status, None, *ending._replace(message=message[:_MAX_MESSAGE])
 
     def _last_outputs(self, model: bytes, feeds: list[Packed], seeds: Packed | None) -> Packed | None:
         """Those of earlier feeds are sent on the way."""
@@ -68,7 +74,7 @@ class Worker:
         invoke, outputs = backend.load(model), None
         for feed in feeds if backend.reinvokes else feeds[:1]:
             if outputs is not None:
-                self._send((None, outputs, ""))
+                self._send((None, outputs, *Ending("")))
             outputs = _pack_result(invoke(unpack(feed)))
         return outputs
 
@@ -80,13 +86,14 @@ class Worker:
         write_all(self._channels.replies, data)
 
 
-def _classify(error: BaseException) -> tuple[Status, str]:
+def _classify(error: BaseException) -> tuple[str, str]:
     text = describe(error)
-    statuses: tuple[tuple[type[Exception], Status], ...] = (
+    statuses: tuple[tuple[type[Exception], str], ...] = (
         (NotImplementedError, "unsupported"),
         (Crash, "crash"),
         (CompiledOnly, "compiled"),
         (MalformedOutputError, "malformed"),
+        (BackendError, "error"),  # the run cannot go on
     )
     for kind, status in statuses:
         if isinstance(error, kind):
@@ -101,7 +108,7 @@ def _pack_result(result: Any) -> Packed:
         raise MalformedOutputError(f"returned {len(result):,} outputs")
     arrays, size = list(result), 0
     for position, array in enumerate(arrays):
-        if type(array) is not np.ndarray or array.dtype not in TYPE_CODES:
+        if type(array) not in (np.ndarray, Unshaped) or array.dtype not in TYPE_CODES:
             array = arrays[position] = _as_array(array, position)
         size += array.nbytes
         if size > MAX_OUTPUT_BYTES:

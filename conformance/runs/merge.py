@@ -1,85 +1,108 @@
-"""`merge`: the reports of shards, as one."""
+"""`merge`: the reports of shards, as one. A shard leaves beside its report what cannot be got by adding those up."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from ...strategies.steering import Coverage
-from ..attribution.bug import Bug
-from ..attribution.ledger import Ledger
 from ..errors import UsageError
-from ..results import KINDS, Finding, Gone, Report, Swept, Tally, in_order, largest
+from ..execute.coverage import Coverage
+from ..gate.baseline import merged
+from ..gate.entries import Entry
+from ..results import KINDS, Finding, Gone, Report, Swept, Tally, grouped, in_order, largest
 from ..storage.cases import load_case, save_case, save_rewritten
-from ..storage.pins import PINS_FILE, read_pins, write_pins
-from .counting import count_drawn, count_swept
-from .shards import Shard, load_shard
-from .untested import is_about_passes, unsupported_operators
+from ..storage.files import read_json, write_text
+from .fixes import as_gone
+from .run import Run
+from .untested import unsupported_operators, without_a_pass
+
+_COUNTS = ("passed", "unsupported", "known", "new", "compiled", "unspecified")
+
+
+class _Shard(NamedTuple):
+    identity: dict[str, Any]  # what all shards of a run must agree on
+    pairs: dict[str, Coverage]
+    upheld: set[Gone]  # the profile's entries that a case bore out, whatever other shards saw
+    tested: set[str]  # the backends that passed a valid case, or that got worse
+
+
+def save_shard(run: Run, identity: Mapping[str, object]) -> None:
+    record = {
+        "identity": identity,
+        "pairs": {key: each.partners for key, each in run.coverage.items()},
+        "upheld": [astuple(as_gone(own.name, entry)) for own in run.each for entry in own.board.upheld if entry.is_own],
+        "tested": [own.name for own in run.each if own.board.has_passed or own.board.worse],
+    }
+    write_text(run.settings.out / "shard.json", json.dumps(record) + "\n")
+
+
+def _load_shard(folder: Path) -> _Shard:
+    if not (path := folder / "shard.json").exists():
+        raise UsageError(f"{path}: missing; `merge` needs the whole output folder of each shard")
+    record = read_json(path)
+    try:
+        pairs = {
+            key: Coverage(partners={f: int(bits) for f, bits in own.items()}) for key, own in record["pairs"].items()
+        }
+        upheld = {Gone(*(tuple(x) if isinstance(x, list) else x for x in each)) for each in record["upheld"]}  # type: ignore[arg-type]
+        return _Shard(dict(record["identity"]), pairs, upheld, set(record["tested"]))
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
+        raise UsageError(f"{path}: damaged; run that shard again") from None
 
 
 def merge(shards: Sequence[tuple[Path, Report]], out: Path) -> Report:
     reports = [report for _, report in shards]
-    first = reports[0]
-    for folder, report in shards:
-        if report.problems and not report.backends:
-            raise UsageError(f"{folder}: that run could not be made: {report.problems[0]}")
-        if (report.command, report.seed, report.backends) != (first.command, first.seed, first.backends):
-            raise UsageError(f"{folder}: not of the same run as {shards[0][0]}: the command, seed or backends differ")
-    missing = _missing_shards(shards)
-    records = _records(shards)
-    findings = _findings(shards, out)
-    coverage: dict[str, Counter[str]] = defaultdict(Counter)
-    tallies: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
-    ran: dict[tuple[str, str, str], set[str]] = defaultdict(set)
-    used: dict[tuple[str, str, str], dict[str, float]] = defaultdict(dict)
-    boxes: Counter[tuple[str, str]] = Counter()
+    problems, records = _missing_shards(shards), _records(shards)
+    tallies = tuple(
+        map(_summed, grouped((t for each in reports for t in each.tallies), lambda t: astuple(t)[:3]).values())
+    )
+    is_whole = not (problems or any(report.interrupted for report in reports))
+    untested = reports[0].backends.keys() - set[str]().union(*(record.tested for record in records))
+    problems += (without_a_pass(name, tallies, "") for name in sorted(untested) if is_whole)
+    upheld = set[Gone]().union(*(record.upheld for record in records))
+    coverage, pairs = defaultdict[str, Counter[str]](Counter), defaultdict[str, Coverage](Coverage)
+    drawn, boxes = Counter[str](), Counter[tuple[str, str]]()
     for report in reports:
+        drawn.update(report.drawn)
+        boxes.update({(swept.op, swept.box): swept.cases for swept in report.swept})
         for key, counts in report.coverage.items():
             coverage[key].update(counts)
-        for t in report.tallies:
-            ran[t.backend, t.op, t.suite].update(t.ran)
-            used[t.backend, t.op, t.suite] = largest(used[t.backend, t.op, t.suite], t.bound_used)
-            tallies[t.backend, t.op, t.suite].update(
-                passed=t.passed, unsupported=t.unsupported, known=t.known, new=t.new, compiled=t.compiled
-            )
-        boxes.update({(swept.op, swept.box): swept.cases for swept in report.swept})
-    interrupted = any(report.interrupted for report in reports)
-    upheld = {Gone(f.backend, f.needs or f.op, f.trigger, limit=False) for f in findings if f.known}
-    upheld.update(*(record.upheld for record in records))
-    gone = dict.fromkeys(entry for report in reports for entry in report.gone)
-    # A shard may have been dealt only what a backend does not support.
-    proven = set[str]().union(*(record.proven for record in records))
-    problems = [p for report in reports for p in report.problems if not any(is_about_passes(p, b) for b in proven)]
-    summed = tuple(
-        Tally(
-            *key, n["passed"], n["unsupported"], n["known"], n["new"], tuple(sorted(ran[key])), used[key], n["compiled"]
-        )
-        for key, n in tallies.items()
-    )
-    drawn = count_swept(sum(report.cases for report in reports)) if first.command == "sweep" else _drawn(records)
+    for key, seen in (item for record in records for item in record.pairs.items()):
+        pairs[key].merge(seen)
+    is_acceptable = not problems and all(report.outcomes for report in reports)
     return replace(
-        first,
-        cases=sum(drawn.values()),
-        drawn=drawn,
-        findings=in_order(findings),
-        tallies=summed,
+        reports[0],
+        cases=drawn.total(),
+        drawn=dict(drawn),
+        findings=in_order(_findings(shards, out)),
+        tallies=tallies,
         coverage={key: dict(counts) for key, counts in coverage.items()},
-        pairs={key: _pairs(records, key) for key in coverage},
-        gone=() if missing else tuple(entry for entry in gone if entry not in upheld),
-        swept=tuple(Swept(*key, cases, not missing and not interrupted) for key, cases in boxes.items()),
-        notes=(*dict.fromkeys(note for report in reports for note in report.notes), *unsupported_operators(summed)),
-        problems=(*dict.fromkeys(problems), *missing),
-        interrupted=interrupted,
+        pairs={key: pairs[key].pairs for key in coverage},
+        gone=tuple({gone: None for each in reports for gone in each.gone if is_whole and gone not in upheld}),
+        swept=tuple(Swept(*key, cases, is_whole) for key, cases in boxes.items()),
+        notes=(*dict.fromkeys(note for report in reports for note in report.notes), *unsupported_operators(tallies)),
+        problems=(*dict.fromkeys(problem for report in reports for problem in report.problems), *problems),
+        interrupted=any(report.interrupted for report in reports),
         seconds=max(report.seconds for report in reports),
         shard="",
+        worse=sum(report.worse for report in reports),
+        improved=sum(report.improved for report in reports),
+        outcomes=tuple(merged(section for each in reports for section in each.outcomes)) if is_acceptable else (),
     )
 
 
 def _missing_shards(shards: Sequence[tuple[Path, Report]]) -> list[str]:
-    total = shards[0][1].shard.partition("/")[2]
+    (home, first), total = shards[0], shards[0][1].shard.partition("/")[2]
     due = (
         {f"{number}/{total}" for number in range(1, int(total) + 1)} if total.isdecimal() and len(total) < 7 else set()
     )
+    for folder, report in shards:
+        if report.problems and not report.backends:
+            raise UsageError(f"{folder}: that run could not be made: {report.problems[0]}")
+        if (report.command, report.seed, report.backends) != (first.command, first.seed, first.backends):
+            raise UsageError(f"{folder}: not of the same run as {home}: the command, seed or backends differ")
     for folder, report in shards:
         if report.shard not in due:
             raise UsageError(f"{folder}: not a further shard of this run (its shard is {report.shard or 'not set'})")
@@ -87,53 +110,53 @@ def _missing_shards(shards: Sequence[tuple[Path, Report]]) -> list[str]:
     return [f"Missing shards: {', '.join(sorted(due)[:20])}."] if due else []
 
 
-def _records(shards: Sequence[tuple[Path, Report]]) -> list[Shard]:
+def _records(shards: Sequence[tuple[Path, Report]]) -> list[_Shard]:
     """Of all shards but those that were interrupted before their first case."""
-    records = [(folder, load_shard(folder)) for folder, report in shards if report.cases or not report.interrupted]
+    records = [(folder, _load_shard(folder)) for folder, report in shards if report.cases or not report.interrupted]
     for folder, record in records[1:]:
-        home, plan = records[0][0], records[0][1].plan
-        if differing := [key for key in plan if record.plan.get(key) != plan[key]]:
+        home, identity = records[0][0], records[0][1].identity
+        if differing := [key for key in identity if record.identity.get(key) != identity[key]]:
             raise UsageError(f"{folder}: not of the same run as {home}: it differs in its {' and '.join(differing)}")
     return [record for _, record in records]
 
 
-def _drawn(records: Sequence[Shard]) -> dict[str, int]:
-    return count_drawn(b"".join(each.digests for each in records), b"".join(each.fixed for each in records))
-
-
-def _pairs(records: Sequence[Shard], key: str) -> int:
-    seen = Coverage()
-    for record in records:
-        seen.merge(record.pairs.get(key, Coverage()))
-    return seen.pairs
+def _summed(alike: list[Tally]) -> Tally:
+    counts: dict[str, Any] = {name: sum(getattr(tally, name) for tally in alike) for name in _COUNTS}
+    ran = tuple(sorted({feature for tally in alike for feature in tally.ran}))
+    return replace(alike[0], ran=ran, bound_used=largest(*(tally.bound_used for tally in alike)), **counts)
 
 
 def _findings(shards: Sequence[tuple[Path, Report]], out: Path) -> list[Finding]:
-    """The same bug is often found by several shards, so findings are joined as they are within a run."""
+    """Several shards often find one bug. The finding with the widest trigger then stands for those that it covers."""
+    kept: list[Finding] = []
     every = [(folder, finding) for folder, report in shards for finding in report.findings]
-    ledgers: dict[object, Ledger] = defaultdict(Ledger)
-    for position, (_, finding) in enumerate(every):
-        bug = replace(Bug.of_finding(finding), names=[str(position)])
-        ledgers[finding.backend, finding.known and (bug.op, bug.trigger)].add(bug)
-    bugs = (bug for ledger in ledgers.values() for bug in ledger)
-    return [_joined(bug, [every[int(position)] for position in bug.names], out) for bug in bugs]
+    for folder, finding in sorted(every, key=lambda pair: (len(pair[1].trigger), not pair[1].case, pair[1].case)):
+        if (place := next((i for i, wide in enumerate(kept) if _is_same(wide, finding)), None)) is None:
+            kept.append(finding)
+            if finding.case:
+                stored = load_case(folder / finding.case)
+                save_case(out / finding.case, stored.case, failed_on=stored.failed_on, received=stored.received)
+                save_rewritten(out / finding.case, stored.rewritten)
+            continue
+        wide = kept[place]
+        kept[place] = replace(
+            wide,
+            was=dict(Counter(wide.was) + Counter(finding.was)),
+            hits=wide.hits + finding.hits,
+            passes=wide.passes + finding.passes,
+            kinds=tuple(kind for kind in KINDS if kind in (*wide.kinds, *finding.kinds)),
+            any_symptom=wide.any_symptom or finding.any_symptom,
+            limit=wide.limit and finding.limit,
+        )
+    return kept
 
 
-def _joined(bug: Bug, alike: list[tuple[Path, Finding]], out: Path) -> Finding:
-    folder, finding = min(alike, key=lambda pair: (pair[1].kind == "refused", len(pair[1].trigger), pair[1].case))
-    stored, pins = load_case(folder / finding.case), folder / finding.case / PINS_FILE
-    save_case(out / finding.case, stored.case, failed_on=stored.failed_on, received=stored.received)
-    save_rewritten(out / finding.case, stored.rewritten)
-    if pins.exists():
-        write_pins(out / finding.case / PINS_FILE, read_pins(pins).values())
-    return replace(
-        finding,
-        needs=bug.op if bug.op != finding.op else "",
-        trigger=bug.trigger.terms,
-        hits=bug.hits,
-        passes=bug.passes,
-        kinds=tuple(kind for kind in KINDS if kind in bug.kinds),
-        messages=tuple(sorted(bug.messages)) if all(each.messages for _, each in alike) else (),
-        any_symptom=any(each.any_symptom for _, each in alike),
-        limit=bug.trigger.is_limit and all(each.limit for _, each in alike),
-    )
+def _is_same(wide: Finding, other: Finding) -> bool:
+    if (wide.backend, wide.known, bool(wide.was), wide.place) != (
+        other.backend,
+        other.known,
+        bool(other.was),
+        other.place,
+    ):
+        return False
+    return Entry.of(wide).covers(Entry.of(other)) and (bool(wide.trigger) or not other.trigger)

@@ -1,89 +1,97 @@
-"""`replay` and `shrink`: stored cases, run again."""
+"""`replay` and `shrink`: stored cases, and cases of the fixed suite, run again."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...oracle.notation import expression
-from ...oracle.verdict import first_trace
-from ..attribution.bug import Bug, Example
+from ...oracle.registry import SPECS
+from ...strategies.lists import Selection
 from ..errors import UsageError
-from ..events import Listener, Phase, Progress
-from ..jobs.interrupts import interruptible, requested
-from ..results import Item, Outcome, Report
+from ..events import Listener, Phase
+from ..execute.batch import Batch
+from ..execute.interrupts import requested
+from ..execute.judging import op_of
+from ..execute.rows import CaseList
+from ..gate.baseline import LINE
+from ..results import SUITES, Item, Report
 from ..settings import Settings
+from ..storage.case_files import load_cases
 from ..storage.cases import StoredCase, load_case
-from ..storage.corpus import SHIPPED_CORPUS, find_cases, within_scope
+from ..storage.corpus import SHIPPED_CORPUS, find_cases
+from .plan import has_suite
 from .run import Run, open_run
-from .stored_case import run_stored
+from .stored import items_of, run_stored
 from .untested import without_a_pass
+
+_ADDRESS = re.compile(rf"({'|'.join(SPECS)})/({'|'.join(SUITES)})/(\d{{1,9}})", re.IGNORECASE)
 
 
 def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Report:
-    folders = find_cases(paths) if paths else within_scope(find_cases([SHIPPED_CORPUS]), settings.ops)
+    addresses = {path: match for path in paths if (match := _ADDRESS.fullmatch(str(path))) and not path.exists()}
+    cases, unread = _loaded(
+        find_cases([path for path in paths if path not in addresses] if paths else [SHIPPED_CORPUS])
+    )
+    if not paths:
+        cases = [each for each in cases if {*settings.selected_ops} >= {*op_of(each.case.graph).split("+")}]
     with open_run(settings, listener) as run:
-        items, digests = replay_folders(run, folders, keep=True)
-        run.finish(shrink=False)
-        return run.report("replay", len(digests), items=with_findings(run, items))
+        if batches := [batch for match in addresses.values() for batch in _batches(run, *match.groups())]:
+            run.execute(Phase("replaying", None), batches)
+        return replay_in(run, cases, unread)
+
+
+def replay_in(run: Run, cases: Sequence[StoredCase], unread: Sequence[Item] = ()) -> Report:
+    """A finding is shown by a stored case as it is, rather than by one made from it."""
+    run_stored(run, cases)
+    run.explain(keeps_cases=True)
+    return run.report("replay", items=_items(run, cases, unread))
 
 
 def shrink(settings: Settings, listener: Listener, path: Path) -> Report:
-    folders = find_cases([path])
+    cases, unread = _loaded(find_cases([path]))
     with open_run(replace(settings, known=False), listener) as run:
-        items, digests = replay_folders(run, folders, keep=False)
-        run.finish()
-        if not run.findings and not run.problems:
+        run_stored(run, cases)
+        run.explain()
+        items, digests = _items(run, cases, unread), {each.case.digest() for each in cases}
+        findings = [finding for own in run.each for finding in own.new]
+        if not findings and not run.problems:
             run.notes.append("Nothing fails, so there is nothing to shrink.")
-        if any(item.outcome == "could not run" and "out of scope" in item.detail for item in items):
+        if any("out of scope" in item.detail for item in unread):
             run.notes.append("For a model with other operators in it, use `opsieve audit`.")
-        for finding in run.findings.values():
+        for finding in findings:
             if load_case(settings.out / finding.case).case.digest() in digests:
                 run.notes.append(f"{finding.case} is your case as it was, with any names and weights that it has.")
-        return run.report("shrink", len(digests), items=with_findings(run, items))
+        return run.report("shrink", items=items)
 
 
-def with_findings(run: Run, items: list[Item]) -> tuple[Item, ...]:
-    """Each item pointing at its finding."""
-    folders = {(finding.backend, name): finding.case for bug, finding in run.findings.items() for name in bug.names}
-    return tuple(replace(item, finding=folders.get((item.backend, item.name), "")) for item in items)
+def _loaded(paths: Sequence[Path]) -> tuple[list[StoredCase], list[Item]]:
+    """The cases, and an item for each that cannot be read."""
+    cases, unread = [], []
+    for path in paths:
+        try:
+            cases += load_cases(path)
+        except UsageError as error:
+            unread.append(Item(str(path), "", "could not run", detail=str(error)))
+    return cases, unread
 
 
-def replay_folders(run: Run, folders: list[Path], keep: bool) -> tuple[list[Item], set[bytes]]:
-    """With `keep`, a finding is shown by a stored case as it is, rather than by one made from it."""
-    items, digests, unread = [], set(), 0
-    shown: dict[Bug, Example] = {}
-    run.listener(Phase("replaying", len(folders)))
-    with suppress(KeyboardInterrupt), interruptible():
-        for done, folder in enumerate(folders, 1):
-            name = folder.name if folder.is_relative_to(SHIPPED_CORPUS) else str(folder)
-            try:
-                stored = load_case(folder)
-            except UsageError as error:
-                items.append(Item(name, "", "could not run", detail=str(error)))
-                unread += 1
-                continue
-            digests.add(stored.case.digest())
-            items += (_replay_one(run, position, name, stored, shown) for position in range(len(run.states)))
-            run.listener(Progress(done, folder.name))
-    for bug, example in shown.items() if keep else ():
-        bug.example = example
+def _batches(run: Run, op: str, suite: str, text: str) -> Iterator[Batch]:
+    """The rest of its line in the baseline is drawn too, since their hash shows that it is the same case."""
+    op, suite, number = op.upper(), suite.lower(), int(text)
+    for position, own in enumerate(run.each):
+        selection = Selection(run.settings.selected_ops, run.settings.restriction(), own.info.rewrites)
+        cases = own.board.baseline.lists.get((op, suite)) or CaseList(op, suite, selection)
+        if not (has_suite(op, suite) and cases.case(number)):
+            raise UsageError(f"{op}/{suite}/{number}: the fixed suite has no such case")
+        line = [each for each in own.board.baseline.numbers(cases) if each // LINE == number // LINE]
+        assert run.backends is not None
+        yield Batch(run.backends, (position,), cases, sorted({*line, number}), only=frozenset([number]))
+
+
+def _items(run: Run, cases: Sequence[StoredCase], unread: Sequence[Item]) -> tuple[Item, ...]:
     if unread:
-        run.problems.append(f"{unread} of {len(folders)} case(s) could not be run.")
-    for state in run.states if digests and not requested() else ():
-        if not any(tally.tested for tally in state.tallies()):
-            run.problems.append(without_a_pass(state.name, state.tallies(), state.excuse))
-    return items, digests
-
-
-def _replay_one(run: Run, position: int, name: str, stored: StoredCase, shown: dict[Bug, Example]) -> Item:
-    backend, case, verdict = run.states[position].name, stored.case, stored.verdict
-    standing, result, blamed = run_stored(run, position, name, stored)
-    for bug in blamed:
-        example = Example(case, result)
-        shown[bug] = min(example, shown.get(bug, example), key=lambda each: each.rank)
-    on_record = backend in stored.failed_on
-    outcome: Outcome = "still failing" if on_record or standing == "known" else "failed"
-    if standing in ("passed", "compiled", "unsupported"):
-        outcome = "fixed" if on_record and standing != "unsupported" else standing
-    return Item(name, backend, outcome, expression(first_trace(verdict)), result.summary or result.message)
+        run.problems.append(f"{len(unread)} of {len(cases) + len(unread)} case(s) could not be run.")
+    for own in run.each if run.cases.total() and not requested() else ():
+        if not any(tally.tested or tally.unspecified for tally in own.board.tallies()):
+            run.problems.append(without_a_pass(own.name, own.board.tallies(), own.board.excuse))
+    return (*items_of(run, cases), *unread)

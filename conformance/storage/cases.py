@@ -21,10 +21,11 @@ from ...oracle.notation import declarations, expression
 from ...oracle.registry import SPECS
 from ...oracle.verdict import first_trace
 from ...oracle.vocabulary import essentials
+from ...strategies.draft import Draft
 from ...strategies.values import plain
-from ..comparison import difference
 from ..errors import UsageError
-from ..judging import op_of, suite_of
+from ..execute.comparison import difference
+from ..execute.judging import Judged, op_of, suite_of
 from .files import (
     as_declared,
     check_version,
@@ -43,12 +44,18 @@ VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class StoredCase:
-    folder: Path
+    folder: Path  # or file
     case: Case
     verdict: Verdict
     failed_on: dict[str, str]  # backend: kind of failure
     note: str
     received_dtypes: Sequence[Sequence[str]] = ()  # for each invocation
+    part: str = ""  # such as "#3", in a file of several
+    pinned: str = ""  # of a pin: "passed" or "refused", as it was when it was stored
+
+    @property
+    def twin(self) -> Draft | None:
+        return Judged(self.case, self.verdict).twin
 
     @cached_property
     def received(self) -> list[list[Array]]:
@@ -85,9 +92,15 @@ def save_case(
     if case.output_gradients is not None and verdict.expected:
         _write_arrays(folder, "output_gradient", case.output_gradients)
         _write_arrays(folder, "expected_gradient", verdict.expected[0])
+    description = {"version": VERSION, **description_of(case, verdict), "failed_on": failed_on or {}, "note": note}
+    if received:  # a wrong answer need not have the declared type, and .npy cannot tell bfloat16 from uint16
+        description["received_dtypes"] = [[dtype_name(array.dtype) for array in arrays] for arrays in received]
+    write_description(folder, description)
+
+
+def description_of(case: Case, verdict: Verdict) -> dict[str, Any]:
     trace = first_trace(verdict)
-    description = {
-        "version": VERSION,
+    return {
         "op": op_of(case.graph),
         "suite": suite_of(case, verdict),
         "expression": expression(trace),
@@ -97,12 +110,7 @@ def save_case(
         "convertible": verdict.convertible,
         "features": essentials(verdict.features),
         "invocations": len(case.feeds),
-        "failed_on": failed_on or {},
-        "note": note,
     }
-    if received:  # a wrong answer need not have the declared type, and .npy cannot tell bfloat16 from uint16
-        description["received_dtypes"] = [[dtype_name(array.dtype) for array in arrays] for arrays in received]
-    write_description(folder, description)
 
 
 def save_rewritten(folder: Path, model: bytes | None) -> None:

@@ -8,13 +8,13 @@ from ..errors import UsageError
 from .files import read_bytes, read_json
 
 _REPORT_FILES = ("report.json", "report.html", "junit.xml", "summary.md")
-_SHARD_FILES = ("shard.json", "shard.npy")
+_SHARD_FILE = "shard.json"
 
 
 def check_no_foreign_files(out: Path) -> None:
     """Refuse a folder where a run would replace a file that no run wrote."""
-    # A run that was killed has a journal, and perhaps shard files, but no reports yet.
-    names = _REPORT_FILES if _is_journal(out / "journal.jsonl") else _REPORT_FILES + _SHARD_FILES
+    # A run that was killed has a journal, and perhaps a shard file, but no reports yet.
+    names = _REPORT_FILES if _is_journal(out / "journal.jsonl") else (*_REPORT_FILES, _SHARD_FILE)
     present = [str(out / name) for name in names if os.path.lexists(out / name)]
     if present and not _is_report(out / "report.json"):
         them = "it" if len(present) == 1 else "them"

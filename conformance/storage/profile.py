@@ -1,130 +1,89 @@
-"""Profiles: what a backend does not support, and the bugs that it is known to have."""
+"""Profiles: what a backend does not support, the bugs that it is known to have, and where its baseline is."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ...oracle.registry import SPECS
 from ...oracle.spec import Meaning
 from ...oracle.vocabulary import FEATURES, RULES
-from ..attribution.bug import ANY, Bug
-from ..attribution.symptoms import ANY_SYMPTOM, TURNED_DOWN, message_lines, symptoms_of
-from ..attribution.trigger import UNREPEATABLE, Trigger
+from ..gate.entries import ANY, Entry, printable
+from ..gate.trigger import Trigger
 from ..results import KINDS, SUITES
 from .files import check_version
 from .typed import Section
 
-VERSION = 2
-SHIPPED = Path(__file__).parent.parent / "profiles"
+VERSION = 3
+CATALOGUE = Path(__file__).parent.parent / "profiles"
 
-_CHECKS = [name for name, rule in RULES.items() if not isinstance(rule, Meaning)]
-_KNOWN_KEYS = ("suite", "kinds", "messages", "any_symptom", "intermittent", "case")
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A limit or a known finding, for one operator."""
-
-    op: str
-    suite: str
-    trigger: Trigger
-    limit: bool
-    kinds: tuple[str, ...] = ()
-    note: str = ""
-    seen: tuple[str, ...] = ()  # the versions that it was seen in
-    case: Path | None = None
-    backends: tuple[str, ...] = ()  # none: every backend
-    messages: tuple[str, ...] = ()
-    any_symptom: bool = False
-    intermittent: bool = False  # its stored case may pass while the bug is still there
-    pins: Path | None = None
-    version: int = VERSION  # of its file
-    table: int = 0  # which of the file's [[known]] or [[limit]] tables it comes from
-
-    def applies_to(self, backend: str) -> bool:
-        return not self.backends or any(printable(backend) in (name, name.lower()) for name in self.backends)
-
-    def bug(self, position: int) -> Bug:
-        symptoms = TURNED_DOWN if self.limit else symptoms_of(self.binding_kinds) or ANY_SYMPTOM
-        messages = frozenset().union(*map(message_lines, self.messages))
-        return Bug(self.op, self.suite, self.trigger, symptoms, messages, self.limit, position)
-
-    @property
-    def is_decided_by_case(self) -> bool:
-        """Whether a pass of its stored case shows that the bug is gone, and cannot be luck."""
-        # Which models a missing check kills differs from one process to the next, and all of them are the one bug.
-        kills_unchecked = self.suite == "invalid" and self.any_symptom
-        return self.case is not None and not (self.intermittent or self.trigger == UNREPEATABLE or kills_unchecked)
-
-    @property
-    def binding_kinds(self) -> tuple[str, ...]:
-        """The kinds whose symptoms it explains; none, if it explains any."""
-        if self.version > 1:
-            return () if self.any_symptom else self.kinds
-        # In version 1, `kinds` narrows only an empty trigger, and that to one symptom.
-        if self.trigger.terms:
-            return ()
-        return self.kinds if symptoms_of(self.kinds) in ({"refusal"}, {"crash"}) else ("wrong-value",)
+_CHECKS = {name for name, rule in RULES.items() if not isinstance(rule, Meaning)}
+_LIMIT_KEYS = ("op", "trigger", "backends")
+_KNOWN_KEYS = (*_LIMIT_KEYS, "suite", "kinds", "any_symptom", "intermittent")
 
 
-def printable(text: str) -> str:
-    """The text as a profile holds it: what cannot be printed, and so may not be valid in TOML, is spelled out."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+class Profile(NamedTuple):
+    entries: list[Entry]
+    baseline: Path | None = None
+    seen: tuple[str, ...] = ()  # the versions that it was recorded on
 
 
-def read_profile(path: Path) -> list[Entry]:
+def read_profile(path: Path) -> Profile:
     top = Section.read(path)
     version = top.get("version", int, "a whole number")
     check_version(path, 1 if version is None else version, VERSION)  # before keys that a later one may add
-    top.allow("version", "backends", "limit", "known")
-    version = top.get("version", int, "a whole number") or 1  # in any letter case
-    check_version(path, version, VERSION)
-    backends = top.words("backends") or ()
-    return [
-        replace(entry, version=version, table=number)
-        for key in ("limit", "known")
-        for number, table in enumerate(top.children(key))
-        for entry in _entries(table, key, backends)
+    top.allow("version", "backends", "baseline", "seen", "limit", "known")
+    check_version(path, top.get("version", int, "a whole number") or 1, VERSION)  # in any letter case
+    default = Entry("", "valid", Trigger(()), backends=tuple(map(printable, top.words("backends") or ())))
+    tables = [(key == "limit", table) for key in ("limit", "known") for table in top.children(key)]
+    entries = [
+        entry
+        for number, (limit, table) in enumerate(tables)
+        for entry in _of_table(table, replace(default, limit=limit, table=number))
     ]
+    seen = top.words("seen") or tuple(dict.fromkeys(each for entry in entries for each in entry.seen))
+    return Profile(entries, _path(top, "baseline"), seen)
 
 
-def _entries(table: Section, key: str, backends: tuple[str, ...]) -> Iterator[Entry]:
-    limit = key == "limit"
-    table.allow("op", "trigger", "note", "seen", "backends", "pins", *(() if limit else _KNOWN_KEYS))
+def _of_table(table: Section, default: Entry) -> Iterator[Entry]:
+    """Each item of `also` is another place where the cause shows. What it leaves out is as in the table."""
+    keys = _LIMIT_KEYS if default.limit else _KNOWN_KEYS
+    table.allow(*keys, "also", "note", "seen", "pins", *(() if default.limit else ("case", "messages")))
+    note, seen = table.get("note", str, "a string") or "", table.words("seen") or ()
+    table.words("messages")  # a refusal in other words is no worse, so they are only checked
+    first = list(
+        _entries(table, replace(default, note=note, seen=seen, case=_path(table, "case"), pins=_path(table, "pins")))
+    )
+    yield from first
+    for item in table.children("also"):
+        item.allow(*keys)
+        yield from _entries(item, first[0])
+
+
+def _entries(table: Section, default: Entry) -> Iterator[Entry]:
     ops, terms = table.words("op"), table.words("trigger")
     if not ops or terms is None:
         table.fail(f"{'trigger' if ops else 'op'} is missing")
-    suite = table.name(table.get("suite", str, "a string") or "valid", SUITES, "suite")
-    vocabulary, what = (_CHECKS, "rule") if suite == "invalid" else (list(FEATURES), "feature")
-    choices = [sorted(table.name(word, vocabulary, what) for word in term.split("|")) for term in terms]
-    trigger = Trigger(tuple(sorted("|".join(choice) for choice in choices)))
-    if suite == "invalid" and (len(choices) != 1 or len(choices[0]) != 1):
+    suite = table.name(table.get("suite", str, "a string") or default.suite, SUITES, "suite")
+    vocabulary, what = (_CHECKS, "rule") if suite == "invalid" else (FEATURES, "feature")
+    trigger = Trigger.parse("|".join(table.name(word, vocabulary, what) for word in term.split("|")) for term in terms)
+    if suite == "invalid" and len(terms) != 1:
         table.fail("the trigger of an invalid-suite entry is the one rule that is not enforced", "trigger")
-    if limit and not trigger.is_limit:
+    if default.limit and not trigger.is_limit:
         table.fail(
             "a limit may only name types, ranks, counts, empty tensors, what is known only at run time, "
             "buffer.outside and file.subgraphs; "
             'record any other refusal under [[known]], with kinds = ["refused"]',
             "trigger",
         )
+    flags = {key: table.get(key, bool, "true or false") for key in ("any_symptom", "intermittent") if key in table}
+    kinds = table.names("kinds", KINDS, "kind") or default.kinds
+    backends = tuple(map(printable, table.words("backends") or ())) or default.backends
     for op in ops:
         name = "+".join(table.name(part, [*SPECS, ANY] if "+" in op else SPECS, "operator") for part in op.split("+"))
-        yield Entry(
-            name,
-            suite if suite in ("invalid", "gradient") else "chain" if "+" in name else "valid",
-            trigger,
-            limit,
-            table.names("kinds", KINDS, "kind"),
-            table.get("note", str, "a string") or "",
-            table.words("seen") or (),
-            _path(table, "case"),
-            tuple(map(printable, table.words("backends") or backends)),
-            table.words("messages") or (),
-            bool(table.get("any_symptom", bool, "true or false")),
-            bool(table.get("intermittent", bool, "true or false")),
-            _path(table, "pins"),
-        )
+        own_suite = suite if suite in ("invalid", "gradient") else "chain" if "+" in name else "valid"
+        yield replace(default, op=name, suite=own_suite, trigger=trigger, kinds=kinds, backends=backends, **flags)
 
 
 def _path(table: Section, key: str) -> Path | None:
@@ -135,9 +94,6 @@ def _path(table: Section, key: str) -> Path | None:
 
 
 @cache
-def shipped_entries() -> tuple[Entry, ...]:
-    return tuple(entry for path in sorted(SHIPPED.glob("*.toml")) for entry in read_profile(path))
-
-
-def entries_for(backend: str, entries: Sequence[Entry], *, known: bool) -> list[Entry]:
-    return [entry for entry in entries if entry.applies_to(backend) and (known or entry.limit)]
+def catalogue() -> tuple[Profile, ...]:
+    """The profiles of the built-in runtimes."""
+    return tuple(map(read_profile, sorted(CATALOGUE.glob("*.toml"))))

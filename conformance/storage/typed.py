@@ -36,8 +36,8 @@ class Section:
         self.path, self._text, self._values, self._title, self._start = path, text, values, title, start
 
     @classmethod
-    def read(cls, path: Path) -> "Section":
-        text = read_text(path, MAX_TOML_BYTES)
+    def read(cls, path: Path, limit: int = MAX_TOML_BYTES) -> "Section":
+        text = read_text(path, limit)
         try:
             return cls(path, text, tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
@@ -112,8 +112,8 @@ class Section:
             self.fail(f"each {key} entry must start with [[{key}]]", key)
         headers = re.finditer(rf"^[ \t]*\[\[\s*{key}\s*\]\]", self._text, re.IGNORECASE | re.MULTILINE)
         for number, values in enumerate(tables, 1):
-            header = next(headers, None)
-            yield Section(self.path, self._text, values, f"[[{key}]] number {number}", header.start() if header else 0)
+            start = header.start() if (header := next(headers, None)) else self._start
+            yield Section(self.path, self._text, values, f"[[{key}]] number {number}", start)
 
 
 def _are_tables(value: object) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...conformance.backends.raw import raw_bytes
-from ...conformance.judging import op_of
+from ...conformance.execute.judging import op_of
 from ...model import Array, Case, Format
 from ...model.dtypes import DTYPES, TYPES, DType
 from ...oracle import Bounds, Verdict

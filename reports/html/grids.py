@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...conformance.comparison import differing
+from ...conformance.execute.comparison import differing
 from ...model import Array
 from ...oracle import Bounds
 from ...oracle.evaluation import origins

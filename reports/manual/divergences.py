@@ -1,4 +1,4 @@
-"""The page of real divergences, from profiles and their stored cases. Entries that share a note are one cause."""
+"""The page of real divergences, from profiles and their stored cases. Each table of a profile is one cause."""
 
 import os
 import re
@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import cast
 from urllib.parse import quote
 
-from ...conformance.causes import gravity
+from ...conformance.explain.causes import gravity
+from ...conformance.gate.entries import Entry
 from ...conformance.results import FATAL, Finding, Kind, grouped
-from ...conformance.storage.cases import StoredCase, load_case
-from ...conformance.storage.profile import Entry
+from ...conformance.storage.case_files import load_cases
+from ...conformance.storage.cases import StoredCase
+from ...conformance.storage.profile import Profile
 from ...oracle.evaluation import trace
 from ...oracle.notation import declarations, expression
 from ...oracle.registry import GROUPS, SPECS
@@ -22,16 +24,16 @@ from .pages import Block, Code, CodeBlock, Heading, Link, Page, Paragraph, Prose
 _EVERY = "every backend"
 
 
-def divergences_page(profiles: Sequence[Sequence[Entry]], docs: Path) -> Page:
+def divergences_page(profiles: Sequence[Profile], docs: Path) -> Page:
     """`docs` is the folder from which the page links to the stored cases."""
-    rows = [_summary(entries) for entries in profiles if entries]
+    rows = [_summary(each.entries, each.seen) for each in profiles if each.entries]
     return [
         Heading(1, "Divergences"),
         Paragraph(
             [
                 "Where real runtimes depart from ",
                 Link("the specification", "operators/README.md"),
-                ", by the profiles that opsieve ships. Each cause stands once, the most harmful first. ",
+                ", by the catalogue that opsieve ships. Each cause stands once, the most harmful first. ",
                 Code("opsieve replay CASE -b BACKEND --no-known"),
                 " shows one on your own installation, and ",
                 Code("opsieve explain NAME"),
@@ -41,7 +43,7 @@ def divergences_page(profiles: Sequence[Sequence[Entry]], docs: Path) -> Page:
         Table(("Backends", "Versions", "Causes on valid models", "Missing checks"), rows)
         if rows
         else Paragraph("The profiles have no entry."),
-        *(block for entries in profiles if entries for block in _profile(entries, docs)),
+        *(block for each in profiles if each.entries for block in _profile(each.entries, docs)),
     ]
 
 
@@ -51,11 +53,10 @@ def _backends(entries: Iterable[Entry]) -> str:
 
 def _causes(entries: Iterable[Entry]) -> list[list[Entry]]:
     bugs = (entry for entry in entries if not entry.limit and entry.suite != "invalid")
-    return list(grouped(bugs, lambda entry: entry.note or (entry.op, entry.trigger)).values())
+    return list(grouped(bugs, lambda entry: entry.table).values())
 
 
-def _summary(entries: Sequence[Entry]) -> list[Prose]:
-    seen = {version for entry in entries for version in entry.seen}
+def _summary(entries: Sequence[Entry], seen: Sequence[str]) -> list[Prose]:
     versions = sorted(seen, key=lambda text: (text.partition(" ")[0], [*map(int, re.findall(r"\d+", text))]))
     checks = {(entry.op, entry.trigger) for entry in entries if entry.suite == "invalid"}
     anchor = "#" + re.sub(r"[^\w -]", "", _backends(entries).lower()).replace(" ", "-")
@@ -63,7 +64,7 @@ def _summary(entries: Sequence[Entry]) -> list[Prose]:
 
 
 def _profile(entries: Sequence[Entry], docs: Path) -> Page:
-    stored = {entry.case: load_case(entry.case) for alike in _causes(entries) for entry in alike if entry.case}
+    stored = {entry.case: load_cases(entry.case)[0] for alike in _causes(entries) for entry in alike if entry.case}
 
     def order(entry: Entry) -> tuple[object, ...]:
         case = stored.get(entry.case) if entry.case else None
@@ -74,7 +75,7 @@ def _profile(entries: Sequence[Entry], docs: Path) -> Page:
         )
         return *gravity(finding), len(entry.trigger.terms), entry.op
 
-    causes = sorted((sorted(alike, key=order) for alike in _causes(entries)), key=lambda alike: order(alike[0]))
+    causes = sorted(_causes(entries), key=lambda alike: order(alike[0]))
     unchecked = grouped((entry for entry in entries if entry.suite == "invalid"), lambda entry: entry.trigger.terms)
     checks = [
         (_trigger(alike[0]), _ops(e for e in alike if not _is_fatal(e)), _ops(filter(_is_fatal, alike)))

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from ...conformance.attribution.trigger import Trigger
 from ...conformance.errors import UsageError
+from ...conformance.gate.trigger import Trigger
 from ...oracle.registry import SPECS
 from ...oracle.spec import Gap, Meaning, Rule
 from ...oracle.vocabulary import ARITHMETIC_RULES, COMMON_RULES, FEATURES, RULES, implied

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...conformance.storage.corpus import SHIPPED_CORPUS
 from ...conformance.storage.files import write_text
-from ...conformance.storage.profile import SHIPPED, read_profile
+from ...conformance.storage.profile import catalogue
 from ...oracle.registry import SPECS
 from .divergences import divergences_page
 from .operators import index_page, operator_page, page_name
@@ -19,8 +19,7 @@ def changes(docs: Path) -> dict[Path, str | None]:
     pages = {f"operators/{page_name(op)}": operator_page(spec) for op, spec in SPECS.items()}
     pages["operators/README.md"] = index_page()
     # The links are those of a checkout, wherever the package is installed and the page is written.
-    profiles = [read_profile(path) for path in sorted(SHIPPED.glob("*.toml"))]
-    pages["divergences.md"] = divergences_page(profiles, SHIPPED_CORPUS.parent / "docs")
+    pages["divergences.md"] = divergences_page(catalogue(), SHIPPED_CORPUS.parent / "docs")
     due: dict[Path, str | None] = {path: None for path in docs.glob("operators/*.md") if _text(path).startswith(_MARK)}
     due |= {docs / name: _MARK + markdown(page) for name, page in pages.items()}
     return {path: text for path, text in due.items() if _text(path) != text}

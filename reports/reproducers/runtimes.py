@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...conformance.backends.endings import ran_out_of_memory
+from ...conformance.backends.endings import MEMORY_LIMIT
 from ...conformance.backends.sanitizers import without_log_path
 from ...conformance.backends.schemes import split_scheme
 from ...conformance.results import Finding, Report
@@ -35,8 +35,8 @@ _BUILT_IN = {
 def runtime_of(report: Report, finding: Finding) -> Runtime:
     runtime = _runtime_named(report.specs.get(finding.backend, finding.backend))
     # Left to itself, such a case could take all of the machine's memory.
-    needs_limit = ran_out_of_memory(finding.message)
-    is_judged_otherwise = finding.kind == "wrong-bits" or report.value_policy
+    needs_limit = finding.place == MEMORY_LIMIT
+    is_judged_otherwise = finding.kind in ("wrong-bits", "unsupported") or report.value_policy
     return Runtime("replay", "opsieve", runtime.format) if needs_limit or is_judged_otherwise else runtime
 
 

@@ -7,15 +7,15 @@ import pytest
 from opsieve.conformance.attribution.bug import Bug, Site
 from opsieve.conformance.attribution.ledger import Ledger
 from opsieve.conformance.attribution.symptoms import TURNED_DOWN, message_lines
-from opsieve.conformance.attribution.trigger import Trigger
+from opsieve.conformance.gate.trigger import Trigger
 from opsieve.conformance.diagnosis.rewriting import without
-from opsieve.conformance.judging import Result
+from opsieve.conformance.execute.judging import Result
 from opsieve.oracle.vocabulary import closure
 from opsieve.strategies.suites import unit_drafts
-from opsieve.strategies.valid import dullest
+from opsieve.strategies.valid import minimal_case
 
 OP = "STRIDED_SLICE"
-CASE = dullest(OP).case
+CASE = minimal_case(OP).case
 WRONG = Result("wrong-value")
 
 

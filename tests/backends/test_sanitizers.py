@@ -6,7 +6,7 @@ import pytest
 
 from opsieve.conformance.backends.sanitizers import summary
 from opsieve.conformance.isolation import Answer, Sandbox
-from opsieve.conformance.judging import declared_unsupported
+from opsieve.conformance.execute.judging import declared_unsupported
 from support.commands import opsieve, search
 from support.drivers import EXAMPLE, FILES, RUNTIME, compiled, needs
 from support.models import ask, counting, padding

@@ -10,7 +10,7 @@ from benchmarks.mutants.mutant import Runtime
 from benchmarks.mutants.table import render
 from benchmarks.mutants.trial import Stopwatch, Trial
 from opsieve.conformance.backends import Crash
-from opsieve.conformance.comparison import difference
+from opsieve.conformance.execute.comparison import difference
 from opsieve.conformance.events import Found, Phase, Progress
 from opsieve.conformance.results import SUITES, Finding
 from opsieve.conformance.storage.cases import suite_of

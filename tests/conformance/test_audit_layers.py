@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opsieve.conformance.auditing.extent import with_room
-from opsieve.conformance.auditing.grouping import MAX_RUN, groups
+from opsieve.conformance.audit.extent import with_room
+from opsieve.conformance.audit.grouping import MAX_RUN, groups
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
 from opsieve.model import Graph, Model, Operator, Tensor, write

@@ -8,7 +8,7 @@ import pytest
 
 from opsieve.conformance.attribution.bug import Pin
 from opsieve.conformance.backends.raw import read_raw_outputs, write_raw_inputs
-from opsieve.conformance.comparison import difference
+from opsieve.conformance.execute.comparison import difference
 from opsieve.conformance.errors import UsageError
 from opsieve.conformance.runs.invoke import run_once
 from opsieve.conformance.storage.cases import load_case, save_case

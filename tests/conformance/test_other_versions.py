@@ -6,7 +6,7 @@ import pytest
 
 from opsieve.conformance.storage.cases import save_case
 from opsieve.conformance.storage.profile import read_profile
-from opsieve.strategies.valid import dullest
+from opsieve.strategies.valid import minimal_case
 from support.commands import check
 from support.planted import __version__
 
@@ -16,7 +16,7 @@ def ship(monkeypatch):
     """An entry whose case passes, and a limit that the backend does not have."""
 
     def ship(version):
-        save_case(Path("stored"), dullest("UNPACK").case)
+        save_case(Path("stored"), minimal_case("UNPACK").case)
         Path("shipped.toml").write_text(
             f'[[known]]\nop = "UNPACK"\ntrigger = []\ncase = "stored"\nseen = ["{version}", "other {__version__}"]\n'
             '[[limit]]\nop = "UNPACK"\ntrigger = ["dtype.float32"]'

@@ -7,11 +7,11 @@ from opsieve.conformance.attribution.ledger import Ledger
 from opsieve.conformance.diagnosis.experiments import Experiments, Failing
 from opsieve.conformance.diagnosis.triage import Triage
 from opsieve.conformance.events import Phase
-from opsieve.conformance.judging import PASSED, Result
+from opsieve.conformance.execute.judging import PASSED, Result
 from opsieve.conformance.runs.deadlines import Deadlines
-from opsieve.conformance.subject import OutOfTime
+from opsieve.conformance.execute.subject import OutOfTime
 from opsieve.reports import progress
-from opsieve.strategies.valid import dullest
+from opsieve.strategies.valid import minimal_case
 from support.commands import check, opsieve, search, wait_until
 
 
@@ -48,11 +48,11 @@ def test_analysis_gets_half_the_time_again():
 
 
 def test_only_a_steady_failure_is_probed_once_for_each_case():
-    asked, draft = [], dullest("PAD")
+    asked, draft = [], minimal_case("PAD")
     experiments = Experiments(lambda trials, **_: asked.extend(trials) or [PASSED], Ledger())
     for steady, total in ((True, 1), (False, 9)):
         probe = experiments.prober(Failing(draft, Result("wrong-value"), steady))
-        assert (probe(draft), probe(dullest("PAD")), len(asked)) == (False, False, total)
+        assert (probe(draft), probe(minimal_case("PAD")), len(asked)) == (False, False, total)
 
 
 FEW_TYPES = """

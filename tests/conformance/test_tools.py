@@ -9,10 +9,10 @@ import pytest
 
 from opsieve.conformance.backends.registry import canonical
 from opsieve.conformance.isolation import Answer, Request
-from opsieve.conformance.rewritten import with_outputs
+from opsieve.conformance.execute.rewritten import with_outputs
 from opsieve.model import read
 from opsieve.strategies.suites import unit_cases
-from opsieve.strategies.valid import dullest
+from opsieve.strategies.valid import minimal_case
 from support import tools
 from support.commands import environment, opsieve, search
 
@@ -71,7 +71,7 @@ def test_a_model_beyond_the_oracle_runs_on_litert_or_is_untested():
 
 
 def test_a_bug_of_litert_is_not_held_against_the_rewriter():
-    case = dullest("REVERSE_V2").case
+    case = minimal_case("REVERSE_V2").case
     answer = Answer("ran", [[np.frombuffer(tools.appends_sign(case.model()), np.uint8)]])
     always_wrong = Answer("ran", [[np.float32([7, 7, 7])]])
     judged = with_outputs(Request(case.model(), case.feeds), answer, lambda _: always_wrong, ())
@@ -112,7 +112,7 @@ def test_what_was_only_compiled_is_never_shown_as_passed():
     assert "<skipped" in Path("opsieve-out/junit.xml").read_text()
     assert "<system-out" not in Path("opsieve-out/junit.xml").read_text()
     assert 'td class="compiled"' in Path("opsieve-out/report.html").read_text()
-    Path("model.tflite").write_bytes(dullest("PAD").case.model())
+    Path("model.tflite").write_bytes(minimal_case("PAD").case.model())
     for command in ("replay", "audit"):
         assert opsieve(command, "model.tflite", "-b", "cmd+compile:true {model}").outcomes == ["compiled"]
 

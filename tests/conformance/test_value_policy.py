@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from opsieve.conformance.isolation import Answer
-from opsieve.conformance.judging import Judged, assess_under
+from opsieve.conformance.execute.judging import Judged, assess_under
 from opsieve.model import Case, Graph, Operator, Tensor
 from opsieve.oracle.value_policy import VALUE_POLICIES
 from support.commands import check, opsieve

@@ -6,11 +6,11 @@ import pytest
 
 from opsieve.conformance.attribution.bug import Bug
 from opsieve.conformance.attribution.ledger import Ledger
-from opsieve.conformance.attribution.trigger import Trigger
+from opsieve.conformance.gate.trigger import Trigger
 from opsieve.conformance.diagnosis.finishing import finish
 from opsieve.conformance.diagnosis.mapping import map_bugs
 from opsieve.conformance.diagnosis.triage import Triage
-from opsieve.conformance.judging import PASSED, Result
+from opsieve.conformance.execute.judging import PASSED, Result
 from opsieve.editing.edits import with_dtype
 from opsieve.editing.moves import with_index_type
 from opsieve.oracle.call import Call

@@ -4,7 +4,7 @@ from opsieve.editing.moves import renumbered
 from opsieve.editing.shrink_numbers import lower_numbers
 from opsieve.editing.shrinking import by_size, descend
 from opsieve.oracle.registry import SPECS
-from opsieve.strategies.valid import dullest
+from opsieve.strategies.valid import minimal_case
 
 
 def test_numbers_that_must_fall_together_are_lowered():
@@ -26,7 +26,7 @@ def test_a_huge_threshold_is_approached_in_few_steps():
         asked.append(draft)
         return draft.calls[0].operands[3].value.max(initial=0) > 1_500_000_000
 
-    start = dullest("STRIDED_SLICE")
+    start = minimal_case("STRIDED_SLICE")
     small = descend(start.with_call(0, start.calls[0].with_values(3, [2**31 - 1])), fails, by_size)
     assert 1_500_000_000 < small.calls[0].operands[3].value.item() < 1_600_000_000
     assert len(asked) < 500
@@ -34,6 +34,6 @@ def test_a_huge_threshold_is_approached_in_few_steps():
 
 @pytest.mark.parametrize("op", SPECS)
 def test_a_call_that_lacks_operands_can_be_given_plain_data(op):
-    call = dullest(op).calls[0]
+    call = minimal_case(op).calls[0]
     for count in range(len(call.operands)):
         assert len(renumbered(call.with_operands(call.operands[:count])).operands) == count

@@ -9,8 +9,8 @@ from hypothesis import Phase, find, settings
 from hypothesis.errors import NoSuchExample
 
 from opsieve import runtime, strategies
-from opsieve.conformance.auditing.parts import take_apart
-from opsieve.conformance.comparison import difference
+from opsieve.conformance.audit.parts import take_apart
+from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.edits import neighbours
 from opsieve.editing.shrinking import by_size, descend
 from opsieve.model import Case, read, read_model
@@ -21,9 +21,9 @@ from opsieve.oracle.forms import FORMS
 from opsieve.oracle.registry import MOVEMENT
 from opsieve.strategies.computed_parameters import with_computed_parameter
 from opsieve.strategies.draft import Draft
-from opsieve.strategies.source import Bold, Dullest
+from opsieve.strategies.source import RareBiasedSource, MinimalSource
 from opsieve.strategies.suites import drawer
-from opsieve.strategies.valid import dullest
+from opsieve.strategies.valid import minimal_case
 from support.paths import OUTSIDE_DATA
 
 
@@ -31,9 +31,9 @@ from support.paths import OUTSIDE_DATA
 def drafts():
     found = []
     for op in MOVEMENT:
-        source, valid, chain = Bold(op), drawer("valid", op, [op]), drawer("chain", op, MOVEMENT)
+        source, valid, chain = RareBiasedSource(op), drawer("valid", op, [op]), drawer("chain", op, MOVEMENT)
         found += [valid(source) for _ in range(70)] + [chain(source) for _ in range(10)]
-    source, weighted = Bold("weights"), drawer("valid", "FULLY_CONNECTED", [])
+    source, weighted = RareBiasedSource("weights"), drawer("valid", "FULLY_CONNECTED", [])
     return found + [weighted(source) for _ in range(100)]
 
 
@@ -79,7 +79,7 @@ def test_without_a_form_a_case_is_as_the_converter_writes_it():
 
 
 def test_the_converter_stores_squeeze_dims_even_if_empty():
-    call = dullest("SQUEEZE").calls[0].with_options(squeeze_dims=None)
+    call = minimal_case("SQUEEZE").calls[0].with_options(squeeze_dims=None)
     assert read(Draft((call,)).case.model()).operators[0].options == {"squeeze_dims": ()}
 
 
@@ -98,7 +98,7 @@ def test_every_form_of_the_real_files_is_drawn():
 
 def test_an_edit_of_a_computed_parameter_reaches_the_call_that_computes_it():
     x, shape = Operand(np.ones(6, np.float32)), Operand(np.int32([2, 3]), constant=True)
-    chain = with_computed_parameter(Dullest(), Draft((Call("RESHAPE", (x, shape), {"new_shape": None}),)), ["PACK"])
+    chain = with_computed_parameter(MinimalSource(), Draft((Call("RESHAPE", (x, shape), {"new_shape": None}),)), ["PACK"])
     smallest = descend(chain, lambda draft: "params.computed" in draft.features, by_size)
     assert "params.computed" in smallest.features
     assert smallest.calls[1].operands[0].value.size == 1

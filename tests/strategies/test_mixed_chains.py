@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from opsieve import oracle, runtime
-from opsieve.conformance.comparison import difference
+from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.edits import neighbours
 from opsieve.oracle.bounds import tells_little
 from opsieve.oracle.registry import GROUPS, MOVEMENT, SPECS

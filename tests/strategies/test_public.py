@@ -12,7 +12,7 @@ from opsieve.oracle import judge
 from opsieve.oracle.operators.strided_slice import MASKS
 from opsieve.oracle.registry import MOVEMENT, SPECS, data_of
 from opsieve.oracle.verdict import first_trace
-from opsieve.oracle.vocabulary import is_circumstance, is_label
+from opsieve.oracle.vocabulary import is_incidental, is_label
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 SHRINKING = settings(SEEDED, phases=[Phase.generate, Phase.shrink])
@@ -76,7 +76,7 @@ def test_most_slices_are_not_empty():
 )
 def test_a_failure_shrinks_to_a_dull_case(op, feature):
     case = find(strategies.cases(op), lambda case: feature in judge(case).features, settings=SHRINKING)
-    telling = {name for name in judge(case).features if not is_label(name) and not is_circumstance(name)}
+    telling = {name for name in judge(case).features if not is_label(name) and not is_incidental(name)}
     left = {name for name in telling if not name.startswith(feature)}
     # What may be left is how the parameters are spelled: a reversal needs a mask or a negative end.
     assert left <= {name for rule in SPECS[op].rules for name in rule.features}
@@ -89,7 +89,7 @@ def test_a_failure_shrinks_to_a_dull_case(op, feature):
 def test_the_simplest_case_has_nothing_special(op):
     case = find(strategies.cases(op), lambda case: True, settings=SHRINKING)
     needed = {"quantized"} if op == "DEQUANTIZE" else set()
-    assert {name for name in judge(case).features if not is_label(name) and not is_circumstance(name)} == needed
+    assert {name for name in judge(case).features if not is_label(name) and not is_incidental(name)} == needed
 
 
 def test_shapes_axes_paddings_and_masks():

@@ -4,20 +4,20 @@ from itertools import islice, repeat
 
 import pytest
 
-from opsieve.conformance.comparison import difference
+from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.moves import call_moves, with_axis
 from opsieve.model import Case, read
 from opsieve.oracle import judge
 from opsieve.oracle.registry import SPECS, data_of
 from opsieve.oracle.ruling import examine
 from opsieve.oracle.spec import Meaning
-from opsieve.oracle.vocabulary import FEATURES, closure, is_circumstance, is_label, reachable
+from opsieve.oracle.vocabulary import FEATURES, closure, is_incidental, is_label, reachable
 from opsieve.strategies.draft import Draft
 from opsieve.strategies.invalid import draw_invalid
 from opsieve.strategies.maker import Maker, Scope, Unfit
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
-from opsieve.strategies.valid import draw_call, draw_valid, dullest
+from opsieve.strategies.valid import draw_call, draw_valid, minimal_case
 
 pytestmark = pytest.mark.parametrize("op", sorted(SPECS))
 
@@ -61,7 +61,7 @@ def test_the_file_says_what_the_draft_says(op):
 
 def test_the_dullest_case_is_dull(op):
     needed = {"quantized"} if op == "DEQUANTIZE" else set()
-    assert {f for f in dullest(op).features if not is_label(f) and not is_circumstance(f)} == needed
+    assert {f for f in minimal_case(op).features if not is_label(f) and not is_incidental(f)} == needed
 
 
 def test_any_tensor_gives_a_valid_call_or_is_unfit(op):
@@ -84,7 +84,7 @@ def test_moves_never_raise_and_can_take_each_feature_away(op):
     for draft in drafts(op, 250):
         call = draft.calls[0]
         notes = examine(call).features
-        for feature in {f for f in notes if not is_label(f)} - dullest(op).features:
+        for feature in {f for f in notes if not is_label(f)} - minimal_case(op).features:
             if tried.setdefault(feature, 0) < 6:
                 tried[feature] += 1
                 others = (Draft((other,)) for move in call_moves(op, feature) for other in move(call))

@@ -1,13 +1,13 @@
 import pytest
 
 from opsieve import oracle, runtime
-from opsieve.conformance.comparison import difference
+from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.edits import neighbours
 from opsieve.model import ModelError
 from opsieve.oracle.forms import FORMS
 from opsieve.oracle.registry import MOVEMENT
 from opsieve.oracle.vocabulary import reachable
-from opsieve.strategies.source import Bold
+from opsieve.strategies.source import RareBiasedSource
 from opsieve.strategies.suites import chain_targets, covering_drafts, unit_drafts
 
 OPS = MOVEMENT
@@ -28,7 +28,7 @@ def test_the_bold_half_is_the_same_for_every_seed_until_the_default_budget_ends(
 
 
 def test_a_bold_source_makes_rare_choices_likelier_and_impossible_ones_never():
-    source = Bold(0)
+    source = RareBiasedSource(0)
     assert 150 < sum(source.chance(5) for _ in range(1000)) < 230
     assert {(source.chance(0), source.chance(100), source.weighted({1: 0, 2: 9})) for _ in range(300)} == {(0, 1, 2)}
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from opsieve.conformance.judging import op_of, suite_of
+from opsieve.conformance.execute.judging import op_of, suite_of
 from opsieve.conformance.results import Finding, Report, Tally
 from opsieve.conformance.storage.cases import save_case
 from opsieve.oracle import judge

@@ -1,1 +1,0 @@
-"""Whose failure is this? Pure values and functions: nothing here runs a case."""

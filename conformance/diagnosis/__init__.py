@@ -1,1 +1,0 @@
-"""Experiments on failures: confirming, shrinking and mapping them. Nothing here knows of files or jobs."""

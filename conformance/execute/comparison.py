@@ -1,0 +1,65 @@
+"""Comparison, the coarsest thing first: output count, dtype, shape, and then bits, or else bounds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model import Array
+from ...model.dtypes import is_float
+from ...oracle import Bounds
+from ...oracle.notation import element_text
+from ..results import Kind
+
+
+class Failure(NamedTuple):
+    kind: Kind
+    summary: str
+
+
+def differing(expected: Array, received: Array, bounds: Bounds | None = None) -> Array:
+    """Where two arrays of one dtype and shape differ. Without bounds, -0.0 is not 0.0, and any NaN equals any NaN."""
+    if bounds:
+        return np.asarray(~bounds.admits(received))
+    if expected.dtype.kind == "b":
+        return np.asarray(expected != received)
+    bits = f"u{expected.itemsize}"
+    unequal = expected.view(bits) != received.view(bits)
+    if not is_float(expected.dtype):
+        return np.asarray(unequal)
+    with np.errstate(invalid="ignore"):  # ml_dtypes warns of a signalling NaN
+        return np.asarray(unequal & ~(np.isnan(expected) & np.isnan(received)))
+
+
+def place(shape: tuple[int, ...], flat: int) -> str:
+    """A flat position as an index, such as `[1, 0]`; nothing for a scalar."""
+    return str([int(i) for i in np.unravel_index(flat, shape)]) if shape else ""
+
+
+def due_text(expected: Array, bounds: Bounds | None, flat: int) -> str:
+    """An element, and its interval if that holds more than one value."""
+    if bounds is None or bounds.low.flat[flat] == bounds.high.flat[flat]:
+        return element_text(expected.flat[flat])
+    return f"between {element_text(bounds.low.flat[flat])} and {element_text(bounds.high.flat[flat])}"
+
+
+def difference(
+    expected: Sequence[Array], received: Sequence[Array], noun: str = "output", bounds: Sequence[Bounds | None] = ()
+) -> Failure | None:
+    if len(expected) != len(received):
+        return Failure("wrong-shape", f"there are {len(received)} {noun}s, not {len(expected)}")
+    for i, (due, got) in enumerate(zip(expected, received, strict=True)):
+        if due.dtype != got.dtype:
+            return Failure("wrong-dtype", f"{noun} {i} is {got.dtype}, not {due.dtype}")
+        if due.shape != got.shape:
+            return Failure("wrong-shape", f"{noun} {i} has shape {got.shape}, not {due.shape}")
+        allowed = bounds[i] if bounds else None
+        if due.tobytes() != got.tobytes() and len(wrong := np.flatnonzero(differing(due, got, allowed))):
+            first = int(wrong[0])
+            return Failure(
+                "wrong-value",
+                f"{noun} {i} differs in {len(wrong)} of {due.size} element(s): "
+                f"{place(due.shape, first) or 'it'} is {element_text(got.flat[first])}, "
+                f"not {due_text(due, allowed, first)}",
+            )
+    return None

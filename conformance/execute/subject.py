@@ -1,0 +1,126 @@
+"""A backend under test: cases go in, and results come out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from time import perf_counter
+
+from ...model import Case
+from ...strategies.draft import Draft
+from ..isolation import Answer, Request, Sandbox
+from .comparison import difference
+from .judging import Result, Trial, assess_under, beside_twin, declared_unsupported, on_invocation
+from .open_shapes import through_a_function, through_raw_files, with_open_shapes
+from .outcome import Outcome
+from .rewritten import with_outputs
+
+_NOT_OFFERED = Answer("unsupported", [], "it takes no part in this suite")
+
+
+class Subject:
+    """Waiting out the full time limit for every hang would take hours, so a request first gets a multiple of the
+    backend's usual time. No finding rests on that: a hang is confirmed with the full limit.
+    """
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        unsupported: Sequence[str] = (),
+        value_policy: Collection[str] = (),
+        reference: "Subject | None" = None,
+    ) -> None:
+        """`reference` is the backend of `--bit-exact-with`."""
+        self.sandbox, self.timeout = sandbox, sandbox.timeout
+        self._unsupported, self._value_policy, self._reference = unsupported, value_policy, reference
+        self.sandboxes: list[Sandbox] = [sandbox, *(reference.sandboxes if reference else ())]
+        self._seconds, self._answers = 0.0, 0
+        self._twins: dict[bytes, Result] = {}
+
+    @property
+    def name(self) -> str:
+        return self.sandbox.info.name
+
+    @property
+    def usual_seconds(self) -> float | None:
+        return self._seconds / self._answers if self._answers else None
+
+    def offers(self, trial: Trial) -> bool:
+        """Whether the backend takes part in this kind of case at all."""
+        info, is_forward = self.sandbox.info, trial.case.output_gradients is None
+        return (info.gradients or is_forward) and (info.checks_models or trial.verdict.status == "valid")
+
+    def run(self, trials: Sequence[Trial], *, patient: bool = False) -> list[Result]:
+        """`patient` allows the full time limit."""
+        offered = list(map(self.offers, trials))
+        answers = iter(self.ask([trial.case for trial, due in zip(trials, offered, strict=True) if due], patient))
+        results = [
+            self.assess(trial, next(answers) if due else _NOT_OFFERED)
+            for trial, due in zip(trials, offered, strict=True)
+        ]
+        return list(map(self._with_controls, trials, results))
+
+    def ask(self, cases: list[Case], patient: bool = False) -> list[Answer]:
+        short = 0.3 + self.sandbox.info.grace + 20 * (self.usual_seconds or self.timeout)
+        requests = [Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients) for case in cases]
+        started = perf_counter()
+        answers = self.answers(requests, self.timeout if patient else min(self.timeout, short))
+        if all(answer.status != "hang" for answer in answers):
+            self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
+        return answers
+
+    def answers(self, requests: Sequence[Request], seconds: float) -> list[Answer]:
+        answers = [declared_unsupported(answer, self._unsupported) for answer in self.sandbox.ask(requests, seconds)]
+        if not self.sandbox.info.rewrites:
+            return answers
+        return list(map(partial(with_outputs, on_litert=self._on_litert, policy=self._value_policy), requests, answers))
+
+    def _on_litert(self, request: Request) -> Answer:
+        (answer,) = self._litert.ask([request])
+        if answer.status != "ran":
+            self._litert.restart()
+        return answer
+
+    @cached_property
+    def _litert(self) -> Sandbox:
+        self.sandboxes.append(Sandbox("litert", timeout=self.timeout, memory=self.sandbox.memory))
+        return self.sandboxes[-1]
+
+    def assess(self, trial: Trial, answer: Answer) -> Result:
+        protocol = self.sandbox.info.protocol
+        if protocol == "cmd":
+            answer = through_raw_files(trial.case, trial.verdict, answer)
+        elif protocol == "pipe":
+            answer = with_open_shapes(trial.case, trial.verdict, answer)
+        elif protocol == "py":
+            answer = through_a_function(trial.case, answer)
+        result = assess_under(self._value_policy, trial, answer)
+        is_compiler = protocol.endswith("+compile")  # even its right refusals are shown as no pass
+        return replace(result, outcome=Outcome("compiled")) if is_compiler and result.is_right else result
+
+    def _with_controls(self, trial: Trial, result: Result) -> Result:
+        """Some results count only beside another: that of the valid twin, or that of the reference."""
+        if trial.twin and result.outcome.kind not in ("unsupported", "accepted-invalid"):
+            return beside_twin(result, self._of_twin(trial.twin))
+        if self._reference and result.is_right and result.received and trial.verdict.bounds:
+            return _beside_reference(result, self._reference.run([trial], patient=True)[0], self._reference.name)
+        return result
+
+    def _of_twin(self, twin: Draft) -> Result:
+        digest = twin.case.digest(self.sandbox.info.format)
+        if digest not in self._twins:
+            result = self.assess(twin, self.ask([twin.case])[0])
+            if result.grade.is_failure:  # an invalid case may have corrupted the worker
+                self.sandbox.restart()
+                result = self.assess(twin, self.ask([twin.case], patient=True)[0])
+            self._twins[digest] = replace(result, received=[])
+        return self._twins[digest]
+
+
+def _beside_reference(result: Result, reference: Result, name: str) -> Result:
+    if not reference.is_right:  # a wrong answer cannot serve as the reference
+        return replace(result, caveat="uncompared")
+    for run, pair in enumerate(zip(reference.received, result.received, strict=False)):
+        if wrong := difference(*pair):
+            summary = f"within the bounds, but unlike {name}: {on_invocation(run, wrong.summary)}"
+            return replace(result, outcome=Outcome("wrong-bits"), summary=summary)
+    return result

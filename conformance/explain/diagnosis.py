@@ -1,0 +1,120 @@
+"""From one confirmed failure to its bug: shrink the case, learn its trigger, and see whether that bug is in hand."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ...editing.lifting import drafts_of
+from ...oracle.vocabulary import is_discriminating, is_label
+from ...strategies.draft import Draft
+from ..execute.coverage import as_names
+from ..execute.judging import Trial
+from ..execute.outcome import Grade
+from ..execute.rows import Traits
+from ..gate.entries import Entry
+from ..gate.trigger import Trigger
+from .bug import Bug, Example, with_trigger
+from .evidence import Evidence, either, is_dtype
+from .experiments import Experiments, Probe, is_like
+from .hints import boundary
+from .shrink import failing_dtypes, needed_features, smallest, smallest_invalid, with_fewest_features
+
+EvidenceFor = Callable[[Traits, Grade], Evidence]
+
+_PRECISE = 0.5  # under a trigger with a smaller share of failures, there may be several bugs
+_DOUBTS = 3
+
+
+def shrunk(example: Example, probe: Probe, experiments: Experiments) -> Example | None:
+    """With as few features as its failure allows. None if no draft shows the failure."""
+    like = example.result.outcome
+    if not (draft := _as_failing_draft(example.trial, probe)):
+        return None
+    # Failing candidates can corrupt the worker and mislead the descent. Then it is made again, with care.
+    for probe.is_careful in (False, True):
+        small = with_fewest_features(draft, probe)
+        if like.is_slow or small is example.trial:  # a hang is confirmed once more before it is reported
+            return Example(small, example.result)
+        if is_like((result := experiments.run(small, layout=0)).outcome, like):
+            return Example(small, result)
+    return None
+
+
+def _as_failing_draft(trial: Trial, probe: Probe) -> Draft | None:
+    return trial if isinstance(trial, Draft) else next(filter(probe, drafts_of(trial.case, trial.verdict)), None)
+
+
+def bug_of(traits: Traits, example: Example, probe: Probe | None, evidence_for: EvidenceFor) -> Bug:
+    """Of the failure with these `traits`. With a `probe`, the example is that failure's case, shrunk."""
+    own, outcome = Traits.of(example.trial), example.result.outcome
+    entry = Entry(own.op, own.suite, Trigger(()), (outcome.kind,), any_symptom=outcome.corrupts)
+    if own.suite == "invalid":
+        return Bug(replace(entry, trigger=Trigger((example.trial.verdict.rule,))), example)
+    # A chain may have shrunk to one of its calls. The trigger must hold for the shrunk case and for the first.
+    parts = [each for each in (traits, *traits.calls) if each.group == own.group] or [own]
+    first = max((each.features for each in parts), key=lambda bits: (bits & own.features).bit_count())
+    shared, evidence = as_names(first & own.features), evidence_for(own._replace(features=first), outcome.grade)
+    if probe and isinstance(example.trial, Draft):
+        dtypes = failing_dtypes(example.trial, probe)
+        dtypes = dtypes and dtypes | {*filter(is_dtype, as_names(first))}
+        proven = needed_features(example.trial) & shared | (dtypes or set())
+        trigger = evidence.refined(Trigger.of((name for name in shared if not is_label(name)), dtypes), proven)
+    else:  # without passes to tell them apart, any of its features may matter
+        trigger = evidence.guessed() if evidence.passes else Trigger.of(filter(is_discriminating, shared))
+    doubts = _DOUBTS if probe and evidence.precision(trigger) < _PRECISE else 0
+    passes = evidence.counts(trigger)[1]
+    return Bug(with_trigger(entry, trigger), example, passes=passes, is_shrinkable=bool(probe), doubts=doubts)
+
+
+def joined(bug: Bug, others: Sequence[Bug], evidence_for: EvidenceFor) -> tuple[Bug, Entry, int] | None:
+    """The one of `others` that is the same bug, with the entry that covers both, and the passes under that."""
+    for other in others:
+        a, b, like = bug.entry, other.entry, other.example.result.outcome
+        if (a.group, a.suite, bug.is_worse, bug.example.result.outcome.place) != (
+            b.group,
+            b.suite,
+            other.is_worse,
+            like.place,
+        ):
+            continue
+        evidence = evidence_for(Traits.of(other.example.trial), like.grade)
+        if (trigger := _joint_trigger(bug, other, evidence)) is not None:
+            kinds = tuple(dict.fromkeys((*b.kinds, *a.kinds)))
+            entry = replace(b, kinds=kinds, any_symptom=a.any_symptom or b.any_symptom)
+            return other, with_trigger(entry, trigger), evidence.counts(trigger)[1]
+    return None
+
+
+def _joint_trigger(bug: Bug, other: Bug, evidence: Evidence) -> Trigger | None:
+    a, b = bug.entry.trigger, other.entry.trigger
+    if bug.entry.suite == "invalid":  # whatever follows a missing check is undefined
+        return a if a == b else None
+    common, choice = a.common(b), either(a, b)
+    has_same_needs = a.discriminating == b.discriminating
+    if bug.entry.grades.isdisjoint(other.entry.grades):
+        # A stray access may crash or only misread, and a later check may catch a part of a fault.
+        is_limit = any(each.entry.grades == {Grade.REFUSED} and each.entry.trigger.is_limit for each in (bug, other))
+        return common if has_same_needs and (a.discriminating or a == b) and not is_limit else None
+    if choice:
+        return common.plus(choice)
+    if has_same_needs and a.discriminating - {"quantized"}:
+        return common
+    is_as_precise = evidence.precision(common) >= 0.75 * min(evidence.precision(a), evidence.precision(b))
+    # Two rare bugs have a common part that is about as imprecise as each, so those must also need the same.
+    return common if is_as_precise and (evidence.precision(common) >= _PRECISE or has_same_needs) else None
+
+
+def finish(bug: Bug, probe: Probe, experiments: Experiments) -> None:
+    """Make its example as small as it gets, and find the nearest case that passes."""
+    trial, like = bug.example.trial, bug.example.result.outcome
+    slow = like.grade == Grade.CRASHED
+    if bug.entry.suite == "invalid":
+        draft = next(drafts_of(trial.case, trial.verdict))
+        small = smallest_invalid(draft, probe, slow=slow) if not isinstance(trial, Draft) else trial
+    else:
+        assert isinstance(trial, Draft)
+        small = smallest(trial, bug.entry.trigger, probe, slow=slow)
+    if small is not trial or like.is_slow:
+        attempts = experiments.attempts(small, lambda result: is_like(result.outcome, like))
+        bug.example = bug.example if attempts.good else Example(small, attempts.bad[0])
+    if isinstance(bug.example.trial, Draft) and bug.entry.suite != "invalid":
+        bug.boundary = boundary(bug.example.trial, bug.entry.trigger, experiments.run)

@@ -1,0 +1,113 @@
+"""Experiments on one backend: is a failure real, and does a smaller case fail in the same way?"""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from math import inf
+
+from ...strategies.draft import Draft
+from ...strategies.restriction import Restriction
+from ..execute.batch import allows
+from ..execute.judging import NOT_RUN, Result, Trial
+from ..execute.outcome import Grade, Outcome, message_lines
+from ..execute.subject import Subject
+
+_ATTEMPTS, _STEADY = 8, 3
+_SLOW_SECONDS = 0.05  # for one call
+
+
+class OutOfTime(KeyboardInterrupt):
+    """It ends the experiments as Ctrl-C does: what has been found so far is kept."""
+
+
+@dataclass
+class Attempts:
+    """One case, run alone in fresh workers with different layouts of the heap."""
+
+    bad: list[Result]
+    good: list[Result]
+
+
+class Experiments:
+    def __init__(self, subject: Subject, restrictions: Collection[Restriction] = (), deadline: float = inf) -> None:
+        self.subject, self._restrictions, self._deadline = subject, restrictions, deadline
+        self.calls = 0
+
+    @property
+    def is_slow(self) -> bool:
+        return (self.subject.usual_seconds or 0) > _SLOW_SECONDS
+
+    def run(self, trial: Trial, *, layout: int | None = None, patient: bool = False) -> Result:
+        return self.run_all([trial], layout=layout, patient=patient)[0]
+
+    def run_all(self, trials: Sequence[Trial], *, layout: int | None = None, patient: bool = False) -> list[Result]:
+        """With a `layout`, in a fresh worker. No case outside the restrictions reaches the backend."""
+        if time.time() > self._deadline:
+            raise OutOfTime
+        if not all(allows(self._restrictions, trial) for trial in trials):
+            return [NOT_RUN] * len(trials)
+        if layout is not None:
+            self.subject.sandbox.restart(layout)
+        self.calls += len(trials)
+        return self.subject.run(trials, patient=patient)
+
+    def attempts(self, trial: Trial, is_bad: Callable[[Result], bool], *, thorough: bool = False) -> Attempts:
+        """A few, if all are bad; otherwise, or if `thorough`, more."""
+        attempts = Attempts([], [])
+        for layout in range(_ATTEMPTS):
+            result = self.run(trial, layout=layout, patient=True)
+            (attempts.bad if is_bad(result) else attempts.good).append(result)
+            is_certain = result.outcome.is_slow or result.grade.is_rejection or len(attempts.bad) == _STEADY
+            if (is_certain and not (attempts.good or thorough)) or (attempts.bad and result.outcome.is_slow):
+                break
+        return attempts
+
+    def culprit(self, earlier: Sequence[Trial], trial: Trial, like: Outcome) -> tuple[int, Result] | None:
+        """If `trial` fails again after the `earlier` cases: how many of the last ones that takes, and how it fails."""
+
+        def after(count: int) -> Result | None:
+            result = self.run_all([*earlier[len(earlier) - count :], trial], layout=0)[-1]
+            return result if result.grade == like.grade else None
+
+        too_few, enough = 0, len(earlier)
+        if not (earlier and (result := after(enough))):
+            return None
+        while enough - too_few > 1:
+            middle = (too_few + enough) // 2
+            too_few, enough, result = (too_few, middle, again) if (again := after(middle)) else (middle, enough, result)
+        return enough, result
+
+
+class Probe:
+    """Whether a draft fails as another did. None: it fails otherwise, may be another bug, or the calls are used up."""
+
+    def __init__(
+        self, experiments: Experiments, like: Outcome, is_taken: Callable[[Draft, Grade], bool], calls: float
+    ) -> None:
+        self._experiments, self._like, self._is_taken = experiments, like, is_taken
+        self._last_call = experiments.calls + calls
+        self._answers: dict[bytes, bool | None] = {}
+        self.is_careful = False  # each call gets a fresh worker
+
+    def __call__(self, draft: Draft) -> bool | None:
+        key = draft.case.digest(self._experiments.subject.sandbox.info.format) + bytes([self.is_careful])
+        if key not in self._answers:
+            self._answers[key] = self._ask(draft)
+        return self._answers[key]
+
+    def _ask(self, draft: Draft) -> bool | None:
+        if self._experiments.calls >= self._last_call or self._is_taken(draft, self._like.grade):
+            return None
+        result = self._experiments.run(draft, layout=0 if self.is_careful else None)
+        if result.is_right or (self._like.grade.is_rejection and result.answered):
+            return False
+        return is_like(result.outcome, self._like) or None
+
+
+def is_like(outcome: Outcome, like: Outcome) -> bool:
+    """Whether two failures have one symptom, crash site and message."""
+    if (outcome.grade, outcome.place, outcome.kind == "hang") != (like.grade, like.place, like.kind == "hang"):
+        return False
+    # A runtime may log some lines only for its first model.
+    said, said_before = message_lines(outcome.message), message_lines(like.message)
+    return not like.grade.is_rejection or said <= said_before or said_before <= said

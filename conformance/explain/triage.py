@@ -1,0 +1,252 @@
+"""Attributing each failure to an entry, to a bug in hand, or else to a new bug. The worst go first."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...strategies.draft import Draft
+from ..execute.judging import Result
+from ..execute.outcome import Grade
+from ..execute.rows import BATCH, Address, Given, Row, Traits, as_draft
+from ..gate.entries import ANY, Entries, Entry
+from ..gate.scoreboard import Failure, got_worse
+from ..gate.trigger import UNREPEATABLE
+from .bug import Bug, Example
+from .diagnosis import bug_of, finish, joined, shrunk
+from .evidence import Evidence
+from .experiments import Experiments, Probe
+from .rewrite import without
+
+_CHECKS = 8  # of the fixed cases under one trigger, so many are rewritten to see whether they need it
+_SLOW_CALLS, _CALLS = 230, 2000  # for one bug, on a slow backend and on any other; confirming takes a few more
+_HARM = {Grade.WRONG: 0, Grade.CRASHED: 1}
+
+
+class Attribution(NamedTuple):
+    row: Row  # with its outcome when it runs alone, if that was tried
+    was: Grade | None
+    to: Entry | Bug | None  # None: it is no failure after all
+
+
+class Triage:
+    def __init__(
+        self,
+        known: Entries,
+        answers: Mapping[tuple[str, str], Sequence[tuple[int, bool]]],
+        experiments: Experiments | None,
+        *,
+        shrinks: bool = True,
+    ) -> None:
+        """Without `experiments`, every row is taken at its word."""
+        self._known, self._answers, self._experiments, self._shrinks = known, answers, experiments, shrinks
+        self.bugs: list[Bug] = []
+        self.attributions: list[Attribution] = []
+        self.after_damage: list[str] = []  # the cases that failed only after another had corrupted the worker
+        self.unconfirmed = 0  # failures that were attributed after the time was up
+        self._failures: Sequence[Failure] = ()
+        self._checks = Counter[Entry]()
+
+    def explain(self, failures: Sequence[Failure]) -> None:
+        self._failures = failures
+        for failure in sorted(failures, key=_order):
+            try:
+                attribution = self._attribute(failure)
+            except KeyboardInterrupt:
+                self._experiments = None
+                attribution = self._attribute(failure)
+            self.attributions.append(attribution)
+            if isinstance(attribution.to, Bug):
+                attribution.to.failures.append(Failure(*attribution[:2]))
+
+    def finish(self) -> None:
+        for bug in self.bugs:
+            if bug.is_shrinkable and self._experiments:
+                try:
+                    finish(bug, self._probe(bug.example, bug, self._budget - bug.calls), self._experiments)
+                except KeyboardInterrupt:
+                    self._experiments = None
+            self.unconfirmed += self._experiments is None
+
+    @property
+    def _budget(self) -> float:
+        return _SLOW_CALLS if self._experiments and self._experiments.is_slow else _CALLS
+
+    def _attribute(self, failure: Failure) -> Attribution:
+        row, was = failure
+        entries = self._known.explaining(row.traits, row.grade)
+        if entries and was is None:
+            return Attribution(row, was, self._checked(row, entries) or entries[0])
+        if found := next((entry for entry in entries if entry.is_new), None):  # nothing on record excuses what is worse
+            return Attribution(row, was, found)
+        if row.traits.suite == "invalid" and row.grade == Grade.UNSUPPORTED and self.bugs:  # by its valid twin
+            return Attribution(row, was, self.bugs[0])
+        bug = self._in_hand(row.traits, row.grade, row.outcome.place, was)
+        if bug and not (bug.doubts and self._experiments and self._has_calls_left(bug)):
+            return Attribution(row, was, self._checked(row, [bug.entry], bug) or bug)
+        if not self._experiments:
+            return Attribution(row, was, self._new_bug(row.traits, Example(row.source.load(), row.result), was))
+        return self._confirmed(failure, bug)
+
+    def _in_hand(self, traits: Traits, grade: Grade, place: str, was: Grade | None) -> Bug | None:
+        alike = (bug for bug in self.bugs if bug.is_worse >= bool(was) and place == bug.example.result.outcome.place)
+        found = [bug for bug in alike if _explains(bug, traits, grade)]
+        return min(found, key=lambda bug: (bug.doubts, -len(bug.entry.trigger.terms)), default=None)
+
+    def _has_calls_left(self, bug: Bug) -> bool:
+        return bug.calls < self._budget / 2
+
+    def _checked(self, row: Row, entries: Sequence[Entry], bug: Bug | None = None) -> Bug | None:
+        """The bug that a failure still shows when the triggers that explain it are rewritten away, if there is one."""
+        first, experiments = entries[0], self._experiments
+        is_sampled = row.is_fixed or (isinstance(row.source, Address) and row.source.cases.origin == "sweep")
+        if not experiments or first.limit or first.suite == "invalid" or (bug and (bug.is_worse or not self._shrinks)):
+            return None
+        if (is_sampled and self._checks[first] >= _CHECKS) or (
+            bug and experiments.is_slow and not self._has_calls_left(bug)
+        ):
+            return None
+        self._checks[first] += 1
+        draft, rest = as_draft(row.source.load()), None
+        for entry in entries:
+            if not (draft and (rest := without(draft, entry))):
+                return None
+            result = experiments.run(rest)
+            if bug:
+                bug.calls += 1
+            if result.grade != row.grade or self._is_taken(rest, result.grade):
+                return None
+        assert rest is not None
+        attempts = experiments.attempts(rest, lambda result: result.grade == row.grade)
+        return None if attempts.good else self._new_bug(Traits.of(rest), Example(rest, attempts.bad[0]), None)
+
+    def _is_taken(self, draft: Draft, grade: Grade, own: Bug | None = None) -> bool:
+        """Whether an entry or a bug, other than `own`, would explain a failure of this draft."""
+        traits = Traits.of(draft)
+        others = (bug for bug in self.bugs if bug is not own and not bug.doubts)
+        return bool(self._known.explaining(traits, grade)) or any(_explains(bug, traits, grade) for bug in others)
+
+    def _confirmed(self, failure: Failure, doubted: Bug | None) -> Attribution:
+        """Run the case alone, and go on with what that shows."""
+        (row, was), experiments = failure, self._experiments
+        assert experiments is not None
+
+        def is_bad(result: Result) -> bool:
+            return got_worse(row._replace(outcome=result.outcome), was, self._known) if was else result.grade.is_failure
+
+        trial, calls = row.source.load(), experiments.calls
+        unsteady = [entry for entry in self._known.carried_by(row.traits) if entry.is_unsteady and not entry.is_new]
+        attempts = experiments.attempts(trial, is_bad, thorough=bool(unsteady and was))
+        if not attempts.bad or (attempts.good and unsteady):
+            alone = row._replace(outcome=attempts.good[0].outcome)
+            return Attribution(alone, was, None if unsteady or row.outcome.is_slow else self._unrepeatable(failure))
+        result = next((each for each in attempts.bad if each.grade == row.grade), attempts.bad[0])
+        alone = row._replace(outcome=result.outcome, traits=Traits.of(trial))
+        if (result.grade, result.outcome.place) != (row.grade, row.outcome.place):
+            entries = [] if was else self._known.explaining(alone.traits, alone.grade)
+            if to := next(iter(entries), None) or self._in_hand(alone.traits, alone.grade, alone.outcome.place, was):
+                return Attribution(alone, was, to)
+        bug = self._new_bug(alone.traits, Example(trial, result), was, doubted, steady=not attempts.good)
+        bug.calls += experiments.calls - calls
+        return Attribution(alone, was, bug)
+
+    def _new_bug(
+        self, traits: Traits, example: Example, was: Grade | None, doubted: Bug | None = None, *, steady: bool = True
+    ) -> Bug:
+        """It may turn out to be one in hand."""
+        evidence_for, small, probe = self._evidence_for(was), None, None
+        # Inside a known trigger, shrinking a case that got worse would lead back to the known bug.
+        may_shrink = self._shrinks and steady and not (was and self._known.explaining(traits, example.result.grade))
+        if self._experiments and may_shrink and traits.suite != "invalid":
+            probe = self._probe(example, doubted, self._budget / 2 - (doubted.calls if doubted else 0))
+            small = shrunk(example, probe, self._experiments)
+        bug = bug_of(traits, small or example, probe if small else None, evidence_for)
+        bug.is_worse, bug.entry = bool(was), replace(bug.entry, intermittent=not steady)
+        bug.is_shrinkable |= may_shrink and traits.suite == "invalid"
+        if not (same := joined(bug, self.bugs, evidence_for)):
+            self.bugs.append(bug)
+            return bug
+        other, entry, passes = same
+        other.entry, other.passes, other.doubts = entry, passes, max(other.doubts - 1, 0)
+        if _HARM.get(bug.example.result.grade, 2) < _HARM.get(other.example.result.grade, 2) and bug.is_shrinkable:
+            other.example, other.is_shrinkable = bug.example, True
+        return other
+
+    def _probe(self, example: Example, own: Bug | None, calls: float) -> Probe:
+        assert self._experiments is not None
+        is_invalid = example.trial.verdict.status != "valid"
+
+        def is_taken(draft: Draft, grade: Grade) -> bool:
+            return not is_invalid and self._is_taken(draft, grade, own)
+
+        return Probe(self._experiments, example.result.outcome, is_taken, calls)
+
+    def _evidence_for(self, was: Grade | None) -> Callable[[Traits, Grade], Evidence]:
+        def evidence_for(traits: Traits, grade: Grade) -> Evidence:
+            """Failures that other entries or bugs explain are no evidence for this one."""
+            key = traits.group, traits.suite
+            others = [bug for bug in self.bugs if not bug.doubts and not bug.entry.is_carried_by(traits)]
+            failures = [
+                row.traits.features
+                for row, before in self._failures
+                if (row.traits.group, row.traits.suite, row.grade, bool(before)) == (*key, grade, bool(was))
+                if was or not self._known.explaining(row.traits, grade)
+                if not any(_explains(bug, row.traits, grade) for bug in others)
+            ]
+            return Evidence(failures, self._answers.get(key, ()), grade, traits.features)
+
+        return evidence_for
+
+    def _unrepeatable(self, failure: Failure) -> Entry | Bug | None:
+        """A case that passes alone failed in the run. An earlier case in its worker may have caused that."""
+        row, experiments = failure.row, self._experiments
+        assert experiments is not None
+        in_hand = (bug for bug in self.bugs if bug.entry.trigger == UNREPEATABLE and row.grade in bug.entry.grades)
+        if to := next(iter(self._known.unrepeatable(row.traits, row.grade)), None) or next(in_hand, None):
+            return to
+        earlier = earlier_cases(row)
+        trials, trial = [each.load() for each in earlier], row.source.load()
+        harmful = [each for each, own in zip(earlier, trials, strict=True) if self._may_corrupt(Traits.of(own), row)]
+        clean = [pair for pair in zip(earlier, trials, strict=True) if pair[0] not in harmful]
+        found = experiments.culprit([own for _, own in clean], trial, row.outcome)
+        if harmful and not found:
+            self.after_damage.append(f"{name_of(row.source)} (after {name_of(harmful[-1])})")
+            return None
+        result = found[1] if found else Result(row.outcome, "it failed once in the run")
+        cause = f"only after {name_of(clean[-found[0]][0])} has run in the same process" if found else "but never alone"
+        op, suite = (f"{ANY}+{ANY}", "chain") if "+" in row.traits.op else (row.traits.op, "valid")
+        entry = Entry(op, suite, UNREPEATABLE, (row.outcome.kind,), intermittent=True)
+        self.bugs.append(Bug(entry, Example(trial, replace(result, summary=f"{result.summary}, {cause}"))))
+        return self.bugs[-1]
+
+    def _may_corrupt(self, traits: Traits, victim: Row) -> bool:
+        """A case may if it carries the trigger of a stray access. After any wrong answer, a signal is no surprise."""
+        entries = (*self._known.carried_by(traits), *(b.entry for b in self.bugs if b.entry.is_carried_by(traits)))
+        strays = victim.outcome.signal and any(not entry.grades <= {Grade.REFUSED} for entry in entries)
+        return bool(strays) or any(entry.any_symptom for entry in entries)
+
+
+def _explains(bug: Bug, traits: Traits, grade: Grade) -> bool:
+    """Unlike an entry, a bug of this run explains only the symptoms that it has been seen with."""
+    return grade in bug.entry.grades and bug.entry.explains(traits, grade)
+
+
+def _order(failure: Failure) -> tuple[int, ...]:
+    """Small fixed cases with few features say most. Hypothesis's follow in the order in which it draws them."""
+    row = failure.row
+    harm = row.traits.suite == "invalid", _HARM.get(row.grade, 2)
+    if isinstance(row.source, Address) and row.source.cases.origin in ("usual", "rare"):
+        return *harm, 1, row.source.number
+    return *harm, 0, row.traits.features.bit_count(), row.size
+
+
+def earlier_cases(row: Row) -> list[Address]:
+    """Those that the row's worker had run before it."""
+    if not isinstance(row.source, Address) or row.source.cases.origin in ("sweep", "max-error"):
+        return []
+    cases, number = row.source
+    return [Address(cases, earlier) for earlier in range(number // BATCH * BATCH, number)]
+
+
+def name_of(source: Address | Given) -> str:
+    return source.name or "a case that Hypothesis drew"

@@ -1,1 +1,0 @@
-"""Work units, and the processes or clusters that carry them out."""

@@ -1,0 +1,155 @@
+"""One backend's part of a run: its scoreboard, and the findings that explain it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ...model import Case
+from ..execute.batch import Rows
+from ..execute.judging import Judged
+from ..execute.outcome import Grade
+from ..execute.rows import CHAINS, Address, Given, Row, Traits
+from ..explain.bug import Example, finding_of
+from ..explain.task import Explanation, Shown, Task
+from ..gate.entries import Entry
+from ..gate.scoreboard import Scoreboard
+from ..isolation import BackendInfo
+from ..results import Finding, Outcomes, grouped
+from ..storage.cases import save_case, save_rewritten
+from ..storage.files import slug
+from .records import Records
+
+_CAVEATS = {
+    "uncompared": "case(s) passed on their bounds alone, since the reference did not answer them rightly",
+    "excused": "case(s) passed only under the value policy",
+    "untested": "rewritten model(s) are untested, and count as unsupported: the oracle does not cover them, and "
+    "LiteRT could not stand in",
+    "compiled": "case(s) went no further than compiling, so no answer was checked",
+}
+
+
+class BackendRun:
+    def __init__(self, info: BackendInfo, records: Records) -> None:
+        self.info, self.name, self._settings = info, info.name, records.settings
+        entries, self.labels = records.entries(info.name, info.version, info.profile)
+        self.board = Scoreboard(info.name, entries, records.baseline(info.name))
+        self.paths: dict[str, str] = {}  # of the cases in the user's corpus, by digest
+        self.lost: list[str] = []  # the digests of the stored cases that the baseline has, and the corpus lacks
+        self.summaries: dict[str, str] = {}  # of the given cases, by name
+        self.new: list[Finding] = []
+        self.folders: dict[str, str] = {}  # by the name of a given case, that of its finding
+        self._found: dict[Entry, Finding] = {}  # the new findings, as entries that may explain chains
+        self._known: dict[object, Finding] = {}  # by cause
+        self._taken: set[str] = set()  # the folders of both
+        self._after_damage: list[str] = []
+        self._unfinished = 0
+
+    def add(self, rows: Rows, *, complete: bool = True) -> list[Row]:
+        """Gives the failures among them that nothing known explains."""
+        before = len(self.board.failures)
+        self.summaries |= rows.summaries
+        self.board.add(rows, complete=complete)
+        failures, explaining = self.board.failures[before:], self.board.entries.explaining
+        return [row for row, was in failures if was or not explaining(row.traits, row.grade)]
+
+    def tasks(self, *, chains: bool) -> Iterator[Task]:
+        board, restriction = self.board, self._settings.restriction()
+        for group, failures in grouped(board.failures, lambda failure: failure.row.traits.group).items():
+            if (group == CHAINS) == chains:
+                known = [entry for entry in (*board.entries, *self._found) if chains or entry.group == group]
+                sources = (row.source for row, _ in failures if isinstance(row.source, Address))
+                restrictions = frozenset({restriction, *(source.cases.selection.restriction for source in sources)})
+                answers = {key: own for key, own in board.answers.items() if key[0] == group}
+                yield Task(self.name, known, failures, answers, restrictions, self._settings.shrink)
+
+    def enter(self, task: Task, explanation: Explanation) -> None:
+        new = [self._recorded(self._labelled(shown)) for shown in explanation.new]
+        for place, shown in explanation.known.items():
+            if task.known[place] not in self._found and (cause := _cause(task.known[place])) not in self._known:
+                self._known[cause] = self._recorded(shown)
+        for (row, was), known, found in explanation.rows:
+            entry = None if known is None else task.known[known]
+            finding = self._found.get(entry) if entry else None if found is None else new[found]
+            self.board.settle(row, was, entry=entry, is_new=finding is not None)
+            finding = finding or (self._known.get(_cause(entry)) if entry else None)
+            if isinstance(row.source, Given) and finding:
+                self.folders[row.source.name] = finding.case
+        self.new += new
+        self._found |= {replace(Entry.of(finding), is_new=True): finding for finding in new}
+        self._after_damage += explanation.after_damage
+        self._unfinished += explanation.unfinished
+
+    def _labelled(self, shown: Shown) -> Shown:
+        """With the note of an entry that would explain it."""
+        label = self.label_of(shown.case, shown.result.grade)
+        return shown._replace(finding=replace(shown.finding, note=label.note)) if label else shown
+
+    def label_of(self, case: Case, grade: Grade) -> Entry | None:
+        return next(iter(self.labels.explaining(Traits.of(Judged.of(case)), grade)), None)
+
+    def _recorded(self, shown: Shown) -> Finding:
+        """With a folder of its own."""
+        finding, case, result = shown
+        terms = "-".join(term for term in finding.trigger if "|" not in term)
+        name, tag = f"{slug(self.name, 24)}-{slug(f'{finding.op}-{terms}', 56)}", case.digest().hex()[:6]
+        while (folder := f"findings/{name}-{tag}") in self._taken:
+            name += "-again"
+        self._taken.add(folder)
+        save_rewritten(self._settings.out / folder, result.rewritten)
+        save_case(self._settings.out / folder, case, failed_on={self.name: finding.kind}, received=result.received)
+        return replace(finding, case=folder)
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self.new
+        hit = (entry for entry in self.board.hits if not entry.limit)
+        for cause, entries in grouped(hit, _cause).items():
+            finding = self._known.get(cause) or self._from_baseline(entries[0])
+            yield replace(finding, known=True, hits=sum(self.board.hits[entry] for entry in entries))
+
+    def _from_baseline(self, entry: Entry) -> Finding:
+        """A green gate runs no case twice, so its known findings have an address in the place of a folder."""
+        row = self.board.first_hits[entry]
+        finding = finding_of(self.name, entry, Example(row.source.load(), row.result))
+        return replace(finding, address=row.source.name)
+
+    def outcomes(self) -> list[Outcomes]:
+        return self.board.outcomes(self.paths, self.lost)
+
+    def notes(self) -> Iterator[str]:
+        counts = self.board.caveats + Counter(compiled=sum(n["compiled"] for n in self.board.counts.values()))
+        yield from (f"{self.name}: {counts[name]:,} {text}." for name, text in _CAVEATS.items() if counts[name])
+        if self._after_damage:
+            yield (
+                f"{self.name}: {len(self._after_damage):,} case(s) pass alone, and failed only after a case that "
+                f"shows a stray access, such as {_some(self._after_damage)}."
+            )
+        if self._unfinished:
+            yield f"{self.name}: time ran out before {self._unfinished:,} finding(s) were confirmed and shrunk."
+
+    def problems(self) -> Iterator[str]:
+        """Those that accepting the run mends."""
+        if self.board.stale:
+            yield (
+                f"The baseline of {self.name} has other cases than this opsieve makes, in {_some(self.board.stale)}. "
+                "Use the opsieve that wrote it; or run a build that you trust, and accept that run."
+            )
+        if self.lost:
+            paths = (self.board.baseline.paths[digest] for digest in self.lost)
+            yield (
+                f"The baseline of {self.name} has stored cases that are missing or changed: {_some(paths)}. "
+                "Restore them, or accept this run to drop them."
+            )
+        if self.board.unaccepted:
+            yield (
+                f"{self._settings.profile} excuses {self.board.unaccepted:,} failure(s) of {self.name} that are in no "
+                "baseline, so nothing shows whether they are new. Accept this run to record them."
+            )
+
+
+def _cause(entry: Entry) -> object:
+    return entry.is_own, entry.table, entry.case, entry.note
+
+
+def _some(names: Iterable[str]) -> str:
+    first, *rest = sorted(set(names))
+    return f"{first} and {len(rest):,} more" if rest else first

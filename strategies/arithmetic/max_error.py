@@ -1,0 +1,49 @@
+"""Cases whose numbers Hypothesis's `target` can adjust, a little at a time, to make a kernel's error largest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from hypothesis import strategies as st
+
+from ...model.dtypes import TYPES
+from ...oracle.call import Call, Operand
+from ...oracle.registry import SPECS
+from ..call_edits import with_each
+from ..draft import Draft
+from ..maker import Maker, Scope
+from ..source import Seeded
+from ..valid import draw_call
+from .calibration import calibrated
+from .numbers import uniform
+
+_CALLS, _STEPS = 4096, 256
+_LIMITS = (_CALLS, _CALLS, _STEPS, _STEPS)
+
+
+def max_error_numbers() -> st.SearchStrategy[int]:
+    """Each stands for a case. It packs a few smaller numbers, along which Hypothesis's `target` can climb."""
+    # Not `st.integers`, which mixes in the constants of whichever modules are imported.
+    parts = st.tuples(*(st.sampled_from(range(limit)) for limit in _LIMITS))
+    return parts.map(lambda numbers: int(np.ravel_multi_index(numbers, _LIMITS)))
+
+
+def max_error_case(op: str, dtypes: Sequence[str], number: int) -> Draft:
+    seed, noise, lean, narrowing = map(int, np.unravel_index(number, _LIMITS))
+    scope = Scope(tuple(dtypes), fed_parameters=False)
+    maker = Maker(Seeded("strained", op, seed), scope, SPECS[op].types, "rough")
+    call = _leaning(draw_call(maker, op), noise, lean / _STEPS)
+    return Draft((calibrated(call, 2 ** (-2 * narrowing / _STEPS)),))
+
+
+def _leaning(call: Call, noise: int, lean: float) -> Call:
+    """Rounding errors add up most where the terms are large and of one sign, so each value leans to the largest."""
+
+    def leant(x: Operand) -> Operand:
+        is_rounded = x.dtype == "float32" or x.quantization is not None
+        if not (is_rounded and x.value.size):
+            return x
+        values = x.value.astype(np.float64)
+        values += lean * (values.max() - values) * (0.9 + 0.1 * uniform(x.shape, noise))
+        return x.holding(values if TYPES[x.dtype].kind == "float" else np.rint(values))
+
+    return with_each(call, ("data", "weights"), leant)

@@ -1,0 +1,135 @@
+"""Numbered lists of cases for one operator and suite: the fixed ones, and those that Hypothesis draws from a seed.
+
+A case depends only on its list and its number, so it can be made again anywhere, and a longer list extends a shorter.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, islice, repeat, takewhile
+from typing import NamedTuple
+
+from ..oracle.registry import SPECS
+from .draft import Draft
+from .engine import generated
+from .invalid import Way, draw_invalid_ways
+from .maker import Scope
+from .restriction import UNRESTRICTED, Restriction, filtered
+from .size import size_key
+from .source import MinimalSource, RareBiasedSource, Seeded, Source
+from .suites import drafts, drawer, has_cases, scope_of
+
+PAGE = 100  # Hypothesis draws so many cases in a row
+_INVALID_PAGE, _TWINS = 200, 20  # and so many invalid cases come from one set of valid twins
+
+_COVERING_DRAWS = 600
+
+_EVERYDAY_DTYPES = ("float32", "int8", "int16")
+_EVERYDAY_RANK = 4
+_EVERYDAY_DRAWS = 12  # after so many, the operator or the restriction is taken to allow no such case
+_NOT_EVERYDAY = frozenset({
+    "input.empty", "output.empty", "data.constant", "weights.runtime", "bias.runtime", "index.int64", "rank.above-4",
+    "elements.above-32767",
+})  # fmt: skip
+
+
+class Selection(NamedTuple):
+    """All that a fixed list depends on, besides opsieve's version."""
+
+    ops: tuple[str, ...] = tuple(SPECS)  # those that chains are made of
+    restriction: Restriction = UNRESTRICTED
+    folding: bool = False  # with much constant data, for tools that fold it
+
+    def scope(self, suite: str, op: str) -> Scope:
+        return scope_of(suite, self.restriction, op)._replace(folding=self.folding)
+
+
+def fixed_case(op: str, suite: str, number: int, selection: Selection) -> Draft | None:
+    """None where the list ends. Even cases are what converters write every day, and odd ones favour rare choices."""
+    scope = selection.scope(suite, op)
+    if not has_cases(op, scope):
+        return None
+    if suite == "invalid":
+        page = _invalid_page(op, number // _INVALID_PAGE, selection.restriction)
+        return page[number % _INVALID_PAGE] if number % _INVALID_PAGE < len(page) else None
+    ops = _partners(suite, selection)
+    everyday = iter(()) if number % 2 else _everyday(Seeded(suite, op, number), op, suite, ops, scope)
+    rare = map(drawer(suite, op, ops, scope), repeat(RareBiasedSource(suite, op, number)))
+    return next(filtered(chain(everyday, rare), selection.restriction.allows), None)
+
+
+def _partners(suite: str, selection: Selection) -> list[str]:
+    return [] if suite == "valid" else [op for op in selection.ops if has_cases(op, scope_of("chain"))]
+
+
+def _everyday(source: Source, op: str, suite: str, ops: list[str], scope: Scope) -> Iterator[Draft]:
+    """Float or quantized data of up to four axes, with constant parameters and fixed shapes, in the usual form."""
+    usual = scope._replace(dtypes=tuple(dtype for dtype in scope.dtypes if dtype in _EVERYDAY_DTYPES))
+    usual = usual if has_cases(op, usual) else scope
+    draw = drawer(suite, op, ops, usual._replace(max_rank=_EVERYDAY_RANK, fed_parameters=False, forms=False))
+    for draft in map(draw, repeat(source, _EVERYDAY_DRAWS)):
+        if suite != "valid" or _is_everyday_call(draft):
+            yield replace(draft, repeat="new-data") if draft.second else draft
+
+
+def _is_everyday_call(draft: Draft) -> bool:
+    assert draft.rulings is not None
+    features = draft.rulings[0].features
+    lacks_scale = "unquantized" in features and ("dtype.int8" in features or "dtype.int16" in features)
+    is_skewed = "dtype.int16" in features and "quantized.zero-point" in features
+    return not (lacks_scale or is_skewed) and _NOT_EVERYDAY.isdisjoint(features)
+
+
+@lru_cache(maxsize=2)
+def _invalid_page(op: str, page: int, restriction: Restriction) -> list[Draft]:
+    """Each way of breaking each rule takes its turn, and has its smallest case first."""
+
+    def allowed_ways(source: Source) -> list[tuple[str, Way, Draft]]:
+        ways = draw_invalid_ways(source, op, scope_of("invalid", restriction, op))
+        # The edits are made one by one, so a twin that is excluded costs only the first.
+        of_allowed_twin = takewhile(lambda way: way[2].twin and restriction.allows(way[2].twin), ways)
+        return [way for way in of_allowed_twin if restriction.allows(way[2])]
+
+    source, waiting = Seeded("invalid", op, page), dict[object, list[Draft]]()
+    twins = map(allowed_ways, chain([] if page else [MinimalSource()], repeat(source)))
+    for ways in islice(filtered(twins, bool), _TWINS):
+        for rule, way, draft in ways:
+            waiting.setdefault((rule, way), []).append(draft)
+    queues = [[first, *source.shuffled(rest)] for first, *rest in waiting.values()]
+    return [queue[turn] for turn in range(_TWINS) for queue in queues if turn < len(queue)][:_INVALID_PAGE]
+
+
+def explored_case(op: str, suite: str, number: int, selection: Selection, seed: int, *, rare: bool) -> Draft | None:
+    """One that Hypothesis draws; None if the restriction leaves none."""
+    drawn, rest = _explored_page(op, suite, number // PAGE, selection, seed, rare)
+    drawn += islice(rest, max(number % PAGE + 1 - len(drawn), 0))
+    return drawn[number % PAGE] if number % PAGE < len(drawn) else None
+
+
+@lru_cache(maxsize=4)
+def _explored_page(
+    op: str, suite: str, page: int, selection: Selection, seed: int, rare: bool
+) -> tuple[list[Draft], Iterator[Draft]]:
+    """The cases that have been drawn so far, and the rest."""
+    scope = selection.scope(suite, op)
+    if not has_cases(op, scope):
+        return [], iter(())
+    scope = scope._replace(forms=scope.forms and rare)
+    strategy = drafts(suite, [op], _partners(suite, selection), scope, bold=rare, shrinks=False)
+    return [], filtered(generated(strategy, seed, rare, suite, op, page), selection.restriction.allows)
+
+
+def covering_cases(op: str, seed: int) -> list[Draft]:
+    """A few small cases that together have every feature of one invocation, and break every rule.
+
+    They are for targets on which each try is costly, so all are in the converter's form.
+    """
+    draw, source = drawer("valid", op, [op], Scope()), RareBiasedSource("covering", op, seed)
+    valid = [Draft(draft.calls, draft.links) for draft in map(draw, repeat(source, _COVERING_DRAWS))]
+    chosen, seen = [], set[str]()
+    for draft in sorted(valid, key=size_key):
+        if not draft.features <= seen:
+            chosen.append(draft)
+            seen |= draft.features
+    invalid = {draft.verdict.rule: draft for draft in sorted(_invalid_page(op, 0, UNRESTRICTED), key=size_key)[::-1]}
+    return chosen + [draft for draft in invalid.values() if draft.verdict.status == "invalid"]
