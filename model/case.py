@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from hashlib import blake2b
 
+from .caching import cached_property
 from .encoding import Encoding
 from .encoding_reader import read_encoding
 from .errors import ModelError

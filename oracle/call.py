@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..model.caching import cached_property
 from ..model.dtypes import dtype_name
 from ..model.graph import Array, Options, Quantization, Shape, Tensor
 from .bounds import Bounds

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 from ..model import Case, LimitError
+from ..model.caching import cached_property
 from ..model.dtypes import FLOATS
 from ..oracle.call import Call, Operand
 from ..oracle.forms import graph_forms, operator_forms

@@ -1,10 +1,10 @@
 """From stored operands to reals, and from a real result to the stored values that pass for it."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
+from ...model.caching import cached_property
 from ...model.dtypes import QUANTIZABLE, TYPES
 from ...model.graph import Array, Quantization, Shape
 from ..bounds import Bounds, moved_bounds
