@@ -41,9 +41,13 @@ class Ruling(NamedTuple):
 
     @property
     def features(self) -> list[str]:
-        """The noted ones, and the one that is known only once the outputs are computed."""
-        computed = (y for y in self.outputs or () if isinstance(y, Computed) and self.status == "valid")
-        return self.notes.features + ["output.saturated"] * any(y.saturates for y in computed)
+        """The noted ones, and those that any call can have. Finding these reads the data and computes the outputs."""
+        if self.outputs is None:
+            return list(self.notes.features)
+        found = self.notes.features + traits(SPECS[self.call.op], self.call, self.outputs)
+        if self.status == "valid" and any(isinstance(y, Computed) and y.saturates for y in self.outputs):
+            found.append("output.saturated")
+        return found
 
     @property
     def has_result(self) -> bool:
@@ -134,5 +138,4 @@ def examine(call: Call) -> Ruling:
         item_size = data_of(call).value.itemsize
         for output in outputs:
             check_size(output.shape, item_size, f"the output of {call.op}")
-    notes.features += traits(spec, call, outputs)
     return Ruling(call, notes, outputs)

@@ -83,7 +83,7 @@ def _stand_in(graph: Graph, index: int, known: dict[int, Shape]) -> Array:
 
 
 def _ruling(call: Call, with_parameters: bool) -> Ruling:
-    """`examine` without the features, for which it would read every element."""
+    """`examine` without the limit on sizes. If the parameters are not known, it checks only the operands."""
     spec, notes, outputs = SPECS[call.op], Notes(), None
     try:
         check_operands(spec, call, notes)
