@@ -63,6 +63,9 @@ class Call:
             self.op, self.operands, {**self.options, **options}, self.output_quantization, None, self.output_dtype
         )
 
+    def declaring(self, outputs: tuple[Tensor, ...]) -> "Call":
+        return Call(self.op, self.operands, self.options, self.output_quantization, outputs, self.output_dtype)
+
     def quantization_after(self, data: Operand) -> Quantization | None:
         """The output's: the one that the call states, or else the data's own."""
         return self.output_quantization or data.quantization

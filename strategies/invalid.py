@@ -44,7 +44,7 @@ def draw_invalid(source: Source, op: str) -> dict[str, list[Draft]]:
 def draw_invalid_ways(source: Source, op: str, scope: Scope) -> Iterator[tuple[str, Way, Draft]]:
     """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
     twin = examine(draw_call(Maker(source, scope, SPECS[op].types), op))
-    valid = Draft((twin.call,))
+    valid, of_twin = Draft((twin.call,)), twin.tensors()
     own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].invalidate(twin.call)))
     for way, calls in chain(own, _edits(twin)):
         broken: set[tuple[str, int]] = set()
@@ -52,8 +52,8 @@ def draw_invalid_ways(source: Source, op: str, scope: Scope) -> Iterator[tuple[s
             with suppress(LimitError):
                 if (ruling := examine(call)).status == "valid":
                     continue
-                for guess, invalid in enumerate(_declared(ruling, twin.tensors())):
-                    notes = examine(invalid).notes
+                for guess, invalid in enumerate(_declared(ruling, of_twin)):
+                    notes = ruling.notes if invalid is call else examine(invalid).notes
                     rule, *more = *notes.breaches, *notes.gaps
                     if not more and (rule, guess) not in broken:
                         broken.add((rule, guess))
@@ -69,8 +69,14 @@ def _declared(ruling: Ruling, of_twin: tuple[Tensor, ...]) -> list[Call]:
     if call.declared is not None:
         return [call]
     tensors = of_twin if ruling.outputs is None else ruling.tensors()
-    carried_on = tuple(tensor._replace(shape=tuple(max(size, 0) for size in tensor.shape)) for tensor in tensors)
-    return [replace(call, declared=outputs) for outputs in dict.fromkeys((carried_on, of_twin))]
+    carried_on = tuple(map(_without_negative_sizes, tensors))
+    return [call.declaring(outputs) for outputs in dict.fromkeys((carried_on, of_twin))]
+
+
+def _without_negative_sizes(tensor: Tensor) -> Tensor:
+    if min(tensor.shape, default=0) >= 0:
+        return tensor
+    return tensor._replace(shape=tuple(max(size, 0) for size in tensor.shape))
 
 
 def _edits(twin: Ruling) -> Edits:
