@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from math import prod
+from math import isfinite, isnan, prod
 
 import numpy as np
 
@@ -116,7 +116,7 @@ def traits(spec: Spec, call: Call, outputs: Sequence[Output | Computed]) -> list
             found += _parameter_traits(value)
     for shape in {output.shape: None for output in outputs}:
         found += _shape_traits(shape, "output")
-    return found + _count_traits(max(inputs, len(outputs)))
+    return found + _above("count", max(inputs, len(outputs)))
 
 
 def _has_fed_data(spec: Spec, call: Call) -> bool:
@@ -128,6 +128,7 @@ def _labels(dtype: np.dtype[np.generic], rank: int) -> tuple[str, ...]:
     return f"dtype.{dtype_name(dtype)}", *([f"rank.{rank}"] if rank <= MAX_NAMED_RANK else [])
 
 
+@lru_cache(maxsize=1024)
 def _above(family: str, number: int) -> list[str]:
     return [f"{family}.above-{step}" for step in STEPS[family] if number > step]
 
@@ -141,11 +142,6 @@ def _parameter_traits(value: Array) -> list[str]:
             break
         found += [f"params.above-{step}"] * len(numbers)
     return found
-
-
-@cache
-def _count_traits(count: int) -> list[str]:
-    return _above("count", count)
 
 
 @lru_cache(maxsize=4096)
@@ -176,23 +172,22 @@ def _value_traits(prefix: str, value: Array) -> list[str]:
     type = type_of(value.dtype)
     if value.size == 0 or type.kind == "bool":
         return []
-    if type.kind == "float":
-        wide = float(type.wide)
-        if value.dtype.kind != "f":  # NumPy's own loops are faster, and do not warn of NaN
-            value = value.astype(np.float32)
-        if value.min() > 0 and value.max() < wide and (value == np.rint(value)).all():  # the usual data
-            return []
-        finite = np.where(np.isfinite(value), value, 0)
-        places = {
-            "negative": value < 0,
-            "negative-zero": (value == 0) & np.signbit(value),
-            "awkward.nan": np.isnan(value),
-            "awkward.infinity": np.isinf(value),
-            "awkward.fraction": finite != np.rint(finite),
-            "awkward.wide": np.abs(finite) >= wide,
-        }
-    else:
-        widest_narrow = type.wide - 1
-        places = {"negative": value < 0, "awkward.wide": (value > widest_narrow) | (value < -widest_narrow)}
-    found = [f"{prefix}.{name}" for name, there in places.items() if np.count_nonzero(there)]
+    if type.kind == "float" and value.dtype.kind != "f":  # NumPy's own loops are faster, and do not warn of NaN
+        value = value.astype(np.float32)
+    low, high = value.min().item(), value.max().item()
+    is_negative, has_nan, has_infinity = low < 0, isnan(low), False
+    if not (isfinite(low) and isfinite(high)):
+        is_negative, has_infinity = bool((value < 0).any()), bool(np.isinf(value).any())
+        value = value[np.isfinite(value)]
+        low, high = value.min(initial=0).item(), value.max(initial=0).item()
+    is_float = type.kind == "float"
+    present = {
+        "negative": is_negative,
+        "negative-zero": is_float and low <= 0 and np.count_nonzero(np.signbit(value[value == 0])),
+        "awkward.nan": has_nan,
+        "awkward.infinity": has_infinity,
+        "awkward.fraction": is_float and np.count_nonzero(value != np.rint(value)),
+        "awkward.wide": max(high, -low) >= type.wide,
+    }
+    found = [f"{prefix}.{name}" for name, is_there in present.items() if is_there]
     return [*found, f"{prefix}.awkward"] if any(".awkward." in name for name in found) else found
