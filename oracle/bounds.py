@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..model.dtypes import TYPES, dtype_name, is_float
+from ..model.dtypes import is_float, type_of
 from ..model.graph import Array
 from .arithmetic.estimate import Estimate
 
@@ -23,7 +23,9 @@ class Bounds:
     def admits(self, received: Array) -> Array:
         """For each element, whether it is right. The sign of a zero does not count."""
         with np.errstate(invalid="ignore"):  # ml_dtypes warns of NaN
-            inside = (self.low <= received) & (received <= self.high)
+            inside = np.asarray((self.low <= received) & (received <= self.high))
+        if np.count_nonzero(inside) == inside.size:
+            return inside
         return np.asarray(inside | ((self.low == -np.inf) & (self.high == np.inf)))
 
 
@@ -37,15 +39,16 @@ def moved_bounds(low: Array, high: Array) -> Bounds:
 
 def tells_little(bounds: Bounds | None) -> bool:
     """Whether most intervals are wider than a rounding would leave them, and than an eighth of the values' spread."""
-    if bounds is None or not bounds.low.size:
+    if bounds is None or not np.count_nonzero(bounds.low != bounds.high):
         return False
-    type = TYPES[dtype_name(bounds.low.dtype)]
+    type = type_of(bounds.low.dtype)
     with np.errstate(all="ignore"):
         low, high = bounds.low.astype(np.float64), bounds.high.astype(np.float64)
-        middle = np.nan_to_num((low + high) / 2, posinf=0, neginf=0)
+        middle = (low + high) / 2
+        middle = np.where(np.isfinite(middle), middle, 0)
         rounding = abs(middle) / 2**10 + _UNDERFLOW if type.kind == "float" else _FEW_STEPS * (type.kind != "bool")
         is_narrow = (low == high) | (high - low <= np.maximum(rounding, min(np.ptp(middle), type.max) / 8))
-    return bool(is_narrow.mean() < 0.5)
+    return bool(2 * np.count_nonzero(is_narrow) < is_narrow.size)
 
 
 def share_used(bounds: Bounds, received: Array) -> float | None:
@@ -58,6 +61,6 @@ def share_used(bounds: Bounds, received: Array) -> float | None:
         room = np.where(error < 0, low - value, high - value)
         # An interval that is narrower than the type's spacing holds only the nearest value, which is no error.
         counts = np.isfinite(room) & (abs(room) > _UNDERFLOW) & (low <= received) & (received <= high)
-        type = TYPES[received.dtype.name]
+        type = type_of(received.dtype)
         shares = (error / room)[counts & (type.min <= value) & (value <= type.max)]  # saturating is no error
     return float(shares.max()) if shares.size else None

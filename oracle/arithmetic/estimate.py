@@ -39,7 +39,7 @@ class Estimate(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        return self.is_exact and bool((self.value == np.rint(self.value)).all())
+        return self.is_exact and not np.count_nonzero(self.value != np.rint(self.value))
 
     def mapped(self, function: Callable[[Array], Array]) -> "Estimate":
         """Through a function that never falls as an element rises."""
@@ -61,7 +61,7 @@ class Estimate(NamedTuple):
 
     def unless(self, undefined: Array) -> "Estimate":
         """Anything may come out in these places."""
-        if not undefined.any():
+        if not np.count_nonzero(undefined):
             return self
         return Estimate(self.value, np.where(undefined, np.nan, self.low), np.where(undefined, np.nan, self.high))
 

@@ -74,7 +74,7 @@ def as_stored(operand: Operand, type: type) -> Estimate:
     check_elements(operand.shape, "an operand")
     value: Array = operand.value.astype(type)
     bounds = operand.bounds
-    if bounds is None or np.array_equal(bounds.low, bounds.high):
+    if bounds is None or not np.count_nonzero(bounds.low != bounds.high):
         return Estimate.exactly(value)
     return Estimate(value, bounds.low.astype(type), bounds.high.astype(type))
 
@@ -90,10 +90,11 @@ def real(operand: Operand) -> Estimate:
 
 def flushed(x: Estimate) -> Estimate:
     """With 0 in each interval that ends in a subnormal number."""
-    if not ((abs(x.low) < precision().smallest_normal) & (x.low != 0)).any() and x.is_exact:
+    normal = precision().smallest_normal
+    if x.is_exact and not np.count_nonzero(x.low[abs(x.low) < normal]):
         return x
-    low = np.where((x.low > 0) & (x.low < precision().smallest_normal), 0, x.low)
-    return Estimate(x.value, low, np.where((x.high < 0) & (x.high > -precision().smallest_normal), 0, x.high))
+    low = np.where((x.low > 0) & (x.low < normal), 0, x.low)
+    return Estimate(x.value, low, np.where((x.high < 0) & (x.high > -normal), 0, x.high))
 
 
 class Computed:
@@ -213,9 +214,10 @@ def _as_integers(x: Estimate, dtype: str) -> tuple[Array, Bounds]:
 
     def stored(part: Array, rounded: Callable[[Array], Array], undefined: float) -> Array:
         whole = np.asarray(part if part.dtype == object else rounded(part), part.dtype)
-        is_known = np.asarray(whole == whole)
-        known = np.asarray(np.clip(np.where(is_known, whole, 0), least, most), dtype)
-        return np.where(is_known, known, np.array(undefined, dtype))
+        is_nan = whole != whole
+        if np.count_nonzero(is_nan):
+            return np.where(is_nan, np.array(undefined, dtype), stored(np.where(is_nan, 0, whole), rounded, undefined))
+        return np.asarray(whole.clip(least, most), dtype)
 
     low, high = stored(x.low, np.ceil, least), stored(x.high, np.floor, most)
     return stored(x.value, np.rint, 0), Bounds(low, high, None if x.value.dtype == object else x)
