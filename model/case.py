@@ -22,8 +22,9 @@ class _Files(dict[Format, bytes]):
 
     @cached_property
     def encoding(self) -> frozenset[Encoding]:
-        with suppress(ModelError):
-            return read_encoding(self.given) if self.given else frozenset()
+        if self.given:
+            with suppress(ModelError):
+                return read_encoding(self.given)
         return frozenset()
 
 

@@ -77,7 +77,7 @@ class Builder:
     """Writes back to front. Each method returns its object's distance from the end of the file."""
 
     def __init__(self, *, store_defaults: bool = False) -> None:
-        self._store_defaults = store_defaults
+        self.store_defaults = store_defaults
         self._chunks: list[bytes] = []
         self._size = 0
         self._vtables: dict[_Packing, int] = {}
@@ -85,7 +85,7 @@ class Builder:
     def table(self, layout: Layout, **fields: Any) -> int:
         """An offset of 0 leaves its field out."""
         defaults = layout.defaults
-        if self._store_defaults:
+        if self.store_defaults:
             fields = {name: value for name, value in fields.items() if value or layout.fields[name].code != OFFSET}
         else:
             fields = {name: value for name, value in fields.items() if value != defaults[name]}
@@ -123,10 +123,17 @@ class Builder:
     def string(self, text: str) -> int:
         return self._prepend(_string(text))
 
+    def part(self, contents: bytes) -> int:
+        """The last object of another builder, with all its `contents`. They are aligned to four bytes only."""
+        return self._prepend(contents)
+
+    def contents(self) -> bytes:
+        return b"".join(reversed(self._chunks))
+
     def finish(self, root: int, identifier: bytes) -> bytes:
         padding = bytes(-(self._size + 8) % DATA_ALIGNMENT)
         self._prepend(_uint32.pack(self._size + 8 + len(padding) - root) + identifier + padding)
-        return b"".join(reversed(self._chunks))
+        return self.contents()
 
     def _prepend(self, chunk: bytes) -> int:
         self._chunks.append(chunk)

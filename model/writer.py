@@ -1,13 +1,14 @@
 """Graphs to TFLite or Circle bytes: as TensorFlow's converter would write them, or in other encodings."""
 
 from collections.abc import Collection
+from functools import lru_cache
 
 from .encoding import Encoding
 from .errors import UnsupportedModelError
 from .flatbuffer import DATA_ALIGNMENT, Builder, pieces_of
 from .graph import Format, Graph, Model, Operator, Signature, Tensor
 from .options import write_options
-from .schema import IDENTIFIERS, LAST_BYTE_CODE, MODEL_VERSIONS, schema
+from .schema import IDENTIFIERS, LAST_BYTE_CODE, MODEL_VERSIONS, Schema, schema
 from .versions import operator_version
 
 _IDENTITY = Graph((Tensor("float32", (1,), name="unchanged"),), (), (0,), (0,), "identity")
@@ -65,7 +66,7 @@ class _Writer:
         if model.metadata:
             fields["metadata"] = out.tables([self.metadata(*entry) for entry in model.metadata])
         if model.signatures:
-            fields["signature_defs"] = out.tables([self.signature(entry) for entry in model.signatures])
+            fields["signature_defs"] = out.part(_signatures(model.signatures, model.format, out.store_defaults))
         # The spare code repeats another, since a runtime may refuse any code that it has no kernel for.
         codes = [*self.codes, *([*self.codes][:1] if Encoding.UNUSED_CODE in self.encoding else ())]
         root = out.table(
@@ -187,16 +188,25 @@ class _Writer:
         buffer = self.buffer(data=self.out.data(data))
         return self.out.table(self.schema["Metadata"], name=self.out.string(name), buffer=buffer)
 
-    def signature(self, signature: Signature) -> int:
-        out, entry = self.out, self.schema["TensorMap"]
-        inputs, outputs = (
-            out.tables([out.table(entry, name=out.string(name), tensor_index=index) for name, index in side])
-            for side in (signature.inputs, signature.outputs)
-        )
-        return out.table(
-            self.schema["SignatureDef"],
-            inputs=inputs,
-            outputs=outputs,
-            signature_key=out.string(signature.key),
-            subgraph_index=signature.graph,
-        )
+
+@lru_cache(maxsize=256)
+def _signatures(signatures: tuple[Signature, ...], format: Format, store_defaults: bool) -> bytes:
+    """They are a quarter of a small file's tables, and the same in most files."""
+    out = Builder(store_defaults=store_defaults)
+    out.tables([_signature(out, schema(format), signature) for signature in signatures])
+    return out.contents()
+
+
+def _signature(out: Builder, layouts: Schema, signature: Signature) -> int:
+    entry = layouts["TensorMap"]
+    inputs, outputs = (
+        out.tables([out.table(entry, name=out.string(name), tensor_index=index) for name, index in side])
+        for side in (signature.inputs, signature.outputs)
+    )
+    return out.table(
+        layouts["SignatureDef"],
+        inputs=inputs,
+        outputs=outputs,
+        signature_key=out.string(signature.key),
+        subgraph_index=signature.graph,
+    )

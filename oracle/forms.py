@@ -3,7 +3,6 @@
 What TensorFlow's converter writes for a model of fixed shapes has none of these features, but for `options.none`.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ..model import Case, Graph, Operator, Tensor
@@ -151,7 +150,8 @@ def graph_forms(case: Case) -> list[str]:
     tensors, inputs, outputs = graph.tensors, graph.inputs, graph.outputs
     read = {index for operator in graph.operators for index in operator.inputs}
     computed = {index for operator in graph.operators for index in operator.outputs}
-    names, kinds = Counter(tensor.name for tensor in tensors), tensor_kinds(graph)
+    names, kinds = [tensor.name for tensor in tensors if tensor.name], tensor_kinds(graph)
+    output_kinds = [kinds[index] for index in outputs]
     results, parameters = [*dict.fromkeys(i for i in outputs if i in computed)], parameter_reads(graph.operators)
     found = {
         "params.shared": len(set(parameters)) < len(parameters),
@@ -159,14 +159,14 @@ def graph_forms(case: Case) -> list[str]:
         "input.unread": not read.union(outputs).issuperset(inputs),
         "output.unread": not read.union(outputs).issuperset(computed),
         "output.repeated": len(set(outputs)) < len(outputs),
-        "output.is-input": any(kinds[index] == 0 for index in outputs),
-        "output.constant": any(kinds[index] == 1 for index in outputs),
+        "output.is-input": 0 in output_kinds,
+        "output.constant": 1 in output_kinds,
         "tensor.unused": len(read.union(computed, inputs, outputs) - {ABSENT}) < len(tensors),
         "order.tensors": kinds != sorted(kinds),
         "order.inputs": list(inputs) != sorted(inputs),
         "order.outputs": results != sorted(results),
-        "names.empty": names.pop("", 0),
-        "names.repeated": names.total() > len(names),
+        "names.empty": len(names) < len(tensors),
+        "names.repeated": len(set(names)) < len(names),
         "shape.fixed-signature": any(tensor.signature and -1 not in tensor.signature for tensor in tensors),
     }
     return [name for name, present in found.items() if present] + sorted(map(str, case.encoding))
