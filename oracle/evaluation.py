@@ -75,9 +75,15 @@ def check_scope(graph: Graph) -> None:
 
 
 def trace(
-    graph: Graph, inputs: Sequence[Array], widen: Callable[[Array, Bounds | None], Bounds | None] | None = None
+    graph: Graph,
+    inputs: Sequence[Array],
+    widen: Callable[[Array, Bounds | None], Bounds | None] | None = None,
+    known: Sequence[Ruling] = (),
 ) -> Trace:
-    """Apply the rules to a graph that is in scope, with inputs that fit it. `widen` gives each tensor other bounds."""
+    """Apply the rules to a graph that is in scope, with inputs that fit it.
+
+    `widen` gives each tensor other bounds. `known` has each operator's ruling, if the caller has them already.
+    """
     used = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
     values = {i: tensor.array() for i, tensor in enumerate(graph.tensors) if tensor.data is not None and i in used}
     values.update(zip(graph.inputs, inputs, strict=True))
@@ -89,8 +95,8 @@ def trace(
                 bounds[index] = allowed
 
     enter_bounds((index, None) for index in values)
-    for operator in graph.operators:
-        ruling = examine(lift(graph, operator, values, bounds))
+    for position, operator in enumerate(graph.operators):
+        ruling = known[position] if known else examine(lift(graph, operator, values, bounds))
         rulings.append(ruling)
         if not ruling.has_result:
             break

@@ -11,7 +11,7 @@ from .definitions import beyond_tflite, is_defined
 from .evaluation import Trace, back_propagate, check_scope, trace
 from .forms import BEYOND_TFLITE, HANDMADE
 from .graph_features import case_features
-from .ruling import Status
+from .ruling import Ruling, Status
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +55,12 @@ def judge(case: Case) -> Verdict:
     return judge_trusted(case)
 
 
-def judge_trusted(case: Case) -> Verdict:
-    """`judge` for a case that is known to be in scope and to fit."""
-    traces = [trace(case.graph, feed) for feed in case.feeds]
+def judge_trusted(case: Case, first: Sequence[Ruling] = ()) -> Verdict:
+    """`judge` for a case that is known to be in scope and to fit.
+
+    `first` has the rulings of the first invocation, if the caller has them already.
+    """
+    traces = [trace(case.graph, feed, known=() if run else first) for run, feed in enumerate(case.feeds)]
     fault = next((fault for each in traces if (fault := each.fault)), None)
     outputs = [each.outputs for each in traces]
     expected = [each for each in outputs if each is not None] if all(each is not None for each in outputs) else None

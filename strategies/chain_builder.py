@@ -19,13 +19,14 @@ class ChainBuilder:
     def __init__(self, maker: Maker) -> None:
         self.maker = maker
         self.calls: list[Call] = []
+        self.rulings: list[Ruling] = []
         self.links: dict[Port, Port] = {}
         self.tensors: dict[Port, Operand] = {}
         self.newest: list[Operand] = []
 
     def start(self, op: str) -> None:
         """Begin again, with this operator."""
-        self.calls, self.links, self.tensors = [], {}, {}
+        self.calls, self.rulings, self.links, self.tensors = [], [], {}, {}
         self.add(draw_call(self.maker, op))
 
     def extend(self, op: str, newest: bool = False) -> bool:
@@ -82,6 +83,7 @@ class ChainBuilder:
         self.newest = [Operand(value, False, tensor.quantization, bounds) for value, tensor, bounds in results]
         self.tensors.update((Port(step, "output", i), operand) for i, operand in enumerate(self.newest))
         self.calls.append(call)
+        self.rulings.append(ruling)
 
     def draft(self) -> Draft:
         """Some of the results that are read are graph outputs too."""
@@ -89,8 +91,7 @@ class ChainBuilder:
             self.add(self.calls[0])
         read = sorted({port for port in self.links.values() if port.side == "output"})
         exposed = frozenset(port for port in read if self.maker.source.chance(18))
-        calls = (call.with_operands([x._replace(bounds=None) for x in call.operands]) for call in self.calls)
-        return Draft(tuple(calls), self.links, exposed)
+        return Draft.of_rulings(self.rulings, self.links, exposed)
 
 
 def _kind(x: Operand) -> tuple[object, ...]:

@@ -20,7 +20,8 @@ from .repeats import second_calls
 
 Repeat: TypeAlias = Literal["once", "new-data", "new-params", "resized"]
 
-_SAME_IN_ANY_FORM = ("rulings", "second", "_invocations", "assembled")
+_SAME_WITH_ANY_REPEAT = ("rulings", "_bounded_rulings")
+_SAME_IN_ANY_FORM = (*_SAME_WITH_ANY_REPEAT, "second", "_invocations", "assembled")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +34,27 @@ class Draft:
     twin: "Draft | None" = None  # of an invalid draft: the valid one from which it is one edit away
     forms: frozenset[str] = frozenset()  # in which its case differs from what the converter would write
 
+    @classmethod
+    def of_rulings(cls, rulings: Sequence[Ruling], links: Mapping[Port, Port], exposed: frozenset[Port]) -> "Draft":
+        """From valid rulings in which each linked operand has the value and the bounds that really reach it."""
+        bare = list(map(_without_bounds, rulings))
+        draft = cls(tuple(ruling.call for ruling in bare), links, exposed)
+        vars(draft).update(rulings=bare, _bounded_rulings=rulings)
+        return draft
+
     def with_call(self, index: int, call: Call) -> "Draft":
         calls = (*self.calls[:index], call, *self.calls[index + 1 :])
         return Draft(calls, self.links, self.exposed, self.repeat, self.backward, None, self.forms)
 
     def with_forms(self, forms: frozenset[str]) -> "Draft":
         """Forms change only the file, so what has been worked out about the calls carries over."""
-        other = replace(self, forms=forms)
-        vars(other).update({name: vars(self)[name] for name in _SAME_IN_ANY_FORM if name in vars(self)})
+        return self._passing_on(_SAME_IN_ANY_FORM, replace(self, forms=forms))
+
+    def with_repeat(self, repeat: Repeat) -> "Draft":
+        return self._passing_on(_SAME_WITH_ANY_REPEAT, replace(self, repeat=repeat))
+
+    def _passing_on(self, cached: Sequence[str], other: "Draft") -> "Draft":
+        vars(other).update({name: vars(self)[name] for name in cached if name in vars(self)})
         return other
 
     @cached_property
@@ -92,12 +106,22 @@ class Draft:
     def verdict(self) -> Verdict:
         graph, is_one_valid_call = self.case.graph, len(self.calls) == 1 and self.calls[0].declared is None
         if self.backward or not is_one_valid_call or graph.outputs != graph.operators[0].outputs:
-            return judge_trusted(self.case)
+            return judge_trusted(self.case, self._bounded_rulings)
         # The common case, whose rulings are in hand already.
         expected = [ruling.values() for ruling in self._invocations]
         bounds = [ruling.bounds() for ruling in self._invocations] if SPECS[self.calls[0].op].types else None
         calls = [ruling.call for ruling in self._invocations]
         return Verdict("valid", "", "", expected, self.features, self.case, calls, bounds)
+
+    @cached_property
+    def _bounded_rulings(self) -> Sequence[Ruling]:
+        """The first invocation as a trace of the case would find it; empty if only a trace can tell.
+
+        `rulings` pass on no bounds from call to call, so they serve only where no call computes.
+        """
+        if any(SPECS[call.op].types or call.declared is not None for call in self.calls):
+            return ()
+        return self.rulings or ()
 
     @cached_property
     def _invocations(self) -> list[Ruling]:
@@ -145,6 +169,14 @@ class Draft:
                 for i, (value, tensor) in enumerate(zip(ruling.values(), ruling.tensors(), strict=True)):
                     known[Port(position, "output", i)] = Operand(value, False, tensor.quantization)
         return rulings
+
+
+def _without_bounds(ruling: Ruling) -> Ruling:
+    """Some features depend on the operands' bounds, so the call is examined again."""
+    call = ruling.call
+    if not any(x.bounds for x in call.operands):
+        return ruling
+    return examine(call.with_operands([x._replace(bounds=None) for x in call.operands]))
 
 
 def _same_operator(first: Ruling, second: Ruling) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -48,7 +47,7 @@ def draw_mixed_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) 
         if len(chain.calls) < length:
             chain.extend(source.pick(ops))
     draft = with_repeat(source, chain.draft())
-    if draft.calls[0].op == "SHAPE" and source.chance(60) and (resized := replace(draft, repeat="resized")).is_sound:
+    if draft.calls[0].op == "SHAPE" and source.chance(60) and (resized := draft.with_repeat("resized")).is_sound:
         draft = resized  # only then does a shape that was taken for a constant show
     return with_forms(source, draft) if scope.forms else draft
 
