@@ -13,7 +13,7 @@ from ..model.limits import check_size
 from .arithmetic.result import Computed
 from .arithmetic.windows import MAX_READS
 from .bounds import Bounds, moved_bounds
-from .call import Call
+from .call import Call, Operand
 from .common_checks import RECOVERABLE, check_operands, checked_outputs
 from .index_map import FILL, Output
 from .notes import Notes, Stop
@@ -65,6 +65,13 @@ class Ruling(NamedTuple):
         except LimitError:
             return False
         return True
+
+    def with_other_data(self, operands: Sequence[Operand]) -> "Ruling":
+        """For operands that differ only in the values of the data or the fill. No index map depends on the data."""
+        call, spec = self.call.with_operands(operands), SPECS[self.call.op]
+        if spec.types or spec.indices(call, "fill") or self.call.declared is not None:
+            return examine(call)
+        return self._replace(call=call)
 
     def tensors(self) -> tuple[Tensor, ...]:
         """The outputs, declared as the rules give them."""

@@ -129,11 +129,11 @@ class Draft:
         assert self.rulings is not None
         if self.repeat == "once":
             return self.rulings
-        case, call = self.assembled, (self.second or self.rulings)[0].call
+        case, (ruling,) = self.assembled, self.second or self.rulings
         fed = dict(zip(case.graph.inputs, case.feeds[1], strict=True))
-        pairs = zip(case.graph.operators[0].inputs, call.operands, strict=False)
+        pairs = zip(case.graph.operators[0].inputs, ruling.call.operands, strict=False)
         operands = [Operand(fed[index], False, x.quantization) if index in fed else x for index, x in pairs]
-        return [*self.rulings, examine(call.with_operands(operands))]
+        return [*self.rulings, ruling.with_other_data(operands)]
 
     @cached_property
     def assembled(self) -> Case:
