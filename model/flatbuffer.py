@@ -33,6 +33,7 @@ class Layout:
         self.fields = fields
         self.vectors = vectors  # the offset fields that point to vectors, with the code of their elements
         self.defaults = {name: field.default for name, field in fields.items()}
+        self.null_offsets = {name: 0 if field.code == OFFSET else None for name, field in fields.items()}
         self.packings: dict[tuple[str, ...], _Packing] = {}
 
 
@@ -84,17 +85,17 @@ class Builder:
 
     def table(self, layout: Layout, **fields: Any) -> int:
         """An offset of 0 leaves its field out."""
-        defaults = layout.defaults
-        if self.store_defaults:
-            fields = {name: value for name, value in fields.items() if value or layout.fields[name].code != OFFSET}
-        else:
-            fields = {name: value for name, value in fields.items() if value != defaults[name]}
-        names = tuple(fields)
+        left_out = layout.null_offsets if self.store_defaults else layout.defaults
+        names: tuple[str, ...] = ()
+        values = []
+        for name, value in fields.items():
+            if value != left_out[name]:
+                names += (name,)
+                values.append(value)
         packing = layout.packings.get(names) or layout.packings.setdefault(names, _Packing(layout, names))
         if packing.alignment > 4:
             self._prepend(bytes(-(self._size + packing.struct.size) % packing.alignment))
         self._size = at = self._size + packing.struct.size
-        values = list(fields.values())
         for i, place in packing.pointers:
             values[i] = at - place - values[i]
         vtable = self._vtables.get(packing)
