@@ -16,6 +16,7 @@ _WITHOUT_TABLE = frozenset({
     # These have none in the schema either.
     "PRELU", "RELU", "RELU6", "ELU", "LOGISTIC", "TANH", "SQRT", "RSQRT", "LOG", "SIN", "CEIL", "FLOOR", "ROUND",
 })  # fmt: skip
+_NO_OPTIONS = Layout("", {}, {})
 _CIRCLE_NAMES = {"adj_x": "adjoint_lhs", "adj_y": "adjoint_rhs"}
 _TFLITE_NAMES = {circle: tflite for tflite, circle in _CIRCLE_NAMES.items()}
 
@@ -87,7 +88,7 @@ def write_options(schema: Schema, out: Builder, operator: Operator) -> dict[str,
     if stored and stored not in schema.unions:
         raise UnsupportedModelError(f"{schema.format} has no options table {stored!r}")
     own = schema.own_table(operator.name) or stored
-    layout, fields = schema[own] if own else Layout("", {}, {}), {}
+    layout, fields = schema[own] if own else _NO_OPTIONS, {}
     for given, value in portable_options(operator.options).items():
         name = given if given in layout.fields else _CIRCLE_NAMES.get(given, given)
         if name not in layout.fields:

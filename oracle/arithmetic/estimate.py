@@ -1,7 +1,7 @@
 """Interval arithmetic: a result over the reals, and how far a correct kernel may be from it."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from math import prod
 from typing import NamedTuple
 
@@ -96,8 +96,16 @@ def through(function: Callable[[Array], Array], x: Estimate, *turns: float) -> E
 
 def relative_error(roundings: int | Array) -> Array:
     """After so many float32 operations in a row: n u / (1 - n u). From 2^23 on, nothing can be said."""
-    total = np.asarray(roundings * precision().roundoff)
+    total = roundings * precision().roundoff
+    return _cached_compounded(total) if isinstance(total, float) else _compounded(total)
+
+
+def _compounded(roundoffs: float | Array) -> Array:
+    total = np.asarray(roundoffs)
     return np.where(total < 0.5, total / (1 - total), np.nan)
+
+
+_cached_compounded = lru_cache(maxsize=1024)(_compounded)
 
 
 def truncated_quotient(a: Array, b: Array | int) -> Array:

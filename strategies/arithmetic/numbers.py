@@ -42,8 +42,10 @@ def stored(numbers: Array, dtype: str, quantization: Quantization | None) -> Arr
     if type.kind == "bool":
         return np.asarray(numbers % 3 == 2)
     zero = quantization.zero_point if quantization else 0
-    fits = (numbers + zero >= type.min) & (numbers + zero <= type.max)
-    return np.asarray(zero + np.where(fits, numbers, -numbers), dtype)
+    steps = zero + numbers
+    if type.kind != "float":
+        steps = np.where((steps >= type.min) & (steps <= type.max), steps, zero - numbers)
+    return np.asarray(steps, dtype)
 
 
 def counting(dtype: str, shape: Shape, start: int, quantization: Quantization | None) -> Array:
