@@ -4,7 +4,6 @@ A case depends only on its list and its number, so it can be made again anywhere
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice, repeat, takewhile
 from typing import NamedTuple
@@ -69,7 +68,7 @@ def _everyday(source: Source, op: str, suite: str, ops: list[str], scope: Scope)
     draw = drawer(suite, op, ops, usual._replace(max_rank=_EVERYDAY_RANK, fed_parameters=False, forms=False))
     for draft in map(draw, repeat(source, _EVERYDAY_DRAWS)):
         if suite != "valid" or _is_everyday_call(draft):
-            yield replace(draft, repeat="new-data") if draft.second else draft
+            yield draft.with_repeat("new-data") if draft.second else draft
 
 
 def _is_everyday_call(draft: Draft) -> bool:

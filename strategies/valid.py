@@ -1,7 +1,5 @@
 """Valid cases of one operator."""
 
-from dataclasses import replace
-
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from .draft import Draft, Port, Repeat
@@ -43,8 +41,8 @@ def with_repeat(source: Source, draft: Draft) -> Draft:
     call = draft.calls[0]
     fed = any(not call.operands[i].constant for i in SPECS[call.op].indices(call, "parameter"))
     weights: dict[Repeat, int] = {"once": 8, "new-data": 9, "resized": 2, "new-params": 10 * fed}
-    repeated = replace(draft, repeat=source.weighted(weights))
-    return repeated if repeated.is_sound else replace(draft, repeat="new-data")
+    repeated = draft.with_repeat(source.weighted(weights))
+    return repeated if repeated.is_sound else draft.with_repeat("new-data")
 
 
 def minimal_case(op: str) -> Draft:
