@@ -33,7 +33,8 @@ class Quantization:
     @classmethod
     def per_tensor(cls, scale: float, zero_point: int) -> "Quantization":
         """One scale, rounded to float32 as a file stores it, and one zero point."""
-        return cls((float(np.float32(scale)),), (zero_point,))
+        with np.errstate(over="ignore"):  # an infinite scale is for the oracle to refuse
+            return cls((float(np.float32(scale)),), (zero_point,))
 
     @property
     def scale(self) -> float:

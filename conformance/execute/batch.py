@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from math import inf
 from typing import NamedTuple
@@ -130,6 +130,10 @@ class Execution:
         """The results of the cases that are run, for each backend."""
         is_due = [self._is_due(*pair) for pair in chunk]
         due = [trial for (_, trial), wanted in zip(chunk, is_due, strict=True) if wanted]
+        # One step for all cases, and then the next, keeps each step's code in the processor's caches.
+        for step in ("case", "verdict"):
+            for trial in due:
+                getattr(trial, step)
         results = [subject.run(due, patient=bool(self.batch.given)) for subject in self.subjects]
         for subject, rows, own in zip(self.subjects, self.result.backends, results, strict=True):
             supply = iter(own)
@@ -150,6 +154,9 @@ def row_of(source: Address | Given, trial: Trial, result: Result, format: Format
     """A drawn case is written only in the backend's `format`. A stored one is known by its TFLite file."""
     case, format = trial.case, "tflite" if isinstance(source, Given) else format
     size = len(case.model(format)) + sum(array.nbytes for feed in case.feeds for array in feed)
+    if result.grade.is_failure and isinstance(source, Address) and source.cases.origin in ("usual", "rare"):
+        assert isinstance(trial, Draft)
+        source = source._replace(draft=replace(trial))
     traits = Traits.of(trial, with_calls=result.grade.is_failure)
     return Row(source, case.digest(format).hex(), size, traits, result.outcome)
 

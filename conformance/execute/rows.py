@@ -1,5 +1,6 @@
 """A row: which case was run, its features, and its outcome. All that follows a run works on rows."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from ...editing.lifting import drafts_of
@@ -43,6 +44,7 @@ class CaseList(NamedTuple):
 class Address(NamedTuple):
     cases: CaseList
     number: int
+    draft: Draft | None = None  # of a failure that Hypothesis drew, since it would have to draw the cases before it too
 
     @property
     def name(self) -> str:
@@ -50,7 +52,7 @@ class Address(NamedTuple):
         return f"{self.cases.op}/{self.cases.suite}/{self.number}" if self.cases.origin == "fixed" else ""
 
     def load(self) -> Trial:
-        draft = self.cases.case(self.number)
+        draft = replace(self.draft) if self.draft else self.cases.case(self.number)  # a copy, for what it will cache
         assert draft is not None
         return draft
 

@@ -244,7 +244,7 @@ def earlier_cases(row: Row) -> list[Address]:
     """Those that the row's worker had run before it."""
     if not isinstance(row.source, Address) or row.source.cases.origin in ("sweep", "max-error"):
         return []
-    cases, number = row.source
+    cases, number, _ = row.source
     return [Address(cases, earlier) for earlier in range(number // BATCH * BATCH, number)]
 
 

@@ -18,7 +18,8 @@ Stretch = tuple[CaseList, Sequence[int]]  # some cases of a list, by number
 
 _INVALID_CASES, _CHAIN_CASES = 150, 80  # the valid suite's default budget is in each operator's recipe
 _REWRITTEN_CHAINS = 3  # times as many, for tools that fuse
-_EXPLORED_SHARE = 0.7  # Hypothesis's cases, for each fixed one
+# Hypothesis's cases, for each fixed one. A chain costs it several times as much as a single call.
+_EXPLORED_SHARE = {"valid": 0.7, "chain": 0.25, "gradient": 0.25}
 _MAX_ERROR_SHARE = 5  # one in so many of those is chosen to make an error largest
 _SWEEP_POINTS = 20_000
 
@@ -76,7 +77,7 @@ class Plan:
                 yield cases, numbers
         if cases not in self.explored:
             return
-        explored, spec = ceil(_EXPLORED_SHARE * length), SPECS[cases.op]
+        explored, spec = ceil(_EXPLORED_SHARE[cases.suite] * length), SPECS[cases.op]
         restriction = cases.selection.restriction.within(self._settings.restriction())
         cases = cases._replace(selection=cases.selection._replace(restriction=restriction), seed=seed)
         has_bounds = cases.suite == "valid" and spec.types and not spec.only_picks
