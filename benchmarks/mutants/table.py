@@ -12,7 +12,7 @@ MEDIAN_SECONDS, FINDINGS_PER_FAULT, MOST_FINDINGS = 2.0, 1.2, 3
 
 METHOD = """\
 Each search has the default budget, every suite and one job, and is restricted with `--op` to the mutant's operators.
-Cases and seconds run from the start of the search to the end of the unit of up to 500 cases that held the first catch,
+Cases and seconds run from the start of the search to the end of the batch of cases that held the first failure,
 so they are upper bounds. They and the whole run's seconds are medians over the seeds; findings are the mean. Shrunk
 is the most input elements of any finding's case, and beside it are those of the mutant's own witness."""
 

@@ -2,13 +2,14 @@
 
 import time
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from opsieve.conformance.events import Event, Found, Phase, Progress
 from opsieve.conformance.results import Finding
-from opsieve.conformance.runs.check import check
+from opsieve.conformance.runs.check import check, check_in
+from opsieve.conformance.runs.run import open_run
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
 from opsieve.model import Case
@@ -33,7 +34,7 @@ class Trial:
 
 
 class Stopwatch:
-    """Listens for the first catch. That is announced when its unit of cases ends, so both figures are upper bounds."""
+    """Listens for the first failure. That is announced when its batch ends, so both figures are upper bounds."""
 
     def __init__(self) -> None:
         self.started, self.seconds, self.cases = 0.0, 0.0, 0
@@ -67,16 +68,21 @@ class _Caught(Exception):
 def is_caught(name: str, seed: int) -> bool:
     """The same search as `run_trial`'s, ended at its first confirmed failure."""
 
-    def stop_at_a_catch(event: Event) -> None:
-        if isinstance(event, Found):
-            raise _Caught
+    def confirm(event: Event) -> None:
+        if isinstance(event, Found):  # only a sighting so far
+            run.explain()
+            if run.each[0].new:
+                raise _Caught
 
     with TemporaryDirectory(prefix="opsieve-mutant-") as folder:
         try:
-            check(_settings_for(name, seed, Path(folder)), stop_at_a_catch)
+            with open_run(replace(_settings_for(name, seed, Path(folder)), shrink=False), confirm) as run:
+                report = check_in(run)
         except _Caught:
             return True
-    return False
+    if report.interrupted:
+        raise KeyboardInterrupt
+    return bool(report.findings)
 
 
 def _settings_for(name: str, seed: int, folder: Path) -> Settings:
