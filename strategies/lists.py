@@ -39,6 +39,7 @@ class Selection(NamedTuple):
     restriction: Restriction = UNRESTRICTED
     folding: bool = False  # with much constant data, for tools that fold it
 
+    @lru_cache(maxsize=8)  # noqa: B019 (a plain value)
     def scope(self, suite: str, op: str) -> Scope:
         return scope_of(suite, self.restriction, op)._replace(folding=self.folding)
 
@@ -51,14 +52,15 @@ def fixed_case(op: str, suite: str, number: int, selection: Selection) -> Draft 
     if suite == "invalid":
         page = _invalid_page(op, number // _INVALID_PAGE, selection.restriction)
         return page[number % _INVALID_PAGE] if number % _INVALID_PAGE < len(page) else None
-    ops = _partners(suite, selection)
+    ops = _partners(selection.ops)
     everyday = iter(()) if number % 2 else _everyday(Seeded(suite, op, number), op, suite, ops, scope)
     rare = map(drawer(suite, op, ops, scope), repeat(RareBiasedSource(suite, op, number)))
     return next(filtered(chain(everyday, rare), selection.restriction.allows), None)
 
 
-def _partners(suite: str, selection: Selection) -> list[str]:
-    return [] if suite == "valid" else [op for op in selection.ops if has_cases(op, scope_of("chain"))]
+@lru_cache(maxsize=8)
+def _partners(ops: tuple[str, ...]) -> list[str]:
+    return [op for op in ops if has_cases(op, scope_of("chain"))]
 
 
 def _everyday(source: Source, op: str, suite: str, ops: list[str], scope: Scope) -> Iterator[Draft]:
@@ -114,7 +116,7 @@ def _explored_page(
     if not has_cases(op, scope):
         return [], iter(())
     scope = scope._replace(forms=scope.forms and rare)
-    strategy = drafts(suite, [op], _partners(suite, selection), scope, bold=rare, shrinks=False)
+    strategy = drafts(suite, [op], _partners(selection.ops), scope, bold=rare, shrinks=False)
     return [], filtered(generated(strategy, seed, rare, suite, op, page), selection.restriction.allows)
 
 

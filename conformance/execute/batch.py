@@ -157,7 +157,7 @@ def row_of(source: Address | Given, trial: Trial, result: Result, format: Format
     if result.grade.is_failure and isinstance(source, Address) and source.cases.origin in ("usual", "rare"):
         assert isinstance(trial, Draft)
         source = source._replace(draft=replace(trial))
-    traits = Traits.of(trial, with_calls=result.grade.is_failure)
+    traits = Traits.of(trial, with_calls=not result.is_right)
     return Row(source, case.digest(format).hex(), size, traits, result.outcome)
 
 

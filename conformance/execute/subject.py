@@ -62,6 +62,7 @@ class Subject:
     def ask(self, cases: list[Case], patient: bool = False) -> list[Answer]:
         short = 0.3 + self.sandbox.info.grace + 20 * (self.usual_seconds or self.timeout)
         requests = [Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients) for case in cases]
+        self.sandbox.start()  # so that the time below is that of the cases
         started = perf_counter()
         answers = self.answers(requests, self.timeout if patient else min(self.timeout, short))
         if all(answer.status != "hang" for answer in answers):

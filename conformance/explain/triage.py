@@ -131,24 +131,31 @@ class Triage:
         (row, was), experiments = failure, self._experiments
         assert experiments is not None
 
-        def is_bad(result: Result) -> bool:
-            return got_worse(row._replace(outcome=result.outcome), was, self._known) if was else result.grade.is_failure
-
         trial, calls = row.source.load(), experiments.calls
-        unsteady = [entry for entry in self._known.carried_by(row.traits) if entry.is_unsteady and not entry.is_new]
-        attempts = experiments.attempts(trial, is_bad, thorough=bool(unsteady and was))
-        if not attempts.bad or (attempts.good and unsteady):
-            alone = row._replace(outcome=attempts.good[0].outcome)
-            return Attribution(alone, was, None if unsteady or row.outcome.is_slow else self._unrepeatable(failure))
+
+        def alone(result: Result) -> Row:
+            return row._replace(outcome=result.outcome)
+
+        def entry_for(result: Result) -> Entry | None:
+            return None if was else next(iter(self._known.explaining(row.traits, result.grade)), None)
+
+        def is_bad(result: Result) -> bool:
+            return (
+                got_worse(alone(result), was, self._known) if was else result.grade.is_failure and not entry_for(result)
+            )
+
+        is_undefined = any(entry.may_corrupt and not entry.is_new for entry in self._known.carried_by(row.traits))
+        attempts = experiments.attempts(trial, is_bad, thorough=is_undefined and not row.grade.is_rejection)
+        if attempts.good and (is_undefined or not attempts.bad):
+            good, is_luck = attempts.good[0], is_undefined or row.outcome.is_slow
+            return Attribution(alone(good), was, entry_for(good) or (None if is_luck else self._unrepeatable(failure)))
         result = next((each for each in attempts.bad if each.grade == row.grade), attempts.bad[0])
-        alone = row._replace(outcome=result.outcome, traits=Traits.of(trial))
-        if (result.grade, result.outcome.place) != (row.grade, row.outcome.place):
-            entries = [] if was else self._known.explaining(alone.traits, alone.grade)
-            if to := next(iter(entries), None) or self._in_hand(alone.traits, alone.grade, alone.outcome.place, was):
-                return Attribution(alone, was, to)
-        bug = self._new_bug(alone.traits, Example(trial, result), was, doubted, steady=not attempts.good)
+        is_other = (result.grade, result.outcome.place) != (row.grade, row.outcome.place)
+        if is_other and (bug := self._in_hand(row.traits, result.grade, result.outcome.place, was)):
+            return Attribution(alone(result), was, bug)
+        bug = self._new_bug(row.traits, Example(trial, result), was, doubted, steady=not attempts.good)
         bug.calls += experiments.calls - calls
-        return Attribution(alone, was, bug)
+        return Attribution(alone(result), was, bug)
 
     def _new_bug(
         self, traits: Traits, example: Example, was: Grade | None, doubted: Bug | None = None, *, steady: bool = True
@@ -223,7 +230,7 @@ class Triage:
         """A case may if it carries the trigger of a stray access. After any wrong answer, a signal is no surprise."""
         entries = (*self._known.carried_by(traits), *(b.entry for b in self.bugs if b.entry.is_carried_by(traits)))
         strays = victim.outcome.signal and any(not entry.grades <= {Grade.REFUSED} for entry in entries)
-        return bool(strays) or any(entry.any_symptom for entry in entries)
+        return bool(strays) or any(entry.may_corrupt for entry in entries)
 
 
 def _explains(bug: Bug, traits: Traits, grade: Grade) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ...oracle.forms import UNSTORED_SHAPES
 from ..execute.coverage import as_bits
 from ..execute.outcome import Grade, grade_of
 from ..execute.rows import CHAINS, Traits
@@ -64,6 +65,12 @@ class Entry:
     def is_unsteady(self) -> bool:
         """Whether its cases may pass in one run and fail in the next."""
         return self.any_symptom or self.intermittent
+
+    @property
+    def may_corrupt(self) -> bool:
+        """Whether what a case under it does may be undefined, as after a stray access or a missing check."""
+        overruns = Grade.WRONG in self.grades and not self.trigger.certain.isdisjoint(UNSTORED_SHAPES)
+        return self.is_unsteady or overruns or Grade.CRASHED in self.grades or self.suite == "invalid"
 
     def is_on(self, op: str) -> bool:
         return "+" in op and self.operators.issubset(op.split("+")) if "+" in self.op else op == self.op

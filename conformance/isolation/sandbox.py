@@ -66,9 +66,18 @@ class Sandbox:
                 raise
         return answers
 
+    def start(self) -> None:
+        """Wait for the import, if that is still to do."""
+        if self._baseline is None:
+            self._await_import()
+
     def restart(self, layout: int = 0) -> None:
         """Have the next request run in a fresh worker. Each `layout` below 256 gives that another heap."""
         self._stale, self._layout = True, layout
+
+    def relaunch(self) -> None:
+        """Have the next request start from the import. Forked workers all have their libraries at the same addresses."""
+        self._abandon()
 
     def close(self) -> None:
         """End every process, and remove every temporary file."""
@@ -118,8 +127,7 @@ class Sandbox:
             self._end_worker()
             if "gone" in self._link.events:  # the forkserver was itself the worker, or was killed
                 self._abandon()
-        if self._baseline is None:
-            self._await_import()
+        self.start()
         self._link.order_worker(self._layout)
         self._await("worker", "ended", seconds=IMPORT_SECONDS)
         self._worker, self._stale = self._link.events.get("worker"), False

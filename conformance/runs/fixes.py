@@ -46,5 +46,4 @@ def _is_fixed(run: Run, own: BackendRun, entries: list[Entry]) -> bool:
 def _always_passes(task: tuple[BackendSet, int, Case]) -> bool:
     """A stray access may do no harm by luck."""
     backends, position, case = task
-    experiments = Experiments(subjects(backends)[position])
-    return not experiments.attempts(Judged.of(case), lambda result: not result.is_right).bad
+    return Experiments(subjects(backends)[position]).always_passes(Judged.of(case))
