@@ -16,6 +16,11 @@ from ..results import KINDS, Finding, Kind
 from .hints import provenance
 
 
+def harm(grade: Grade) -> int:
+    """Wrong answers come first, and then crashes."""
+    return {Grade.WRONG: 0, Grade.CRASHED: 1}.get(grade, 2)
+
+
 class Example(NamedTuple):
     trial: Trial
     result: Result
@@ -32,6 +37,12 @@ class Bug:
     doubts: int = 0  # how many more of its failures are to be shrunk, to see whether they are other bugs
     calls: int = 0  # spent on it so far
     boundary: str = ""
+
+    def offer(self, other: "Bug") -> None:
+        """Take the example of what has turned out to be the same bug, if that shows a worse symptom."""
+        is_worse = harm(other.example.result.grade) < harm(self.example.result.grade)
+        if is_worse and other.is_shrinkable and other.entry.suite == self.entry.suite:
+            self.example, self.is_shrinkable = other.example, True
 
     def finding(self, backend: str) -> Finding:
         rows, graded = [row for row, _ in self.failures], [each for each in self.failures if each.was and self.is_worse]

@@ -36,7 +36,7 @@ _UNUSUAL = (
 )  # fmt: skip
 _USUAL_FORMS = ("shape.dynamic.placeholder", "shape.unknown-rank", "params.", "options.none", "buffer.shared")
 _SECTIONS = {Harm.INVALID: "invalid", Harm.UNSUPPORTED: "limit"}
-_SIXTY_FOUR_BITS = ("dtype.int64", "dtype.uint64", "dtype.float64")
+_SIXTY_FOUR_BITS = frozenset({"dtype.int64", "dtype.uint64", "dtype.float64"})
 
 
 def by_cause(findings: Sequence[Finding]) -> list[list[Finding]]:
@@ -118,8 +118,10 @@ def _signs(finding: Finding) -> Iterator[Hashable]:
         yield terms
     elif finding.kind == "wrong-value" and finding.op in MOVEMENT and all(map(_is_about_values, terms)):
         # These operators only copy, so it is the code for the type that loses a value, however a case shows that.
-        yield from (dtype for dtype in Trigger.parse(finding.trigger).dtypes or () if dtype in _SIXTY_FOUR_BITS)
-        yield terms
+        dtypes = Trigger.parse(finding.trigger).dtypes or ()
+        yield from dtypes if _SIXTY_FOUR_BITS.issuperset(dtypes) else ()
+        # Each operator has its own use for a scale and a zero point.
+        yield from [terms] if terms and not any(term.startswith("quantized") for term in terms) else []
     elif message is not None or not all(map(_is_about_values, terms)):  # a type alone joins no two kernels that compute
         # A parameter that is read in the wrong type gives wrong answers and crashes alike.
         misreads = message is None and terms == ("index.int64",)

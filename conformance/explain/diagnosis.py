@@ -21,7 +21,7 @@ from .shrink import failing_dtypes, needed_features, smallest, smallest_invalid,
 EvidenceFor = Callable[[Traits, Grade], Evidence]
 
 _PRECISE = 0.5  # under a trigger with a smaller share of failures, there may be several bugs
-_DOUBTS = 3
+_DOUBTS, _FEW = 3, 2
 
 
 def shrunk(example: Example, probe: Probe, experiments: Experiments) -> Example | None:
@@ -78,9 +78,7 @@ def joined(bug: Bug, others: Sequence[Bug], evidence_for: EvidenceFor) -> tuple[
             continue
         evidence = evidence_for(Traits.of(other.example.trial), like.grade)
         if (trigger := _joint_trigger(bug, other, evidence)) is not None:
-            kinds = tuple(dict.fromkeys((*b.kinds, *a.kinds)))
-            entry = replace(b, kinds=kinds, any_symptom=a.any_symptom or b.any_symptom)
-            return other, with_trigger(entry, trigger), evidence.counts(trigger)[1]
+            return other, with_trigger(_with_symptoms(b, a), trigger), evidence.counts(trigger)[1]
     return None
 
 
@@ -96,11 +94,44 @@ def _joint_trigger(bug: Bug, other: Bug, evidence: Evidence) -> Trigger | None:
         return common if has_same_needs and (a.discriminating or a == b) and not is_limit else None
     if choice:
         return common.plus(choice)
-    if has_same_needs and a.discriminating - {"quantized"}:
+    if has_same_needs and _is_distinctive(a):
         return common
-    is_as_precise = evidence.precision(common) >= 0.75 * min(evidence.precision(a), evidence.precision(b))
+    precision, parts = evidence.precision(common), (evidence.precision(a), evidence.precision(b))
+    if evidence.is_exact(a) and evidence.is_exact(b):
+        return common if evidence.is_exact(common) else None
+    # A failure or two say too little to make a bug of their own beside one that shares what they need.
+    (few, _), (_, of_larger) = sorted(zip((evidence.counts(a)[0], evidence.counts(b)[0]), parts, strict=True))
+    if few <= _FEW and _is_distinctive(common) and precision >= of_larger / 2:
+        return common
     # Two rare bugs have a common part that is about as imprecise as each, so those must also need the same.
-    return common if is_as_precise and (evidence.precision(common) >= _PRECISE or has_same_needs) else None
+    return common if precision >= 0.75 * min(parts) and (precision >= _PRECISE or has_same_needs) else None
+
+
+def _is_distinctive(trigger: Trigger) -> bool:
+    return bool(trigger.discriminating - {"quantized"})
+
+
+def takes_in(wide: Bug, narrow: Bug) -> bool:
+    """Whether every failure of one bug, and its shrunk case too, carries the distinctive trigger of another."""
+    places = {each.example.result.outcome.place for each in (wide, narrow)}
+    is_limit = wide.entry.grades == {Grade.REFUSED} and wide.entry.trigger.is_limit and not wide.passes
+    if len(places) > 1 or narrow.is_worse > wide.is_worse or (is_limit and narrow.entry.grades != wide.entry.grades):
+        return False
+    cases = [Traits.of(narrow.example.trial), *(row.traits for row, _ in narrow.failures)]
+    has_all = all(any(map(wide.entry.is_carried_by, (each, *each.calls))) for each in cases)
+    return _is_distinctive(wide.entry.trigger) and "invalid" not in (wide.entry.suite, narrow.entry.suite) and has_all
+
+
+def absorb(wide: Bug, narrow: Bug) -> None:
+    """The worse symptom then leads the finding."""
+    wide.entry = _with_symptoms(wide.entry, narrow.entry)
+    wide.failures += narrow.failures
+    wide.offer(narrow)
+
+
+def _with_symptoms(entry: Entry, other: Entry) -> Entry:
+    kinds = tuple(dict.fromkeys((*entry.kinds, *other.kinds)))
+    return replace(entry, kinds=kinds, any_symptom=entry.any_symptom or other.any_symptom)
 
 
 def finish(bug: Bug, probe: Probe, experiments: Experiments) -> None:

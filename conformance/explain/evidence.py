@@ -12,8 +12,9 @@ from ..execute.outcome import Grade
 from ..gate.trigger import EMPTIES, Term, Trigger
 
 _CHANCE = 0.02  # below this, it is no accident that all failures have a feature
+_SEVERAL, _NEARLY_ALL = 3, 0.85
 _LEAST_GAIN = 1.0
-_MANY = 30  # if so many cases all have a feature, the operator or the restriction gives no other
+_MANY = 30  # cases, before the table can show that one feature comes with another
 _EMPTY_OUTPUT, _UNDERSTATED = as_bits(["output.empty"]), as_bits(["version.lower"])
 
 
@@ -60,20 +61,30 @@ class Evidence:
 
     def _widenings(self, trigger: Trigger, proven: frozenset[str]) -> Iterator[Trigger]:
         failures, passes = self.counts(trigger)
-        for choice in sorted(trigger.choices, key=lambda each: (is_discriminating(min(each)), is_label(min(each)))):
+        for choice in sorted(trigger.choices, key=_doubtful_first):
             wider = trigger.less(choice)
             more_failures, more_passes = self.counts(wider)
             more_failures, more_passes = more_failures - failures, more_passes - passes
             if more_failures:
-                is_idle = more_failures / (more_failures + more_passes) >= self.precision(trigger) / 2
+                least = _NEARLY_ALL if self.is_exact(trigger) else self.precision(trigger) / 2
+                is_idle = more_failures / (more_failures + more_passes) >= least
             else:
-                is_idle = not more_passes and (proven.isdisjoint(choice) or self._is_everywhere(choice))
+                is_idle = not more_passes and (proven.isdisjoint(choice) or self._is_implied(choice, trigger))
             if is_idle:
                 yield wider
 
-    def _is_everywhere(self, choice: Term) -> bool:
-        cases, bits = [*self.failures, *self.passes], as_bits(choice)
-        return len(cases) >= _MANY and all(features & bits for features in cases)
+    def is_exact(self, trigger: Trigger) -> bool:
+        """Whether several cases fail under it, and none passes. A wider one that lets some pass is then two bugs."""
+        failures, passes = self.counts(trigger)
+        return failures >= _SEVERAL and not passes
+
+    def _is_implied(self, choice: Term, trigger: Trigger) -> bool:
+        """Whether every case has this term, or every case that has some other one."""
+        cases, bits = [self.seed, *self.failures, *self.passes], as_bits(choice)
+        others = [as_bits(other) for other in trigger.choices if other != choice]
+        with_other = ([features for features in cases if features & other] for other in others)
+        alike = (cases, *with_other) if len(cases) >= _MANY else ()
+        return any(len(each) > _SEVERAL and all(features & bits for features in each) for each in alike)
 
     def _narrowed(self, trigger: Trigger) -> Trigger | None:
         """With the term that all its failures have and most of its passes lack."""
@@ -115,6 +126,12 @@ def _family(feature: str) -> str:
         return "read again"
     is_alternative = is_label(feature) or is_incidental(feature) or feature.startswith("index.")
     return feature.rpartition(".")[0] if is_alternative and not feature.startswith("chain.") else ""
+
+
+def _doubtful_first(choice: Term) -> tuple[bool, bool, bool]:
+    """What says least about a bug is dropped first."""
+    feature = min(choice)
+    return is_discriminating(feature), is_label(feature), not feature.startswith(("size.", "output."))
 
 
 def _preference(feature: str) -> tuple[bool, bool, str]:

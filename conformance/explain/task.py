@@ -1,7 +1,7 @@
 """Explaining the failures of one operator, or of all chains, as a job's task. It takes and gives plain values."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from math import inf
 from typing import NamedTuple
@@ -61,7 +61,7 @@ def explain(task: Task) -> Explanation:
     subject = subjects(task.backends)[task.position] if task.backends and not requested() else None
     experiments = Experiments(subject, task.restrictions, task.deadline) if subject else None
     triage = Triage(Entries(task.known), task.answers, experiments, shrinks=task.shrinks)
-    with suppress(KeyboardInterrupt), interruptible():
+    with suppress(KeyboardInterrupt), interruptible() if experiments else nullcontext():
         triage.explain(task.failures)
         if not task.keeps_cases:
             triage.finish()

@@ -11,16 +11,15 @@ from ..execute.outcome import Grade
 from ..execute.rows import BATCH, Address, Given, Row, Traits, as_draft
 from ..gate.entries import ANY, Entries, Entry
 from ..gate.scoreboard import Failure, got_worse
-from ..gate.trigger import UNREPEATABLE
-from .bug import Bug, Example
-from .diagnosis import bug_of, finish, joined, shrunk
+from ..gate.trigger import REFUSED_ALONE, UNREPEATABLE
+from .bug import Bug, Example, harm, with_trigger
+from .diagnosis import absorb, bug_of, finish, joined, shrunk, takes_in
 from .evidence import Evidence
 from .experiments import Experiments, Probe
 from .rewrite import without
 
 _CHECKS = 8  # of the fixed cases under one trigger, so many are rewritten to see whether they need it
 _SLOW_CALLS, _CALLS = 230, 2000  # for one bug, on a slow backend and on any other; confirming takes a few more
-_HARM = {Grade.WRONG: 0, Grade.CRASHED: 1}
 
 
 class Attribution(NamedTuple):
@@ -58,6 +57,13 @@ class Triage:
             self.attributions.append(attribution)
             if isinstance(attribution.to, Bug):
                 attribution.to.failures.append(Failure(*attribution[:2]))
+        for narrow in sorted(self.bugs, key=lambda bug: len(bug.failures)):
+            if wide := next((bug for bug in self.bugs if bug is not narrow and takes_in(bug, narrow)), None):
+                absorb(wide, narrow)
+                self.bugs.remove(narrow)
+                self.attributions = [
+                    each._replace(to=wide) if each.to is narrow else each for each in self.attributions
+                ]
 
     def finish(self) -> None:
         for bug in self.bugs:
@@ -90,6 +96,7 @@ class Triage:
 
     def _in_hand(self, traits: Traits, grade: Grade, place: str, was: Grade | None) -> Bug | None:
         alike = (bug for bug in self.bugs if bug.is_worse >= bool(was) and place == bug.example.result.outcome.place)
+        traits = self._known.observed(traits)
         found = [bug for bug in alike if _explains(bug, traits, grade)]
         return min(found, key=lambda bug: (bug.doubts, -len(bug.entry.trigger.terms)), default=None)
 
@@ -170,13 +177,15 @@ class Triage:
         bug = bug_of(traits, small or example, probe if small else None, evidence_for)
         bug.is_worse, bug.entry = bool(was), replace(bug.entry, intermittent=not steady)
         bug.is_shrinkable |= may_shrink and traits.suite == "invalid"
+        if self._known.is_refused_alone(Traits.of(bug.example.trial)) and not example.result.grade.is_rejection:
+            bug.entry = with_trigger(bug.entry, REFUSED_ALONE)
+            bug.is_shrinkable, bug.doubts = False, 0
         if not (same := joined(bug, self.bugs, evidence_for)):
             self.bugs.append(bug)
             return bug
         other, entry, passes = same
         other.entry, other.passes, other.doubts = entry, passes, max(other.doubts - 1, 0)
-        if _HARM.get(bug.example.result.grade, 2) < _HARM.get(other.example.result.grade, 2) and bug.is_shrinkable:
-            other.example, other.is_shrinkable = bug.example, True
+        other.offer(bug)
         return other
 
     def _probe(self, example: Example, own: Bug | None, calls: float) -> Probe:
@@ -241,10 +250,10 @@ def _explains(bug: Bug, traits: Traits, grade: Grade) -> bool:
 def _order(failure: Failure) -> tuple[int, ...]:
     """Small fixed cases with few features say most. Hypothesis's follow in the order in which it draws them."""
     row = failure.row
-    harm = row.traits.suite == "invalid", _HARM.get(row.grade, 2)
+    first = row.traits.suite == "invalid", harm(row.grade)
     if isinstance(row.source, Address) and row.source.cases.origin in ("usual", "rare"):
-        return *harm, 1, row.source.number
-    return *harm, 0, row.traits.features.bit_count(), row.size
+        return *first, 1, row.source.number
+    return *first, 0, row.traits.features.bit_count(), row.size
 
 
 def earlier_cases(row: Row) -> list[Address]:

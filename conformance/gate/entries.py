@@ -122,11 +122,18 @@ class Entries:
         """By the case, or by one of its calls."""
         return [entry for entry in self._near(traits) if any(map(entry.is_carried_by, (traits, *traits.calls)))]
 
+    def is_refused_alone(self, chain: Traits) -> bool:
+        """Whether one of its calls would be refused in a model of its own."""
+        refusals = (entry for call in chain.calls for entry in self.carried_by(call))
+        return any(entry.grades == {Grade.REFUSED} for entry in refusals)
+
+    def observed(self, traits: Traits) -> Traits:
+        """With the feature that only the entries can tell."""
+        return with_feature(traits, REFUSED_ALONE) if self.is_refused_alone(traits) else traits
+
     def explaining(self, traits: Traits, grade: Grade) -> list[Entry]:
         """Limits first, and then the longest triggers."""
-        refusals = (entry for entry in self._near(traits) if entry.grades == {Grade.REFUSED})
-        if traits.calls and any(entry.explains(traits, Grade.REFUSED) for entry in refusals):
-            traits = with_feature(traits, REFUSED_ALONE)
+        traits = self.observed(traits)
         found = (entry for entry in self._near(traits) if entry.explains(traits, grade))
         return sorted(found, key=lambda entry: (not entry.limit, -len(entry.trigger.terms)))
 
