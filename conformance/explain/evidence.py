@@ -92,7 +92,8 @@ class Evidence:
         passes = list(filter(trigger.matches, self.passes))
         anywhere = as_names(reduce(or_, failures))
         choices = [frozenset([name]) for name in sorted(as_names(reduce(and_, failures)), key=_preference)]
-        choices += [frozenset(filter(is_dtype, anywhere)), frozenset(filter(_is_rank, anywhere)), EMPTIES]
+        ranks = frozenset(filter(_is_rank, anywhere))  # a kernel may have a path of its own for a few
+        choices += [frozenset(filter(is_dtype, anywhere)), EMPTIES, *([ranks] if len(ranks) <= _SEVERAL else [])]
         best, fewest = None, len(passes) - 2
         for choice, bits in ((choice, as_bits(choice)) for choice in choices):
             left = sum(1 for features in passes if features & bits)

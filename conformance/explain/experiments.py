@@ -12,7 +12,8 @@ from ..execute.judging import NOT_RUN, Result, Trial
 from ..execute.outcome import Grade, Outcome, message_lines
 from ..execute.subject import Subject
 
-_ATTEMPTS, _STEADY, _LAUNCHES = 8, 3, 20
+LAUNCHES = 20  # before an outcome that may be luck turns a gate red
+_ATTEMPTS, _STEADY = 8, 3
 _SLOW_SECONDS = 0.05  # for one call
 
 
@@ -51,17 +52,17 @@ class Experiments:
         self.calls += len(trials)
         return self.subject.run(trials, patient=patient)
 
-    def attempts(self, trial: Trial, is_bad: Callable[[Result], bool], *, thorough: bool = False) -> Attempts:
-        """A few, if all are bad, and otherwise more. `thorough` goes on, in new processes, until one is good."""
+    def attempts(self, trial: Trial, is_bad: Callable[[Result], bool], *, launches: int = 0) -> Attempts:
+        """A few, if all are bad, and otherwise more. Then up to `launches` more in new processes, until one is good."""
         attempts = Attempts([], [])
         for layout in range(_ATTEMPTS):
             result = self.run(trial, layout=layout, patient=True)
             (attempts.bad if is_bad(result) else attempts.good).append(result)
             if attempts.bad and (attempts.good or result.outcome.is_slow or result.grade.is_rejection):
                 break
-            if _STEADY in (len(attempts.bad), len(attempts.good) if thorough else 0):
+            if _STEADY in (len(attempts.bad), len(attempts.good) if launches else 0):
                 break
-        for layout in range(_LAUNCHES) if thorough and not attempts.good else ():
+        for layout in () if attempts.good else range(launches):
             if not is_bad(result := self.relaunched(trial, layout)):
                 return Attempts(attempts.bad, [result])
         return attempts
@@ -72,7 +73,7 @@ class Experiments:
         return self.run(trial, layout=layout)
 
     def always_passes(self, trial: Trial) -> bool:
-        return all(self.relaunched(trial, layout).is_right for layout in range(_LAUNCHES))
+        return all(self.relaunched(trial, layout).is_right for layout in range(LAUNCHES))
 
     def culprit(self, earlier: Sequence[Trial], trial: Trial, like: Outcome) -> tuple[int, Result] | None:
         """If `trial` fails again after the `earlier` cases: how many of the last ones that takes, and how it fails."""

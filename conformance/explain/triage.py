@@ -15,7 +15,7 @@ from ..gate.trigger import REFUSED_ALONE, UNREPEATABLE
 from .bug import Bug, Example, harm, with_trigger
 from .diagnosis import absorb, bug_of, finish, joined, shrunk, takes_in
 from .evidence import Evidence
-from .experiments import Experiments, Probe
+from .experiments import LAUNCHES, Experiments, Probe
 from .rewrite import without
 
 _CHECKS = 8  # of the fixed cases under one trigger, so many are rewritten to see whether they need it
@@ -152,7 +152,8 @@ class Triage:
             )
 
         is_undefined = any(entry.may_corrupt and not entry.is_new for entry in self._known.carried_by(row.traits))
-        attempts = experiments.attempts(trial, is_bad, thorough=is_undefined and not row.grade.is_rejection)
+        launches = (LAUNCHES if was else LAUNCHES // 4) if is_undefined and not row.grade.is_rejection else 0
+        attempts = experiments.attempts(trial, is_bad, launches=launches)
         if attempts.good and (is_undefined or not attempts.bad):
             good, is_luck = attempts.good[0], is_undefined or row.outcome.is_slow
             return Attribution(alone(good), was, entry_for(good) or (None if is_luck else self._unrepeatable(failure)))
