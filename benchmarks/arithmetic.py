@@ -11,7 +11,7 @@ from opsieve.oracle.registry import GROUPS
 
 from .speed import adopt_orphans, row, run
 
-FIRST_CASES, CASES = 10, 2000
+FIRST_CASES, CASES = 10, 1200  # fixed ones; Hypothesis adds 0.7 times as many
 
 
 def cost(op: str) -> float:

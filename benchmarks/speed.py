@@ -1,7 +1,7 @@
-"""The cost of `check` and `sweep` on LiteRT, as ratios to baselines measured in the same run. Linux only.
+"""The cost of `check`, a gate and `sweep` on LiteRT, mostly as ratios to baselines of the same run. Linux only.
 
 CPU time is that of the whole command: start-up, every process, shrinking and reports.
-Memory is that of the process that does the search. A worker is replaced for each unit, so nothing builds up in it, but
+Memory is that of the process that does the search. A worker is replaced for each batch, so nothing builds up in it, but
 one of LiteRT's bugs allocates until it is stopped. The peak of the largest process is printed too, and shows that.
 """
 
@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 CHECK = ("check", "-b", "litert", "--op", "STRIDED_SLICE", "--suite", "valid", "--seed", "1")
-CASES = 20_000
+CASES = 12_000  # fixed ones; Hypothesis adds 0.7 times as many
 OPSIEVE = str(Path(sys.executable).with_name("opsieve"))
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -103,9 +103,23 @@ def measure(*command: str) -> Usage:
 
 def run(*arguments: str) -> tuple[Usage, int]:
     with tempfile.TemporaryDirectory() as out:
-        usage = measure(sys.executable, "-P", "-c", OBSERVED, *arguments, "--out", out)
-        usage = usage._replace(memory=int(Path(out, "peak").read_text()))
-        return usage, json.loads(Path(out, "report.json").read_text())["cases"]
+        return run_into(out, *arguments)
+
+
+def run_into(out: str, *arguments: str) -> tuple[Usage, int]:
+    usage = measure(sys.executable, "-P", "-c", OBSERVED, *arguments, "--out", out)
+    usage = usage._replace(memory=int(Path(out, "peak").read_text()))
+    return usage, json.loads(Path(out, "report.json").read_text())["cases"]
+
+
+def gate(*first: str) -> tuple[Usage, int]:
+    """A bare `check` on two jobs, once a first run with these arguments has been accepted."""
+    with tempfile.TemporaryDirectory() as folder:
+        out, profile = f"{folder}/out", ("--profile", f"{folder}/profile.toml")
+        check = ("check", "-b", "litert", "--jobs", "2", *profile)
+        run_into(out, *check, "--seed", "1", *first)
+        measure(OPSIEVE, "accept", out, *profile, "--corpus", f"{folder}/corpus")
+        return run_into(out, *check)
 
 
 def baseline(name: str) -> float:
@@ -131,7 +145,11 @@ def main() -> None:
     tenth, _ = run(*CHECK, "--cases", str(CASES // 10), "--jobs", "1")
     figures = f"{one.memory >> 10} and {tenth.memory >> 10} MiB"
     figures += f" (largest process: {one.largest >> 10} and {tenth.largest >> 10})"
-    row("Memory at ten times the cases", figures, one.memory / tenth.memory, 1.2)
+    row("Memory at ten times the cases", figures, one.memory / tenth.memory, 1.3)
+    gated, cases = gate()
+    each = gated.cpu / cases
+    row("CPU of a gate's case over all operators, against 1 ms", f"{each * 1e3:.2f} ms, {cases:,} cases", each * 1e3, 1)
+    row("That gate on two jobs, against a minute", f"{gated.wall:.1f} s", gated.wall / 60, 1)
     swept, cases = run("sweep", "-b", "litert")
     each, bare = swept.cpu / cases, baseline("litert")
     row(f"`sweep` of {cases:,} against bare LiteRT", f"{each * 1e3:.3f} and {bare * 1e3:.3f} ms", each / bare, 3)

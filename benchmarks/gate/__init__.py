@@ -1,1 +1,1 @@
-"""The gate benchmark: accept one planted fault, then add another, swap it or worsen it, and see what a run says."""
+"""The gate benchmark: accept one planted fault, then add another, swap it or worsen it, and see what the gate says."""

@@ -1,4 +1,4 @@
-"""Runs every first fault's trial, and prints Markdown. From the checkout: python -m benchmarks.gate"""
+"""Runs every trial and scenario, and prints Markdown. From the checkout: python -m benchmarks.gate"""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,34 +8,46 @@ from multiprocessing import get_context
 
 import click
 
+from ..mutants.faults import MUTANTS
 from .pairs import CANDIDATES, first_faults
+from .scenarios import SCENARIOS, Played, play
 from .table import render, summarize
 from .trial import Trial, run_trial
 
 
-def run_trials(names: Sequence[str], seeds: int, jobs: int) -> Iterator[Trial]:
-    run = partial(run_trial, seeds=seeds, say=partial(click.echo, err=True))
+def run_one(name: str) -> Trial | Played:
+    return (play if name in SCENARIOS else run_trial)(name, partial(click.echo, err=True))
+
+
+def run_each(names: Sequence[str], jobs: int) -> Iterator[Trial | Played]:
     if jobs == 1:
-        yield from map(run, names)
+        yield from map(run_one, names)
         return
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        yield from pool.map(run, names)
+        yield from pool.map(run_one, names)
+
+
+def named(word: str) -> list[str]:
+    if word in CANDIDATES or word == "scenarios":
+        return list(SCENARIOS) if word == "scenarios" else [word]
+    raise click.BadParameter(f"{word!r} is no mutant of an operator that moves data", param_hint="--only")
 
 
 @click.command()
-@click.option("--seeds", type=click.IntRange(0), default=5, show_default=True, help="Runs with nothing changed.")
-@click.option("--only", multiple=True, metavar="NAME", help="Only this mutant as the first fault; may be repeated.")
+@click.option("--only", multiple=True, metavar="NAME", help="Only this first fault, or `scenarios`; may be repeated.")
 @click.option("--jobs", type=click.IntRange(1), default=2, show_default=True, help="First faults to try at a time.")
-def main(seeds: int, only: tuple[str, ...], jobs: int) -> None:
-    """Measure whether a gate notices a second fault, and stays green without one. Exits 1 if a target is missed."""
-    if unknown := [name for name in only if name not in CANDIDATES]:
-        raise click.BadParameter(f"{unknown[0]!r} is no mutant of an operator that moves data", param_hint="--only")
-    names, trials = list(dict.fromkeys(only or first_faults())), []
-    for trial in run_trials(names, seeds, jobs):
-        trials.append(trial)
-        click.echo(f"[{len(trials)}/{len(names)}] {trial.name} is done", err=True)
-    measures = summarize(trials, whole=not only)
-    click.echo(render(trials, measures))
+def main(only: tuple[str, ...], jobs: int) -> None:
+    """Measure whether a gate notices a case that gets worse, and stays green without one. Exits 1 if not."""
+    # Faults of the same operators follow each other, and so share the cases that have been drawn.
+    everything = [*sorted(first_faults(), key=lambda name: MUTANTS[name].ops), *SCENARIOS]
+    names, results = list(dict.fromkeys(name for word in only for name in named(word))) or everything, []
+    for result in run_each(names, jobs):
+        results.append(result)
+        click.echo(f"[{len(results)}/{len(names)}] {result.name}: done", err=True)
+    trials = [result for result in results if isinstance(result, Trial)]
+    played = [result for result in results if isinstance(result, Played)]
+    measures = summarize(trials, played, whole=not only)
+    click.echo(render(trials, played, measures))
     sys.exit(0 if all(measure.holds for measure in measures) else 1)
 
 

@@ -1,6 +1,6 @@
 """Every release under one name, since profiles are keyed by it: py:benchmarks.gate.backend:run
 
-The environment says which release to serve, as in OPSIEVE_GATE_RELEASE='[["PadIgnoresZeroPoint"], "signal"]'.
+The environment says which release to serve, as in OPSIEVE_GATE_RELEASE='[["PadIgnoresZeroPoint"], "signal", []]'.
 """
 
 import json
@@ -14,8 +14,8 @@ from opsieve.model import Array
 from .release import RELEASE_VARIABLE, Release
 from .worsening import Segfault
 
-_faults, _worsening = json.loads(os.environ[RELEASE_VARIABLE])
-_backend = Release(tuple(_faults), _worsening).backend()
+_faults, _worsening, _defects = json.loads(os.environ[RELEASE_VARIABLE])
+_backend = Release(tuple(_faults), _worsening, tuple(_defects)).backend()
 
 
 @contextmanager

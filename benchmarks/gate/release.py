@@ -9,6 +9,7 @@ from opsieve.runtime.loader import Registry
 from ..mutants.backend import Served
 from ..mutants.faults import MUTANTS
 from ..mutants.mutant import Runtime
+from .defects import Defective
 from .symptoms import Backend
 from .worsening import Worsened, Worsening
 
@@ -18,9 +19,11 @@ RELEASE_VARIABLE = "OPSIEVE_GATE_RELEASE"  # holds a `Release` as JSON, for the 
 class Release(NamedTuple):
     faults: tuple[str, ...]  # the mutants' names, oldest first
     worsening: Worsening | None = None
+    defects: tuple[str, ...] = ()  # of the driver, by name
 
     def backend(self) -> Backend:
-        served = Served(_runtime_with(self.faults))
+        served: Backend = Served(_runtime_with(self.faults))
+        served = Defective(served, self.defects) if self.defects else served
         return Worsened(served, self.worsening) if self.worsening else served
 
 

@@ -1,8 +1,10 @@
-"""How a backend fails on a case, observed in this process and without opsieve's search."""
+"""How a backend fails on a case, observed in this process and without the gate's code."""
 
 import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
 
 from opsieve.conformance.backends import Crash
 from opsieve.conformance.execute.comparison import difference
@@ -10,6 +12,7 @@ from opsieve.model import Array, Case
 from opsieve.oracle import Verdict
 
 Answer: TypeAlias = list[Array] | Exception
+Outcome: TypeAlias = Literal["passed", "untested", "wrong", "crashed"]  # untested: unsupported, refused or unspecified
 
 _NUMBERS = re.compile(r"-?\d+(, -?\d+)*,?")  # one, or a list of any length
 
@@ -53,11 +56,36 @@ def symptom_of(answer: Answer, verdict: Verdict, invocation: int = 0) -> Symptom
 
 def observe(backend: Backend, case: Case, verdict: Verdict) -> Symptom | None:
     """The symptom of the first invocation that fails."""
+    return _observe(backend, case, verdict)[0]
+
+
+def _observe(backend: Backend, case: Case, verdict: Verdict) -> tuple[Symptom | None, Answer]:
+    """With the last answer."""
     for invocation, feed in enumerate(case.feeds):
-        answer = ask(backend, case.model(), feed, case.output_gradients)
-        resized = [array.shape for array in feed] != [array.shape for array in case.inputs]
-        if resized and is_refusal(answer):  # from a `py:` backend, that means "unsupported"
-            return None
+        with np.errstate(all="ignore"):  # faults overflow
+            answer = ask(backend, case.model(), feed, case.output_gradients)
         if (symptom := symptom_of(answer, verdict, invocation)) or isinstance(answer, Exception):
-            return symptom
-    return None
+            break
+    return symptom, answer
+
+
+def outcome_of(backend: Backend, case: Case, verdict: Verdict, control: Outcome = "passed") -> Outcome:
+    """`control` is the outcome of a valid case like an invalid one. A rejection counts only if that case runs."""
+    symptom, answer = _observe(backend, case, verdict)
+    if symptom and symptom.kind == "wrong answer":
+        return "wrong"
+    if symptom and symptom.kind == "crash":
+        return "untested" if control == "crashed" else "crashed"
+    is_tested = verdict.status != "unspecified" and control in ("passed", "wrong")
+    return "passed" if is_tested and not (symptom or isinstance(answer, NotImplementedError)) else "untested"
+
+
+def is_worse(was: Outcome, now: Outcome, *, recorded_with_both: bool = False) -> bool:
+    """The gate's table, written out again. `recorded_with_both`: a finding has both wrong answers and crashes."""
+    match was:
+        case "passed":
+            return now != "passed"
+        case "untested":
+            return now in ("wrong", "crashed")
+        case "wrong" | "crashed":
+            return {was, now} == {"wrong", "crashed"} and not recorded_with_both

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from statistics import mean
 from typing import NamedTuple, get_args
 
 from ..mutants.table import met, table
-from .categories import Category
 from .pairs import Change
+from .scenarios import Played
 from .trial import Checked, Trial
 
-LEAST_PAIRS, NOTICED_SHARE = 200, 0.95
+LEAST_PAIRS = 200
 
 
 class Measure(NamedTuple):
@@ -20,35 +19,44 @@ class Measure(NamedTuple):
     holds: bool = True
 
 
-def summarize(trials: Sequence[Trial], whole: bool) -> list[Measure]:
+def summarize(trials: Sequence[Trial], played: Sequence[Played], whole: bool) -> list[Measure]:
     """The number and mix of the pairs have targets only in a run of the `whole` benchmark."""
-    checked = [each for trial in trials for each in trial.checked]
-    return [*_mix(trials, checked, whole), *_noticed(checked), *_stability(trials), *_first_runs(trials)]
-
-
-def render(trials: Sequence[Trial], measures: Sequence[Measure]) -> str:
-    rows = ([name, result, target, met(holds) if target else ""] for name, result, target, holds in measures)
-    checked = [each for trial in trials for each in trial.checked]
-    parts = [
-        table(["Measure", "Result", "Target", "Met"], rows),
-        table(["Noticed", *get_args(Change)], (_by_change(checked, category) for category in get_args(Category))),
+    checked, runs = _checked(trials), [trial.unchanged for trial in trials if trial.unchanged]
+    return [
+        *_mix(trials, checked, whole),
+        *_regressions(checked),
+        _all("Scenarios noticed", [each.noticed for each in played]),
+        _all("Green with nothing changed", [run.exit_code == 0 for run in runs]),
+        _all("First faults caught and accepted", [bool(trial.accepted.new) for trial in trials]),
     ]
-    return "\n\n".join([*parts, *_remarks(trials)])
 
 
-def _share(part: int, total: int) -> str:
-    return f"{part} of {total} ({part / total:.1%})" if total else "-"
+def render(trials: Sequence[Trial], played: Sequence[Played], measures: Sequence[Measure]) -> str:
+    rows = ([name, result, target, met(holds) if target else ""] for name, result, target, holds in measures)
+    parts = [table(["Measure", "Result", "Target", "Met"], rows)]
+    if played:
+        rows = ([each.name, f"{each.worse_cases:,}", str(each.run.exit_code), met(each.noticed)] for each in played)
+        parts.append(table(["Scenario", "Worse cases", "Exit", "Noticed"], rows))
+    return "\n\n".join([*parts, *_remarks(trials, played)])
 
 
-def _count_noticed(checked: Sequence[Checked]) -> tuple[int, int]:
-    return sum(each.noticed for each in checked), len(checked)
+def _checked(trials: Sequence[Trial]) -> list[Checked]:
+    return [each for trial in trials for each in trial.checked]
+
+
+def _share(holds: Sequence[bool]) -> str:
+    return f"{sum(holds)} of {len(holds)} ({sum(holds) / len(holds):.1%})" if holds else "-"
+
+
+def _all(name: str, holds: Sequence[bool]) -> Measure:
+    return Measure(name, _share(holds), "all" if holds else "", all(holds))
 
 
 def _mix(trials: Sequence[Trial], checked: Sequence[Checked], whole: bool) -> Iterator[Measure]:
-    total, overlapping = len(checked), sum(each.pair.overlapping for each in checked)
+    total, overlaps = len(checked), [each.pair.overlapping for each in checked]
     measures = [
         Measure("Pairs", str(total), f"at least {LEAST_PAIRS}", total >= LEAST_PAIRS),
-        Measure("Pairs that overlap on one operator", _share(overlapping, total), "most", 2 * overlapping > total),
+        Measure("Pairs that overlap on one operator", _share(overlaps), "most", 2 * sum(overlaps) > total),
     ]
     yield from (each if whole else Measure(each.name, each.result) for each in measures)
     left_out = Counter(reason for trial in trials for reason in trial.left_out)
@@ -56,50 +64,40 @@ def _mix(trials: Sequence[Trial], checked: Sequence[Checked], whole: bool) -> It
     yield Measure("Additions left out: one fault replaces the other's code", str(left_out["masked"]))
 
 
-def _noticed(checked: Sequence[Checked]) -> Iterator[Measure]:
-    for category in get_args(Category):
-        noticed, total = _count_noticed([each for each in checked if each.category == category])
-        measure = Measure(f"Noticed: {category}", _share(noticed, total))
-        yield measure if category == "inside" else measure._replace(target="all", holds=noticed == total)
-    noticed, total = _count_noticed(checked)
-    target = f"at least {NOTICED_SHARE:.0%}"
-    yield Measure("Noticed: all pairs", _share(noticed, total), target, noticed >= NOTICED_SHARE * total)
+def _is_unseen(each: Checked) -> bool:
+    return bool(each.worse_witnesses) and not each.worse_cases
 
 
-def _stability(trials: Sequence[Trial]) -> Iterator[Measure]:
-    if runs := [run for trial in trials for run in trial.unchanged]:
-        red = sum(run.exit_code != 0 for run in runs)
-        yield Measure("Red runs with nothing changed", _share(red, len(runs)), "none", not red)
+def _regressions(checked: Sequence[Checked]) -> Iterator[Measure]:
+    shown, unseen = [each for each in checked if each.worse_cases], list(filter(_is_unseen, checked))
+    yield Measure("Pairs in which a case of the suite gets worse", str(len(shown)))
+    yield _all("Of those, noticed", [each.run.is_red for each in shown])
+    for change in get_args(Change):
+        yield Measure(f"Noticed: {change}", _share([each.run.is_red for each in shown if each.pair.change == change]))
+    counted = [each.run.worse >= each.worse_cases for each in shown]
+    yield Measure("The gate counts at least as many worse cases", _share(counted))
+    yield Measure("Pairs in which only a witness gets worse", str(len(unseen)))
+    yield Measure("Of those, noticed by a stored case", _share([each.run.is_red for each in unseen]))
+    yield Measure("Pairs in which nothing gets worse", str(len(checked) - len(shown) - len(unseen)))
+    yield _all("Later runs that could be made", [each.run.exit_code in (0, 1) for each in checked])
 
 
-def _first_runs(trials: Sequence[Trial]) -> Iterator[Measure]:
-    """The targets for the numbers of findings are those of the mutation benchmark, and are judged there."""
-    counts = [len(trial.accepted.new) for trial in trials if not trial.accepted.problem]
-    yield Measure(
-        "First faults caught and accepted", _share(len(counts), len(trials)), "all", len(counts) == len(trials)
-    )
-    if counts:
-        yield Measure("Findings per first fault", f"{mean(counts):.2f}")
-        yield Measure("Most findings for one first fault", str(max(counts)))
+def _remarks(trials: Sequence[Trial], played: Sequence[Played]) -> Iterator[str]:
+    def lines(pairs: Iterator[Checked]) -> list[str]:
+        return [f"- {each.pair}: {each.worse_cases:,} worse. The gate: {each.run}" for each in pairs]
 
-
-def _by_change(checked: Sequence[Checked], category: Category) -> list[str]:
-    groups = [[e for e in checked if (e.category, e.pair.change) == (category, change)] for change in get_args(Change)]
-    return [category, *(_share(*_count_noticed(group)) for group in groups)]
-
-
-def _remarks(trials: Sequence[Trial]) -> Iterator[str]:
-    misses = [
-        f"- {each.pair} ({each.category or 'no category'}): {each.run}. Accepted: {trial.accepted}"
-        for trial in trials
-        for each in trial.checked
-        if not each.noticed
-    ]
-    reds = [f"- {trial.name}, seed {run.seed}: {run}" for trial in trials for run in trial.unchanged if run.exit_code]
-    for title, lines in (("Missed:", misses), ("Red with nothing changed:", reds)):
-        if lines:
-            yield "\n".join([title, "", *lines])
-    for trial in trials:
-        runs = [trial.accepted, *(each.run for each in trial.checked), *trial.unchanged]
-        if broken := next((run for run in runs if run.problem), None):
-            yield f"A run of {trial.name} could not be made:\n\n```\n{broken.problem.strip()}\n```"
+    checked = _checked(trials)
+    lists = {
+        "Missed:": lines(each for each in checked if each.worse_cases and not each.run.is_red),
+        "Scenarios missed:": [f"- {each.name}: {each.run}" for each in played if not each.noticed],
+        "Regressions that no case of the suite shows:": lines(filter(_is_unseen, checked)),
+        "Red with nothing changed:": [
+            f"- {trial.name}: {run}" for trial in trials if (run := trial.unchanged) and run.exit_code != 0
+        ],
+        "First faults that escaped:": [f"- {trial.name}" for trial in trials if trial.accepted.exit_code == 0],
+    }
+    yield from ("\n".join([title, "", *own]) for title, own in lists.items() if own)
+    runs = [(trial.name, run) for trial in trials for run in (trial.accepted, *(c.run for c in trial.checked))]
+    runs += [(each.name, each.run) for each in played]
+    for name, problem in {name: run.problem for name, run in runs if run.exit_code is None}.items():
+        yield f"A run of {name} could not be made:\n\n```\n{problem.strip()}\n```"

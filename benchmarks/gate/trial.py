@@ -1,54 +1,27 @@
-"""One first fault: search and accept it, then search each later release, and the same one with further seeds."""
+"""One first fault: check and accept it, and then check each later release, and the same one again."""
 
-import json
-import os
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
-from unittest.mock import patch
 
-from opsieve.cli import main
-from opsieve.conformance.results import Finding, Report
-from opsieve.conformance.runs.check import check
-from opsieve.conformance.settings import Settings
-from opsieve.reports.json_report import write_report
+from opsieve.conformance.results import FATAL, Finding
 
 from ..mutants.faults import MUTANTS
-from ..mutants.table import describe
-from ..mutants.trial import search_settings
-from .categories import Category, categorize
 from .pairs import Exclusion, Pair, pair_up
-from .release import RELEASE_VARIABLE, Release
-
-BACKEND = f"py:{__package__}.backend:run"
-ACCEPTED_SEED, LATER_SEED = 1, 2
-
-
-class Run(NamedTuple):
-    seed: int
-    exit_code: int
-    new: tuple[Finding, ...] = ()
-    problem: str = ""  # why the run could not be made
-
-    def __str__(self) -> str:
-        if self.problem:
-            return f"could not run: {self.problem.strip().splitlines()[-1]}"
-        return "; ".join(map(describe, self.new)) or "nothing new"
+from .probes import Probe, fixed_suite, outcomes, witness
+from .project import Project, Run
+from .release import Release
+from .symptoms import is_worse
 
 
 class Checked(NamedTuple):
     pair: Pair
-    category: Category | None  # None if the first fault was not accepted
+    worse_cases: int  # of the fixed suite, by the benchmark's own count
+    worse_witnesses: int
     run: Run
-
-    @property
-    def noticed(self) -> bool:
-        return self.run.exit_code == 1
 
 
 @dataclass
@@ -57,74 +30,59 @@ class Trial:
     accepted: Run
     left_out: list[Exclusion] = field(default_factory=list)
     checked: list[Checked] = field(default_factory=list)
-    unchanged: list[Run] = field(default_factory=list)
+    unchanged: Run | None = None
 
 
-def run_trial(name: str, seeds: int, say: Callable[[str], None]) -> Trial:
+class Truth:
+    """Counts the cases that are worse than in the accepted release, without the gate."""
+
+    def __init__(self, probes: Sequence[Probe], accepted: Release, findings: Sequence[Finding]) -> None:
+        self._probes, self._accepted = probes, outcomes(accepted, probes)
+        both = [finding for finding in findings if {kind in FATAL for kind in _harms(finding)} == {True, False}]
+        self._may_move = [any(_may_have(probe, finding) for finding in both) for probe in probes]
+
+    def count_worse(self, later: Release) -> int:
+        rows = zip(self._accepted, outcomes(later, self._probes), self._may_move, strict=True)
+        return sum(is_worse(was, now, recorded_with_both=both) for was, now, both in rows)
+
+
+def _harms(finding: Finding) -> set[str]:
+    return set(finding.kinds) - {"refused", "unsupported"}
+
+
+def _may_have(probe: Probe, finding: Finding) -> bool:
+    """Whether the case may belong to the finding. A chain has none of its operators' features."""
+    features = {*probe.verdict.features, probe.verdict.rule}
+    has_trigger = all(features.intersection(term.split("|")) for term in finding.trigger)
+    return has_trigger or (len(probe.ops) > 1 and finding.op in probe.ops)
+
+
+def run_trial(name: str, say: Callable[[str], None]) -> Trial:
     try:
-        return _run_trial(name, seeds, say)
-    except Exception:  # in choosing or categorizing the pairs; the other trials go on
-        trial = Trial(name, Run(ACCEPTED_SEED, 2, problem=traceback.format_exc()))
+        with TemporaryDirectory(prefix="opsieve-gate-") as folder:
+            return _run_trial(name, Path(folder), say)
+    except Exception:  # the other trials go on
+        trial = Trial(name, Run(None, problem=traceback.format_exc()))
         say(f"{name}: {trial.accepted}")
         return trial
 
 
-def _run_trial(name: str, seeds: int, say: Callable[[str], None]) -> Trial:
-    """The further seeds begin with the later runs' own, which shows whether those would have failed anyway."""
+def _run_trial(name: str, folder: Path, say: Callable[[str], None]) -> Trial:
+    """The budget is the default one. To save time, only the suites of the faults' witnesses are run."""
     first, pairing = Release((name,)), pair_up(name)
-    with TemporaryDirectory(prefix="opsieve-gate-") as folder:
-        settings = search_settings(BACKEND, MUTANTS[name].ops, ACCEPTED_SEED, Path(folder))
-        accepted = _guarded(ACCEPTED_SEED, lambda: _search_and_accept(first, settings))
-        trial = Trial(name, accepted, pairing.left_out)
-        say(f"{name}: {len(accepted.new)} finding(s): {accepted}")
-
-        def search(release: Release, seed: int, out: str) -> Run:
-            if accepted.problem:
-                return Run(seed, 2, problem="the first fault was not accepted")
-            return _guarded(seed, lambda: _search(release, settings.updated(seed=seed, out=Path(folder, out))))
-
-        for number, pair in enumerate(pairing.pairs):
-            category = None if accepted.problem else categorize(pair, accepted.new)
-            trial.checked.append(checked := Checked(pair, category, search(pair.later, LATER_SEED, f"pair-{number}")))
-            say(f"{pair} ({category}): {'noticed' if checked.noticed else f'MISSED, {checked.run}'}")
-        for seed in range(LATER_SEED, LATER_SEED + seeds):
-            trial.unchanged.append(run := search(first, seed, f"seed-{seed}"))
-            say(f"{name}, unchanged, seed {seed}: {f'RED, {run}' if run.exit_code else 'green'}")
+    suites = [witness(fault).suite for fault in (name, *(pair.second for pair in pairing.pairs))]
+    project = Project(folder, MUTANTS[name].ops, suites=suites)
+    trial = Trial(name, project.accept(first), pairing.left_out)
+    say(f"{name}: {trial.accepted}")
+    suite = Truth(fixed_suite(project.settings), first, trial.accepted.new)
+    for pair in pairing.pairs:
+        witnesses = Truth([witness(pair.first), witness(pair.second)], first, trial.accepted.new)
+        each = Checked(
+            pair, suite.count_worse(pair.later), witnesses.count_worse(pair.later), project.check(pair.later)
+        )
+        trial.checked.append(each)
+        is_missed = each.worse_cases and not each.run.is_red
+        say(f"{pair}: {each.worse_cases:,} worse; the gate{' MISSED it' if is_missed else ''}: {each.run}")
+    trial.unchanged = project.check(first)
+    say(f"{name}, unchanged: {'green' if trial.unchanged.exit_code == 0 else f'RED, {trial.unchanged}'}")
     return trial
-
-
-def _guarded(seed: int, search: Callable[[], Report]) -> Run:
-    try:
-        report = search()
-    except Exception:  # one broken run must not cost the others their results
-        return Run(seed, 2, problem=traceback.format_exc())
-    new = tuple(finding for finding in report.findings if not finding.known)
-    return Run(seed, report.exit_code, new, "\n".join(report.problems))
-
-
-@contextmanager
-def _serving(release: Release) -> Iterator[None]:
-    with patch.dict(os.environ, {RELEASE_VARIABLE: json.dumps(release)}):
-        yield
-
-
-def _search(release: Release, settings: Settings) -> Report:
-    with _serving(release):
-        report = check(settings, lambda event: None)
-    if report.interrupted:
-        raise KeyboardInterrupt
-    return report
-
-
-def _search_and_accept(release: Release, settings: Settings) -> Report:
-    report = _search(release, settings)
-    if report.problems:
-        return report
-    if not report.findings:  # with an empty profile, any second fault would be noticed
-        raise RuntimeError("the first fault escaped")
-    write_report(report, settings.out)
-    arguments = ["accept", str(settings.out), "--profile", str(settings.profile), "--corpus", str(settings.corpus)]
-    with _serving(release), redirect_stdout(StringIO()):
-        if status := main(arguments):
-            raise RuntimeError(f"opsieve accept exited with {status}")
-    return report

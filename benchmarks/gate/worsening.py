@@ -55,7 +55,7 @@ class Worsened:
             case "another message":
                 return InvalidModelError("failed to allocate a scratch buffer")
             case "wrong answer":
-                return sound if isinstance(sound, Exception) else [_corrupted(array) for array in sound]
+                return sound if isinstance(sound, Exception) else [corrupted(array) for array in sound]
 
 
 def _differ(answer: Answer, sound: Answer) -> bool:
@@ -71,7 +71,7 @@ def _fails(answer: Answer, case: Case) -> bool:
         return False
 
 
-def _corrupted(array: Array) -> Array:
+def corrupted(array: Array) -> Array:
     """With every bit flipped; or, if it is empty, with one more axis."""
     if not array.size:
         return array[np.newaxis]

@@ -6,31 +6,32 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from itertools import product
+from typing import get_args
 
 import pytest
 from click.testing import CliRunner
 
 from benchmarks.gate import __main__ as runner
-from benchmarks.gate import probes, trial
-from benchmarks.gate.categories import carries, categorize
+from benchmarks.gate import probes, project, scenarios
 from benchmarks.gate.pairs import Pair, exclusion, family, first_faults, pair_up
-from benchmarks.gate.probes import aimed_at, witness
+from benchmarks.gate.probes import aimed_at, fixed_suite, outcomes, witness
+from benchmarks.gate.project import Project, Run
 from benchmarks.gate.release import RELEASE_VARIABLE, Release
-from benchmarks.gate.table import LEAST_PAIRS, summarize
-from benchmarks.gate.trial import Checked, Run, Trial
+from benchmarks.gate.scenarios import SCENARIOS, play
+from benchmarks.gate.symptoms import Outcome, is_worse
+from benchmarks.gate.table import LEAST_PAIRS, render, summarize
+from benchmarks.gate.trial import Checked, Trial, Truth
 from benchmarks.mutants.faults import MUTANTS
 from opsieve.conformance.results import Finding, Report
+from opsieve.conformance.settings import Settings
 from support.paths import CHECKOUT
 
 FIRST = "PadIgnoresZeroPoint"
 
 
-def finding(*trigger, suite="valid"):
-    return Finding("backend", "PAD", suite, "wrong-value", trigger, False, "findings/one")
-
-
-def pair(change, second):
-    return Pair(FIRST, change, second, Release((FIRST, second) if change == "add" else (second,)), True)
+def finding(*trigger, kinds=("wrong-value",)):
+    return Finding("backend", "PAD", "valid", kinds[0], trigger, False, "findings/one", kinds=kinds)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -40,7 +41,6 @@ def fewer_probes():
         for suite, count in probes.CASES.items():
             patch.setitem(probes.CASES, suite, count // 4)
         yield
-    probes.drawn.cache_clear()
 
 
 @pytest.fixture(scope="module")
@@ -103,50 +103,78 @@ def test_an_addition_that_no_gate_could_see_is_left_out():
     assert exclusion("CancelsPadThenSlice", "CancelsSliceThenPad") == "masked"
 
 
+def test_the_benchmark_has_its_own_table_of_what_is_worse():
+    worse = {pair for pair in product(get_args(Outcome), repeat=2) if is_worse(*pair)}
+    moves = {("wrong", "crashed"), ("crashed", "wrong")}
+    assert worse == {("passed", "untested"), *product(("passed", "untested"), ("wrong", "crashed")), *moves}
+    assert {pair for pair in worse if not is_worse(*pair, recorded_with_both=True)} == moves
+
+
+def test_a_move_from_wrong_to_crashed_counts_unless_the_finding_has_both():
+    def count(*findings):
+        return Truth([witness(FIRST)], Release((FIRST,)), findings).count_worse(Release((FIRST,), "crash"))
+
+    both = "wrong-value", "crash"
+    assert count(finding("quantized")) == count(finding("rank.6", kinds=both)) == 1
+    assert count(finding("quantized", kinds=both)) == 0
+
+
+def test_a_rejection_of_an_invalid_case_counts_only_if_its_control_runs():
+    suite = fixed_suite(Settings(cases=20).updated(ops=["UNPACK"], suites=["invalid"]))
+    assert "passed" in outcomes(Release(()), suite)
+    assert "passed" not in outcomes(Release((), defects=("lacks UNPACK",)), suite)
+
+
+def test_the_gate_and_the_benchmark_count_the_same_cases(monkeypatch, tmp_path):
+    monkeypatch.chdir(CHECKOUT)
+    own, first, later = Project(tmp_path, ("PAD",), cases=30), Release((FIRST,)), Release(("PadTakesOnlyFloat32",))
+    accepted = own.accept(first)
+    worse, run = Truth(fixed_suite(own.settings), first, accepted.new).count_worse(later), own.check(later)
+    assert accepted.new and run.is_red and run.worse == worse > 0
+
+
+@pytest.mark.parametrize("name", [name for name, each in SCENARIOS.items() if each.exit_code == 1])
+def test_a_scenario_makes_some_case_worse(name):
+    suite = fixed_suite(Settings(cases=scenarios.CASES).updated(ops=scenarios.OPS, suites=["valid"]))
+    assert Truth(suite, SCENARIOS[name].accepted[-1], ()).count_worse(SCENARIOS[name].later)
+
+
+def test_a_scenario_is_played_on_the_real_gate(monkeypatch):
+    monkeypatch.chdir(CHECKOUT)
+    monkeypatch.setattr(scenarios, "CASES", 10)
+    played = play("The corpus is missing", print)
+    assert played.noticed and "missing" in played.run.problem
+
+
 @pytest.mark.parametrize(
-    ("change", "second", "trigger", "category"),
+    ("worse_cases", "run", "missed_targets", "remark"),
     [
-        ("add", "PadTakesOnlyFloat32", (), "another symptom"),
-        ("add", "PadSkipsEmptyInput", ("quantized",), "outside the trigger"),
-        ("add", "PadSkipsEmptyInput", (), "inside"),
-        ("swap", "PadSaturatesZeroPointToInt8", ("quantized", "dtype.int16|dtype.uint8"), "replaces"),
+        (3, Run(1, 3), [], ""),
+        (3, Run(0), ["Of those, noticed"], "Missed:"),
+        (3, Run(1), ["Of those, noticed"], "Missed:"),  # red only for a fix
+        (3, Run(2, problem="no baseline"), ["Of those, noticed", "Later runs that could be made"], "no baseline"),
+        (0, Run(0), [], "Regressions that no case of the suite shows:"),
     ],
 )
-def test_a_pair_is_categorized_by_experiment(change, second, trigger, category):
-    assert categorize(pair(change, second), [finding(*trigger)]) == category
-
-
-def test_an_invalid_case_carries_the_rule_that_it_breaks():
-    probe = witness("PadAcceptsNegativePadding")
-    assert carries(probe, finding(probe.verdict.rule, suite="invalid"))
-    assert not carries(probe, finding())
-
-
-@pytest.mark.parametrize(
-    ("category", "misses", "missed_targets"),
-    [
-        ("inside", 1, []),
-        ("inside", 2, ["Noticed: all pairs"]),
-        ("replaces", 1, ["Noticed: replaces"]),
-    ],
-)
-def test_only_a_few_misses_inside_a_trigger_are_allowed(category, misses, missed_targets):
-    checked = [Checked(pair("swap", FIRST), category, Run(2, int(number >= misses))) for number in range(20)]
-    measures = summarize([Trial(FIRST, Run(1, 1, (finding(),)), checked=checked)], whole=False)
+def test_every_pair_with_a_worse_case_must_be_noticed(worse_cases, run, missed_targets, remark):
+    checked = Checked(Pair(FIRST, "swap", FIRST, Release((FIRST,)), True), worse_cases, 1, run)
+    trials = [Trial(FIRST, Run(1, 0, (finding(),)), checked=[checked], unchanged=Run(0))]
+    measures = summarize(trials, [], whole=False)
     assert [measure.name for measure in measures if not measure.holds] == missed_targets
+    assert remark in render(trials, [], measures)
 
 
-def test_a_broken_run_is_a_miss_and_a_red_seed_is_listed(monkeypatch):
+def test_a_broken_run_is_a_miss_and_a_red_unchanged_release_is_listed(monkeypatch):
     def check(settings, listener):
         if json.loads(os.environ[RELEASE_VARIABLE])[1]:
             raise OSError("no space left")
         return Report("check", settings.seed, 1, (finding("quantized"),))
 
-    monkeypatch.setattr(trial, "check", check)
-    monkeypatch.setattr(trial, "main", lambda arguments: 0)
-    result = CliRunner().invoke(runner.main, ["--jobs", "1", "--seeds", "1", "--only", FIRST])
+    monkeypatch.setattr(project, "check", check)
+    monkeypatch.setattr(project, "main", lambda arguments: 0)
+    result = CliRunner().invoke(runner.main, ["--jobs", "1", "--only", FIRST])
     assert result.exit_code == 1
-    assert "| Noticed: all pairs | 3 of 4 (75.0%) | at least 95% | NO |" in result.stdout
-    assert "(another symptom): could not run: OSError: no space left" in result.stdout
-    assert f"- {FIRST}, seed 2: PAD, valid, wrong-value: `quantized`" in result.stdout
+    assert "| Noticed: worsen | 0 of 1 (0.0%) |" in result.stdout
+    assert "The gate: could not run: OSError: no space left" in result.stdout
+    assert f"- {FIRST}: exit 1, 0 worse, PAD, valid, wrong-value: `quantized`" in result.stdout
     assert "MISSED" in result.stderr and "RED" in result.stderr

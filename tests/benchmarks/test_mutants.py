@@ -4,16 +4,16 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.mutants import __main__ as runner
-from benchmarks.mutants import backend
+from benchmarks.mutants import backend, trial
 from benchmarks.mutants.faults import MUTANTS
 from benchmarks.mutants.mutant import Runtime
 from benchmarks.mutants.table import render
-from benchmarks.mutants.trial import Stopwatch, Trial
+from benchmarks.mutants.trial import Stopwatch, Trial, is_caught
 from opsieve.conformance.backends import Crash
-from opsieve.conformance.execute.comparison import difference
 from opsieve.conformance.events import Found, Phase, Progress
+from opsieve.conformance.execute.comparison import difference
+from opsieve.conformance.execute.judging import suite_of
 from opsieve.conformance.results import SUITES, Finding
-from opsieve.conformance.storage.cases import suite_of
 from opsieve.model import ModelError
 from opsieve.oracle import judge
 from opsieve.runtime.kernels import KERNELS
@@ -59,8 +59,8 @@ def test_the_mutants_span_every_operator_and_suite():
     assert {suite_of(case, judge(case)) for case in witnesses} == set(SUITES)
 
 
-def test_the_stopwatch_counts_to_the_end_of_the_unit_with_the_first_catch():
-    watch, found = Stopwatch(), Found("backend", "PAD", "crash", ())
+def test_the_stopwatch_counts_to_the_end_of_the_batch_with_the_first_failure():
+    watch, found = Stopwatch(), Found("backend", "PAD", "crash")
     for event in (Phase("searching", 900), Progress(500), found, Progress(600), found, Progress(900)):
         watch(event)
     assert watch.cases == 600
@@ -76,7 +76,7 @@ def test_the_real_search_catches_an_obvious_mutant(monkeypatch):
 @pytest.mark.parametrize("name", ["StridedSliceKeepsFirstParameters", "StridedSliceBoundsInInt32"])
 def test_a_resized_second_invocation_makes_no_second_finding(name, monkeypatch, tmp_path):
     monkeypatch.chdir(CHECKOUT)
-    ran = opsieve(*search(f"py:benchmarks.mutants.backend:{name}", "--out", tmp_path, op="STRIDED_SLICE", cases=1000))
+    ran = opsieve(*search(f"py:benchmarks.mutants.backend:{name}", "--out", tmp_path, op="STRIDED_SLICE", cases=600))
     assert ran.findings
     assert all({"invoke.twice.resized", "invoke.unrepeatable"}.isdisjoint(trigger) for trigger in ran.triggers)
 
@@ -108,6 +108,16 @@ def test_a_search_can_end_at_its_first_catch(monkeypatch):
     monkeypatch.chdir(CHECKOUT)
     result = CliRunner().invoke(runner.main, ["--seeds", "1", "--jobs", "1", "--first-catch", "--only", "rows"])
     assert (result.exit_code, result.stdout) == (0, "Caught in 4 of 4 searches.\n")
+
+
+def test_a_sighting_alone_is_no_catch(monkeypatch):
+    def check_in(run):
+        run.listener(Found("backend", "PAD", "hang"))
+        return run.report("check")
+
+    monkeypatch.chdir(CHECKOUT)
+    monkeypatch.setattr(trial, "check_in", check_in)
+    assert not is_caught("PadSkipsEmptyInput", 1)
 
 
 def test_an_unknown_name_is_a_usage_error():
