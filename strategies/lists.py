@@ -4,13 +4,17 @@ A case depends only on its list and its number, so it can be made again anywhere
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, islice, repeat, takewhile
 from typing import NamedTuple
 
+from ..oracle.definitions import beyond_tflite
 from ..oracle.registry import SPECS
+from ..oracle.vocabulary import reachable
 from .draft import Draft
 from .engine import generated
+from .forms.applying import APPLIED_FORMS
+from .forms.drawing import with_forms
 from .invalid import Way, draw_invalid_ways
 from .maker import Scope
 from .restriction import UNRESTRICTED, Restriction, filtered
@@ -21,7 +25,7 @@ from .suites import drafts, drawer, has_cases, scope_of
 PAGE = 100  # Hypothesis draws so many cases in a row
 _INVALID_PAGE, _TWINS = 200, 20  # and so many invalid cases come from one set of valid twins
 
-_COVERING_DRAWS = 600
+_COVERING_DRAWS, _AIMED_DRAWS = 600, 100
 
 _EVERYDAY_DTYPES = ("float32", "int8", "int16")
 _EVERYDAY_RANK = 4
@@ -54,13 +58,34 @@ def fixed_case(op: str, suite: str, number: int, selection: Selection) -> Draft 
         return page[number % _INVALID_PAGE] if number % _INVALID_PAGE < len(page) else None
     ops = _partners(selection.ops)
     everyday = iter(()) if number % 2 else _everyday(Seeded(suite, op, number), op, suite, ops, scope)
-    rare = map(drawer(suite, op, ops, scope), repeat(RareBiasedSource(suite, op, number)))
-    return next(filtered(chain(everyday, rare), selection.restriction.allows), None)
+    source, targets = RareBiasedSource(suite, op, number), _targets(op) if suite == "valid" and number % 2 else ()
+    aimed = _aimed(source, op, targets[number // 2], scope) if number // 2 < len(targets) else iter(())
+    rare = map(drawer(suite, op, ops, scope), repeat(source))
+    return next(filtered(chain(everyday, aimed, rare), selection.restriction.allows), None)
 
 
 @lru_cache(maxsize=8)
 def _partners(ops: tuple[str, ...]) -> list[str]:
     return [op for op in ops if has_cases(op, scope_of("chain"))]
+
+
+@cache
+def _targets(op: str) -> list[str]:
+    """The features that chance alone often misses. Each has a case of its own, early in the list."""
+    seldom = (name for name in reachable(op) if name in APPLIED_FORMS or name.startswith(("dtype.", "data.")))
+    return Seeded("targets", op).shuffled(sorted(seldom))
+
+
+def _aimed(source: Source, op: str, feature: str, scope: Scope) -> Iterator[Draft]:
+    """One case with the feature, if a few draws give one."""
+    if feature.startswith("dtype.") and (dtype := feature.removeprefix("dtype.")) in scope.dtypes:
+        scope = scope._replace(dtypes=(dtype,))
+    plain = map(drawer("valid", op, [op], scope._replace(forms=False)), repeat(source, _AIMED_DRAWS))
+    if feature in APPLIED_FORMS:
+        return islice(
+            (each for draft in plain if feature in (each := with_forms(source, draft, [feature])).features), 1
+        )
+    return (with_forms(source, draft) for draft in islice((each for each in plain if feature in each.features), 1))
 
 
 def _everyday(source: Source, op: str, suite: str, ops: list[str], scope: Scope) -> Iterator[Draft]:
@@ -77,8 +102,7 @@ def _is_everyday_call(draft: Draft) -> bool:
     assert draft.rulings is not None
     features = draft.rulings[0].features
     lacks_scale = "unquantized" in features and ("dtype.int8" in features or "dtype.int16" in features)
-    is_skewed = "dtype.int16" in features and "quantized.zero-point" in features
-    return not (lacks_scale or is_skewed) and _NOT_EVERYDAY.isdisjoint(features)
+    return not lacks_scale and _NOT_EVERYDAY.isdisjoint(features) and not beyond_tflite(draft.rulings[0].call)
 
 
 @lru_cache(maxsize=2)

@@ -19,6 +19,7 @@ from . import interrupts
 from .backend_set import BackendSet, subjects
 from .coverage import Coverage
 from .judging import NOT_RUN, Result, Trial
+from .outcome import Grade
 from .rows import Address, CaseList, Given, Row, Traits
 
 _LARGEST_CHUNK = 50  # cases that are sent to a worker at once
@@ -104,7 +105,12 @@ class Execution:
             if not (chunk := list(islice(trials, size))):
                 self.result.complete = True
                 return
-            self.run(chunk)
+            results = self.run(chunk)
+            if self.batch.given:  # many are there because they show a stray access, so they go one by one
+                for subject, own in zip(self.subjects, results, strict=True):
+                    if any(result.grade == Grade.WRONG for result in own):
+                        subject.sandbox.restart()
+                continue
             pace = max(time.time() - self._started, 1e-6) / max(self.result.cases, 1)
             size = int(max(min(2 * size, _LARGEST_CHUNK, (self._end - time.time()) / pace), 1))
 

@@ -17,7 +17,8 @@ CHAINS = "+"  # the group of every chain
 BATCH = 500  # cases of one list that share a worker
 
 _SUMMARIES = dict.fromkeys(Grade, "") | {
-    Grade.WRONG: "its answer is wrong", Grade.REFUSED: "it refused a valid model", Grade.CRASHED: "it crashed or hung",
+    Grade.WRONG: "its answer is wrong", Grade.OTHER_BITS: "its bits are not the reference's",
+    Grade.REFUSED: "it refused a valid model", Grade.CRASHED: "it crashed or hung",
 }  # fmt: skip
 
 

@@ -18,7 +18,7 @@ from .hints import provenance
 
 def harm(grade: Grade) -> int:
     """Wrong answers come first, and then crashes."""
-    return {Grade.WRONG: 0, Grade.CRASHED: 1}.get(grade, 2)
+    return {Grade.WRONG: 0, Grade.CRASHED: 1, Grade.UNSUPPORTED: 3}.get(grade, 2)
 
 
 class Example(NamedTuple):

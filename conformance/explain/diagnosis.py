@@ -56,7 +56,10 @@ def bug_of(traits: Traits, example: Example, probe: Probe | None, evidence_for: 
     if probe and isinstance(example.trial, Draft):
         dtypes = failing_dtypes(example.trial, probe)
         dtypes = dtypes and dtypes | {*filter(is_dtype, as_names(first))}
-        proven = needed_features(example.trial) & shared | (dtypes or set())
+        needed = needed_features(example.trial) & shared
+        # An incidental feature may only have no edit that exchanges it for another, as for one more activation.
+        proven = frozenset(filter(is_discriminating, needed)) if _is_distinctive(Trigger.of(needed)) else needed
+        proven |= dtypes or set()
         trigger = evidence.refined(Trigger.of((name for name in shared if not is_label(name)), dtypes), proven)
     else:  # without passes to tell them apart, any of its features may matter
         trigger = evidence.guessed() if evidence.passes else Trigger.of(filter(is_discriminating, shared))
@@ -146,6 +149,8 @@ def finish(bug: Bug, probe: Probe, experiments: Experiments) -> None:
         small = smallest(trial, bug.entry.trigger, probe, slow=slow)
     if small is not trial or like.is_slow:
         attempts = experiments.attempts(small, lambda result: is_like(result.outcome, like))
-        bug.example = bug.example if attempts.good else Example(small, attempts.bad[0])
+        if len(attempts.bad) > len(attempts.good):
+            bug.example = Example(small, attempts.bad[0])
+            bug.entry = replace(bug.entry, intermittent=bug.entry.intermittent or bool(attempts.good))
     if isinstance(bug.example.trial, Draft) and bug.entry.suite != "invalid":
         bug.boundary = boundary(bug.example.trial, bug.entry.trigger, experiments.run)

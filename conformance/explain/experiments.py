@@ -58,9 +58,8 @@ class Experiments:
         for layout in range(_ATTEMPTS):
             result = self.run(trial, layout=layout, patient=True)
             (attempts.bad if is_bad(result) else attempts.good).append(result)
-            if attempts.bad and (attempts.good or result.outcome.is_slow or result.grade.is_rejection):
-                break
-            if _STEADY in (len(attempts.bad), len(attempts.good) if launches else 0):
+            is_steady = not attempts.good and (layout + 1 == _STEADY or result.grade.is_rejection)
+            if is_steady or (attempts.bad and result.outcome.is_slow) or (launches and attempts.good):
                 break
         for layout in () if attempts.good else range(launches):
             if not is_bad(result := self.relaunched(trial, layout)):
@@ -74,21 +73,6 @@ class Experiments:
 
     def always_passes(self, trial: Trial) -> bool:
         return all(self.relaunched(trial, layout).is_right for layout in range(LAUNCHES))
-
-    def culprit(self, earlier: Sequence[Trial], trial: Trial, like: Outcome) -> tuple[int, Result] | None:
-        """If `trial` fails again after the `earlier` cases: how many of the last ones that takes, and how it fails."""
-
-        def after(count: int) -> Result | None:
-            result = self.run_all([*earlier[len(earlier) - count :], trial], layout=0)[-1]
-            return result if result.grade == like.grade else None
-
-        too_few, enough = 0, len(earlier)
-        if not (earlier and (result := after(enough))):
-            return None
-        while enough - too_few > 1:
-            middle = (too_few + enough) // 2
-            too_few, enough, result = (too_few, middle, again) if (again := after(middle)) else (middle, enough, result)
-        return enough, result
 
 
 class Probe:

@@ -63,7 +63,8 @@ def failing_dtypes(draft: Draft, probe: Probe) -> Term | None:
     }
     # Among only two values, a misplaced element often goes unseen.
     passes = any(answer is False for label, answer in answers.items() if label != "dtype.bool")
-    return frozenset(label for label, answer in answers.items() if answer) if passes else None
+    is_only_one = len(answers) == 1 < len(spec.dtypes) and "dtype.float32" not in answers  # others lose a feature
+    return frozenset(label for label, answer in answers.items() if answer) if passes or is_only_one else None
 
 
 def smallest(draft: Draft, trigger: Trigger, probe: Probe, *, slow: bool) -> Draft:

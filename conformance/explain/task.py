@@ -53,7 +53,7 @@ class Explanation(NamedTuple):
     rows: list[tuple[Failure, int | None, int | None]]
     new: list[Shown]
     known: dict[int, Shown]
-    after_damage: list[str]
+    excused: list[str]  # as in `Triage`
     unfinished: int  # findings that time or an interrupt left as they were found
 
 
@@ -79,7 +79,7 @@ def explain(task: Task) -> Explanation:
         if row.grade.is_failure and (example := _example(row, experiments))
     }
     new = [_new(task, bug, experiments) for bug in triage.bugs]
-    return Explanation(rows, new, known, triage.after_damage, triage.unconfirmed if task.backends else 0)
+    return Explanation(rows, new, known, triage.excused, triage.unconfirmed if task.backends else 0)
 
 
 def _example(row: Row, experiments: Experiments | None) -> Example:

@@ -8,14 +8,15 @@ from typing import NamedTuple
 from ...strategies.draft import Draft
 from ..execute.judging import Result
 from ..execute.outcome import Grade
-from ..execute.rows import BATCH, Address, Given, Row, Traits, as_draft
-from ..gate.entries import ANY, Entries, Entry
+from ..execute.rows import Address, Row, Traits, as_draft
+from ..gate.entries import Entries, Entry
 from ..gate.scoreboard import Failure, got_worse
 from ..gate.trigger import REFUSED_ALONE, UNREPEATABLE
 from .bug import Bug, Example, harm, with_trigger
 from .diagnosis import absorb, bug_of, finish, joined, shrunk, takes_in
 from .evidence import Evidence
 from .experiments import LAUNCHES, Experiments, Probe
+from .interference import earlier_cause, name_of
 from .rewrite import without
 
 _CHECKS = 8  # of the fixed cases under one trigger, so many are rewritten to see whether they need it
@@ -41,7 +42,7 @@ class Triage:
         self._known, self._answers, self._experiments, self._shrinks = known, answers, experiments, shrinks
         self.bugs: list[Bug] = []
         self.attributions: list[Attribution] = []
-        self.after_damage: list[str] = []  # the cases that failed only after another had corrupted the worker
+        self.excused: list[str] = []  # the cases that failed by the luck of a stray access, and pass alone
         self.unconfirmed = 0  # failures that were attributed after the time was up
         self._failures: Sequence[Failure] = ()
         self._checks = Counter[Entry]()
@@ -107,11 +108,10 @@ class Triage:
         """The bug that a failure still shows when the triggers that explain it are rewritten away, if there is one."""
         first, experiments = entries[0], self._experiments
         is_sampled = row.is_fixed or (isinstance(row.source, Address) and row.source.cases.origin == "sweep")
-        if not experiments or first.limit or first.suite == "invalid" or (bug and (bug.is_worse or not self._shrinks)):
+        if not experiments or first.limit or first.suite == "invalid" or (bug and bug.is_worse):
             return None
-        if (is_sampled and self._checks[first] >= _CHECKS) or (
-            bug and experiments.is_slow and not self._has_calls_left(bug)
-        ):
+        is_too_dear = bug and experiments.is_slow and not self._has_calls_left(bug)
+        if is_too_dear or (is_sampled and self._checks[first] >= _CHECKS):
             return None
         self._checks[first] += 1
         draft, rest = as_draft(row.source.load()), None
@@ -137,7 +137,6 @@ class Triage:
         """Run the case alone, and go on with what that shows."""
         (row, was), experiments = failure, self._experiments
         assert experiments is not None
-
         trial, calls = row.source.load(), experiments.calls
 
         def alone(result: Result) -> Row:
@@ -147,16 +146,20 @@ class Triage:
             return None if was else next(iter(self._known.explaining(row.traits, result.grade)), None)
 
         def is_bad(result: Result) -> bool:
-            return (
-                got_worse(alone(result), was, self._known) if was else result.grade.is_failure and not entry_for(result)
-            )
+            if was:
+                return got_worse(alone(result), was, self._known)
+            return result.grade.is_failure and not entry_for(result)
 
-        is_undefined = any(entry.may_corrupt and not entry.is_new for entry in self._known.carried_by(row.traits))
-        launches = (LAUNCHES if was else LAUNCHES // 4) if is_undefined and not row.grade.is_rejection else 0
+        # For a case that has a grade, only an accepted finding can make its outcome a matter of luck.
+        on_record = any(each.may_corrupt and not each.is_new for each in self._known.carried_by(row.traits))
+        is_undefined = on_record or (not was and any(each.may_corrupt for each in self._carried_by(row.traits)))
+        launches = (LAUNCHES if was else LAUNCHES // 4) if on_record and not row.grade.is_rejection else 0
         attempts = experiments.attempts(trial, is_bad, launches=launches)
-        if attempts.good and (is_undefined or not attempts.bad):
-            good, is_luck = attempts.good[0], is_undefined or row.outcome.is_slow
-            return Attribution(alone(good), was, entry_for(good) or (None if is_luck else self._unrepeatable(failure)))
+        if attempts.good and (is_undefined or len(attempts.bad) < len(attempts.good)):
+            good = attempts.good[0]
+            self.excused += [name_of(row.source)] if is_undefined else []
+            is_settled = is_undefined or row.outcome.is_slow  # a case that was cut short may only have been slow
+            return Attribution(alone(good), was, entry_for(good) or (None if is_settled else self._unrepeatable(row)))
         result = next((each for each in attempts.bad if each.grade == row.grade), attempts.bad[0])
         is_other = (result.grade, result.outcome.place) != (row.grade, row.outcome.place)
         if is_other and (bug := self._in_hand(row.traits, result.grade, result.outcome.place, was)):
@@ -214,37 +217,26 @@ class Triage:
 
         return evidence_for
 
-    def _unrepeatable(self, failure: Failure) -> Entry | Bug | None:
+    def _unrepeatable(self, row: Row) -> Entry | Bug | None:
         """A case that passes alone failed in the run. An earlier case in its worker may have caused that."""
-        row, experiments = failure.row, self._experiments
-        assert experiments is not None
+        assert self._experiments is not None
         in_hand = (bug for bug in self.bugs if bug.entry.trigger == UNREPEATABLE and row.grade in bug.entry.grades)
         if to := next(iter(self._known.unrepeatable(row.traits, row.grade)), None) or next(in_hand, None):
             return to
-        earlier = earlier_cases(row)
-        trials, trial = [each.load() for each in earlier], row.source.load()
-        harmful = [each for each, own in zip(earlier, trials, strict=True) if self._may_corrupt(Traits.of(own), row)]
-        clean = [pair for pair in zip(earlier, trials, strict=True) if pair[0] not in harmful]
-        found = experiments.culprit([own for _, own in clean], trial, row.outcome)
-        if harmful and not found:
-            self.after_damage.append(f"{name_of(row.source)} (after {name_of(harmful[-1])})")
-            return None
-        result = found[1] if found else Result(row.outcome, "it failed once in the run")
-        cause = f"only after {name_of(clean[-found[0]][0])} has run in the same process" if found else "but never alone"
-        op, suite = (f"{ANY}+{ANY}", "chain") if "+" in row.traits.op else (row.traits.op, "valid")
-        entry = Entry(op, suite, UNREPEATABLE, (row.outcome.kind,), intermittent=True)
-        self.bugs.append(Bug(entry, Example(trial, replace(result, summary=f"{result.summary}, {cause}"))))
-        return self.bugs[-1]
+        if isinstance(cause := earlier_cause(row, self._carried_by, self._experiments), Bug):
+            self.bugs.append(cause)
+            return cause
+        self.excused.append(f"{name_of(row.source)} after {cause}")
+        return None
 
-    def _may_corrupt(self, traits: Traits, victim: Row) -> bool:
-        """A case may if it carries the trigger of a stray access. After any wrong answer, a signal is no surprise."""
-        entries = (*self._known.carried_by(traits), *(b.entry for b in self.bugs if b.entry.is_carried_by(traits)))
-        strays = victim.outcome.signal and any(not entry.grades <= {Grade.REFUSED} for entry in entries)
-        return bool(strays) or any(entry.may_corrupt for entry in entries)
+    def _carried_by(self, traits: Traits) -> list[Entry]:
+        return [*self._known.carried_by(traits), *(bug.entry for bug in self.bugs if bug.entry.is_carried_by(traits))]
 
 
 def _explains(bug: Bug, traits: Traits, grade: Grade) -> bool:
     """Unlike an entry, a bug of this run explains only the symptoms that it has been seen with."""
+    if bug.is_worse and grade == Grade.UNSUPPORTED and Grade.REFUSED in bug.entry.grades:
+        grade = Grade.REFUSED  # some refusals count as unsupported, such as that of a resized input
     return grade in bug.entry.grades and bug.entry.explains(traits, grade)
 
 
@@ -255,15 +247,3 @@ def _order(failure: Failure) -> tuple[int, ...]:
     if isinstance(row.source, Address) and row.source.cases.origin in ("usual", "rare"):
         return *first, 1, row.source.number
     return *first, 0, row.traits.features.bit_count(), row.size
-
-
-def earlier_cases(row: Row) -> list[Address]:
-    """Those that the row's worker had run before it."""
-    if not isinstance(row.source, Address) or row.source.cases.origin in ("sweep", "max-error"):
-        return []
-    cases, number, _ = row.source
-    return [Address(cases, earlier) for earlier in range(number // BATCH * BATCH, number)]
-
-
-def name_of(source: Address | Given) -> str:
-    return source.name or "a case that Hypothesis drew"

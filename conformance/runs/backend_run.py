@@ -1,5 +1,6 @@
 """One backend's part of a run: its scoreboard, and the findings that explain it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -41,7 +42,7 @@ class BackendRun:
         self._found: dict[Entry, Finding] = {}  # the new findings, as entries that may explain chains
         self._known: dict[object, Finding] = {}  # by cause
         self._taken: set[str] = set()  # the folders of both
-        self._after_damage: list[str] = []
+        self._excused: list[str] = []
         self._unfinished = 0
 
     def add(self, rows: Rows, *, complete: bool = True) -> list[Row]:
@@ -76,7 +77,7 @@ class BackendRun:
                 self.folders[row.source.name] = finding.case
         self.new += new
         self._found |= {replace(Entry.of(finding), is_new=True): finding for finding in new}
-        self._after_damage += explanation.after_damage
+        self._excused += explanation.excused
         self._unfinished += explanation.unfinished
 
     def _labelled(self, shown: Shown) -> Shown:
@@ -97,7 +98,8 @@ class BackendRun:
         self._taken.add(folder)
         save_rewritten(self._settings.out / folder, result.rewritten)
         save_case(self._settings.out / folder, case, failed_on={self.name: finding.kind}, received=result.received)
-        return replace(finding, case=folder)
+        address = re.sub(r"#\d+$", "", finding.address)  # `replay` takes whole files
+        return replace(finding, case=folder, address=address)
 
     def findings(self) -> Iterator[Finding]:
         yield from self.new
@@ -118,10 +120,10 @@ class BackendRun:
     def notes(self) -> Iterator[str]:
         counts = self.board.caveats + Counter(compiled=sum(n["compiled"] for n in self.board.counts.values()))
         yield from (f"{self.name}: {counts[name]:,} {text}." for name, text in _CAVEATS.items() if counts[name])
-        if self._after_damage:
+        if self._excused:
             yield (
-                f"{self.name}: {len(self._after_damage):,} case(s) pass alone, and failed only after a case that "
-                f"shows a stray access, such as {_some(self._after_damage)}."
+                f"{self.name}: {len(self._excused):,} case(s) failed only by the luck of a stray access that another "
+                f"finding has: {_some(self._excused)}."
             )
         if self._unfinished:
             yield f"{self.name}: time ran out before {self._unfinished:,} finding(s) were confirmed and shrunk."
@@ -139,7 +141,7 @@ class BackendRun:
                 f"The baseline of {self.name} has stored cases that are missing or changed: {_some(paths)}. "
                 "Restore them, or accept this run to drop them."
             )
-        if self.board.unaccepted:
+        if self.board.unaccepted and self._settings.known:
             yield (
                 f"{self._settings.profile} excuses {self.board.unaccepted:,} failure(s) of {self.name} that are in no "
                 "baseline, so nothing shows whether they are new. Accept this run to record them."
