@@ -26,12 +26,21 @@ def _run(start: Callable[..., "Report"], given: dict[str, Any], *arguments: obje
     verbose = given.pop("verbose")
     settings, command = settings_from(given), start.__name__
     # Looking into one finding must not cost the report that it came from, which `accept` still needs.
-    if given["out"] is None and any(Path(realpath(path)).is_relative_to(realpath(settings.out)) for path in reads):
+    if given["out"] is None and any(_is_of_a_finding(path, settings) for path in reads):
         settings = replace(settings, out=settings.out / command)
     with claimed_output(settings.out):
         with _failure_reported(command, settings), LiveProgress() as listener:
             report = start(settings, listener, *arguments)
         return publish(report, settings.out, verbose)
+
+
+def _is_of_a_finding(path: Path, settings: "Settings") -> bool:
+    """A report names a case by its folder under --out, by its address, or by its file in the corpus."""
+    from ..conformance.runs.replay import address_in
+
+    real = Path(realpath(path))
+    is_stored = real.is_relative_to(realpath(settings.corpus)) and real.is_file()
+    return real.is_relative_to(realpath(settings.out)) or is_stored or bool(address_in(path))
 
 
 @contextmanager

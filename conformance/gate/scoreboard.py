@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..execute.batch import Rows
 from ..execute.coverage import as_names
 from ..execute.outcome import Grade
-from ..execute.rows import Address, CaseList, Given, Row
+from ..execute.rows import Address, CaseList, Given, Row, Traits
 from ..results import Outcomes, Tally, grouped, largest
 from .baseline import LINE, Baseline, Line, hash_of, is_worse, line_name, merged, section_of
 from .entries import Entries, Entry, printable
@@ -43,6 +43,7 @@ class Scoreboard:
         self.upheld: set[Entry] = set()  # those that may explain a case that still fails
         self.mended: set[Entry] = set()  # those that may have explained a case that passes now
         self.passing_cases: set[Entry] = set()  # those whose stored case passes
+        self.doubts: set[tuple[Entry, Traits, Grade]] = set()  # failures under those, which may be other bugs'
         self.unaccepted = 0  # failures that only the user's own entries excuse, though they could have a grade
 
         self.stale: set[str] = set()  # the lines of the baseline whose cases are no longer the same
@@ -123,9 +124,9 @@ class Scoreboard:
         elif was and was.is_failure and row.grade in (Grade.PASSED, Grade.COMPILED):
             self.mended.update(self.entries.explaining(row.traits, was))
         if is_worse or is_new:
-            self.upheld.update(self.entries.carried_by(row.traits))
+            self._uphold(self.entries.carried_by(row.traits), row)
             standing = "new"
-        elif row.grade.is_failure:
+        elif row.grade.is_failure or entry:  # with an entry, a case that passes alone failed in the run
             standing = "unsupported" if entry and entry.limit else "known"
         else:
             standing = row.grade.word
@@ -137,14 +138,21 @@ class Scoreboard:
     def _attribute(self, row: Row, was: Grade | None, entry: Entry | None) -> Entry | None:
         explaining = self.entries.explaining(row.traits, row.grade)
         explaining = [each for each in explaining if each not in self.passing_cases] or explaining
-        self.upheld.update(explaining)
+        self._uphold(explaining, row)
         if entry := entry or next(iter(explaining), None):
-            self.upheld.add(entry)
+            self._uphold([entry], row)
             self.hits[entry] += row.cases
             self.first_hits.setdefault(entry, row)
             could_have_grade = row.is_fixed or (isinstance(row.source, Given) and not self.baseline.sections)
             self.unaccepted += was is None and could_have_grade and all(each.is_own for each in explaining or [entry])
         return entry
+
+    def _uphold(self, entries: Iterable[Entry], row: Row) -> None:
+        for entry in entries:
+            if entry in self.passing_cases:
+                self.doubts.add((entry, row.traits, row.grade))
+            else:
+                self.upheld.add(entry)
 
     def _record(self, row: Row, standing: str) -> None:
         """An experiment may have corrected the row's outcome."""

@@ -114,6 +114,11 @@ class BackendRun:
         finding = finding_of(self.name, entry, Example(row.source.load(), row.result))
         return replace(finding, address=row.source.name)
 
+    def upheld(self) -> set[Entry]:
+        """The entries that are not fixed. New findings count as entries, so that accepting them changes nothing."""
+        doubts = (doubt for doubt in self.board.doubts if not any(new.explains(*doubt[1:]) for new in self._found))
+        return self.board.upheld | {entry for entry, _, _ in doubts}
+
     def outcomes(self) -> list[Outcomes]:
         return self.board.outcomes(self.paths, self.lost)
 

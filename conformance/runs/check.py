@@ -71,6 +71,8 @@ def check_in(
         turns += run.execute(Phase("comparing with the baseline", _size(gated)), gated, journal)
     further, end = _batches(run, [plan.further(seed or 0) for plan in plans]), time.time() + (settings.time or inf)
     if settings.time:
+        if not any(_has_a_case(cases, settings) for cases in lists):  # then one turn shows all there is
+            further = takewhile(lambda batch: batch.numbers[0] == 0, further)
         share = settings.time * run.pool.jobs / max(len(lists) + len(plans[0].explored if plans else ()), 1)
         timed = (batch._replace(deadline=end, seconds=share) for batch in further)
         turns += run.execute(Phase("searching", None), takewhile(lambda _: time.time() < end, timed), journal)
@@ -86,6 +88,11 @@ def check_in(
 
 def _restriction_of(cases: CaseList, settings: Settings) -> Restriction:
     return cases.selection.restriction.within(settings.restriction())
+
+
+def _has_a_case(cases: CaseList, settings: Settings) -> bool:
+    selection = cases.selection._replace(restriction=_restriction_of(cases, settings))
+    return cases._replace(selection=selection).case(0) is not None
 
 
 def _coverage(run: Run, lists: Sequence[CaseList]) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def _was_searched(entry: Entry, searched: Collection[tuple[str, str]]) -> bool:
 
 def _is_fixed(run: Run, own: BackendRun, entries: list[Entry]) -> bool:
     board, first = own.board, entries[0]
-    if first.intermittent or not board.upheld.isdisjoint(entries):
+    if first.intermittent or not own.upheld().isdisjoint(entries):
         return False
     if first not in board.passing_cases:
         return not (first.case and first.case.exists()) and not board.mended.isdisjoint(entries)

@@ -27,8 +27,12 @@ from .untested import without_a_pass
 _ADDRESS = re.compile(rf"({'|'.join(SPECS)})/({'|'.join(SUITES)})/(\d{{1,9}})", re.IGNORECASE)
 
 
+def address_in(path: Path) -> re.Match[str] | None:
+    return None if path.exists() else _ADDRESS.fullmatch(str(path))
+
+
 def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Report:
-    addresses = {path: match for path in paths if (match := _ADDRESS.fullmatch(str(path))) and not path.exists()}
+    addresses = {path: match for path in paths if (match := address_in(path))}
     cases, unread = _loaded(
         find_cases([path for path in paths if path not in addresses] if paths else [SHIPPED_CORPUS])
     )

@@ -15,9 +15,10 @@ from typing import Any
 import tomlkit
 
 from ..errors import UsageError
-from ..execute.outcome import grade_of
+from ..execute.outcome import Grade, grade_of
 from ..gate.baseline import Baseline, changes, is_worse, merged
 from ..gate.entries import Entry, printable
+from ..gate.trigger import UNREPEATABLE
 from ..results import Finding, Gone, Outcomes, Report, grouped
 from .baselines import read_baseline, write_baseline
 from .cases import load_case
@@ -85,9 +86,9 @@ def _is_gone(entry: Entry, gone: Gone) -> bool:
 
 
 def _is_held(finding: Finding, entries: list[Entry]) -> bool:
-    """Whether the profile has this very finding, as when a run is accepted twice."""
-    found = Entry.of(finding)
-    alike = (entry for entry in entries if entry.applies_to(finding.backend) and entry.trigger == found.trigger)
+    """Whether the profile has it, as when a run is accepted twice. What got worse under a wider entry is new."""
+    found, own = Entry.of(finding), (entry for entry in entries if entry.applies_to(finding.backend))
+    alike = (entry for entry in own if entry.trigger == found.trigger or not finding.was)
     return any(entry.covers(found) and entry.is_unsteady >= found.is_unsteady for entry in alike)
 
 
@@ -102,7 +103,8 @@ def _table_of(
     case = load_case(out / finding.case)
     name = Path(finding.case).name.removeprefix(slug(finding.backend, 24) + "-")
     path = relative_to(add_case(case, corpus, name), profile)
-    stored.append(Outcomes(backend, stored={case.case.digest().hex(): f"{grade_of(finding.kind)} {path}"}))
+    grade = Grade.PASSED if finding.trigger == UNREPEATABLE.terms else grade_of(finding.kind)  # when it runs alone
+    stored.append(Outcomes(backend, stored={case.case.digest().hex(): f"{grade} {path}"}))
     version = report.backends.get(finding.backend)
     optional = {
         "suite": finding.suite != "valid" and finding.suite,
