@@ -8,6 +8,8 @@ import pytest
 
 from support.commands import opsieve
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 
 @pytest.fixture(autouse=True)
 def version_1(tmp_path, monkeypatch):
@@ -22,10 +24,16 @@ def test_case_folders():
     assert {tally["suite"] for tally in ran.report["tallies"]} == {"valid", "invalid", "gradient"}
 
 
-def test_a_profile_and_settings_still_excuse_the_same_failures():
+def test_a_profile_and_settings_excuse_the_same_failures_after_one_accept():
     ran = opsieve("replay", "run/findings", "--out", "out")
-    assert (ran.code, ran.outcomes) == (0, ["still failing", "unsupported"])
+    assert (ran.code, ran.outcomes, ran.new) == (2, ["still failing", "unsupported"], [])
     assert opsieve("replay", "corpus", "--no-known", "--out", "out").code == 1
+    typed = Path("profile.toml").read_text().partition("[[limit]]")[2]
+    ran = opsieve("check", "--out", "run")
+    assert (ran.code, ran.new, ran.gone) == (2, [], []) and "Accept this run" in ran.text
+    assert (opsieve("accept").code, opsieve("check").code) == (0, 0)
+    assert Path("profile.toml").read_text().endswith(typed)
+    assert opsieve("replay", "run/findings", "--out", "out").code == 0
 
 
 def test_a_report_can_be_shown_compared_and_accepted():

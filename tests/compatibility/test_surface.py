@@ -1,4 +1,4 @@
-"""What docs/stability.md promises to keep. Lines may be added to the lists beside this file, but never removed."""
+"""What docs/stability.md promises to keep. The lists beside this file may gain names and optional parameters."""
 
 import dataclasses
 import inspect
@@ -64,16 +64,8 @@ def vocabulary():
         yield from (f"{what} {name}" for name in names)
 
 
-def earlier_forms(line):
-    """The line, and what it was before each of its last optional parameters was added."""
-    yield line
-    if line.endswith("=)") and ", " in line:
-        yield from earlier_forms(line.rpartition(", ")[0] + ")")
-
-
 def test_the_python_api_is_the_promised_one():
-    surface = set(python_surface())
-    assert surface <= promised("python.txt") <= {form for line in surface for form in earlier_forms(line)}
+    assert set(python_surface()) == promised("python.txt")
 
 
 def test_the_commands_and_flags_are_the_promised_ones():

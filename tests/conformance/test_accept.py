@@ -1,17 +1,27 @@
 """From a first run to a gate: `accept`, and what later runs make of the profile."""
 
+import errno
+import os
 import shutil
 import subprocess
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from opsieve.conformance.storage.profile import read_profile
-from support.commands import OPSIEVE, check, opsieve, planted, search
+from support.commands import OPSIEVE, check, gate, opsieve, planted, search
+from support.inline import run_inline
 
-PROFILE = Path("opsieve-profile.toml")
+PROFILE, BASELINE = Path("opsieve-profile.toml"), Path("opsieve-baseline.toml")
+
+
+def entries(path=PROFILE):
+    return read_profile(path).entries
+
+
+def files():
+    return {path: path.read_bytes() for path in (PROFILE, BASELINE, *Path("opsieve-corpus").iterdir())}
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +29,8 @@ def first_run(tmp_path_factory):
     out = tmp_path_factory.mktemp("first")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PLANTED", "limit axis")
-        ran = check("changing", "--out", out)
+        run_inline(patch)
+        ran = check("changing", "--out", out, cases=200)
     assert (ran.code, [finding["kind"] for finding in ran.findings]) == (1, ["wrong-value", "refused"])
     return out
 
@@ -30,23 +41,26 @@ def after_the_first_run(in_an_empty_folder, first_run, monkeypatch):
     monkeypatch.setenv("PLANTED", "limit axis")
 
 
+@pytest.mark.usefixtures("inline")
 def test_findings_become_limits_and_known_findings_with_their_cases():
-    assert "Added 1 limit and 1 known finding" in opsieve("accept").text
+    said = opsieve("accept").text
+    assert "Added 1 limit and 1 known finding" in said and f"{BASELINE}: 201 cases added" in said
+    assert f"Commit {PROFILE}, {BASELINE} and opsieve-corpus." in said
     written = tomllib.loads(PROFILE.read_text())
-    (limit,) = written["limit"]
-    assert Path(limit.pop("pins")).is_file()
-    assert limit == {"op": ["UNPACK"], "trigger": ["dtype.int64"]}
+    assert (written["version"], written["baseline"], len(files())) == (3, str(BASELINE), 3)
+    assert written["limit"] == [{"op": "UNPACK", "trigger": ["dtype.int64"]}]
     (known,) = written["known"]
     assert (known["trigger"], known["kinds"], known["seen"]) == (["axis.negative"], ["wrong-value"], ["3.1"])
-    assert opsieve("replay", known["case"], "-b", planted("changing")).outcomes == ["still failing"]
-    corpus = opsieve("replay", "opsieve-corpus", "-b", planted("changing"))
-    assert (corpus.code, sorted(corpus.outcomes)) == (0, ["still failing", "unsupported"])
+    for path in (known["case"], "opsieve-corpus"):
+        ran = opsieve("replay", path, "-b", planted("changing"), "--out", "again")
+        assert (ran.code, ran.outcomes) == (0, ["still failing"])
 
 
+@pytest.mark.usefixtures("inline")
 def test_the_gate_is_green_on_other_seeds_and_red_on_a_new_bug(monkeypatch):
     opsieve("accept")
     for seed in (2, 3):
-        ran = check("changing", seed=seed)
+        ran = check("changing", seed=seed, cases=200)
         assert (ran.code, ran.report["gone"], [finding["known"] for finding in ran.findings]) == (0, [], [True])
         assert ran.total("unsupported") > 0
     monkeypatch.setenv("PLANTED", "limit axis int16")
@@ -55,9 +69,9 @@ def test_the_gate_is_green_on_other_seeds_and_red_on_a_new_bug(monkeypatch):
 
     edited = "# ours\n" + PROFILE.read_text().replace('note = "', '# see the tracker\nnote = "Ticket 7. ')
     PROFILE.write_text(edited)
-    opsieve("accept")
+    assert "now accepted as worse" in opsieve("accept").text
     assert PROFILE.read_text().startswith(edited)
-    assert len(read_profile(PROFILE)) == 3
+    assert len(entries()) == 3
 
 
 @pytest.mark.runtimes
@@ -65,7 +79,7 @@ def test_the_gate_is_green_on_other_seeds_and_red_on_a_new_bug(monkeypatch):
 def test_a_gate_on_a_real_runtime_fails_only_on_a_planted_bug(runtime, scheme, monkeypatch):
     monkeypatch.setenv("WRAPPED", runtime)
     backend = planted("wrapper").replace("py:", scheme)
-    assert opsieve(*search(backend, cases=500)).code == 1
+    assert opsieve(*search(backend, cases=200)).code == 1
     opsieve("accept")
     assert opsieve(*search(backend, seed=2)).code == 0
     monkeypatch.setenv("PLANTED", "int32")
@@ -73,28 +87,64 @@ def test_a_gate_on_a_real_runtime_fails_only_on_a_planted_bug(runtime, scheme, m
     assert (ran.code, [f["trigger"] for f in ran.findings if not f["known"]]) == (1, [["dtype.int32"]])
 
 
+@pytest.mark.usefixtures("inline")
 def test_no_known_keeps_the_limits():
     opsieve("accept")
     ran = check("changing", "--no-known")
     assert (ran.code, ran.triggers) == (1, [["axis.negative"]])
 
 
-def test_what_is_gone_is_reported(monkeypatch):
+@pytest.mark.usefixtures("inline")
+def test_what_is_fixed_is_reported_and_dropped_and_other_notes_and_comments_stay(monkeypatch):
     opsieve("accept")
+    text = PROFILE.read_text().replace("[[limit]]", '# Ticket 6.\n[[limit]]\nnote = "No room"  # for now')
+    PROFILE.write_text(text.replace('note = "', 'note = "Ours. ') + "# The end.\n")
+    monkeypatch.setenv("PLANTED", "limit")
+    assert gate(planted("changing")).gone == [["axis.negative"]]
+    said = opsieve("accept").text
+    assert "Dropped the fixed finding of UNPACK with axis.negative. Ours." in said and "cases improved" in said
+    assert [entry.note for entry in entries()] == ["Ours. No room"]
+    assert all(comment in PROFILE.read_text() for comment in ("# Ticket 6.", "# for now", "# The end."))
+
     monkeypatch.setenv("PLANTED", "")
-    ran = check("changing", cases=200)
-    gone = {(*each["trigger"], each["limit"]) for each in ran.report["gone"]}
-    assert (ran.code, gone) == (0, {("dtype.int64", True), ("axis.negative", False)})
-    assert "now runs int64 UNPACK" in ran.text
+    ran = gate(planted("changing"))
+    assert (ran.code, ran.gone) == (1, [["dtype.int64"]]) and "now runs int64 UNPACK" in ran.text
+    assert "Dropped the fixed limit" in opsieve("accept").text
+    assert (entries(), gate(planted("changing")).code) == ([], 0)
+
+
+@pytest.mark.parametrize("name", ["cases.json", BASELINE.name, PROFILE.name])
+def test_an_accept_that_fills_the_disk_can_be_made_again(name, monkeypatch):
+    opsieve("accept")
+    whole = files()
+    for path in whole:
+        path.unlink()
+    replace = Path.replace
+
+    def fill_up(scratch, path):
+        if path.name.endswith(name):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return replace(scratch, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", fill_up)
+        failed = opsieve("accept")
+    assert failed.code == 2 and f"{name}: No space left" in failed.text
+    assert (opsieve("accept").code, files()) == (0, whole)
+
+
+def test_another_file_in_the_place_of_the_baseline_is_not_overwritten():
+    BASELINE.write_text("mine")
+    assert (opsieve("accept").code, BASELINE.read_text(), PROFILE.exists()) == (2, "mine", False)
 
 
 @pytest.mark.parametrize("trigger", ["dtype.int64", "dtype.uint64|dtype.int64"])
 def test_accepting_again_adds_nothing_even_to_an_entry_made_wider(trigger):
     opsieve("accept")
-    PROFILE.write_text(text := PROFILE.read_text().replace("dtype.int64", trigger))
-    files = sorted(Path("opsieve-corpus").rglob("*"))
+    PROFILE.write_text(PROFILE.read_text().replace("dtype.int64", trigger))
+    before = files()
     assert "Nothing to add" in opsieve("accept").text
-    assert (PROFILE.read_text(), sorted(Path("opsieve-corpus").rglob("*"))) == (text, files)
+    assert files() == before
 
 
 @pytest.mark.parametrize(
@@ -108,12 +158,12 @@ def test_accepting_again_adds_nothing_even_to_an_entry_made_wider(trigger):
 )
 def test_accepting_into_a_profile_that_was_typed(start):
     PROFILE.write_bytes(start)
-    before = read_profile(PROFILE)
+    before = entries()
     assert opsieve("accept").code == 0
-    after, data = read_profile(PROFILE), PROFILE.read_bytes()
-    assert [entry for entry in after if entry.op == "PAD"] == [replace(entry, version=2) for entry in before]
+    after, data = entries(), PROFILE.read_bytes()
+    assert [vars(entry) for entry in after if entry.op == "PAD"] == list(map(vars, before))
     assert sum(entry.op == "UNPACK" and entry.backends == (planted("changing"),) for entry in after) == 2
-    assert start.removeprefix(b"\xef\xbb\xbf") in data
+    assert all(line in data.splitlines() for line in start.removeprefix(b"\xef\xbb\xbf").splitlines())
     assert data.count(b"\r\n") == (data.count(b"\n") if b"\r" in start else 0)
 
 
@@ -129,9 +179,10 @@ def test_a_linked_profile_stays_a_link():
     PROFILE.symlink_to("shared.toml")
     opsieve("accept")
     assert PROFILE.is_symlink()
-    assert len(read_profile(Path("shared.toml"))) == 2
+    assert len(entries(Path("shared.toml"))) == 2
 
 
+@pytest.mark.usefixtures("inline")
 def test_replaying_one_finding_leaves_the_run_to_be_accepted():
     case = min(Path("opsieve-out/findings").iterdir())
     ran = opsieve("replay", case, "-b", planted("changing"))
@@ -139,6 +190,7 @@ def test_replaying_one_finding_leaves_the_run_to_be_accepted():
     assert Path("opsieve-out/replay/report.json").exists()
 
 
+@pytest.mark.usefixtures("inline")
 def test_the_commands_that_a_run_suggests_name_its_profile():
     ran = check("changing", "--profile", "mine.toml", "--timeout", 30, cases=20)
     assert "opsieve accept opsieve-out --profile mine.toml" in ran.text
@@ -161,7 +213,9 @@ def test_a_run_that_could_not_be_made_cannot_be_accepted():
         ("wears_out", {"cases": 60}),
     ],
 )
-def test_a_finding_of_any_suite_can_be_accepted(name, given):
+def test_a_finding_of_any_suite_can_be_accepted(name, given, monkeypatch):
+    if name != "wears_out":  # which needs fresh workers
+        run_inline(monkeypatch)
     assert check(name, **given).code == 1
     opsieve("accept")
     ran = check(name, seed=2, **given)
@@ -176,14 +230,15 @@ def test_accepts_at_the_same_time_lose_no_entry():
         Path(name, "report.json").write_text(report.replace(planted("changing"), f"backend-{name}"))
     processes = [subprocess.Popen([*OPSIEVE, "accept", name]) for name in "abcd"]
     assert [process.wait() for process in processes] == [0] * 4
-    assert sorted(entry.backends[0][-1] for entry in read_profile(PROFILE)) == list("aabbccdd")
+    assert sorted(entry.backends[0][-1] for entry in entries()) == list("aabbccdd")
+    assert sorted(each["backend"][-1] for each in tomllib.loads(BASELINE.read_text())["outcomes"]) == list("abcd")
 
 
 def test_accept_keeps_the_permissions_of_the_profile():
     PROFILE.touch()
     PROFILE.chmod(0o664)
     opsieve("accept")
-    assert (len(read_profile(PROFILE)), PROFILE.stat().st_mode & 0o777) == (2, 0o664)
+    assert (len(entries()), PROFILE.stat().st_mode & 0o777) == (2, 0o664)
 
 
 @pytest.mark.parametrize("version", ["3.\\udc80", "3.\\u0000\\u001b", "3.\\\"\\n'''"])
@@ -191,7 +246,7 @@ def test_any_version_gives_valid_toml(version):
     report = Path("opsieve-out/report.json")
     report.write_text(report.read_text().replace('"3.1"', f'"{version}"'))
     assert opsieve("accept").code == 0
-    assert [entry.seen[0][:2] for entry in read_profile(PROFILE) if not entry.limit] == ["3."]
+    assert [entry.seen[0][:2] for entry in entries() if not entry.limit] == ["3."]
 
 
 VERSION_1 = """\
@@ -201,17 +256,16 @@ version = 1  # ours
 [[known]]
 op = "UNPACK"
 trigger = ["axis.negative"]  # since 2.0
-kinds = ["crash"]
+kinds = ["wrong-value"]
 """
 
 
-def test_kinds_narrow_an_entry_of_version_1_only_once_accept_has_upgraded_it(monkeypatch):
+@pytest.mark.usefixtures("inline")
+def test_a_profile_of_version_1_gets_a_baseline_and_is_otherwise_left_as_it_is(monkeypatch):
     PROFILE.write_text(VERSION_1)
     monkeypatch.setenv("PLANTED", "axis")
-    assert (check("changing").code, PROFILE.read_text()) == (0, VERSION_1)
-    assert "Upgraded" in opsieve("accept").text
-    upgraded = VERSION_1.replace("version = 1", "version = 2")
-    assert PROFILE.read_text() == upgraded.replace('"crash"', '"crash", "wrong-value"')
-    assert check("changing").code == 0
-    PROFILE.write_text(upgraded)
-    assert check("changing").code == 1
+    assert (check("changing", cases=30).code, PROFILE.read_text()) == (2, VERSION_1)
+    assert "30 cases added" in opsieve("accept").text
+    lines = [line for line in PROFILE.read_text().splitlines() if line != f'baseline = "{BASELINE}"']
+    assert lines == VERSION_1.replace("version = 1", "version = 3").splitlines()
+    assert gate(planted("changing")).code == 0

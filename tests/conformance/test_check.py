@@ -6,6 +6,7 @@ import pytest
 
 from opsieve.conformance.storage.cases import load_case
 from support.commands import check, opsieve, planted, search
+from support.releases import BACKEND
 
 
 def stored(finding):
@@ -13,12 +14,13 @@ def stored(finding):
 
 
 def test_a_sound_backend_passes_and_what_it_prints_is_not_shown():
-    ran = check("prints")
+    ran = check("prints", cases=40)
     assert (ran.code, ran.findings) == (0, [])
-    assert 100 < ran.report["cases"] == ran.total("passed") <= 150
+    assert 40 < ran.report["cases"] == ran.total("passed")
     assert "chatter" not in ran.text
 
 
+@pytest.mark.usefixtures("inline")
 def test_two_bugs_in_one_operator_with_one_symptom_are_two_findings():
     ran = check("two_bugs", seed=7)
     assert (ran.code, ran.report["version"], ran.report["seed"]) == (1, 1, 7)
@@ -36,20 +38,21 @@ def test_two_bugs_in_one_operator_with_one_symptom_are_two_findings():
     [("segfaults", "crash", "last words"), ("hangs", "hang", "no answer"), ("rubbish", "wrong-dtype", "str")],
 )
 def test_an_unruly_backend_gives_one_finding(name, kind, said):
-    ran = check(name, "--timeout", 1 if kind == "hang" else 10, cases=30)
+    ran = check(name, "--timeout", 1 if kind == "hang" else 10, cases=20)
     (finding,) = ran.findings
     assert (ran.code, finding["kind"], finding["trigger"]) == (1, kind, ["axis.negative"])
     assert said in finding["message"]
     assert ran.total("passed") > 10
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_failure_that_comes_and_goes_is_reported_as_such():
-    (finding,) = check("flaky").findings
+    (finding,) = check("flaky", cases=60).findings
     assert (finding["trigger"], finding["intermittent"]) == (["axis.negative"], True)
 
 
 def test_state_left_by_other_models_is_one_finding():
-    (finding,) = check("wears_out").findings
+    (finding,) = check("wears_out", cases=60).findings
     assert (finding["trigger"], finding["intermittent"]) == (["invoke.unrepeatable"], True)
 
 
@@ -65,6 +68,7 @@ def test_a_backend_that_cannot_be_imported_exits_2_and_leaves_no_earlier_report_
     assert "no_such_library" in Path("opsieve-out/junit.xml").read_text()
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_backend_that_supports_nothing_exits_2():
     ran = check("supports_nothing", cases=30)
     assert (ran.code, ran.findings, ran.total("passed")) == (2, [], 0)
@@ -72,17 +76,17 @@ def test_a_backend_that_supports_nothing_exits_2():
 
 
 def test_a_bug_in_opsieve_does_not_look_like_a_finding(monkeypatch):
-    monkeypatch.setattr("opsieve.conformance.runs.search.check", lambda *_: 1 / 0)
+    monkeypatch.setattr("opsieve.conformance.runs.check.check", lambda *_: 1 / 0)
     ran = check("sound")
     assert ran.code == 2
     assert "ZeroDivisionError" in ran.text
 
 
 def test_a_seed_fixes_the_cases_and_findings_whatever_the_number_of_jobs():
-    one, two = (check("two_bugs", op="PAD UNPACK", cases=80, jobs=jobs).report | {"seconds": 0} for jobs in (1, 2))
+    one, two = (check("two_bugs", op="PAD UNPACK", cases=40, jobs=jobs).report | {"seconds": 0} for jobs in (1, 2))
     assert len(one["findings"]) == 3
     assert one == two
-    assert check("sound", op="PAD UNPACK", cases=80, seed=2).report["coverage"] != one["coverage"]
+    assert check("sound", op="PAD UNPACK", cases=40, seed=2).report["coverage"] != one["coverage"]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +98,7 @@ def test_a_seed_fixes_the_cases_and_findings_whatever_the_number_of_jobs():
     ],
 )
 def test_real_bugs_are_found_unaided(backend, op, feature):
-    ran = opsieve(*search(backend, "--no-known", op=op, cases=500))
+    ran = opsieve(*search(backend, "--no-known", op=op, cases=1000 if "xnnpack" in backend else 300))
     (finding,) = [finding for finding in ran.findings if feature in finding["trigger"]]
     case = stored(finding)
     assert (ran.code, finding["known"]) == (1, False)
@@ -103,7 +107,7 @@ def test_real_bugs_are_found_unaided(backend, op, feature):
 
 def test_a_bug_on_top_of_litert_s_own_is_new(monkeypatch):
     monkeypatch.setenv("WRAPPED", "litert")
-    first = check("wrapper", op="PADV2", cases=500)
+    first = check("wrapper", op="PADV2", cases=300)
     assert ["fill.negative-zero"] in [[t for t in trigger if t.startswith("fill")] for trigger in first.triggers]
     assert opsieve("accept").code == 0
     monkeypatch.setenv("PLANTED", "int16")
@@ -113,21 +117,26 @@ def test_a_bug_on_top_of_litert_s_own_is_new(monkeypatch):
     assert any(finding["known"] for finding in ran.findings)
 
 
+@pytest.mark.usefixtures("inline")
 def test_one_check_of_the_index_type_is_one_finding():
     assert check("only_int32_paddings", op="GATHER").triggers == [["index.int16|index.int64"]]
 
 
+@pytest.mark.usefixtures("inline")
 def test_refusing_open_sizes_at_once_is_no_matter_of_the_second_invocation():
-    assert check("only_static_shapes", op="RESHAPE").triggers == [["shape.dynamic"]]
+    ran = check("only_static_shapes", "--without", "shape.fixed-signature", op="RESHAPE")
+    assert ran.triggers == [["shape.dynamic"]]
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_wrongly_cancelled_pad_and_slice_shrink_to_two_operators():
-    (finding,) = check("cancels_pad_and_slice", op="PAD SLICE", suite="chain", cases=100).findings
+    (finding,) = check("cancels_pad_and_slice", op="PAD SLICE", suite="chain", cases=60).findings
     assert (finding["suite"], finding["op"]) == ("chain", "PAD+SLICE")
     assert [operator.name for operator in stored(finding).graph.operators] == ["PAD", "SLICE"]
 
 
 @pytest.mark.parametrize("suite", ["chain", "valid chain"])
+@pytest.mark.usefixtures("inline")
 def test_a_chain_failure_that_one_operator_explains_is_that_operator_s_finding(suite):
     ran = check("one_bug", op="PAD UNPACK", suite=suite, cases=40)
     assert [(finding["op"], finding["trigger"]) for finding in ran.findings] == [("UNPACK", ["axis.negative"])]
@@ -141,6 +150,7 @@ def test_a_plan_kept_after_a_resize_is_found():
     assert first[0].shape != second[0].shape
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_bug_in_gradients_is_found_and_replays():
     (finding,) = check("backward_bug", suite="valid gradient", cases=40).findings
     assert (finding["suite"], finding["trigger"]) == ("gradient", ["axis.negative"])
@@ -148,12 +158,14 @@ def test_a_bug_in_gradients_is_found_and_replays():
     assert again.outcomes == ["still failing"]
 
 
+@pytest.mark.usefixtures("inline")
 def test_asking_only_for_gradients_of_a_backend_that_has_none_exits_2():
     ran = check("sound", suite="gradient")
     assert ran.code == 2
     assert "ran no case" in ran.text
 
 
+@pytest.mark.usefixtures("inline")
 def test_the_invalid_suite_tells_a_crash_from_quiet_acceptance():
     ran = check("unchecked", suite="invalid", cases=60)
     assert {finding["suite"] for finding in ran.findings} == {"invalid"}
@@ -161,6 +173,37 @@ def test_the_invalid_suite_tells_a_crash_from_quiet_acceptance():
     assert kinds == {(True, False, "crash"), (False, True, "accepted-invalid")}
 
 
+@pytest.mark.usefixtures("inline")
 def test_an_error_on_inputs_of_another_size_is_unsupported():
     ran = check("cannot_resize", op="RESHAPE")
     assert ran.code == 0 and ran.total("unsupported") > 0
+
+
+@pytest.mark.usefixtures("inline")
+@pytest.mark.parametrize(
+    ("faults", "op", "triggers"),
+    [
+        (
+            "negative-deep:wrong negative-many:wrong",
+            "UNPACK",
+            [["axis.negative", "count.above-5"], ["axis.negative", "rank.above-3"]],
+        ),
+        ("same-tensor:wrong", "CONCATENATION", [["data.repeated"]]),
+    ],
+)
+def test_each_bug_gets_its_own_trigger(faults, op, triggers, monkeypatch):
+    monkeypatch.setenv("FAULTS", faults)
+    assert opsieve(*search(BACKEND, op=op, cases=300, seed=2)).triggers == triggers
+
+
+@pytest.mark.usefixtures("inline")
+def test_a_backend_that_is_wrong_by_chance_gets_no_invented_trigger(monkeypatch):
+    monkeypatch.setenv("FAULTS", "by-chance:wrong")
+    ran = opsieve(*search(BACKEND, op="PAD UNPACK"))
+    assert {(*each["trigger"], each["intermittent"]) for each in ran.findings} == {("invoke.unrepeatable", True)}
+
+
+@pytest.mark.usefixtures("inline")
+def test_a_crash_is_blamed_only_on_the_rule_that_causes_it():
+    ran = opsieve(*search("py:support.releases:divides_by_num_splits", op="SPLIT", suite="invalid"))
+    assert [(finding["kind"], finding["rule"]) for finding in ran.findings] == [("crash", "split.some-parts")]

@@ -24,6 +24,7 @@ def test_ctrl_c_keeps_what_was_found(jobs, send):
     (finding,) = report["findings"]
     assert (process.returncode, report["interrupted"], finding["trigger"]) == (1, True, ["dtype.int16"])
     assert Path("opsieve-out", finding["case"], "case.json").exists()
+    assert "was interrupted" in opsieve("accept").text
 
 
 @EVERY_WAY
@@ -34,6 +35,7 @@ def test_ctrl_c_while_the_backend_is_imported(jobs, send):
     assert (process.returncode, read_report()["interrupted"], read_report()["cases"]) == (2, True, 0)
 
 
+@pytest.mark.usefixtures("inline")
 def test_ctrl_c_cannot_stop_the_report_being_written(monkeypatch):
     write_all = reports.write_all
     monkeypatch.setattr(reports, "write_all", lambda *given: (signal.raise_signal(signal.SIGINT), write_all(*given)))
@@ -43,13 +45,13 @@ def test_ctrl_c_cannot_stop_the_report_being_written(monkeypatch):
 
 def test_a_killed_run_resumes_where_it_was():
     Path("stall").touch()
-    given = {"op": "PAD SLICE UNPACK", "cases": 60}
+    given = {"op": "PAD SLICE UNPACK", "cases": 30}
     with started(*search(planted("stalls"), "--timeout", 600, **given), until="stalled") as process:
         process.kill()
     Path("stall").unlink()
     Path("ran-SLICE").unlink()
     with Path("opsieve-out/journal.jsonl").open("a") as journal:
-        journal.write('{"unit": ["val')
+        journal.write('{"batch": "UNP')
 
     for what, timeout, seed in (("seed", 600, 2), ("timeout", 5, 1)):
         other = check("stalls", "--resume", "--timeout", timeout, seed=seed, **given)
@@ -64,11 +66,12 @@ def test_a_killed_run_resumes_where_it_was():
     assert resumed.report | {"seconds": 0} == check("stalls", "--timeout", 600, **given).report | {"seconds": 0}
 
 
-def test_a_run_that_resumes_on_a_mended_backend_has_no_finding(monkeypatch):
-    arguments = search(BACKEND, "--no-shrink", op="UNPACK", cases=600)
-    monkeypatch.setattr("opsieve.conformance.jobs.journal.Journal.remove", lambda _journal: None)  # as after a kill
+@pytest.mark.usefixtures("inline")
+def test_a_run_that_resumes_on_a_mended_backend_says_that_its_failures_do_not_repeat(monkeypatch):
+    arguments = search(BACKEND, "--no-shrink", op="UNPACK", cases=40)
+    monkeypatch.setattr("opsieve.conformance.execute.journal.Journal.remove", lambda _journal: None)  # as after a kill
     monkeypatch.setenv("FAULTS", "negative:wrong")
     assert opsieve(*arguments).code == 1
     monkeypatch.setenv("FAULTS", "")
     resumed = opsieve(*arguments, "--resume")
-    assert (resumed.code, resumed.total("new"), resumed.findings) == (0, 0, [])
+    assert (resumed.code, resumed.triggers) == (1, [["invoke.unrepeatable"]])

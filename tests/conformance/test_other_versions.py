@@ -1,54 +1,58 @@
-"""A shipped profile describes the versions that it was recorded on."""
+"""The catalogue excuses failures only on the versions that it was recorded on."""
 
 from pathlib import Path
 
 import pytest
 
-from opsieve.conformance.storage.cases import save_case
 from opsieve.conformance.storage.profile import read_profile
-from opsieve.strategies.valid import minimal_case
-from support.commands import check
+from support.commands import check, gate, opsieve, planted
 from support.planted import __version__
+
+pytestmark = pytest.mark.usefixtures("inline")
 
 
 @pytest.fixture
 def ship(monkeypatch):
-    """An entry whose case passes, and a limit that the backend does not have."""
-
     def ship(version):
-        save_case(Path("stored"), minimal_case("UNPACK").case)
         Path("shipped.toml").write_text(
-            f'[[known]]\nop = "UNPACK"\ntrigger = []\ncase = "stored"\nseen = ["{version}", "other {__version__}"]\n'
-            '[[limit]]\nop = "UNPACK"\ntrigger = ["dtype.float32"]'
+            f'seen = ["{version}", "other {__version__}"]\n'
+            '[[known]]\nop = "UNPACK"\ntrigger = ["axis.negative"]\nkinds = ["wrong-value"]\nnote = "Off by one."\n'
         )
-        monkeypatch.setattr(
-            "opsieve.conformance.runs.state.shipped_entries", lambda: read_profile(Path("shipped.toml"))
-        )
+        monkeypatch.setattr("opsieve.conformance.runs.records.catalogue", lambda: [read_profile(Path("shipped.toml"))])
 
     return ship
 
 
-def texts(ran):
-    return [ran.text, *(Path("opsieve-out", name).read_text() for name in ("summary.md", "report.html"))]
-
-
-def test_another_version_is_said_and_no_shipped_entry_is_to_be_deleted(ship):
+def test_on_another_version_it_only_labels_and_says_so(ship):
     ship("2")
-    ran = check("sound", cases=60)
-    assert (ran.code, ran.report["gone"]) == (0, [])
-    assert f"covers version 2, not {__version__}" in ran.text
-    assert "passes the stored cases of 1 shipped finding(s)" in ran.text
-    for text in texts(ran):
-        assert "covers version 2" in text and "can leave the profile" not in text
+    ran = check("one_bug", cases=30)
+    assert (ran.code, [(each["known"], each["note"]) for each in ran.findings]) == (1, [(False, "Off by one.")])
+    for text in (ran.text, *(Path("opsieve-out", name).read_text() for name in ("summary.md", "report.html"))):
+        assert f"2, not {__version__}" in text
+    opsieve("accept")
+    ran = gate(planted("one_bug"))
+    assert (ran.code, ran.report["notes"]) == (0, [])
 
 
-def test_your_own_entries_are_gone_on_any_version(ship):
+def test_on_its_own_version_it_excuses_without_a_baseline(ship):
+    ship(__version__)
+    ran = check("one_bug", cases=30)
+    assert (ran.code, [each["known"] for each in ran.findings], ran.report["notes"]) == (0, [True], [])
+    assert check("one_bug", "--no-shipped-profiles", cases=30).code == 1
+
+
+@pytest.mark.parametrize("version", ["2", __version__])
+def test_it_excuses_nothing_that_got_worse_and_a_fix_is_no_entry_to_drop(ship, version, monkeypatch):
+    ship(version)
+    for planted_now, code in (("axis", int(version == "2")), ("", int(version == "2")), ("axis", 1)):
+        monkeypatch.setenv("PLANTED", planted_now)
+        assert (check("changing", cases=30).code, opsieve("accept").code) == (code, 0)
+
+
+def test_your_own_entries_are_fixed_on_any_version(ship, monkeypatch):
     ship("2")
     Path("opsieve-profile.toml").write_text('[[known]]\nop = "UNPACK"\ntrigger = ["axis.negative"]\nseen = ["2"]')
-    assert [gone["trigger"] for gone in check("sound", cases=60).report["gone"]] == [["axis.negative"]]
-
-
-def test_on_a_covered_version_the_profile_is_held_to_its_word(ship):
-    ship(__version__)
-    ran = check("sound", cases=60)
-    assert (len(ran.report["gone"]), ran.report["notes"]) == (2, [])
+    monkeypatch.setenv("PLANTED", "axis")
+    assert (check("changing", cases=30).code, opsieve("accept").code) == (2, 0)
+    monkeypatch.setenv("PLANTED", "")
+    assert gate(planted("changing")).gone == [["axis.negative"]]

@@ -21,6 +21,7 @@ def saved(name, axis=-1, **given):
     return Path(name)
 
 
+@pytest.mark.usefixtures("inline")
 def test_fixed_still_failing_failed_and_passed():
     saved("corpus/a", 0, failed_on={planted("one_bug"): "crash"})
     saved("corpus/b", -1, failed_on={planted("one_bug"): "wrong-value"})
@@ -31,6 +32,7 @@ def test_fixed_still_failing_failed_and_passed():
     assert (ran.report["cases"], ran.triggers) == (4, [["axis.negative"]])
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_model_is_enough():
     whole = saved("whole")
     Path("bare").mkdir()
@@ -57,8 +59,8 @@ def test_each_damaged_case_is_named_and_costs_no_other_its_verdict():
         spoil(saved(f"corpus/{name}-x") / name)
     saved("corpus/sound")
     ran = opsieve("replay", "corpus", "-b", "runtime")
-    assert (ran.code, ran.outcomes) == (2, ["could not run"] * len(damage) + ["passed"])
-    for item in ran.report["items"][:-1]:
+    assert (ran.code, ran.outcomes) == (2, ["passed"] + ["could not run"] * len(damage))
+    for item in ran.report["items"][1:]:
         assert item["name"] in item["detail"]
         assert damage[Path(item["name"]).name.removesuffix("-x")][1] in item["detail"]
 
@@ -105,10 +107,10 @@ def test_exported_cases_are_judged_by_what_the_target_wrote_back():
     assert opsieve(*again[1].split()).code == 0
     assert len(list(Path(again[2]).glob("*/input_0.bin"))) == 1
 
-    assert opsieve(*ran.text.rpartition("as known with: opsieve ")[2].split()).code == 0
+    assert opsieve(*ran.text.rpartition("this run with: opsieve ")[2].split()).code == 0
     ran = opsieve("judge", "cases", "--outputs", "results", "--name", "board")
     assert (ran.code, [bool(finding["note"]) for finding in ran.findings]) == (0, [True, True])
-    assert "No entry of opsieve-profile.toml is for target" in opsieve("judge", "cases", "--outputs", "results").text
+    assert "has no outcomes of target" in opsieve("judge", "cases", "--outputs", "results").text
 
 
 def test_a_target_s_refusal_may_be_declared_to_mean_unsupported():
@@ -131,5 +133,15 @@ def test_a_target_s_refusal_may_be_declared_to_mean_unsupported():
 )
 def test_a_stray_write_that_only_some_heaps_show_is_a_known_crash(backend, name):
     checked = environment(LD_PRELOAD=find_library("c_malloc_debug"), MALLOC_CHECK_="3")
-    done = subprocess.run([*OPSIEVE, "replay", CHECKOUT / "corpus" / name, "-b", backend], env=checked)
+    done = subprocess.run([*OPSIEVE, "replay", CHECKOUT / "corpus" / f"{name}.cases.json", "-b", backend], env=checked)
     assert (done.returncode, [finding["kind"] for finding in read_report()["findings"]]) == (0, ["crash"])
+
+
+@pytest.mark.usefixtures("inline")
+def test_an_address_replays_one_case_of_the_fixed_suite():
+    assert opsieve("replay", "unpack/valid/7", "-b", planted("sound"), "--out", "one").total("passed") == 1
+    addresses = (f"UNPACK/valid/{number}" for number in range(12))
+    ran = opsieve("replay", *addresses, "-b", planted("one_bug"), "--out", "some")
+    assert (ran.code, ran.report["cases"]) == (1, 12)
+    ran = opsieve("replay", "ADD/gradient/0", "-b", planted("sound"))
+    assert ran.code == 2 and "the fixed suite has no such case" in ran.text

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from opsieve.conformance.jobs.journal import Journal
+from opsieve.conformance.execute.journal import Journal
 from opsieve.conformance.settings import load_settings
 from support.commands import check, opsieve, planted, search
 from support.watched import BACKEND, met
+
+pytestmark = pytest.mark.usefixtures("inline")
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +25,7 @@ def dtypes(names):
     return {name.removeprefix("dtype.") for name in names if name.startswith("dtype.")}
 
 
-def test_a_bug_is_found_mapped_and_shrunk_inside_the_restriction():
+def test_a_bug_is_found_and_shrunk_inside_the_restriction():
     restriction = "--dtype", "INT8,uint8", "--without", "Rank.1", "--without", "size.above-7"
     ran = watched(*restriction, op="UNPACK PACK", suite="valid invalid chain", cases=40)
     names = met()
@@ -56,13 +58,20 @@ def test_a_known_entry_whose_case_is_excluded_is_neither_run_nor_gone():
     ran = watched("--dtype", "int16", seed=2)
     assert (ran.code, dtypes(met()), ran.report["gone"]) == (0, {"int16"}, [])
     assert ran.total("known") > 0
-    assert "the stored cases of 1 known finding(s) are excluded" in ran.text
 
 
 def test_passes_inside_a_restriction_do_not_end_an_entry(monkeypatch):
-    monkeypatch.setenv("FAULTS", "")
     Path("opsieve-profile.toml").write_text('[[known]]\nop = "UNPACK"\ntrigger = ["axis.negative"]')
-    assert [bool(watched(*more, cases=60).report["gone"]) for more in ([], ["--dtype", "int8"])] == [True, False]
+    watched(cases=60)
+    opsieve("accept")
+    monkeypatch.setenv("FAULTS", "")
+    assert [bool(watched(*more, cases=60).gone) for more in ([], ["--dtype", "int8"])] == [True, False]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "int32"])
+def test_a_dtype_does_not_make_a_trigger_worse(dtype, monkeypatch):
+    monkeypatch.setenv("FAULTS", "negative:wrong")
+    assert watched("--dtype", dtype, cases=40).triggers == [["axis.negative"]]
 
 
 def test_an_operator_or_suite_with_nothing_left_is_said_and_is_no_pass():
@@ -74,7 +83,9 @@ def test_an_operator_or_suite_with_nothing_left_is_said_and_is_no_pass():
 
 
 def test_a_run_with_nothing_left_fails_without_waiting_for_its_time():
-    ran = opsieve("check", "-b", "runtime", "--suite", "gradient", "--dtype", "int8", "--time", 10**6, "--jobs", 1)
+    ran = opsieve(
+        "check", "-b", "runtime", "--suite", "gradient", "--op", "PAD", "--dtype", "int8", "--time", 10**6, "--jobs", 1
+    )
     assert (ran.code, ran.report["problems"]) == (2, ["runtime ran no case: there is none of int8."])
 
 

@@ -1,20 +1,24 @@
 """Sweeps, shards and clusters."""
 
-import json
 import os
-import shutil
 import signal
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from opsieve.conformance.jobs.plan import budget
+from opsieve.conformance.gate.baseline import Baseline
+from opsieve.conformance.isolation import BackendInfo
+from opsieve.conformance.runs.plan import Plan
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
+from opsieve.oracle.registry import MOVEMENT
 from opsieve.oracle.ruling import examine
 from opsieve.strategies.registry import RECIPES
-from support.commands import check, opsieve, planted, wait_until
+from support.commands import check, gate, opsieve, planted, wait_until
+
+pytestmark = pytest.mark.usefixtures("inline")
 
 OP = "SPACE_TO_DEPTH"
 
@@ -54,7 +58,8 @@ def test_a_crash_in_a_sweep_costs_no_other_case_its_verdict(box):
 
 
 def essence(ran):
-    findings = sorted((f["op"], f["trigger"], f["kind"], f["hits"]) for f in ran.findings)
+    """A case with the triggers of two findings may count for either."""
+    findings = sorted((f["op"], f["trigger"], f["kind"]) for f in ran.findings), sum(f["hits"] for f in ran.findings)
     tallies = sorted(tuple(tally.values()) for tally in ran.report["tallies"])
     return ran.code, findings, tallies, *(ran.report[key] for key in ("cases", "drawn", "coverage", "pairs"))
 
@@ -74,27 +79,48 @@ def test_merged_shards_are_the_whole_run():
         assert said in ran.text
 
 
-def test_a_case_that_two_shards_draw_counts_once():
-    first = check("sound", "--shard", "1/2", "--out", "s1", cases=20)
-    shutil.copytree("s1", "s2")
-    Path("s2/report.json").write_text(json.dumps(first.report | {"shard": "2/2"}))
-    merged = opsieve("merge", "s1", "s2")
-    assert (merged.report["cases"], merged.report["pairs"]) == (first.report["cases"], first.report["pairs"])
+def test_shards_merged_and_accepted_give_the_baseline_of_the_whole_run():
+    given = {"op": "PAD UNPACK", "suite": "valid invalid chain", "cases": 20}
+    for number in (1, 2, 3):
+        check("one_bug", "--shard", f"{number}/3", "--out", f"s{number}", **given)
+    assert "only shard 1/3" in opsieve("accept", "s1").text
+    assert (opsieve("merge", "s1", "s2").code, opsieve("accept").code) == (2, 2)
+    opsieve("merge", "s1", "s2", "s3")
+    assert opsieve("accept", "--profile", "merged-profile.toml").code == 0
+    check("one_bug", **given)
+    assert opsieve("accept").code == 0
+    whole, merged = (tomllib.loads(Path(f"{name}-baseline.toml").read_text()) for name in ("opsieve", "merged"))
+    assert [each["lines"] for each in merged["outcomes"]] == [each["lines"] for each in whole["outcomes"]]
+    assert gate(planted("one_bug"), "--profile", "merged-profile.toml").code == 0
 
 
-def test_a_limit_is_gone_only_if_no_shard_met_it(monkeypatch):
-    """As on a matrix of machines, one of which has the kernels."""
-    monkeypatch.setattr("opsieve.conformance.jobs.plan.UNIT_CASES", 60)
-    Path("opsieve-profile.toml").write_text('[[limit]]\nop = "UNPACK"\ntrigger = ["dtype.float32|dtype.int64"]')
-    for number, wrong in ((1, ""), (2, "limit")):
-        monkeypatch.setenv("PLANTED", wrong)
-        ran = check("changing", "--shard", f"{number}/2", "--out", f"s{number}", cases=120)
-        assert bool(ran.report["gone"]) == (not wrong)
-    assert opsieve("merge", "s1", "s2").report["gone"] == []
-    assert opsieve("merge", "s1").report["gone"] == []
-    monkeypatch.setenv("PLANTED", "")
-    check("changing", "--shard", "2/2", "--out", "s2", cases=120)
-    assert [gone["trigger"] for gone in opsieve("merge", "s1", "s2").report["gone"]] == [["dtype.float32|dtype.int64"]]
+def merged_gate(*releases):
+    """One shard for each release."""
+    for number, planted_now in enumerate(releases, 1):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PLANTED", planted_now)
+            gate(planted("changing"), "--shard", f"{number}/{len(releases)}", "--out", f"s{number}")
+    return opsieve("merge", *(f"s{number + 1}" for number in range(len(releases))))
+
+
+def test_in_a_sharded_gate_any_shard_may_be_worse_and_only_all_can_show_a_fix(monkeypatch):
+    """As on a matrix of machines, one of which has the fix."""
+    monkeypatch.setattr("opsieve.conformance.runs.plan.BATCH", 100)
+    monkeypatch.setenv("PLANTED", "axis")
+    check("changing", cases=130)
+    opsieve("accept")
+    for releases, code, gone in (
+        (("axis", "axis"), 0, []),
+        (("axis", "axis int16"), 1, []),
+        (("", "axis"), 0, []),
+        (("axis", ""), 0, []),
+        (("", ""), 1, [["axis.negative"]]),
+    ):
+        ran = merged_gate(*releases)
+        assert (ran.code, ran.gone) == (code, gone), releases
+    assert opsieve("merge", "s1", "--out", "half").gone == []
+    assert "Dropped" in opsieve("accept").text
+    assert merged_gate("", "").code == 0
 
 
 def test_shards_of_unlike_runs_are_not_merged():
@@ -102,15 +128,16 @@ def test_shards_of_unlike_runs_are_not_merged():
         check("sound", "--shard", f"{number}/2", "--out", f"s{number}", op="PAD UNPACK", cases=5 * number)
     assert "s2: not of the same run as s1: it differs in its budget" in opsieve("merge", "s1", "s2").text
     Path("s1/shard.json").write_text('{"version": 1, "plan": 3}')
-    assert "s1: its shard.json or shard.npy is damaged" in opsieve("merge", "s1", "s2").text
+    assert "s1/shard.json: damaged" in opsieve("merge", "s1", "s2").text
     Path("s1/shard.json").unlink()
     assert "needs the whole output folder" in opsieve("merge", "s1", "s2").text
 
 
 def test_a_shard_of_unsupported_operators_does_not_fail_the_merged_run():
-    shards = [check("only_unpacks", "--shard", f"{n}/2", "--out", f"s{n}", op="PAD UNPACK", cases=10) for n in (1, 2)]
-    assert [ran.code for ran in shards] == [2, 0]
-    assert opsieve("merge", "s1", "s2").code == 0
+    for name, code in (("only_unpacks", 0), ("supports_nothing", 2)):
+        for number in (1, 2, 3, 4):
+            check(name, "--shard", f"{number}/4", "--out", f"s{number}", op="PAD UNPACK", cases=10)
+        assert opsieve("merge", "s1", "s2", "s3", "s4").code == code
 
 
 def test_a_cluster_that_loses_a_worker_finds_the_same():
@@ -136,7 +163,10 @@ def test_a_cluster_that_loses_a_worker_finds_the_same():
 
 
 @pytest.mark.parametrize(
-    ("ops", "cases"), [(("PAD",), 2000), (("PAD", "TILE"), 1000), (("STRIDED_SLICE",), 3000), (Settings.ops[:9], 500)]
+    ("ops", "cases"),
+    [(("PAD",), 2000), (("PAD", "TILE"), 1000), (("STRIDED_SLICE",), 3000), (tuple(MOVEMENT)[:9], 500)],
 )
 def test_a_run_of_few_operators_goes_deeper(ops, cases):
-    assert budget(Settings(ops=ops), "valid", ops[0]) == cases
+    info = BackendInfo("mine", "tflite", "", True, False, True, None)
+    plan = Plan(Settings(ops=ops, suites=("valid",)), info, Baseline(), lambda op, _suite: op == ops[0])
+    assert sum(len(numbers) for own, numbers in plan.further(0) if own.origin == "fixed") == cases

@@ -9,6 +9,7 @@ from support.commands import opsieve, planted, search
 from support.models import Fed, counting, single
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_short_name_is_used_everywhere_and_outlasts_its_spec():
     ran = opsieve(*search(f"Micro = {planted('one_bug')}", cases=30))
     (finding,) = ran.findings

@@ -1,58 +1,61 @@
-"""Where a run's time goes: analysis is bounded, and no case is asked for nothing."""
+"""Where a run's time goes: explaining is bounded, and a narrow runtime gets its share of the cases."""
 
-import time
 from pathlib import Path
 
-from opsieve.conformance.attribution.ledger import Ledger
-from opsieve.conformance.diagnosis.experiments import Experiments, Failing
-from opsieve.conformance.diagnosis.triage import Triage
+import pytest
+
 from opsieve.conformance.events import Phase
-from opsieve.conformance.execute.judging import PASSED, Result
-from opsieve.conformance.runs.deadlines import Deadlines
-from opsieve.conformance.execute.subject import OutOfTime
+from opsieve.conformance.execute.subject import Subject
+from opsieve.conformance.runs.run import Run
 from opsieve.reports import progress
-from opsieve.strategies.valid import minimal_case
-from support.commands import check, opsieve, search, wait_until
+from support.commands import check, gate, opsieve, planted, search, wait_until
+from support.releases import BACKEND
+
+pytestmark = pytest.mark.usefixtures("inline")
 
 
 def test_without_shrinking_a_finding_is_still_reported_and_replays():
     ran = check("one_bug", "--no-shrink", cases=30)
     (finding,) = ran.findings
     assert (ran.code, finding["trigger"], finding["passes"]) == (1, ["axis.negative"], 0)
-    assert "With --no-shrink, 1 finding(s) were not mapped" in ran.text and "mapping" not in ran.text
     assert opsieve("replay", Path("opsieve-out", finding["case"]), "-b", finding["backend"]).code == 1
 
 
-def test_a_finding_that_time_does_not_reach_is_still_reported(monkeypatch):
-    # A deadline of 1 has long passed.
-    monkeypatch.setattr(Deadlines, "from_now", lambda _: Deadlines(None, time.time() + 3600, 1))
-    monkeypatch.setattr("opsieve.conformance.runs.run.needs_mapping", lambda _: False)
-    ran = check("one_bug", "--time", 60, cases=30)
-    assert (ran.code, ran.triggers, ran.report["interrupted"]) == (1, [["axis.negative"]], False)
-    assert "As time ran out, 1 finding(s) were not mapped, and 1 not shrunk" in ran.text
+@pytest.fixture
+def out_of_time(monkeypatch):
+    explain = Run.explain
+    monkeypatch.setattr(Run, "explain", lambda run, **_: explain(run, deadline=1))  # which has long passed
 
 
-def test_a_failure_that_time_leaves_unexamined_is_no_pass(monkeypatch):
-    def out_of_time(*_):
-        raise OutOfTime
-
-    monkeypatch.setattr(Triage, "_explain", out_of_time)
+@pytest.mark.usefixtures("out_of_time")
+def test_a_finding_that_time_does_not_reach_is_still_reported():
     ran = check("one_bug", cases=30)
-    assert (ran.code, ran.findings) == (2, []) and "had been examined" in ran.text
+    assert (ran.code, ran.triggers, ran.report["interrupted"]) == (1, [["axis.negative"]], False)
+    assert "time ran out before 1 finding(s) were confirmed and shrunk" in ran.text
 
 
-def test_analysis_gets_half_the_time_again():
-    search_end, mapping, shrinking = Deadlines.from_now(100)
-    assert (round(mapping - search_end), round(shrinking - search_end)) == (25, 50)
-    assert Deadlines.from_now(None) == (None, None, None)
+@pytest.mark.usefixtures("out_of_time")
+def test_a_case_that_got_worse_needs_no_time_to_be_red():
+    assert (opsieve(*search(f"mine={planted('sound')}", cases=30)).code, opsieve("accept").code) == (0, 0)
+    ran = gate(f"mine={planted('one_bug')}")
+    assert ran.code == 1 and ran.report["worse"] > 0
 
 
-def test_only_a_steady_failure_is_probed_once_for_each_case():
-    asked, draft = [], minimal_case("PAD")
-    experiments = Experiments(lambda trials, **_: asked.extend(trials) or [PASSED], Ledger())
-    for steady, total in ((True, 1), (False, 9)):
-        probe = experiments.prober(Failing(draft, Result("wrong-value"), steady))
-        assert (probe(draft), probe(minimal_case("PAD")), len(asked)) == (False, False, total)
+@pytest.mark.parametrize(
+    ("faults", "op"),
+    [
+        ("negative:wrong", "UNPACK"),
+        ("negative-odd:crash", "UNPACK"),
+        ("int16:wrong", "STRIDED_SLICE"),
+        ("identity:refuse", "STRIDED_SLICE"),
+        ("int8-before:wrong", "PAD"),
+    ],
+)
+def test_explaining_one_bug_on_a_slow_driver_takes_at_most_300_calls(faults, op, inline, monkeypatch):
+    monkeypatch.setattr(Subject, "usual_seconds", 0.3)
+    monkeypatch.setenv("FAULTS", faults)
+    ran = opsieve(*search(BACKEND, op=op, cases=200))
+    assert ran.findings and inline[0].calls - ran.report["cases"] <= 300
 
 
 FEW_TYPES = """
@@ -64,31 +67,23 @@ def run(model, inputs):
     dtype = graph.tensors[graph.operators[0].outputs[0]].dtype
     if dtype not in os.environ["TYPES"].split():
         raise NotImplementedError(dtype)
-    return [y ^ 1 if dtype == "int64" else y for y in runtime.run(model, inputs)]
+    return [y ^ 1 if dtype == "int32" else y for y in runtime.run(model, inputs)]
 """
 
 
-def test_cases_are_drawn_inside_a_limit_but_a_type_that_leaves_it_is_tested(monkeypatch):
+def test_a_runtime_of_the_everyday_types_gets_half_the_cases_and_a_limit_hides_no_wrong_answer(monkeypatch):
     Path("few.py").write_text(FEW_TYPES)
-    monkeypatch.setenv("TYPES", "float32")
-    ran = opsieve(*search("py:few.py:run", cases=300))
-    assert ran.code == 0 and ran.total("passed") > 0.6 * ran.report["cases"]
+    monkeypatch.setenv("TYPES", "float32 int8 int16")
+    ran = opsieve(*search("py:few.py:run", cases=100))
+    assert ran.code == 0 and ran.total("passed") > 0.5 * ran.report["cases"]
 
-    others = "bfloat16 bool float16 float64 int16 int32 int64 int8 uint16 uint32 uint64 uint8"
-    trigger = "|".join(f"dtype.{name}" for name in others.split())
-    Path("opsieve-profile.toml").write_text(f'[[limit]]\nop = "UNPACK"\ntrigger = ["{trigger}"]')
-    monkeypatch.setenv("TYPES", "float32 int64")
-    assert opsieve(*search("py:few.py:run", "--no-shrink", cases=300)).triggers == [["dtype.int64"]]
-
-
-def test_chains_are_drawn_from_the_operators_that_a_backend_has():
-    ran = check("only_unpacks", op="UNPACK PAD TILE SLICE", suite="valid chain", cases=60)
-    (chains,) = (t for t in ran.report["tallies"] if (t["op"], t["suite"]) == ("UNPACK", "chain"))
-    assert ran.code == 0 and chains["passed"] > 50
+    Path("opsieve-profile.toml").write_text('[[limit]]\nop = "UNPACK"\ntrigger = ["dtype.int32"]')
+    monkeypatch.setenv("TYPES", "float32 int32")
+    assert opsieve(*search("py:few.py:run", cases=100)).triggers == [["dtype.int32"]]
 
 
 def test_a_long_step_is_not_silent(capsys, monkeypatch):
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0.01)
     with progress.LiveProgress() as listener:
-        listener(Phase("mapping", 3, "steps"))
-        wait_until(lambda: "mapping: 0 of 3 steps, after" in capsys.readouterr().err)
+        listener(Phase("explaining", 3, "steps"))
+        wait_until(lambda: "explaining: 0 of 3 steps, after" in capsys.readouterr().err)

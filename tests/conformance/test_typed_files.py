@@ -41,18 +41,23 @@ def test_settings_however_they_are_saved(name, head, save):
 @pytest.mark.parametrize("save", SAVINGS.values(), ids=SAVINGS)
 def test_a_profile_however_it_is_saved(save):
     Path("p.toml").write_bytes(save(PROFILE))
-    assert [(e.op, e.trigger.terms, e.limit, e.kinds) for e in read_profile(Path("p.toml"))] == [
+    assert [(e.op, e.trigger.terms, e.limit, e.kinds) for e in read_profile(Path("p.toml")).entries] == [
         ("PAD", ("dtype.bool|dtype.int64",), True, ()),
         ("UNPACK", ("dtype.bool|dtype.int64",), True, ()),
         ("STRIDED_SLICE", ("end.clamped", "stride.negative"), False, ("wrong-shape",)),
     ]
 
 
+@pytest.mark.usefixtures("inline")
 def test_the_command_line_comes_before_opsieve_toml_and_that_before_pyproject():
     Path("pyproject.toml").write_text("[tool.opsieve]\nseed = 1\ncases = 99")
     Path("opsieve.toml").write_text(f'backends = "{planted("sound")}"\nops = "pad"\nsuites = "valid"\ncases=5\nseed=2')
     report = opsieve("check", "--op", "unpack").report
-    assert (report["seed"], report["cases"], [tally["op"] for tally in report["tallies"]]) == (2, 5, ["UNPACK"])
+    assert (report["seed"], report["drawn"]["fixed"], [tally["op"] for tally in report["tallies"]]) == (
+        2,
+        5,
+        ["UNPACK"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,7 +90,7 @@ def test_a_mistake_in_the_settings(right, wrong, message):
         ("[[known]]", "[known]", "line 7.*must start with"),
         ("dtype.bool", "axis.negative", "line 5.*a limit may only name"),
         ('op = "STRIDED_SLICE"', "", "line 7.*op is missing"),
-        ("version = 1", "version = 3\nnovelty = 1", "needs a newer opsieve"),
+        ("version = 1", "version = 4\nnovelty = 1", "needs a newer opsieve"),
     ],
 )
 def test_a_mistake_in_a_profile(right, wrong, message):

@@ -5,16 +5,20 @@ from pathlib import Path
 
 import pytest
 
+from opsieve.conformance.storage.cases import save_case
 from opsieve.oracle.registry import MOVEMENT
-from support.commands import check, opsieve, search
+from opsieve.strategies.lists import Selection, fixed_case
+from support.commands import check, gate, opsieve, planted, search
 from support.releases import BACKEND
+
+pytestmark = pytest.mark.usefixtures("inline")
 
 
 def test_a_backend_that_always_hangs_is_given_up_at_once(monkeypatch):
     monkeypatch.setenv("FAULTS", "always:hang")
     ran = opsieve(*search(BACKEND, "--timeout", 0.3))
     assert (ran.code, ran.findings) == (2, [])
-    assert "hung on each of its first 3 cases" in ran.text
+    assert "hung on each of its first cases" in ran.text
 
 
 def test_time_is_shared_among_operators_and_suites(monkeypatch):
@@ -55,11 +59,13 @@ def test_a_driver_that_never_runs_is_never_green(suite):
     assert opsieve(*words).code == 2
 
 
-def test_accept_warns_before_it_mutes_a_whole_operator():
+def test_an_operator_that_is_accepted_as_refused_is_still_named_as_untested():
     check("refuses_pad", op="PAD UNPACK", cases=30)
-    assert "Warning: this mutes every refusal of the whole operator PAD" in opsieve("accept").text
+    opsieve("accept")
     (limit,) = tomllib.loads(Path("opsieve-profile.toml").read_text())["limit"]
-    assert (limit["op"], limit["trigger"]) == (["PAD"], [])
+    assert (limit["op"], limit["trigger"]) == ("PAD", [])
+    ran = gate(planted("refuses_pad"))
+    assert ran.code == 0 and "supported no case of PAD" in ran.text
 
 
 def test_a_sweep_reports_what_is_wrong_only_in_a_batched_model():
@@ -68,7 +74,7 @@ def test_a_sweep_reports_what_is_wrong_only_in_a_batched_model():
     )
     assert ran.code == 1
     assert all("+" in finding["op"] for finding in ran.findings)
-    assert ran.total("passed") < ran.report["cases"]
+    assert ran.total("new") > 0
 
 
 def test_a_comparison_with_a_run_that_tested_nothing_is_not_green():
@@ -81,3 +87,10 @@ def test_a_comparison_with_a_run_that_tested_nothing_is_not_green():
 def test_a_report_lists_what_a_restriction_excluded():
     excluded = check("sound", "--dtype", "float32", cases=5).report["excluded"]
     assert {"dtype.int8", "quantized"} <= {*excluded} and "dtype.float32" not in excluded
+
+
+def test_an_unspecified_case_is_not_passed():
+    drafts = (fixed_case("STRIDED_SLICE", "invalid", number, Selection()) for number in range(200))
+    save_case(Path("open"), next(each for each in drafts if each.verdict.status == "unspecified").case)
+    ran = opsieve("replay", "open", "-b", planted("sound"))
+    assert (ran.outcomes, ran.total("passed"), ran.total("unspecified")) == (["unspecified"], 0, 1)

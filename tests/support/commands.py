@@ -43,6 +43,10 @@ class Ran(NamedTuple):
     def outcomes(self):
         return [item["outcome"] for item in self.report["items"]]
 
+    @property
+    def gone(self):
+        return sorted(gone["trigger"] for gone in self.report["gone"])
+
     def total(self, *standings):
         return sum(tally[standing] for tally in self.report["tallies"] for standing in standings)
 
@@ -69,6 +73,11 @@ def search(backend, *more, op="UNPACK", suite="valid", cases=150, seed=1, jobs=1
 
 def check(name, *more, **given):
     return opsieve(*search(planted(name), *more, **given))
+
+
+def gate(backend, *more):
+    """A bare `check`, which runs the cases of the baseline."""
+    return opsieve("check", "-b", backend, "--jobs", 1, *more)
 
 
 def environment(**more):

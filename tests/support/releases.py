@@ -13,6 +13,7 @@ from opsieve.model import read
 from .planted import interpret, negative_axis, sound, spoilt
 
 BACKEND = "py:support.releases:run"
+WORKER = {}  # what one case leaves to the next, until the worker is replaced
 
 
 def _first(call):
@@ -31,12 +32,14 @@ def _feeds(graph, writer, reader):
 CONDITIONS = {
     "always": lambda call, out, graph: True,
     "negative": lambda call, out, graph: negative_axis(call),
+    "negative-filled": lambda call, out, graph: negative_axis(call) and out[0].size > 0,
     "negative-deep": lambda call, out, graph: negative_axis(call) and _first(call).rank > 3,
     "negative-many": lambda call, out, graph: negative_axis(call) and len(out) > 5,
     # No feature names these two, so their triggers are wider than they are.
     "negative-even": lambda call, out, graph: negative_axis(call) and len(out) % 2 == 0,
     "negative-odd": lambda call, out, graph: negative_axis(call) and len(out) % 2 == 1,
     "int64": lambda call, out, graph: _first(call).dtype == "int64",
+    "int16": lambda call, out, graph: _first(call).dtype == "int16",
     "int32": lambda call, out, graph: _first(call).dtype == "int32",
     "plain-int8": lambda call, out, graph: _first(call).dtype == "int8" and not _first(call).quantization,
     "int8-before": lambda call, out, graph: _first(call).dtype == "int8" and call.operands[1].value[:, 0].any(),
@@ -46,6 +49,8 @@ CONDITIONS = {
         out[0].size > 0 and (call.operands[3].value.astype(object) > 2**31 - 4).any()
     ),
     "tile-transpose": lambda call, out, graph: call.op == "TRANSPOSE" and _feeds(graph, "TILE", "TRANSPOSE"),
+    "pad": lambda call, out, graph: call.op == "PAD",
+    "after-damage": lambda call, out, graph: WORKER.pop("damaged", False),
     "by-chance": lambda call, out, graph: random.Random(_count_call()).random() < 0.03,
 }
 
@@ -70,10 +75,26 @@ def _refuse_if_alone(outputs, graph):
     return _refuse(outputs, graph) if len(graph.operators) == 1 else spoilt(outputs)
 
 
+def _unsupported(outputs, graph):
+    raise NotImplementedError("no such kernel")
+
+
+def _damaging(effect):
+    def damage(outputs, graph):
+        WORKER["damaged"] = True
+        return EFFECTS[effect](outputs, graph)
+
+    return damage
+
+
 EFFECTS = {
     "wrong": lambda outputs, graph: spoilt(outputs),
     "crash": lambda outputs, graph: ctypes.string_at(0),
+    "abort": lambda outputs, graph: os.abort(),
+    "unsupported": _unsupported,
     "refuse": _refuse,
+    "refuse-and-damage": _damaging("refuse"),
+    "wrong-and-damage": _damaging("wrong"),
     "refuse-otherwise": _refuse_otherwise,
     "refuse-if-alone": _refuse_if_alone,
     "hang": lambda outputs, graph: time.sleep(600),

@@ -26,7 +26,7 @@ with open("imports", "a") as log:
 
 def run(data, inputs):
     ops = {operator.name for operator in model.read(data).operators}
-    if "TILE" in ops:
+    if "TILE" in ops or ("UNPACK" in ops and "lost" in os.environ["BUGS"]):
         raise NotImplementedError("no TILE here")
     outputs = runtime.run(data, inputs)
     if ops == {"PAD"} and outputs[0].dtype == "int8" and "int8" in os.environ["BUGS"]:
@@ -85,7 +85,7 @@ def test_from_a_first_failure_to_its_fix(project):
     replay = re.search(r"^  replay +(.*)", first.stdout, re.MULTILINE)[1]
     assert (shell(replay, "int8").returncode, shell(replay).returncode) == (1, 0)
     assert shell(re.search(r"opsieve accept .*", first.stdout)[0]).returncode == 0
-    (known,) = (folder.name for folder in Path("opsieve-corpus").iterdir())
+    (known,) = (path.name.removesuffix(".cases.json") for path in Path("opsieve-corpus").iterdir())
     assert outcomes(shell("pytest -n 2", "int8")) == sound | {known: "XFAIL"}
 
     # The known bug is fixed, and another appears in the same operator.
@@ -93,6 +93,21 @@ def test_from_a_first_failure_to_its_fix(project):
     assert outcomes(last) == dict.fromkeys(["PAD", "plain", known], "FAILED")
     assert "[XPASS(strict)] known: PAD with dtype.int8" in last.stdout
     assert "PAD on py:my_runtime:run: crash" in last.stdout
+
+
+def test_the_tests_compare_with_the_baseline_as_the_gate_does(project):
+    Path("tests/test_mine.py").write_text("from opsieve.testing import operator_tests\ntest_it = operator_tests()")
+    Path("opsieve.toml").write_text('backends = "py:tests/my_runtime.py:run"\njobs = 1')
+    assert shell("opsieve check --op pad,unpack --suite valid --cases 30", "int8").returncode == 1
+    assert shell("opsieve accept").returncode == 0
+    tests = "pytest -k 'PAD or UNPACK or SQUEEZE'"
+    sound = {"PAD": "PASSED", "UNPACK": "PASSED", "SQUEEZE": "SKIPPED", "MIRROR_PAD": "SKIPPED", "PADV2": "SKIPPED"}
+    assert outcomes(shell(tests, "int8")) == sound
+    for bugs, said in (("int8 lost", "got worse"), ("", "no longer fails")):
+        done = shell(tests, bugs)
+        assert outcomes(done) == sound | {"UNPACK" if bugs else "PAD": "FAILED"} and said in done.stdout
+    assert shell(re.search(r"opsieve accept .*", done.stdout)[0]).returncode == 0
+    assert shell("opsieve check").returncode == 0
 
 
 def test_a_backend_that_dies_on_float32_is_tested_on_the_rest(project):

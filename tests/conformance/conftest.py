@@ -1,0 +1,1 @@
+from support.inline import inline  # noqa: F401

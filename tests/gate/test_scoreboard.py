@@ -1,0 +1,100 @@
+"""Rows against a baseline. Each row is given as its grade's character."""
+
+import pytest
+
+from opsieve.conformance.execute.batch import Rows
+from opsieve.conformance.execute.coverage import as_bits
+from opsieve.conformance.execute.outcome import Grade, Outcome
+from opsieve.conformance.execute.rows import Address, CaseList, Row, Traits
+from opsieve.conformance.gate.baseline import Baseline, changes, merged
+from opsieve.conformance.gate.entries import Entries, Entry
+from opsieve.conformance.gate.scoreboard import Scoreboard
+from opsieve.conformance.gate.trigger import Trigger
+from opsieve.conformance.storage.baselines import read_baseline, write_baseline
+from opsieve.strategies.lists import Selection
+
+CASES = CaseList("UNPACK", "valid", Selection())
+TRAITS = Traits("UNPACK", "valid", as_bits(["axis.negative"]))
+KINDS = {
+    ".": "passed", "c": "compiled", "?": "unspecified", "-": "unsupported", "r": "refused", "b": "wrong-bits",
+    "w": "wrong-value", "x": "crash", "_": "not run",
+}  # fmt: skip
+
+
+def scored(grades, baseline=(), entries=(), *, cases=CASES, salt=0, complete=True):
+    board = Scoreboard("mine", Entries(entries), Baseline(baseline))
+    rows = [
+        Row(Address(cases, number), f"{number + salt:016x}", 1, TRAITS, Outcome(KINDS[grade]))
+        for number, grade in enumerate(grades)
+    ]
+    board.add(Rows(rows), complete=complete)
+    for row, was in board.failures:
+        board.settle(row, was, is_new=True)
+    return board
+
+
+def accepted(grades, *given, **more):
+    return scored(grades, *given, **more).outcomes({}, ())
+
+
+def known(*kinds, **more):
+    return Entry("UNPACK", "valid", Trigger(("axis.negative",)), kinds, **more)
+
+
+@pytest.mark.parametrize(
+    ("was", "worse"),
+    [(".", "c?-rbwx"), ("c", "?-rwx"), ("b", "?-rwx"), ("?", "wx"), ("-", "wx"), ("r", "wx"), ("w", "x"), ("x", "w")],
+)
+@pytest.mark.parametrize(
+    "entries",
+    [[], [known()], [known("wrong-value")], [known("crash", any_symptom=True, intermittent=True)], [known(limit=True)]],
+)
+def test_what_is_worse_whatever_an_entry_excuses(was, worse, entries):
+    board = scored(".c?-rbwx", accepted(was * 8), entries)
+    assert ("".join(row.grade for row, _ in board.failures), board.worse) == (worse, len(worse))
+
+
+def test_a_finding_with_both_symptoms_lets_its_failing_cases_move_between_them():
+    board = scored("xwx", accepted("wx."), [known("wrong-value", "crash")])
+    assert [(row.source.number, was) for row, was in board.failures] == [(2, Grade.PASSED)]
+
+
+def test_a_pass_is_counted_as_improved_and_only_the_last_one_mends_an_entry():
+    entry = known("wrong-value")
+    for now, improved, upheld in ((".w.", 1, {entry}), ("...", 2, set())):
+        board = scored(now, accepted("ww."), [entry])
+        assert (board.improved, board.mended, board.upheld, board.failures) == (improved, {entry}, upheld, [])
+    assert scored("--.", accepted("ww."), [entry]).mended == set()
+
+
+def test_only_a_pass_is_tallied_as_one():
+    (tally,) = scored("..c?-rw_", entries=[known(limit=True)]).tallies()
+    assert (tally.passed, tally.compiled, tally.unspecified, tally.unsupported, tally.new) == (2, 1, 1, 2, 1)
+
+
+def test_other_cases_at_the_same_addresses_are_stale_and_not_compared():
+    board = scored("--", accepted(".."), salt=7)
+    assert (board.stale, board.worse) == ({"UNPACK/valid/0"}, 0)
+    assert scored(".", accepted("..")).stale == {"UNPACK/valid/0"}
+    assert scored(".", accepted(".."), complete=False).stale == set()
+
+
+def test_hypothesis_s_cases_have_no_grade():
+    board = scored("-w", accepted(".."), cases=CASES._replace(origin="usual"))
+    assert [(row.grade, was) for row, was in board.failures] == [(Grade.WRONG, None)]
+    assert Baseline(board.outcomes({}, ())).size == 0
+
+
+def test_a_case_that_a_run_leaves_out_keeps_its_grade():
+    before = accepted("w.-")
+    after = merged([*before, *accepted("._x", before)])
+    moves = sorted(changes(Baseline(before), Baseline(after)))
+    assert moves == [("UNPACK/valid/0", "w", "."), ("UNPACK/valid/1", ".", "."), ("UNPACK/valid/2", "-", "x")]
+
+
+def test_a_baseline_has_a_line_for_each_hundred_cases_and_reads_back_as_it_was(tmp_path):
+    sections = accepted(".c?-rbwx" * 30)
+    write_baseline(path := tmp_path / "baseline.toml", sections)
+    assert read_baseline(path) == sections
+    assert [name[13:] for name in sections[0].lines] == ["0", "100", "200"]
+    assert ".c?-rbwx" * 12 in path.read_text()
