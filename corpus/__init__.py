@@ -1,1 +1,1 @@
-"""Regression cases: a folder for each. See docs/profiles.md."""
+"""Regression cases: a file for each. See docs/profiles.md."""

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...strategies.draft import Draft
-from ..execute.judging import Result
+from ..execute import interrupts
+from ..execute.judging import NOT_RUN, Result
 from ..execute.outcome import Grade
 from ..execute.rows import Address, Row, Traits, as_draft
 from ..gate.entries import Entries, Entry
@@ -91,6 +92,8 @@ class Triage:
         bug = self._in_hand(row.traits, row.grade, row.outcome.place, was)
         if bug and not (bug.doubts and self._experiments and self._has_calls_left(bug)):
             return Attribution(row, was, self._checked(row, [bug.entry], bug) or bug)
+        if not self._experiments and interrupts.requested() and row.outcome.kind == "hang":
+            return Attribution(row._replace(outcome=NOT_RUN.outcome), was, None)  # it may only have been slow
         if not self._experiments:
             return Attribution(row, was, self._new_bug(row.traits, Example(row.source.load(), row.result), was))
         return self._confirmed(failure, bug)
