@@ -25,8 +25,11 @@ def test_the_guide_can_be_followed(tmp_path):
         assert ran.returncode == ("# exits 1" in text), text + ran.stdout + ran.stderr
         printed.append(ran.stdout)
     rest = "".join(printed)
-    marks = "No mistake|AddressSanitizer|still failing|Added|Nothing new|fixed|Gone|slice.to-end|my-board"
+    marks = (
+        "No mistake|AddressSanitizer|still failing|Baseline|Added|Nothing new|Fixed|Dropped|No findings|"
+        "Worse than the baseline|slice.to-end|my-board"
+    )
     for words in marks.split("|"):
         assert words in rest
         rest = rest.partition(words)[2]
-    assert all((tmp_path / "results/search" / name).exists() for name in ("junit.xml", "summary.md"))
+    assert all((tmp_path / "results/gate" / name).exists() for name in ("junit.xml", "summary.md"))

@@ -24,21 +24,17 @@ from support.paths import CHECKOUT, DOCS
 PARSER = MarkdownIt().enable("table")
 
 PROFILE = """
+version = 3
 backends = ["litert", "litert-ref", "tflm"]
+seen = ["litert 2.10.0", "litert 2.4.1", "tflm 0.1"]
 
 [[known]]
 op = "PAD"
 trigger = ["pad.before", "dtype.int8|dtype.float32"]
 kinds = ["wrong-value"]
 note = "<b>Garbage</b> in the *border*"
-seen = ["litert 2.10.0", "litert 2.4.1", "tflm 0.1"]
 case = "corpus/pad border"
-
-[[known]]
-op = "PADV2"
-trigger = ["input.empty"]
-kinds = ["crash"]
-note = "<b>Garbage</b> in the *border*"
+also = [{ op = "PADV2", trigger = ["input.empty"], kinds = ["crash"] }]
 
 [[known]]
 op = ["PAD", "TILE"]
@@ -82,7 +78,7 @@ def anchors(page):
 def test_links_lead_somewhere():
     links = [
         (page, span.attrs["href"])
-        for page in (CHECKOUT / "README.md", *DOCS.rglob("*.md"))
+        for page in (*CHECKOUT.glob("*.md"), *CHECKOUT.glob("examples/*/README.md"), *DOCS.rglob("*.md"))
         for block in PARSER.parse(page.read_text())
         for span in block.children or ()
         if span.type == "link_open" and "://" not in span.attrs["href"]
@@ -115,7 +111,7 @@ def test_prose_stays_prose(text):
     assert PARSER.render(markdown([Paragraph(text)])) == f"<p>{text}</p>\n"
 
 
-def test_divergences_are_told_once_for_each_note(tmp_path):
+def test_divergences_are_told_once_for_each_cause(tmp_path):
     save_case(tmp_path / "corpus" / "pad border", padding(counting(2)))
     (tmp_path / "profile.toml").write_text(PROFILE)
     text = markdown(divergences_page([read_profile(tmp_path / "profile.toml")], tmp_path / "docs"))
