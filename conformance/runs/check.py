@@ -73,7 +73,8 @@ def check_in(
     if settings.time:
         if not any(_has_a_case(cases, settings) for cases in lists):  # then one turn shows all there is
             further = takewhile(lambda batch: batch.numbers[0] == 0, further)
-        share = settings.time * run.pool.jobs / max(len(lists) + len(plans[0].explored if plans else ()), 1)
+        # In one turn, a list has a batch of fixed cases and up to two of Hypothesis's.
+        share = settings.time * run.pool.jobs / max(len(lists) + 2 * len(plans[0].explored if plans else ()), 1)
         timed = (batch._replace(deadline=end, seconds=share) for batch in further)
         turns += run.execute(Phase("searching", None), takewhile(lambda _: time.time() < end, timed), journal)
     elif batches := list(further):
