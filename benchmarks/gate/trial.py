@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from opsieve.conformance.results import FATAL, Finding
+from opsieve.strategies.registry import RECIPES
 
 from ..mutants.faults import MUTANTS
 from .pairs import Exclusion, Pair, pair_up
@@ -15,6 +16,8 @@ from .probes import Probe, fixed_suite, outcomes, witness
 from .project import Project, Run
 from .release import Release
 from .symptoms import is_worse
+
+MOST_CASES = 1000
 
 
 class Checked(NamedTuple):
@@ -68,10 +71,11 @@ def run_trial(name: str, say: Callable[[str], None]) -> Trial:
 
 
 def _run_trial(name: str, folder: Path, say: Callable[[str], None]) -> Trial:
-    """The budget is the default one. To save time, only the suites of the faults' witnesses are run."""
+    """To save time, only the suites of the faults' witnesses are run, and a very long default list is cut."""
     first, pairing = Release((name,)), pair_up(name)
     suites = [witness(fault).suite for fault in (name, *(pair.second for pair in pairing.pairs))]
-    project = Project(folder, MUTANTS[name].ops, suites=suites)
+    is_long = any(RECIPES[op].default_cases > MOST_CASES for op in MUTANTS[name].ops)
+    project = Project(folder, MUTANTS[name].ops, suites=suites, cases=MOST_CASES if is_long else None)
     trial = Trial(name, project.accept(first), pairing.left_out)
     say(f"{name}: {trial.accepted}")
     suite = Truth(fixed_suite(project.settings), first, trial.accepted.new)
