@@ -1,7 +1,7 @@
 """Two runs side by side: what is new, what is fixed, and what is unchanged."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -64,9 +64,11 @@ def compare(before: Report, after: Report) -> Comparison:
     ]
     moves = [move for old in earlier for move in _moves(before, old, after, renamed.get(old, old))]
     again = [(old, now) for old, now in pairs if Entry.of(old).covers(Entry.of(now)) and not now.was]
-    # A failure that needs less than before is news; but the earlier finding is not fixed either.
-    widened = [old for old, now in pairs if Entry.of(now).covers(Entry.of(old))]
     met, repeated = [old for old, _ in again], [now for _, now in again]
+    # A failure that needs less than before, or has another symptom, is news. But the earlier one is not fixed either.
+    widened = [
+        old for old, now in pairs if replace(Entry.of(now), any_symptom=now not in repeated).covers(Entry.of(old))
+    ]
     absent = [finding for finding in before.findings if finding not in met and finding not in widened]
     # A failure that gives way to "unsupported" is not fixed.
     dropped = {(move.backend, move.place) for move in moves if move.was.is_failure and move.now == Grade.UNSUPPORTED}

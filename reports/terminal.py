@@ -153,7 +153,7 @@ def _closing(screen: Screen, report: Report, out: Path, causes: int) -> None:
     if (page := out / "report.html").exists():
         parts += [" See ", (str(page), "cyan")]
     is_news = bool(report.exit_code or report.improved) and (report.command != "replay" or bool(report.problems))
-    if is_news and report.outcomes and report.command != "shrink" and not report.shard:
+    if is_news and report.outcomes and report.command not in ("audit", "shrink") and not report.shard:
         options = report.replay_options
         profile = options[options.index("--profile") :][:2] if "--profile" in options else ()
         command = shlex.join(["opsieve", "accept", digest.shell_path(out), *profile])

@@ -93,13 +93,21 @@ CLEAN = report_of(backends={"litert": ""}, tallies=(Tally("litert", "PAD", "vali
 
 
 def test_findings_are_new_fixed_or_unchanged():
-    again = replace(OLD, trigger=("rank.5", "dtype.uint8|dtype.int8"), kind="crash", known=True, case="findings/2")
+    again = replace(
+        OLD, trigger=("rank.5", "dtype.uint8|dtype.int8"), kind="wrong-shape", known=True, case="findings/2"
+    )
     mended, fresh = finding(trigger=("rank.6",)), finding(op="UNPACK")
     result = compare(report_of(OLD, mended), report_of(again, fresh))
     assert (result.new, result.fixed, result.unchanged, result.unchecked) == ((fresh,), (mended,), (again,), ())
     assert all(
         "1 new, 1 fixed, 1 unchanged" in text and "UNPACK" in text for text in (result.text(), result.markdown())
     )
+
+
+def test_a_wrong_value_that_becomes_a_crash_is_new_and_not_fixed():
+    crash = replace(OLD, kind="crash")
+    result = compare(report_of(OLD), report_of(crash))
+    assert (result.new, result.fixed, result.unchanged) == ((crash,), (), (OLD,))
 
 
 def test_a_trigger_that_another_seed_states_more_narrowly_is_the_same_finding():

@@ -170,8 +170,12 @@ def test_verbose_and_audits_show_every_finding(tmp_path, show):
 def test_the_rest_of_a_report(show):
     outcomes = {"a": "passed", "b": "passed", "mended": "fixed", "stuck": "still failing", "lost": "could not run"}
     report = report_of(
+        finding(case="new", trigger=("rank.2",)),
         command="replay",
-        items=tuple(Item(name, "litert", outcome) for name, outcome in outcomes.items()),
+        items=tuple(
+            Item(name, "litert", outcome, finding="new" if name == "stuck" else "")
+            for name, outcome in outcomes.items()
+        ),
         gone=(Gone("litert", "PAD", ("dtype.int64",), True),),
         swept=(Swept("PAD", "small paddings", 12345, False),),
         coverage={"PAD": {"rank.1": 3, "rank.6": 0}},
@@ -205,7 +209,7 @@ def emit(listener, clock):
     for done in range(1000):
         clock[0] += 0.025
         listener(Progress(done, "valid [/PAD]"))
-        listener(Found("litert", "PAD", "crash", (f"f{done}",)))
+        listener(Found("litert", f"OP{done}", "crash"))
 
 
 def test_plain_progress_is_sparse(capsys, monkeypatch):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from opsieve.conformance.execute.judging import op_of, suite_of
-from opsieve.conformance.results import Finding, Report, Tally
+from opsieve.conformance.results import Finding, Outcomes, Report, Tally
 from opsieve.conformance.storage.cases import save_case
 from opsieve.oracle import judge
 from opsieve.oracle.notation import expression
@@ -78,6 +78,7 @@ def report_of(*findings, **fields):
         "backends": {each.backend: "2.4.1" for each in findings},
         "versions": {"opsieve": "0.1.0"},
         "tallies": tuple(Tally(*key, 1000, 0, *failed) for key, failed in counts.items()),
+        "outcomes": (Outcomes("litert"),),
     }
     return Report(findings=findings, **usual | fields)
 
