@@ -1,12 +1,14 @@
 """Sanitizer reports, and aborts that are declared to mean "unsupported"."""
 
+import signal
 from pathlib import Path
 
 import pytest
 
 from opsieve.conformance.backends.sanitizers import summary
+from opsieve.conformance.execute.judging import assess, declared_unsupported
 from opsieve.conformance.isolation import Answer, Sandbox
-from opsieve.conformance.execute.judging import declared_unsupported
+from opsieve.oracle import judge
 from support.commands import opsieve, search
 from support.drivers import EXAMPLE, FILES, RUNTIME, compiled, needs
 from support.models import ask, counting, padding
@@ -28,7 +30,8 @@ allocated by thread T0 here:
 
 
 def test_a_report_is_cut_to_its_error_and_the_first_frame_of_the_user():
-    assert summary(REPORT).split("\n") == [
+    assert summary(REPORT).place == "Pad.cpp:45"
+    assert summary(REPORT).message.split("\n") == [
         "ERROR: AddressSanitizer: SEGV on unknown address 0x000000000008, caused by a READ memory access",
         "at Pad.cpp:45 in onert_micro::execute_pad",
         "  base.h:416 in flatbuffers::ReadScalar",
@@ -39,7 +42,7 @@ def test_a_report_is_cut_to_its_error_and_the_first_frame_of_the_user():
 
 
 def test_a_runtime_that_lies_in_a_vendored_folder_still_has_a_frame():
-    assert "\nat base.h:416 in" in summary(REPORT.replace("/one/", "/third_party/one/"))
+    assert "\nat base.h:416 in" in summary(REPORT.replace("/one/", "/third_party/one/")).message
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +61,7 @@ def test_a_report_is_recognised_whatever_the_options(buggy, monkeypatch, options
         answer = ask(sandbox, padding(counting(0)))
     error, place, *_ = answer.message.split("\n")
     assert (answer.status, place[:13]) == ("crash", "at kernels.c:")
+    assert answer.place == place.split()[1]
     assert error.startswith("ERROR: AddressSanitizer: heap-buffer-overflow") and "==" not in answer.message
 
 
@@ -74,8 +78,15 @@ def test_a_report_is_recognised_whatever_the_options(buggy, monkeypatch, options
     ],
 )
 def test_words_excuse_only_what_is_deliberate(status, cause, declared):
-    assert declared_unsupported(Answer(status, [], f"{cause}\nUnsupported type"), ["Unsupported t"]).status == declared
-    assert declared_unsupported(Answer(status, [], f"{cause}\nbad axis"), ["Unsupported t"]).status == status
+    number = next((each for each in signal.Signals if f"by {each.name}" in cause), 0)
+    for words, due in (("Unsupported type", declared), ("bad axis", status)):
+        answer = Answer(status, [], f"{cause}\n{words}", signal=number)
+        assert declared_unsupported(answer, ["Unsupported t"]).status == due
+
+
+def test_a_failed_assertion_gives_a_crash_its_place():
+    answer = Answer("crash", [], "a: /b/Shape.h:7: f(): Assertion `i' failed.")
+    assert assess(judge(padding(counting(2))), answer).outcome.place == "Shape.h:7"
 
 
 ABORTING = """

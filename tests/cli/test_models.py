@@ -16,7 +16,7 @@ from opsieve.model import Graph, Model, Operator, Quantization, Tensor, read, re
 from opsieve.model.graph import Signature
 from opsieve.oracle.registry import MOVEMENT, SPECS
 from opsieve.oracle.survey import survey
-from opsieve.strategies.suites import unit_drafts
+from support.drafts import fixed
 from support.models import Fed, counting, padding, single
 
 PAD = padding(counting(2)).graph
@@ -145,7 +145,7 @@ def test_inspect_says_only_what_can_be_known(opsieve, case, verdict, arena):
 @pytest.mark.parametrize("suite", ["valid", "invalid", "chain"])
 def test_a_survey_never_contradicts_the_oracle(suite):
     ops = MOVEMENT if suite == "chain" else SPECS
-    drafts = [draft for op in ops for draft in unit_drafts(suite, op, MOVEMENT, 0, 1, 20)]
+    drafts = [draft for op in ops for draft in fixed(op, suite, 20, ops=MOVEMENT)]
     agreed = 0
     for draft in drafts:
         statuses = {opinion.status for opinion in survey(read(draft.case.model()))}

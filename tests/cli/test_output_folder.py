@@ -14,7 +14,7 @@ from support.commands import OPSIEVE, check, environment, opsieve, planted, sear
 REPORT = '{"version": 1, "seed": 1, "cases": 500, "findings": []}'
 JOURNAL = '{"journal": "opsieve", "seed": 1}\n{"unit": ["val'
 REPORT_FILES = ["report.json", "report.html", "junit.xml", "summary.md"]
-SHARD_FILES = ["shard.json", "shard.npy"]
+SHARD_FILES = ["shard.json"]
 WRITERS = [
     "check -b runtime --op PAD --cases 1 --out out",
     "sweep -b runtime --op UNPACK --out out",
@@ -99,7 +99,7 @@ def test_a_foreign_file_is_named(name, text, journal, capsys):
 def test_a_runs_folder_is_reused_and_other_files_stay(files):
     fill(".", files | {"notes.md": "mine"})
     ran = check("sound", "--out", ".", cases=5)
-    assert (ran.code, ran.report["cases"], Path("notes.md").read_text()) == (0, 5, "mine")
+    assert (ran.code, ran.report["drawn"]["fixed"], Path("notes.md").read_text()) == (0, 5, "mine")
 
 
 def test_a_killed_run_frees_its_folder_at_once():

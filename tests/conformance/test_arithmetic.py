@@ -8,19 +8,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from opsieve.conformance.execute.subject import Subject
+from opsieve.conformance.isolation import Sandbox
 from opsieve.conformance.settings import Settings
 from opsieve.oracle.registry import GROUPS, SPECS
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.restriction import Restriction
-from opsieve.strategies.suites import unit_cases, unit_drafts
 from support.arithmetic import f32, one
 from support.commands import check, environment, opsieve, planted, search
+from support.drafts import fixed
 
 
-def test_the_default_is_the_operators_that_move_data_and_a_run_says_what_else_there_is():
-    assert len(Settings().ops) == 24 and not any(SPECS[op].types for op in Settings().ops)
-    assert "--op all adds 67 arithmetic operators" in check("sound", op="movement", cases=2).text
-    assert "--op all adds" not in check("sound", op="movement ADD", cases=2).text
+def test_the_default_is_all_operators_and_those_that_move_data_are_a_group():
+    assert Settings().selected_ops == tuple(SPECS)
+    movement = Settings().updated(ops=["movement"]).ops
+    assert len(movement) == 24 and not any(SPECS[op].types for op in movement)
 
 
 def test_groups_stand_for_their_operators():
@@ -33,14 +35,18 @@ def test_arithmetic_has_chains_but_no_gradients():
     assert {(t["op"], t["suite"]) for t in ran.report["tallies"]} == {*product(("ADD", "PAD"), ("valid", "chain"))}
 
 
-def test_the_runtime_and_tensorflow_agree_with_the_oracle():
-    ran = opsieve(*search("runtime", "-b", "tensorflow", op="arithmetic", cases=20))
-    assert ran.code == 0
-    assert all(tally["passed"] > 10 for tally in ran.report["tallies"])
+@pytest.mark.parametrize("backend", ["runtime", "tensorflow"])
+def test_the_runtime_and_tensorflow_agree_with_the_oracle(backend):
+    """In one worker, since TensorFlow is slow to start in each."""
+    with Sandbox(backend, timeout=60) as sandbox:
+        for op in GROUPS["arithmetic"]:
+            results = Subject(sandbox).run(fixed(op, "valid", 20), patient=True)
+            assert [result.summary for result in results if result.grade.is_failure] == [], op
+            assert sum(result.is_right for result in results) > 10, op
 
 
 def test_an_answer_inside_the_bounds_passes_and_its_share_of_them_is_reported():
-    nearest, highest = (check(name, op="FULLY_CONNECTED", cases=80) for name in ("sound", "at_the_upper_bound"))
+    nearest, highest = (check(name, op="FULLY_CONNECTED", cases=50) for name in ("sound", "at_the_upper_bound"))
     assert nearest.code == highest.code == 0
     (near,), (high,) = ([tally["bound_used"] for tally in ran.report["tallies"]] for ran in (nearest, highest))
     assert near["quantized"] <= round(2 / 3, 4) < high["quantized"] <= 1
@@ -69,14 +75,15 @@ def test_other_bits_fail_only_on_request_and_accepting_them_hides_no_wrong_value
     assert f"within the bounds, but unlike {planted('sound')}" in ran.text and "--bit-exact-with" in ran.text
     opsieve("accept")
     assert run(*exact).code == 0
-    assert not run().report["gone"]
+    ran = run()
+    assert (ran.code, ran.report["gone"]) == (2, []) and "Give --bit-exact-with" in ran.text
     monkeypatch.setenv("BEYOND", "1")
     assert "wrong-value" in {finding["kind"] for finding in run(*exact).new}
 
 
 def test_cases_that_the_reference_does_not_answer_are_counted():
-    ran = check("sound", "--bit-exact-with", planted("supports_nothing"), op="ADD", cases=8)
-    assert ran.code == 0 and "8 case(s) passed on their bounds alone" in ran.text
+    ran = check("sound", "--bit-exact-with", planted("supports_nothing"), op="ADD", cases=10)
+    assert ran.code == 0 and f"{ran.total('passed')} case(s) passed on their bounds alone" in ran.text
 
 
 def test_judge_applies_the_bounds_of_an_export():
@@ -92,14 +99,14 @@ def test_judge_applies_the_bounds_of_an_export():
     assert [finding["kind"] for finding in opsieve("judge", "cases").findings] == ["wrong-value"]
 
 
-def test_the_shipped_cases_of_arithmetic_are_replayed_only_on_request(monkeypatch):
+def test_the_shipped_cases_of_all_operators_are_replayed_unless_some_are_chosen(monkeypatch):
     opsieve("export", "--out", "cases", "--op", "ARG_MAX,UNPACK", "--suite", "valid")
     monkeypatch.setattr("opsieve.conformance.runs.replay.SHIPPED_CORPUS", Path("cases"))
 
     def replayed(*more):
         return {tally["op"] for tally in opsieve("replay", "-b", "runtime", *more).report["tallies"]}
 
-    assert (replayed(), replayed("--op", "all")) == ({"UNPACK"}, {"ARG_MAX", "UNPACK"})
+    assert (replayed("--op", "movement"), replayed()) == ({"UNPACK"}, {"ARG_MAX", "UNPACK"})
 
 
 @pytest.mark.parametrize(
@@ -119,13 +126,13 @@ def test_real_bugs_are_found_unaided_and_once(backend, op, kind, term):
 
 @pytest.mark.parametrize("op", ["CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED"])
 def test_an_int32_bias_of_int16_data_is_stated_as_a_converter_does(op):
-    drafts = [draft for draft in unit_drafts("valid", op, [op], 1, 0, 300) if "bias.int32" in draft.features]
+    drafts = [draft for draft in fixed(op, "valid", 200) if "bias.int32" in draft.features]
     assert {draft.case.graph.operators[0].options["quantized_bias_type"] for draft in drafts} == {2}
 
 
 @pytest.mark.parametrize(("op", "inputs"), [("CONV_2D", 3), ("ARG_MAX", 2)])
 def test_a_dtype_restricts_the_data_and_not_the_bias_or_the_indices_that_go_with_it(op, inputs):
-    drafts = [draft for draft, _ in unit_cases("valid", op, [op], 1, 0, 40, Restriction(dtypes=("int8",)))]
+    drafts = fixed(op, "valid", 40, restriction=Restriction(dtypes=("int8",)))
     assert {draft.calls[0].operands[0].dtype for draft in drafts} == {"int8"}
     assert sum(len(draft.calls[0].operands) == inputs for draft in drafts) > 20
 

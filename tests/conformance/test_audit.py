@@ -76,11 +76,11 @@ def test_a_parameter_computed_at_run_time_comes_from_a_run_of_the_whole_model():
     )
     operators = (Operator("ABS", (1,), (2,), version=1), Operator("TRANSPOSE", (0, 2), (3,)))
     graph = Graph(tensors, operators, (0,), (3,))
-    ran = opsieve("audit", save(graph), "-b", planted("wrong_transposes"))
+    ran = opsieve("audit", save(graph), "-b", planted("wrong_transposes"), "--op", "movement")
     assert (ran.code, ran.outcomes) == (1, ["failed"])
 
     Path("mine.circle").write_bytes(write(graph, "circle"))
-    ran = opsieve("audit", "mine.circle", "-b", "runtime")
+    ran = opsieve("audit", "mine.circle", "-b", "runtime", "--op", "movement")
     assert (ran.code, ran.outcomes) == (2, ["could not run"])
     assert "computed at run time" in ran.report["items"][0]["detail"]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from opsieve.conformance.audit.extent import with_room
-from opsieve.conformance.audit.grouping import MAX_RUN, groups
+from opsieve.conformance.audit.groups import MAX_RUN, groups
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
 from opsieve.model import Graph, Model, Operator, Tensor, write
@@ -71,19 +71,19 @@ def network():
 
 def test_an_audit_says_what_it_checked_and_what_it_left():
     beyond = "opsieve does not cover 1: GELU."
-    assert opsieve("audit", network(), "-b", "runtime").report["notes"] == [
+    assert opsieve("audit", network(), "-b", "runtime", "--op", "movement").report["notes"] == [
         "Checked 1 of the model's 5 operators (20%).",
-        "--op all would add 3: FULLY_CONNECTED (2), SOFTMAX.",
+        "--op leaves out 3: FULLY_CONNECTED (2), SOFTMAX.",
         beyond,
     ]
-    ran = opsieve("audit", network(), "-b", "runtime", "--op", "all")
+    ran = opsieve("audit", network(), "-b", "runtime")
     assert (ran.code, ran.report["notes"]) == (0, ["Checked 4 of the model's 5 operators (80%).", beyond])
 
 
 def test_a_settings_file_does_not_narrow_an_audit():
     Path("opsieve.toml").write_text('ops = ["SOFTMAX"]')
     names = [item["name"] for item in opsieve("audit", network(), "-b", "runtime").report["items"]]
-    assert names == ["operator 2 (SOFTMAX)", "operator 3 (RESHAPE)"]
+    assert names[0] == "operator 0 (FULLY_CONNECTED)" and names[2:] == ["operator 2 (SOFTMAX)", "operator 3 (RESHAPE)"]
 
 
 def test_each_layer_gets_the_activations_that_reach_it():
@@ -93,7 +93,7 @@ def test_each_layer_gets_the_activations_that_reach_it():
 
 
 def test_a_faulty_layer_is_named_and_shrunk_without_its_weights():
-    ran = opsieve("audit", network(), "-b", backend("wrong_relu"), "--op", "all")
+    ran = opsieve("audit", network(), "-b", backend("wrong_relu"))
     (finding,) = ran.findings
     assert (ran.code, finding["where"], finding["trigger"]) == (1, "operator 0 (FULLY_CONNECTED)", ["activation"])
     folder = Path("opsieve-out", finding["case"])
@@ -104,14 +104,14 @@ def test_a_faulty_layer_is_named_and_shrunk_without_its_weights():
 
 
 def test_a_failure_that_needs_the_weights_comes_with_a_warning():
-    ran = opsieve("audit", network(), "-b", backend("dislikes_outliers"), "--op", "all")
+    ran = opsieve("audit", network(), "-b", backend("dislikes_outliers"))
     assert ran.code == 1 and "may hold some of your weights" in ran.text
 
 
 def test_a_layer_on_which_any_result_would_pass_is_not_counted_as_checked():
     np.save("x.npy", -np.ones(4, np.float32))
     model = save([Tensor("float32", (4,))] * 3, (Operator("SQRT", (0,), (1,)), Operator("NEG", (0,), (2,))))
-    ran = opsieve("audit", model, "-b", "runtime", "--op", "all", "--input", "x.npy")
+    ran = opsieve("audit", model, "-b", "runtime", "--input", "x.npy")
     assert ran.outcomes == ["could not run", "passed"] and "Checked 1 of the model's 2" in ran.text
 
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from opsieve.conformance.attribution.bug import Pin
 from opsieve.conformance.backends.raw import read_raw_outputs, write_raw_inputs
-from opsieve.conformance.execute.comparison import difference
 from opsieve.conformance.errors import UsageError
+from opsieve.conformance.execute.comparison import difference
 from opsieve.conformance.runs.invoke import run_once
-from opsieve.conformance.storage.cases import load_case, save_case
-from opsieve.conformance.storage.pins import read_pins, write_pins
+from opsieve.conformance.storage.case_files import load_cases, write_case_file
+from opsieve.conformance.storage.cases import StoredCase, load_case, save_case
 from opsieve.oracle import judge
 from opsieve.reports.evidence import array_text
 from opsieve.reports.html.grids import grid
@@ -87,9 +86,11 @@ def test_damaged_received_dtypes_are_an_error(tmp_path, damaged):
         load_case(tmp_path)
 
 
-def test_pins(tmp_path):
-    write_pins(tmp_path / "pins", [Pin(CASE, None)])
-    assert difference([X], read_pins(tmp_path / "pins")[CASE.digest()].case.inputs) is None
+def test_a_case_file(tmp_path):
+    path = tmp_path / "one.cases.json"
+    write_case_file(path, StoredCase(path, CASE, judge(CASE), {}, ""))
+    (loaded,) = load_cases(path)
+    assert loaded.case.digest() == CASE.digest() and difference([X], loaded.case.inputs) is None
 
 
 def test_raw_files(tmp_path):

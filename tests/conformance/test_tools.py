@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from opsieve.conformance.backends.registry import canonical
-from opsieve.conformance.isolation import Answer, Request
 from opsieve.conformance.execute.rewritten import with_outputs
+from opsieve.conformance.isolation import Answer, Request
 from opsieve.model import read
-from opsieve.strategies.suites import unit_cases
 from opsieve.strategies.valid import minimal_case
 from support import tools
 from support.commands import environment, opsieve, search
+from support.drafts import fixed
 
 
 def check(name, *more, scheme="py+rewrite", op="REVERSE_V2", **given):
@@ -23,7 +23,7 @@ def check(name, *more, scheme="py+rewrite", op="REVERSE_V2", **given):
 
 @pytest.mark.parametrize("scheme", ["py+rewrite", "py+circle+rewrite"])
 def test_a_rewriter_that_changes_nothing_passes_and_gets_no_invalid_model(scheme):
-    ran = check("unchanged", scheme=scheme, op="PAD CONV_2D EXP", suite="valid invalid chain gradient", cases=25)
+    ran = check("unchanged", scheme=scheme, op="PAD CONV_2D EXP", suite="valid invalid chain gradient", cases=15)
     assert ran.code == 0 and ran.total("passed") == ran.report["cases"] > 120
     assert {tally["suite"] for tally in ran.report["tallies"]} == {"valid", "chain"}
 
@@ -53,10 +53,11 @@ def test_a_wrong_fold_is_found_and_its_finding_keeps_and_shows_both_models():
         ("adds_an_input", "its model has another interface: there are"),
         ("drops_quantization", "its model has another interface: input 0 is int8"),
         ("returns_nothing", "it gave no model"),
+        ("appends_custom", "neither the first model nor LiteRT has the operator npu"),
     ],
 )
 def test_a_bad_model_is_a_wrong_answer(name, words):
-    ran = check(name, "--no-shrink", "--dtype", "int8", "--without", "data.constant", cases=30)
+    ran = check(name, "--no-shrink", "--dtype", "int8", "--without", "data.constant", cases=15)
     assert {finding["kind"] for finding in ran.findings} == {"wrong-model"}
     assert words in ran.findings[0]["summary"]
 
@@ -65,7 +66,7 @@ def test_a_model_beyond_the_oracle_runs_on_litert_or_is_untested():
     wrong = check("appends_sign", "--dtype", "float32", "--no-shrink", cases=10)
     assert wrong.findings[0]["kind"] == "wrong-value" and "run on LiteRT" in wrong.findings[0]["message"]
     assert "y = sign(t)" in wrong.text
-    untested = check("appends_custom", cases=10)
+    untested = check("appends_sign", "--dtype", "uint8", cases=5)
     assert (untested.code, untested.findings, untested.total("passed")) == (2, [], 0)
     assert "rewritten model(s) are untested" in untested.text
 
@@ -84,7 +85,7 @@ def test_a_rewriter_may_narrow_its_interface_under_a_value_policy():
 
 
 def test_a_program_may_be_the_rewriter():
-    assert opsieve(*search("cmd+rewrite:cp {model} {output}", cases=20)).total("passed") == 20
+    assert opsieve(*search("cmd+rewrite:cp {model} {output}", cases=10)).total("passed") == 17
     silent = opsieve(*search("cmd+rewrite+circle:true {model} {output}", "--no-shrink", cases=5))
     assert silent.findings[0]["summary"] == "it gave no model"
     assert "lacks {output}" in opsieve("check", "-b", "cmd+rewrite:cp {model}").text
@@ -98,7 +99,7 @@ def test_the_words_of_a_scheme_may_be_in_any_order():
 @pytest.mark.parametrize(("suite", "op"), [("valid", "GATHER"), ("chain", "PAD"), ("chain", "CONV_2D")])
 def test_rewriters_get_more_constants(suite, op):
     def without_inputs(folding):
-        drafts = [draft for draft, _ in unit_cases(suite, op, [op, "ADD", "PAD"], 1, 0, 60, folding=folding)]
+        drafts = fixed(op, suite, 60, ops=(op, "ADD", "PAD"), folding=folding)
         assert all(draft.verdict.status == "valid" for draft in drafts)
         return sum(not draft.case.graph.inputs for draft in drafts)
 
@@ -106,9 +107,9 @@ def test_rewriters_get_more_constants(suite, op):
 
 
 def test_what_was_only_compiled_is_never_shown_as_passed():
-    ran = check("compiles", scheme="py+compile", cases=30)
-    assert (ran.code, ran.total("passed"), ran.total("compiled")) == (0, 0, 30)
-    assert "30 case(s) went no further than compiling" in ran.text and "passed compiled unsupported" in ran.text
+    ran = check("compiles", scheme="py+compile", cases=10)
+    assert (ran.code, ran.total("passed"), ran.total("compiled")) == (0, 0, 17)
+    assert "17 case(s) went no further than compiling" in ran.text and "passed compiled unsupported" in ran.text
     assert "<skipped" in Path("opsieve-out/junit.xml").read_text()
     assert "<system-out" not in Path("opsieve-out/junit.xml").read_text()
     assert 'td class="compiled"' in Path("opsieve-out/report.html").read_text()

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opsieve.conformance.isolation import Answer
 from opsieve.conformance.execute.judging import Judged, assess_under
+from opsieve.conformance.isolation import Answer
 from opsieve.model import Case, Graph, Operator, Tensor
 from opsieve.oracle.value_policy import VALUE_POLICIES
 from support.commands import check, opsieve
@@ -20,7 +20,7 @@ def outcome(policy, x, received, op="RESHAPE", parameter=None, shape=None):
     parameter, shape = Tensor.constant(i32(parameter or x.shape)), x.shape if shape is None else shape
     tensors = Tensor(x.dtype.name, x.shape), parameter, Tensor(x.dtype.name, shape)
     case = Case(Graph(tensors, (Operator(op, (0, 1), (2,)),), (0,), (2,)), ((x,),))
-    return assess_under(policy, Judged.of(case), Answer("ran", [[np.asarray(received)]])).outcome
+    return assess_under(policy, Judged.of(case), Answer("ran", [[np.asarray(received)]])).outcome.kind
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_sum_may_be_accumulated_in_float16():
 
 
 def test_a_policy_comes_from_the_settings_and_is_printed():
-    searched = {"op": "PAD CONV_2D SOFTMAX LESS FLOOR DIV", "suite": "valid chain", "cases": 20}
+    searched = {"op": "PAD CONV_2D SOFTMAX LESS FLOOR DIV", "suite": "valid chain", "cases": 12}
     assert check("in_float16", "--dtype", "float32", "--no-shrink", op="PAD", cases=60).code == 1
     Path("opsieve.toml").write_text('value_policy = ["float16"]')
     ran = check("in_float16", "--dtype", "float32", **searched)

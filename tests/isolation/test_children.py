@@ -5,6 +5,7 @@ import sys
 import psutil
 import pytest
 
+from opsieve.conformance.backends.endings import MEMORY_LIMIT
 from opsieve.conformance.isolation import Answer, Request, Sandbox, memory
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="detached processes are tracked only on Linux")
@@ -70,7 +71,9 @@ def test_what_the_import_started_lasts_as_long_as_the_sandbox(opened):
 
 def test_the_memory_of_a_child_counts(opened):
     with opened(memory=2**26) as sandbox:
-        assert ask(sandbox, "subprocess.call(HOG)") == Answer("crash", [], "used more than 64 MiB of memory")
+        assert ask(sandbox, "subprocess.call(HOG)") == Answer(
+            "crash", [], "used more than 64 MiB of memory", place=MEMORY_LIMIT
+        )
 
 
 def test_a_child_that_stays_between_quick_requests_counts(opened, monkeypatch):

@@ -2,11 +2,13 @@
 
 import os
 import pickle
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from opsieve.conformance.backends.endings import MEMORY_LIMIT
 from opsieve.conformance.errors import BackendError
 from opsieve.conformance.isolation import Answer, BackendInfo, Request, Sandbox, wire
 from opsieve.conformance.isolation import sandbox as sandbox_module
@@ -61,7 +63,8 @@ def test_arrays_survive_the_trip(sandbox):
 def test_a_failure_is_pinned_on_its_request(sandbox, capfd, name, status, message):
     before, failed, after = sandbox.ask([act("print"), act(name), act("echo")])
     assert before == Answer("ran", [[]], "")
-    assert failed == Answer(status, [], message)
+    number = next((each for each in signal.Signals if f"by {each.name}" in message), 0)
+    assert failed == Answer(status, [], message, signal=number)
     assert_ran(after, [X])
     assert capfd.readouterr() == ("", "")
 
@@ -100,7 +103,7 @@ def test_the_time_limit_is_for_each_request(sandbox):
 def test_memory_is_limited():
     with Sandbox(SPEC, memory=2**26, timeout=50) as sandbox:
         greedy, after = sandbox.ask([act("gorge"), act("echo")])
-    assert greedy == Answer("crash", [], "used more than 64 MiB of memory")
+    assert greedy == Answer("crash", [], "used more than 64 MiB of memory", place=MEMORY_LIMIT)
     assert_ran(after, [X])
 
 

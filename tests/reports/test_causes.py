@@ -8,6 +8,7 @@ from opsieve.reports.json_report import write_report
 from opsieve.reports.markdown import summary
 from opsieve.reports.support import support
 from opsieve.reports.terminal import print_report
+from support.commands import opsieve, search
 from support.findings import finding, report_of
 
 
@@ -21,7 +22,7 @@ def refusal(text, message="", **fields):
 
 
 def crash(text, place):
-    return bug(text, "crash", message=f"ERROR: AddressSanitizer: SEGV\nat {place} in run")
+    return bug(text, "crash", message=f"ERROR: AddressSanitizer: SEGV\nat {place} in run", place=place)
 
 
 def invalid(text):
@@ -37,7 +38,12 @@ def invalid(text):
         [bug("PAD shape.unknown-rank"), bug("TILE shape.dynamic.placeholder", "crash")],
         [bug("PAD dtype.int8 unquantized", "crash"), bug("PACK dtype.int16|dtype.int8 unquantized", "crash")],
         [crash("PAD rank.0", "Shape.h:7"), crash("TILE tile.zero", "Shape.h:7")],
-        [bug(text, "crash", message="a: /b/Shape.h:7: f(): Assertion `i' failed.") for text in ("PAD", "TILE rank.0")],
+        [
+            bug("PAD dtype.int64"),
+            bug("TILE data.awkward.wide dtype.int64"),
+            bug("PACK data.negative dtype.int64|dtype.uint64"),
+            bug("SLICE dtype.uint64"),
+        ],
         [
             refusal("PAD input.empty", "PAD: #2 is dynamic"),
             refusal("TILE output.empty", "TILE: #5 is dynamic"),
@@ -52,6 +58,11 @@ def test_these_are_one_cause(findings):
     "findings",
     [
         [bug("PAD"), bug("TILE")],
+        [bug("PAD quantized"), bug("CONCATENATION quantized")],
+        [bug("PAD dtype.int8 quantized"), bug("CONCATENATION dtype.int8 quantized")],
+        [bug("CONV_2D quantized"), bug("MEAN quantized")],
+        [bug("PAD dtype.int64"), bug("ADD dtype.int64")],
+        [bug("PAD dtype.int64"), bug("TILE dtype.int8|dtype.int32|dtype.int64")],
         [bug("STRIDED_SLICE ellipsis"), bug("STRIDED_SLICE new-axis")],
         [bug("PACK axis.negative"), refusal("UNPACK axis.negative")],
         [bug("PACK axis.negative"), bug("PACK axis.negative", suite="gradient")],
@@ -65,6 +76,21 @@ def test_these_are_one_cause(findings):
 )
 def test_these_are_two(findings):
     assert len(causes_of(findings)) == 2
+
+
+TRUNCATING = """
+from opsieve import runtime
+def run(model, inputs):
+    return [y.astype("int32").astype(y.dtype) if y.dtype == "int64" else y for y in runtime.run(model, inputs)]
+"""
+
+
+def test_one_truncation_of_int64_that_several_operators_share_is_one_cause(tmp_path):
+    (tmp_path / "truncating.py").write_text(TRUNCATING)
+    ops = "GATHER PACK PADV2 SLICE TILE"
+    ran = opsieve(*search("py:truncating.py:run", "--dtype", "int32,int64", op=ops, cases=40))
+    assert {each["op"] for each in ran.findings} == {*ops.split()}
+    assert len(ran.report["causes"]) == 1
 
 
 def test_causes_are_ranked_by_harm_and_by_how_ordinary_the_model_is():

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from opsieve.conformance.backends.endings import MEMORY_LIMIT
 from opsieve.reports.reproducers import write_reproducers
 from support.findings import (
     backward,
@@ -181,11 +182,9 @@ def test_a_command(tmp_path, case, program, evidence):
     assert_fails(path, evidence) if evidence else assert_passes(path)
 
 
-@pytest.mark.parametrize(
-    ("backend", "message", "status"), [("runtime", "", 0), ("litert", "used more than 4,096 MiB of memory", 1)]
-)
-def test_a_script_that_needs_opsieve_says_so_and_replays(tmp_path, backend, message, status):
-    path = script(tmp_path, idle_ellipsis(), backend, message=message)
+@pytest.mark.parametrize(("backend", "place", "status"), [("runtime", "", 0), ("litert", MEMORY_LIMIT, 1)])
+def test_a_script_that_needs_opsieve_says_so_and_replays(tmp_path, backend, place, status):
+    path = script(tmp_path, idle_ellipsis(), backend, place=place)
     result = subprocess.run([sys.executable, path], capture_output=True, text=True, cwd=tmp_path, check=False)
     assert result.returncode == status and "Stored cases" in result.stdout, result.stderr
     assert "it needs opsieve" in path.read_text() and "and opsieve" in path.with_name("issue.md").read_text()

@@ -1,4 +1,4 @@
-"""The search's cases come from Hypothesis, and depend on nothing but the seed."""
+"""The explored cases come from Hypothesis, and depend on nothing but the seed."""
 
 import os
 import subprocess
@@ -13,11 +13,13 @@ from opsieve.strategies import suites
 from opsieve.strategies.drawn import drawn
 from opsieve.strategies.engine import generated
 from opsieve.strategies.maker import Scope
-from opsieve.strategies.suites import drafts, unit_cases, unit_drafts
+from opsieve.strategies.suites import drafts
+from support.drafts import digests, explored, fixed
 
 DIGESTS = """
-from opsieve.strategies.suites import unit_drafts
-print([draft.case.digest() for draft in unit_drafts("valid", "GATHER", (), 3, 6, 40)])
+from opsieve.strategies.lists import Selection, explored_case
+cases = [explored_case("GATHER", "valid", n, Selection(), 3, rare=rare) for rare in (False, True) for n in range(20)]
+print([draft.case.digest() for draft in cases])
 """
 LOUD_PROFILE = """
 from hypothesis import Phase, Verbosity, settings
@@ -38,13 +40,12 @@ def test_a_seed_draws_the_same_anywhere_and_leaves_no_file(tmp_path, before, env
     (tmp_path / "numbers_of_mine.py").write_text(f"NUMBERS = {list(range(100, 1000))}")
     command = [sys.executable, "-B", "-c", before + DIGESTS]
     done = subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True)
-    here = [draft.case.digest() for draft in unit_drafts("valid", "GATHER", (), 3, 6, 40)]
+    here = digests(explored("GATHER", "valid", 20, 3) + explored("GATHER", "valid", 20, 3, rare=True))
     assert (done.stdout, done.stderr) == (f"{here}\n", "")
     assert [path.name for path in tmp_path.iterdir()] == ["numbers_of_mine.py"]
 
 
-@pytest.mark.parametrize(("unit", "fixed"), [(0, 10), (5, 10), (6, 0)])
-def test_a_case_is_called_fixed_unless_it_was_drawn_under_given(monkeypatch, unit, fixed):
+def test_explored_cases_are_drawn_under_given_and_fixed_ones_are_not(monkeypatch):
     under_given, draw = {}, suites.draw_valid
 
     def watched(source, **keywords):
@@ -53,9 +54,9 @@ def test_a_case_is_called_fixed_unless_it_was_drawn_under_given(monkeypatch, uni
         return draft
 
     monkeypatch.setattr(suites, "draw_valid", watched)
-    cases = list(unit_cases("valid", "PAD", (), 1, unit, 21))
-    assert all(under_given[draft] != is_fixed for draft, is_fixed in cases)
-    assert (len(cases), sum(is_fixed for _, is_fixed in cases)) == (21, fixed)
+    assert all(under_given[draft] for draft in explored("PAD", "valid", 10, 987))
+    under_given.clear()
+    assert len(fixed("PAD", "valid", 10)) == 10 <= len(under_given) and not any(under_given.values())
 
 
 @pytest.mark.parametrize("suite", ["valid", "gradient"])
@@ -84,8 +85,8 @@ def test_hypothesis_keeps_to_a_recipe_s_odds(recipe, bold, odds):
     assert {value: count / 4000 for value, count in counts.items()} == pytest.approx(odds, abs=0.025)
 
 
-def test_a_unit_has_no_near_duplicates():
-    cases = list(unit_drafts("valid", "STRIDED_SLICE", (), 1, 6, 200))
+def test_a_page_has_no_near_duplicates():
+    cases = explored("STRIDED_SLICE", "valid", 100, 1) + explored("STRIDED_SLICE", "valid", 100, 1, rare=True)
     assert len({draft.features for draft in cases}) >= 195
 
 

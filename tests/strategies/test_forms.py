@@ -21,7 +21,7 @@ from opsieve.oracle.forms import FORMS
 from opsieve.oracle.registry import MOVEMENT
 from opsieve.strategies.computed_parameters import with_computed_parameter
 from opsieve.strategies.draft import Draft
-from opsieve.strategies.source import RareBiasedSource, MinimalSource
+from opsieve.strategies.source import MinimalSource, RareBiasedSource
 from opsieve.strategies.suites import drawer
 from opsieve.strategies.valid import minimal_case
 from support.paths import OUTSIDE_DATA
@@ -98,7 +98,9 @@ def test_every_form_of_the_real_files_is_drawn():
 
 def test_an_edit_of_a_computed_parameter_reaches_the_call_that_computes_it():
     x, shape = Operand(np.ones(6, np.float32)), Operand(np.int32([2, 3]), constant=True)
-    chain = with_computed_parameter(MinimalSource(), Draft((Call("RESHAPE", (x, shape), {"new_shape": None}),)), ["PACK"])
+    chain = with_computed_parameter(
+        MinimalSource(), Draft((Call("RESHAPE", (x, shape), {"new_shape": None}),)), ["PACK"]
+    )
     smallest = descend(chain, lambda draft: "params.computed" in draft.features, by_size)
     assert "params.computed" in smallest.features
     assert smallest.calls[1].operands[0].value.size == 1

@@ -8,7 +8,8 @@ from opsieve.editing.edits import neighbours
 from opsieve.oracle.bounds import tells_little
 from opsieve.oracle.registry import GROUPS, MOVEMENT, SPECS
 from opsieve.strategies.source import Seeded
-from opsieve.strategies.suites import drawer, unit_drafts
+from opsieve.strategies.suites import drawer
+from support.drafts import digests, fixed
 
 PATTERNS = [
     ("CONV_2D", "PAD", "chain.pad-then-window"),
@@ -55,7 +56,5 @@ def test_every_edit_is_a_valid_case():
 
 
 def test_more_operators_leave_the_chains_of_data_movement_as_they_are():
-    default, wider = (
-        [each.case.digest() for each in unit_drafts("chain", "PAD", ops, 1, 0, 20)] for ops in (MOVEMENT, GROUPS["all"])
-    )
-    assert default == wider
+    movement, wider = (digests(fixed("PAD", "chain", 20, ops=ops)) for ops in (MOVEMENT, GROUPS["all"]))
+    assert movement == wider

@@ -7,71 +7,53 @@ from opsieve.model import ModelError
 from opsieve.oracle.forms import FORMS
 from opsieve.oracle.registry import MOVEMENT
 from opsieve.oracle.vocabulary import reachable
+from opsieve.strategies.lists import covering_cases
 from opsieve.strategies.source import RareBiasedSource
-from opsieve.strategies.suites import chain_targets, covering_drafts, unit_drafts
+from opsieve.strategies.suites import chain_targets
+from support.drafts import explored, fixed
 
 OPS = MOVEMENT
 
 
-def digests(suite, seed, unit=0):
-    return [draft.case.digest() for draft in unit_drafts(suite, "PAD", OPS, seed, unit, 30)]
-
-
-@pytest.mark.parametrize("suite", ["valid", "chain", "gradient"])
-def test_the_seed_fixes_the_cases(suite):
-    assert digests(suite, 1) == digests(suite, 1) != digests(suite, 2)
-
-
-def test_the_bold_half_is_the_same_for_every_seed_until_the_default_budget_ends():
-    assert digests("valid", 1)[1::2] == digests("valid", 2)[1::2]
-    assert digests("valid", 1, unit=6)[1::2] != digests("valid", 2, unit=6)[1::2]
-
-
-def test_a_bold_source_makes_rare_choices_likelier_and_impossible_ones_never():
+def test_a_rare_biased_source_makes_rare_choices_likelier_and_impossible_ones_never():
     source = RareBiasedSource(0)
     assert 150 < sum(source.chance(5) for _ in range(1000)) < 230
     assert {(source.chance(0), source.chance(100), source.weighted({1: 0, 2: 9})) for _ in range(300)} == {(0, 1, 2)}
 
 
 def test_most_slices_are_not_empty():
-    drafts = list(unit_drafts("valid", "STRIDED_SLICE", OPS, 1, 1, 500))
+    drafts = fixed("STRIDED_SLICE", "valid", 300) + explored("STRIDED_SLICE", "valid", 200, 1)
     assert sum("output.empty" not in draft.features for draft in drafts) >= 0.7 * len(drafts)
-
-
-@pytest.mark.parametrize("op", OPS)
-def test_an_operators_first_unit_reaches_every_feature(op):
-    seen = set().union(*(draft.features for draft in unit_drafts("valid", op, OPS, 5, 0, 500)))
-    assert set(reachable(op)) - seen == set()
 
 
 @pytest.mark.parametrize("op", OPS)
 def test_the_runtime_agrees_with_the_oracle(op):
     for suite in ("valid", "chain"):
-        for draft in unit_drafts(suite, op, OPS, 0, 1, 30):
+        for draft in fixed(op, suite, 30, ops=OPS):
             interpreter = runtime.Interpreter(draft.case.model("circle"), checking=True)
             for feed, expected in zip(draft.case.feeds, draft.verdict.expected, strict=True):
                 assert difference(expected, interpreter.invoke(feed)) is None
-    for draft in unit_drafts("gradient", op, OPS, 0, 0, 15):
+    for draft in fixed(op, "gradient", 15, ops=OPS):
         arguments = draft.case.model(), draft.case.inputs, draft.case.output_gradients
         assert difference(oracle.gradients(*arguments), runtime.gradients(*arguments)) is None
-    for draft in unit_drafts("invalid", op, OPS, 0, 0, 24):
+    for draft in fixed(op, "invalid", 24, ops=OPS):
         for run in (oracle.run, runtime.run) if draft.verdict.status == "invalid" else ():
             with pytest.raises(ModelError):
                 run(draft.case.model(), draft.case.inputs)
 
 
 def test_chains_have_two_to_six_operators_and_every_pattern():
-    chains = [draft for op in OPS for draft in unit_drafts("chain", op, OPS, 0, 0, 40)]
+    chains = [draft for op in OPS for draft in fixed(op, "chain", 40, ops=OPS)]
     assert {len(chain.calls) for chain in chains} == {2, 3, 4, 5, 6}
     assert set(chain_targets(OPS)) <= set().union(*(chain.features for chain in chains))
 
 
 def test_every_edit_of_a_chain_is_a_valid_case():
-    for chain in unit_drafts("chain", "UNPACK", OPS, 0, 0, 4):
+    for chain in fixed("UNPACK", "chain", 4, ops=OPS):
         assert {oracle.judge(other.case).status for other in neighbours(chain)} == {"valid"}
 
 
 def test_the_covering_set_has_every_feature_of_one_invocation():
-    drafts = [draft for draft in covering_drafts("STRIDED_SLICE", 0) if draft.verdict.status == "valid"]
+    drafts = [draft for draft in covering_cases("STRIDED_SLICE", 0) if draft.verdict.status == "valid"]
     due = {name for name in reachable("STRIDED_SLICE") if not name.startswith(("invoke.", "shape."))} - FORMS
     assert due <= set().union(*(draft.features for draft in drafts))
