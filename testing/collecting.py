@@ -48,7 +48,9 @@ def operator_tests(
     parts = {op: Part((op,), single) for op in ops if single}
     if "chain" in settings.selected_suites and any(has_suite(op, "chain") for op in ops):
         parts["chains"] = Part(ops, ("chain",))
-    return _test(search, replace(settings, time=settings.time and settings.time / max(len(parts), 1)), parts)
+    # With operators and suites named, a test whose cases the baseline lacks makes a first run instead of none.
+    time = settings.time and settings.time / max(len(parts), 1)
+    return _test(search, replace(settings, ops=ops, suites=settings.selected_suites, time=time), parts)
 
 
 def corpus_tests(

@@ -53,7 +53,7 @@ def search(request: pytest.FixtureRequest, settings: Settings, part: Part) -> No
     counts = digest.total(report.tallies)
     if not report.cases and not settings.time:
         restriction = settings.restriction()
-        pytest.skip(f"no case is left {restriction.text}" if restriction else "the baseline has no such case")
+        pytest.skip(f"no case is left {restriction.text}" if restriction else "no suite applies to it")
     if not counts.passed + counts.known and report.cases:
         pytest.skip(_NOT_RUN if counts.compiled else _unsupported(run.each[0].board.excuse))
     if report.problems:

@@ -21,7 +21,7 @@ from .shrink import failing_dtypes, needed_features, smallest, smallest_invalid,
 EvidenceFor = Callable[[Traits, Grade], Evidence]
 
 _PRECISE = 0.5  # under a trigger with a smaller share of failures, there may be several bugs
-_DOUBTS, _FEW = 3, 2
+_DOUBTS, _FEW, _MANY = 3, 2, 20
 
 
 def shrunk(example: Example, probe: Probe, experiments: Experiments) -> Example | None:
@@ -59,7 +59,7 @@ def bug_of(traits: Traits, example: Example, probe: Probe | None, evidence_for: 
         needed = needed_features(example.trial) & shared
         # An incidental feature may only have no edit that exchanges it for another, as for one more activation.
         proven = frozenset(filter(is_discriminating, needed)) if _is_distinctive(Trigger.of(needed)) else needed
-        proven |= dtypes or set()
+        proven |= (needed & {"rank.0"}) | (dtypes or set())
         trigger = evidence.refined(Trigger.of((name for name in shared if not is_label(name)), dtypes), proven)
     else:  # without passes to tell them apart, any of its features may matter
         trigger = evidence.guessed() if evidence.passes else Trigger.of(filter(is_discriminating, shared))
@@ -97,7 +97,8 @@ def _joint_trigger(bug: Bug, other: Bug, evidence: Evidence) -> Trigger | None:
         return common if has_same_needs and (a.discriminating or a == b) and not is_limit else None
     if choice:
         return common.plus(choice)
-    if has_same_needs and _is_distinctive(a):
+    is_well_known = all(evidence.is_exact(each) and evidence.counts(each)[0] >= _MANY for each in (a, b))
+    if has_same_needs and _is_distinctive(a) and not is_well_known:
         return common
     precision, parts = evidence.precision(common), (evidence.precision(a), evidence.precision(b))
     if evidence.is_exact(a) and evidence.is_exact(b):

@@ -70,6 +70,9 @@ class Baseline:
         graded = sum(grade != Grade.NOT_RUN for grade in self.stored.values())
         return graded + sum(len(self.numbers(cases)) for cases in self.lines)
 
+    def has_grade(self, grade: Grade) -> bool:
+        return any(grade in line.grades for lines in self.lines.values() for line in lines.values())
+
     def numbers(self, cases: CaseList) -> list[int]:
         return sorted(start + place for start, line in self.lines.get(cases, {}).items() for place in line.places)
 

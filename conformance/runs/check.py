@@ -12,6 +12,7 @@ from itertools import islice, takewhile
 from math import inf
 from typing import Any
 
+from ...oracle.registry import SPECS
 from ...oracle.vocabulary import FEATURES, reachable
 from ...strategies.registry import RECIPES
 from ...strategies.restriction import Restriction
@@ -23,6 +24,7 @@ from ..execute import interrupts
 from ..execute.batch import Batch
 from ..execute.journal import Journal
 from ..execute.judging import op_of, suite_of
+from ..execute.outcome import Grade
 from ..execute.rows import CaseList
 from ..execute.sweep import sweep_batch
 from ..results import Report, Swept, grouped
@@ -63,6 +65,7 @@ def check_in(
 
     corpus = own_cases(run) if corpus is None else corpus
     enter_corpus(run, corpus)
+    _tell_what_is_not_compared(run)
     stored = [each for each in corpus if _is_chosen(each, settings, chosen)] if settings.shard[0] == 1 else []
     run_stored(run, stored, settings.restriction())
 
@@ -218,6 +221,21 @@ def _end(
         journal.remove()
     explored = sum(run.cases[origin] for origin in ("usual", "rare", "max-error"))
     return run.report(command, seed, drawn={"hypothesis": explored, "fixed": run.cases.total() - explored}, **more)
+
+
+def _tell_what_is_not_compared(run: Run) -> None:
+    settings, baselines, problems = run.settings, {own.name: own.board.baseline for own in run.each}, []
+    if run.records.sections and not any(baseline.sections for baseline in baselines.values()):
+        problems.append("The baseline is of other backends. Name this one as it does, or accept this run to add it.")
+    for name, baseline in baselines.items():
+        if baseline.has_grade(Grade.OTHER_BITS) and not settings.bit_exact_with:
+            problems.append(f"The baseline of {name} compares bits. Give --bit-exact-with, or accept this run to stop.")
+        if not settings.ops and 0 < len(ops := {op for op, _ in baseline.lists}) < len(SPECS):
+            run.notes.append(
+                f"The baseline of {name} has {len(ops)} of the {len(SPECS)} operators, and no others were tested. "
+                "To add them, accept a run with --op all."
+            )
+    run.records.problems = [*run.records.problems, *problems]
 
 
 def _tell_what_is_untested(run: Run, due: list[tuple[str, str]], turns: Turns) -> None:

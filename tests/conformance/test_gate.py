@@ -348,6 +348,19 @@ def test_accepting_a_narrower_run_keeps_the_rest_of_the_baseline(accepted, relea
     assert BASELINE.read_text() == before
 
 
+def test_a_gate_says_that_its_baseline_lacks_operators(accepted, release):
+    accepted("negative:wrong", op="PAD UNPACK", cases=60)
+    assert "has 2 of the 91 operators" in release("negative:wrong").text
+
+
+def test_a_gate_whose_backend_was_renamed_is_not_green(accepted):
+    accepted("")
+    renamed = "check", "-b", f"other={BACKEND}", "--op", "UNPACK", "--cases", 10
+    ran = opsieve(*renamed)
+    assert ran.code == 2 and "The baseline is of other backends" in ran.text
+    assert (opsieve("accept").code, opsieve(*renamed).code) == (0, 0)
+
+
 @pytest.mark.parametrize(
     ("before", "after", "new"),
     [

@@ -97,17 +97,25 @@ def test_from_a_first_failure_to_its_fix(project):
 
 def test_the_tests_compare_with_the_baseline_as_the_gate_does(project):
     Path("tests/test_mine.py").write_text("from opsieve.testing import operator_tests\ntest_it = operator_tests()")
-    Path("opsieve.toml").write_text('backends = "py:tests/my_runtime.py:run"\njobs = 1')
-    assert shell("opsieve check --op pad,unpack --suite valid --cases 30", "int8").returncode == 1
+    Path("opsieve.toml").write_text('backends = "py:tests/my_runtime.py:run"\njobs = 1\nsuites = "valid"')
+    assert shell("opsieve check --op pad,unpack --cases 30", "int8").returncode == 1
     assert shell("opsieve accept").returncode == 0
-    tests = "pytest -k 'PAD or UNPACK or SQUEEZE'"
-    sound = {"PAD": "PASSED", "UNPACK": "PASSED", "SQUEEZE": "SKIPPED", "MIRROR_PAD": "SKIPPED", "PADV2": "SKIPPED"}
+    tests = "pytest -k '[PAD] or UNPACK or SQUEEZE'"
+    sound = {"PAD": "PASSED", "UNPACK": "PASSED", "SQUEEZE": "PASSED"}
     assert outcomes(shell(tests, "int8")) == sound
     for bugs, said in (("int8 lost", "got worse"), ("", "no longer fails")):
         done = shell(tests, bugs)
         assert outcomes(done) == sound | {"UNPACK" if bugs else "PAD": "FAILED"} and said in done.stdout
     assert shell(re.search(r"opsieve accept .*", done.stdout)[0]).returncode == 0
     assert shell("opsieve check").returncode == 0
+
+
+def test_a_baseline_of_one_operator_leaves_no_other_untested(project):
+    Path("pyproject.toml").write_text(re.sub("ops = .*", "", SETTINGS))
+    own = "--profile 'my profile.toml'"
+    assert shell(f"PYTHONPATH=tests opsieve check --op unpack {own}").returncode == 0
+    assert shell(f"opsieve accept {own}").returncode == 0
+    assert outcomes(shell("pytest tests/test_mine.py::test_operator[PAD]", "int8")) == {"PAD": "FAILED"}
 
 
 def test_a_backend_that_dies_on_float32_is_tested_on_the_rest(project):
