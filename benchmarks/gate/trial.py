@@ -74,7 +74,7 @@ def _run_trial(name: str, folder: Path, say: Callable[[str], None]) -> Trial:
     """To save time, only the suites of the faults' witnesses are run, and a very long default list is cut."""
     first, pairing = Release((name,)), pair_up(name)
     suites = [witness(fault).suite for fault in (name, *(pair.second for pair in pairing.pairs))]
-    is_long = any(RECIPES[op].default_cases > MOST_CASES for op in MUTANTS[name].ops)
+    is_long = "valid" in suites and any(RECIPES[op].default_cases > MOST_CASES for op in MUTANTS[name].ops)
     project = Project(folder, MUTANTS[name].ops, suites=suites, cases=MOST_CASES if is_long else None)
     trial = Trial(name, project.accept(first), pairing.left_out)
     say(f"{name}: {trial.accepted}")
