@@ -12,8 +12,8 @@ import numpy as np
 from ..model import LimitError
 from ..model.graph import Shape
 from ..oracle.call import Call
+from ..oracle.call_verdict import examine
 from ..oracle.registry import SPECS, data_of
-from ..oracle.ruling import examine
 from ..oracle.vocabulary import is_discriminating
 from ..strategies.assembly import calls_feeding_parameters
 from ..strategies.computed_parameters import with_producers_refitted
@@ -85,7 +85,7 @@ def _fewer_invocations(draft: Draft) -> Iterator[Draft]:
     if draft.second:
         yield replace(draft, repeat="new-data")
         yield replace(draft, repeat="once", forms=draft.forms | {"shape.dynamic"})
-        yield replace(draft, repeat="once", calls=tuple(ruling.call for ruling in draft.second))
+        yield replace(draft, repeat="once", calls=tuple(call_verdict.call for call_verdict in draft.second))
     if draft.repeat == "resized":
         yield replace(draft, repeat="new-params")
 
@@ -114,7 +114,7 @@ def _plain_throughout(draft: Draft) -> Iterator[Draft]:
 
 
 def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
-    if step >= len(draft.calls) or draft.calls[step].op != op or not draft.rulings:
+    if step >= len(draft.calls) or draft.calls[step].op != op or not draft.call_verdicts:
         return
     if len(draft.calls) > 1:
         draft = settled(draft)
@@ -129,20 +129,24 @@ def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
 
 
 def _shapes(draft: Draft) -> list[Shape]:
-    return [part.shape for ruling in draft.rulings or () for part in (*ruling.call.operands, *(ruling.outputs or ()))]
+    return [
+        part.shape
+        for call_verdict in draft.call_verdicts or ()
+        for part in (*call_verdict.call.operands, *(call_verdict.outputs or ()))
+    ]
 
 
 def _refitted(draft: Draft, step: int) -> Iterator[Draft]:
     """After a call's outputs change shape, the calls that read them get the like change."""
-    ruling = examine(draft.calls[step])
-    if ruling.status != "valid":
+    call_verdict = examine(draft.calls[step])
+    if call_verdict.status != "valid":
         return
     for later in range(step + 1, len(draft.calls)):
         call = draft.calls[later]
         data_index = SPECS[call.op].data_index
         source = draft.links.get(Port(later, "operand", data_index))
-        if source and source[:2] == (step, "output") and source.position < len(ruling.outputs or ()):
-            for other in _on_shape(call, ruling.tensors()[source.position].shape):
+        if source and source[:2] == (step, "output") and source.position < len(call_verdict.outputs or ()):
+            for other in _on_shape(call, call_verdict.tensors()[source.position].shape):
                 refitted = draft.with_call(later, other)
                 yield from [refitted] if refitted.is_sound else _refitted(refitted, later)
             return

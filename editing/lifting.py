@@ -47,11 +47,13 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
     repeats.append("new-data" if len(case.feeds) > 1 else "once")
     choices = _form_choices(verdict.features.intersection(APPLIED_FORMS), is_varied=len(repeats) > 1)
     for feed in case.feeds:
-        rulings = trace(case.graph, feed).rulings
-        if faults := [ruling.call for ruling in rulings if ruling.status != "valid"]:
+        call_verdicts = trace(case.graph, feed).call_verdicts
+        if faults := [call_verdict.call for call_verdict in call_verdicts if call_verdict.status != "valid"]:
             yield Draft((faults[0],))
-        elif rulings and verdict.status == "valid":
-            draft = linked(case.graph, {position: ruling.call for position, ruling in enumerate(rulings)})
+        elif call_verdicts and verdict.status == "valid":
+            draft = linked(
+                case.graph, {position: call_verdict.call for position, call_verdict in enumerate(call_verdicts)}
+            )
             for repeat, chosen in product(repeats, choices):
                 repeated = replace(draft, repeat=repeat, backward=case.output_gradients is not None, forms=chosen)
                 if repeated.is_sound:
@@ -75,15 +77,15 @@ def singles(draft: Draft) -> list[Draft]:
     first = [replace(only(draft, [step]), repeat=repeat) for step in range(len(draft.calls))]
     if not draft.second:
         return first
-    second = [single.with_call(0, ruling.call) for single, ruling in zip(first, draft.second, strict=True)]
+    second = [single.with_call(0, call_verdict.call) for single, call_verdict in zip(first, draft.second, strict=True)]
     both = [replace(single, repeat="resized" if step else draft.repeat) for step, single in enumerate(first)]
     return first + second + both
 
 
 def invocations(draft: Draft) -> list[Draft]:
     """Each invocation alone, of a draft whose second differs from its first."""
-    both = (draft.rulings or [], draft.second) if draft.second else ()
-    return [replace(draft, repeat="once", calls=tuple(ruling.call for ruling in each)) for each in both]
+    both = (draft.call_verdicts or [], draft.second) if draft.second else ()
+    return [replace(draft, repeat="once", calls=tuple(call_verdict.call for call_verdict in each)) for each in both]
 
 
 def only(draft: Draft, kept: Collection[int]) -> Draft:

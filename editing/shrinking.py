@@ -27,7 +27,7 @@ def by_size(draft: Draft) -> tuple[Any, ...]:
 
 
 def descend(draft: Draft, fails: Predicate, order: Callable[[Draft], tuple[Any, ...]]) -> Draft:
-    """No step brings in a telling feature, so the failure does not slide over to another bug's."""
+    """No step brings in a discriminating feature, so the failure does not slide over to another bug's."""
     tried: set[bytes] = set()
 
     def improves(other: Draft, on: Draft, place: tuple[Any, ...]) -> bool:

@@ -57,9 +57,9 @@ def _losses(data: bytes, model: Model, format: Format, scope: Collection[str]) -
     kinds: dict[str, str] = {}
     for number, graph in enumerate(model.graphs):
         for index, tensor in enumerate(graph.tensors):
-            if tensor.oddity or tensor.dtype == "variant" or tensor.dtype not in schema(format).dtype_codes:
+            if tensor.unsupported_reason or tensor.dtype == "variant" or tensor.dtype not in schema(format).dtype_codes:
                 place = f"tensor {index}" + (f" of subgraph {number}" if number else "")
-                kinds.setdefault(tensor.oddity or tensor.dtype, place)
+                kinds.setdefault(tensor.unsupported_reason or tensor.dtype, place)
     yield from (f"{kind} tensors, such as {place}" for kind, place in kinds.items())
     yield from model.dropped
     if not outside:  # their options would fill the message

@@ -1,4 +1,4 @@
-"""Every way in which a model or its inputs can be turned down."""
+"""Every way in which a model or its inputs can be rejected."""
 
 
 class ModelError(Exception):

@@ -55,7 +55,7 @@ class Tensor(NamedTuple):
     signature: Shape | None = None  # the shape again, with -1 for sizes known only at run time
     name: str = ""
     has_rank: bool = True  # False: an empty shape may also mean "unknown"
-    oddity: str = ""  # what puts the tensor out of scope, such as "sparse"
+    unsupported_reason: str = ""  # what puts the tensor out of scope, such as "sparse"
 
     @classmethod
     def constant(cls, value: Array, quantization: Quantization | None = None, name: str = "") -> "Tensor":

@@ -132,10 +132,10 @@ class _Reader:
         code = table.scalar("type")
         dtype = self.schema.dtype_names.get(code, f"type {code}")
         parameters = table.table("quantization", self.schema["QuantizationParameters"])
-        oddity = self.oddity(table, parameters)
+        unsupported_reason = self.unsupported_reason(table, parameters)
         buffer = table.scalar("buffer")
         data = (_at(self.buffers, buffer, f"tensor {index}'s buffer") if buffer else None) or None
-        if data and dtype in NUMPY_TYPES and not oddity:
+        if data and dtype in NUMPY_TYPES and not unsupported_reason:
             needed = prod(shape) * NUMPY_TYPES[dtype].itemsize
             if len(data) < needed:
                 raise MalformedModelError(
@@ -147,10 +147,10 @@ class _Reader:
         if table.has("variant_tensors") and table.data("variant_tensors"):
             self.dropped.add("the element types of variant tensors")
         has_rank = bool(shape) or table.scalar("has_rank")
-        return Tensor(dtype, shape, quantization, data, signature, table.string("name"), has_rank, oddity)
+        return Tensor(dtype, shape, quantization, data, signature, table.string("name"), has_rank, unsupported_reason)
 
     @staticmethod
-    def oddity(table: Table, quantization: Table | None) -> str:
+    def unsupported_reason(table: Table, quantization: Table | None) -> str:
         if table.has("sparsity"):
             return "sparse"
         if table.scalar("is_variable"):

@@ -51,8 +51,10 @@ def check_runnable(graph: Graph) -> None:
 
 
 def check_tensor(tensor: Tensor, index: int) -> None:
-    if tensor.oddity or tensor.dtype not in NUMPY_TYPES:
-        raise UnsupportedModelError(f"tensor {index} is {tensor.oddity or tensor.dtype}, which is out of scope")
+    if tensor.unsupported_reason or tensor.dtype not in NUMPY_TYPES:
+        raise UnsupportedModelError(
+            f"tensor {index} is {tensor.unsupported_reason or tensor.dtype}, which is out of scope"
+        )
     check_size(tensor.shape, NUMPY_TYPES[tensor.dtype].itemsize, f"tensor {index}")
 
 

@@ -95,10 +95,9 @@ class _Writer:
 
     def tensor(self, tensor: Tensor) -> int:
         out, encoding = self.out, self.encoding
-        if tensor.oddity not in ("", "variable") or tensor.dtype not in self.schema.dtype_codes:
-            raise UnsupportedModelError(
-                f"cannot write the {tensor.oddity or tensor.dtype} tensor {tensor.name!r} as {self.schema.format}"
-            )
+        if tensor.unsupported_reason not in ("", "variable") or tensor.dtype not in self.schema.dtype_codes:
+            kind = tensor.unsupported_reason or tensor.dtype
+            raise UnsupportedModelError(f"cannot write the {kind} tensor {tensor.name!r} as {self.schema.format}")
         return out.table(
             self.schema["Tensor"],
             shape=0 if not tensor.shape and Encoding.NO_SHAPE_VECTOR in encoding else out.numbers(tensor.shape),
@@ -106,7 +105,7 @@ class _Writer:
             buffer=self.buffer_of(tensor.data),
             name=self.string(tensor.name, Encoding.NO_NAMES),
             quantization=self.quantization(tensor),
-            is_variable=bool(tensor.oddity),
+            is_variable=bool(tensor.unsupported_reason),
             shape_signature=0 if tensor.signature is None else out.numbers(tensor.signature),
             has_rank=tensor.has_rank and not (tensor.shape and Encoding.NO_RANK_FLAG in encoding),
         )

@@ -12,9 +12,9 @@ from ..model.options import portable_options
 from ..model.wiring import check_runnable, fit_gradients, fit_inputs
 from .bounds import Bounds
 from .call import Call, Operand
+from .call_verdict import CallVerdict, examine
 from .index_map import FILL
 from .registry import SPECS
-from .ruling import Ruling, examine
 from .vocabulary import RULES
 
 
@@ -26,14 +26,14 @@ class Trace(NamedTuple):
     """One invocation, as far as the rules define it."""
 
     graph: Graph
-    rulings: list[Ruling]  # it ends early at an operator that has no result
+    call_verdicts: list[CallVerdict]  # it ends early at an operator that has no result
     values: dict[int, Array]
     bounds: dict[int, Bounds]  # of the tensors that arithmetic has a part in
 
     @property
-    def fault(self) -> Ruling | None:
-        """The first ruling that is not valid."""
-        return next((ruling for ruling in self.rulings if ruling.status != "valid"), None)
+    def fault(self) -> CallVerdict | None:
+        """The first call verdict that is not valid."""
+        return next((call_verdict for call_verdict in self.call_verdicts if call_verdict.status != "valid"), None)
 
     @property
     def outputs(self) -> list[Array] | None:
@@ -61,7 +61,7 @@ def _valid_trace(graph: Graph, inputs: Sequence[Array]) -> Trace:
     check_scope(graph)
     result = trace(graph, fit_inputs(graph, inputs))
     if fault := result.fault:
-        where = f"operator {result.rulings.index(fault)} ({fault.call.op})"
+        where = f"operator {result.call_verdicts.index(fault)} ({fault.call.op})"
         if fault.status == "invalid":
             raise InvalidModelError(f"{where} breaks {fault.rule}: {fault.notes.breaches[fault.rule]}")
         raise UnspecifiedError(f"{where} is unspecified ({fault.rule}): {RULES[fault.rule].text}")
@@ -78,16 +78,16 @@ def trace(
     graph: Graph,
     inputs: Sequence[Array],
     widen: Callable[[Array, Bounds | None], Bounds | None] | None = None,
-    known: Sequence[Ruling] = (),
+    known: Sequence[CallVerdict] = (),
 ) -> Trace:
     """Apply the rules to a graph that is in scope, with inputs that fit it.
 
-    `widen` gives each tensor other bounds. `known` has each operator's ruling, if the caller has them already.
+    `widen` gives each tensor other bounds. `known` has each operator's call verdict, if the caller has them already.
     """
     used = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
     values = {i: tensor.array() for i, tensor in enumerate(graph.tensors) if tensor.data is not None and i in used}
     values.update(zip(graph.inputs, inputs, strict=True))
-    rulings, bounds = [], dict[int, Bounds]()
+    call_verdicts, bounds = [], dict[int, Bounds]()
 
     def enter_bounds(pairs: Iterable[tuple[int, Bounds | None]]) -> None:
         for index, own in pairs:
@@ -96,15 +96,15 @@ def trace(
 
     enter_bounds((index, None) for index in values)
     for position, operator in enumerate(graph.operators):
-        ruling = known[position] if known else examine(lift(graph, operator, values, bounds))
-        rulings.append(ruling)
-        if not ruling.has_result:
+        call_verdict = known[position] if known else examine(lift(graph, operator, values, bounds))
+        call_verdicts.append(call_verdict)
+        if not call_verdict.has_result:
             break
-        values.update(zip(operator.outputs, ruling.values(), strict=True))
-        enter_bounds(zip(operator.outputs, ruling.bounds(), strict=True))
-        if ruling.notes.breaches and len(graph.operators) > 1:
+        values.update(zip(operator.outputs, call_verdict.values(), strict=True))
+        enter_bounds(zip(operator.outputs, call_verdict.bounds(), strict=True))
+        if call_verdict.notes.breaches and len(graph.operators) > 1:
             break  # later operators would be judged on a tensor that is not as declared
-    return Trace(graph, rulings, values, bounds)
+    return Trace(graph, call_verdicts, values, bounds)
 
 
 def lift(graph: Graph, operator: Operator, values: dict[int, Array], bounds: Mapping[int, Bounds] = {}) -> Call:
@@ -138,9 +138,11 @@ def origins(valid: Trace) -> tuple[list[Array], dict[int, int]]:
         if index not in computed:
             numbers[index], starts[index] = np.arange(start, start + value.size).reshape(value.shape), start
             start += value.size
-    for operator, ruling in zip(graph.operators, valid.rulings, strict=True):
-        moved = {i: numbers[operator.inputs[i]] for i in SPECS[operator.name].indices(ruling.call, "data", "fill")}
-        numbers.update(zip(operator.outputs, ruling.move(moved, FILL), strict=True))
+    for operator, call_verdict in zip(graph.operators, valid.call_verdicts, strict=True):
+        moved = {
+            i: numbers[operator.inputs[i]] for i in SPECS[operator.name].indices(call_verdict.call, "data", "fill")
+        }
+        numbers.update(zip(operator.outputs, call_verdict.move(moved, FILL), strict=True))
     return [numbers[index] for index in graph.outputs], starts
 
 

@@ -10,8 +10,8 @@ from ..model.encoding import Encoding
 from ..model.graph import ABSENT, Options, Shape
 from ..model.options import converter_omits_table, is_own_table, portable_options
 from ..model.versions import operator_version
+from .call_verdict import CallVerdict
 from .registry import SPECS
-from .ruling import Ruling
 from .spec import Meaning
 
 FORM_RULES = (
@@ -172,8 +172,8 @@ def graph_forms(case: Case) -> list[str]:
     return [name for name, present in found.items() if present] + sorted(map(str, case.encoding))
 
 
-def operator_forms(graph: Graph, operator: Operator, ruling: Ruling) -> list[str]:
-    """Those of one operator and its tensors, given its ruling in the first invocation."""
+def operator_forms(graph: Graph, operator: Operator, call_verdict: CallVerdict) -> list[str]:
+    """Those of one operator and its tensors, given its call verdict in the first invocation."""
     found = list(_table_forms(operator))
     if SPECS[operator.name].inputs[-1].role == "bias":
         found += ["bias.unlisted"] * (lists_missing_bias(operator.name) and len(operator.inputs) == 2)
@@ -182,8 +182,8 @@ def operator_forms(graph: Graph, operator: Operator, ruling: Ruling) -> list[str
     if operator.version is not None:
         usual = operator_version(operator._replace(version=None), graph)
         found += ["version.lower"] * (operator.version < usual) + ["version.higher"] * (operator.version > usual)
-    shapes = {index: x.shape for index, x in zip(operator.inputs, ruling.call.operands, strict=False)}
-    shapes |= {index: y.shape for index, y in zip(operator.outputs, ruling.outputs or (), strict=False)}
+    shapes = {index: x.shape for index, x in zip(operator.inputs, call_verdict.call.operands, strict=False)}
+    shapes |= {index: y.shape for index, y in zip(operator.outputs, call_verdict.outputs or (), strict=False)}
     for index, shape in shapes.items():
         if (tensor := graph.tensors[index]).shape != shape or not tensor.has_rank:
             found += _shape_forms(tensor, shape, index in graph.inputs)

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..model import Case, Graph, Operator
 from ..model.graph import ABSENT
+from .call_verdict import CallVerdict
 from .forms import graph_forms, operator_forms, reads_as
 from .registry import SPECS
-from .ruling import Ruling
 from .spec import Meaning
 
 _PADS = {"PAD", "PADV2", "MIRROR_PAD"}
@@ -66,46 +66,48 @@ INVOKE_RULE = Meaning(
 )
 
 
-def case_features(case: Case, rulings: Sequence[Ruling], later: Iterable[Ruling]) -> list[str]:
+def case_features(case: Case, call_verdicts: Sequence[CallVerdict], later: Iterable[CallVerdict]) -> list[str]:
     """Each feature, once for each place that has it.
 
-    `rulings` are those of the first invocation, and `later` the first operator's in the others.
+    `call_verdicts` are those of the first invocation, and `later` the first operator's in the others.
     """
     graph = case.graph
     found = (
-        call_features(graph.operators[0], (*rulings, *later)) if len(graph.operators) == 1 else _chain_features(graph)
+        call_features(graph.operators[0], (*call_verdicts, *later))
+        if len(graph.operators) == 1
+        else _chain_features(graph)
     )
-    for operator, ruling in zip(graph.operators, rulings, strict=False):
-        found += operator_forms(graph, operator, ruling)
+    for operator, call_verdict in zip(graph.operators, call_verdicts, strict=False):
+        found += operator_forms(graph, operator, call_verdict)
     return found + graph_forms(case) + invocation_features(case)
 
 
-def call_features(operator: Operator, rulings: Iterable[Ruling]) -> list[str]:
-    """The features of one operator, given its ruling in each invocation."""
+def call_features(operator: Operator, call_verdicts: Iterable[CallVerdict]) -> list[str]:
+    """The features of one operator, given its call verdict in each invocation."""
     data = [index for i, index in enumerate(operator.inputs) if SPECS[operator.name].input(i).role == "data"]
     repeats = ["data.repeated"] * (len(data) - len(set(data)))
-    return [feature for ruling in rulings for feature in ruling.features] + repeats
+    return [feature for call_verdict in call_verdicts for feature in call_verdict.features] + repeats
 
 
 def _chain_features(graph: Graph) -> list[str]:
-    makers = {index: operator.name for operator in graph.operators for index in operator.outputs}
+    factories = {index: operator.name for operator in graph.operators for index in operator.outputs}
     reads = [
         (index, operator.name)
         for operator in graph.operators
         for position, index in enumerate(operator.inputs)
-        if SPECS[operator.name].input(position).role == "data" or makers.get(index) == "SHAPE"
+        if SPECS[operator.name].input(position).role == "data" or factories.get(index) == "SHAPE"
     ]
     found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]
     found += (
         f"dtype.{graph.tensors[index].dtype}" for operator in graph.operators[-1:] for index in operator.outputs[:1]
     )
-    found += ("params.runtime" for i in reads_as(graph.operators, "parameter") if i in graph.inputs or i in makers)
+    found += ("params.runtime" for i in reads_as(graph.operators, "parameter") if i in graph.inputs or i in factories)
     for index, reader in reads:
-        if maker := makers.get(index):
+        if factory := factories.get(index):
             found += ["chain.exposed"] * (index in graph.outputs)
-            found += (f"chain.from.{maker.lower()}", f"chain.into.{reader.lower()}")
-            found += (name for name, (first, second, _) in PAIRS.items() if maker in first and reader in second)
-    return found + (_residuals(graph) if "ADD" in makers.values() else [])
+            found += (f"chain.from.{factory.lower()}", f"chain.into.{reader.lower()}")
+            found += (name for name, (first, second, _) in PAIRS.items() if factory in first and reader in second)
+    return found + (_residuals(graph) if "ADD" in factories.values() else [])
 
 
 def _residuals(graph: Graph) -> list[str]:

@@ -6,9 +6,9 @@ from ..model import Graph, Quantization, Tensor
 from ..model.dtypes import is_float
 from ..model.graph import Array, Shape
 from .call import Call
+from .call_verdict import CallVerdict
 from .evaluation import Trace
 from .registry import SPECS
-from .ruling import Ruling
 
 _SHOWN = 12  # numbers in a list, or names in a row, before the rest is left out
 _ENUMERATIONS: dict[str, dict[object, str]] = {
@@ -50,12 +50,12 @@ def value_text(value: Array, shown: int = 2 * _SHOWN) -> str:
     return f"[{', '.join(value_text(row, shown) for row in value)}]"
 
 
-def call_text(ruling: Ruling, names: list[str]) -> str:
+def call_text(call_verdict: CallVerdict, names: list[str]) -> str:
     """The call as an expression, given a name for each operand."""
-    spec = SPECS[ruling.call.op]
-    if spec.notation and ruling.outputs is not None and not ruling.notes.breaches:
-        return names[spec.data_index] + spec.notation(ruling.call)
-    return raw_text(ruling.call, names)
+    spec = SPECS[call_verdict.call.op]
+    if spec.notation and call_verdict.outputs is not None and not call_verdict.notes.breaches:
+        return names[spec.data_index] + spec.notation(call_verdict.call)
+    return raw_text(call_verdict.call, names)
 
 
 def raw_text(call: Call, names: list[str]) -> str:
@@ -102,8 +102,8 @@ def tensor_names(graph: Graph) -> dict[int, str]:
 def expression(trace: Trace) -> str:
     """The graph on one line: `x[..., 1:]`, or assignments for a chain."""
     names, steps = tensor_names(trace.graph), []
-    for operator, ruling in zip(trace.graph.operators, trace.rulings, strict=False):
-        text = call_text(ruling, [names[index] for index in operator.inputs])
+    for operator, call_verdict in zip(trace.graph.operators, trace.call_verdicts, strict=False):
+        text = call_text(call_verdict, [names[index] for index in operator.inputs])
         targets = _row([names[index] for index in operator.outputs])
         steps.append(f"{targets} = {text}" if len(trace.graph.operators) > 1 else text)
     return "; ".join(steps)
@@ -124,9 +124,9 @@ def declarations(trace: Trace) -> list[str]:
             if shape != (tensor.signature or tensor.shape):
                 declared += f", fed as {list(shape)}"
             lines.append(f"{names[index]}: {declared} = {value_text(trace.values[index])}{note}")
-    for operator, ruling in zip(graph.operators, trace.rulings, strict=False):
-        for index, output in zip(operator.outputs, ruling.outputs or (), strict=False):
-            if ruling.status == "valid" and (tensor := graph.tensors[index]).shape != output.shape:
+    for operator, call_verdict in zip(graph.operators, trace.call_verdicts, strict=False):
+        for index, output in zip(operator.outputs, call_verdict.outputs or (), strict=False):
+            if call_verdict.status == "valid" and (tensor := graph.tensors[index]).shape != output.shape:
                 lines.append(f"{names[index]}: {declared_text(tensor)}, stored as {list(tensor.shape)}")
             elif SPECS[operator.name].types and graph.tensors[index].quantization:
                 lines.append(f"{names[index]}: {declared_text(graph.tensors[index])}")

@@ -13,66 +13,74 @@ from ..model.graph import ABSENT, Shape
 from ..model.limits import check_size
 from ..model.wiring import check_tensor
 from .call import Call
+from .call_verdict import CallVerdict, Status
 from .common_checks import check_operands, checked_outputs
 from .evaluation import lift
 from .notes import Notes, Stop
 from .registry import SPECS, data_of
-from .ruling import Ruling, Status
 from .vocabulary import RULES
 
 # Neither a size nor a parameter's value has any bearing on these.
 _OF_DECLARATIONS = ("inputs.", "params.type", "quantization.", "types.", "outputs.same-type")
 
 
-class Opinion(NamedTuple):
+class StaticVerdict(NamedTuple):
     status: Status | Literal["undecided", "out of scope"]
     reason: str = ""
-    ruling: Ruling | None = None  # where every parameter is constant
+    call_verdict: CallVerdict | None = None  # where every parameter is constant
 
 
-def survey(graph: Graph) -> Iterator[Opinion]:
-    """An opinion for each operator, in order."""
+def survey(graph: Graph) -> Iterator[StaticVerdict]:
+    """A verdict for each operator, in order."""
     # The shapes that hold whatever is fed. A tensor that is not here is tried with the shape that the file stores.
     known = {i: t.shape for i, t in enumerate(graph.tensors) if t.data is not None or _is_fixed(t.signature)}
     known |= {i: t.shape for i in graph.inputs if (t := graph.tensors[i]).signature is None and not t.any_rank}
     for operator in graph.operators:
         settled = all(index in known for index in operator.inputs if index != ABSENT)
         try:
-            opinion = _opinion(graph, operator, known, settled) if operator.name in SPECS else Opinion("out of scope")
+            static_verdict = (
+                _static_verdict(graph, operator, known, settled)
+                if operator.name in SPECS
+                else StaticVerdict("out of scope")
+            )
         except ModelError as error:
-            opinion = Opinion("undecided", str(error))
-        if settled and opinion.status == "valid" and opinion.ruling:
-            known.update(zip(operator.outputs, (tensor.shape for tensor in opinion.ruling.tensors()), strict=True))
-        elif settled and opinion.status == "out of scope":
+            static_verdict = StaticVerdict("undecided", str(error))
+        if settled and static_verdict.status == "valid" and static_verdict.call_verdict:
+            known.update(
+                zip(operator.outputs, (tensor.shape for tensor in static_verdict.call_verdict.tensors()), strict=True)
+            )
+        elif settled and static_verdict.status == "out of scope":
             declared = {index: graph.tensors[index] for index in operator.outputs}
             known.update((i, t.shape) for i, t in declared.items() if t.has_rank and t.signature is None)
-        yield opinion
+        yield static_verdict
 
 
 def _is_fixed(signature: Shape | None) -> bool:
     return signature is not None and -1 not in signature
 
 
-def _opinion(graph: Graph, operator: Operator, known: dict[int, Shape], settled: bool) -> Opinion:
+def _static_verdict(graph: Graph, operator: Operator, known: dict[int, Shape], settled: bool) -> StaticVerdict:
     spec = SPECS[operator.name]
     for index in sorted({*operator.inputs, *operator.outputs} - {ABSENT}):
         check_tensor(graph.tensors[index], index)
     call = lift(graph, operator, {i: _stand_in(graph, i, known) for i in operator.inputs if i != ABSENT})
     unknown = [spec.input(i).name for i in spec.indices(call, "parameter") if not call.operands[i].constant]
-    ruling = _ruling(call, with_parameters=not unknown)
-    shown = None if unknown else ruling
-    faults = [("invalid", rule, detail) for rule, detail in ruling.notes.breaches.items()]
-    faults += [("unspecified", gap, RULES[gap].text) for gap in ruling.notes.gaps]
+    call_verdict = _call_verdict(call, with_parameters=not unknown)
+    shown = None if unknown else call_verdict
+    faults = [("invalid", rule, detail) for rule, detail in call_verdict.notes.breaches.items()]
+    faults += [("unspecified", gap, RULES[gap].text) for gap in call_verdict.notes.gaps]
     for status, rule, detail in faults:
         if settled or rule.startswith(_OF_DECLARATIONS):
-            return Opinion("invalid" if status == "invalid" else "unspecified", f"{rule}: {detail}", shown)
+            return StaticVerdict("invalid" if status == "invalid" else "unspecified", f"{rule}: {detail}", shown)
     if unknown:
-        return Opinion("undecided", f"known only at run time: {', '.join(unknown)}")
+        return StaticVerdict("undecided", f"known only at run time: {', '.join(unknown)}")
     if faults:
-        return Opinion("undecided", f"sizes are known only at run time; the stored ones meet {ruling.rule}", shown)
-    for tensor in ruling.tensors():
+        return StaticVerdict(
+            "undecided", f"sizes are known only at run time; the stored ones meet {call_verdict.rule}", shown
+        )
+    for tensor in call_verdict.tensors():
         check_size(tensor.shape, data_of(call).value.itemsize, "its output")
-    return Opinion("valid", "" if settled else "at the stored sizes", shown)
+    return StaticVerdict("valid", "" if settled else "at the stored sizes", shown)
 
 
 def _stand_in(graph: Graph, index: int, known: dict[int, Shape]) -> Array:
@@ -82,7 +90,7 @@ def _stand_in(graph: Graph, index: int, known: dict[int, Shape]) -> Array:
     return np.broadcast_to(np.zeros((), tensor.dtype), known.get(index, tensor.shape))
 
 
-def _ruling(call: Call, with_parameters: bool) -> Ruling:
+def _call_verdict(call: Call, with_parameters: bool) -> CallVerdict:
     """`examine` without the limit on sizes. If the parameters are not known, it checks only the operands."""
     spec, notes, outputs = SPECS[call.op], Notes(), None
     try:
@@ -90,5 +98,5 @@ def _ruling(call: Call, with_parameters: bool) -> Ruling:
         if with_parameters:
             outputs = checked_outputs(spec, call, notes)
     except Stop:
-        return Ruling(call, notes, None)
-    return Ruling(call, notes, outputs)
+        return CallVerdict(call, notes, None)
+    return CallVerdict(call, notes, outputs)

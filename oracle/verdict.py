@@ -7,11 +7,11 @@ from ..model import Array, Case
 from ..model.wiring import fit_inputs
 from .bounds import Bounds
 from .call import Call
+from .call_verdict import CallVerdict, Status
 from .definitions import beyond_tflite, is_defined
 from .evaluation import Trace, back_propagate, check_scope, trace
 from .forms import BEYOND_TFLITE, HANDMADE
 from .graph_features import case_features
-from .ruling import Ruling, Status
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +55,10 @@ def judge(case: Case) -> Verdict:
     return judge_trusted(case)
 
 
-def judge_trusted(case: Case, first: Sequence[Ruling] = ()) -> Verdict:
+def judge_trusted(case: Case, first: Sequence[CallVerdict] = ()) -> Verdict:
     """`judge` for a case that is known to be in scope and to fit.
 
-    `first` has the rulings of the first invocation, if the caller has them already.
+    `first` has the call verdicts of the first invocation, if the caller has them already.
     """
     traces = [trace(case.graph, feed, known=() if run else first) for run, feed in enumerate(case.feeds)]
     fault = next((fault for each in traces if (fault := each.fault)), None)
@@ -66,8 +66,8 @@ def judge_trusted(case: Case, first: Sequence[Ruling] = ()) -> Verdict:
     expected = [each for each in outputs if each is not None] if all(each is not None for each in outputs) else None
     if case.output_gradients is not None:
         expected = None if fault else [back_propagate(traces[0], case.output_gradients)]
-    features = frozenset(case_features(case, traces[0].rulings, (each.rulings[0] for each in traces[1:])))
-    calls = [ruling.call for each in traces for ruling in each.rulings]
+    features = frozenset(case_features(case, traces[0].call_verdicts, (each.call_verdicts[0] for each in traces[1:])))
+    calls = [call_verdict.call for each in traces for call_verdict in each.call_verdicts]
     bounds = [each.output_bounds for each in traces] if expected and traces[0].bounds else None
     if fault is None:
         return Verdict("valid", "", "", expected, features, case, calls, bounds)

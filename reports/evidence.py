@@ -128,9 +128,9 @@ def _spelled_out(traced: Trace) -> list[str]:
     """Python's notation hides which masks and options spell a slice, and a kernel sees only those."""
     names = tensor_names(traced.graph)
     texts = [
-        raw_text(ruling.call, [names[index] for index in operator.inputs])
-        for operator, ruling in zip(traced.graph.operators, traced.rulings, strict=False)
-        if SPECS[operator.name].notation and ruling.call.options != SPECS[operator.name].options
+        raw_text(call_verdict.call, [names[index] for index in operator.inputs])
+        for operator, call_verdict in zip(traced.graph.operators, traced.call_verdicts, strict=False)
+        if SPECS[operator.name].notation and call_verdict.call.options != SPECS[operator.name].options
     ]
     return [text for text in texts if text not in expression(traced)]
 

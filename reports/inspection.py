@@ -9,7 +9,7 @@ from ..model.dtypes import NUMPY_TYPES
 from ..model.graph import ABSENT
 from ..oracle.notation import call_text, declared_text, value_text
 from ..oracle.registry import SPECS
-from ..oracle.survey import Opinion, survey
+from ..oracle.survey import StaticVerdict, survey
 from ..runtime import Interpreter, Plan
 from .screen import Screen
 from .text import counted, one_line
@@ -24,10 +24,10 @@ def print_model(name: str, data: bytes, model: Model) -> None:
     _header(screen, name, data, model)
     statuses: Counter[str] = Counter()
     for number, graph in enumerate(model.graphs):
-        opinions = list(survey(graph))
-        statuses.update(opinion.status for opinion in opinions)
+        static_verdicts = list(survey(graph))
+        statuses.update(static_verdict.status for static_verdict in static_verdicts)
         where = f" of subgraph {number}" if len(model.graphs) > 1 else ""
-        _operators(screen, f"Operators{where}", graph, opinions)
+        _operators(screen, f"Operators{where}", graph, static_verdicts)
         _tensors(screen, f"Tensors{where}", graph)
     _arena(screen, data, model.graphs[0])
     _summary(screen, model, statuses)
@@ -49,27 +49,27 @@ def _header(screen: Screen, name: str, data: bytes, model: Model) -> None:
         screen.row(f"  {label:13}", text)
 
 
-def _operators(screen: Screen, heading: str, graph: Graph, opinions: Sequence[Opinion]) -> None:
-    screen.heading(f"{heading} ({len(opinions):,})")
+def _operators(screen: Screen, heading: str, graph: Graph, static_verdicts: Sequence[StaticVerdict]) -> None:
+    screen.heading(f"{heading} ({len(static_verdicts):,})")
     screen.line()
     named = f"{_quoted(graph.name)}: " if graph.name else ""
     screen.row("  ", f"{named}({_row(graph.inputs)}) -> ({_row(graph.outputs)})", "dim")
-    digits = len(str(len(opinions)))
-    for position, (operator, opinion) in enumerate(zip(graph.operators, opinions, strict=True)):
-        verdict = opinion.status + (f" ({opinion.reason})" if opinion.reason else "")
+    digits = len(str(len(static_verdicts)))
+    for position, (operator, static_verdict) in enumerate(zip(graph.operators, static_verdicts, strict=True)):
+        verdict = static_verdict.status + (f" ({static_verdict.reason})" if static_verdict.reason else "")
         screen.line(
             (f"  {position:{digits}}  ", "dim"),
-            f"{_row(operator.outputs) or '_'} = {_expression(graph, operator, opinion)}",
-            (f"  # {one_line(operator.name, _LONGEST_NAME)}: {verdict}", _STYLES.get(opinion.status, "dim")),
+            f"{_row(operator.outputs) or '_'} = {_expression(graph, operator, static_verdict)}",
+            (f"  # {one_line(operator.name, _LONGEST_NAME)}: {verdict}", _STYLES.get(static_verdict.status, "dim")),
         )
 
 
-def _expression(graph: Graph, operator: Operator, opinion: Opinion) -> str:
-    if opinion.ruling and len(opinion.ruling.call.operands) == len(operator.inputs):
-        call, spec = opinion.ruling.call, SPECS[operator.name]
+def _expression(graph: Graph, operator: Operator, static_verdict: StaticVerdict) -> str:
+    if static_verdict.call_verdict and len(static_verdict.call_verdict.call.operands) == len(operator.inputs):
+        call, spec = static_verdict.call_verdict.call, SPECS[operator.name]
         # The notation spells out a fill value, which a survey knows only if it is constant.
         if all(call.operands[i].constant for i in spec.indices(call, "fill")):
-            return one_line(call_text(opinion.ruling, [f"t{index}" for index in operator.inputs]), 400)
+            return one_line(call_text(static_verdict.call_verdict, [f"t{index}" for index in operator.inputs]), 400)
     arguments = [_row(operator.inputs)]
     if operator.name in SPECS:
         arguments = [_argument(graph, operator, position) for position in range(len(operator.inputs))]
@@ -95,7 +95,7 @@ def _tensors(screen: Screen, heading: str, graph: Graph) -> None:
     for index, tensor in enumerate(graph.tensors):
         value = _value(graph, index)
         remarks = [role for role, indices in roles.items() if index in indices]
-        remarks += [tensor.oddity, "constant" * (tensor.data is not None and not value)]
+        remarks += [tensor.unsupported_reason, "constant" * (tensor.data is not None and not value)]
         remarks.append(tensor.name and _quoted(tensor.name))
         screen.line(
             f"  t{index:<{digits}}  {declared_text(tensor)}{value and f' = {value}'}",
@@ -106,7 +106,7 @@ def _tensors(screen: Screen, heading: str, graph: Graph) -> None:
 def _value(graph: Graph, index: int) -> str:
     """Of a small constant; otherwise nothing."""
     tensor = graph.tensors[index]
-    readable = tensor.data is not None and tensor.dtype in NUMPY_TYPES and not tensor.oddity
+    readable = tensor.data is not None and tensor.dtype in NUMPY_TYPES and not tensor.unsupported_reason
     if not readable or tensor.size > _SHOWN or index in graph.inputs:
         return ""
     return value_text(tensor.array()) if tensor.size else "[]"

@@ -39,5 +39,5 @@ def _assignment(operator: Operator, names: dict[int, str]) -> str:
 
 
 def _declaration(tensor: Tensor) -> str:
-    is_readable = tensor.data and tensor.dtype in NUMPY_TYPES and not tensor.oddity
+    is_readable = tensor.data and tensor.dtype in NUMPY_TYPES and not tensor.unsupported_reason
     return declared_text(tensor) + (f" = {value_text(tensor.array())}" if is_readable else "")

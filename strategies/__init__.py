@@ -3,7 +3,7 @@
 A recipe is a plain function that takes its choices from a `Source`. The search and the public strategies share them.
 
     What is drawn     shape, axis, padding, mask, values
-    One call          operators/ has a `recipe` for each operator, which draws with a `maker`; arithmetic/ has the
+    One call          operators/ has a `recipe` for each operator, which draws with a `factory`; arithmetic/ has the
                       parts that the operators which compute share
     Whole cases       valid, chains, mixed_chains and invalid, each as a `draft`; `assembly` makes that a graph, and
                       forms/ wires or writes it in other ways

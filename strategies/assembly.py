@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 from ..model import Array, Case, Graph, Operator, Tensor
 from ..model.graph import ABSENT, Options, Shape
 from ..oracle.call import Call
+from ..oracle.call_verdict import CallVerdict
 from ..oracle.forms import lists_missing_bias
 from ..oracle.registry import SPECS
-from ..oracle.ruling import Ruling
 from .arithmetic.numbers import backwards
 from .values import other_values, plain
 
@@ -22,17 +22,17 @@ class Port(NamedTuple):
 
 
 class Assembly:
-    """`second` has the rulings of the second invocation, if there is one. They may be the first's."""
+    """`second` has the call verdicts of the second invocation, if there is one. They may be the first's."""
 
-    def __init__(self, links: Mapping[Port, Port], first: list[Ruling], second: list[Ruling] | None) -> None:
+    def __init__(self, links: Mapping[Port, Port], first: list[CallVerdict], second: list[CallVerdict] | None) -> None:
         self.links, self.twice = links, second is not None
-        self.feeding_parameters = calls_feeding_parameters([ruling.call for ruling in first], links)
+        self.feeding_parameters = calls_feeding_parameters([call_verdict.call for call_verdict in first], links)
         self.tensors: list[Tensor] = []
         self.indices: dict[Port, int] = {}
         self.feeds: dict[int, tuple[Array, Array]] = {}
         self.operators = [self.operator(i, *pair) for i, pair in enumerate(zip(first, second or first, strict=True))]
 
-    def operator(self, position: int, first: Ruling, second: Ruling) -> Operator:
+    def operator(self, position: int, first: CallVerdict, second: CallVerdict) -> Operator:
         call = first.call
         inputs = tuple(self.operands(position, call, second.call))
         inputs += (ABSENT,) * (lists_missing_bias(call.op) and len(inputs) == 2)

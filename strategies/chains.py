@@ -8,8 +8,8 @@ from ..oracle.registry import MOVEMENT, SPECS
 from .chain_builder import ChainBuilder
 from .computed_parameters import with_computed_parameter
 from .draft import Draft
+from .factory import OperandFactory, Scope
 from .forms.drawing import with_forms
-from .maker import Maker, Scope
 from .pairs import plain_steps
 from .source import Source
 from .valid import draw_call, with_repeat
@@ -23,7 +23,7 @@ _ATTEMPTS = 30
 def draw_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
     """A chain that holds `op`, with the others from those of `ops` that move data."""
     ops = [other for other in ops if other in MOVEMENT]
-    chain = ChainBuilder(Maker(source, scope._replace(modest=True)))
+    chain = ChainBuilder(OperandFactory(source, scope._replace(small=True)))
     length = source.weighted({2: 7, 3: 5, 4: 3, 5: 2, MAX_OPERATORS: 2})
     pairs = [
         (name, first, second)
@@ -37,7 +37,7 @@ def draw_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Dra
         if length > 2 and source.chance(30):
             chain.start(source.pick(ops))
         if first == "STRIDED_SLICE" and not chain.calls and scope.max_rank >= 3 and source.chance(40):
-            chain.add(plain_steps(chain.maker))
+            chain.add(plain_steps(chain.factory))
         elif not chain.extend(first):
             chain.start(first)
         if not (source.chance(70) and chain.follow(name, second)):
@@ -62,6 +62,6 @@ def draw_backward(source: Source, op: str, ops: Sequence[str], scope: Scope) -> 
     scope = scope._replace(dtypes=GRADIENT_DTYPES)
     if source.chance(20):
         return replace(draw_chain(source, op, ops, scope), repeat="once", backward=True)
-    call = draw_call(Maker(source, scope), op)
+    call = draw_call(OperandFactory(source, scope), op)
     fed = [x._replace(constant=False) if i == SPECS[op].data_index else x for i, x in enumerate(call.operands)]
     return Draft((call.with_operands(fed),), backward=True)

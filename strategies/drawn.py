@@ -17,13 +17,13 @@ T = TypeVar("T")
 P = ParamSpec("P")
 Steps: TypeAlias = tuple[st.SearchStrategy[bool], ...]
 
-_PENALTY = 8  # idle choices that are added for each choice that is not the dullest
+_PENALTY = 8  # idle choices that are added for each choice that is not the minimal
 _MAX_STEPS = 8  # among more equal options than this, the rest are halved
 
 
-def drawn(recipe: Callable[[Source], T], *, bold: bool = False, shrinks: bool = True) -> st.SearchStrategy[T]:
-    """`bold` takes the square roots of the odds. `shrinks` changes no value: it is for the shrinker, and takes time."""
-    return _strategy(recipe, _Shrinkable if shrinks else _Drawn, bold)
+def drawn(recipe: Callable[[Source], T], *, rare: bool = False, shrinks: bool = True) -> st.SearchStrategy[T]:
+    """`rare` takes the square roots of the odds. `shrinks` changes no value: it is for the shrinker, and takes time."""
+    return _strategy(recipe, _Shrinkable if shrinks else _Drawn, rare)
 
 
 @cache
@@ -38,8 +38,8 @@ def _steps(weights: tuple[int, ...]) -> Steps:
 
 
 class _Drawn(Source):
-    def __init__(self, draw: st.DrawFn, bold: bool) -> None:
-        self._draw, self._bold = draw, bold
+    def __init__(self, draw: st.DrawFn, rare: bool) -> None:
+        self._draw, self._rare = draw, rare
 
     def below(self, limit: int) -> int:
         if limit <= _MAX_STEPS:
@@ -49,10 +49,10 @@ class _Drawn(Source):
     def chance(self, percent: int) -> bool:
         if not 0 < percent < 100:
             return percent > 0
-        return self._draw(_coin(root(percent) / (root(percent) + root(100 - percent)) if self._bold else percent / 100))
+        return self._draw(_coin(root(percent) / (root(percent) + root(100 - percent)) if self._rare else percent / 100))
 
     def weighted(self, weights: Mapping[T, int]) -> T:
-        return self.in_proportion({key: root(weight) for key, weight in weights.items()} if self._bold else weights)
+        return self.in_proportion({key: root(weight) for key, weight in weights.items()} if self._rare else weights)
 
     def in_proportion(self, weights: Mapping[T, int]) -> T:
         options = [option for option, weight in weights.items() if weight]
@@ -137,8 +137,8 @@ def _part(draw: st.DrawFn, source: _Shrinkable, recipe: Callable[[], T]) -> T:
 
 
 @st.composite
-def _strategy(draw: st.DrawFn, recipe: Callable[[Source], T], kind: type[_Drawn], bold: bool) -> T:
-    source = kind(draw, bold)
+def _strategy(draw: st.DrawFn, recipe: Callable[[Source], T], kind: type[_Drawn], rare: bool) -> T:
+    source = kind(draw, rare)
     value = recipe(source)
     source.finish()
     return value

@@ -11,11 +11,11 @@ import numpy as np
 from ..model import LimitError, Quantization, Tensor
 from ..model.graph import Shape
 from ..oracle.call import Call, Operand
+from ..oracle.call_verdict import CallVerdict, examine
 from ..oracle.registry import SPECS, data_of
-from ..oracle.ruling import Ruling, examine
 from .call_edits import number_options, with_element
 from .draft import Draft
-from .maker import Maker, Scope
+from .factory import OperandFactory, Scope
 from .recipe import resized
 from .registry import RECIPES
 from .shape import with_size
@@ -23,7 +23,7 @@ from .source import Source
 from .valid import draw_call
 
 # Types and ranks that nearly every runtime takes, so that a refusal is about the broken rule.
-TWIN_SCOPE = Scope(dtypes=("float32", "int8"), max_rank=4, modest=True)
+TWIN_SCOPE = Scope(dtypes=("float32", "int8"), max_rank=4, small=True)
 _MAX_NUMBERS = 8
 
 
@@ -43,32 +43,32 @@ def draw_invalid(source: Source, op: str) -> dict[str, list[Draft]]:
 
 def draw_invalid_ways(source: Source, op: str, scope: Scope) -> Iterator[tuple[str, Way, Draft]]:
     """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
-    twin = examine(draw_call(Maker(source, scope, SPECS[op].types), op))
+    twin = examine(draw_call(OperandFactory(source, scope, SPECS[op].types), op))
     valid, of_twin = Draft((twin.call,)), twin.tensors()
     own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].invalidate(twin.call)))
     for way, calls in chain(own, _edits(twin)):
         broken: set[tuple[str, int]] = set()
         for call in calls:
             with suppress(LimitError):
-                if (ruling := examine(call)).status == "valid":
+                if (call_verdict := examine(call)).status == "valid":
                     continue
-                for guess, invalid in enumerate(_declared(ruling, of_twin)):
-                    notes = ruling.notes if invalid is call else examine(invalid).notes
+                for guess, invalid in enumerate(_declared(call_verdict, of_twin)):
+                    notes = call_verdict.notes if invalid is call else examine(invalid).notes
                     rule, *more = *notes.breaches, *notes.gaps
                     if not more and (rule, guess) not in broken:
                         broken.add((rule, guess))
                         yield rule, (*way, guess), Draft((invalid,), twin=valid)
 
 
-def _declared(ruling: Ruling, of_twin: tuple[Tensor, ...]) -> list[Call]:
+def _declared(call_verdict: CallVerdict, of_twin: tuple[Tensor, ...]) -> list[Call]:
     """Declare the outputs that a careless kernel would compute, so that no shape check refuses in the rule's place.
 
     One such kernel carries on with the arithmetic, and another passes over what is wrong.
     """
-    call = ruling.call
+    call = call_verdict.call
     if call.declared is not None:
         return [call]
-    tensors = of_twin if ruling.outputs is None else ruling.tensors()
+    tensors = of_twin if call_verdict.outputs is None else call_verdict.tensors()
     carried_on = tuple(map(_without_negative_sizes, tensors))
     return [call.declaring(outputs) for outputs in dict.fromkeys((carried_on, of_twin))]
 
@@ -79,7 +79,7 @@ def _without_negative_sizes(tensor: Tensor) -> Tensor:
     return tensor._replace(shape=tuple(max(size, 0) for size in tensor.shape))
 
 
-def _edits(twin: Ruling) -> Edits:
+def _edits(twin: CallVerdict) -> Edits:
     call, spec = twin.call, SPECS[twin.call.op]
     data = data_of(call)
     yield ("fewer",), [call.with_operands(call.operands[:-1])]

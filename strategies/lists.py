@@ -13,10 +13,10 @@ from ..oracle.registry import SPECS
 from ..oracle.vocabulary import reachable
 from .draft import Draft
 from .engine import generated
+from .factory import Scope
 from .forms.applying import APPLIED_FORMS
 from .forms.drawing import with_forms
 from .invalid import Way, draw_invalid_ways
-from .maker import Scope
 from .restriction import UNRESTRICTED, Restriction, filtered
 from .size import size_key
 from .source import MinimalSource, RareBiasedSource, Seeded, Source
@@ -26,13 +26,14 @@ PAGE = 100  # Hypothesis draws so many cases in a row
 _INVALID_PAGE, _TWINS = 200, 20  # and so many invalid cases come from one set of valid twins
 
 _COVERING_DRAWS, _AIMED_DRAWS = 600, 100
+_ONLY_OF_FLOATS = ("data.awkward.nan", "data.negative-zero")
 
 _EVERYDAY_DTYPES = ("float32", "int8", "int16")
 _EVERYDAY_RANK = 4
 _EVERYDAY_DRAWS = 12  # after so many, the operator or the restriction is taken to allow no such case
 _NOT_EVERYDAY = frozenset({
-    "input.empty", "output.empty", "data.constant", "weights.runtime", "bias.runtime", "index.int64", "rank.above-4",
-    "elements.above-32767",
+    "input.empty", "output.empty", "data.constant", "weights.runtime", "bias.runtime", "rank.above-4",
+    "index.int8", "index.int16", "index.int64", "elements.above-32767",
 })  # fmt: skip
 
 
@@ -80,6 +81,8 @@ def _aimed(source: Source, op: str, feature: str, scope: Scope) -> Iterator[Draf
     """One case with the feature, if a few draws give one."""
     if feature.startswith("dtype.") and (dtype := feature.removeprefix("dtype.")) in scope.dtypes:
         scope = scope._replace(dtypes=(dtype,))
+    if feature in _ONLY_OF_FLOATS and "float32" in scope.dtypes:
+        scope = scope._replace(dtypes=("float32",))
     plain = map(drawer("valid", op, [op], scope._replace(forms=False)), repeat(source, _AIMED_DRAWS))
     if feature in APPLIED_FORMS:
         return islice(
@@ -99,10 +102,10 @@ def _everyday(source: Source, op: str, suite: str, ops: list[str], scope: Scope)
 
 
 def _is_everyday_call(draft: Draft) -> bool:
-    assert draft.rulings is not None
-    features = draft.rulings[0].features
+    assert draft.call_verdicts is not None
+    features = draft.call_verdicts[0].features
     lacks_scale = "unquantized" in features and ("dtype.int8" in features or "dtype.int16" in features)
-    return not lacks_scale and _NOT_EVERYDAY.isdisjoint(features) and not beyond_tflite(draft.rulings[0].call)
+    return not lacks_scale and _NOT_EVERYDAY.isdisjoint(features) and not beyond_tflite(draft.call_verdicts[0].call)
 
 
 @lru_cache(maxsize=2)
@@ -140,7 +143,7 @@ def _explored_page(
     if not has_cases(op, scope):
         return [], iter(())
     scope = scope._replace(forms=scope.forms and rare)
-    strategy = drafts(suite, [op], _partners(selection.ops), scope, bold=rare, shrinks=False)
+    strategy = drafts(suite, [op], _partners(selection.ops), scope, rare=rare, shrinks=False)
     return [], filtered(generated(strategy, seed, rare, suite, op, page), selection.restriction.allows)
 
 

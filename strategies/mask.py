@@ -6,7 +6,7 @@ Random bits would seldom make a valid slice. So each entry is given a kind, and 
 from collections.abc import Sequence
 
 from ..oracle.operators.strided_slice import MASKS, Entry
-from .maker import Maker
+from .factory import OperandFactory
 from .source import Source
 
 ELLIPSIS, NEW_AXIS = Entry(0, 0, 1, ellipsis=True), Entry(0, 0, 1, new_axis=True)
@@ -21,9 +21,9 @@ def masks(entries: Sequence[Entry]) -> dict[str, int]:
     return dict(zip(MASKS, found, strict=True))
 
 
-def draw_masks(maker: Maker, count: int) -> dict[str, int]:
+def draw_masks(factory: OperandFactory, count: int) -> dict[str, int]:
     """The masks of so many entries, for a caller who chooses the numbers."""
-    source = maker.source
+    source = factory.source
     percent_shrunk = draw_percent_shrunk(source)
     entries = [
         Entry(0, 1, 1, shrink=True)
@@ -31,7 +31,7 @@ def draw_masks(maker: Maker, count: int) -> dict[str, int]:
         else Entry(0, 0, 1, draw_bound_masked(source), draw_bound_masked(source))
         for _ in range(count)
     ]
-    return masks(arranged(maker, entries, sloppy=False)[:count])
+    return masks(arranged(factory, entries, sloppy=False)[:count])
 
 
 def draw_bound_masked(source: Source) -> bool:
@@ -44,30 +44,30 @@ def draw_percent_shrunk(source: Source) -> int:
     return source.in_proportion({0: 3, 25: 1, 60: 1})
 
 
-def arranged(maker: Maker, of_axes: Sequence[Entry], *, sloppy: bool) -> list[Entry]:
+def arranged(factory: OperandFactory, of_axes: Sequence[Entry], *, sloppy: bool) -> list[Entry]:
     """`ellipsis_mask` and `new_axis_mask`. Of one entry for each axis, some give way to an ellipsis or are left off."""
-    source, entries, rank = maker.source, list(of_axes), len(of_axes)
+    source, entries, rank = factory.source, list(of_axes), len(of_axes)
     layout = source.weighted({"full": 14, "short": 2 if rank else 0, "ellipsis": 4})
     if layout == "short":
         del entries[source.integer(1 if rank > 1 and not source.chance(15) else 0, rank - 1) :]
     elif layout == "ellipsis":
         start = source.integer(0, rank)
         entries[start : source.integer(start, rank)] = [_with_junk(source, ELLIPSIS) if sloppy else ELLIPSIS]
-    new_axes = source.weighted({0: 40, 1: 7, 2: 2}) if rank < maker.scope.max_rank else 0
-    if rank >= 4 and maker.rarely(4):
+    new_axes = source.weighted({0: 40, 1: 7, 2: 2}) if rank < factory.scope.max_rank else 0
+    if rank >= 4 and factory.rarely(4):
         new_axes = source.integer(9, 10) - len(entries)
     for _ in range(new_axes):
         entries.insert(source.integer(0, len(entries)), _with_junk(source, NEW_AXIS) if sloppy else NEW_AXIS)
     return entries
 
 
-def draw_spare_bit(maker: Maker, entries: Sequence[Entry]) -> dict[str, int]:
+def draw_spare_bit(factory: OperandFactory, entries: Sequence[Entry]) -> dict[str, int]:
     """Rarely, one of the masks with a bit set beyond the last entry."""
-    if not maker.rarely(5):
+    if not factory.rarely(5):
         return {}
     found = masks(entries)
-    name = maker.source.pick([name for name in MASKS if name != "ellipsis_mask" or not found[name]])
-    return {name: found[name] | 1 << len(entries) + maker.source.pick((0, 0, 1, 9))}
+    name = factory.source.pick([name for name in MASKS if name != "ellipsis_mask" or not found[name]])
+    return {name: found[name] | 1 << len(entries) + factory.source.pick((0, 0, 1, 9))}
 
 
 def _with_junk(source: Source, entry: Entry) -> Entry:

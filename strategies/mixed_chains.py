@@ -14,8 +14,8 @@ from .arithmetic.drawing import finished, first_operand, require_type, second_op
 from .arithmetic.windows import draw_image
 from .chain_builder import ChainBuilder
 from .draft import Draft
+from .factory import OperandFactory, Scope, Unfit
 from .forms.drawing import with_forms
-from .maker import Maker, Scope, Unfit
 from .operators.pad import draw_fill
 from .operators.space_to_batch_nd import shared_out
 from .source import Source
@@ -31,8 +31,8 @@ _UNDILATED = {"padding": VALID, "stride_h": 1, "stride_w": 1, "dilation_h_factor
 
 def draw_mixed_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
     """A chain that holds `op`, which computes, with the others from `ops`."""
-    maker = Maker(source, scope._replace(modest=True), SPECS[op].types, source.weighted(_FLAVOURS))
-    chain, own_type = ChainBuilder(maker), (maker.dtype, maker.quantization)
+    factory = OperandFactory(source, scope._replace(small=True), SPECS[op].types, source.weighted(_FLAVOURS))
+    chain, own_type = ChainBuilder(factory), (factory.dtype, factory.quantization)
     length, patterns = source.weighted({2: 7, 3: 5, 4: 3}), _patterns(source, op, ops, scope)
     with suppress(Unfit):
         if patterns and source.chance(70):
@@ -41,7 +41,7 @@ def draw_mixed_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) 
         elif source.chance(50):
             chain.start(source.pick(ops))
     if all(call.op != op for call in chain.calls) and not chain.extend(op):
-        maker.dtype, maker.quantization = own_type
+        factory.dtype, factory.quantization = own_type
         chain.start(op)
     for _ in range(_ATTEMPTS):
         if len(chain.calls) < length:
@@ -71,56 +71,56 @@ def _patterns(source: Source, op: str, ops: Sequence[str], scope: Scope) -> list
 
 def _pad_then_window(chain: ChainBuilder, pad: str, window: str) -> None:
     """Mostly the height and the width alone, which a window's own padding could stand for."""
-    maker, source = chain.maker, chain.maker.source
-    maker.begin_call(())
+    factory, source = chain.factory, chain.factory.source
+    factory.begin_call(())
     rows = [[source.below(3), source.below(3)] if axis in (1, 2) or source.chance(10) else [0, 0] for axis in range(4)]
-    fill = [draw_fill(maker)] if pad == "PADV2" else []
+    fill = [draw_fill(factory)] if pad == "PADV2" else []
     fill = [each if np.isfinite(each.value).all() else each.holding(np.full(each.shape, -9)) for each in fill]
-    chain.add(Call(pad, (draw_image(maker), maker.parameter(rows), *fill), {}))
+    chain.add(Call(pad, (draw_image(factory), factory.parameter(rows), *fill), {}))
     chain.extend(window, newest=True)
 
 
 def _transpose_then_matmul(chain: ChainBuilder, transpose: str, matmul: str) -> None:
     """Mostly of the last two axes, which adj_x or adj_y could stand for."""
-    maker, source = chain.maker, chain.maker.source
-    x = draw_call(maker, matmul).operands[0]
+    factory, source = chain.factory, chain.factory.source
+    x = draw_call(factory, matmul).operands[0]
     order = source.shuffled(range(x.rank)) if source.chance(35) else [*range(x.rank - 2), x.rank - 1, x.rank - 2]
-    chain.add(Call(transpose, (x, maker.parameter(order)), {}))
-    call = draw_call(maker, matmul, chain.newest[0])
+    chain.add(Call(transpose, (x, factory.parameter(order)), {}))
+    call = draw_call(factory, matmul, chain.newest[0])
     if source.chance(50):  # the transposed product, in which the operands change places
         flags = {"adj_x": not call.options["adj_y"], "adj_y": not call.options["adj_x"]}
         call = call.with_operands(call.operands[::-1]).with_options(**flags)
-    chain.add_if_modest(call)
+    chain.add_if_small(call)
 
 
 def _around_convolution(chain: ChainBuilder, to_batch: str, convolution: str) -> None:
     """As TensorFlow writes a dilated convolution."""
-    maker, source = chain.maker, chain.maker.source
-    maker.begin_call(())
-    x, blocks = draw_image(maker), [source.pick((2, 3, 1)), source.pick((2, 3, 1))]
+    factory, source = chain.factory, chain.factory.source
+    factory.begin_call(())
+    x, blocks = draw_image(factory), [source.pick((2, 3, 1)), source.pick((2, 3, 1))]
     totals = [-size % block + block * source.below(3) for size, block in zip(x.shape[1:3], blocks, strict=True)]
     paddings = [shared_out(source, total) for total in totals]
-    chain.add(Call(to_batch, (x, maker.parameter(blocks), maker.parameter(paddings)), {}))
-    call = draw_call(maker, convolution, chain.newest[0])
-    if not chain.add_if_modest(call if source.chance(20) else call.with_options(**_UNDILATED)):
-        chain.add_if_modest(call.with_options(stride_h=1, stride_w=1))
+    chain.add(Call(to_batch, (x, factory.parameter(blocks), factory.parameter(paddings)), {}))
+    call = draw_call(factory, convolution, chain.newest[0])
+    if not chain.add_if_small(call if source.chance(20) else call.with_options(**_UNDILATED)):
+        chain.add_if_small(call.with_options(stride_h=1, stride_w=1))
     if len(chain.calls) > 1:
         y, crops = chain.newest[0], []
         for size, result, block, total in zip(x.shape[1:3], y.shape[1:3], blocks, totals, strict=True):
             # Mostly down to what the dilated convolution would give with SAME or with VALID padding.
             fitting = [crop for crop in (result * block - size, total) if 0 <= crop < result * block]
             crops.append(shared_out(source, fitting[0] if fitting and source.chance(80) else source.below(block)))
-        chain.add_if_modest(Call("BATCH_TO_SPACE_ND", (y, *map(maker.parameter, (blocks, crops))), {}))
+        chain.add_if_small(Call("BATCH_TO_SPACE_ND", (y, *map(factory.parameter, (blocks, crops))), {}))
 
 
 def _product_then_bias(chain: ChainBuilder, product: str, op: str) -> None:
     """Mostly a constant for each channel, which a bias or the weights could take in."""
     chain.start(product)
-    maker, source, x = chain.maker, chain.maker.source, chain.newest[0]
+    factory, source, x = chain.factory, chain.factory.source, chain.newest[0]
     require_type(op, x)
     shape = source.pick([x.shape[-1:]] * 6 + [()] + [(*x.shape[-2:-1], 1)] * 2 * bool(x.rank))
-    operands = x, second_operand(maker, op, x, shape)._replace(constant=not source.chance(15))
-    chain.add_if_modest(finished(maker, op, operands[::-1] if source.chance(25) else operands))
+    operands = x, second_operand(factory, op, x, shape)._replace(constant=not source.chance(15))
+    chain.add_if_small(finished(factory, op, operands[::-1] if source.chance(25) else operands))
 
 
 def _then(chain: ChainBuilder, first: str, second: str) -> None:
@@ -130,22 +130,22 @@ def _then(chain: ChainBuilder, first: str, second: str) -> None:
 
 def _residual(chain: ChainBuilder, op: str, add: str) -> None:
     """What `op` read is needed again after it, so it must not be overwritten."""
-    maker, source = chain.maker, chain.maker.source
+    factory, source = chain.factory, chain.factory.source
     for _ in range(_ATTEMPTS):
         chain.start(op)
         x, y = data_of(chain.calls[0]), chain.newest[0]
         if (x.shape, x.dtype) == (y.shape, y.dtype):
-            if source.chance(40) and chain.add_if_modest(chain.calls[0].with_operand(SPECS[op].data_index, y)):
+            if source.chance(40) and chain.add_if_small(chain.calls[0].with_operand(SPECS[op].data_index, y)):
                 x, y = y, chain.newest[0]
             require_type(add, x)
-            chain.add_if_modest(finished(maker, add, (y, x) if source.chance(50) else (x, y)))
+            chain.add_if_small(finished(factory, add, (y, x) if source.chance(50) else (x, y)))
             return
 
 
 def _shape_then_reshape(chain: ChainBuilder, shape: str, reshape: str) -> None:
     """As a model of any batch size flattens a tensor, and later gives it its shape back."""
-    maker = chain.maker
-    x = first_operand(maker, draw_call(maker, shape).operands[0].shape)
+    factory = chain.factory
+    x = first_operand(factory, draw_call(factory, shape).operands[0].shape)
     chain.add(Call(shape, (x,), {"out_type": INT32}))
     sizes = chain.newest[0]
     chain.add(Call(reshape, (x, Operand(np.array([-1], np.int32), True)), {"new_shape": None}))

@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from ..oracle.call import Call, Operand
 from ..oracle.operators.strided_slice import Entry
 from .axis import spell_axis
-from .maker import Maker
+from .factory import OperandFactory
 from .operators.space_to_batch_nd import shared_out
 from .operators.strided_slice.drawing import strided_slice
 from .valid import draw_call
 
 # Given the second operator's name, the first call and its outputs: the second call, on some of those outputs.
-Follower = Callable[[Maker, str, Call, Sequence[Operand]], Call]
+Follower = Callable[[OperandFactory, str, Call, Sequence[Operand]], Call]
 
 
-def _crop(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+def _crop(factory: OperandFactory, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
     """Cut a window of the original size out of the padded tensor: exactly the original, or shifted, or larger."""
-    source, sizes = maker.source, list(first.operands[0].shape)
+    source, sizes = factory.source, list(first.operands[0].shape)
     begins = [before for before, _ in first.operands[1].numbers()]
     kind = source.weighted({"exact": 3, "shifted": 4, "wider": 2})
     for axis, padded in enumerate(outputs[0].shape):
@@ -24,51 +24,53 @@ def _crop(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Cal
             begins[axis] = source.integer(0, padded - sizes[axis])
         elif kind == "wider" and source.chance(70):
             sizes[axis] = source.integer(sizes[axis], padded - begins[axis])
-    return _window(maker, op, outputs[0], begins, sizes)
+    return _window(factory, op, outputs[0], begins, sizes)
 
 
-def _pad_back(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+def _pad_back(factory: OperandFactory, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
     """Pad a slice to the shape that it was cut from, if it has kept its axes."""
-    call, whole = draw_call(maker, op, outputs[0]), first.operands[0].shape
+    call, whole = draw_call(factory, op, outputs[0]), first.operands[0].shape
     if not whole or len(whole) != outputs[0].rank:
         return call
     missing = [max(size - kept, 0) for size, kept in zip(whole, outputs[0].shape, strict=True)]
-    return call.with_operand(1, maker.parameter([shared_out(maker.source, total) for total in missing]))
+    return call.with_operand(1, factory.parameter([shared_out(factory.source, total) for total in missing]))
 
 
-def _back_to_space(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+def _back_to_space(factory: OperandFactory, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
     """The same blocks, and crops as wide as the paddings: on the same sides, or not."""
     _, blocks, paddings = first.operands
-    crops = [pair if maker.source.chance(40) else shared_out(maker.source, sum(pair)) for pair in paddings.numbers()]
-    return Call(op, (outputs[0], maker.parameter(blocks.numbers()), maker.parameter(crops)), {})
+    crops = [
+        pair if factory.source.chance(40) else shared_out(factory.source, sum(pair)) for pair in paddings.numbers()
+    ]
+    return Call(op, (outputs[0], factory.parameter(blocks.numbers()), factory.parameter(crops)), {})
 
 
-def plain_steps(maker: Maker) -> Call:
+def plain_steps(factory: OperandFactory) -> Call:
     """A forward slice that skips elements and leaves enough for another, which freely drawn ones seldom do."""
-    source = maker.source
-    maker.begin_call(())
+    source = factory.source
+    factory.begin_call(())
     shape = tuple(source.shuffled([source.integer(5, 12), *(source.integer(1, 4) for _ in range(source.below(3)))]))
     entries = [Entry(source.below(min(size, 3)), size, source.pick((2, 1, 3))) for size in shape]
-    return strided_slice(maker, maker.data(shape), entries)
+    return strided_slice(factory, factory.data(shape), entries)
 
 
-def _slice_again(maker: Maker, op: str, _first: Call, outputs: Sequence[Operand]) -> Call:
+def _slice_again(factory: OperandFactory, op: str, _first: Call, outputs: Sequence[Operand]) -> Call:
     """A plain window, which is what optimisers merge into the slice before. It mostly starts late."""
-    source, shape = maker.source, outputs[0].shape
+    source, shape = factory.source, outputs[0].shape
     begins = [source.integer(1, size - 1) if size > 1 and source.chance(70) else 0 for size in shape]
     sizes = [source.integer(min(size, 1), size - begin) for size, begin in zip(shape, begins, strict=True)]
-    return _window(maker, op, outputs[0], begins, sizes)
+    return _window(factory, op, outputs[0], begins, sizes)
 
 
-def _window(maker: Maker, op: str, x: Operand, begins: list[int], sizes: list[int]) -> Call:
+def _window(factory: OperandFactory, op: str, x: Operand, begins: list[int], sizes: list[int]) -> Call:
     if op == "SLICE":
-        return Call(op, (x, maker.parameter(begins), maker.parameter(sizes)), {})
-    return strided_slice(maker, x, [Entry(begin, begin + size, 1) for begin, size in zip(begins, sizes, strict=True)])
+        return Call(op, (x, factory.parameter(begins), factory.parameter(sizes)), {})
+    return strided_slice(factory, x, [Entry(begin, begin + size, 1) for begin, size in zip(begins, sizes, strict=True)])
 
 
-def _join(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+def _join(factory: OperandFactory, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
     """Join the parts again: on the same axis or another, in the same order or not, all of them or fewer."""
-    source, parts = maker.source, list(outputs)
+    source, parts = factory.source, list(outputs)
     rank = parts[0].rank + (op == "PACK")
     cut = (
         first.options["axis"] if first.op == "UNPACK" else first.operands[0 if first.op == "SPLIT" else 2].value.item()
@@ -84,11 +86,11 @@ def _join(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Cal
     return Call(op, tuple(parts), {"axis": spell_axis(source, axis, rank), **own})
 
 
-def _transpose_back(maker: Maker, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
+def _transpose_back(factory: OperandFactory, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
     """The inverse permutation, or the same one again, which is only sometimes the inverse."""
     order = [axis % outputs[0].rank for axis in first.operands[1].numbers()]
     inverse = [order.index(axis) for axis in range(len(order))]
-    return Call(op, (outputs[0], maker.parameter(order if maker.source.chance(45) else inverse)), {})
+    return Call(op, (outputs[0], factory.parameter(order if factory.source.chance(45) else inverse)), {})
 
 
 FOLLOWERS: dict[str, Follower] = {

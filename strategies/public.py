@@ -1,4 +1,4 @@
-"""The recipes as Hypothesis strategies. Everything is built valid; only `without` filters."""
+"""The recipes as Hypothesis strategies. Everything is built valid; only a restriction filters."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -17,8 +17,8 @@ from ..oracle.vocabulary import FEATURES
 from .axis import draw_axis
 from .draft import Draft
 from .drawn import drawn
+from .factory import OperandFactory, Scope, Unfit
 from .invalid import draw_invalid
-from .maker import Maker, Scope, Unfit
 from .mask import draw_masks
 from .padding import draw_paddings
 from .restriction import Restriction
@@ -69,20 +69,36 @@ def _restriction(dtypes: Sequence[str], without: str | Sequence[str]) -> Restric
     return restriction
 
 
+def _obstacle(op: str, scope: Scope) -> str:
+    """Why the scope has no case of this operator, if it has none."""
+    if scope.max_rank < (lowest := SPECS[op].ranks.start):
+        return f"max_rank={scope.max_rank} is too small: {op} needs rank {lowest}"
+    if not has_cases(op, scope):
+        return f"{op} takes none of dtypes={scope.dtypes!r}"
+    try:
+        draw_valid(MinimalSource(), op, scope)
+    except Unfit:
+        return f"max_rank={scope.max_rank} is too small for the output of {op}"
+    return ""
+
+
 def _valid_cases(
-    suite: str, ops: list[str], restriction: Restriction, max_rank: int, fed_parameters: bool, forms: bool
+    suite: str,
+    names: str | Sequence[str] | None,
+    restriction: Restriction,
+    max_rank: int,
+    fed_parameters: bool,
+    forms: bool,
 ) -> st.SearchStrategy[Case]:
     _require_whole(max_rank=max_rank)
     scope = Scope(restriction.types, max_rank, fed_parameters, forms=forms)
-    for op in ops:
-        lowest = SPECS[op].ranks.start
-        _require(max_rank >= lowest, f"max_rank={max_rank} is too small: {op} needs rank {lowest}")
-        _require(has_cases(op, scope), f"{op} takes none of dtypes={restriction.types!r}")
-        try:
-            draw_valid(MinimalSource(), op, scope)
-        except Unfit:
-            raise InvalidArgument(f"max_rank={max_rank} is too small for the output of {op}") from None
+    obstacles = {op: _obstacle(op, scope) for op in _operators(names)}
+    ops = [op for op, obstacle in obstacles.items() if not obstacle]
+    # Without names, the operators are those that fit.
+    _require(ops and (names is None or len(ops) == len(obstacles)), next(filter(None, obstacles.values()), ""))
     every = drafts(suite, ops, ops, scope)
+    if suite == "chain" and restriction:  # a call may give the next one another type, as ARG_MAX does
+        every = every.filter(Restriction(restriction.dtypes).allows)
     return _cases(every.map(lambda draft: replace(draft, repeat="once")), restriction)
 
 
@@ -114,15 +130,15 @@ def axes(rank: int) -> st.SearchStrategy[int]:
 def paddings(shape: Shape) -> st.SearchStrategy[list[list[int]]]:
     """A [before, after] pair for each axis."""
     sizes = _sizes(shape)
-    return drawn(lambda source: draw_paddings(Maker(source, Scope()), sizes))
+    return drawn(lambda source: draw_paddings(OperandFactory(source, Scope()), sizes))
 
 
 def masks(entries: int) -> st.SearchStrategy[dict[str, int]]:
     """STRIDED_SLICE's five masks for so many entries, with one kind for each entry and at most one ellipsis."""
     _require_whole(entries=entries)
     _require(0 <= entries <= 31, f"entries={entries} is not within 0 to 31")
-    scope = Scope(max_rank=entries + 1, modest=True)  # room for a new axis
-    return drawn(lambda source: draw_masks(Maker(source, scope), entries))
+    scope = Scope(max_rank=entries + 1, small=True)  # room for a new axis
+    return drawn(lambda source: draw_masks(OperandFactory(source, scope), entries))
 
 
 def cases(
@@ -135,7 +151,7 @@ def cases(
     forms: bool = False,
 ) -> st.SearchStrategy[Case]:
     """Valid models of one operator with their inputs. `max_rank` bounds the data input's rank."""
-    return _valid_cases("valid", _operators(op), _restriction(dtypes, without), max_rank, fed_parameters, forms)
+    return _valid_cases("valid", op, _restriction(dtypes, without), max_rank, fed_parameters, forms)
 
 
 def chain_cases(
@@ -148,7 +164,7 @@ def chain_cases(
     forms: bool = False,
 ) -> st.SearchStrategy[Case]:
     """Valid models of 2 to 6 of these operators with their inputs."""
-    return _valid_cases("chain", _operators(op), _restriction(dtypes, without), max_rank, fed_parameters, forms)
+    return _valid_cases("chain", op, _restriction(dtypes, without), max_rank, fed_parameters, forms)
 
 
 def invalid_cases(

@@ -11,7 +11,7 @@ from ..model import LimitError
 from ..model.graph import Shape
 from ..oracle.call import Call, Operand
 from .arithmetic.numbers import counting
-from .maker import Maker
+from .factory import OperandFactory
 from .shape import not_empty
 from .values import plain
 
@@ -47,14 +47,14 @@ class Box:
 class Recipe:
     op: str
     # A valid call on the given data operand. It raises Unfit only for shapes that `shape` would not give.
-    draw: Callable[[Maker, Operand], Call]
+    draw: Callable[[OperandFactory, Operand], Call]
     # The like call on data of another shape, whose axis i was axes[i] (None: a new one): axes may be dropped, added,
     # swapped or resized. It keeps parameters as they are where they stay valid. Where there is no like call,
     # it gives None, or a call that is not valid.
     reshape: Callable[[Call, Axes, Shape], Call | None]
     boxes: tuple[Box, ...]
     # Adapts a freely drawn shape of one of the operator's ranks to what the operator needs.
-    shape: Callable[[Maker, Shape], Shape] = lambda _maker, shape: shape
+    shape: Callable[[OperandFactory, Shape], Shape] = lambda _factory, shape: shape
     # Like calls without the features that start with a key, most alike first. The key "" is for calls that are
     # just smaller. Those that are not valid are skipped. `editing/moves.py` has those for all operators.
     rewrites: Mapping[str, Rewrite] = field(default_factory=dict)
@@ -62,7 +62,7 @@ class Recipe:
     invalidate: Rewrite = lambda _call: ()
     default_cases: int = 500
     # Draws the data itself, in the place of `shape`, for an operator whose values matter.
-    data: Callable[[Maker], Operand] | None = None
+    data: Callable[[OperandFactory], Operand] | None = None
     # After any edit of an arithmetic call: the parts that follow from others, made to agree again.
     mend: Callable[[Call], Call] = lambda call: call
 

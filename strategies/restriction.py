@@ -73,8 +73,10 @@ class Restriction:
             return True
         features = set(judge(case).features)
         for feed in case.feeds:
-            for operator, ruling in zip(case.graph.operators, trace(case.graph, feed).rulings, strict=False):
-                features.update(call_features(operator, [ruling]))
+            for operator, call_verdict in zip(
+                case.graph.operators, trace(case.graph, feed).call_verdicts, strict=False
+            ):
+                features.update(call_features(operator, [call_verdict]))
         return self.excluded.isdisjoint(features) and self._has_only_types(case.graph)
 
     def _has_only_types(self, graph: Graph) -> bool:
@@ -92,7 +94,7 @@ UNRESTRICTED = Restriction()
 
 
 def filtered(endless: Iterator[T], keep: Callable[[T], object]) -> Iterator[T]:
-    """What `keep` accepts, until it has turned down many in a row."""
+    """What `keep` accepts, until it has rejected many in a row."""
     while found := [*islice(filter(keep, islice(endless, _PATIENCE)), 1)]:
         yield from found
 

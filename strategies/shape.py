@@ -25,20 +25,20 @@ def draw_size(source: Source) -> int:
     return source.weighted(_SIZE_WEIGHTS)
 
 
-def draw_shape(source: Source, ranks: range, *, modest: bool = False, huge: bool = True) -> Shape:
-    """Small, or with an empty axis or a long one, or like an image. A modest shape is never empty or very long."""
-    return source.part(_draw_shape, source, ranks, modest, huge)
+def draw_shape(source: Source, ranks: range, *, small: bool = False, huge: bool = True) -> Shape:
+    """Small, or with an empty axis or a long one, or like an image. A small shape is never empty or very long."""
+    return source.part(_draw_shape, source, ranks, small, huge)
 
 
-def _draw_shape(source: Source, ranks: range, modest: bool, huge: bool) -> Shape:
+def _draw_shape(source: Source, ranks: range, small: bool, huge: bool) -> Shape:
     kinds = {"none": 46, "empty": 6, "long": 15, "row": 18, "image": 11 * (4 in ranks), "two long": 3, "huge": huge}
-    kind = "none" if modest else source.weighted(kinds)
+    kind = "none" if small else source.weighted(kinds)
     if kind == "image":
         return _draw_image(source)
     rank = draw_rank(source, ranks)
     sizes = [draw_size(source) for _ in range(rank)]
-    long_axis, room = None, 60 if modest else 400
-    if rank and modest and source.chance(35):  # room for a slice of a slice
+    long_axis, room = None, 60 if small else 400
+    if rank and small and source.chance(35):  # room for a slice of a slice
         long_axis, room = source.below(rank), 100
         sizes[long_axis] = source.integer(6, 12)
     elif rank and kind == "empty":

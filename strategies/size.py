@@ -12,9 +12,9 @@ _DTYPE_ORDER = {dtype: position for position, dtype in enumerate(DTYPE_WEIGHTS)}
 
 def size_key(draft: Draft) -> tuple[int, ...]:
     """Orders drafts by size: operators, elements, axes, dtype, then the magnitude of the numbers in them."""
-    elements = axes = numbers = oddities = 0
-    for ruling in draft.rulings or ():
-        call, spec = ruling.call, SPECS[ruling.call.op]
+    elements = axes = numbers = unusual = 0
+    for call_verdict in draft.call_verdicts or ():
+        call, spec = call_verdict.call, SPECS[call_verdict.call.op]
         for i, operand in enumerate(call.operands):
             axes += 1 + operand.rank
             if spec.input(i).role == "parameter":
@@ -22,11 +22,11 @@ def size_key(draft: Draft) -> tuple[int, ...]:
                 numbers += sum(2 * abs(int(n)) + (n < 0) + 1 for n in values)
             else:
                 elements += prod(not_empty(operand.shape))
-                oddities += _DTYPE_ORDER[operand.dtype] + (operand.value.ravel()[:1].tolist() not in ([1], []))
+                unusual += _DTYPE_ORDER[operand.dtype] + (operand.value.ravel()[:1].tolist() not in ([1], []))
                 if used := operand.quantization:
-                    oddities += (used.scale != 1) + min(abs(used.zero_point), 2)
+                    unusual += (used.scale != 1) + min(abs(used.zero_point), 2)
         if spec.types and (used := call.output_quantization):
-            oddities += (used.scale != 1) + min(abs(used.zero_point), 2)
+            unusual += (used.scale != 1) + min(abs(used.zero_point), 2)
         numbers += sum(2 * abs(n) + (n < 0) for n in call.options.values() if type(n) is int)
-        elements += sum(prod(output.shape) // 16 for output in ruling.outputs or ())
-    return len(draft.calls), elements, axes, len(draft.links) + len(draft.exposed) + len(draft.forms), oddities, numbers
+        elements += sum(prod(output.shape) // 16 for output in call_verdict.outputs or ())
+    return len(draft.calls), elements, axes, len(draft.links) + len(draft.exposed) + len(draft.forms), unusual, numbers

@@ -1,7 +1,7 @@
 """Where choices come from. Cases are drawn by plain functions of a `Source`.
 
 Hypothesis drives them (see `drawn`). The cases that are the same for every seed come from a seeded generator, which
-is cheaper and does not change with Hypothesis's version. In every method the first or lowest choice is the dullest.
+is cheaper and does not change with Hypothesis's version. In every method the first or lowest choice is the minimal.
 """
 
 from abc import ABC, abstractmethod
@@ -34,7 +34,7 @@ class Source(ABC):
         return self.in_proportion(weights)
 
     def in_proportion(self, weights: Mapping[T, int]) -> T:
-        """`weighted`, with odds that a bold source too keeps to."""
+        """`weighted`, with odds that a rare-biased source too keeps to."""
         point = self.below(sum(weights.values()))
         for option, weight in weights.items():
             point -= weight
@@ -71,7 +71,7 @@ class RareBiasedSource(Seeded):
 
 @cache
 def root(weight: int) -> int:
-    """A weight as a bold source takes it."""
+    """A weight as a rare-biased source takes it."""
     return isqrt(100 * weight)
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ..model.graph import Shape
 from ..oracle.call import Operand
-from .maker import Maker
+from .factory import OperandFactory
 from .shape import not_empty, with_size
 
 T = TypeVar("T")
@@ -15,19 +15,22 @@ T = TypeVar("T")
 MANY = (7, 8, 9, 10, 11, 12, 16, 17, 33, 65, 128, 129, 130, 256, 257, 260, 300)
 
 
-def draw_count(maker: Maker, elements: int = 1) -> int:
+def draw_count(factory: OperandFactory, elements: int = 1) -> int:
     """A number of parts that have about this many elements each."""
-    count = maker.source.weighted({2: 36, 3: 24, 1: 10, 4: 12, 5: 8, 6: 6})
-    if elements <= 400 and maker.rarely(16):
-        return maker.source.pick([many for many in MANY if many * elements <= 8000])
-    return min(count, max(2, (200 if maker.scope.modest else 8000) // max(elements, 1)))
+    count = factory.source.weighted({2: 36, 3: 24, 1: 10, 4: 12, 5: 8, 6: 6})
+    if elements <= 400 and factory.rarely(16):
+        return factory.source.pick([many for many in MANY if many * elements <= 8000])
+    return min(count, max(2, (200 if factory.scope.small else 8000) // max(elements, 1)))
 
 
-def draw_inputs(maker: Maker, x: Operand, shapes: Sequence[Shape]) -> list[Operand]:
+def draw_inputs(factory: OperandFactory, x: Operand, shapes: Sequence[Shape]) -> list[Operand]:
     """x, and further inputs of its kind. Constants come together, since kernels fold a join of nothing else."""
-    source = maker.source
-    percent_constant = source.pick((0, 100, 100, 50)) if x.constant else 50 * maker.rarely(6)
-    return [x, *(Operand(maker.data(shape).value, source.chance(percent_constant), x.quantization) for shape in shapes)]
+    source = factory.source
+    percent_constant = source.pick((0, 100, 100, 50)) if x.constant else 50 * factory.rarely(6)
+    return [
+        x,
+        *(Operand(factory.data(shape).value, source.chance(percent_constant), x.quantization) for shape in shapes),
+    ]
 
 
 def thickness(shape: Shape, axis: int) -> int:

@@ -11,8 +11,8 @@ from .chains import CHAIN_DTYPES, GRADIENT_DTYPES, draw_backward, draw_chain
 from .constant_data import with_constants
 from .draft import Draft
 from .drawn import drawn
+from .factory import Scope
 from .invalid import TWIN_SCOPE
-from .maker import Scope
 from .mixed_chains import draw_mixed_chain
 from .restriction import UNRESTRICTED, Restriction
 from .source import Source
@@ -60,8 +60,8 @@ def drawer(suite: str, op: str, ops: Sequence[str], scope: Scope | None = None) 
 
 
 def drafts(
-    suite: str, leads: Sequence[str], ops: Sequence[str], scope: Scope, *, bold: bool = False, shrinks: bool = True
+    suite: str, leads: Sequence[str], ops: Sequence[str], scope: Scope, *, rare: bool = False, shrinks: bool = True
 ) -> SearchStrategy[Draft]:
     """The strategy behind the search and the public strategies: cases of one of `leads`, in chains with `ops`."""
     drawers = [drawer(suite, op, ops, scope) for op in leads]
-    return drawn(lambda source: source.pick(drawers)(source), bold=bold, shrinks=shrinks)
+    return drawn(lambda source: source.pick(drawers)(source), rare=rare, shrinks=shrinks)

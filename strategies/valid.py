@@ -3,27 +3,27 @@
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from .draft import Draft, Port, Repeat
+from .factory import OperandFactory, Scope
 from .forms.drawing import with_forms
-from .maker import Maker, Scope
 from .registry import RECIPES
 from .shape import draw_shape
 from .source import MinimalSource, Source
 
 
-def draw_call(maker: Maker, op: str, data: Operand | None = None) -> Call:
+def draw_call(factory: OperandFactory, op: str, data: Operand | None = None) -> Call:
     """A valid call, on the given data or on data of its own."""
     spec, recipe = SPECS[op], RECIPES[op]
-    maker.begin_call(spec.index_types)
+    factory.begin_call(spec.index_types)
     if data is None and recipe.data:
-        data = recipe.data(maker)
+        data = recipe.data(factory)
     elif data is None:
-        ranks = range(spec.ranks.start, min(spec.ranks.stop, maker.scope.max_rank + 1))
-        data = maker.data(recipe.shape(maker, draw_shape(maker.source, ranks, modest=maker.scope.modest)))
-    return recipe.draw(maker, data)
+        ranks = range(spec.ranks.start, min(spec.ranks.stop, factory.scope.max_rank + 1))
+        data = factory.data(recipe.shape(factory, draw_shape(factory.source, ranks, small=factory.scope.small)))
+    return recipe.draw(factory, data)
 
 
 def draw_valid(source: Source, op: str, scope: Scope) -> Draft:
-    call = draw_call(Maker(source, scope, SPECS[op].types), op)
+    call = draw_call(OperandFactory(source, scope, SPECS[op].types), op)
     draft = with_repeat(source, Draft((call,), _repeated_input(source, call)))
     return with_forms(source, draft) if scope.forms else draft
 

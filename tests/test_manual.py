@@ -16,7 +16,7 @@ from opsieve.oracle.spec import Example
 from opsieve.oracle.vocabulary import FEATURES, RULES
 from opsieve.reports.manual.divergences import divergences_page
 from opsieve.reports.manual.files import COMMAND, changes, rewrite
-from opsieve.reports.manual.operators import ruling_on
+from opsieve.reports.manual.operators import call_verdict_on
 from opsieve.reports.manual.pages import Paragraph, markdown
 from support.models import counting, padding
 from support.paths import CHECKOUT, DOCS
@@ -103,7 +103,7 @@ def test_the_command_mends_and_removes_only_its_own_pages(tmp_path):
 
 def test_an_example_that_is_not_valid_is_refused():
     with pytest.raises(ValueError, match=r"tile\.not-negative"):
-        ruling_on(SPECS["TILE"], Example("Wrong", [1], [-1]))
+        call_verdict_on(SPECS["TILE"], Example("Wrong", [1], [-1]))
 
 
 @pytest.mark.parametrize("text", ["1. a * b * c is 0.", "# x[i](j) | `k` _l_ 2\\."])

@@ -3,7 +3,7 @@
 The oracle must find each file valid, give it the outputs of the case from which it came, and find its calls within
 TFLite's definitions. Our writer must choose the file's operator versions and options tables.
 
-The converter has bugs too. A difference in meaning is put down to it only on two second opinions: TensorFlow's eager
+The converter has bugs too. A difference in meaning is attributed to it only on two second opinions: TensorFlow's eager
 ops side with the oracle on our case, and LiteRT sides with the oracle on the converted file.
 """
 
@@ -79,7 +79,7 @@ def measure(worker: Worker, op: str, count: int, seed: int) -> Tally:
         try:
             tally.examine(worker, label, case, shapes, model)
         except ModelError as error:
-            tally.disagreements.append(f"{label}: it is turned down: {error}")
+            tally.disagreements.append(f"{label}: it is rejected: {error}")
         if tally.counts["kept"] == count:
             return tally
     tally.disagreements.append(f"{op}: only {tally.counts['kept']} of {count} files kept the operator")

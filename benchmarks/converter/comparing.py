@@ -73,11 +73,11 @@ def definition_differences(converted: Case) -> Iterator[str]:
     graph = converted.graph
     # The converter cannot hold a definition's limit against a rank that it does not know.
     ranked = all(graph.tensors[index].has_rank for index in graph.inputs)
-    for ruling in trace(graph, converted.inputs).rulings:
-        if reason := beyond_tflite(ruling.call):
-            yield f"its {ruling.call.op} is called beyond TFLite: {reason}"
-        elif ranked and not is_defined(ruling.call):
-            yield f"its {ruling.call.op} is called undefined"
+    for call_verdict in trace(graph, converted.inputs).call_verdicts:
+        if reason := beyond_tflite(call_verdict.call):
+            yield f"its {call_verdict.call.op} is called beyond TFLite: {reason}"
+        elif ranked and not is_defined(call_verdict.call):
+            yield f"its {call_verdict.call.op} is called undefined"
 
 
 def headers(model: bytes) -> Iterator[tuple[int, bool]]:

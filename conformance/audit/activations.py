@@ -10,9 +10,9 @@ from ...model.dtypes import TYPES
 from ...model.graph import ABSENT
 from ...model.wiring import check_tensor
 from ...oracle.bounds import tells_little
+from ...oracle.call_verdict import CallVerdict, examine
 from ...oracle.evaluation import lift
 from ...oracle.registry import SPECS
-from ...oracle.ruling import Ruling, examine
 from ...oracle.survey import survey
 from ...oracle.vocabulary import RULES
 from .fed_parameters import with_fed_parameters
@@ -38,7 +38,7 @@ def unknown_until_run(graph: Graph, ops: Collection[str]) -> list[int]:
     """What `ops` read from operators that the rules give no result for, if its value counts or its shape is open."""
     is_followed = [operator.name in ops for operator in graph.operators]
     if counts_all := computes(ops):
-        is_followed = [opinion.status not in ("out of scope", "unspecified") for opinion in survey(graph)]
+        is_followed = [static_verdict.status not in ("out of scope", "unspecified") for static_verdict in survey(graph)]
     pairs = list(zip(graph.operators, is_followed, strict=True))
     read = {index for operator, inside in pairs if inside for index in operator.inputs}
     others = {index for operator, inside in pairs if not inside for index in operator.outputs}
@@ -85,11 +85,11 @@ class Evaluation:
                 raise Unobserved(f"its {spec.input(place).name} is computed at run time, and {self.why_unknown}")
         call = lift(self.graph, operator, self.values)
         fed = [i for i in spec.indices(call, "parameter") if inputs[i] in self.free and inputs.count(inputs[i]) == 1]
-        ruling = examine(with_fed_parameters(call, fed, self.number) if fed else call)
-        self._check(ruling, inputs)
+        call_verdict = examine(with_fed_parameters(call, fed, self.number) if fed else call)
+        self._check(call_verdict, inputs)
         self.free.difference_update(inputs)  # a later operator must get the same values
-        self.values.update((inputs[i], ruling.call.operands[i].value) for i in fed)
-        self.values.update(zip(operator.outputs, ruling.values(), strict=True))
+        self.values.update((inputs[i], call_verdict.call.operands[i].value) for i in fed)
+        self.values.update(zip(operator.outputs, call_verdict.values(), strict=True))
         for marked in (self.guessed,) if operator.name == "SHAPE" else (self.made_up, self.guessed):
             marked.update(() if marked.isdisjoint(inputs) else operator.outputs)
         self.made_up.update(self.guessed.intersection(operator.outputs))
@@ -101,17 +101,19 @@ class Evaluation:
             self.made_up.update([index] if tensor.data is None else ())
             self.guessed.update([index] if _is_open(self.graph, index) else ())
 
-    def _check(self, ruling: Ruling, inputs: list[int]) -> None:
-        if ruling.status == "unspecified":
-            raise Unobserved(f"its result is unspecified ({ruling.rule}): {RULES[ruling.rule].text}")
-        if ruling.status == "valid" and any(map(tells_little, ruling.bounds())):
+    def _check(self, call_verdict: CallVerdict, inputs: list[int]) -> None:
+        if call_verdict.status == "unspecified":
+            raise Unobserved(f"its result is unspecified ({call_verdict.rule}): {RULES[call_verdict.rule].text}")
+        if call_verdict.status == "valid" and any(map(tells_little, call_verdict.bounds())):
             raise Unobserved("on the values that reach it, nearly any result would pass; give others with --input")
-        if ruling.status == "valid":
+        if call_verdict.status == "valid":
             return
         if not self.guessed.isdisjoint(inputs):
             raise Unobserved(f"the shape of its input is known only at run time, and {self.why_unknown}")
-        breach = f"({ruling.rule}): {ruling.notes.breaches[ruling.rule]}"
-        parameters = (ruling.call.operands[i] for i in SPECS[ruling.call.op].indices(ruling.call, "parameter"))
+        breach = f"({call_verdict.rule}): {call_verdict.notes.breaches[call_verdict.rule]}"
+        parameters = (
+            call_verdict.call.operands[i] for i in SPECS[call_verdict.call.op].indices(call_verdict.call, "parameter")
+        )
         if any(_is_open(self.graph, index) for index in inputs) or not all(each.constant for each in parameters):
             raise Unobserved(f"no input that was tried suits it {breach}; give one that does with --input")
         raise Unobserved(f"it is invalid {breach}")

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...model import Array, LimitError
 from ...oracle.call import Call
+from ...oracle.call_verdict import examine
 from ...oracle.registry import data_of
-from ...oracle.ruling import examine
 from ...strategies.source import Seeded
 
 _MAX_STARTS, _MAX_PLACES, _TRIES = 64, 16, 4
@@ -66,8 +66,8 @@ def _holding(call: Call, positions: Sequence[int], values: Sequence[Array]) -> C
 def _is_fit(call: Call) -> bool:
     """Valid, with outputs of the shapes that the model declares, and neither empty nor huge."""
     with suppress(LimitError):
-        if (ruling := examine(call)).status == "valid":
+        if (call_verdict := examine(call)).status == "valid":
             room = _MAX_GROWTH * max(1024, *(operand.value.size for operand in call.operands))
-            pairs = zip(call.declared or (), ruling.tensors(), strict=True)
+            pairs = zip(call.declared or (), call_verdict.tensors(), strict=True)
             return all(declared.admits(output.shape) and 0 < output.size <= room for declared, output in pairs)
     return False

@@ -21,8 +21,8 @@ def groups(graph: Graph, ops: Collection[str]) -> list[list[int]]:
 def connected(graph: Graph, positions: Sequence[int]) -> list[list[int]]:
     """The groups of two or more operators that pass tensors to each other."""
     found = {position: [position] for position in positions}
-    for maker, reader in _links(graph, positions):
-        small, large = sorted((found[reader], found[maker]), key=len)
+    for factory, reader in _links(graph, positions):
+        small, large = sorted((found[reader], found[factory]), key=len)
         if small is not large:
             large += small
             found.update(dict.fromkeys(small, large))
@@ -38,7 +38,7 @@ def _fusible_pairs(graph: Graph, positions: Sequence[int]) -> Iterator[list[int]
 
 
 def _links(graph: Graph, positions: Sequence[int]) -> Iterator[tuple[int, int]]:
-    makers: dict[int, int] = {}
+    factories: dict[int, int] = {}
     for position in positions:
-        yield from ((makers[index], position) for index in graph.operators[position].inputs if index in makers)
-        makers.update(dict.fromkeys(graph.operators[position].outputs, position))
+        yield from ((factories[index], position) for index in graph.operators[position].inputs if index in factories)
+        factories.update(dict.fromkeys(graph.operators[position].outputs, position))

@@ -83,7 +83,7 @@ class _Session:
         self._allocated = True
 
     def _read(self, index: int) -> Array:
-        """Like `GetTensor`, which turns down an empty tensor that does have a buffer."""
+        """Like `GetTensor`, which rejects an empty tensor that does have a buffer."""
         shape = self._native.TensorSize(index, 0).tolist()
         if 0 in shape:
             return np.empty(shape, self._native.TensorType(index, 0))

@@ -49,7 +49,7 @@ class Micro(Backend):
             try:
                 return np.array(interpreter.GetOutputTensor(position))
             except (ValueError, RuntimeError):
-                # The wrapper turns down a tensor that has no buffer, even an empty one.
+                # The wrapper rejects a tensor that has no buffer, even an empty one.
                 details = interpreter.GetOutputTensorDetails(position)
                 if 0 not in details["shape"]:
                     raise

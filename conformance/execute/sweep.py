@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import islice
 
 from ...model import Array, Case, Graph, Operator, Tensor
+from ...oracle.call_verdict import CallVerdict, examine
 from ...oracle.registry import SPECS
-from ...oracle.ruling import Ruling, examine
 from ...strategies.draft import Draft
 from ...strategies.forms.applying import in_forms
 from ...strategies.registry import RECIPES
@@ -26,12 +26,16 @@ _OPERATORS = 128  # in one model
 
 
 class _Point:
-    __slots__ = ("bounds", "expected", "features", "number", "ruling")
+    __slots__ = ("bounds", "call_verdict", "expected", "features", "number")
 
-    def __init__(self, number: int, ruling: Ruling) -> None:
+    def __init__(self, number: int, call_verdict: CallVerdict) -> None:
         self.number = number
-        self.ruling, self.expected, self.features = ruling, ruling.values(), frozenset(ruling.features)
-        self.bounds = ruling.bounds() if SPECS[ruling.call.op].types else ()
+        self.call_verdict, self.expected, self.features = (
+            call_verdict,
+            call_verdict.values(),
+            frozenset(call_verdict.features),
+        )
+        self.bounds = call_verdict.bounds() if SPECS[call_verdict.call.op].types else ()
 
     def is_wrong(self, received: list[Array]) -> bool:
         return difference(self.expected, received, bounds=self.bounds) is not None
@@ -41,8 +45,10 @@ def sweep_batch(batch: Batch) -> BatchResult:
     cases, execution = batch.cases, Execution(batch)
     assert cases is not None
     box, restriction, result = RECIPES[cases.op].boxes[cases.seed], cases.selection.restriction, execution.result
-    rulings = ((number, examine(call)) for number in batch.numbers for call in box.calls(range(number, number + 1)))
-    points = (_Point(number, ruling) for number, ruling in rulings if ruling.status == "valid")
+    call_verdicts = (
+        (number, examine(call)) for number in batch.numbers for call in box.calls(range(number, number + 1))
+    )
+    points = (_Point(number, call_verdict) for number, call_verdict in call_verdicts if call_verdict.status == "valid")
     if restriction:
         points = (point for point in points if _is_allowed(point, restriction))
     sweepers = [_Sweeper(subject, cases) for subject in execution.subjects]
@@ -77,7 +83,7 @@ class _Sweeper:
         key = point.features, kind, message and message_lines(message), signal, place
         self.counts[key] += 1
         if key not in self.rows:
-            draft, format = Draft((point.ruling.call,)), self.subject.sandbox.info.format
+            draft, format = Draft((point.call_verdict.call,)), self.subject.sandbox.info.format
             self.rows[key] = row_of(Address(self.cases, point.number), draft, result, format)
 
     def run(self, points: list[_Point]) -> None:
@@ -135,7 +141,7 @@ class _Sweeper:
         (answer,) = self.subject.ask([_model([point])])
         if answer.status == "ran" and not point.is_wrong(answer.outputs[0]):
             return PASSED
-        return self.subject.assess(Draft((point.ruling.call,)), answer)
+        return self.subject.assess(Draft((point.call_verdict.call,)), answer)
 
     def add_joint_failure(self, points: list[_Point]) -> None:
         """Cases that pass alone failed side by side. If they do so again, their model is one more case."""
@@ -157,7 +163,7 @@ def _model(points: list[_Point]) -> Case:
     tensors: list[Tensor] = []
     operators, indices, feed = [], dict[int, int](), dict[int, Array]()
     for point in points:
-        call, inputs = point.ruling.call, []
+        call, inputs = point.call_verdict.call, []
         for operand in call.operands:
             if id(operand) not in indices:
                 indices[id(operand)] = len(tensors)
@@ -168,7 +174,7 @@ def _model(points: list[_Point]) -> Case:
                     tensors.append(Tensor(operand.dtype, operand.shape, operand.quantization))
             inputs.append(indices[id(operand)])
         first = len(tensors)
-        tensors += point.ruling.tensors()
+        tensors += point.call_verdict.tensors()
         operators.append(Operator(call.op, tuple(inputs), tuple(range(first, len(tensors))), call.options))
     outputs = tuple(index for operator in operators for index in operator.outputs)
     graph = Graph(tuple(tensors), tuple(operators), tuple(feed), outputs)

@@ -104,8 +104,9 @@ def _joint_trigger(bug: Bug, other: Bug, evidence: Evidence) -> Trigger | None:
     if evidence.is_exact(a) and evidence.is_exact(b):
         return common if evidence.is_exact(common) else None
     # A failure or two say too little to make a bug of their own beside one that shares what they need.
-    (few, _), (_, of_larger) = sorted(zip((evidence.counts(a)[0], evidence.counts(b)[0]), parts, strict=True))
-    if few <= _FEW and _is_distinctive(common) and precision >= of_larger / 2:
+    (few, _), (more, of_larger) = sorted(zip((evidence.counts(a)[0], evidence.counts(b)[0]), parts, strict=True))
+    are_guesses = more <= _FEW and not (bug.is_shrinkable or other.is_shrinkable)
+    if few <= _FEW and _is_distinctive(common) and (precision >= of_larger / 2 or are_guesses):
         return common
     # Two rare bugs have a common part that is about as imprecise as each, so those must also need the same.
     return common if precision >= 0.75 * min(parts) and (precision >= _PRECISE or has_same_needs) else None

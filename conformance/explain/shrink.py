@@ -63,7 +63,8 @@ def failing_dtypes(draft: Draft, probe: Probe) -> Term | None:
     }
     # Among only two values, a misplaced element often goes unseen.
     passes = any(answer is False for label, answer in answers.items() if label != "dtype.bool")
-    is_only_one = len(answers) == 1 < len(spec.dtypes) and "dtype.float32" not in answers  # others lose a feature
+    told = {label for label, answer in answers.items() if answer is not None}
+    is_only_one = len(told) == 1 < len(spec.dtypes) and "dtype.float32" not in told  # others cannot show it
     return frozenset(label for label, answer in answers.items() if answer) if passes or is_only_one else None
 
 
@@ -95,8 +96,8 @@ def smallest_invalid(draft: Draft, fails: Callable[[Draft], bool | None], *, slo
 
 def _breaks_only_the_same(other: Draft, draft: Draft) -> bool:
     """Where a broken rule stops the oracle, the later rules go unchecked, so only a valid twin can vouch for those."""
-    assert other.rulings and draft.rulings
-    mine, theirs = draft.rulings[0], other.rulings[0]
+    assert other.call_verdicts and draft.call_verdicts
+    mine, theirs = draft.call_verdicts[0], other.call_verdicts[0]
     if (list(mine.notes.breaches), mine.notes.gaps) != (list(theirs.notes.breaches), theirs.notes.gaps):
         return False
     empty, was_empty = (any(0 in tensor.shape for tensor in each.case.graph.tensors) for each in (other, draft))

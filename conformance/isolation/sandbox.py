@@ -76,7 +76,7 @@ class Sandbox:
         self._stale, self._layout = True, layout
 
     def relaunch(self) -> None:
-        """Have the next request start from the import. Forked workers all have their libraries at the same addresses."""
+        """Have the next request start from the import. Forked workers share the addresses of their libraries."""
         self._abandon()
 
     def close(self) -> None:

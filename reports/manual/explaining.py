@@ -9,7 +9,7 @@ from ...oracle.registry import SPECS
 from ...oracle.spec import Gap, Meaning, Rule
 from ...oracle.vocabulary import ARITHMETIC_RULES, COMMON_RULES, FEATURES, RULES, implied
 from ..text import listed
-from .operators import feature_table, operator_page, operator_table, ruling_on, worked
+from .operators import call_verdict_on, feature_table, operator_page, operator_table, worked
 from .pages import CodeBlock, Heading, Page, Paragraph, Table, section
 
 _EXAMPLES = 2
@@ -91,6 +91,6 @@ def _examples(features: Iterable[str]) -> Page:
         (spec, example)
         for spec in SPECS.values()
         for example in spec.examples
-        if not wanted.isdisjoint(ruling_on(spec, example).features)
+        if not wanted.isdisjoint(call_verdict_on(spec, example).features)
     ]
     return section(2, "Examples", (block for pair in found[:_EXAMPLES] for block in worked(*pair)))

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...oracle.call import Call, Operand
+from ...oracle.call_verdict import CallVerdict, examine
 from ...oracle.notation import call_text, option_text, raw_text, type_text, value_text
 from ...oracle.registry import FAMILIES, GROUPS, SPECS
-from ...oracle.ruling import Ruling, examine
 from ...oracle.spec import Example, Gap, Input, Meaning, Rule, Spec, Validity
 from ...oracle.vocabulary import ARITHMETIC_RULES, COMMON_RULES
 from ...strategies.registry import RECIPES
@@ -107,27 +107,27 @@ def feature_table(rule: Rule) -> Page:
     return [Table(("Feature", "A case has it when"), rows)] if rows else []
 
 
-def ruling_on(spec: Spec, example: Example) -> Ruling:
+def call_verdict_on(spec: Spec, example: Example) -> CallVerdict:
     operands = []
     for position, value in enumerate(example.operands):
         role = spec.input(position).role
         dtype = getattr(value, "dtype", np.int32 if role == "parameter" else np.float32)
         operands.append(Operand(np.asarray(value, dtype), constant=role != "data"))
-    ruling = examine(
+    call_verdict = examine(
         Call(spec.op, tuple(operands), {**spec.options, **example.options}, output_dtype=example.output_dtype)
     )
-    if ruling.status != "valid":
-        raise ValueError(f"the {spec.op} example {example.caption!r} is {ruling.status}: {ruling.rule}")
-    return ruling
+    if call_verdict.status != "valid":
+        raise ValueError(f"the {spec.op} example {example.caption!r} is {call_verdict.status}: {call_verdict.rule}")
+    return call_verdict
 
 
 def worked(spec: Spec, example: Example) -> Iterator[Block]:
-    ruling = ruling_on(spec, example)
-    call, values = ruling.call, ruling.values()
+    call_verdict = call_verdict_on(spec, example)
+    call, values = call_verdict.call, call_verdict.values()
     data = dict(zip(spec.indices(call, "data"), _names("x", len(spec.indices(call, "data"))), strict=True))
     data |= {i: spec.input(i).name for i in spec.indices(call, "condition", "weights", "bias")}
     names, results = [data.get(i, "") for i in range(len(call.operands))], _names("y", len(values))
-    short, full = call_text(ruling, names), raw_text(call, names)
+    short, full = call_text(call_verdict, names), raw_text(call, names)
 
     def line(name: str, value: np.ndarray) -> str:
         return f"{name}: {type_text(str(value.dtype), value.shape)} = {value_text(value, _WHOLE)}"

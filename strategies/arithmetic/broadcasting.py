@@ -8,20 +8,20 @@ import numpy as np
 
 from ...model.graph import Shape
 from ...oracle.call import Call
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, resized
 from ..shape import draw_size, not_empty, with_size
 
 
-def with_unit_axes(maker: Maker, shape: Shape) -> Shape:
+def with_unit_axes(factory: OperandFactory, shape: Shape) -> Shape:
     """Sometimes the first operand has axes along which it can be stretched."""
-    source = maker.source
+    source = factory.source
     return tuple(1 if source.chance(45) else size for size in shape) if source.chance(35) else shape
 
 
-def draw_other_shape(maker: Maker, shape: Shape, max_rank: int, room: int) -> Shape:
+def draw_other_shape(factory: OperandFactory, shape: Shape, max_rank: int, room: int) -> Shape:
     """One that broadcasts with `shape`, to at most `room` elements more."""
-    source = maker.source
+    source = factory.source
     kind = source.weighted({"same": 5, "single": 3, "suffix": 3, "mixed": 9})
     if kind == "same":
         return shape

@@ -8,24 +8,24 @@ from ...model.graph import Shape
 from ...oracle.arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from .calibration import calibrated, plainly_calibrated, with_bias_scales
 from .numbers import EXACT_FLAVOURS, draw_scale, numbers
 
 
-def first_operand(maker: Maker, shape: Shape, most: float = np.inf) -> Operand:
-    """Of the maker's own type."""
-    values = numbers(maker.flavour, maker.dtype, shape, maker.take(shape), maker.quantization, most)
-    return Operand(values, maker.rarely(4), maker.quantization)
+def first_operand(factory: OperandFactory, shape: Shape, most: float = np.inf) -> Operand:
+    """Of the factory's own type."""
+    values = numbers(factory.flavour, factory.dtype, shape, factory.take(shape), factory.quantization, most)
+    return Operand(values, factory.rarely(4), factory.quantization)
 
 
-def second_operand(maker: Maker, op: str, x: Operand, shape: Shape, most: float = np.inf) -> Operand:
+def second_operand(factory: OperandFactory, op: str, x: Operand, shape: Shape, most: float = np.inf) -> Operand:
     """Of the first one's type, and often a constant."""
     types, quantization = SPECS[op].types, x.quantization
-    if quantization and types and not types.keep_quantization and maker.source.chance(75):
-        quantization = draw_scale(maker.source, x.dtype, maker.flavour)
-    values = numbers(maker.flavour, x.dtype, shape, maker.take(shape), quantization, most)
-    return Operand(values, maker.source.chance(40), quantization)
+    if quantization and types and not types.keep_quantization and factory.source.chance(75):
+        quantization = draw_scale(factory.source, x.dtype, factory.flavour)
+    values = numbers(factory.flavour, x.dtype, shape, factory.take(shape), quantization, most)
+    return Operand(values, factory.source.chance(40), quantization)
 
 
 def require_type(op: str, x: Operand) -> None:
@@ -34,19 +34,19 @@ def require_type(op: str, x: Operand) -> None:
         raise Unfit
 
 
-def finished(maker: Maker, op: str, operands: tuple[Operand, ...], **options: Any) -> Call:
+def finished(factory: OperandFactory, op: str, operands: tuple[Operand, ...], **options: Any) -> Call:
     """With a fused activation where the operator has one, and the scales that follow from the operands."""
-    source, spec = maker.source, SPECS[op]
+    source, spec = factory.source, SPECS[op]
     if "fused_activation_function" in spec.options:
         options["fused_activation_function"] = source.weighted({NONE: 14, RELU: 2, RELU6: 2, RELU_N1_TO_1: 2})
     call = Call(op, operands, {**spec.options, **options})
     if not operands[spec.data_index].quantization or (spec.types and spec.types.keep_quantization):
         return call
-    return with_output_scale(maker, with_bias_scales(call))
+    return with_output_scale(factory, with_bias_scales(call))
 
 
-def with_output_scale(maker: Maker, call: Call) -> Call:
-    source = maker.source
-    if maker.flavour in EXACT_FLAVOURS and not source.chance(20):
+def with_output_scale(factory: OperandFactory, call: Call) -> Call:
+    source = factory.source
+    if factory.flavour in EXACT_FLAVOURS and not source.chance(20):
         return plainly_calibrated(call, source.pick((0, 5, -9, 100)))
     return calibrated(call, 0.4 if source.chance(15) else 1, after_activation=source.chance(30))

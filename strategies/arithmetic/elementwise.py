@@ -11,7 +11,7 @@ from ...model.dtypes import TYPES
 from ...model.graph import Array, Quantization, Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, resized
 from ..shape import draw_shape
 from .calibration import calibrated
@@ -25,16 +25,16 @@ _RUN = 4096  # values in one tensor of a sweep
 _SHARE = 0.97  # of the results' range that the output's scale covers
 
 
-def draw_data(op: str, maker: Maker) -> Operand:
-    ranks = range(SPECS[op].ranks.start, min(SPECS[op].ranks.stop, maker.scope.max_rank + 1))
-    return first_operand(maker, draw_shape(maker.source, ranks, modest=maker.scope.modest, huge=False))
+def draw_data(op: str, factory: OperandFactory) -> Operand:
+    ranks = range(SPECS[op].ranks.start, min(SPECS[op].ranks.stop, factory.scope.max_rank + 1))
+    return first_operand(factory, draw_shape(factory.source, ranks, small=factory.scope.small, huge=False))
 
 
-def draw(op: str, maker: Maker, x: Operand, **options: Any) -> Call:
+def draw(op: str, factory: OperandFactory, x: Operand, **options: Any) -> Call:
     require_type(op, x)
     if x.rank not in SPECS[op].ranks:
         raise Unfit
-    return finished(maker, op, (x,), **options)
+    return finished(factory, op, (x,), **options)
 
 
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call:

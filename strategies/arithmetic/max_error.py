@@ -10,7 +10,7 @@ from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
 from ..call_edits import with_each
 from ..draft import Draft
-from ..maker import Maker, Scope
+from ..factory import OperandFactory, Scope
 from ..source import Seeded
 from ..valid import draw_call
 from .calibration import calibrated
@@ -30,8 +30,8 @@ def max_error_numbers() -> st.SearchStrategy[int]:
 def max_error_case(op: str, dtypes: Sequence[str], number: int) -> Draft:
     seed, noise, lean, narrowing = map(int, np.unravel_index(number, _LIMITS))
     scope = Scope(tuple(dtypes), fed_parameters=False)
-    maker = Maker(Seeded("strained", op, seed), scope, SPECS[op].types, "rough")
-    call = _leaning(draw_call(maker, op), noise, lean / _STEPS)
+    factory = OperandFactory(Seeded("strained", op, seed), scope, SPECS[op].types, "rough")
+    call = _leaning(draw_call(factory, op), noise, lean / _STEPS)
     return Draft((calibrated(call, 2 ** (-2 * narrowing / _STEPS)),))
 
 

@@ -8,7 +8,7 @@ from ...model.graph import Quantization, Shape
 from ...oracle.arithmetic.weights import BIAS_TYPES, WEIGHT_TYPES
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS, data_of
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import floats, resized
 from .numbers import EXACT_FLAVOURS, counting, draw_scale, numbers, uniform
 
@@ -16,39 +16,39 @@ from .numbers import EXACT_FLAVOURS, counting, draw_scale, numbers, uniform
 _MANY = (5, 7, 8, 9, 12, 15, 16, 17, 24, 32, 33, 64, 67, 130)
 
 
-def draw_channels(maker: Maker, room: int) -> int:
+def draw_channels(factory: OperandFactory, room: int) -> int:
     """At most `room`, or else 1."""
-    source = maker.source
-    count = source.pick(_MANY) if maker.rarely(35) else source.weighted({1: 5, 2: 5, 3: 4, 4: 3})
+    source = factory.source
+    count = source.pick(_MANY) if factory.rarely(35) else source.weighted({1: 5, 2: 5, 3: 4, 4: 3})
     return count if count <= room else max([1, *(other for other in (2, 3, 4, *_MANY) if other <= room)])
 
 
-def draw_weights(maker: Maker, x: Operand, shape: Shape, axis: int) -> tuple[Operand, ...]:
+def draw_weights(factory: OperandFactory, x: Operand, shape: Shape, axis: int) -> tuple[Operand, ...]:
     """The weights, and mostly a bias. `axis` is that of the output channels."""
-    source, dtype, units = maker.source, WEIGHT_TYPES[x.dtype], shape[axis]
-    quantization = x.quantization and _draw_weight_scales(maker, dtype, units, axis)
-    values = numbers(maker.flavour, dtype, shape, maker.take(shape), quantization)
+    source, dtype, units = factory.source, WEIGHT_TYPES[x.dtype], shape[axis]
+    quantization = x.quantization and _draw_weight_scales(factory, dtype, units, axis)
+    values = numbers(factory.flavour, dtype, shape, factory.take(shape), quantization)
     values = np.maximum(values, -127) if dtype == "int8" else values  # a converter never writes -128
-    is_fed = maker.scope.fed_parameters and source.chance(4 if maker.scope.modest else 15)
+    is_fed = factory.scope.fed_parameters and source.chance(4 if factory.scope.small else 15)
     weights = Operand(values, not is_fed, quantization)
     if source.chance(18):
         return (weights,)
     bias_type = BIAS_TYPES[x.dtype][-source.chance(20)]
     most = 2.0 ** (8 * x.value.itemsize + 5)  # about what a few products come to
     most = 2.0**40 if bias_type == "int64" and source.chance(30) else most  # or what only that type holds
-    flavour = "rough" if x.quantization and maker.flavour == "special" else maker.flavour
-    values = numbers(flavour, bias_type, (units,), maker.take((units,)), None, most)
-    return weights, Operand(values, not (maker.scope.fed_parameters and source.chance(60 if is_fed else 4)))
+    flavour = "rough" if x.quantization and factory.flavour == "special" else factory.flavour
+    values = numbers(flavour, bias_type, (units,), factory.take((units,)), None, most)
+    return weights, Operand(values, not (factory.scope.fed_parameters and source.chance(60 if is_fed else 4)))
 
 
-def _draw_weight_scales(maker: Maker, dtype: str, units: int, axis: int) -> Quantization:
-    drawn = draw_scale(maker.source, dtype, maker.flavour)
+def _draw_weight_scales(factory: OperandFactory, dtype: str, units: int, axis: int) -> Quantization:
+    drawn = draw_scale(factory.source, dtype, factory.flavour)
     if dtype == "uint8":
         return drawn
-    if units == 1 or not maker.source.chance(60):
+    if units == 1 or not factory.source.chance(60):
         return Quantization(drawn.scales, (0,))
-    spread = uniform((units,), maker.take((units,)))
-    factors = 2.0 ** -(np.arange(units) % 3) if maker.flavour in EXACT_FLAVOURS else 3.0 ** (spread - 1)
+    spread = uniform((units,), factory.take((units,)))
+    factors = 2.0 ** -(np.arange(units) % 3) if factory.flavour in EXACT_FLAVOURS else 3.0 ** (spread - 1)
     return Quantization(tuple((drawn.scale * factors).astype(np.float32).tolist()), (0,) * units, axis)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...model.graph import Options, Shape
 from ...oracle.arithmetic.windows import SAME, VALID
 from ...oracle.call import Call, Operand
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box
 from .drawing import first_operand, require_type
 from .weights import draw_channels, smaller
@@ -18,13 +18,13 @@ _SIZES = {3: 5, 2: 3, 1: 3, 4: 4, 5: 4, 6: 2, 7: 2}
 _TAPS = {1: 5, 3: 8, 2: 4, 5: 2, 4: 1, 7: 1}
 
 
-def draw_image(maker: Maker) -> Operand:
-    source = maker.source
-    batch = 0 if maker.rarely(1) else source.weighted({1: 10, 2: 4, 3: 1})
+def draw_image(factory: OperandFactory) -> Operand:
+    source = factory.source
+    batch = 0 if factory.rarely(1) else source.weighted({1: 10, 2: 4, 3: 1})
     height = source.weighted(_SIZES)
-    width = source.integer(8, 20) if maker.rarely(15) else source.weighted(_SIZES) if source.chance(55) else height
+    width = source.integer(8, 20) if factory.rarely(15) else source.weighted(_SIZES) if source.chance(55) else height
     sizes = (width, height) if source.chance(30) else (height, width)
-    return first_operand(maker, (batch, *sizes, draw_channels(maker, _MAX_ELEMENTS // prod((batch or 1, *sizes)))))
+    return first_operand(factory, (batch, *sizes, draw_channels(factory, _MAX_ELEMENTS // prod((batch or 1, *sizes)))))
 
 
 def require_image(op: str, x: Operand) -> None:
@@ -66,8 +66,8 @@ class Window(NamedTuple):
         return self._replace(taps=tuple(map(min, self.taps, room)))
 
 
-def draw_window(maker: Maker, sizes: Shape, *, dilated: bool) -> Window:
-    source = maker.source
+def draw_window(factory: OperandFactory, sizes: Shape, *, dilated: bool) -> Window:
+    source = factory.source
 
     def pair(weights: dict[int, int]) -> Shape:
         first = source.weighted(weights)

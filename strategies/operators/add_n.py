@@ -8,27 +8,27 @@ from ...oracle.call import Call, Operand
 from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.elementwise import CASES
 from ..arithmetic.numbers import numbers
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, resized
 from ..shape import draw_shape
 
 OP, MOST_INPUTS = "ADD_N", 17
 
 
-def draw_term(maker: Maker, shape: Shape) -> Operand:
-    return first_operand(maker, shape, TYPES[maker.dtype].max // MOST_INPUTS)
+def draw_term(factory: OperandFactory, shape: Shape) -> Operand:
+    return first_operand(factory, shape, TYPES[factory.dtype].max // MOST_INPUTS)
 
 
-def draw_data(maker: Maker) -> Operand:
-    ranks = range(maker.scope.max_rank + 1)
-    return draw_term(maker, draw_shape(maker.source, ranks, modest=maker.scope.modest, huge=False))
+def draw_data(factory: OperandFactory) -> Operand:
+    ranks = range(factory.scope.max_rank + 1)
+    return draw_term(factory, draw_shape(factory.source, ranks, small=factory.scope.small, huge=False))
 
 
-def draw(maker: Maker, x: Operand) -> Call:
+def draw(factory: OperandFactory, x: Operand) -> Call:
     require_type(OP, x)
-    count = maker.source.pick((5, 6, 11, MOST_INPUTS)) if maker.rarely(30) else maker.source.integer(2, 4)
-    others = (draw_term(maker, x.shape) for _ in range(count - 1))
-    return finished(maker, OP, (x, *(other._replace(constant=x.constant or other.constant) for other in others)))
+    count = factory.source.pick((5, 6, 11, MOST_INPUTS)) if factory.rarely(30) else factory.source.integer(2, 4)
+    others = (draw_term(factory, x.shape) for _ in range(count - 1))
+    return finished(factory, OP, (x, *(other._replace(constant=x.constant or other.constant) for other in others)))
 
 
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call:

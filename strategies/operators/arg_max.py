@@ -12,23 +12,23 @@ from ...oracle.operators.arg_max import INT32, INT64
 from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.numbers import numbers
 from ..axis import spell_axis
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized
 from ..shape import draw_shape, with_size
 
 
-def draw_data(maker: Maker) -> Operand:
-    shape = draw_shape(maker.source, range(1, maker.scope.max_rank + 1), modest=maker.scope.modest)
-    return first_operand(maker, shape if any(shape) else (*shape[:-1], 2))
+def draw_data(factory: OperandFactory) -> Operand:
+    shape = draw_shape(factory.source, range(1, factory.scope.max_rank + 1), small=factory.scope.small)
+    return first_operand(factory, shape if any(shape) else (*shape[:-1], 2))
 
 
-def draw(op: str, maker: Maker, x: Operand) -> Call:
+def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_type(op, x)
-    source, axes = maker.source, [axis for axis in range(x.rank) if x.shape[axis]]
+    source, axes = factory.source, [axis for axis in range(x.rank) if x.shape[axis]]
     if not axes:
         raise Unfit
-    axis = maker.scalar(spell_axis(source, source.pick([*axes, axes[-1]]), x.rank))
-    return finished(maker, op, (x, axis), output_type=INT64 if source.chance(35) else INT32)
+    axis = factory.scalar(spell_axis(source, source.pick([*axes, axes[-1]]), x.rank))
+    return finished(factory, op, (x, axis), output_type=INT64 if source.chance(35) else INT32)
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:

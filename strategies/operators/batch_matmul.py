@@ -16,7 +16,7 @@ from ..arithmetic.broadcasting import (
 from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.numbers import numbers
 from ..arithmetic.weights import draw_channels, smaller
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, counted
 from ..shape import draw_shape, not_empty
 
@@ -29,21 +29,21 @@ def matrix(rows: int, columns: int, is_transposed: bool) -> Shape:
     return (columns, rows) if is_transposed else (rows, columns)
 
 
-def draw_data(maker: Maker) -> Operand:
-    ranks = range(2, min(MAX_RANK, maker.scope.max_rank) + 1)
-    shape = draw_shape(maker.source, ranks, modest=maker.scope.modest, huge=False)
-    return first_operand(maker, (*with_unit_axes(maker, shape[:-2]), *shape[-2:]))
+def draw_data(factory: OperandFactory) -> Operand:
+    ranks = range(2, min(MAX_RANK, factory.scope.max_rank) + 1)
+    shape = draw_shape(factory.source, ranks, small=factory.scope.small, huge=False)
+    return first_operand(factory, (*with_unit_axes(factory, shape[:-2]), *shape[-2:]))
 
 
-def draw(maker: Maker, x: Operand) -> Call:
+def draw(factory: OperandFactory, x: Operand) -> Call:
     require_type(OP, x)
     if not 2 <= x.rank <= MAX_RANK:
         raise Unfit
-    adj_x, adj_y, size = maker.source.chance(35), maker.source.chance(35), prod(not_empty(x.shape))
-    batch = draw_other_shape(maker, x.shape[:-2], min(MAX_RANK, maker.scope.max_rank) - 2, 24)
-    columns = draw_channels(maker, MAX_PRODUCTS // (size * max(prod(batch), 1)))
-    y = second_operand(maker, OP, x, (*batch, *matrix(x.shape[-1 - adj_x], columns, adj_y)))
-    return finished(maker, OP, (x, y), adj_x=adj_x, adj_y=adj_y)
+    adj_x, adj_y, size = factory.source.chance(35), factory.source.chance(35), prod(not_empty(x.shape))
+    batch = draw_other_shape(factory, x.shape[:-2], min(MAX_RANK, factory.scope.max_rank) - 2, 24)
+    columns = draw_channels(factory, MAX_PRODUCTS // (size * max(prod(batch), 1)))
+    y = second_operand(factory, OP, x, (*batch, *matrix(x.shape[-1 - adj_x], columns, adj_y)))
+    return finished(factory, OP, (x, y), adj_x=adj_x, adj_y=adj_y)
 
 
 def columns_of(call: Call) -> int:

@@ -22,7 +22,7 @@ from ..arithmetic.broadcasting import (
 )
 from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.numbers import numbers
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, Rewrite, counted
 from ..shape import draw_shape
 from ..values import awkward_values, plain
@@ -39,14 +39,14 @@ def most(op: str, dtype: str, is_quantized: bool) -> float:
     return np.inf if is_quantized else limits.get(op, limit)
 
 
-def draw_data(op: str, maker: Maker) -> Operand:
-    source, ranks = maker.source, range(min(MAX_RANK, maker.scope.max_rank) + 1)
-    if maker.rarely(12):  # kernels have a path of their own for one element, whatever its rank
+def draw_data(op: str, factory: OperandFactory) -> Operand:
+    source, ranks = factory.source, range(min(MAX_RANK, factory.scope.max_rank) + 1)
+    if factory.rarely(12):  # kernels have a path of their own for one element, whatever its rank
         shape = (1,) * source.pick([rank for rank in (0, 0, 1, 2) if rank in ranks])
     else:
-        shape = with_unit_axes(maker, draw_shape(source, ranks, modest=maker.scope.modest, huge=False))
-    x = first_operand(maker, shape, most(op, maker.dtype, bool(maker.quantization)))
-    if op in COMPARISONS and x.dtype == "float32" and maker.rarely(25):  # each of these has one right answer here
+        shape = with_unit_axes(factory, draw_shape(source, ranks, small=factory.scope.small, huge=False))
+    x = first_operand(factory, shape, most(op, factory.dtype, bool(factory.quantization)))
+    if op in COMPARISONS and x.dtype == "float32" and factory.rarely(25):  # each of these has one right answer here
         return x.holding(np.resize(source.shuffled(awkward_values(x.dtype)), shape))
     return x
 
@@ -77,18 +77,18 @@ def close_to(x: Operand, y: Operand) -> Operand:
     return y.holding(np.select([place % 4 == 0, place % 4 == 2], [np.where(met == 0, -met, met), neighbours], y.value))
 
 
-def draw(op: str, maker: Maker, x: Operand) -> Call:
+def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_type(op, x)
-    shape = draw_other_shape(maker, x.shape, min(MAX_RANK, maker.scope.max_rank), MAX_ELEMENTS)
+    shape = draw_other_shape(factory, x.shape, min(MAX_RANK, factory.scope.max_rank), MAX_ELEMENTS)
     shape = within(shape, x.shape) if op == "PRELU" else shape
     is_divisor = op in DIVISIONS and not x.quantization
-    y = second_operand(maker, op, x, shape, 1000 if is_divisor else most(op, x.dtype, bool(x.quantization)))
-    y = without_zeros(y) if op in DIVISIONS and not maker.rarely(8) else y
+    y = second_operand(factory, op, x, shape, 1000 if is_divisor else most(op, x.dtype, bool(x.quantization)))
+    y = without_zeros(y) if op in DIVISIONS and not factory.rarely(8) else y
     y = close_to(x, y) if op in COMPARISONS else y
     # The converter turns this off. Left on, it asks for an older kernel that takes few scales.
     is_rescaled = "pot_scale_int16" in SPECS[op].options and x.dtype == "int16"
-    call = finished(maker, op, (x, y), **({"pot_scale_int16": False} if is_rescaled else {}))
-    return finely_scaled(call) if op in ("ADD", "SUB") and x.quantization and maker.rarely(15) else call
+    call = finished(factory, op, (x, y), **({"pot_scale_int16": False} if is_rescaled else {}))
+    return finely_scaled(call) if op in ("ADD", "SUB") and x.quantization and factory.rarely(15) else call
 
 
 def finely_scaled(call: Call) -> Call:

@@ -6,36 +6,36 @@ from math import prod
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
 from ..shape import not_empty, with_size
 from .tile import draw_multiple
 
 
-def shape(maker: Maker, drawn: Shape) -> Shape:
+def shape(factory: OperandFactory, drawn: Shape) -> Shape:
     """Some of the short axes get size 1, so that there is something to stretch."""
-    source = maker.source
-    if len(drawn) > 2 and max(drawn) < 8 and maker.rarely(25):  # every other axis, so that no two can be merged
+    source = factory.source
+    if len(drawn) > 2 and max(drawn) < 8 and factory.rarely(25):  # every other axis, so that no two can be merged
         first = source.below(2)
         return tuple(1 if axis % 2 == first else 2 for axis in range(len(drawn)))
     percent_kept = source.pick((50, 50, 75, 100))
     return tuple(size if not 0 < size < 8 or source.chance(percent_kept) else 1 for size in drawn)
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    source, count = maker.source, prod(not_empty(x.shape))
-    room = 200 if maker.scope.modest else max(3000, 2 * count)
-    max_rank = min(maker.scope.max_rank, 4) if maker.scope.modest else maker.scope.max_rank
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    source, count = factory.source, prod(not_empty(x.shape))
+    room = 200 if factory.scope.small else max(3000, 2 * count)
+    max_rank = min(factory.scope.max_rank, 4) if factory.scope.small else factory.scope.max_rank
     new_axes = source.weighted({0: 12 if 1 in x.shape else 2, 1: 5, 2: 2, 3: 1, 5: 1})
     sizes = [1] * min(new_axes, max_rank - x.rank) + list(x.shape)
     units, percent_bare = [axis for axis, size in enumerate(sizes) if size == 1], source.pick((0, 0, 25, 50))
     for axis in source.shuffled(units):
         if not source.chance(percent_bare):
-            sizes[axis] = draw_multiple(maker, count, room)
+            sizes[axis] = draw_multiple(factory, count, room)
             count *= sizes[axis]
-    if units and source.chance(2 if maker.scope.modest else 6):
+    if units and source.chance(2 if factory.scope.small else 6):
         sizes[source.pick(units)] = 0
-    return Call("BROADCAST_TO", (x, maker.parameter(sizes)), {})
+    return Call("BROADCAST_TO", (x, factory.parameter(sizes)), {})
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:

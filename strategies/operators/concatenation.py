@@ -10,7 +10,7 @@ import numpy as np
 from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
 from ..axis import draw_axis
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
 from ..shape import LONG_SIZES, draw_size, with_size
 from ..split_join import draw_count, draw_inputs, fewer, plainer_sizes, thickness
@@ -21,57 +21,59 @@ def concatenation(inputs: Sequence[Operand], axis: int, output: Quantization | N
     return Call("CONCATENATION", tuple(inputs), {"axis": axis, "fused_activation_function": 0}, output)
 
 
-def draw_sizes(maker: Maker, first: int, unit: int) -> list[int]:
+def draw_sizes(factory: OperandFactory, first: int, unit: int) -> list[int]:
     """The sizes of the inputs after the first; one index of the axis holds `unit` elements."""
-    source = maker.source
+    source = factory.source
     if not source.chance(65):
-        return [first] * (draw_count(maker, first * unit) - 1)
-    count = draw_count(maker, 2 * unit)
-    longest = max(1, (200 if maker.scope.modest else 8000) // (count * unit))
+        return [first] * (draw_count(factory, first * unit) - 1)
+    count = draw_count(factory, 2 * unit)
+    longest = max(1, (200 if factory.scope.small else 8000) // (count * unit))
     sizes = [min(draw_size(source), longest) for _ in range(count - 1)]
-    if sizes and unit <= 24 and maker.rarely(12):
+    if sizes and unit <= 24 and factory.rarely(12):
         sizes[source.below(len(sizes))] = source.pick(LONG_SIZES)
-    for _ in range(source.integer(1, 2) if sizes and maker.rarely(16) else 0):
+    for _ in range(source.integer(1, 2) if sizes and factory.rarely(16) else 0):
         sizes[source.below(len(sizes))] = 0
     return sizes
 
 
-def draw_factor(maker: Maker, scale: float) -> float:
+def draw_factor(factory: OperandFactory, scale: float) -> float:
     """A ratio of scales whose results do not hang on the last bit of a float, which a fused multiply-add changes.
 
     One with an odd denominator never lands near a half. Others land on it exactly, if the scale is a power of two.
     """
     halving = (0.5, 0.5, 0.25) if frexp(scale)[0] == 0.5 else ()
-    return maker.source.pick((1, 1, 2, 3, 1 / 3, 0.4, 9 / 7, *halving))
+    return factory.source.pick((1, 1, 2, 3, 1 / 3, 0.4, 9 / 7, *halving))
 
 
-def requantized(maker: Maker, call: Call, first: Quantization) -> Call:
-    source = maker.source
+def requantized(factory: OperandFactory, call: Call, first: Quantization) -> Call:
+    source = factory.source
 
     def zero_point(usual: int) -> int:
         return source.pick((usual, usual, 0, 128, 255, source.below(256)))
 
     output = first
     if len(call.operands) == 1 or source.chance(60):
-        output = Quantization.per_tensor(first.scale / draw_factor(maker, first.scale), zero_point(first.zero_point))
+        output = Quantization.per_tensor(first.scale / draw_factor(factory, first.scale), zero_point(first.zero_point))
 
     def converted(x: Operand) -> Operand:
-        scale = output.scale * draw_factor(maker, output.scale)
+        scale = output.scale * draw_factor(factory, output.scale)
         return x._replace(quantization=Quantization.per_tensor(scale, zero_point(output.zero_point)))
 
     return concatenation((call.operands[0], *map(converted, call.operands[1:])), call.options["axis"], output)
 
 
-def draw(maker: Maker, x: Operand) -> Call:
+def draw(factory: OperandFactory, x: Operand) -> Call:
     if not x.rank:
         raise Unfit
-    axis = draw_axis(maker.source, x.rank)
-    if x.shape.count(0) == 1 and maker.source.chance(50):  # an empty first input beside others that are not
+    axis = draw_axis(factory.source, x.rank)
+    if x.shape.count(0) == 1 and factory.source.chance(50):  # an empty first input beside others that are not
         axis = x.shape.index(0)
-    sizes = draw_sizes(maker, x.shape[axis], thickness(x.shape, axis))
-    call = concatenation(draw_inputs(maker, x, [with_size(x.shape, axis, size) for size in sizes]), axis)
+    sizes = draw_sizes(factory, x.shape[axis], thickness(x.shape, axis))
+    call = concatenation(draw_inputs(factory, x, [with_size(x.shape, axis, size) for size in sizes]), axis)
     return (
-        requantized(maker, call, x.quantization) if x.dtype == "uint8" and x.quantization and maker.rarely(65) else call
+        requantized(factory, call, x.quantization)
+        if x.dtype == "uint8" and x.quantization and factory.rarely(65)
+        else call
     )
 
 

@@ -28,7 +28,7 @@ from ..arithmetic.windows import (
     require_image,
     window_boxes,
 )
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, counted, resized
 from ..shape import divisors
 
@@ -49,10 +49,10 @@ def grouping(call: Call) -> tuple[int, int]:
     return groups, max(shape[UNIT_AXIS[call.op]] // groups, 1)
 
 
-def draw(op: str, maker: Maker, x: Operand) -> Call:
+def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_image(op, x)
-    source, channels = maker.source, x.shape[3]
-    window = draw_window(maker, x.shape[1:3], dilated=True)
+    source, channels = factory.source, x.shape[3]
+    window = draw_window(factory, x.shape[1:3], dilated=True)
     room = MAX_PRODUCTS // (max(x.value.size, 1) * prod(window.taps))
     options = window.options(dilated=True)
     if op == DEPTHWISE:
@@ -60,9 +60,9 @@ def draw(op: str, maker: Maker, x: Operand) -> Call:
         options["depth_multiplier"] = each
     else:
         groups = source.pick(divisors(channels)) if source.chance(20) else 1
-        each = draw_channels(maker, min(room, 130 // groups))
-    weights = draw_weights(maker, x, filter_shape(op, channels, window.taps, groups, each), UNIT_AXIS[op])
-    return finished(maker, op, (x, *weights), **options)
+        each = draw_channels(factory, min(room, 130 // groups))
+    weights = draw_weights(factory, x, filter_shape(op, channels, window.taps, groups, each), UNIT_AXIS[op])
+    return finished(factory, op, (x, *weights), **options)
 
 
 def with_filter(call: Call, taps: Shape, groups: int, each: int) -> Call:

@@ -15,7 +15,7 @@ from ..arithmetic.calibration import plainly_calibrated
 from ..arithmetic.drawing import require_type, with_output_scale
 from ..arithmetic.elementwise import boxes, draw_data, recipe
 from ..arithmetic.numbers import EXACT_FLAVOURS, draw_scale
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..values import DTYPE_WEIGHTS, awkward_values
 
 _CAST_WEIGHTS = {name: DTYPE_WEIGHTS[name] for name in (cast.USUAL, *cast.CAST_TYPES)}
@@ -25,41 +25,41 @@ def to(op: str, dtype: str, x: Operand) -> Call:
     return Call(op, (x,), {}, output_dtype=dtype)
 
 
-def draw_quantize(maker: Maker, x: Operand) -> Call:
+def draw_quantize(factory: OperandFactory, x: Operand) -> Call:
     require_type("QUANTIZE", x)
-    source = maker.source
-    dtype = source.weighted(dict(zip(QUANTIZED, (6, 0, 0) if maker.scope.modest else (6, 2, 2), strict=True)))
+    source = factory.source
+    dtype = source.weighted(dict(zip(QUANTIZED, (6, 0, 0) if factory.scope.small else (6, 2, 2), strict=True)))
     call = to("QUANTIZE", dtype, x)
     if x.quantization and dtype != x.dtype != "int16" != dtype and source.chance(50):  # kernels only flip a bit here
         zero_point = x.quantization.zero_point + (128 if dtype == "uint8" else -128)
         return replace(call, output_quantization=Quantization(x.quantization.scales, (zero_point,)))
     if x.quantization:
-        return with_output_scale(maker, call)
-    drawn = draw_scale(source, dtype, maker.flavour)
-    coarser = 4 if maker.flavour in EXACT_FLAVOURS else 1  # so that whole numbers have to be rounded
+        return with_output_scale(factory, call)
+    drawn = draw_scale(source, dtype, factory.flavour)
+    coarser = 4 if factory.flavour in EXACT_FLAVOURS else 1  # so that whole numbers have to be rounded
     return replace(call, output_quantization=Quantization.per_tensor(coarser * drawn.scale, drawn.zero_point))
 
 
-def draw_dequantize_data(maker: Maker) -> Operand:
+def draw_dequantize_data(factory: OperandFactory) -> Operand:
     """A float16 that is converted by hand goes wrong at its special values."""
-    x = draw_data("DEQUANTIZE", maker)
-    return x.holding(np.resize(awkward_values(x.dtype), x.shape)) if x.dtype == "float16" and maker.rarely(40) else x
+    x = draw_data("DEQUANTIZE", factory)
+    return x.holding(np.resize(awkward_values(x.dtype), x.shape)) if x.dtype == "float16" and factory.rarely(40) else x
 
 
-def draw_cast_data(maker: Maker) -> Operand:
+def draw_cast_data(factory: OperandFactory) -> Operand:
     """Floats often have fractions, and wide integers are often in reach of a narrower type."""
-    x = draw_data("CAST", maker)
-    if TYPES[x.dtype].kind == "float" and maker.flavour in EXACT_FLAVOURS and maker.source.chance(50):
+    x = draw_data("CAST", factory)
+    if TYPES[x.dtype].kind == "float" and factory.flavour in EXACT_FLAVOURS and factory.source.chance(50):
         return x.holding(x.value.astype(np.float64) / 4)
-    if TYPES[x.dtype].kind in ("signed", "unsigned") and maker.flavour == "wide":
+    if TYPES[x.dtype].kind in ("signed", "unsigned") and factory.flavour == "wide":
         return x.holding(x.value >> np.arange(x.value.size).reshape(x.shape).astype(x.dtype) % (8 * x.value.itemsize))
     return x
 
 
-def draw_cast(maker: Maker, x: Operand) -> Call:
+def draw_cast(factory: OperandFactory, x: Operand) -> Call:
     require_type("CAST", x)
-    source = maker.source
-    return to("CAST", source.pick(("int32", "float32")) if maker.scope.modest else source.weighted(_CAST_WEIGHTS), x)
+    source = factory.source
+    return to("CAST", source.pick(("int32", "float32")) if factory.scope.small else source.weighted(_CAST_WEIGHTS), x)
 
 
 def to_usual(call: Call) -> Iterator[Call]:

@@ -7,7 +7,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..arithmetic.drawing import finished, first_operand, require_type
 from ..axis import spell_axis
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe, counted, integers
 from ..shape import draw_shape
 from .arg_max import reshape
@@ -15,18 +15,18 @@ from .arg_max import reshape
 OP, FLAGS = "CUMSUM", (False, True)
 
 
-def draw_data(maker: Maker) -> Operand:
-    shape = draw_shape(maker.source, range(1, maker.scope.max_rank + 1), modest=maker.scope.modest, huge=False)
-    return first_operand(maker, shape, TYPES[maker.dtype].max // max(*shape, 1))
+def draw_data(factory: OperandFactory) -> Operand:
+    shape = draw_shape(factory.source, range(1, factory.scope.max_rank + 1), small=factory.scope.small, huge=False)
+    return first_operand(factory, shape, TYPES[factory.dtype].max // max(*shape, 1))
 
 
-def draw(maker: Maker, x: Operand) -> Call:
+def draw(factory: OperandFactory, x: Operand) -> Call:
     require_type(OP, x)
     if not x.rank:
         raise Unfit
-    source = maker.source
-    axis = maker.scalar(spell_axis(source, source.below(x.rank), x.rank))
-    return finished(maker, OP, (x, axis), exclusive=source.chance(40), reverse=source.chance(40))
+    source = factory.source
+    axis = factory.scalar(spell_axis(source, source.below(x.rank), x.rank))
+    return finished(factory, OP, (x, axis), exclusive=source.chance(40), reverse=source.chance(40))
 
 
 def box_call(shape: Shape, axis: int, exclusive: bool, reverse: bool) -> Call:

@@ -4,31 +4,31 @@ from collections.abc import Iterator, Sequence
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
 from .slice import Span, draw_window, fitted_span, other_windows
 
 OP = "DYNAMIC_UPDATE_SLICE"
 
 
-def overshoot(maker: Maker, edge: int, sign: int, size: int) -> int:
+def overshoot(factory: OperandFactory, edge: int, sign: int, size: int) -> int:
     """A start that is clamped to `edge`: just past it, or one that wraps or overflows in careless arithmetic."""
-    source, (low, high) = maker.source, maker.index_range
-    if not maker.rarely(35):
+    source, (low, high) = factory.source, factory.index_range
+    if not factory.rarely(35):
         return edge + sign * source.pick((1, 1, 2, max(size, 1)))
     distance = source.pick((high + 1, high + 1, high - 1, 256, 65536, 2**31, 2**32, 2**32 + 1))
     return max(low, min(high, sign * max(distance, size + 1)))
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    source, window = maker.source, draw_window(maker, x.shape)
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    source, window = factory.source, draw_window(factory, x.shape)
     percent_clamped, starts = source.pick((0, 0, 35, 75)), []
     for size, (first, length) in zip(x.shape, window, strict=True):
         signs = [sign for sign, edge in ((1, size - length), (-1, 0)) if first == edge]
         clamped = signs and source.chance(percent_clamped)
-        starts.append(overshoot(maker, first, source.pick(signs), size) if clamped else first)
-    update = maker.data(tuple(length for _, length in window))._replace(quantization=x.quantization)
-    return Call(OP, (x, update, maker.parameter(starts)), {})
+        starts.append(overshoot(factory, first, source.pick(signs), size) if clamped else first)
+    update = factory.data(tuple(length for _, length in window))._replace(quantization=x.quantization)
+    return Call(OP, (x, update, factory.parameter(starts)), {})
 
 
 def read_window(call: Call) -> list[Span]:

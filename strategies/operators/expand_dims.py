@@ -8,18 +8,18 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..axis import draw_axis
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
 
 
-def shape(maker: Maker, drawn: Shape) -> Shape:
-    return drawn if len(drawn) < maker.scope.max_rank else drawn[1:]
+def shape(factory: OperandFactory, drawn: Shape) -> Shape:
+    return drawn if len(drawn) < factory.scope.max_rank else drawn[1:]
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    if x.rank >= maker.scope.max_rank:
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    if x.rank >= factory.scope.max_rank:
         raise Unfit
-    return Call("EXPAND_DIMS", (x, maker.scalar(draw_axis(maker.source, x.rank + 1))), {})
+    return Call("EXPAND_DIMS", (x, factory.scalar(draw_axis(factory.source, x.rank + 1))), {})
 
 
 def with_axis(call: Call, axis: int) -> Call:

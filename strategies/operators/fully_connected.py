@@ -17,7 +17,7 @@ from ..arithmetic.weights import (
     with_bias,
     with_weight_shape,
 )
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, Rewrite, counted, resized
 from ..shape import divisors, draw_shape
 
@@ -25,22 +25,22 @@ OP = "FULLY_CONNECTED"
 MAX_PRODUCTS = 60_000
 
 
-def draw_data(maker: Maker) -> Operand:
-    ranks = range(1, min(5, maker.scope.max_rank) + 1)
-    ranks = ranks[1:2] if len(ranks) > 1 and not maker.source.chance(55) else ranks  # mostly a matrix
-    *outer, depth = draw_shape(maker.source, ranks, modest=maker.scope.modest, huge=False)
-    return first_operand(maker, (*outer, depth or 2))
+def draw_data(factory: OperandFactory) -> Operand:
+    ranks = range(1, min(5, factory.scope.max_rank) + 1)
+    ranks = ranks[1:2] if len(ranks) > 1 and not factory.source.chance(55) else ranks  # mostly a matrix
+    *outer, depth = draw_shape(factory.source, ranks, small=factory.scope.small, huge=False)
+    return first_operand(factory, (*outer, depth or 2))
 
 
-def draw(maker: Maker, x: Operand) -> Call:
+def draw(factory: OperandFactory, x: Operand) -> Call:
     require_type(OP, x)
     if not x.rank or not x.shape[-1]:
         raise Unfit
-    source, depth, keeps = maker.source, x.shape[-1], maker.source.chance(35)
+    source, depth, keeps = factory.source, x.shape[-1], factory.source.chance(35)
     if not keeps and x.value.size and source.chance(25):
         depth = source.pick(divisors(x.value.size)) if source.chance(30) else prod(x.shape[1:]) if x.rank > 1 else depth
-    units = draw_channels(maker, MAX_PRODUCTS // max(x.value.size, depth))
-    return finished(maker, OP, (x, *draw_weights(maker, x, (units, depth), 0)), keep_num_dims=keeps)
+    units = draw_channels(factory, MAX_PRODUCTS // max(x.value.size, depth))
+    return finished(factory, OP, (x, *draw_weights(factory, x, (units, depth), 0)), keep_num_dims=keeps)
 
 
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:

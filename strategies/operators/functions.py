@@ -11,7 +11,7 @@ from ...oracle.arithmetic.result import zero_of
 from ...oracle.call import Call, Operand
 from ..arithmetic.elementwise import boxes, draw, draw_data, plain_call, recipe
 from ..arithmetic.numbers import EXACT_FLAVOURS
-from ..maker import Maker
+from ..factory import OperandFactory
 
 ALPHAS = (0.25, float(np.float32(0.2)), 0.0, -0.5, 2.0, float(np.float32(0.01)), 1.0)
 _FINE = Quantization.per_tensor(2.0**-12, 0)  # int16 kernels have a path of their own for it
@@ -31,22 +31,22 @@ def with_scale(x: Operand, scale: float) -> Operand:
     return x._replace(quantization=Quantization.per_tensor(scale, zero_of(x)))
 
 
-def draw_argument(op: str, maker: Maker) -> Operand:
+def draw_argument(op: str, factory: OperandFactory) -> Operand:
     """Whole numbers alone would show little of a curve, and nothing of rounding."""
-    x, source = draw_data(op, maker), maker.source
-    if op in ("SQRT", "RSQRT", "LOG") and not maker.rarely(25):
+    x, source = draw_data(op, factory), factory.source
+    if op in ("SQRT", "RSQRT", "LOG") and not factory.rarely(25):
         return positive(x)
-    if op in _CURVES and x.quantization and maker.rarely(8):
+    if op in _CURVES and x.quantization and factory.rarely(8):
         return with_scale(x, source.pick(_COARSE_SCALES))
     if x.dtype == "int16" and x.quantization and source.chance(30):
         return x._replace(quantization=_FINE)
-    if x.dtype == "float32" and maker.flavour in EXACT_FLAVOURS and source.chance(60):
+    if x.dtype == "float32" and factory.flavour in EXACT_FLAVOURS and source.chance(60):
         return x.holding(x.value / source.pick((2, 4)))
     return x
 
 
-def draw_leaky(maker: Maker, x: Operand) -> Call:
-    return draw("LEAKY_RELU", maker, x, alpha=maker.source.pick(ALPHAS))
+def draw_leaky(factory: OperandFactory, x: Operand) -> Call:
+    return draw("LEAKY_RELU", factory, x, alpha=factory.source.pick(ALPHAS))
 
 
 def made_positive(call: Call) -> Iterator[Call]:

@@ -9,7 +9,7 @@ import numpy as np
 from ...model.graph import Array, Shape
 from ...oracle.call import Call, Operand
 from ..axis import spell_axis
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
 from ..shape import HUGE_SIZES, LONG_SIZES, draw_size, not_empty, with_size
 from ..split_join import thickness
@@ -17,25 +17,25 @@ from ..split_join import thickness
 _FEWER = (1, 2, 3, 4, 8, 16, 64, 128, 129, 256, 257, 32768, 32769)
 
 
-def draw_layout(maker: Maker, other_axes: int, unit: int, *, empty: bool) -> Shape:
+def draw_layout(factory: OperandFactory, other_axes: int, unit: int, *, empty: bool) -> Shape:
     """The axes that the indices add to an output that has `other_axes`, and `unit` elements for each index."""
-    source, scope = maker.source, maker.scope
-    highest = (min(scope.max_rank, 4) if scope.modest else scope.max_rank) - other_axes
+    source, scope = factory.source, factory.scope
+    highest = (min(scope.max_rank, 4) if scope.small else scope.max_rank) - other_axes
     rank = min(source.weighted({1: 50, 0: 14, 2: 24, 3: 8, 4: 3, 5: 1}), max(highest, 1))
     sizes = [draw_size(source) if source.chance(85) else 1 for _ in range(max(rank, empty))]
-    while prod(sizes) > max(2, (200 if scope.modest else 3000) // unit):
+    while prod(sizes) > max(2, (200 if scope.small else 3000) // unit):
         sizes[sizes.index(max(sizes))] -= 1
-    if sizes and (empty or maker.rarely(4)):
+    if sizes and (empty or factory.rarely(4)):
         sizes[source.below(len(sizes))] = 0
-    elif sizes and unit * prod(sizes) <= 60 and maker.rarely(20):
+    elif sizes and unit * prod(sizes) <= 60 and factory.rarely(20):
         huge = unit * prod(sizes) <= 2 and source.chance(12)
         sizes[source.below(len(sizes))] = source.pick(HUGE_SIZES if huge else LONG_SIZES)
     return tuple(sizes)
 
 
-def draw_positions(maker: Maker, size: int, count: int) -> list[int]:
+def draw_positions(factory: OperandFactory, size: int, count: int) -> list[int]:
     """`count` numbers below `size`: at random, or in the runs that kernels merge into one copy, or nearly so."""
-    source = maker.source
+    source = factory.source
     if not count:
         return []
     kind = source.weighted({"any": 10, "run": 3, "broken run": 3, "backwards": 1, "same": 1, "sorted": 1, "ends": 3})
@@ -53,21 +53,21 @@ def draw_positions(maker: Maker, size: int, count: int) -> list[int]:
     return sorted(positions) if kind == "sorted" else positions
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    source = maker.source
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    source = factory.source
     if not x.rank:
         raise Unfit
-    axis = x.shape.index(max(x.shape)) if maker.rarely(70 if max(x.shape) > 127 else 10) else source.below(x.rank)
+    axis = x.shape.index(max(x.shape)) if factory.rarely(70 if max(x.shape) > 127 else 10) else source.below(x.rank)
     batch = source.integer(1, axis) if axis and source.chance(50) else 0
-    layout = draw_layout(maker, x.rank - 1, thickness(x.shape, axis), empty=not x.shape[axis])
+    layout = draw_layout(factory, x.rank - 1, thickness(x.shape, axis), empty=not x.shape[axis])
     shape = (*x.shape[:batch], *layout)
-    size, batches = min(x.shape[axis], maker.index_range[1] + 1), prod(x.shape[:batch])
-    rows = [draw_positions(maker, size, prod(layout)) for _ in range(min(batches, 7))]
+    size, batches = min(x.shape[axis], factory.index_range[1] + 1), prod(x.shape[:batch])
+    rows = [draw_positions(factory, size, prod(layout)) for _ in range(min(batches, 7))]
     indices = np.array([rows[i % len(rows)] for i in range(batches)], np.int64).reshape(shape)
     if layout and source.chance(25 if batch else 5):
         batch -= len(shape)
     return Call(
-        "GATHER", (x, maker.parameter(indices)), {"axis": spell_axis(source, axis, x.rank), "batch_dims": batch}
+        "GATHER", (x, factory.parameter(indices)), {"axis": spell_axis(source, axis, x.rank), "batch_dims": batch}
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...model.graph import Array, Shape
 from ...oracle.call import Call, Operand
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
 from ..shape import not_empty, with_size
 from .gather import (
@@ -31,18 +31,18 @@ def coordinates(positions: Sequence[int] | Array, sizes: Shape, layout: Shape) -
     return indices.reshape((*layout, len(sizes)))
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    source = maker.source
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    source = factory.source
     if not x.rank:
         raise Unfit
     depth = source.integer(1, x.rank) if source.chance(65) else x.rank
-    if x.rank < maker.scope.max_rank and maker.rarely(6):
+    if x.rank < factory.scope.max_rank and factory.rarely(6):
         depth = 0
     unit = prod(not_empty(x.shape[depth:]))
-    layout = draw_layout(maker, x.rank - depth, unit, empty=0 in x.shape)
-    sizes = tuple(min(size, maker.index_range[1] + 1) for size in x.shape[:depth])
-    indices = coordinates(draw_positions(maker, prod(sizes), prod(layout)), sizes, layout)
-    return Call("GATHER_ND", (x, maker.parameter(indices)), {})
+    layout = draw_layout(factory, x.rank - depth, unit, empty=0 in x.shape)
+    sizes = tuple(min(size, factory.index_range[1] + 1) for size in x.shape[:depth])
+    indices = coordinates(draw_positions(factory, prod(sizes), prod(layout)), sizes, layout)
+    return Call("GATHER_ND", (x, factory.parameter(indices)), {})
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:

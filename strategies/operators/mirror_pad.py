@@ -7,39 +7,39 @@ from math import prod
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.operators.mirror_pad import REFLECT, SYMMETRIC, widest
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
 from ..shape import with_size
 from .pad import other_paddings, rows
 
 
-def shape(maker: Maker, drawn: Shape) -> Shape:
+def shape(factory: OperandFactory, drawn: Shape) -> Shape:
     """An axis of 3 is the shortest with a padding that is not the widest."""
-    return with_size(drawn, -1, 3) if drawn[-1:] == (2,) and not maker.source.chance(60) else drawn
+    return with_size(drawn, -1, 3) if drawn[-1:] == (2,) and not factory.source.chance(60) else drawn
 
 
-def draw_amount(maker: Maker, limit: int, usual: int) -> int:
-    source = maker.source
+def draw_amount(factory: OperandFactory, limit: int, usual: int) -> int:
+    source = factory.source
     if limit > 16 and source.chance(40):
         return limit - source.below(2)
     return min(limit, source.pick((usual, usual, 1 - usual, 2, limit, source.integer(0, limit))))
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    source, sizes = maker.source, [size or 1 for size in x.shape]
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    source, sizes = factory.source, [size or 1 for size in x.shape]
     mode = SYMMETRIC if 0 in x.shape or source.chance(50) else REFLECT
     percent_bare = source.pick((0, 0, 35, 60))
-    room = max(200, 2 * prod(sizes)) if maker.scope.modest else max(4000, 3 * prod(sizes))
+    room = max(200, 2 * prod(sizes)) if factory.scope.small else max(4000, 3 * prod(sizes))
     paddings = [[0, 0] for _ in sizes]
     for axis in source.shuffled(range(x.rank)):
         if x.rank > 1 and source.chance(percent_bare):
             continue
-        pair = [draw_amount(maker, widest(x.shape[axis], mode), usual) for usual in (0, 1)]
+        pair = [draw_amount(factory, widest(x.shape[axis], mode), usual) for usual in (0, 1)]
         if source.chance(20):
             pair[0] = pair[1]
         if prod(sizes) // sizes[axis] * (sizes[axis] + sum(pair)) <= room:
             paddings[axis], sizes[axis] = pair, sizes[axis] + sum(pair)
-    return Call("MIRROR_PAD", (x, maker.parameter(rows(paddings))), {"mode": mode})
+    return Call("MIRROR_PAD", (x, factory.parameter(rows(paddings))), {"mode": mode})
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:

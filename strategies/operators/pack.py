@@ -7,7 +7,7 @@ from math import prod
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..axis import draw_axis
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, resized
 from ..split_join import draw_count, draw_inputs, fewer
 from ..values import other_values
@@ -17,17 +17,17 @@ def pack(inputs: Sequence[Operand], axis: int) -> Call:
     return Call("PACK", tuple(inputs), {"values_count": len(inputs), "axis": axis})
 
 
-def shape(maker: Maker, drawn: Shape) -> Shape:
+def shape(factory: OperandFactory, drawn: Shape) -> Shape:
     """Leaves room for the new axis."""
-    highest = min(maker.scope.max_rank, 4) if maker.scope.modest else maker.scope.max_rank
+    highest = min(factory.scope.max_rank, 4) if factory.scope.small else factory.scope.max_rank
     return drawn[: highest - 1]
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    if x.rank >= maker.scope.max_rank:
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    if x.rank >= factory.scope.max_rank:
         raise Unfit
-    inputs = draw_inputs(maker, x, [x.shape] * (draw_count(maker, x.value.size) - 1))
-    return pack(inputs, draw_axis(maker.source, x.rank + 1))
+    inputs = draw_inputs(factory, x, [x.shape] * (draw_count(factory, x.value.size) - 1))
+    return pack(inputs, draw_axis(factory.source, x.rank + 1))
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:

@@ -9,23 +9,23 @@ import numpy as np
 from ...model.dtypes import FLOATS
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..padding import draw_paddings
 from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
 from ..values import awkward_values
 
 
-def draw_fill(maker: Maker) -> Operand:
-    source = maker.source
-    zero = maker.quantization.zero_point if maker.quantization else 0
-    kind = source.weighted({"zero": 1, "plain": 3, "awkward": 5, "-0.0": maker.dtype in FLOATS})
+def draw_fill(factory: OperandFactory) -> Operand:
+    source = factory.source
+    zero = factory.quantization.zero_point if factory.quantization else 0
+    kind = source.weighted({"zero": 1, "plain": 3, "awkward": 5, "-0.0": factory.dtype in FLOATS})
     number = (
-        source.pick(list(awkward_values(maker.dtype)))
+        source.pick(list(awkward_values(factory.dtype)))
         if kind == "awkward"
         else {"zero": zero, "plain": 99}.get(kind, -0.0)
     )
-    value = np.full((1,) if source.chance(25) else (), number, maker.dtype)
-    return Operand(value, not (maker.scope.fed_parameters and source.chance(25)), maker.quantization)
+    value = np.full((1,) if source.chance(25) else (), number, factory.dtype)
+    return Operand(value, not (factory.scope.fed_parameters and source.chance(25)), factory.quantization)
 
 
 def rows(paddings: object) -> object:
@@ -33,9 +33,9 @@ def rows(paddings: object) -> object:
     return np.array(paddings, np.int64).reshape(-1, 2)
 
 
-def draw(op: str, maker: Maker, x: Operand) -> Call:
-    paddings = maker.parameter(rows(draw_paddings(maker, x.shape)))
-    return Call(op, (x, paddings, draw_fill(maker)) if op == "PADV2" else (x, paddings), {})
+def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
+    paddings = factory.parameter(rows(draw_paddings(factory, x.shape)))
+    return Call(op, (x, paddings, draw_fill(factory)) if op == "PADV2" else (x, paddings), {})
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:

@@ -21,7 +21,7 @@ from ..arithmetic.windows import (
     require_image,
     window_boxes,
 )
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Recipe, resized
 
 _LARGE = 17  # 17 by 17 pixels of 127 overflow 16 bits
@@ -35,21 +35,21 @@ def window_of(call: Call) -> Window:
     return Window.of((call.options["filter_height"], call.options["filter_width"]), call.options)
 
 
-def draw_data(maker: Maker) -> Operand:
+def draw_data(factory: OperandFactory) -> Operand:
     """Sometimes large, and of one sign, so that a global pool's sum outgrows a narrow accumulator."""
-    if not maker.rarely(10):
-        return draw_image(maker)
-    source = maker.source
-    x = first_operand(maker, (1, source.integer(_LARGE, 30), source.integer(_LARGE, 30), source.integer(1, 2)))
+    if not factory.rarely(10):
+        return draw_image(factory)
+    source = factory.source
+    x = first_operand(factory, (1, source.integer(_LARGE, 30), source.integer(_LARGE, 30), source.integer(1, 2)))
     return x.holding(np.maximum(x.value, ~x.value)) if x.value.dtype.kind == "i" else x
 
 
-def draw(op: str, maker: Maker, x: Operand) -> Call:
+def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_image(op, x)
     sizes = x.shape[1:3]
-    is_global = min(sizes) >= _LARGE and maker.source.chance(70)
-    window = Window(sizes) if is_global else draw_window(maker, sizes, dilated=False)
-    return finished(maker, op, (x,), **options_of(window))
+    is_global = min(sizes) >= _LARGE and factory.source.chance(70)
+    window = Window(sizes) if is_global else draw_window(factory, sizes, dilated=False)
+    return finished(factory, op, (x,), **options_of(window))
 
 
 def mend(call: Call) -> Call:

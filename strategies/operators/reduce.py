@@ -13,7 +13,7 @@ from ...oracle.call import Call, Operand
 from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.numbers import EXACT_FLAVOURS, numbers, stored, uniform
 from ..axis import spell_axis
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized
 from ..shape import draw_shape
 
@@ -21,18 +21,18 @@ PROD = "REDUCE_PROD"
 MAX_FACTORS = 24
 
 
-def draw_data(op: str, maker: Maker) -> Operand:
-    shape = draw_shape(maker.source, range(maker.scope.max_rank + 1), modest=maker.scope.modest, huge=op != PROD)
-    is_summed = op in ("SUM", "MEAN") and not maker.quantization
-    x = first_operand(maker, shape, TYPES[maker.dtype].max // max(prod(shape), 1) if is_summed else np.inf)
-    return as_factors(x, maker) if op == PROD and maker.flavour != "special" else x
+def draw_data(op: str, factory: OperandFactory) -> Operand:
+    shape = draw_shape(factory.source, range(factory.scope.max_rank + 1), small=factory.scope.small, huge=op != PROD)
+    is_summed = op in ("SUM", "MEAN") and not factory.quantization
+    x = first_operand(factory, shape, TYPES[factory.dtype].max // max(prod(shape), 1) if is_summed else np.inf)
+    return as_factors(x, factory) if op == PROD and factory.flavour != "special" else x
 
 
-def as_factors(x: Operand, maker: Maker) -> Operand:
+def as_factors(x: Operand, factory: OperandFactory) -> Operand:
     """Values around 1, whose product neither overflows nor vanishes."""
-    noise = uniform(x.shape, maker.take(x.shape))
-    signs = 1 if maker.flavour == "plain" else np.where(uniform(x.shape, 5) < -0.4, -1, 1)
-    if maker.flavour in EXACT_FLAVOURS or not (x.quantization or x.dtype == "float32"):
+    noise = uniform(x.shape, factory.take(x.shape))
+    signs = 1 if factory.flavour == "plain" else np.where(uniform(x.shape, 5) < -0.4, -1, 1)
+    if factory.flavour in EXACT_FLAVOURS or not (x.quantization or x.dtype == "float32"):
         return x.holding(stored(signs * np.ceil(np.maximum(3 * noise, 0.5)), x.dtype, x.quantization))
     if x.quantization is None:
         return x.holding(signs * 2**noise)
@@ -41,9 +41,9 @@ def as_factors(x: Operand, maker: Maker) -> Operand:
     return Operand(values, x.constant, Quantization.per_tensor(1.1 / unit, x.quantization.zero_point))
 
 
-def draw(op: str, maker: Maker, x: Operand) -> Call:
+def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_type(op, x)
-    source = maker.source
+    source = factory.source
     kind = source.weighted({"one": 8, "some": 8, "all": 2, "image": 8 * (x.rank == 4), "none": 1}) if x.rank else "none"
     count = {"one": 1, "all": x.rank, "none": 0, "image": 0}.get(kind)
     axes = (
@@ -54,11 +54,11 @@ def draw(op: str, maker: Maker, x: Operand) -> Call:
     axes = axes if source.chance(35) else sorted(axes)
     while op == PROD and len(axes) > 1 and prod(x.shape[axis] for axis in axes) > MAX_FACTORS:
         axes.pop()
-    if axes and maker.rarely(8):
+    if axes and factory.rarely(8):
         axes.append(source.pick(axes))
     spelled = [spell_axis(source, axis, x.rank) for axis in axes]
-    axis = maker.parameter(spelled[0] if len(spelled) == 1 and source.chance(35) else spelled)
-    return finished(maker, op, (x, axis), keep_dims=source.chance(45))
+    axis = factory.parameter(spelled[0] if len(spelled) == 1 and source.chance(35) else spelled)
+    return finished(factory, op, (x, axis), keep_dims=source.chance(45))
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:

@@ -8,7 +8,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.notes import Notes
 from ...oracle.operators.reshape import outputs, read_sizes
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
 from ..shape import divisors, draw_rank, draw_size
 from ..source import Source
@@ -22,9 +22,9 @@ def factored(source: Source, count: int, rank: int) -> list[int]:
     return source.shuffled([*sizes, count])
 
 
-def draw_sizes(maker: Maker, old: Shape) -> list[int]:
-    source, count = maker.source, prod(old)
-    max_rank = min(maker.scope.max_rank, max(4, len(old))) if maker.scope.modest else maker.scope.max_rank
+def draw_sizes(factory: OperandFactory, old: Shape) -> list[int]:
+    source, count = factory.source, prod(old)
+    max_rank = min(factory.scope.max_rank, max(4, len(old))) if factory.scope.small else factory.scope.max_rank
     if max_rank == 0 or (count == 1 and source.chance(45)):
         return []
     kind = source.weighted({"split": 3, "any": 9, "merge": 3, "flatten": 2, "reverse": 1, "drop units": 1, "same": 1})
@@ -47,18 +47,18 @@ def as_option(sizes: Sequence[int]) -> tuple[int, ...]:
     return (-1,) if list(sizes) == [0] else tuple(sizes)
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    source, sizes = maker.source, draw_sizes(maker, x.shape)
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    source, sizes = factory.source, draw_sizes(factory, x.shape)
     if sizes and source.chance(40):
         sizes[source.below(len(sizes))] = -1
     form = source.weighted({"input": 22, "both": 8, "option": 8, "idle input": 2, "stale option": 2})
     if form in ("option", "idle input"):
-        idle = (maker.parameter([sizes or [1]]),) if form == "idle input" else ()
+        idle = (factory.parameter([sizes or [1]]),) if form == "idle input" else ()
         return Call("RESHAPE", (x, *idle), {"new_shape": as_option(sizes) or source.pick(((0,), (0,), ()))})
-    vector, option = maker.parameter(sizes), None
+    vector, option = factory.parameter(sizes), None
     if form == "both" and vector.constant:
         option = tuple(sizes)
-    elif form == "stale option" and not maker.scope.modest:
+    elif form == "stale option" and not factory.scope.small:
         option = (1, x.value.size)
     return Call("RESHAPE", (x, vector), {"new_shape": option})
 

@@ -10,16 +10,16 @@ from ...oracle.call import Call, Operand
 from ..arithmetic.drawing import finished
 from ..arithmetic.numbers import numbers
 from ..arithmetic.windows import draw_image, is_same_layout, require_image
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, integers, resized
 
 MODES = [{"align_corners": a, "half_pixel_centers": h} for a, h in ((False, False), (False, True), (True, False))]
 MAX_ELEMENTS = 5000
 
 
-def draw(op: str, maker: Maker, x: Operand) -> Call:
+def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_image(op, x)
-    source, (batch, *sizes, channels) = maker.source, x.shape
+    source, (batch, *sizes, channels) = factory.source, x.shape
 
     def draw_count(size: int) -> int:
         kind = source.weighted({"same": 1, "any": 6, "multiple": 2, "aligned": 1, "half": 1})
@@ -30,7 +30,7 @@ def draw(op: str, maker: Maker, x: Operand) -> Call:
     counts = [2 * size for size in sizes] if source.chance(15) else list(map(draw_count, sizes))
     while max(batch, 1) * channels * prod(counts) > max(MAX_ELEMENTS, 4 * x.value.size) and max(counts) > 1:
         counts = [(count + 1) // 2 for count in counts]
-    return finished(maker, op, (x, maker.parameter(counts, "int32")), **source.pick(MODES))
+    return finished(factory, op, (x, factory.parameter(counts, "int32")), **source.pick(MODES))
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:

@@ -6,7 +6,7 @@ from itertools import combinations, permutations, product
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..axis import spell_axis
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
 from ..source import Source
 
@@ -24,9 +24,9 @@ def draw_axes(source: Source, shape: Shape) -> list[int]:
     return source.shuffled(chosen) if source.chance(50) else chosen
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    axes = [spell_axis(maker.source, axis, x.rank) for axis in draw_axes(maker.source, x.shape)]
-    return Call("REVERSE_V2", (x, maker.parameter(axes)), {})
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    axes = [spell_axis(factory.source, axis, x.rank) for axis in draw_axes(factory.source, x.shape)]
+    return Call("REVERSE_V2", (x, factory.parameter(axes)), {})
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:

@@ -8,7 +8,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs, with_shapes
 from ..arithmetic.drawing import finished, require_type, second_operand
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, counted, floats
 from ..values import plain
 from .binary import MAX_ELEMENTS, MAX_RANK, draw_data
@@ -16,16 +16,19 @@ from .binary import MAX_ELEMENTS, MAX_RANK, draw_data
 OP = "SELECT_V2"
 
 
-def draw(maker: Maker, x: Operand) -> Call:
+def draw(factory: OperandFactory, x: Operand) -> Call:
     require_type(OP, x)
-    max_rank = min(MAX_RANK, maker.scope.max_rank)
+    max_rank = min(MAX_RANK, factory.scope.max_rank)
     shape: Shape
-    if x.rank > 1 and x.shape[0] == x.shape[-1] and maker.source.chance(50):
-        y, shape = second_operand(maker, OP, x, x.shape), x.shape[:1]  # the older SELECT lays this along the first axis
+    if x.rank > 1 and x.shape[0] == x.shape[-1] and factory.source.chance(50):
+        y, shape = (
+            second_operand(factory, OP, x, x.shape),
+            x.shape[:1],
+        )  # the older SELECT lays this along the first axis
     else:
-        y = second_operand(maker, OP, x, draw_other_shape(maker, x.shape, max_rank, MAX_ELEMENTS))
-        shape = draw_other_shape(maker, np.broadcast_shapes(x.shape, y.shape), max_rank, MAX_ELEMENTS)
-    return finished(maker, OP, (Operand(plain("bool", shape, maker.take(shape)), maker.rarely(15)), x, y))
+        y = second_operand(factory, OP, x, draw_other_shape(factory, x.shape, max_rank, MAX_ELEMENTS))
+        shape = draw_other_shape(factory, np.broadcast_shapes(x.shape, y.shape), max_rank, MAX_ELEMENTS)
+    return finished(factory, OP, (Operand(plain("bool", shape, factory.take(shape)), factory.rarely(15)), x, y))
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
@@ -63,4 +66,4 @@ BOX = Box(
     box_call,
 )
 REWRITES = {"stretched": other_shapes, "condition.": other_shapes, "condition.constant": other_conditions}
-RECIPES = [Recipe(OP, draw, reshape, (BOX,), data=lambda maker: draw_data(OP, maker), rewrites=REWRITES)]
+RECIPES = [Recipe(OP, draw, reshape, (BOX,), data=lambda factory: draw_data(OP, factory), rewrites=REWRITES)]

@@ -10,27 +10,27 @@ from ...oracle.call import Call, Operand
 from ...oracle.operators.arg_max import INT32, INT64
 from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.elementwise import CASES, boxes, draw, plain_call, recipe
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe, counted, integers
 from ..shape import draw_shape
 from ..values import awkward_values
 
 
-def draw_shape_of(maker: Maker, x: Operand) -> Call:
-    return draw("SHAPE", maker, x, out_type=INT64 if maker.rarely(35) else INT32)
+def draw_shape_of(factory: OperandFactory, x: Operand) -> Call:
+    return draw("SHAPE", factory, x, out_type=INT64 if factory.rarely(35) else INT32)
 
 
-def draw_value(maker: Maker) -> Operand:
-    value = first_operand(maker, ())
-    return value.holding(maker.source.pick(list(awkward_values(value.dtype)))) if maker.rarely(30) else value
+def draw_value(factory: OperandFactory) -> Operand:
+    value = first_operand(factory, ())
+    return value.holding(factory.source.pick(list(awkward_values(value.dtype)))) if factory.rarely(30) else value
 
 
-def draw_fill(maker: Maker, value: Operand) -> Call:
+def draw_fill(factory: OperandFactory, value: Operand) -> Call:
     require_type("FILL", value)
     if value.rank:
         raise Unfit
-    shape = draw_shape(maker.source, range(maker.scope.max_rank + 1), modest=maker.scope.modest, huge=False)
-    return finished(maker, "FILL", (maker.parameter(shape), value))
+    shape = draw_shape(factory.source, range(factory.scope.max_rank + 1), small=factory.scope.small, huge=False)
+    return finished(factory, "FILL", (factory.parameter(shape), value))
 
 
 def other_dims(call: Call) -> Iterator[Call]:

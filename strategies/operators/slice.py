@@ -7,14 +7,14 @@ import numpy as np
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
 
 Span: TypeAlias = tuple[int, int]  # the first index and the length of a window on one axis
 
 
-def draw_span(maker: Maker, size: int) -> Span:
-    source = maker.source
+def draw_span(factory: OperandFactory, size: int) -> Span:
+    source = factory.source
     if size < 2:
         return 0, size
     if size > 16 and source.chance(50):  # far in, or nearly everything: either is past a narrow counter
@@ -26,16 +26,16 @@ def draw_span(maker: Maker, size: int) -> Span:
     return first, size - first if first and source.chance(40) else source.integer(1, size - max(first, 1))
 
 
-def draw_window(maker: Maker, shape: Shape) -> list[Span]:
+def draw_window(factory: OperandFactory, shape: Shape) -> list[Span]:
     """Often whole on some axes, and on the inner ones together, since kernels copy those in one piece."""
-    source, rank = maker.source, len(shape)
+    source, rank = factory.source, len(shape)
     percent_whole = source.pick((0, 25, 40, 60))
     cut_axes = source.integer(1, rank - 1) if rank > 1 and source.chance(22) else rank
     window = [
-        (0, size) if axis >= cut_axes or (rank > 1 and source.chance(percent_whole)) else draw_span(maker, size)
+        (0, size) if axis >= cut_axes or (rank > 1 and source.chance(percent_whole)) else draw_span(factory, size)
         for axis, size in enumerate(shape)
     ]
-    if rank and maker.rarely(9):
+    if rank and factory.rarely(9):
         axis = source.below(rank)
         window[axis] = source.pick((0, shape[axis], source.integer(0, shape[axis]))), 0
     return window
@@ -67,13 +67,13 @@ def other_windows(shape: Shape, window: Sequence[Span]) -> Iterator[list[Span]]:
         yield [*whole[:axis], window[axis], *whole[axis + 1 :]]
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    window, percent_open = draw_window(maker, x.shape), maker.source.pick((0, 0, 50, 100))
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    window, percent_open = draw_window(factory, x.shape), factory.source.pick((0, 0, 50, 100))
     sizes = [
-        -1 if first + length == size and maker.source.chance(percent_open) else length
+        -1 if first + length == size and factory.source.chance(percent_open) else length
         for size, (first, length) in zip(x.shape, window, strict=True)
     ]
-    return Call("SLICE", (x, maker.parameter([first for first, _ in window]), maker.parameter(sizes)), {})
+    return Call("SLICE", (x, factory.parameter([first for first, _ in window]), factory.parameter(sizes)), {})
 
 
 def read_window(call: Call) -> list[Span]:

@@ -8,25 +8,27 @@ from ...oracle.call import Call, Operand
 from ..arithmetic.drawing import first_operand
 from ..arithmetic.elementwise import boxes, draw, draw_data, plain_call, recipe, reshape
 from ..arithmetic.numbers import EXACT_FLAVOURS
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Recipe
 
 _CLASSES = (1001, 600)  # a classifier's row, whose sum outgrows a narrow accumulator
 
 
-def draw_rows(op: str, maker: Maker) -> Operand:
+def draw_rows(op: str, factory: OperandFactory) -> Operand:
     """Sometimes far from zero, where exp overflows unless the largest element is taken off; or near it."""
-    source = maker.source
-    x = first_operand(maker, (1, source.pick(_CLASSES))) if maker.rarely(4) else draw_data(op, maker)
-    if x.dtype == "float32" and op == "L2_NORMALIZATION" and maker.rarely(25):  # on either side of the least length
+    source = factory.source
+    x = first_operand(factory, (1, source.pick(_CLASSES))) if factory.rarely(4) else draw_data(op, factory)
+    if x.dtype == "float32" and op == "L2_NORMALIZATION" and factory.rarely(25):  # on either side of the least length
         return x.holding(x.value * source.pick((2.0**-14, 2.0**-26)))
-    if x.dtype == "float32" and maker.flavour in EXACT_FLAVOURS and maker.rarely(30):
+    if x.dtype == "float32" and factory.flavour in EXACT_FLAVOURS and factory.rarely(30):
         return x.holding(x.value + source.pick((100, -200)))
     return x
 
 
-def draw_softmax(maker: Maker, x: Operand) -> Call:
-    return draw("SOFTMAX", maker, x, beta=maker.source.pick((0.5, 2.0, 0.125)) if maker.source.chance(30) else 1.0)
+def draw_softmax(factory: OperandFactory, x: Operand) -> Call:
+    return draw(
+        "SOFTMAX", factory, x, beta=factory.source.pick((0.5, 2.0, 0.125)) if factory.source.chance(30) else 1.0
+    )
 
 
 def one_row(call: Call) -> Iterator[Call]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
 from ..shape import HUGE_SIZES, LONG_SIZES, divisors, not_empty
 from ..source import Source
@@ -43,14 +43,14 @@ def input_shape(op: str, images: int, spans: Sequence[Span], channels: int) -> S
 # Drawing
 
 
-def draw_blocks(maker: Maker, shape: Shape) -> list[int]:
-    blocks = [draw_block(maker, shape) for _ in shape[2:]]
-    return blocks[:1] * len(blocks) if maker.source.chance(35) else blocks
+def draw_blocks(factory: OperandFactory, shape: Shape) -> list[int]:
+    blocks = [draw_block(factory, shape) for _ in shape[2:]]
+    return blocks[:1] * len(blocks) if factory.source.chance(35) else blocks
 
 
-def like_an_image(maker: Maker, drawn: Shape) -> Shape:
+def like_an_image(factory: OperandFactory, drawn: Shape) -> Shape:
     """Often one image or one channel, and a long axis mostly where the blocks are."""
-    source, sizes = maker.source, list(drawn)
+    source, sizes = factory.source, list(drawn)
     if max(sizes) > 100 and source.chance(60):
         axis, longest = source.integer(1, len(sizes) - 2), sizes.index(max(sizes))
         sizes[axis], sizes[longest] = sizes[longest], sizes[axis]
@@ -60,16 +60,16 @@ def like_an_image(maker: Maker, drawn: Shape) -> Shape:
     return tuple(sizes)
 
 
-def space_shape(maker: Maker, drawn: Shape) -> Shape:
-    drawn = like_an_image(maker, drawn)
-    return in_whole_blocks(maker, drawn, (1, *draw_blocks(maker, drawn), 1)) if maker.source.chance(55) else drawn
+def space_shape(factory: OperandFactory, drawn: Shape) -> Shape:
+    drawn = like_an_image(factory, drawn)
+    return in_whole_blocks(factory, drawn, (1, *draw_blocks(factory, drawn), 1)) if factory.source.chance(55) else drawn
 
 
-def batch_shape(maker: Maker, drawn: Shape) -> Shape:
-    drawn = like_an_image(maker, drawn)
-    if maker.rarely(1):  # long enough for a crop past 16 bits
-        drawn = (1, *maker.source.shuffled((HUGE_SIZES[2], *[1] * (len(drawn) - 3))), 1)
-    return in_whole_blocks(maker, drawn, (prod(draw_blocks(maker, drawn)), *[1] * (len(drawn) - 1)))
+def batch_shape(factory: OperandFactory, drawn: Shape) -> Shape:
+    drawn = like_an_image(factory, drawn)
+    if factory.rarely(1):  # long enough for a crop past 16 bits
+        drawn = (1, *factory.source.shuffled((HUGE_SIZES[2], *[1] * (len(drawn) - 3))), 1)
+    return in_whole_blocks(factory, drawn, (prod(draw_blocks(factory, drawn)), *[1] * (len(drawn) - 1)))
 
 
 def shared_out(source: Source, total: int) -> list[int]:
@@ -78,58 +78,58 @@ def shared_out(source: Source, total: int) -> list[int]:
     return [before, total - before]
 
 
-def dividing_block(maker: Maker, size: int) -> int:
+def dividing_block(factory: OperandFactory, size: int) -> int:
     """A block that divides the size: a short one if there is any, or now and then the whole of it."""
-    if size and maker.rarely(40 if size > 100 else 5):
+    if size and factory.rarely(40 if size > 100 else 5):
         return size
     fitting = [block for block in divisors(size or 6) if block < 8]
-    return maker.source.pick(fitting[1:]) if fitting[1:] and not maker.source.chance(5) else 1
+    return factory.source.pick(fitting[1:]) if fitting[1:] and not factory.source.chance(5) else 1
 
 
-def draw_to_batch(maker: Maker, x: Operand) -> Call:
+def draw_to_batch(factory: OperandFactory, x: Operand) -> Call:
     if x.rank not in (3, 4):
         raise Unfit
-    source, count = maker.source, prod(not_empty(x.shape))
-    room = 200 if maker.scope.modest else max(3000, 2 * count)
-    blocks, paddings, percent_padded = draw_blocks(maker, x.shape), [], source.pick((0, 60, 100, 100))
+    source, count = factory.source, prod(not_empty(x.shape))
+    room = 200 if factory.scope.small else max(3000, 2 * count)
+    blocks, paddings, percent_padded = draw_blocks(factory, x.shape), [], source.pick((0, 60, 100, 100))
     for i, size in enumerate(x.shape[1:-1]):
         others = count // (size or 1)
         total = -size % blocks[i] + blocks[i] * source.weighted({0: 6, 1: 4, 2: 1})
         if not source.chance(percent_padded) or others * (size + total) > room:
-            blocks[i], total = dividing_block(maker, size), 0
-        elif others <= 12 and maker.rarely(25 if others <= 2 else 8):
+            blocks[i], total = dividing_block(factory, size), 0
+        elif others <= 12 and factory.rarely(25 if others <= 2 else 8):
             wide = source.pick(HUGE_SIZES[2:] if others <= 2 and source.chance(60) else LONG_SIZES)
             total += wide - wide % blocks[i]
         paddings.append(shared_out(source, total))
         count = others * (size + total or 1)
-    return Call(TO_BATCH, (x, maker.parameter(blocks), maker.parameter(paddings)), {})
+    return Call(TO_BATCH, (x, factory.parameter(blocks), factory.parameter(paddings)), {})
 
 
-def draw_crop(maker: Maker, size: int, block: int) -> int:
+def draw_crop(factory: OperandFactory, size: int, block: int) -> int:
     """How much of an axis goes, at both ends together."""
-    source = maker.source
-    if size == 0 or maker.rarely(6):
+    source = factory.source
+    if size == 0 or factory.rarely(6):
         return size
-    if maker.rarely(70 if size > 100 else 15):
+    if factory.rarely(70 if size > 100 else 15):
         return size - 1 if source.chance(50) else source.below(size)
     return min(source.integer(1, 2 * block), size - 1)
 
 
-def draw_to_space(maker: Maker, x: Operand) -> Call:
+def draw_to_space(factory: OperandFactory, x: Operand) -> Call:
     if x.rank not in (3, 4):
         raise Unfit
-    source, batch = maker.source, x.shape[0]
-    blocks = [dividing_block(maker, batch)]
+    source, batch = factory.source, x.shape[0]
+    blocks = [dividing_block(factory, batch)]
     if x.rank == 4:
         fitting = divisors(batch // blocks[0] or 6)
         square = blocks[0] in fitting and not source.chance(50)
-        blocks = source.shuffled([*blocks, blocks[0] if square else pick_block(maker, fitting)])
+        blocks = source.shuffled([*blocks, blocks[0] if square else pick_block(factory, fitting)])
     percent_cropped = source.pick((0, 60, 100, 100))
     crops = [
-        shared_out(source, draw_crop(maker, cells * block, block)) if source.chance(percent_cropped) else [0, 0]
+        shared_out(source, draw_crop(factory, cells * block, block)) if source.chance(percent_cropped) else [0, 0]
         for cells, block in zip(x.shape[1:-1], blocks, strict=True)
     ]
-    return Call(TO_SPACE, (x, maker.parameter(blocks), maker.parameter(crops)), {})
+    return Call(TO_SPACE, (x, factory.parameter(blocks), factory.parameter(crops)), {})
 
 
 # Rewriting

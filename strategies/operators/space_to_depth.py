@@ -7,29 +7,29 @@ from math import gcd, prod
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, resized
 from ..shape import divisors, not_empty
 
 MAX_BLOCK = 32  # any block divides an empty axis, and its square is the size of another
 
 
-def draw_block(maker: Maker, shape: Shape) -> int:
-    if max(shape) < 64 and maker.rarely(7):
-        return maker.source.pick((5, 6, 7, 8, 12, 16, 17))
-    return maker.source.weighted({2: 10, 3: 6, 4: 3, 1: 2} if max(shape) < 1000 else {2: 3, 1: 1})
+def draw_block(factory: OperandFactory, shape: Shape) -> int:
+    if max(shape) < 64 and factory.rarely(7):
+        return factory.source.pick((5, 6, 7, 8, 12, 16, 17))
+    return factory.source.weighted({2: 10, 3: 6, 4: 3, 1: 2} if max(shape) < 1000 else {2: 3, 1: 1})
 
 
-def pick_block(maker: Maker, fitting: Sequence[int]) -> int:
+def pick_block(factory: OperandFactory, fitting: Sequence[int]) -> int:
     """One of the block sizes that fit, which rise from 1; seldom 1 if there is another."""
     others = [block for block in fitting[1:] if block <= MAX_BLOCK]
-    return maker.source.pick(others) if others and not maker.source.chance(6) else 1
+    return factory.source.pick(others) if others and not factory.source.chance(6) else 1
 
 
-def in_whole_blocks(maker: Maker, drawn: Shape, factors: Shape) -> Shape:
+def in_whole_blocks(factory: OperandFactory, drawn: Shape, factors: Shape) -> Shape:
     """A like shape whose sizes are multiples of the factors: short axes count blocks, long ones are rounded up."""
     counts = [size if size < 8 else -(-size // factor) for size, factor in zip(drawn, factors, strict=True)]
-    while prod(not_empty(counts)) * prod(factors) > (200 if maker.scope.modest else 2000):
+    while prod(not_empty(counts)) * prod(factors) > (200 if factory.scope.small else 2000):
         short = [axis for axis, size in enumerate(drawn) if size < 8 and counts[axis] > 1]
         if not short:
             break
@@ -47,11 +47,11 @@ def from_counts(op: str, counts: Sequence[int], block: int) -> Shape:
     return tuple(count * factor for count, factor in zip(counts, factors(op, block), strict=True))
 
 
-def shape(op: str, maker: Maker, drawn: Shape) -> Shape:
-    return in_whole_blocks(maker, drawn, factors(op, draw_block(maker, drawn)))
+def shape(op: str, factory: OperandFactory, drawn: Shape) -> Shape:
+    return in_whole_blocks(factory, drawn, factors(op, draw_block(factory, drawn)))
 
 
-def draw(op: str, maker: Maker, x: Operand) -> Call:
+def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     if x.rank != 4:
         raise Unfit
     _, height, width, depth = x.shape
@@ -59,7 +59,7 @@ def draw(op: str, maker: Maker, x: Operand) -> Call:
         fitting = list(divisors(gcd(height, width) or 2))
     else:
         fitting = [block for block in divisors(depth or 4) if depth % (block * block) == 0]
-    return Call(op, (x,), {"block_size": pick_block(maker, fitting)})
+    return Call(op, (x,), {"block_size": pick_block(factory, fitting)})
 
 
 def block_counts(call: Call, shape: Shape) -> list[int]:

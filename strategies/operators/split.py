@@ -9,33 +9,33 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..axis import spell_axis
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
 from ..shape import with_size
 from ..split_join import MANY, draw_count, fewer, plainer_sizes, thickness
 
 
-def shape(maker: Maker, drawn: Shape) -> Shape:
+def shape(factory: OperandFactory, drawn: Shape) -> Shape:
     """Often with an axis that is a multiple of some count: few short axes have a divisor."""
-    source, axis = maker.source, maker.source.below(len(drawn))
+    source, axis = factory.source, factory.source.below(len(drawn))
     if not source.chance(60) or max(drawn) > 1000:
         return drawn
     size = min(drawn[axis], 65)
-    if maker.rarely(12):
+    if factory.rarely(12):
         return with_size(tuple(min(other, 2) for other in drawn), axis, source.pick(MANY) * source.pick((1, 1, 2, 3)))
-    count = draw_count(maker, size * thickness(drawn, axis))
+    count = draw_count(factory, size * thickness(drawn, axis))
     return with_size(drawn, axis, size * count)
 
 
-def pick_axis(maker: Maker, x: Operand) -> int:
+def pick_axis(factory: OperandFactory, x: Operand) -> int:
     if not x.rank:
         raise Unfit
-    if max(x.shape) < 128 and maker.rarely(25):  # separating channels has kernels of its own
+    if max(x.shape) < 128 and factory.rarely(25):  # separating channels has kernels of its own
         return x.rank - 1
     return (
         x.shape.index(max(x.shape))
-        if maker.source.chance(90 if max(x.shape) > 127 else 60)
-        else maker.source.below(x.rank)
+        if factory.source.chance(90 if max(x.shape) > 127 else 60)
+        else factory.source.below(x.rank)
     )
 
 
@@ -46,12 +46,12 @@ def with_axis(call: Call, position: int, axis: int) -> Call:
 # SPLIT
 
 
-def draw_equal(maker: Maker, x: Operand) -> Call:
-    source, axis = maker.source, pick_axis(maker, x)
-    size, most = x.shape[axis], 6 if maker.scope.modest else MANY[-1]
+def draw_equal(factory: OperandFactory, x: Operand) -> Call:
+    source, axis = factory.source, pick_axis(factory, x)
+    size, most = x.shape[axis], 6 if factory.scope.small else MANY[-1]
     counts = [count for count in range(2, min(size or 5, most) + 1) if size % count == 0]
     count = 1 if not counts or source.chance(5) else source.pick((counts[0], source.pick(counts), counts[-1]))
-    return Call("SPLIT", (maker.scalar(spell_axis(source, axis, x.rank)), x), {"num_splits": count})
+    return Call("SPLIT", (factory.scalar(spell_axis(source, axis, x.rank)), x), {"num_splits": count})
 
 
 def reshape_equal(call: Call, axes: Axes, shape: Shape) -> Call | None:
@@ -81,11 +81,11 @@ def other_equal_parts(call: Call) -> Iterator[Call]:
 # SPLIT_V
 
 
-def draw_sizes(maker: Maker, total: int) -> list[int]:
-    source, count = maker.source, draw_count(maker)
-    if total <= MANY[-1] and maker.rarely(25):
+def draw_sizes(factory: OperandFactory, total: int) -> list[int]:
+    source, count = factory.source, draw_count(factory)
+    if total <= MANY[-1] and factory.rarely(25):
         count = max(1, total - source.below(3))
-    if maker.rarely(12):  # cuts that may coincide, and leave empty parts
+    if factory.rarely(12):  # cuts that may coincide, and leave empty parts
         cuts = [source.pick((0, total, source.integer(0, total))) for _ in range(min(count, 12) - 1)]
     elif total % count == 0 and not source.chance(65):
         return [total // count] * count
@@ -103,13 +103,13 @@ def spelled(sizes: Sequence[int], rest: int | None) -> list[int]:
     return [-1 if rest is not None and i == min(rest, len(sizes) - 1) else size for i, size in enumerate(sizes)]
 
 
-def draw_sized(maker: Maker, x: Operand) -> Call:
-    source, axis = maker.source, pick_axis(maker, x)
-    sizes = draw_sizes(maker, x.shape[axis])
+def draw_sized(factory: OperandFactory, x: Operand) -> Call:
+    source, axis = factory.source, pick_axis(factory, x)
+    sizes = draw_sizes(factory, x.shape[axis])
     rest = (
         source.pick((len(sizes) - 1, source.below(len(sizes)), sizes.index(min(sizes)))) if source.chance(40) else None
     )
-    operands = x, maker.parameter(spelled(sizes, rest)), maker.scalar(spell_axis(source, axis, x.rank), "int32")
+    operands = x, factory.parameter(spelled(sizes, rest)), factory.scalar(spell_axis(source, axis, x.rank), "int32")
     return Call("SPLIT_V", operands, {"num_splits": len(sizes)})
 
 

@@ -6,7 +6,7 @@ from itertools import product
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..axis import spell_axis
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
 
 
@@ -18,16 +18,16 @@ def unit_axes(shape: Shape) -> list[int]:
     return [axis for axis, size in enumerate(shape) if size == 1]
 
 
-def shape(maker: Maker, drawn: Shape) -> Shape:
-    source, sizes = maker.source, list(drawn)
+def shape(factory: OperandFactory, drawn: Shape) -> Shape:
+    source, sizes = factory.source, list(drawn)
     for _ in range(source.weighted({1: 5, 0: 3, 2: 3, 3: 1})):
-        if len(sizes) < maker.scope.max_rank:
+        if len(sizes) < factory.scope.max_rank:
             sizes.insert(source.integer(0, len(sizes)), 1)
     return tuple(sizes)
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    source, units = maker.source, unit_axes(x.shape)
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    source, units = factory.source, unit_axes(x.shape)
     if not units or source.chance(22):
         return squeeze(x, source.pick(((), None)))
     named = source.shuffled(units)[: len(units) if source.chance(35) else source.integer(1, len(units))]

@@ -6,34 +6,34 @@ from math import prod
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
 from ..shape import HUGE_SIZES, LONG_SIZES, not_empty
 
 
-def draw_multiple(maker: Maker, count: int, room: int) -> int:
+def draw_multiple(factory: OperandFactory, count: int, room: int) -> int:
     """How often to repeat `count` elements. Only a rare long run, of few elements, may pass the room."""
-    source = maker.source
-    if count <= 2 and maker.rarely(6):
+    source = factory.source
+    if count <= 2 and factory.rarely(6):
         return source.pick(HUGE_SIZES[: 4 // count])
-    if count <= 40 and maker.rarely(10):
+    if count <= 40 and factory.rarely(10):
         return source.pick(LONG_SIZES)
     return max(1, min(source.weighted({2: 10, 3: 6, 4: 2, 5: 2, 7: 1}), room // count))
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    source, count = maker.source, prod(not_empty(x.shape))
-    room = 200 if maker.scope.modest else max(3000, 2 * count)
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    source, count = factory.source, prod(not_empty(x.shape))
+    room = 200 if factory.scope.small else max(3000, 2 * count)
     percent_bare, multiples = source.pick((0, 30, 30, 65)), [1] * x.rank
     for axis in source.shuffled(range(x.rank)):
-        if x.shape[axis] == 0 and maker.rarely(45):  # an empty axis stays empty under any multiple
-            multiples[axis] = maker.index_range[1] if source.chance(70) else min(2**32, maker.index_range[1] - 1)
+        if x.shape[axis] == 0 and factory.rarely(45):  # an empty axis stays empty under any multiple
+            multiples[axis] = factory.index_range[1] if source.chance(70) else min(2**32, factory.index_range[1] - 1)
         elif not source.chance(percent_bare):
-            multiples[axis] = draw_multiple(maker, count, room)
+            multiples[axis] = draw_multiple(factory, count, room)
             count *= multiples[axis]
-    if multiples and source.chance(2 if maker.scope.modest else 6):
+    if multiples and source.chance(2 if factory.scope.small else 6):
         multiples[source.below(x.rank)] = 0
-    return Call("TILE", (x, maker.parameter(multiples)), {})
+    return Call("TILE", (x, factory.parameter(multiples)), {})
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:

@@ -5,18 +5,18 @@ from itertools import combinations, permutations, product
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
 from ..shape import LONG_SIZES
 from ..source import Source
 
 
-def shape(maker: Maker, drawn: Shape) -> Shape:
+def shape(factory: OperandFactory, drawn: Shape) -> Shape:
     """Fewer vectors, which have nothing to transpose, and more matrices that span several tiles both ways."""
-    source, sizes = maker.source, list(drawn)
-    if len(sizes) == 1 and maker.scope.max_rank > 1 and source.chance(70):
+    source, sizes = factory.source, list(drawn)
+    if len(sizes) == 1 and factory.scope.max_rank > 1 and source.chance(70):
         sizes.insert(source.below(2), source.integer(2, 5) if sizes[0] < 1000 else 2)
-    if 1 < len(sizes) < 5 and max(sizes) < 8 and maker.rarely(14):
+    if 1 < len(sizes) < 5 and max(sizes) < 8 and factory.rarely(14):
         sizes = [min(size, 2) for size in sizes]
         for axis in source.shuffled(range(len(sizes)))[:2]:
             sizes[axis] = source.pick((4, 5, 7, *LONG_SIZES[:13]))
@@ -46,11 +46,11 @@ def draw_order(source: Source, rank: int) -> list[int]:
     return axes[:start] + moved + axes[stop:]
 
 
-def draw(maker: Maker, x: Operand) -> Call:
-    source = maker.source
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    source = factory.source
     percent_negative = source.weighted({0: 8, 50: 1, 100: 1})
     perm = [axis - x.rank * source.chance(percent_negative) for axis in draw_order(source, x.rank)]
-    return Call("TRANSPOSE", (x, maker.parameter(perm)), {})
+    return Call("TRANSPOSE", (x, factory.parameter(perm)), {})
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:

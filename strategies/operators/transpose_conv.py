@@ -28,7 +28,7 @@ from ..arithmetic.windows import (
     require_image,
     window_boxes,
 )
-from ..maker import Maker
+from ..factory import OperandFactory
 from ..recipe import Axes, Recipe, counted, integers, resized
 
 OP = "TRANSPOSE_CONV"
@@ -46,19 +46,19 @@ def choices(x: Operand, window: Window) -> list[range]:
     return [sizes_for(*each, window.padding) for each in zip(x.shape[1:3], window.taps, window.strides, strict=True)]
 
 
-def draw(maker: Maker, x: Operand) -> Call:
+def draw(factory: OperandFactory, x: Operand) -> Call:
     require_image(OP, x)
-    source, (batch, *_, channels) = maker.source, x.shape
-    window = draw_window(maker, (3, 3) if source.chance(50) else (7, 7), dilated=False)
+    source, (batch, *_, channels) = factory.source, x.shape
+    window = draw_window(factory, (3, 3) if source.chance(50) else (7, 7), dilated=False)
     while max(x.value.size, 1) * prod((*window.taps, *window.strides)) > MAX_PRODUCTS:
         window = window._replace(
             taps=tuple((n + 1) // 2 for n in window.taps), strides=tuple((n + 1) // 2 for n in window.strides)
         )
     sizes = [source.pick(each) if source.chance(40) else each[0] for each in choices(x, window)]
-    units = draw_channels(maker, MAX_PRODUCTS // (max(batch, 1) * prod((*sizes, *window.taps, channels))))
-    filter, *bias = draw_weights(maker, x, (units, *window.taps, channels), 0)
-    shape = maker.parameter([batch, *sizes, units], "int32")
-    return finished(maker, OP, (shape, filter, x, *bias), **window.options(dilated=False))
+    units = draw_channels(factory, MAX_PRODUCTS // (max(batch, 1) * prod((*sizes, *window.taps, channels))))
+    filter, *bias = draw_weights(factory, x, (units, *window.taps, channels), 0)
+    shape = factory.parameter([batch, *sizes, units], "int32")
+    return finished(factory, OP, (shape, filter, x, *bias), **window.options(dilated=False))
 
 
 def mend(call: Call) -> Call:

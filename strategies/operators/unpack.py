@@ -5,7 +5,7 @@ from itertools import product
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..axis import spell_axis
-from ..maker import Maker, Unfit
+from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
 from ..shape import with_size
 
@@ -20,16 +20,16 @@ def usable_axes(shape: Shape) -> list[int]:
     return [axis for axis, size in enumerate(shape) if 0 < size <= MAX_OUTPUTS]
 
 
-def shape(_maker: Maker, drawn: Shape) -> Shape:
+def shape(_factory: OperandFactory, drawn: Shape) -> Shape:
     return drawn if usable_axes(drawn) else (2, *drawn[1:])
 
 
-def draw(maker: Maker, x: Operand) -> Call:
+def draw(factory: OperandFactory, x: Operand) -> Call:
     axes = usable_axes(x.shape)
     if not axes:
         raise Unfit
-    axis = max(axes, key=lambda axis: x.shape[axis]) if maker.rarely(25) else maker.source.pick([*axes, axes[-1]])
-    return unpack(x, spell_axis(maker.source, axis, x.rank))
+    axis = max(axes, key=lambda axis: x.shape[axis]) if factory.rarely(25) else factory.source.pick([*axes, axes[-1]])
+    return unpack(x, spell_axis(factory.source, axis, x.rank))
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:

@@ -148,7 +148,7 @@ def test_a_survey_never_contradicts_the_oracle(suite):
     drafts = [draft for op in ops for draft in fixed(op, suite, 20, ops=MOVEMENT)]
     agreed = 0
     for draft in drafts:
-        statuses = {opinion.status for opinion in survey(read(draft.case.model()))}
+        statuses = {static_verdict.status for static_verdict in survey(read(draft.case.model()))}
         assert statuses <= {draft.verdict.status, "undecided"}
         agreed += statuses == {draft.verdict.status}
     assert agreed > len(drafts) / 2

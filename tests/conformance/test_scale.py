@@ -13,8 +13,8 @@ from opsieve.conformance.isolation import BackendInfo
 from opsieve.conformance.runs.plan import Plan
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
+from opsieve.oracle.call_verdict import examine
 from opsieve.oracle.registry import MOVEMENT
-from opsieve.oracle.ruling import examine
 from opsieve.strategies.registry import RECIPES
 from support.commands import check, gate, opsieve, planted, wait_until
 

@@ -23,7 +23,7 @@ def test_no_edit_multiplies_two_long_axes(length):
 def test_no_edit_makes_a_huge_output():
     """With shorter index tuples, each of these would pick a whole slice."""
     call = Call("GATHER_ND", (floats((3, 32, 48)), integers(np.zeros((65536, 3)))), {})
-    sizes = [np.prod(other.rulings[-1].outputs[0].shape) for other in neighbours(Draft((call,)))]
+    sizes = [np.prod(other.call_verdicts[-1].outputs[0].shape) for other in neighbours(Draft((call,)))]
     assert len(sizes) > 10
     assert max(sizes) <= 2**20
 

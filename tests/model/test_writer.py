@@ -141,7 +141,7 @@ def test_operator_versions(official, name, inputs, options, version):
         (single("INSTANCE_NORM", [counting(1)]), "no builtin operator 'INSTANCE_NORM'"),
         (single("PAD", [counting(1)], axis=1), "no option 'axis'"),
         (single("PAD", [Tensor("mxfp4", (1,))]), "mxfp4"),
-        (single("PAD", [Tensor("int8", (1,), oddity="sparse")]), "sparse"),
+        (single("PAD", [Tensor("int8", (1,), unsupported_reason="sparse")]), "sparse"),
     ],
 )
 def test_what_tflite_cannot_hold_is_refused(graph, cause):

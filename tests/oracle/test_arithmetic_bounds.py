@@ -35,7 +35,7 @@ from support.arithmetic import (
     row,
     scaled,
 )
-from support.rulings import quantized, ruling
+from support.call_verdicts import call_verdict, quantized
 
 
 def rough(*shape):
@@ -103,7 +103,7 @@ def rough(*shape):
     ],
 )
 def test_intervals(op, operands, options, due):
-    assert intervals(ruling(op, *operands, **options)) == due
+    assert intervals(call_verdict(op, *operands, **options)) == due
 
 
 @pytest.mark.parametrize(
@@ -118,12 +118,12 @@ def test_intervals(op, operands, options, due):
     ],
 )
 def test_nan_and_overflow_stay_in_their_place(op, operands, options, free):
-    assert [each == ANYTHING for each in intervals(ruling(op, *operands, **options))] == free
+    assert [each == ANYTHING for each in intervals(call_verdict(op, *operands, **options))] == free
 
 
 def test_every_order_of_summation_passes():
     x, w = f32([1e4 + 0.1, -3333.3, 0.7, -6667.1, 1e-3]), rough(5)
-    for found, terms in ((ruling("SUM", x, 0), x), (ruling("FULLY_CONNECTED", x, w[None]), x * w)):
+    for found, terms in ((call_verdict("SUM", x, 0), x), (call_verdict("FULLY_CONNECTED", x, w[None]), x * w)):
         sums = {reduce(np.add, order) for order in permutations(terms)}
         assert len(sums) > 1
         assert bounds(found).admits(f32(list(sums))).all()
@@ -143,7 +143,7 @@ def test_every_order_of_summation_passes():
 )
 def test_a_detour_through_float16_is_caught(op, others, options, kernel):
     x = rough(1, 4, 2, 16)
-    due = bounds(ruling(op, x, *others, **options))
+    due = bounds(call_verdict(op, x, *others, **options))
     assert due.admits(kernel(x)).all()
     assert due.admits(kernel(x.astype(np.float16).astype(np.float32))).mean() < 0.2
 
@@ -164,7 +164,7 @@ STEPS = np.random.default_rng(0).integers(-60, 60, (1, 3, 3, 2))
     ],
 )
 def test_int8_three_steps_off_is_caught(op, others, options):
-    found = ruling(op, int8(STEPS, 0.3, -2), *others, **options)
+    found = call_verdict(op, int8(STEPS, 0.3, -2), *others, **options)
     nearest = found.values()[0].astype(int)
     assert bounds(found).admits(nearest).all()
     assert not (bounds(found).admits(nearest + 3) | bounds(found).admits(nearest - 3)).any()
@@ -173,7 +173,7 @@ def test_int8_three_steps_off_is_caught(op, others, options):
 def test_each_channel_has_its_own_scale_and_so_has_its_bias():
     weights = Operand(np.full((1, 1, 1, 2), 4, np.int8), True, Quantization((0.5, 2.0), (0, 0), 3))
     operands = int8(row(5), 0.5, -1), weights, i32([4, -4])
-    found = ruling("DEPTHWISE_CONV_2D", *operands, output=scaled(1, 10), depth_multiplier=2, **UNIT)
+    found = call_verdict("DEPTHWISE_CONV_2D", *operands, output=scaled(1, 10), depth_multiplier=2, **UNIT)
     assert intervals(found) == [[17, 17], [30, 30]]
 
 
@@ -182,12 +182,12 @@ def test_bilinear_may_take_the_columns_first():
     share = np.arange(1000, dtype=np.float32) * np.float32(1 / 999)
     x = f32([[1000.3, 0], [-1000.1, 0]])
     top, bottom = x[:, :1] + (x[:, 1:] - x[:, :1]) * share
-    due = bounds(ruling("RESIZE_BILINEAR", x.reshape(1, 2, 2, 1), [3, 1000], align_corners=True))
+    due = bounds(call_verdict("RESIZE_BILINEAR", x.reshape(1, 2, 2, 1), [3, 1000], align_corners=True))
     assert due.admits(f32([top, top + (bottom - top) / 2, bottom]).reshape(1, 3, 1000, 1)).all()
 
 
 def test_nearest_stays_exact_on_a_long_axis():
-    assert intervals(ruling("RESIZE_NEAREST_NEIGHBOR", row(*range(2048)), [1, 4096]))[-2:] == [[2047, 2047]] * 2
+    assert intervals(call_verdict("RESIZE_NEAREST_NEIGHBOR", row(*range(2048)), [1, 4096]))[-2:] == [[2047, 2047]] * 2
 
 
 def test_intervals_carry_through_movement_and_arithmetic():
@@ -211,11 +211,11 @@ def test_a_computed_parameter_must_be_certain(rows, rule):
 
 @pytest.mark.parametrize(("divisor", "may_refuse"), [(i32([1, 0]), True), (i32(0), True), (i32([1, -1]), False)])
 def test_an_integer_division_by_zero_may_be_refused(divisor, may_refuse):
-    assert bool(beyond_tflite(ruling("DIV", i32(1), divisor).call)) == may_refuse
+    assert bool(beyond_tflite(call_verdict("DIV", i32(1), divisor).call)) == may_refuse
 
 
 def test_so_may_one_by_a_result_that_can_be_zero():
-    assert beyond_tflite(ruling("DIV", int8(1), between(-1, 0, "int8", scaled(1, 0))).call)
+    assert beyond_tflite(call_verdict("DIV", int8(1), between(-1, 0, "int8", scaled(1, 0))).call)
 
 
 @pytest.mark.parametrize(
@@ -224,7 +224,7 @@ def test_so_may_one_by_a_result_that_can_be_zero():
 )
 def test_so_may_an_activation_whose_end_does_not_fit_32_bits(activation, scale, may_refuse):
     tiny = int8(1, 2**-16)
-    found = ruling("MUL", tiny, tiny, output=scaled(scale, 0), fused_activation_function=activation)
+    found = call_verdict("MUL", tiny, tiny, output=scaled(scale, 0), fused_activation_function=activation)
     assert found.status == "valid" and bool(beyond_tflite(found.call)) == may_refuse
 
 
@@ -245,10 +245,10 @@ def test_quantized_bias_type_must_be_that_of_the_bias(bias, stated, rule):
 
 
 def test_saturating_uses_none_of_the_bound():
-    found = bounds(ruling("MUL", int8([73, 3], 1 / 4), int8(7), output=scaled(1, 0)))  # 127.75 and 5.25
+    found = bounds(call_verdict("MUL", int8([73, 3], 1 / 4), int8(7), output=scaled(1, 0)))  # 127.75 and 5.25
     assert share_used(found, np.array([127, 5], np.int8)) == pytest.approx(1 / 3, abs=0.001)
 
 
 def test_share_used():
-    assert share_used(bounds(ruling("MEAN", [1, 1], 0)), f32(1 + 2 * U)) == pytest.approx(0.5)
-    assert share_used(bounds(ruling("SUM", [1, 1], 0)), f32(2)) is None
+    assert share_used(bounds(call_verdict("MEAN", [1, 1], 0)), f32(1 + 2 * U)) == pytest.approx(0.5)
+    assert share_used(bounds(call_verdict("SUM", [1, 1], 0)), f32(2)) is None

@@ -9,7 +9,7 @@ from opsieve.model import Quantization
 from opsieve.oracle import judge
 from opsieve.oracle.call import Operand
 from support.arithmetic import RELU, RELU6, RELU_N1_TO_1, SAME, UNIT, VALID, i32, one, pool, row, scaled, undeclared
-from support.rulings import faults, quantized, result, ruling
+from support.call_verdicts import call_verdict, faults, quantized, result
 
 MATRIX = [[1, 2], [3, 5]]
 HALVING = pool(1, 2, stride_w=2)
@@ -75,7 +75,7 @@ HALVING = pool(1, 2, stride_w=2)
     ],
 )
 def test_values(op, operands, options, due):
-    assert result(ruling(op, *operands, **options)) == np.asarray(due).tolist()
+    assert result(call_verdict(op, *operands, **options)) == np.asarray(due).tolist()
 
 
 def reads(size, taps, stride, dilation, padding):
@@ -101,9 +101,9 @@ def test_convolutions_agree_with_loops(op, dilations, strides, padding):
     options = {"padding": padding, "stride_h": strides[0], "stride_w": strides[1]}
     if op == "CONV_2D":
         options |= {"dilation_h_factor": dilations[0], "dilation_w_factor": dilations[1]}
-        assert result(ruling(op, image, filter, **options)) == gathered.tolist()
+        assert result(call_verdict(op, image, filter, **options)) == gathered.tolist()
     else:
-        assert result(ruling(op, image.shape, filter, windows, **options)) == scattered.tolist()
+        assert result(call_verdict(op, image.shape, filter, windows, **options)) == scattered.tolist()
 
 
 def ones(*shape, dtype="float32", quantization=None):
@@ -172,12 +172,12 @@ UNSPECIFIED = [
 
 @pytest.mark.parametrize(("rule", "op", "operands", "options"), INVALID)
 def test_invalid(rule, op, operands, options):
-    assert faults(ruling(op, *operands, **options)) == ("invalid", rule)
+    assert faults(call_verdict(op, *operands, **options)) == ("invalid", rule)
 
 
 @pytest.mark.parametrize(("gap", "op", "operands", "options"), UNSPECIFIED)
 def test_unspecified(gap, op, operands, options):
-    assert faults(ruling(op, *operands, **options)) == ("unspecified", gap)
+    assert faults(call_verdict(op, *operands, **options)) == ("unspecified", gap)
 
 
 @pytest.mark.parametrize("scale", [1, 0, -1])

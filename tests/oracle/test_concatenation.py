@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from opsieve.model import Quantization
-from support.rulings import assert_agrees, faults, features, quantized, result, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, features, quantized, result
 
-join = partial(ruling, "CONCATENATION")
+join = partial(call_verdict, "CONCATENATION")
 
 
 def test_values():

@@ -6,7 +6,7 @@ import pytest
 from opsieve.model import Quantization
 from opsieve.oracle import judge
 from opsieve.oracle.call import Call
-from opsieve.oracle.ruling import examine
+from opsieve.oracle.call_verdict import examine
 from support.arithmetic import (
     ANYTHING,
     EITHER,
@@ -23,7 +23,7 @@ from support.arithmetic import (
     scaled,
     undeclared,
 )
-from support.rulings import faults, quantized, ruling
+from support.call_verdicts import call_verdict, faults, quantized
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_quantize(x, dtype, used, due):
     ],
 )
 def test_dequantize(x, due):
-    assert intervals(ruling("DEQUANTIZE", x)) == due
+    assert intervals(call_verdict("DEQUANTIZE", x)) == due
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_dequantize(x, due):
     ],
 )
 def test_cast(x, dtype, due):
-    operand = ruling("CAST", x).call.operands[0]
+    operand = call_verdict("CAST", x).call.operands[0]
     assert intervals(examine(Call("CAST", (operand,), {}, output_dtype=dtype))) == due
 
 
@@ -118,7 +118,7 @@ def test_an_odd_conversion_gets_a_verdict(op, x, output, due):
     ],
 )
 def test_shapes_and_fills(op, operands, options, due):
-    assert intervals(ruling(op, *operands, **options)) == due
+    assert intervals(call_verdict(op, *operands, **options)) == due
 
 
 @pytest.mark.parametrize(
@@ -131,4 +131,4 @@ def test_shapes_and_fills(op, operands, options, due):
     ],
 )
 def test_an_odd_shape_gets_a_verdict(op, operands, due):
-    assert faults(ruling(op, *operands)) == due
+    assert faults(call_verdict(op, *operands)) == due

@@ -4,11 +4,11 @@ import pytest
 from opsieve.oracle.definitions import DEFINITIONS, beyond_tflite, is_defined
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import rule_for
-from support.rulings import quantized, ruling
+from support.call_verdicts import call_verdict, quantized
 
 
 def call(op, *operands, **options):
-    found = ruling(op, *operands, **options)
+    found = call_verdict(op, *operands, **options)
     assert found.status == "valid", found.rule
     return found.call
 
@@ -93,7 +93,7 @@ def test_reshape_needs_its_shape_as_an_operand():
 
 
 def test_an_operator_without_a_row_has_nothing_excused(monkeypatch):
-    call = ruling("TRANSPOSE", [1.0], np.array([0], np.int64)).call
+    call = call_verdict("TRANSPOSE", [1.0], np.array([0], np.int64)).call
     assert beyond_tflite(call)
     monkeypatch.delitem(DEFINITIONS, "TRANSPOSE")
     assert (beyond_tflite(call), is_defined(call)) == ("", True)

@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from support.rulings import assert_agrees, faults, features, result, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, features, result
 
-update = partial(ruling, "DYNAMIC_UPDATE_SLICE")
+update = partial(call_verdict, "DYNAMIC_UPDATE_SLICE")
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ from support.arithmetic import (
     scaled,
     undeclared,
 )
-from support.rulings import faults, features, quantized, ruling
+from support.call_verdicts import call_verdict, faults, features, quantized
 
 NAN, INF = np.nan, np.inf
 
@@ -90,7 +90,7 @@ def points(*values):
     ],
 )
 def test_an_interval_is_what_its_rule_gives(op, operands, options, due):
-    assert intervals(ruling(op, *operands, **options)) == due
+    assert intervals(call_verdict(op, *operands, **options)) == due
 
 
 @pytest.mark.parametrize(
@@ -110,19 +110,21 @@ def test_an_interval_is_what_its_rule_gives(op, operands, options, due):
 )
 def test_a_function_gets_a_few_roundings_of_room(op, function):
     for x in (0.25, 1.0, 2.5):
-        ((low, high),) = intervals(ruling(op, x))
+        ((low, high),) = intervals(call_verdict(op, x))
         assert low <= function(x) <= high
         assert high - low <= 40 * U * max(abs(function(x)), 1)
 
 
 @pytest.mark.parametrize(("x", "root"), [(f32(TINY), 2.0**-65), (between(0, 4), 2)])
 def test_an_argument_that_may_be_zero_still_has_a_root(x, root):
-    assert intervals(ruling("SQRT", x)) == [[pytest.approx(0, abs=2.0**-126), pytest.approx(root, rel=16 * U, abs=0)]]
+    assert intervals(call_verdict("SQRT", x)) == [
+        [pytest.approx(0, abs=2.0**-126), pytest.approx(root, rel=16 * U, abs=0)]
+    ]
 
 
 def test_a_subnormal_square_may_round_either_way():
     x, y = np.random.default_rng(0).uniform(0, 1, (2, 500)).astype(np.float32) * f32([[2.0**-63], [2.0**-70]])
-    assert bounds(ruling("SQUARED_DIFFERENCE", x, y)).admits(np.square(x - y)).all()
+    assert bounds(call_verdict("SQUARED_DIFFERENCE", x, y)).admits(np.square(x - y)).all()
 
 
 @pytest.mark.parametrize(
@@ -142,18 +144,18 @@ def test_a_subnormal_square_may_round_either_way():
     ],
 )
 def test_an_odd_call_gets_a_verdict(op, operands, options, due):
-    assert faults(ruling(op, *operands, **options)) == due
+    assert faults(call_verdict(op, *operands, **options)) == due
 
 
 @pytest.mark.parametrize(("y", "due"), [(1, set()), (2, {"compare.close"})])
 def test_close_reals_are_a_feature(y, due):
-    assert features(ruling("LESS", int8(1, 0.001), int8(y, 0.001)), "compare.") == due
+    assert features(call_verdict("LESS", int8(1, 0.001), int8(y, 0.001)), "compare.") == due
 
 
 def test_a_survey_of_a_large_comparison_reads_no_elements():
     x = Tensor("int8", (4096, 4096), scaled(0.5, 0))
     graph = Graph((x, x, undeclared("bool")), (Operator("LESS", (0, 1), (2,)),), (0, 1), (2,))
-    assert [opinion.status for opinion in survey(graph)] == ["valid"]
+    assert [static_verdict.status for static_verdict in survey(graph)] == ["valid"]
 
 
 UNARY = "RELU RELU6 LEAKY_RELU ELU HARD_SWISH LOGISTIC TANH ABS NEG SQUARE SQRT RSQRT EXP LOG SIN COS CEIL FLOOR ROUND"
@@ -182,6 +184,6 @@ def test_rough_operands_allow_whatever_values_inside_them_allow(op, dtype, scale
         )
 
     operands = [draw() for _ in range(1 + (op in PAIRS.split()))]
-    wide = bounds(ruling(op, *(between(x.min(0), x.max(0), dtype, used) for x in operands), **options))
-    narrow = bounds(ruling(op, *(Operand(x, False, used) for x in operands), **options))
+    wide = bounds(call_verdict(op, *(between(x.min(0), x.max(0), dtype, used) for x in operands), **options))
+    narrow = bounds(call_verdict(op, *(Operand(x, False, used) for x in operands), **options))
     assert ((wide.low <= narrow.low) & (narrow.high <= wide.high)).all()

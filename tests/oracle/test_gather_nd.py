@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from support.rulings import assert_agrees, faults, features, result, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, features, result
 
-gather = partial(ruling, "GATHER_ND")
+gather = partial(call_verdict, "GATHER_ND")
 MATRIX = [[1, 2, 3], [4, 5, 6]]
 
 

@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 
 from opsieve.model import Quantization
-from support.rulings import assert_agrees, faults, features, quantized, result, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, features, quantized, result
 
-reflect, symmetric = partial(ruling, "MIRROR_PAD", mode=0), partial(ruling, "MIRROR_PAD", mode=1)
+reflect, symmetric = partial(call_verdict, "MIRROR_PAD", mode=0), partial(call_verdict, "MIRROR_PAD", mode=1)
 
 
 def test_values():

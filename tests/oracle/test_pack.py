@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from support.rulings import assert_agrees, faults, quantized, result, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, quantized, result
 
-pack = partial(ruling, "PACK", values_count=2)
+pack = partial(call_verdict, "PACK", values_count=2)
 
 
 def test_values():

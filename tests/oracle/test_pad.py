@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from opsieve.model import Quantization
-from support.rulings import assert_agrees, faults, features, quantized, result, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, features, quantized, result
 
-pad, pad_v2 = partial(ruling, "PAD"), partial(ruling, "PADV2")
+pad, pad_v2 = partial(call_verdict, "PAD"), partial(call_verdict, "PADV2")
 
 
 def test_values():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from opsieve.model import LimitError
-from support.calls import assert_agrees, faults, features, result, ruling
+from support.calls import assert_agrees, call_verdict, faults, features, result
 
 OP = "RESHAPE"
 
@@ -54,12 +54,12 @@ def test_faults_of_the_option():
     assert faults(OP, (2,)) == faults(OP, (2,), new_shape=()) == ["reshape.no-sizes"]
     assert faults(OP, (0, 2), new_shape=(0,)) == ["reshape.zero-or-scalar"]
     assert faults(OP, (2,), new_shape=(0,)) == ["reshape.count"]
-    assert ruling(OP, (2,)).status == "unspecified"
+    assert call_verdict(OP, (2,)).status == "unspecified"
 
 
 def test_too_many_sizes():
     with pytest.raises(LimitError, match="rank 1000"):
-        ruling(OP, (2,), [2**31 - 1] * 1000)
+        call_verdict(OP, (2,), [2**31 - 1] * 1000)
 
 
 def test_features():

@@ -7,7 +7,7 @@ import pytest
 
 from opsieve.oracle.call import Operand
 from support.arithmetic import ANYTHING, U, between, bounds, i32, intervals, scaled
-from support.rulings import faults, quantized, result, ruling
+from support.call_verdicts import call_verdict, faults, quantized, result
 
 OPTIONS = {"SOFTMAX": {"beta": 1.0}, "LOG_SOFTMAX": {}, "L2_NORMALIZATION": {}}
 OUTPUTS = {"SOFTMAX": scaled(1 / 256, -128), "LOG_SOFTMAX": scaled(1 / 16, 127), "L2_NORMALIZATION": scaled(1 / 128, 0)}
@@ -24,7 +24,7 @@ OUTPUTS = {"SOFTMAX": scaled(1 / 256, -128), "LOG_SOFTMAX": scaled(1 / 16, 127),
     ],
 )
 def test_a_float_row_gets_a_few_roundings_of_room(op, row, options, due):
-    for (low, high), value in zip(intervals(ruling(op, row, **options)), due, strict=True):
+    for (low, high), value in zip(intervals(call_verdict(op, row, **options)), due, strict=True):
         assert low <= value <= high
         assert high - low <= 150 * U * abs(value)
 
@@ -41,29 +41,29 @@ def test_a_float_row_gets_a_few_roundings_of_room(op, row, options, due):
     ],
 )
 def test_a_quantized_row_has_the_fixed_output_scale(op, row, scale, due):
-    assert intervals(ruling(op, quantized(row, "int8", scale, 0), output=OUTPUTS[op], **OPTIONS[op])) == due
+    assert intervals(call_verdict(op, quantized(row, "int8", scale, 0), output=OUTPUTS[op], **OPTIONS[op])) == due
 
 
 @pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("op", OPTIONS)
 def test_an_odd_element_spoils_only_its_row(op, odd):
-    found = intervals(ruling(op, [[odd, 1], [2, 1]], **OPTIONS[op]))
-    assert found == [ANYTHING] * 2 + intervals(ruling(op, [2, 1], **OPTIONS[op]))
+    found = intervals(call_verdict(op, [[odd, 1], [2, 1]], **OPTIONS[op]))
+    assert found == [ANYTHING] * 2 + intervals(call_verdict(op, [2, 1], **OPTIONS[op]))
 
 
 @pytest.mark.parametrize("op", OPTIONS)
 def test_a_row_may_be_empty_but_no_scalar(op):
-    assert result(ruling(op, [[], []], **OPTIONS[op])) == [[], []]
-    assert faults(ruling(op, 1, **OPTIONS[op])) == ("invalid", "row.rank")
+    assert result(call_verdict(op, [[], []], **OPTIONS[op])) == [[], []]
+    assert faults(call_verdict(op, 1, **OPTIONS[op])) == ("invalid", "row.rank")
 
 
 @pytest.mark.parametrize("beta", [0.0, -1.0, np.inf, np.nan])
 def test_an_odd_beta_is_unspecified(beta):
-    assert faults(ruling("SOFTMAX", [1], beta=beta)) == ("unspecified", "softmax.odd-beta")
+    assert faults(call_verdict("SOFTMAX", [1], beta=beta)) == ("unspecified", "softmax.odd-beta")
 
 
 def test_a_term_that_may_dwarf_its_row_may_also_be_dwarfed():
-    (low, high), _ = intervals(ruling("SOFTMAX", between([-70, -50], [0, -50]), beta=1.0))
+    (low, high), _ = intervals(call_verdict("SOFTMAX", between([-70, -50], [0, -50]), beta=1.0))
     assert (low, high) == pytest.approx((exp(-20), 1), rel=1e-3)
 
 
@@ -74,8 +74,8 @@ def test_a_rough_row_allows_the_results_of_rows_inside_it(op, dtype, width):
     random = np.random.default_rng(width)
     x = (random.integers(-60, 60, (50, 3)) + width * random.integers(0, 2, (8, 50, 3))).astype(dtype)
     used, output = (scaled(0.1, 3), OUTPUTS[op]) if dtype == "int8" else (None, None)
-    wide = bounds(ruling(op, between(x.min(0), x.max(0), dtype, used), output=output, **OPTIONS[op]))
-    (inside,) = ruling(op, Operand(x, False, used), output=output, **OPTIONS[op]).values()
+    wide = bounds(call_verdict(op, between(x.min(0), x.max(0), dtype, used), output=output, **OPTIONS[op]))
+    (inside,) = call_verdict(op, Operand(x, False, used), output=output, **OPTIONS[op]).values()
     assert wide.admits(inside).all()
 
 
@@ -84,7 +84,7 @@ def test_a_rough_row_allows_the_results_of_rows_inside_it(op, dtype, width):
     [(False, False, [1, 3, 7]), (True, False, [0, 1, 3]), (False, True, [7, 6, 4]), (True, True, [6, 4, 0])],
 )
 def test_running_sums_of_whole_numbers_are_exact(exclusive, reverse, due):
-    found = ruling("CUMSUM", [[1], [2], [4]], -2, exclusive=exclusive, reverse=reverse)
+    found = call_verdict("CUMSUM", [[1], [2], [4]], -2, exclusive=exclusive, reverse=reverse)
     assert intervals(found) == [[each, each] for each in due]
 
 
@@ -98,4 +98,4 @@ def test_running_sums_of_whole_numbers_are_exact(exclusive, reverse, due):
     ],
 )
 def test_a_running_sum_depends_only_on_its_own_terms(x, due):
-    assert intervals(ruling("CUMSUM", x, 0)) == due
+    assert intervals(call_verdict("CUMSUM", x, 0)) == due

@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from support.rulings import assert_agrees, faults, features, result, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, features, result
 
-cut = partial(ruling, "SLICE")
+cut = partial(call_verdict, "SLICE")
 MATRIX = [[1, 2, 3], [4, 5, 6]]
 
 
@@ -59,4 +59,7 @@ def test_agrees_with_numpy():
 
 
 def test_two_index_types_are_unspecified_since_the_converter_writes_them():
-    assert faults(ruling("SLICE", [1.0, 2.0], [0], np.array([1], np.int64))) == ("unspecified", "slice.one-index-type")
+    assert faults(call_verdict("SLICE", [1.0, 2.0], [0], np.array([1], np.int64))) == (
+        "unspecified",
+        "slice.one-index-type",
+    )

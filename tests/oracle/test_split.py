@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from support.rulings import assert_agrees, faults, features, results, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, features, results
 
-split, split_v = partial(ruling, "SPLIT"), partial(ruling, "SPLIT_V")
+split, split_v = partial(call_verdict, "SPLIT"), partial(call_verdict, "SPLIT_V")
 MATRIX = [[1, 2, 3, 4], [5, 6, 7, 8]]
 
 

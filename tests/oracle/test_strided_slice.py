@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from support.rulings import assert_agrees, faults, features, result, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, features, result
 
-cut = partial(ruling, "STRIDED_SLICE")
+cut = partial(call_verdict, "STRIDED_SLICE")
 VECTOR, MATRIX = [1, 2, 3, 4], [[1, 2, 3], [4, 5, 6]]
 
 

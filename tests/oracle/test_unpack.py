@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from opsieve.model import Quantization
-from support.rulings import assert_agrees, faults, quantized, results, ruling
+from support.call_verdicts import assert_agrees, call_verdict, faults, quantized, results
 
-unpack = partial(ruling, "UNPACK")
+unpack = partial(call_verdict, "UNPACK")
 MATRIX = [[1, 2, 3], [4, 5, 6]]
 
 

@@ -10,7 +10,7 @@ from opsieve.model.dtypes import DTYPES, FLOATS
 from opsieve.oracle import judge
 from opsieve.oracle.call import Operand
 from opsieve.reports.export import export_cases
-from opsieve.strategies.maker import Scope
+from opsieve.strategies.factory import Scope
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.valid import draw_valid
@@ -21,7 +21,7 @@ from support.paths import DOCS
 
 SCALARS = single("UNPACK", [Fed(counting(2))], [(), ()], num=2, axis=0)
 CASES = [
-    *((op, draw_valid(Seeded(1), op, Scope(modest=True)).case) for op in RECIPES),
+    *((op, draw_valid(Seeded(1), op, Scope(small=True)).case) for op in RECIPES),
     *((dtype, padding(counting(2, dtype=dtype), after=0)) for dtype in DTYPES),
     *((str(last), padding(np.array([last], dtype), after=0)) for dtype in FLOATS for last in (np.nan, np.inf, 0)),
     ("empty", padding(counting(0), 0, 0)),

@@ -11,8 +11,8 @@ from opsieve.reports import write_all
 from opsieve.reports.evidence import gather
 from opsieve.reports.html import write_html
 from opsieve.reports.html.grids import picture
+from opsieve.strategies.factory import Scope
 from opsieve.strategies.invalid import draw_invalid
-from opsieve.strategies.maker import Scope
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.valid import draw_valid

@@ -9,7 +9,7 @@ from opsieve.model import InvalidModelError, Quantization, UnsupportedModelError
 from opsieve.oracle.call import Operand
 from opsieve.runtime.arithmetic.fixed_point import Multiplier, divided, shifted, truncated
 from support.arithmetic import RELU6, UNIT, VALID, chain, f32, i32, int8, one, pool, row, run, scaled, undeclared
-from support.rulings import quantized
+from support.call_verdicts import quantized
 
 MATRIX = f32([[1, 2], [3, 5]])
 IMAGE = f32([[1, 2, 3], [4, 5, 9]]).reshape(1, 2, 3, 1)

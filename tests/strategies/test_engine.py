@@ -12,7 +12,7 @@ from hypothesis import currently_in_test_context
 from opsieve.strategies import suites
 from opsieve.strategies.drawn import drawn
 from opsieve.strategies.engine import generated
-from opsieve.strategies.maker import Scope
+from opsieve.strategies.factory import Scope
 from opsieve.strategies.suites import drafts
 from support.drafts import digests, explored, fixed
 
@@ -67,7 +67,7 @@ def test_the_aids_to_shrinking_change_no_case(suite):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "bold", "odds"),
+    ("recipe", "rare", "odds"),
     [
         (lambda source: source.chance(10), False, {False: 0.9, True: 0.1}),
         (lambda source: source.chance(10), True, {False: 0.75, True: 0.25}),
@@ -79,8 +79,8 @@ def test_the_aids_to_shrinking_change_no_case(suite):
         (lambda source: source.integer(-5, 5), False, dict.fromkeys(range(-5, 6), 1 / 11)),
     ],
 )
-def test_hypothesis_keeps_to_a_recipe_s_odds(recipe, bold, odds):
-    many = drawn(lambda source: [recipe(source) for _ in range(50)], bold=bold, shrinks=False)
+def test_hypothesis_keeps_to_a_recipe_s_odds(recipe, rare, odds):
+    many = drawn(lambda source: [recipe(source) for _ in range(50)], rare=rare, shrinks=False)
     counts = Counter(value for values in islice(generated(many, 0), 80) for value in values)
     assert {value: count / 4000 for value, count in counts.items()} == pytest.approx(odds, abs=0.025)
 

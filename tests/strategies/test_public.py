@@ -52,7 +52,7 @@ def test_cases_of_an_operator(op):
 @pytest.mark.parametrize(("ops", "max_rank"), [(None, 4), (["PAD", "UNPACK", "PACK", "GATHER"], 1), ("TILE", 0)])
 def test_bounds_are_kept(strategy, ops, max_rank):
     for case in drawn(strategy(ops, dtypes=["int8", "bool"], max_rank=max_rank, fed_parameters=False)):
-        calls = [ruling.call for ruling in first_trace(verdict(case)).rulings]
+        calls = [call_verdict.call for call_verdict in first_trace(verdict(case)).call_verdicts]
         assert verdict(case).status == "valid"
         assert data_of(calls[0]).rank <= max_rank
         for call in calls:
@@ -76,8 +76,8 @@ def test_most_slices_are_not_empty():
 )
 def test_a_failure_shrinks_to_a_dull_case(op, feature):
     case = find(strategies.cases(op), lambda case: feature in judge(case).features, settings=SHRINKING)
-    telling = {name for name in judge(case).features if not is_label(name) and not is_incidental(name)}
-    left = {name for name in telling if not name.startswith(feature)}
+    discriminating = {name for name in judge(case).features if not is_label(name) and not is_incidental(name)}
+    left = {name for name in discriminating if not name.startswith(feature)}
     # What may be left is how the parameters are spelled: a reversal needs a mask or a negative end.
     assert left <= {name for rule in SPECS[op].rules for name in rule.features}
     assert len(left) <= 1
@@ -144,7 +144,12 @@ def test_bad_arguments_are_rejected_at_the_call(call, message):
 def test_features_can_be_left_out(strategy):
     def features(**keywords):
         cases = drawn(strategy("STRIDED_SLICE", **keywords), 25)
-        return {name for case in cases for ruling in first_trace(judge(case)).rulings for name in ruling.features}
+        return {
+            name
+            for case in cases
+            for call_verdict in first_trace(judge(case)).call_verdicts
+            for name in call_verdict.features
+        }
 
     left_out = {"rank.above-2", "rank.above-3", "dtype.int8"}
     assert features() & left_out

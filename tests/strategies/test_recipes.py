@@ -8,13 +8,13 @@ from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.moves import call_moves, with_axis
 from opsieve.model import Case, read
 from opsieve.oracle import judge
+from opsieve.oracle.call_verdict import examine
 from opsieve.oracle.registry import SPECS, data_of
-from opsieve.oracle.ruling import examine
 from opsieve.oracle.spec import Meaning
 from opsieve.oracle.vocabulary import FEATURES, closure, is_incidental, is_label, reachable
 from opsieve.strategies.draft import Draft
+from opsieve.strategies.factory import OperandFactory, Scope, Unfit
 from opsieve.strategies.invalid import draw_invalid
-from opsieve.strategies.maker import Maker, Scope, Unfit
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.valid import draw_call, draw_valid, minimal_case
@@ -59,7 +59,7 @@ def test_the_file_says_what_the_draft_says(op):
         assert verdict.features == draft.features - {"code.new-field"}
 
 
-def test_the_dullest_case_is_dull(op):
+def test_the_minimal_case_is_plain(op):
     needed = {"quantized"} if op == "DEQUANTIZE" else set()
     assert {f for f in minimal_case(op).features if not is_label(f) and not is_incidental(f)} == needed
 
@@ -67,10 +67,10 @@ def test_the_dullest_case_is_dull(op):
 def test_any_tensor_gives_a_valid_call_or_is_unfit(op):
     source, fitted = Seeded("any tensor", op), 0
     for _ in range(300):
-        maker = Maker(source, Scope(modest=True), SPECS[op].types)
-        data = maker.data(tuple(source.pick((2, 1, 3, 4, 4, 0)) for _ in range(source.below(6))))
+        factory = OperandFactory(source, Scope(small=True), SPECS[op].types)
+        data = factory.data(tuple(source.pick((2, 1, 3, 4, 4, 0)) for _ in range(source.below(6))))
         try:
-            call = draw_call(maker, op, data)
+            call = draw_call(factory, op, data)
         except Unfit:
             continue
         fitted += 1

@@ -8,7 +8,7 @@ from opsieve.oracle import judge
 from opsieve.oracle.bounds import Bounds
 from opsieve.oracle.call import Operand
 
-from .rulings import quantized
+from .call_verdicts import quantized
 
 SAME, VALID = 0, 1
 RELU, RELU_N1_TO_1, RELU6 = 1, 2, 3
@@ -60,7 +60,7 @@ def bounds(found):
 
 
 def intervals(found):
-    """[low, high] for each element of a ruling's output, or of some bounds, in row-major order."""
+    """[low, high] for each element of a call verdict's output, or of some bounds, in row-major order."""
     ends = found if isinstance(found, Bounds) else bounds(found)
     return np.stack([ends.low.ravel(), ends.high.ravel()], 1).tolist()
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from opsieve import oracle
 from opsieve.model import Case, read
+from opsieve.oracle.call_verdict import examine
 from opsieve.oracle.evaluation import lift
-from opsieve.oracle.ruling import examine
 
 __version__ = "3.1"
 
@@ -21,11 +21,11 @@ def interpret(graph, inputs, kernel):
     values = {i: tensor.array() for i, tensor in enumerate(graph.tensors) if tensor.data is not None}
     values.update(zip(graph.inputs, inputs, strict=True))
     for operator in graph.operators:
-        ruling = examine(lift(graph, operator, values))
-        if ruling.status != "valid":
-            raise ValueError(f"breaks {ruling.rule}")
-        outputs = ruling.values()
-        values.update(zip(operator.outputs, kernel(ruling.call, outputs) or outputs, strict=True))
+        call_verdict = examine(lift(graph, operator, values))
+        if call_verdict.status != "valid":
+            raise ValueError(f"breaks {call_verdict.rule}")
+        outputs = call_verdict.values()
+        values.update(zip(operator.outputs, kernel(call_verdict.call, outputs) or outputs, strict=True))
     return [values[index] for index in graph.outputs]
 
 

@@ -15,7 +15,7 @@ def run(model, inputs):
     graph = read(model)
     names = {f"tensor.{tensor.dtype}" for tensor in graph.tensors}
     names |= oracle.judge(Case(graph, (tuple(inputs),))).features
-    names.update(feature for ruling in trace(graph, inputs).rulings for feature in ruling.features)
+    names.update(feature for call_verdict in trace(graph, inputs).call_verdicts for feature in call_verdict.features)
     with Path("met").open("a") as log:
         print(*names, file=log)
     return releases.run(model, inputs)

@@ -21,7 +21,7 @@ class Scope(NamedTuple):
     dtypes: tuple[str, ...] = DTYPES
     max_rank: int = 6
     fed_parameters: bool = True
-    modest: bool = False  # small and ordinary, as the links of a chain and the twins of invalid cases are
+    small: bool = False  # and ordinary, as the links of a chain and the twins of invalid cases are
     forms: bool = False  # also wired and written in other ways than the converter's
     folding: bool = False  # with much constant data, for tools that fold it
 
@@ -36,14 +36,14 @@ def _weights(dtypes: tuple[str, ...]) -> dict[str, int]:
 
 
 def _draw_type(source: Source, dtypes: tuple[str, ...]) -> tuple[str, Quantization | None]:
-    # A bold source too keeps to the types that kernels have fast paths for.
+    # A rare-biased source too keeps to the types that kernels have fast paths for.
     dtype = source.in_proportion(_weights(dtypes))
     return dtype, source.part(draw_quantization, source, dtype)
 
 
-def _draw_filling(source: Source, flavours: dict[str, int], modest: bool) -> tuple[str, int]:
+def _draw_filling(source: Source, flavours: dict[str, int], small: bool) -> tuple[str, int]:
     """The flavour of the data, and where its values and its noise begin."""
-    flavour = "plain" if modest else source.weighted(flavours)
+    flavour = "plain" if small else source.weighted(flavours)
     return flavour, source.below(20 if flavour == "plain" else 1000)
 
 
@@ -55,21 +55,21 @@ def _draw_arithmetic_type(
     return dtype, draw_scale(source, dtype, flavour) if quantized else None
 
 
-class Maker:
+class OperandFactory:
     """Makes operands. Its `flavour` is the kind of values that they hold, such as counting or awkward ones."""
 
     def __init__(self, source: Source, scope: Scope, types: Types | None = None, flavour: str = "") -> None:
         """`types` are those of an operator that computes, whose `flavour` is drawn unless it is given."""
         self.source, self.scope = source, scope
         if types:
-            self.flavour, self._start = source.part(_draw_filling, source, ARITHMETIC_FLAVOURS, scope.modest)
+            self.flavour, self._start = source.part(_draw_filling, source, ARITHMETIC_FLAVOURS, scope.small)
             self.flavour = flavour or self.flavour
             self.dtype, self.quantization = source.part(
                 _draw_arithmetic_type, source, scope.dtypes, types, self.flavour
             )
         else:
             self.dtype, self.quantization = source.part(_draw_type, source, scope.dtypes)
-            self.flavour, self._start = source.part(_draw_filling, source, MOVEMENT_FLAVOURS, scope.modest)
+            self.flavour, self._start = source.part(_draw_filling, source, MOVEMENT_FLAVOURS, scope.small)
         self.index_type = "int32"
         self._percent_fed = 0
 
@@ -85,11 +85,11 @@ class Maker:
         return self.source.pick((100, 50)) if self.source.chance(self._scaled(32)) else 0
 
     def _scaled(self, percent: int) -> int:
-        return percent // 5 if self.scope.modest else percent
+        return percent // 5 if self.scope.small else percent
 
     def rarely(self, percent: int) -> bool:
-        """A chance for something large or extreme, which a modest call never takes."""
-        return not self.scope.modest and self.source.chance(percent)
+        """A chance for something large or extreme, which a small call never takes."""
+        return not self.scope.small and self.source.chance(percent)
 
     @property
     def index_range(self) -> tuple[int, int]:

@@ -25,7 +25,7 @@ Status: TypeAlias = Literal["valid", "invalid", "unspecified"]
 _LARGE = 2**20  # elements
 
 
-class Ruling(NamedTuple):
+class CallVerdict(NamedTuple):
     call: Call
     notes: Notes
     outputs: Sequence[Output | Computed] | None  # None when a broken rule leaves no shapes
@@ -66,7 +66,7 @@ class Ruling(NamedTuple):
             return False
         return True
 
-    def with_other_data(self, operands: Sequence[Operand]) -> "Ruling":
+    def with_other_data(self, operands: Sequence[Operand]) -> "CallVerdict":
         """For operands that differ only in the values of the data or the fill. No index map depends on the data."""
         call, spec = self.call.with_operands(operands), SPECS[self.call.op]
         if spec.types or spec.indices(call, "fill") or self.call.declared is not None:
@@ -133,16 +133,16 @@ class Ruling(NamedTuple):
         return [np.asarray(pool[each]) for each in maps]
 
 
-def examine(call: Call) -> Ruling:
+def examine(call: Call) -> CallVerdict:
     """Validity and shapes, but no values yet. Raises LimitError for outputs that are too large."""
     spec, notes = SPECS[call.op], Notes()
     try:
         check_operands(spec, call, notes)
         outputs = checked_outputs(spec, call, notes)
     except Stop:
-        return Ruling(call, notes, None)
+        return CallVerdict(call, notes, None)
     if not notes.breaches or call.declared:
         item_size = data_of(call).value.itemsize
         for output in outputs:
             check_size(output.shape, item_size, f"the output of {call.op}")
-    return Ruling(call, notes, outputs)
+    return CallVerdict(call, notes, outputs)

@@ -4,14 +4,14 @@ import numpy as np
 
 from opsieve.model import Quantization
 from opsieve.oracle.call import Call, Operand
+from opsieve.oracle.call_verdict import examine
 from opsieve.oracle.registry import SPECS
-from opsieve.oracle.ruling import examine
-from opsieve.strategies.maker import Maker, Scope
+from opsieve.strategies.factory import OperandFactory, Scope
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.valid import draw_call
 
 
-def ruling(op, *operands, output=None, **options):
+def call_verdict(op, *operands, output=None, **options):
     """Lists become float32 data and int32 parameters; arrays and operands stay as they are."""
     spec = SPECS[op]
 
@@ -52,7 +52,7 @@ def assert_agrees(op, reference):
     """On drawn calls, the oracle gives the bits that `reference(*arrays, **options)` gives."""
     source = Seeded("reference", op)
     for _ in range(200):
-        call = draw_call(Maker(source, Scope(dtypes=("float32", "int64", "bool"))), op)
+        call = draw_call(OperandFactory(source, Scope(dtypes=("float32", "int64", "bool"))), op)
         expected = reference(*(operand.value for operand in call.operands), **call.options)
         expected = expected if isinstance(expected, list) else [expected]
         for got, due in zip(examine(call).values(), expected, strict=True):
