@@ -1,7 +1,7 @@
 """From the name of a backend to the backend."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from difflib import get_close_matches
 from importlib import import_module, metadata
 from typing import NamedTuple
@@ -85,12 +85,6 @@ def split_name(spec: str) -> tuple[str, str]:
 
 def name_of(spec: str) -> str:
     return split_name(spec)[0]
-
-
-def any_rewrites(specs: Iterable[str]) -> bool:
-    """Whether one of these backends turns models into models."""
-    schemes = (split_scheme(split_name(spec)[1])[0] for spec in specs)
-    return any(scheme and scheme.task == "rewrite" for scheme in schemes)
 
 
 def canonical(spec: str) -> str:
