@@ -9,7 +9,7 @@ from ..gate.baseline import Baseline
 from ..gate.entries import Entries, Entry, printable
 from ..results import Outcomes
 from ..settings import DEFAULT_PROFILE, Settings
-from ..storage.baselines import read_baseline
+from ..storage.baselines import baseline_beside, read_baseline
 from ..storage.profile import Profile, catalogue, read_profile
 
 
@@ -24,14 +24,18 @@ class Records:
     @classmethod
     def read(cls, settings: Settings, names: Sequence[str], *, with_baseline: bool) -> "Records":
         records, path = cls(settings), settings.profile
-        if not path.exists():
-            if path != DEFAULT_PROFILE:
-                records.notes.append(f"The profile {path} does not exist yet; `opsieve accept` creates it.")
-            return records
-        profile = read_profile(path)
+        profile = read_profile(path) if path.exists() else Profile([])
         records.own = [replace(entry, is_own=True) for entry in profile.entries]
-        if with_baseline and settings.known and profile.baseline:
+        compares = with_baseline and settings.known
+        if compares and profile.baseline:
             records._read_baseline(profile.baseline, names)
+        elif compares and (orphan := baseline_beside(path)).exists():
+            records.problems.append(
+                f"{path} is missing or does not name the baseline {orphan}, so nothing was compared. "
+                "Restore the profile, or accept this run to start afresh."
+            )
+        elif not path.exists() and path != DEFAULT_PROFILE:
+            records.notes.append(f"The profile {path} does not exist yet; `opsieve accept` creates it.")
         elif records.own and not any(entry.applies_to(name) for entry in records.own for name in names):
             records.notes.append(f"No entry of {path} is for {' or '.join(names)}; see `backends` in it.")
         return records

@@ -20,7 +20,7 @@ from ..gate.baseline import Baseline, changes, is_worse, merged
 from ..gate.entries import Entry, printable
 from ..gate.trigger import UNREPEATABLE
 from ..results import Finding, Gone, Outcomes, Report, grouped
-from .baselines import read_baseline, write_baseline
+from .baselines import baseline_beside, read_baseline, write_baseline
 from .cases import load_case
 from .corpus import add_case
 from .files import read_text, slug, write_text
@@ -59,7 +59,7 @@ def accept(report: Report, out: Path, path: Path, corpus: Path) -> Accepted:
         added = [_table_of(finding, report, out, path, corpus, stored) for finding in done.added]
         done.has_cases = bool(stored)
         if report.outcomes:
-            done.baseline = profile.baseline or path.with_name(f"{path.stem.removesuffix('-profile')}-baseline.toml")
+            done.baseline = profile.baseline or baseline_beside(path)
         backends = list(dict.fromkeys(map(printable, [*report.backends, *(each.backend for each in new)])))
         old = read_text(path) if path.exists() else _HEADER + tomlkit.dumps({"version": VERSION, "backends": backends})
         text = _edited(path, old, dropped, added, done.baseline if not profile.baseline else None)

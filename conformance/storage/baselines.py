@@ -33,6 +33,11 @@ _FORMS = {
 }
 
 
+def baseline_beside(profile: Path) -> Path:
+    """Where a profile that names no baseline gets one."""
+    return profile.with_name(f"{profile.stem.removesuffix('-profile')}-baseline.toml")
+
+
 def fault_of(section: Outcomes) -> str:
     """The first key that cannot be read, if there is one."""
     for table, (key_form, value_form) in _FORMS.items():

@@ -348,6 +348,15 @@ def test_accepting_a_narrower_run_keeps_the_rest_of_the_baseline(accepted, relea
     assert BASELINE.read_text() == before
 
 
+@pytest.mark.parametrize("harm", [PROFILE.unlink, lambda: PROFILE.write_text("")])
+def test_a_baseline_that_has_lost_its_profile_is_not_ignored(accepted, searched, harm):
+    accepted("")
+    harm()
+    ran = searched("")
+    assert ran.code == 2 and "does not name the baseline" in ran.text
+    assert (opsieve("accept").code, searched("").code) == (0, 0)
+
+
 def test_a_gate_says_that_its_baseline_lacks_operators(accepted, release):
     accepted("negative:wrong", op="PAD UNPACK", cases=60)
     assert "has 2 of the 91 operators" in release("negative:wrong").text
