@@ -81,8 +81,9 @@ def _aimed(source: Source, op: str, feature: str, scope: Scope) -> Iterator[Draf
     """One case with the feature, if a few draws give one."""
     if feature.startswith("dtype.") and (dtype := feature.removeprefix("dtype.")) in scope.dtypes:
         scope = scope._replace(dtypes=(dtype,))
-    if feature in _ONLY_OF_FLOATS and "float32" in scope.dtypes:
-        scope = scope._replace(dtypes=("float32",))
+    floats = scope._replace(dtypes=("float32",))
+    if feature in _ONLY_OF_FLOATS and "float32" in scope.dtypes and has_cases(op, floats):
+        scope = floats
     plain = map(drawer("valid", op, [op], scope._replace(forms=False)), repeat(source, _AIMED_DRAWS))
     if feature in APPLIED_FORMS:
         return islice(

@@ -98,6 +98,11 @@ def _fully_connected(node: Node, x: Any, weights: Any, bias: Any = None) -> Any:
     return tf.reshape(rows, [*x.shape[:-1], weights.shape[0]]) if node.options["keep_num_dims"] else rows
 
 
+def _floor_mod(x: Any, y: Any) -> Any:
+    # The kernel reads a subnormal x as 0, and yet returns it, even against the sign of y. A product flushes it.
+    return raw.FloorMod(x=x * 1, y=y)
+
+
 def _binary(op: Callable[..., Any], _: Node, x: Any, y: Any) -> Any:
     return op(x=x, y=y)
 
@@ -134,7 +139,7 @@ _UNARY = {
 }  # fmt: skip
 _BINARY = {
     "ADD": raw.AddV2, "SUB": raw.Sub, "MUL": raw.Mul, "DIV": raw.Div, "MAXIMUM": raw.Maximum, "MINIMUM": raw.Minimum,
-    "SQUARED_DIFFERENCE": raw.SquaredDifference, "FLOOR_DIV": raw.FloorDiv, "FLOOR_MOD": raw.FloorMod,
+    "SQUARED_DIFFERENCE": raw.SquaredDifference, "FLOOR_DIV": raw.FloorDiv, "FLOOR_MOD": _floor_mod,
     "EQUAL": raw.Equal, "NOT_EQUAL": raw.NotEqual, "LESS": raw.Less, "LESS_EQUAL": raw.LessEqual,
     "GREATER": raw.Greater, "GREATER_EQUAL": raw.GreaterEqual, "LOGICAL_AND": raw.LogicalAnd,
     "LOGICAL_OR": raw.LogicalOr,

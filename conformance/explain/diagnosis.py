@@ -58,7 +58,7 @@ def bug_of(traits: Traits, example: Example, probe: Probe | None, evidence_for: 
         dtypes = dtypes and dtypes | {*filter(is_dtype, as_names(first))}
         needed = needed_features(example.trial) & shared
         # An incidental feature may only have no edit that exchanges it for another, as for one more activation.
-        proven = frozenset(filter(is_discriminating, needed)) if _is_distinctive(Trigger.of(needed)) else needed
+        proven = frozenset(filter(is_discriminating, needed)) if is_distinctive(Trigger.of(needed)) else needed
         proven |= (needed & {"rank.0"}) | (dtypes or set())
         trigger = evidence.refined(Trigger.of((name for name in shared if not is_label(name)), dtypes), proven)
     else:  # without passes to tell them apart, any of its features may matter
@@ -98,7 +98,7 @@ def _joint_trigger(bug: Bug, other: Bug, evidence: Evidence) -> Trigger | None:
     if choice:
         return common.plus(choice)
     is_well_known = all(evidence.is_exact(each) and evidence.counts(each)[0] >= _MANY for each in (a, b))
-    if has_same_needs and _is_distinctive(a) and not is_well_known:
+    if has_same_needs and is_distinctive(a) and not is_well_known:
         return common
     precision, parts = evidence.precision(common), (evidence.precision(a), evidence.precision(b))
     if evidence.is_exact(a) and evidence.is_exact(b):
@@ -106,25 +106,26 @@ def _joint_trigger(bug: Bug, other: Bug, evidence: Evidence) -> Trigger | None:
     # A failure or two say too little to make a bug of their own beside one that shares what they need.
     (few, _), (more, of_larger) = sorted(zip((evidence.counts(a)[0], evidence.counts(b)[0]), parts, strict=True))
     are_guesses = more <= _FEW and not (bug.is_shrinkable or other.is_shrinkable)
-    if few <= _FEW and _is_distinctive(common) and (precision >= of_larger / 2 or are_guesses):
+    if few <= _FEW and is_distinctive(common) and (precision >= of_larger / 2 or are_guesses):
         return common
     # Two rare bugs have a common part that is about as imprecise as each, so those must also need the same.
     return common if precision >= 0.75 * min(parts) and (precision >= _PRECISE or has_same_needs) else None
 
 
-def _is_distinctive(trigger: Trigger) -> bool:
+def is_distinctive(trigger: Trigger) -> bool:
     return bool(trigger.discriminating - {"quantized"})
 
 
 def takes_in(wide: Bug, narrow: Bug) -> bool:
     """Whether every failure of one bug, and its shrunk case too, carries the distinctive trigger of another."""
-    places = {each.example.result.outcome.place for each in (wide, narrow)}
+    outcomes = (each.example.result.outcome for each in (wide, narrow))
+    places = {outcome.place for outcome in outcomes if not outcome.is_slow}  # the memory limit is no line of code
     is_limit = wide.entry.grades == {Grade.REFUSED} and wide.entry.trigger.is_limit and not wide.passes
     if len(places) > 1 or narrow.is_worse > wide.is_worse or (is_limit and narrow.entry.grades != wide.entry.grades):
         return False
     cases = [Traits.of(narrow.example.trial), *(row.traits for row, _ in narrow.failures)]
     has_all = all(any(map(wide.entry.is_carried_by, (each, *each.calls))) for each in cases)
-    return _is_distinctive(wide.entry.trigger) and "invalid" not in (wide.entry.suite, narrow.entry.suite) and has_all
+    return is_distinctive(wide.entry.trigger) and "invalid" not in (wide.entry.suite, narrow.entry.suite) and has_all
 
 
 def absorb(wide: Bug, narrow: Bug) -> None:

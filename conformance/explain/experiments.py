@@ -15,6 +15,7 @@ from ..execute.subject import Subject
 LAUNCHES = 20  # before an outcome that may be luck turns a gate red
 _ATTEMPTS, _STEADY = 8, 3
 _SLOW_SECONDS = 0.05  # for one call
+_COST_OF_SLOW = 25  # a call that uses up its time or its memory counts as so many
 
 
 class OutOfTime(KeyboardInterrupt):
@@ -38,6 +39,9 @@ class Experiments:
     def is_slow(self) -> bool:
         return (self.subject.usual_seconds or 0) > _SLOW_SECONDS
 
+    def allows(self, trial: Trial) -> bool:
+        return allows(self._restrictions, trial)
+
     def run(self, trial: Trial, *, layout: int | None = None, patient: bool = False) -> Result:
         return self.run_all([trial], layout=layout, patient=patient)[0]
 
@@ -45,12 +49,13 @@ class Experiments:
         """With a `layout`, in a fresh worker. No case outside the restrictions reaches the backend."""
         if time.time() > self._deadline:
             raise OutOfTime
-        if not all(allows(self._restrictions, trial) for trial in trials):
+        if not all(map(self.allows, trials)):
             return [NOT_RUN] * len(trials)
         if layout is not None:
             self.subject.sandbox.restart(layout)
-        self.calls += len(trials)
-        return self.subject.run(trials, patient=patient)
+        results = self.subject.run(trials, patient=patient)
+        self.calls += sum(_COST_OF_SLOW if result.outcome.is_slow else 1 for result in results)
+        return results
 
     def attempts(self, trial: Trial, is_bad: Callable[[Result], bool], *, launches: int = 0) -> Attempts:
         """A few, if all are bad, and otherwise more. Then up to `launches` more in new processes, until one is good."""
@@ -84,6 +89,7 @@ class Probe:
         self._experiments, self._like, self._is_taken = experiments, like, is_taken
         self._last_call = experiments.calls + calls
         self._answers: dict[bytes, bool | None] = {}
+        self.allows = experiments.allows
         self.is_careful = False  # each call gets a fresh worker
 
     def __call__(self, draft: Draft) -> bool | None:

@@ -60,11 +60,11 @@ def failing_dtypes(draft: Draft, probe: Probe) -> Term | None:
         label: label in draft.features or probe(other)
         for label, other in variants.items()
         if other.is_sound and needed <= other.features and discriminating_features(other) <= allowed
+        if probe.allows(other)
     }
     # Among only two values, a misplaced element often goes unseen.
     passes = any(answer is False for label, answer in answers.items() if label != "dtype.bool")
-    told = {label for label, answer in answers.items() if answer is not None}
-    is_only_one = len(told) == 1 < len(spec.dtypes) and "dtype.float32" not in told  # others cannot show it
+    is_only_one = len(answers) == 1 < len(spec.dtypes) and "dtype.float32" not in answers  # no other can be tried
     return frozenset(label for label, answer in answers.items() if answer) if passes or is_only_one else None
 
 

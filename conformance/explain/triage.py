@@ -14,7 +14,7 @@ from ..gate.entries import Entries, Entry
 from ..gate.scoreboard import Failure, got_worse
 from ..gate.trigger import REFUSED_ALONE, UNREPEATABLE
 from .bug import Bug, Example, harm, with_trigger
-from .diagnosis import absorb, bug_of, finish, joined, shrunk, takes_in
+from .diagnosis import absorb, bug_of, finish, is_distinctive, joined, shrunk, takes_in
 from .evidence import Evidence
 from .experiments import LAUNCHES, Experiments, Probe
 from .interference import earlier_cause, name_of
@@ -154,7 +154,8 @@ class Triage:
             return result.grade.is_failure and not entry_for(result)
 
         # For a case that has a grade, only an accepted finding can make its outcome a matter of luck.
-        on_record = any(each.may_corrupt and not each.is_new for each in self._known.carried_by(row.traits))
+        accepted = (each for each in self._known.carried_by(row.traits) if not (each.is_new or each.limit))
+        on_record = any(each.may_corrupt or row.outcome.corrupts or row.outcome.is_slow for each in accepted)
         is_undefined = on_record or (not was and any(each.may_corrupt for each in self._carried_by(row.traits)))
         launches = (LAUNCHES if was else LAUNCHES // 4) if on_record and not row.grade.is_rejection else 0
         attempts = experiments.attempts(trial, is_bad, launches=launches)
@@ -178,6 +179,9 @@ class Triage:
         evidence_for, small, probe = self._evidence_for(was), None, None
         # Inside a known trigger, shrinking a case that got worse would lead back to the known bug.
         may_shrink = self._shrinks and steady and not (was and self._known.explaining(traits, example.result.grade))
+        # A bug in hand will take in a hang under its trigger, so that is not worth the wait.
+        in_hand = (bug.entry.trigger for bug in self.bugs if bug.entry.is_carried_by(traits))
+        may_shrink &= not (example.result.outcome.is_slow and any(map(is_distinctive, in_hand)))
         if self._experiments and may_shrink and traits.suite != "invalid":
             probe = self._probe(example, doubted, self._budget / 2 - (doubted.calls if doubted else 0))
             small = shrunk(example, probe, self._experiments)

@@ -65,7 +65,6 @@ def check_in(
 
     corpus = own_cases(run) if corpus is None else corpus
     enter_corpus(run, corpus)
-    _tell_what_is_not_compared(run)
     stored = [each for each in corpus if _is_chosen(each, settings, chosen)] if settings.shard[0] == 1 else []
     run_stored(run, stored, settings.restriction())
 
@@ -83,6 +82,7 @@ def check_in(
     elif batches := list(further):
         turns += run.execute(Phase("searching", _size(batches)), batches, journal)
     run.explain(deadline=time.time() + max((settings.time or inf) / 2, _LEAST_FOR_EXPLAINING))
+    _tell_what_is_not_compared(run)
 
     whole = {cases[:2] for cases in lists if _restriction_of(cases, settings) == cases.selection.restriction}
     gone = tuple(fixed_entries(run, whole)) if settings.known and not interrupts.requested() else ()
@@ -225,7 +225,7 @@ def _end(
 
 def _tell_what_is_not_compared(run: Run) -> None:
     settings, baselines, problems = run.settings, {own.name: own.board.baseline for own in run.each}, []
-    if run.records.sections and not any(baseline.sections for baseline in baselines.values()):
+    if run.records.sections and not any(own.board.baseline.sections or own.new for own in run.each):
         problems.append("The baseline is of other backends. Name this one as it does, or accept this run to add it.")
     for name, baseline in baselines.items():
         if baseline.has_grade(Grade.OTHER_BITS) and not settings.bit_exact_with:

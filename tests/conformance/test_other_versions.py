@@ -31,7 +31,7 @@ def test_on_another_version_it_only_labels_and_says_so(ship):
         assert f"2, not {__version__}" in text
     opsieve("accept")
     ran = gate(planted("one_bug"))
-    assert (ran.code, ran.report["notes"]) == (0, [])
+    assert ran.code == 0 and "catalogue" not in ran.text
 
 
 def test_on_its_own_version_it_excuses_without_a_baseline(ship):

@@ -1,5 +1,6 @@
 """From failures to bugs without a process: the backend is a function of a case's features."""
 
+import signal
 from dataclasses import replace
 from functools import cache
 from unittest.mock import Mock
@@ -8,14 +9,14 @@ import pytest
 
 from opsieve.conformance.execute.batch import Rows, row_of
 from opsieve.conformance.execute.judging import PASSED, Result
-from opsieve.conformance.execute.outcome import Outcome, message_lines
+from opsieve.conformance.execute.outcome import MEMORY_LIMIT, Grade, Outcome, message_lines
 from opsieve.conformance.execute.rows import Address, CaseList, Given
 from opsieve.conformance.explain.experiments import Experiments, Probe, is_like
 from opsieve.conformance.explain.rewrite import without
 from opsieve.conformance.explain.triage import Triage
 from opsieve.conformance.gate.baseline import Baseline
 from opsieve.conformance.gate.entries import Entries, Entry
-from opsieve.conformance.gate.scoreboard import Scoreboard
+from opsieve.conformance.gate.scoreboard import Failure, Scoreboard
 from opsieve.conformance.gate.trigger import Trigger
 from opsieve.editing.edits import with_dtype
 from opsieve.editing.moves import with_index_type
@@ -101,6 +102,27 @@ def test_crashes_at_two_places_are_two_bugs():
 
     bugs = triaged(answer, fixed("UNPACK", 100)).bugs
     assert sorted(bug.example.result.outcome.place for bug in bugs) == ["a.cc:1", "b.cc:2"]
+
+
+def test_a_bug_that_sometimes_exhausts_the_memory_is_one_finding():
+    def answer(features):
+        if "axis.negative" not in features:
+            return PASSED
+        return Result(Outcome("crash", place=MEMORY_LIMIT)) if "rank.above-4" in features else WRONG
+
+    (bug,) = triaged(answer, fixed("UNPACK")).bugs
+    assert (bug.entry.trigger.terms, {*bug.entry.kinds}) == (("axis.negative",), {"wrong-value", "crash"})
+
+
+@pytest.mark.parametrize(("crashing_launches", "is_reported"), [(5, False), (100, True)])
+def test_a_segfault_under_a_known_finding_is_worse_only_in_every_launch(crashing_launches, is_reported):
+    launches, segfault = [], Result(Outcome("crash", signal=signal.SIGSEGV))
+    experiments = experiments_on(lambda _: segfault if len(launches) < crashing_launches else refusal())
+    experiments.subject.sandbox.relaunch.side_effect = lambda: launches.append(None)
+    known = Entries([Entry("UNPACK", "valid", Trigger.parse(["axis.negative"]), ("wrong-value", "refused"))])
+    triage = Triage(known, {}, experiments)
+    triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], segfault), Grade.REFUSED)])
+    assert bool(triage.bugs) == is_reported
 
 
 def test_a_limit_does_not_take_in_what_gets_past_it():
