@@ -105,8 +105,8 @@ def _joint_trigger(bug: Bug, other: Bug, evidence: Evidence) -> Trigger | None:
         return common if evidence.is_exact(common) else None
     # A failure or two say too little to make a bug of their own beside one that shares what they need.
     (few, _), (more, of_larger) = sorted(zip((evidence.counts(a)[0], evidence.counts(b)[0]), parts, strict=True))
-    are_guesses = more <= _FEW and not (bug.is_shrinkable or other.is_shrinkable)
-    if few <= _FEW and is_distinctive(common) and (precision >= of_larger / 2 or are_guesses):
+    are_like_guesses = more <= _FEW and len(common.choices) > 1 and not (bug.is_shrinkable or other.is_shrinkable)
+    if few <= _FEW and is_distinctive(common) and (precision >= of_larger / 2 or are_like_guesses):
         return common
     # Two rare bugs have a common part that is about as imprecise as each, so those must also need the same.
     return common if precision >= 0.75 * min(parts) and (precision >= _PRECISE or has_same_needs) else None
