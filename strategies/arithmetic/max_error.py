@@ -1,6 +1,7 @@
 """Cases whose numbers Hypothesis's `target` can adjust, a little at a time, to make a kernel's error largest."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 from hypothesis import strategies as st
@@ -17,20 +18,20 @@ from .calibration import calibrated
 from .numbers import uniform
 
 _CALLS, _STEPS = 4096, 256
-_LIMITS = (_CALLS, _CALLS, _STEPS, _STEPS)
+_LIMITS = (_CALLS, _CALLS, _STEPS, _STEPS)  # powers of two
 
 
 def max_error_numbers() -> st.SearchStrategy[int]:
     """Each stands for a case. It packs a few smaller numbers, along which Hypothesis's `target` can climb."""
-    # Not `st.integers`, which mixes in the constants of whichever modules are imported.
-    parts = st.tuples(*(st.sampled_from(range(limit)) for limit in _LIMITS))
-    return parts.map(lambda numbers: int(np.ravel_multi_index(numbers, _LIMITS)))
+    # Bit by bit: among integers, Hypothesis mixes in the constants of imported modules, and caches those on disk.
+    bits = st.tuples(*[st.booleans()] * (prod(_LIMITS) - 1).bit_length())
+    return bits.map(lambda high_first: sum(bit << place for place, bit in enumerate(reversed(high_first))))
 
 
 def max_error_case(op: str, dtypes: Sequence[str], number: int) -> Draft:
     seed, noise, lean, narrowing = map(int, np.unravel_index(number, _LIMITS))
     scope = Scope(tuple(dtypes), fed_parameters=False)
-    factory = OperandFactory(Seeded("strained", op, seed), scope, SPECS[op].types, "rough")
+    factory = OperandFactory(Seeded("max-error", op, seed), scope, SPECS[op].types, "rough")
     call = _leaning(draw_call(factory, op), noise, lean / _STEPS)
     return Draft((calibrated(call, 2 ** (-2 * narrowing / _STEPS)),))
 

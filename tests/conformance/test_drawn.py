@@ -1,6 +1,8 @@
 """Which of a run's cases are fixed, and how many Hypothesis draws."""
 
 import json
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -33,6 +35,12 @@ def test_the_report_counts_both_kinds(op):
     assert valid["drawn"]["fixed"] == 40 and valid["drawn"]["hypothesis"] >= 0.4 * valid["cases"]
     assert invalid["drawn"] == {"hypothesis": 0, "fixed": invalid["cases"]}
     assert not Path(".hypothesis").exists()
+
+
+def test_the_search_for_the_largest_error_leaves_no_folder():
+    command = sys.executable, "-m", "opsieve.cli", "check", "-b", "runtime", "--op", "MUL", "--suite", "valid"
+    subprocess.run([*command, "--cases", "300", "--seed", "1"], check=True, capture_output=True)
+    assert [path.name for path in Path().iterdir()] == ["opsieve-out"]
 
 
 def lines(ran):
