@@ -225,6 +225,8 @@ def conclusion(report: Report) -> str:
     elif known:
         parts += [f"{known:,} known"] if new else ["nothing new", counted(known, "known finding")]
     text = ", ".join(parts) or "no findings"
-    if report.problems or report.interrupted:
+    if report.problems and report.outcomes:
+        text = f"{text}, but not everything could be compared"
+    elif report.problems or report.interrupted:
         text = f"{'could not finish' if report.problems else 'interrupted'}; so far {text}"
     return text[0].upper() + text[1:]

@@ -362,8 +362,9 @@ def test_a_gate_says_that_its_baseline_lacks_operators(accepted, release):
     assert "has 2 of the 91 operators" in release("negative:wrong").text
 
 
-def test_a_gate_whose_backend_was_renamed_is_not_green(accepted):
+def test_a_gate_whose_backend_was_renamed_is_not_green(accepted, release):
     accepted("")
+    assert release("").code == 0
     renamed = "check", "-b", f"other={BACKEND}", "--op", "UNPACK", "--cases", 10
     ran = opsieve(*renamed)
     assert ran.code == 2 and "The baseline is of other backends" in ran.text
