@@ -27,8 +27,14 @@ def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     source, axes = factory.source, [axis for axis in range(x.rank) if x.shape[axis]]
     if not axes:
         raise Unfit
-    axis = factory.scalar(spell_axis(source, source.pick([*axes, axes[-1]]), x.rank))
-    return finished(factory, op, (x, axis), output_type=INT64 if source.chance(35) else INT32)
+    axis = source.pick([*axes, axes[-1]])
+    # Values repeat along a long axis, and the first of them wins. Sorted, they give an index that overflows a byte.
+    if max(x.shape) > 256 and factory.rarely(60):
+        axis = x.shape.index(max(x.shape))
+        rising = np.sort(x.value, axis)
+        x = x.holding(rising if op == "ARG_MAX" else np.flip(rising, axis))
+    operands = x, factory.scalar(spell_axis(source, axis, x.rank))
+    return finished(factory, op, operands, output_type=INT64 if source.chance(35) else INT32)
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:

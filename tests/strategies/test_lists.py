@@ -100,3 +100,9 @@ def test_a_list_is_empty_if_the_restriction_leaves_no_case():
     selection = Selection(restriction=Restriction(("bool",)))
     assert fixed_case("CONV_2D", "valid", 0, selection) is None
     assert explored_case("CONV_2D", "valid", 0, selection, 1, rare=False) is None
+
+
+@pytest.mark.parametrize("op", ["ARG_MAX", "ARG_MIN"])
+def test_several_fixed_cases_have_an_index_beyond_a_byte(op):
+    verdicts = (fixed_case(op, "valid", number, Selection()).verdict for number in range(RECIPES[op].default_cases))
+    assert sum(verdict.expected[0][0].max(initial=0) > 255 for verdict in verdicts) >= 3
