@@ -1,30 +1,15 @@
 """Runs every trial and scenario, and prints Markdown. From the checkout: python -m benchmarks.gate"""
 
 import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from multiprocessing import get_context
 
 import click
 
 from ..mutants.faults import MUTANTS
+from .jobs import run_each
 from .pairs import CANDIDATES, first_faults
-from .scenarios import SCENARIOS, Played, play
+from .scenarios import SCENARIOS, Played
 from .table import render, summarize
-from .trial import Trial, run_trial
-
-
-def run_one(name: str) -> Trial | Played:
-    return (play if name in SCENARIOS else run_trial)(name, partial(click.echo, err=True))
-
-
-def run_each(names: Sequence[str], jobs: int) -> Iterator[Trial | Played]:
-    if jobs == 1:
-        yield from map(run_one, names)
-        return
-    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        yield from pool.map(run_one, names)
+from .trial import Trial
 
 
 def named(word: str) -> list[str]:
