@@ -181,6 +181,7 @@ def test_the_rest_of_a_report(show):
         coverage={"PAD": {"rank.1": 3, "rank.6": 0}},
         notes=("a note",),
         problems=("a problem",),
+        outcomes=(),
     )
     text = squeezed(show(report))
     for part in (
@@ -189,6 +190,11 @@ def test_the_rest_of_a_report(show):
     ):  # fmt: skip
         assert part in text
     assert "rank.1" not in text and "a on litert" not in text
+
+
+def test_a_whole_run_with_a_problem_is_not_called_unfinished(show):
+    text = squeezed(show(report_of(problems=("no baseline",))))
+    assert "not everything could be compared" in text and "Could not finish" not in text
 
 
 @pytest.mark.parametrize("verbose", [False, True])
