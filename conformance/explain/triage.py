@@ -155,7 +155,8 @@ class Triage:
 
         # For a case that has a grade, only an accepted finding can make its outcome a matter of luck.
         accepted = (each for each in self._known.carried_by(row.traits) if not (each.is_new or each.limit))
-        on_record = any(each.may_corrupt or row.outcome.corrupts or row.outcome.is_slow for each in accepted)
+        has_strayed = row.outcome.corrupts or row.outcome.is_slow or was == Grade.CRASHED
+        on_record = any(each.may_corrupt or has_strayed for each in accepted)
         is_undefined = on_record or (not was and any(each.may_corrupt for each in self._carried_by(row.traits)))
         launches = (LAUNCHES if was else LAUNCHES // 4) if on_record and not row.grade.is_rejection else 0
         attempts = experiments.attempts(trial, is_bad, launches=launches)

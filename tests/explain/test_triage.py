@@ -125,6 +125,18 @@ def test_a_segfault_under_a_known_finding_is_worse_only_in_every_launch(crashing
     assert bool(triage.bugs) == is_reported
 
 
+@pytest.mark.parametrize(("wrong_launches", "is_reported"), [(5, False), (100, True)])
+def test_a_crash_under_a_known_wrong_answer_may_be_wrong_by_luck(wrong_launches, is_reported):
+    launches = []
+    experiments = experiments_on(lambda _: WRONG if len(launches) < wrong_launches else CRASH)
+    experiments.subject.sandbox.relaunch.side_effect = lambda: launches.append(None)
+    triage = Triage(
+        Entries([Entry("UNPACK", "valid", Trigger.parse(["axis.negative"]), ("wrong-value",))]), {}, experiments
+    )
+    triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], WRONG), Grade.CRASHED)])
+    assert bool(triage.bugs) == is_reported
+
+
 def test_a_limit_does_not_take_in_what_gets_past_it():
     def answer(features):
         return PASSED if "dtype.int16" not in features else WRONG if "axis.negative" in features else refusal()
