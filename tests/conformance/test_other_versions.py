@@ -31,7 +31,8 @@ def test_on_another_version_it_only_labels_and_says_so(ship):
         assert f"2, not {__version__}" in text
     opsieve("accept")
     ran = gate(planted("one_bug"))
-    assert ran.code == 0 and "catalogue" not in ran.text
+    (note,) = ran.report["notes"]
+    assert ran.code == 0 and "has 1 of the 91 operators" in note
 
 
 def test_on_its_own_version_it_excuses_without_a_baseline(ship):
