@@ -1,7 +1,7 @@
 """Experiments on one backend: is a failure real, and does a smaller case fail in the same way?"""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -28,6 +28,12 @@ class Attempts:
 
     bad: list[Result]
     good: list[Result]
+
+    @property
+    def shows_garbage(self) -> bool:
+        """Whether the wrong answers differ, as they do after a read of stray or unwritten memory."""
+        wrong = (result.received for result in self.bad if result.outcome.kind == "wrong-value")
+        return len({tuple(array.tobytes() for outputs in received for array in outputs) for received in wrong}) > 1
 
 
 class Experiments:
@@ -57,27 +63,22 @@ class Experiments:
         self.calls += sum(_COST_OF_SLOW if result.outcome.is_slow else 1 for result in results)
         return results
 
-    def attempts(self, trial: Trial, is_bad: Callable[[Result], bool], *, launches: int = 0) -> Attempts:
-        """A few, if all are bad, and otherwise more. Then up to `launches` more in new processes, until one is good."""
+    def attempts(self, trial: Trial, is_bad: Callable[[Result], bool], *, until_good: bool = False) -> Attempts:
+        """A few, if all are bad, and otherwise more."""
         attempts = Attempts([], [])
         for layout in range(_ATTEMPTS):
             result = self.run(trial, layout=layout, patient=True)
             (attempts.bad if is_bad(result) else attempts.good).append(result)
             is_steady = not attempts.good and (layout + 1 == _STEADY or result.grade.is_rejection)
-            if is_steady or (attempts.bad and result.outcome.is_slow) or (launches and attempts.good):
+            if is_steady or (attempts.bad and result.outcome.is_slow) or (until_good and attempts.good):
                 break
-        for layout in () if attempts.good else range(launches):
-            if not is_bad(result := self.relaunched(trial, layout)):
-                return Attempts(attempts.bad, [result])
         return attempts
 
-    def relaunched(self, trial: Trial, layout: int) -> Result:
-        """What a stray access does can depend on where the system puts the libraries and the stack."""
-        self.subject.sandbox.relaunch()
-        return self.run(trial, layout=layout)
-
-    def always_passes(self, trial: Trial) -> bool:
-        return all(self.relaunched(trial, layout).is_right for layout in range(LAUNCHES))
+    def relaunched(self, trial: Trial, launches: int = LAUNCHES) -> Iterator[Result]:
+        """In new processes: what a stray access does can depend on where the system puts libraries and the stack."""
+        for layout in range(launches):
+            self.subject.sandbox.relaunch()
+            yield self.run(trial, layout=layout)
 
 
 class Probe:

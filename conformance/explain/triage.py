@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ...strategies.draft import Draft
 from ..execute import interrupts
-from ..execute.judging import NOT_RUN, Result
+from ..execute.judging import NOT_RUN, Result, Trial
 from ..execute.outcome import Grade
 from ..execute.rows import Address, Row, Traits, as_draft
 from ..gate.entries import Entries, Entry
@@ -16,7 +17,7 @@ from ..gate.trigger import REFUSED_ALONE, UNREPEATABLE
 from .bug import Bug, Example, harm, with_trigger
 from .diagnosis import absorb, bug_of, finish, is_distinctive, joined, shrunk, takes_in
 from .evidence import Evidence
-from .experiments import LAUNCHES, Experiments, Probe
+from .experiments import LAUNCHES, Attempts, Experiments, Probe
 from .interference import earlier_cause, name_of
 from .rewrite import without
 
@@ -153,13 +154,7 @@ class Triage:
                 return got_worse(alone(result), was, self._known)
             return result.grade.is_failure and not entry_for(result)
 
-        # For a case that has a grade, only an accepted finding can make its outcome a matter of luck.
-        accepted = (each for each in self._known.carried_by(row.traits) if not (each.is_new or each.limit))
-        has_strayed = row.outcome.corrupts or row.outcome.is_slow or was == Grade.CRASHED
-        on_record = any(each.may_corrupt or has_strayed for each in accepted)
-        is_undefined = on_record or (not was and any(each.may_corrupt for each in self._carried_by(row.traits)))
-        launches = (LAUNCHES if was else LAUNCHES // 4) if on_record and not row.grade.is_rejection else 0
-        attempts = experiments.attempts(trial, is_bad, launches=launches)
+        attempts, is_undefined = self._attempts(failure, trial, is_bad)
         if attempts.good and (is_undefined or len(attempts.bad) < len(attempts.good)):
             good = attempts.good[0]
             self.excused += [name_of(row.source)] if is_undefined else []
@@ -171,7 +166,25 @@ class Triage:
             return Attribution(alone(result), was, bug)
         bug = self._new_bug(row.traits, Example(trial, result), was, doubted, steady=not attempts.good)
         bug.calls += experiments.calls - calls
+        bug.entry = replace(bug.entry, any_symptom=bug.entry.any_symptom or attempts.shows_garbage)
         return Attribution(alone(result), was, bug)
+
+    def _attempts(self, failure: Failure, trial: Trial, is_bad: Callable[[Result], bool]) -> tuple[Attempts, bool]:
+        """With whether the case's outcome is a matter of luck, so that one good attempt clears it."""
+        (row, was), experiments = failure, self._experiments
+        assert experiments is not None
+        accepted = [each for each in self._known.carried_by(row.traits) if not (each.is_new or each.limit)]
+        has_strayed = row.outcome.corrupts or row.outcome.is_slow or was == Grade.CRASHED
+        # For a case that has a grade, only an accepted finding counts.
+        suspects = accepted if was else self._carried_by(row.traits)
+        is_undefined = any(each.may_corrupt for each in suspects) or bool(accepted and has_strayed)
+        attempts = experiments.attempts(trial, is_bad, until_good=is_undefined)
+        # The accepted run may have seen a stray access only as wrong values. Another launch then shows what it is.
+        if accepted and (was or is_undefined) and not (attempts.good or row.grade.is_rejection):
+            results = experiments.relaunched(trial, LAUNCHES if was else LAUNCHES // 4)
+            if good := next(filterfalse(is_bad, results), None):
+                return Attempts(attempts.bad, [good]), True
+        return attempts, is_undefined
 
     def _new_bug(
         self, traits: Traits, example: Example, was: Grade | None, doubted: Bug | None = None, *, steady: bool = True

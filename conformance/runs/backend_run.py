@@ -34,6 +34,7 @@ class BackendRun:
         self.info, self.name, self._settings = info, info.name, records.settings
         entries, self.labels = records.entries(info.name, info.version, info.profile)
         self.board = Scoreboard(info.name, entries, records.baseline(info.name))
+        self._is_left_out = bool(records.sections) and not self.board.baseline.sections  # of the user's baseline
         self.paths: dict[str, str] = {}  # of the cases in the user's corpus, by digest
         self.lost: list[str] = []  # the digests of the stored cases that the baseline has, and the corpus lacks
         self.summaries: dict[str, str] = {}  # of the given cases, by name
@@ -133,8 +134,13 @@ class BackendRun:
         if self._unfinished:
             yield f"{self.name}: time ran out before {self._unfinished:,} finding(s) were confirmed and shrunk."
 
-    def problems(self) -> Iterator[str]:
+    def problems(self, command: str) -> Iterator[str]:
         """Those that accepting the run mends."""
+        # Under another name, its baseline may have more cases, or better grades for those that were given.
+        has_lesser = any(n["unsupported"] or n["known"] or n["compiled"] for n in self.board.counts.values())
+        may_be_worse = command == "check" or (has_lesser and command != "sweep")
+        if self._is_left_out and may_be_worse and not self.new:
+            yield f"The baseline is of other backends. Name {self.name} as it does, or accept this run to add it."
         if self.board.stale:
             yield (
                 f"The baseline of {self.name} has other cases than this opsieve makes, in {_some(self.board.stale)}. "

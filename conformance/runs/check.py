@@ -224,18 +224,17 @@ def _end(
 
 
 def _tell_what_is_not_compared(run: Run) -> None:
-    settings, baselines, problems = run.settings, {own.name: own.board.baseline for own in run.each}, []
-    if run.records.sections and not any(own.board.baseline.sections or own.new for own in run.each):
-        problems.append("The baseline is of other backends. Name this one as it does, or accept this run to add it.")
-    for name, baseline in baselines.items():
+    settings = run.settings
+    for name, baseline in ((own.name, own.board.baseline) for own in run.each):
         if baseline.has_grade(Grade.OTHER_BITS) and not settings.bit_exact_with:
-            problems.append(f"The baseline of {name} compares bits. Give --bit-exact-with, or accept this run to stop.")
+            run.records.problems.append(
+                f"The baseline of {name} compares bits. Give --bit-exact-with, or accept this run to stop."
+            )
         if not settings.ops and 0 < len(ops := {op for op, _ in baseline.lists}) < len(SPECS):
             run.notes.append(
                 f"The baseline of {name} has {len(ops)} of the {len(SPECS)} operators, and no others were tested. "
                 "To add them, accept a run with --op all."
             )
-    run.records.problems = [*run.records.problems, *problems]
 
 
 def _tell_what_is_untested(run: Run, due: list[tuple[str, str]], turns: Turns) -> None:

@@ -46,4 +46,4 @@ def _is_fixed(run: Run, own: BackendRun, entries: list[Entry]) -> bool:
 def _always_passes(task: tuple[BackendSet, int, Case]) -> bool:
     """A stray access may do no harm by luck."""
     backends, position, case = task
-    return Experiments(subjects(backends)[position]).always_passes(Judged.of(case))
+    return all(result.is_right for result in Experiments(subjects(backends)[position]).relaunched(Judged.of(case)))

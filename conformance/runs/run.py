@@ -98,7 +98,7 @@ class Run:
         settings, mendable = self.settings, [*self.records.problems]
         for own in self.each:
             self.notes += own.notes()
-            mendable += own.problems()
+            mendable += own.problems(command)
         is_whole = not (self.problems or interrupts.requested())
         return Report(
             command,

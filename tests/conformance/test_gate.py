@@ -371,6 +371,25 @@ def test_a_gate_whose_backend_was_renamed_is_not_green(accepted, release):
     assert (opsieve("accept").code, opsieve(*renamed).code) == (0, 0)
 
 
+def test_a_renamed_backend_is_not_green_beside_one_that_has_a_baseline(accepted, monkeypatch):
+    accepted("")
+    monkeypatch.setenv("FAULTS", "")
+    both = "check", "-b", BACKEND, "-b", f"other={BACKEND}", "--op", "UNPACK", "--cases", 10
+    ran = opsieve(*both)
+    assert ran.code == 2 and "Name other as it does" in ran.text
+    assert (opsieve("accept").code, opsieve(*both).code) == (0, 0)
+
+
+def test_a_replay_under_another_name_is_green_only_if_every_case_passes(accepted, monkeypatch):
+    accepted("negative:wrong")
+    monkeypatch.setenv("FAULTS", "")
+    replay = "replay", CORPUS, "UNPACK/valid/0", "-b", f"other={BACKEND}"
+    assert opsieve(*replay).code == 0
+    monkeypatch.setenv("FAULTS", "negative:unsupported")
+    ran = opsieve(*replay)
+    assert ran.code == 2 and "Name other as it does" in ran.text
+
+
 @pytest.mark.parametrize(
     ("before", "after", "new"),
     [

@@ -3,8 +3,10 @@
 import signal
 from dataclasses import replace
 from functools import cache
+from itertools import count, repeat
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
 from opsieve.conformance.execute.batch import Rows, row_of
@@ -42,8 +44,8 @@ def experiments_on(answer, on_restart=None):
 
 
 @cache
-def fixed(op, count=300):
-    addresses = (Address(CaseList(op, "valid", Selection()), number) for number in range(count))
+def fixed(op, cases=300):
+    addresses = (Address(CaseList(op, "valid", Selection()), number) for number in range(cases))
     return [(address, address.load()) for address in addresses]
 
 
@@ -135,6 +137,25 @@ def test_a_crash_under_a_known_wrong_answer_may_be_wrong_by_luck(wrong_launches,
     )
     triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], WRONG), Grade.CRASHED)])
     assert bool(triage.bugs) == is_reported
+
+
+@pytest.mark.parametrize(
+    ("trigger", "wrong_launches", "is_reported"),
+    [("axis.negative", 5, False), ("axis.negative", 100, True), ("rank.above-4", 5, True)],
+)
+def test_a_case_under_a_known_wrong_answer_may_have_passed_by_luck(trigger, wrong_launches, is_reported):
+    launches = []
+    experiments = experiments_on(lambda _: WRONG if len(launches) < wrong_launches else PASSED)
+    experiments.subject.sandbox.relaunch.side_effect = lambda: launches.append(None)
+    triage = Triage(Entries([Entry("UNPACK", "valid", Trigger.parse([trigger]), ("wrong-value",))]), {}, experiments)
+    triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], WRONG), Grade.PASSED)])
+    assert bool(triage.bugs) == is_reported
+
+
+@pytest.mark.parametrize(("values", "any_symptom"), [(repeat(7), False), (count(), True)])
+def test_wrong_answers_that_differ_between_attempts_are_recorded_as_a_stray_access(values, any_symptom):
+    (bug,) = triaged(lambda _: replace(WRONG, received=[[np.array(next(values))]]), given(NEGATIVE_AXIS)).bugs
+    assert bug.entry.any_symptom == any_symptom
 
 
 def test_a_limit_does_not_take_in_what_gets_past_it():
