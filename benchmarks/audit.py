@@ -1,4 +1,4 @@
-"""The time and memory of `audit` on a large model, and on one of many operators. Linux only.
+"""The time and memory of `audit` on a real network, on a large model, and on ones of many operators. Linux only.
 
 Memory is the peak of the sum over all of a command's processes, sampled every 10 ms. Shared pages count once.
 """
@@ -15,10 +15,11 @@ import psutil
 
 from opsieve.model import Graph, Operator, Tensor, write
 
+from .networks.models import mobilenet_v2
 from .speed import row
 
 ROWS, WIDTH, TOKENS = 151_936, 1024, 8  # the embedding table of a language model
-OPERATORS, SHAPE = 5000, (128, 128)
+OPERATORS, SHAPE, LAYERS = 5000, (128, 128), 500
 LITERT = f"""
 import sys, numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -44,6 +45,15 @@ def long_run(count: int) -> Graph:
     return Graph((*parameters, *[Tensor("float32", SHAPE)] * (count + 1)), tuple(operators), (2,), (count + 2,))
 
 
+def deep_network(count: int) -> Graph:
+    """Convolutions of one image, each with weights of its own."""
+    image, random = Tensor("float32", (1, 32, 32, 16)), np.random.default_rng(0)
+    filters = [Tensor.constant(np.float32(random.normal(size=(16, 3, 3, 16)) / 12)) for _ in range(count)]
+    options, bias = {"stride_w": 1, "stride_h": 1}, Tensor.constant(np.zeros(16, np.float32))
+    operators = (Operator("CONV_2D", (count + 1 + i, i, count), (count + 2 + i,), options) for i in range(count))
+    return Graph((*filters, bias, *[image] * (count + 1)), tuple(operators), (count + 1,), (2 * count + 1,))
+
+
 def seconds_of(command: list[str]) -> float:
     started = time.perf_counter()
     subprocess.run(command, capture_output=True, check=True)
@@ -67,10 +77,16 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.tflite")
 
-        def audit(graph: Graph) -> tuple[list[float], int]:
-            path.write_bytes(write(graph))
+        def audit(model: Graph | bytes) -> tuple[list[float], int]:
+            path.write_bytes(model if isinstance(model, bytes) else write(model))
             return measure("-m", "opsieve.cli", "audit", path, "-b", "litert", "--out", Path(folder, "out"))
 
+        seconds, _ = audit(mobilenet_v2())
+        row("MobileNetV2 at 224x224, against 30 s", f"{min(seconds):.1f} s", min(seconds) / 30, 1)
+        (slow, large), (quick, small) = audit(deep_network(LAYERS)), audit(deep_network(LAYERS // 10))
+        figures = f"{min(slow):.1f} and {min(quick):.1f} s"
+        row(f"Time for {LAYERS} convolutions, against a tenth", figures, min(slow) / min(quick), 10)
+        row(f"Memory for {LAYERS} convolutions, against a tenth", f"{large} and {small} MiB", large / small, 10)
         (seconds, memory), (own_seconds, own_memory) = audit(embedding()), measure("-c", LITERT, path)
         # A virtual machine may be slow to hand out memory that it has not used lately, which hits the first run alone.
         for which, ours, own in (("first", seconds[0], own_seconds[0]), ("best", min(seconds), min(own_seconds))):

@@ -107,15 +107,15 @@ def replay(paths: tuple[Path, ...], **given: Any) -> int:
 @options("backends", "ops", *JUDGING)
 @interrupts.held()
 def audit(model: Path, inputs: tuple[Path, ...], **given: Any) -> int:
-    """Check the layers of a real model, one by one.
+    """Check that a real model is right on a backend, as a whole and layer by layer.
 
-    Exits 1 if the model hits any bug, even a known one, or has an operator that a backend does not support.
+    Exits 1 if a backend gets it wrong, even by a known bug, or refuses it. Exits 2 if it cannot be checked.
     """
     from ..conformance.runs import audit
-    from ..oracle.registry import SPECS
 
     # A settings file may narrow a search, but an audit that quietly skipped operators would vouch for them.
-    return _run(audit.audit, given, model, inputs, settings_from({"ops": given["ops"]}).ops if given["ops"] else SPECS)
+    ops = settings_from({"ops": given["ops"]}).ops if given["ops"] else None
+    return _run(audit.audit, given, model, inputs, None if "all" in map(str.lower, given["ops"]) else ops)
 
 
 @click.command()

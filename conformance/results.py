@@ -13,6 +13,7 @@ Kind: TypeAlias = Literal[
 ]  # fmt: skip
 ItemOutcome: TypeAlias = Literal[
     "passed", "compiled", "unspecified", "fixed", "still failing", "failed", "unsupported", "could not run",
+    "not compared",
 ]  # fmt: skip
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -50,6 +51,8 @@ class Finding:
     place: str = ""  # of a crash, such as "Pad.cpp:45"
     was: dict[str, int] = field(default_factory=dict)  # its cases that got worse, by their grade in the baseline
     address: str = ""  # the smallest of its cases that has a row, as `replay` takes it
+    # In an audit, of a piece that the oracle cannot judge: the backend that it was compared with, or "none".
+    reference: str = ""
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,11 @@ class Item:
     expression: str = ""
     detail: str = ""
     finding: str = ""  # the `case` of the finding that it belongs to
+    # In an audit:
+    layer: int | None = None  # its position in the main graph, if it is one operator
+    ran_on: str = ""  # the backend, or "fallback" for the kernels that stand in for a delegate
+    checked_by: str = ""  # "oracle", "oracle (sample)", the name of a reference, or "whole model"
+    bound_used: float | None = None  # its largest error, as a share of what is allowed
 
 
 @dataclass(frozen=True)
@@ -151,6 +159,7 @@ class Report:
     improved: int = 0  # cases that pass now, and did not in the baseline
     # What `accept` writes to the baseline. Empty if the run has a problem that accepting it would not mend.
     outcomes: tuple[Outcomes, ...] = ()
+    warnings: tuple[str, ...] = ()  # that it holds some of the user's weights, names or inputs
 
     @property
     def exit_code(self) -> int:
@@ -160,7 +169,9 @@ class Report:
             return 1
         if self.gone and not self.shard:  # another shard may still have met the bug
             return 1
-        if self.command == "audit" and (self.findings or any(item.outcome == "unsupported" for item in self.items)):
+        if self.command == "audit" and (
+            self.findings or any(i.outcome in ("failed", "unsupported") for i in self.items)
+        ):
             return 1
         return 2 if self.interrupted else 0
 

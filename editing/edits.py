@@ -20,7 +20,7 @@ from ..strategies.computed_parameters import with_producers_refitted
 from ..strategies.draft import Draft, Port, settled
 from ..strategies.forms.applying import APPLIED_FORMS, without_form
 from ..strategies.recipe import Rewrite, room_for
-from .lifting import only
+from .lifting import folded, only
 from .moves import call_moves, renumbered, reshaped, retyped
 
 Edit: TypeAlias = Callable[[Draft], Iterator[Draft]]
@@ -61,6 +61,8 @@ def with_options_table(draft: Draft) -> Iterator[Draft]:
 def _throughout(draft: Draft, edit: Callable[[int, Call], Call]) -> Draft:
     """Edit the data of each call, unless it becomes a parameter."""
     kept = calls_feeding_parameters(draft.calls, draft.links)
+    if draft.links and draft.call_verdicts:  # an earlier edit may have left a linked operand with a value of no use
+        draft = settled(draft)
     return replace(
         draft, calls=tuple(call if step in kept else edit(step, call) for step, call in enumerate(draft.calls))
     )
@@ -100,6 +102,7 @@ def _fewer_links(draft: Draft) -> Iterator[Draft]:
 
 def _fewer_calls(draft: Draft) -> Iterator[Draft]:
     steps = range(len(draft.calls)) if len(draft.calls) > 1 else range(0)
+    yield from folded(draft)
     for step in steps:
         yield only(draft, [step])
     for pair in dict.fromkeys((source.call, operand.call) for operand, source in draft.links.items()):

@@ -88,6 +88,19 @@ def invocations(draft: Draft) -> list[Draft]:
     return [replace(draft, repeat="once", calls=tuple(call_verdict.call for call_verdict in each)) for each in both]
 
 
+def folded(draft: Draft) -> Iterator[Draft]:
+    """With constant weights in the place of each DEQUANTIZE of a constant, if the chain has one."""
+    decoders = {step for step, call in enumerate(draft.calls) if call.op == "DEQUANTIZE" and call.operands[0].constant}
+    if not decoders or len(decoders) == len(draft.calls):
+        return
+    calls, links = list(settled(draft).calls), dict(draft.links)
+    for (step, _, i), source in draft.links.items():
+        if source.call in decoders and source.side == "output":
+            calls[step] = calls[step].with_operand(i, calls[step].operands[i]._replace(constant=True))
+            del links[Port(step, "operand", i)]
+    yield only(replace(draft, calls=tuple(calls), links=links), set(range(len(calls))) - decoders)
+
+
 def only(draft: Draft, kept: Collection[int]) -> Draft:
     """The chain with just these calls. What the others computed is fed instead."""
     steps = {old: new for new, old in enumerate(sorted(kept))}

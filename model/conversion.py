@@ -32,8 +32,13 @@ def convert(data: bytes, format: Format, scope: Collection[str]) -> Converted:
     constants = sum(len(tensor.data or b"") for graph in model.graphs for tensor in graph.tensors)
     if (size := constants + sum(len(content) for _, content in model.metadata)) > MAX_FILE_BYTES:
         raise LimitError(f"as {format} it would take {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
+    return Converted(written_as(model, format), lost)
+
+
+def written_as(model: Model, format: Format) -> bytes:
+    """`convert`, without asking what is lost."""
     graphs = tuple(map(_loadable, model.graphs)) if (model.format, format) == ("circle", "tflite") else model.graphs
-    return Converted(write_model(model._replace(format=format, graphs=graphs)), lost)
+    return write_model(model._replace(format=format, graphs=graphs))
 
 
 def signature_faults(model: Model) -> Iterator[str]:

@@ -7,7 +7,10 @@ from ..conformance.storage.accept import Accepted
 from .digest import cases_text
 from .text import counted, listed, one_line
 
-_CHANGES = {"new": "added", "worse": "now accepted as worse", "better": "improved", "dropped": "dropped"}
+_CHANGES = {
+    "new": "added", "worse": "now accepted as worse", "other": "now failing in another way", "better": "improved",
+    "dropped": "dropped",
+}  # fmt: skip
 
 
 def accepted_lines(done: Accepted, profile: Path, corpus: Path) -> Iterator[str]:

@@ -2,18 +2,23 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from ..conformance.execute.outcome import grade_of
 from ..conformance.results import FATAL, Finding, Gone, Item, Report, Tally, grouped
+from ..conformance.storage.cases import model_files
+from ..model.limits import MAX_TABLES
 from ..oracle.value_policy import VALUE_POLICIES
 from ..oracle.vocabulary import RULES
 from .text import counted, duration, listed
 
 GONE_HEADING = "Fixed: accept this run to keep the fix"
+
+WARNINGS_HEADING = "Before you share this"
 
 _SYMPTOMS = {
     "wrong-value": "wrong values",
@@ -25,6 +30,7 @@ _SYMPTOMS = {
     "refused": "refuses a valid model",
     "unsupported": "no longer supported",
 }
+_VERDICTS = {"failed": "goes wrong", "unsupported": "is refused", "compiled": "compiles", "passed": "is right"}
 
 
 class Counts(NamedTuple):
@@ -54,6 +60,9 @@ def backend_names(report: Report) -> list[str]:
 
 
 def totals(report: Report) -> dict[str, Counts]:
+    """An audit counts layers instead."""
+    if report.command == "audit":
+        return {}
     return {name: total(t for t in report.tallies if t.backend == name) for name in backend_names(report)}
 
 
@@ -136,9 +145,19 @@ def replay_command(report: Report, finding: Finding, out: Path) -> str:
     if report.command == "judge":  # opsieve cannot reach that target, so the case has to go the way it went before
         return shlex.join(["opsieve", "export", folder, "--out", shell_path(out / "again" / Path(finding.case).name)])
     backend = backend_argument(report, finding.backend)
+    if finding.reference:  # `replay` takes only what the oracle can judge
+        return _audit_command(finding, out, ["-b", backend, *report.replay_options])
     # A case that has a grade is compared with it, as in the gate.
     case = shell_path(Path(finding.address)) if finding.address else folder
     return shlex.join(["opsieve", "replay", case, "-b", backend, *report.replay_options])
+
+
+def _audit_command(finding: Finding, out: Path, options: list[str]) -> str:
+    folder = out / finding.case
+    model = next((shell_path(file) for file in model_files(folder) if finding.case and file.exists()), "MODEL")
+    files = takewhile(Path.exists, (folder / f"input_{i}.npy" for i in range(MAX_TABLES))) if finding.case else ()
+    inputs = (word for file in files for word in ("--input", shell_path(file)))
+    return shlex.join(["opsieve", "audit", model, *inputs, *options, "--out", shell_path(out / "again")])
 
 
 def backend_argument(report: Report, name: str) -> str:
@@ -166,18 +185,12 @@ def gone_text(gone: Gone) -> str:
     return f"{gone.backend} no longer fails on {cases_text([gone.op], gone.trigger, every=False)}"
 
 
-def items_heading(report: Report) -> str:
-    return "Parts of the model" if report.command == "audit" else "Stored cases"
-
-
 def item_text(item: Item) -> str:
     return f"{item.name} on {item.backend}" if item.backend else item.name
 
 
 def notable_items(report: Report) -> list[Item]:
-    """A replay meets many limits and known findings, which are only counted. An audit is about just those."""
-    if report.command == "audit":
-        return [item for item in report.items if item.outcome not in ("passed", "compiled")]
+    """A replay meets many limits and known findings, which are only counted."""
     new = {finding.case for finding in report.findings if not finding.known}
     notable = (
         item for item in report.items if item.outcome not in ("passed", "compiled", "unspecified", "unsupported")
@@ -210,6 +223,17 @@ def versions_text(report: Report) -> str:
     )
 
 
+def _verdicts(report: Report) -> Iterator[str]:
+    """Of an audit, such as "the model is right on litert"."""
+    worst = {
+        backend: next((each for each in _VERDICTS if each in {item.outcome for item in items}), "")
+        for backend, items in grouped(report.items, lambda item: item.backend).items()
+    }
+    for outcome, backends in grouped(worst, worst.__getitem__).items():
+        if outcome and (outcome in ("failed", "unsupported") or not report.exit_code):
+            yield f"the model {_VERDICTS[outcome]} on {listed(backends)}"
+
+
 def conclusion(report: Report) -> str:
     """The run in one phrase, in step with its exit code."""
     new = len(new_findings(report))
@@ -220,8 +244,7 @@ def conclusion(report: Report) -> str:
     parts += [f"{counted(report.improved, 'case')} improved"] if report.improved else []
     if report.command == "audit":
         parts += [f"the model hits {counted(known, 'known finding')}"] if known else []
-        if lacking := sum(item.outcome == "unsupported" for item in report.items):
-            parts.append(f"{counted(lacking, 'part')} of the model unsupported")
+        parts = [*_verdicts(report), *parts]
     elif known:
         parts += [f"{known:,} known"] if new else ["nothing new", counted(known, "known finding")]
     text = ", ".join(parts) or "no findings"

@@ -8,7 +8,8 @@ import numpy as np
 from ..conformance.errors import UsageError
 from ..conformance.execute.comparison import difference, differing, place
 from ..conformance.results import Finding
-from ..conformance.storage.cases import StoredCase, load_case
+from ..conformance.storage.cases import StoredCase, load_case, model_files
+from ..conformance.storage.files import read_bytes
 from ..model import Array, ModelError
 from ..oracle import Bounds
 from ..oracle.evaluation import Trace, trace
@@ -68,8 +69,8 @@ class Evidence:
 
 
 def gather(finding: Finding, out: Path) -> Evidence | None:
-    """None if it has no folder, or that is missing or damaged."""
-    if not finding.case:
+    """None if it has no folder, that is missing or damaged, or the oracle cannot judge it."""
+    if not finding.case or finding.reference:
         return None
     try:
         stored = load_case(out / finding.case)
@@ -124,6 +125,13 @@ def case_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, st
     return rows
 
 
+def piece_rows(finding: Finding, out: Path) -> list[tuple[str, str]]:
+    """Of a case that the oracle cannot judge."""
+    files = [file for file in model_files(out / finding.case) if file.is_file()] if finding.case else []
+    lines = listing(read_bytes(files[0])) if files and finding.reference else []
+    return [("case", excerpt("\n".join(lines), 20))] if lines else []
+
+
 def _spelled_out(traced: Trace) -> list[str]:
     """Python's notation hides which masks and options spell a slice, and a kernel sees only those."""
     names = tensor_names(traced.graph)
@@ -162,7 +170,8 @@ def reason_rows(finding: Finding, message_lines: int = 6) -> list[tuple[str, str
     rows = [
         ("origin", "\n".join(finding.provenance)),
         ("rule", ": ".join(filter(None, [finding.rule, rule_text(finding.rule)]))),
-        ("trigger", f"{needs_text(finding)}  ({hits_text(finding)})"),
+        ("trigger", "" if finding.reference else f"{needs_text(finding)}  ({hits_text(finding)})"),
+        ("against", finding.reference if finding.kind.startswith("wrong") else ""),
         ("change", change_text(finding)),
         ("boundary", finding.boundary),
         ("message", excerpt(finding.message, message_lines)),

@@ -27,7 +27,7 @@ def write_report(report: Report, out: Path) -> None:
         {"title": cause.title, "findings": [indices[id(finding)] for finding in cause.findings]}
         for cause in causes_of(report.findings)
     ]
-    data = {"version": VERSION, "causes": causes, **asdict(report)}
+    data = {"version": VERSION, "warnings": report.warnings, "causes": causes, **asdict(report)}
     write_text(out / "report.json", json.dumps(data, indent=1) + "\n")
 
 

@@ -59,10 +59,12 @@ def _element(test: _Test) -> Element:
 
 
 def _tests(report: Report, out: Path) -> Iterator[_Test]:
+    for warning in report.warnings:
+        yield _Test(_OWN_SUITE, report.command, digest.WARNINGS_HEADING, "skipped", warning)
     for finding in report.findings:
         yield _of_finding(finding, report, out)
     if report.items:
-        yield from (_of_item(item, report) for item in report.items if item.outcome not in ("failed", "still failing"))
+        yield from (_of_item(item, report) for item in report.items if not _has_finding(item, report))
     else:
         yield from (_of_tally(tally) for tally in report.tallies if not tally.new)
     for gone in report.gone if not report.shard else ():
@@ -76,6 +78,10 @@ def _tests(report: Report, out: Path) -> Iterator[_Test]:
         yield _Test(_OWN_SUITE, report.command, f"problem {number}", "error", problem, problem)
     if report.interrupted:
         yield _Test(_OWN_SUITE, report.command, "runs to the end", "error", "the run was interrupted")
+
+
+def _has_finding(item: Item, report: Report) -> bool:
+    return item.outcome in ("failed", "still failing") and (bool(item.finding) or report.command != "audit")
 
 
 def _of_finding(finding: Finding, report: Report, out: Path) -> _Test:
@@ -102,5 +108,5 @@ def _of_item(item: Item, report: Report) -> _Test:
     message = ": ".join(filter(None, [item.outcome, item.detail]))
     if item.outcome in ("passed", "fixed"):
         return _Test(*test, "system-out", body=message)
-    fails = item.outcome == "unsupported" and report.command == "audit"
+    fails = item.outcome in ("unsupported", "failed") and report.command == "audit"
     return _Test(*test, "failure" if fails else "skipped", message, item.expression)

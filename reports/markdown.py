@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..conformance.explain.causes import Harm
-from ..conformance.results import Finding, Report
+from ..conformance.results import Finding, Item, Report
 from ..conformance.storage.files import write_text
-from . import digest, precision
+from . import digest, layers, precision
 from .causes import Cause, causes_of, line_counts, rarest_line, sections
 from .markup import bullets, code, document, escaped, folded, section, table
 from .support import HEADS, support
@@ -34,12 +34,14 @@ def summary(report: Report) -> str:
     unseen = (f"{escaped(op)}: {listed(map(code, names), limit=8)}" for op, names in digest.unseen(report).items())
     return document(
         f"## opsieve {report.command}: {conclusion[0].lower()}{conclusion[1:]}",
+        section(digest.WARNINGS_HEADING, bullets(map(escaped, report.warnings))),
         escaped("; ".join(filter(None, [digest.run_text(report), digest.versions_text(report)]))),
         table(("Backend", *map(str.title, heads), "Version"), totals),
         section("Problems", bullets(map(escaped, report.problems))),
         *(section(heading, *_causes(report, own)) for heading, own in sections(causes).items()),
         section(digest.GONE_HEADING, bullets(escaped(digest.gone_text(gone)) for gone in report.gone)),
-        section(digest.items_heading(report), *_items(report)),
+        section("Stored cases", *_items(report)) if report.command != "audit" else "",
+        *(_layers(backend, items) for backend, items in layers.by_backend(report).items()),
         section("Boxes swept", table(("Operator", "Cases", "Box"), boxes)),
         folded(precision.TITLE, table(("Backend", *precision.HEADS), errors)),
         section("Notes", bullets(map(escaped, report.notes))),
@@ -78,11 +80,19 @@ def _entry(cause: Cause, counts: Counter[str]) -> str:
         code(rarest_line(lead, counts) if lead.kind == "refused" else lead.message.partition("\n")[0]),
         lead.where and f"In the model: {escaped(lead.where)}",
         escaped(digest.change_text(lead)),
-        f"Case folder: {code(lead.case)}",
+        lead.case and f"Case folder: {code(lead.case)}",
     ]
     marks = ["intermittent"] * lead.intermittent + [counted(len(cause.findings), "finding")] * (len(cause.findings) > 1)
     heading = f"**{escaped(cause.title)}**" + (f" ({', '.join(marks)})" if marks else "")
     return "\n  - ".join(filter(None, [heading, *facts]))
+
+
+def _layers(backend: str, items: list[Item]) -> str:
+    """Those that passed come last, since a long table is cut short."""
+    whole, *parts = items
+    ordered = [whole, *sorted(parts, key=lambda item: item.outcome == "passed")]
+    rows = [[*map(escaped, layers.row(item)), escaped(item.detail)] for item in ordered]
+    return section(f"The model on {code(backend)}", layers.counts_text(items), table((*layers.HEADS, "Detail"), rows))
 
 
 def _items(report: Report) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..conformance.results import Finding, Report, grouped
-from . import digest, precision
+from . import digest, layers, precision
 from .causes import causes_of
 from .screen import Screen
 from .terminal_causes import print_briefly, print_in_full
@@ -17,10 +17,12 @@ _STYLES = {
 _COUNT_STYLES = {"passed": "green", "known": "yellow", "new": "bold red"}
 _LONGEST_NAME = 28  # of a backend in the table; a longer one gets a line to itself
 _UNSEEN_LINES = 6
+_MOST_LAYERS, _LONGEST_CELL = 70, 48
 
 
 def print_report(report: Report, out: Path, *, verbose: bool = False) -> None:
     screen = Screen()
+    _remarks(screen, digest.WARNINGS_HEADING, report.warnings, "yellow")
     causes = causes_of(report.findings)
     new = [cause for cause in causes if not cause.lead.known]
     if verbose or report.command in ("audit", "shrink"):
@@ -29,7 +31,7 @@ def print_report(report: Report, out: Path, *, verbose: bool = False) -> None:
         print_briefly(screen, new, report, out)
         _known(screen, [finding for finding in report.findings if finding.known])
     _gone(screen, report)
-    _items(screen, report, verbose)
+    (_layers if report.command == "audit" else _items)(screen, report, verbose)
     _swept(screen, report)
     _precision(screen, report, verbose)
     if report.seed is not None or verbose:  # a gate's cases are the same each time
@@ -55,7 +57,7 @@ def _gone(screen: Screen, report: Report) -> None:
 def _items(screen: Screen, report: Report, verbose: bool) -> None:
     if not report.items:
         return
-    screen.heading(digest.items_heading(report))
+    screen.heading("Stored cases")
     screen.line()
     notable = report.items if verbose else digest.notable_items(report)
     for outcome, items in grouped(notable, lambda item: item.outcome).items():
@@ -66,6 +68,24 @@ def _items(screen: Screen, report: Report, verbose: bool) -> None:
     if notable:
         screen.line()
     screen.row("", digest.outcomes_text(report.items))
+
+
+def _layers(screen: Screen, report: Report, verbose: bool) -> None:
+    for backend, items in layers.by_backend(report).items():
+        screen.heading(one_line(f"The model on {backend} {report.backends.get(backend, '')}", screen.width - 5))
+        screen.line()
+        whole, *parts = items
+        is_whole = verbose or len(parts) <= _MOST_LAYERS
+        shown = [whole, *(item for item in parts if is_whole or item.outcome not in ("passed", "compiled"))]
+        rows = [[one_line(cell, _LONGEST_CELL) for cell in layers.row(item)] for item in shown]
+        widths = [max(map(len, column)) for column in zip(layers.HEADS, *rows, strict=True)]
+        screen.line(("  " + "  ".join(map(str.ljust, layers.HEADS, widths)), "dim"))
+        for item, row in zip(shown, rows, strict=True):
+            screen.line(("  " + "  ".join(map(str.ljust, row, widths)), _STYLES.get(item.outcome, "")))
+            if item.detail and (verbose or item is whole or item.outcome != "passed"):
+                screen.row("    ", one_line(item.detail, 400), "dim")
+        screen.line()
+        screen.row("", f"{layers.counts_text(items)}." + ("" if is_whole else " --verbose lists those that passed."))
 
 
 def _swept(screen: Screen, report: Report) -> None:
@@ -119,9 +139,9 @@ def _remarks(screen: Screen, heading: str, remarks: Sequence[str], style: str) -
 
 
 def _table(screen: Screen, report: Report) -> None:
-    screen.heading("Cases")
-    screen.line()
     if totals := digest.totals(report):
+        screen.heading("Cases")
+        screen.line()
         names = max(len(name) for name in ("backend", *totals) if len(name) <= _LONGEST_NAME)
         widths = {
             head: max(len(head), *(len(f"{getattr(counts, head):,}") for counts in totals.values()))
@@ -138,7 +158,7 @@ def _table(screen: Screen, report: Report) -> None:
             ]
             version = one_line(report.backends.get(name, ""))
             screen.line(f"  {'' if len(name) > names else name:{names}}", *cells, f"  {version}")
-        screen.line()
+    screen.line()
     screen.row("  ", digest.run_text(report))
     if report.versions:
         screen.row("  ", digest.versions_text(report), "dim")

@@ -8,7 +8,7 @@ from ..conformance.explain.causes import Harm, broken_rule
 from ..conformance.results import FATAL, Finding, Report, grouped
 from . import digest
 from .causes import HEADINGS, Cause, line_counts, rarest_line, sections
-from .evidence import all_rows, gather
+from .evidence import all_rows, gather, piece_rows
 from .screen import Screen, wrapped
 from .support import HEADS, support
 from .text import counted, excerpt, listed, one_line
@@ -78,7 +78,7 @@ def _brief(cause: Cause, counts: Counter[str], width: int) -> list[str]:
 
 
 def _rows(finding: Finding, out: Path) -> list[tuple[str, str]]:
-    return all_rows(finding, gather(finding, out))
+    return [*piece_rows(finding, out), *all_rows(finding, gather(finding, out))]
 
 
 def _also_row(cause: Cause) -> list[tuple[str, str]]:

@@ -1,1 +1,1 @@
-"""Taking a real model apart: inputs for it, the calls that those lead to, and small models cut out of it."""
+"""Checking a real model: as a whole against a reference, and layer by layer against the oracle."""

@@ -1,120 +1,145 @@
-"""Running the parts of a real model on a run's backends. Parts that are alike are run once."""
+"""Checking the parts of a real model, and then the whole, on one backend. Parts that are alike are run once."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from ...model import ModelError
 from ...oracle.bounds import tells_little
-from ...oracle.notation import expression
-from ...oracle.verdict import first_trace
-from ..execute.backend_set import subjects
+from ...oracle.verdict import judge_trusted
 from ..execute.batch import Rows
-from ..execute.judging import Judged, Result
+from ..execute.judging import NOT_RUN, PASSED, Judged, Result
+from ..execute.outcome import Grade
 from ..execute.rows import Given
 from ..execute.subject import Subject
-from ..results import Item
 from ..runs.backend_run import BackendRun
-from ..runs.run import Run
-from ..runs.stored import item_of
+from .comparison import Comparer, Comparison
 from .cuts import Cut
 from .extent import LARGE_BYTES
-from .parts import Part
+from .findings import anonymous, is_wrong, judged
+from .parts import Part, part_name
+from .pieces import Piece
+from .reduction import reduced
 
-_WORST_FIRST = ("failed", "unsupported", "could not run", "compiled", "passed")
+WHOLE = "whole model"
 
 
-class _Try(NamedTuple):
+class Check(NamedTuple):
     """A part on one set of inputs."""
 
-    key: str  # the name of its row
-    is_resized: bool
+    result: Result
+    by: str = ""  # the oracle or a reference; empty if nothing was checked
+    why_not: str = ""
+    row: str = ""  # its name, if the oracle judged it
+    failure: Comparison | None = None  # if it failed against a reference
+
+
+class Checked(NamedTuple):
+    part: Part  # without its values
+    checks: list[Check]
 
 
 class Auditor:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self.tried_several = False  # feeds, on some part
-        self.private: set[tuple[str, str]] = set()  # by backend and key: what failed only on the model's own values
-        self._parts: list[tuple[str, int, list[_Try], str]] = []  # each with its operators, and why it has no try
-        self._texts: dict[str, str] = {}  # by key
-        self._too_large: dict[tuple[str, str], str] = {}
-
-    def audit(self, part: Part) -> None:
-        tries, fault = [], part.fault
-        for cuts in _cases_of(part):
-            try:
-                tries.append(_Try(self._try(cuts), cuts[0].shapes != part.cuts[0].shapes))
-            except ModelError as error:
-                fault = str(error)
-        self._parts.append((part.name, len(part.ops), tries, fault))
-        self.tried_several |= len(part.cuts) > 1
-
-    def _try(self, cuts: list[Cut]) -> str:
-        if (key := b"".join(cut.key for cut in cuts).hex()) not in self._texts:
-            trial = _trial(cuts)
-            assert self._run.backends is not None
-            for own, subject in zip(self._run.each, subjects(self._run.backends), strict=True):
-                self._on_backend(own, subject, key, cuts[0], trial)
-            self._texts[key] = expression(first_trace(trial.verdict))
-            self._run.cases["stored"] += 1
-        return key
-
-    def _on_backend(self, own: BackendRun, subject: Subject, key: str, cut: Cut, trial: Judged) -> None:
-        result = _answer(subject, trial)
-        if result.outcome.is_slow and cut.constant_bytes >= LARGE_BYTES:  # its size is the likelier cause
-            self._too_large[own.name, key] = f"{result.summary}: {result.outcome.message}"
-            return
-        if result.grade.is_failure and cut.private:
-            # The same failure without the user's weights and activations, so that none can end up in a finding.
-            made_up = Judged.of(cut.without_weights().case())
-            if (again := _answer(subject, made_up)).grade == result.grade:
-                trial, result = made_up, again
-            else:
-                self.private.add((own.name, key))
-        rows = Rows()
-        rows.add(Given(key, trial.case), trial, result)
-        own.add(rows)
-
-    def items(self) -> Iterator[tuple[Item, list[str]]]:
-        """Once the failures are explained. A part counts by its worst try, and comes with all its findings' folders."""
-        for name, _, tries, fault in self._parts:
-            if not tries:
-                yield Item(name, "", "could not run", detail=fault), []
-            for own in self._run.each if tries else ():
-                items = [self._item(own, each.key) for each in tries]
-                worst = min(items, key=lambda item: _WORST_FIRST.index(item.outcome))
-                yield replace(worst, name=name), [item.finding for item in items]
-
-    def _item(self, own: BackendRun, key: str) -> Item:
-        if detail := self._too_large.get((own.name, key)):
-            return Item(key, own.name, "could not run", self._texts[key], detail)
-        return item_of(own, key, self._texts[key])
+    def __init__(self, own: BackendRun, subject: Subject, comparer: Comparer) -> None:
+        self.own, self.subject, self.comparer = own, subject, comparer
+        self.parts: list[Checked] = []
+        self.whole = Check(NOT_RUN, why_not="no input that was tried suits it")
+        self.where = ""  # the operators that the whole model's failure was reduced to
+        self.invocations, self.resizes = 0, True  # of the whole model
+        self.private: set[str] = set()  # the rows that failed only on the model's own values
+        self._checks: dict[str, Check] = {}  # by row
+        self._rejected: dict[str, Rows] = {}  # these count only if the whole model is rejected too
 
     @property
-    def checked(self) -> int:
-        """The operators that were run on their own."""
-        singles = (tries for _, operators, tries, _ in self._parts if operators == 1)
-        return sum(any(each.key in own.board.given for each in tries for own in self._run.each) for tries in singles)
+    def cases(self) -> int:
+        """The models that the backend was given, reducing aside."""
+        return len(self._checks) + sum(not check.row for _, own in self.parts for check in own if check.by) + 1
 
-    def not_resized(self) -> Counter[str]:
-        """By backend, the parts that it supports only at their stored sizes."""
-        counts = Counter[str]()
-        for own in self._run.each:
-            for _, _, tries, _ in self._parts:
-                outcomes = {each: self._item(own, each.key).outcome for each in tries}
-                stored = {outcome for each, outcome in outcomes.items() if not each.is_resized}
-                counts[own.name] += stored == {"passed"} and {*outcomes.values()} == {"passed", "unsupported"}
-        return +counts
+    def check_part(self, part: Part) -> None:
+        checks = list(map(self._judged, _cases_of(part)))
+        if part.piece:
+            comparison = self.comparer.compare(part.piece, part.expected, part.samples)
+            checks.append(_check_of(comparison, "oracle (sample)" if part.samples else ""))
+        self.parts.append(Checked(replace(part, cuts=[], piece=None, expected=None, samples=[]), checks))
+
+    def _judged(self, cuts: list[Cut]) -> Check:
+        if (row := b"".join(cut.key for cut in cuts).hex()) not in self._checks:
+            try:
+                self._checks[row] = self._run(row, cuts[0], _trial(cuts))
+            except ModelError as error:
+                self._checks[row] = Check(NOT_RUN, why_not=str(error))
+        return self._checks[row]
+
+    def _run(self, row: str, cut: Cut, trial: Judged) -> Check:
+        result = self._answer(trial)
+        if result.outcome.is_slow and cut.constant_bytes >= LARGE_BYTES:  # its size is the likelier cause
+            return Check(NOT_RUN, why_not=f"{result.summary}: {result.outcome.message}")
+        if not result.is_right and cut.private:
+            # The same failure without the user's values, so that none can end up in a report.
+            other = Judged.of(cut.without_own_values().case())
+            if other.verdict.status == "valid" and (again := self._answer(other)).grade == result.grade:
+                trial, result = other, again
+            else:
+                self.private.add(row)
+        return self._enter(row, trial, result)
+
+    def _answer(self, trial: Judged) -> Result:
+        (result,) = self.subject.run([trial], patient=True)
+        if result.grade.is_failure and not result.outcome.is_slow:  # an earlier part may have corrupted the worker
+            self.subject.sandbox.restart()
+            (result,) = self.subject.run([trial], patient=True)
+        return result
+
+    def _enter(self, row: str, trial: Judged, result: Result) -> Check:
+        rows = Rows()
+        rows.add(Given(row, trial.case), trial, result)
+        if result.grade.is_rejection:
+            self._rejected[row] = rows
+        else:
+            self.own.add(rows)
+        return Check(replace(result, received=[]), "oracle", row=row)
+
+    def check_whole(self, piece: Piece) -> None:
+        """If no part accounts for its failure, it is reduced."""
+        comparison = self.comparer.compare(piece)
+        self.whole, self.resizes = _check_of(comparison)._replace(failure=None), comparison.resizes
+        self.invocations = len(comparison.result.received)
+        grade = comparison.result.grade
+        if grade.is_failure or grade.is_rejection:
+            checks = (check for _, own in self.parts for check in own if self.counts(check))
+            if not any(check.result.grade.is_failure or check.result.grade.is_rejection for check in checks):
+                self._reduce(comparison)
+        for rows in self._rejected.values() if grade.is_rejection else ():
+            self.own.add(rows)
+
+    def counts(self, check: Check) -> bool:
+        """A runtime may need the rest of the model to take a part, as when it folds what computes a parameter."""
+        is_rejected_alone = check.result.grade.is_rejection and not self.whole.result.grade.is_rejection
+        return check.result.grade != Grade.NOT_RUN and not is_rejected_alone
+
+    def _reduce(self, whole: Comparison) -> None:
+        if not (found := reduced(whole, self.comparer)):
+            self.whole = self.whole._replace(failure=whole)
+            return
+        positions, smallest = found
+        self.where = part_name(whole.piece.graph, positions)
+        shown, is_private = anonymous(smallest, self.comparer)
+        trial = judged(shown.piece)
+        if trial and (result := self._answer(trial)).grade.is_failure:
+            self.private.update([WHOLE] if is_private else [])
+            self.whole = self.whole._replace(row=self._enter(WHOLE, trial, result).row)
+        elif trial and shown.expected and result.is_right and is_wrong(shown.expected, trial):
+            reason = f"its reference, {shown.expected.reference}, is wrong on {self.where}"
+            self.whole = Check(replace(self.whole.result, outcome=PASSED.outcome, bound_used=None), why_not=reason)
+        else:
+            self.whole = self.whole._replace(failure=smallest)
 
 
-def _answer(subject: Subject, trial: Judged) -> Result:
-    (result,) = subject.run([trial], patient=True)
-    if result.grade.is_failure and not result.outcome.is_slow:  # an earlier part may have corrupted the worker
-        subject.sandbox.restart()
-        (result,) = subject.run([trial], patient=True)
-    return result
+def _check_of(comparison: Comparison, sampled: str = "") -> Check:
+    result, expected = replace(comparison.result, received=[]), comparison.expected
+    by = " and ".join(filter(None, [sampled, expected and expected.reference])) if not comparison.why_not else ""
+    has_failed = result.grade.is_failure or result.grade.is_rejection
+    return Check(result, by, comparison.why_not, failure=comparison if has_failed else None)
 
 
 def _cases_of(part: Part) -> Iterator[list[Cut]]:
@@ -126,7 +151,10 @@ def _cases_of(part: Part) -> Iterator[list[Cut]]:
 
 def _trial(cuts: list[Cut]) -> Judged:
     """Raises ModelError if there is nothing to hold a backend to."""
-    trial = Judged.of(cuts[0].case(*cuts[1:]))
+    case = cuts[0].case(*cuts[1:])
+    if known := cuts[0].call_verdict:
+        return Judged(case, judge_trusted(case, [known]))
+    trial = Judged.of(case)
     if trial.verdict.status != "valid":
         raise ModelError("the shapes that the model declares between these operators do not fit together")
     if trial.verdict.bounds and all(map(tells_little, trial.verdict.bounds[0])):

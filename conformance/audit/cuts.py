@@ -4,8 +4,7 @@ It keeps their declarations, their wiring and the file's encoding, but none of t
 move data get made-up data too. Those that compute keep their weights, and the values that reach them.
 """
 
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
@@ -14,19 +13,20 @@ from typing import cast
 
 import numpy as np
 
-from ...model import Array, Case, Graph, Tensor
+from ...model import Array, Case, Graph
 from ...model.dtypes import NUMPY_TYPES
 from ...model.encoding import Encoding
 from ...model.flatbuffer import Repeating, pieces_of
-from ...model.graph import ABSENT, Shape
+from ...model.graph import Shape
 from ...model.reader import read_in_place
-from ...model.wiring import with_tensors
 from ...model.writer import encode
+from ...oracle.call_verdict import CallVerdict
 from ...oracle.forms import parameter_reads
+from ...oracle.registry import SPECS
 from ...strategies.values import other_values
-from .activations import computes
 from .extent import LARGE_BYTES
-from .feeds import made_up
+from .feeds import made_up, stand_in
+from .wiring import Wiring, parameter_sources
 
 _PERIOD = 2**22 - 3  # a prime; the values of a larger constant repeat
 
@@ -38,8 +38,9 @@ class Cut:
     graph: Graph  # its constants have no data yet
     shapes: dict[int, Shape]  # of the tensors that it reads from outside
     real: dict[int, Array]  # the values of those that keep them
-    private: frozenset[int]  # those of the real ones that are weights or activations, and only arithmetic needs
+    private: frozenset[int]  # those of the real ones that are weights, activations or the user's inputs
     encoding: Collection[Encoding]
+    call_verdict: CallVerdict | None = None  # of one operator that computes, so that its result is worked out once
 
     @cached_property
     def key(self) -> bytes:
@@ -54,9 +55,9 @@ class Cut:
         constants = (index for index in self.shapes if index not in self.graph.inputs)
         return sum(prod(self.shapes[i]) * NUMPY_TYPES[self.graph.tensors[i].dtype].itemsize for i in constants)
 
-    def without_weights(self) -> "Cut":
-        real = {index: value for index, value in self.real.items() if index not in self.private}
-        return replace(self, real=real, private=frozenset())
+    def without_own_values(self) -> "Cut":
+        others = {i: stand_in(self.graph.tensors[i], self.real[i], 1009 * i) for i in self.private}
+        return replace(self, real=self.real | others, private=frozenset(), call_verdict=None)
 
     def case(self, *later: "Cut") -> Case:
         """`later` are cuts of the same graph and constants, which give further invocations."""
@@ -86,42 +87,28 @@ class Cut:
         if index in self.real:
             return self.real[index]
         start = sum(prod(shape) for other, shape in self.shapes.items() if other < index and other not in self.real)
-        rough = computes(operator.name for operator in self.graph.operators)
-        return made_up(self.graph.tensors[index], self.shapes[index], start, rough)
+        return made_up(self.graph.tensors[index], self.shapes[index], start, rough=computes(self.graph))
 
 
-class Cutter:
-    def __init__(self, graph: Graph, encoding: Collection[Encoding]) -> None:
-        self.graph, self.encoding = graph, encoding
-        self.reads = Counter(index for operator in graph.operators for index in operator.inputs)
-
-    def cut(self, positions: Sequence[int], values: Mapping[int, Array], is_kept: Callable[[int], bool]) -> Cut:
-        """`values` has what the operators read. Of a tensor that is not kept, data movement needs only the shape."""
-        graph = self.graph
-        operators = [graph.operators[position] for position in positions]
-        results = [index for operator in operators for index in operator.outputs]
-        reads = Counter(index for operator in operators for index in operator.inputs)
-        sources, parameters = sorted(reads.keys() - {ABSENT, *results}), set(parameter_reads(operators))
-        numbers = {old: new for new, old in enumerate(sorted((*sources, *results)))}
-        fed = [index for index in graph.inputs if index in sources]
-        fed += (index for index in sources if index not in graph.inputs and graph.tensors[index].data is None)
-        kept = {i for i in sources if is_kept(i) or (i in parameters and graph.tensors[i].data is not None)}
-        private = set(sources) - parameters if computes(operator.name for operator in operators) else set()
-        # The outputs are what the rest of the graph uses, or else everything.
-        outputs = [index for index in graph.outputs if index in results]
-        outputs += (index for index in results if self.reads[index] > reads[index] and index not in outputs)
-        names: dict[str, str] = {"": ""}
-        wired = tuple(operator._replace(intermediates=()) for operator in operators)
-        part = Graph((), wired, tuple(fed), tuple(outputs or results))
-        return Cut(
-            with_tensors(part, [_anonymous(graph.tensors[index], names) for index in numbers], numbers),
-            {numbers[index]: values[index].shape for index in sources},
-            {numbers[index]: values[index] for index in sources if index in kept or index in private},
-            frozenset(numbers[index] for index in private),
-            self.encoding,
-        )
+def cut_out(
+    wiring: Wiring, positions: Sequence[int], values: Mapping[int, Array], encoding: Collection[Encoding]
+) -> Cut:
+    """`values` has what the operators read. Of its data, an operator that only moves it needs just the shape."""
+    graph, numbers = wiring.cut(positions, shows_all=True)
+    results = {index for operator in graph.operators for index in operator.outputs}
+    sources = {new: values[old] for old, new in numbers.items() if new not in results and old in values}
+    parameters = set(parameter_reads(graph.operators))
+    kept = sources.keys() & (parameters | parameter_sources(graph))
+    private = {numbers[index] for index in wiring.secret.intersection(numbers)} & kept
+    private |= sources.keys() - parameters if computes(graph) else set()
+    return Cut(
+        graph._replace(tensors=tuple(tensor._replace(data=None) for tensor in graph.tensors)),
+        {index: value.shape for index, value in sources.items()},
+        {index: value for index, value in sources.items() if index in kept or index in private},
+        frozenset(private),
+        encoding,
+    )
 
 
-def _anonymous(tensor: Tensor, names: dict[str, str]) -> Tensor:
-    """Names that were empty, or alike, still are."""
-    return tensor._replace(name=names.setdefault(tensor.name, f"tensor_{len(names)}"), data=None)
+def computes(graph: Graph) -> bool:
+    return any(SPECS[operator.name].types for operator in graph.operators)

@@ -2,118 +2,162 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ...model import Array, Graph, Model, ModelError
+from ...model import Array, Graph, ModelError
 from ...model.encoding import Encoding
-from ...model.encoding_reader import read_encoding
-from ...oracle.registry import MOVEMENT, SPECS
-from .activations import Evaluation, computes, parameter_sources, unknown_until_run
-from .cuts import Cut, Cutter
-from .feeds import Feed, made_up_feeds
+from .activations import Evaluation
+from .cuts import Cut, computes, cut_out
 from .groups import connected, groups
-from .observe import observe
-
-_IN_SUBGRAPH = "a run of the whole model does not show what a subgraph computes"
+from .pieces import Invocation, Piece, cut_piece
+from .reference import Expected, References
+from .samples import Sample
+from .widths import of_unknown
+from .wiring import Wiring
 
 
 @dataclass
 class Part:
+    """A layer, or a few together. The oracle judges its cuts; or else its piece is compared with a reference."""
+
     name: str
-    ops: list[str]
+    positions: list[int]  # with those of the operators that unpack its weights
+    layer: int | None  # if it is one operator of the main graph
     cuts: list[Cut] = field(default_factory=list)  # one for each feed that differs here
-    fault: str = ""  # why there is none, if so
+    piece: Piece | None = None
+    expected: Expected | None = None  # of the piece, on the first reference that runs it
+    samples: list[Sample] = field(default_factory=list)  # of the piece's first invocation
+    fault: str = ""  # why it has neither, if so
 
 
-def take_apart(
-    data: bytes, model: Model, ops: Collection[str], given: Sequence[Array], timeout: float
-) -> Iterator[Part]:
-    """`given` are the user's own values for the first inputs."""
-    encoding, main, rough = read_encoding(data), model.graphs[0], computes(ops)
-    followed = SPECS.keys() if rough else MOVEMENT
-    feeds = list(made_up_feeds(main, given, Encoding.NO_RANK_FLAG not in encoding, rough))
-    free, unknown = set(main.inputs[len(given) :]), unknown_until_run(main, followed)
-    if not (free & parameter_sources(main, followed) or unknown_until_run(main, MOVEMENT) or _differ_in_shape(feeds)):
-        del feeds[1:]
-    evaluations = [
-        Evaluation(main, feed | values, why_unknown, free, number, rough)
-        for number, (feed, (values, why_unknown)) in enumerate(
-            zip(feeds, observe(data, model, unknown, feeds, timeout), strict=True)
-        )
-    ]
-    yield from _Walk(evaluations, followed, set(main.inputs) - free, encoding, "").parts(ops)
-    for number, graph in enumerate(model.graphs[1:], 1):
-        evaluation = Evaluation(graph, {}, _IN_SUBGRAPH, set(), 0, rough)
-        yield from _Walk([evaluation], followed, set(), encoding, f"subgraph {number}, ").parts(ops)
+def part_name(graph: Graph, positions: Sequence[int]) -> str:
+    ops = "+".join(graph.operators[position].name for position in positions)
+    return f"operator{'s' * (len(positions) > 1)} {', '.join(map(str, positions))} ({ops})"
 
 
-def _differ_in_shape(feeds: list[Feed]) -> bool:
-    return len({tuple(value.shape for value in feed.values()) for feed in feeds}) > 1
-
-
-class _Walk:
-    """Steps the evaluations of one graph together. `given` are the tensors that hold the user's own values."""
+class Walk:
+    """Steps the feeds of one graph through it together. Only those of the main graph are real."""
 
     def __init__(
         self,
-        evaluations: list[Evaluation],
-        followed: Collection[str],
-        given: set[int],
-        encoding: Collection[Encoding],
-        prefix: str,
+        whole: Piece,
+        references: References,
+        *,
+        number: int = 0,
+        free: Collection[int] = (),
+        encoding: Collection[Encoding] = (),
+        policy: Collection[str] = (),
     ) -> None:
-        self.evaluations, self.followed, self.given, self.prefix = evaluations, followed, given, prefix
-        self.graph = evaluations[0].graph
-        self.cutter, self.parameter_sources = Cutter(self.graph, encoding), parameter_sources(self.graph, followed)
+        """`number` is that of the graph, and `free` are the inputs that may be chosen anew."""
+        self._whole, self._references, self._encoding = whole, references, encoding
+        self._number, self._graph = number, whole.model.graphs[number]
+        self._wiring = Wiring(self._graph, () if number else whole.secret)
+        feeds = [{}] if number else [dict(zip(self._graph.inputs, feed, strict=True)) for feed in whole.feeds]
+        self.evaluations = [Evaluation(self._graph, feed, free, i, policy) for i, feed in enumerate(feeds)]
 
-    def parts(self, ops: Collection[str]) -> Iterator[Part]:
+    def whole(self) -> Piece:
+        """After the walk: the model with the feeds that suit it, and with their widths."""
+        fit = (each for each in self.evaluations if not each.unfit)
+        invocations = [Invocation(tuple(map(each.feed.__getitem__, self._graph.inputs)), each.widths) for each in fit]
+        return replace(self._whole, invocations=invocations)
+
+    def parts(self, ops: Collection[str] | None) -> Iterator[Part]:
+        """Of these operators, or of all."""
         ending = defaultdict[int, list[list[int]]](list)
-        for group in groups(self.graph, ops):
+        for group in groups(self._graph, ops, self._wiring.decoders):
             ending[group[-1]].append(group)
-        spent = _spent_after(self.graph, ending)
-        for position, operator in enumerate(self.graph.operators):
-            for evaluation in self.evaluations if operator.name in self.followed else ():
+        spent = self._spent_after(ending)
+        self._observe_variables()
+        for position in range(len(self._graph.operators)):
+            for evaluation in self.evaluations:
                 evaluation.step(position)
+            beyond = self._beyond_the_oracle(position)
             for group in ending.pop(position, ()):
-                yield from self._parts_of(group)
+                yield from [beyond] if beyond and len(group) == 1 else self._judged_parts(group)
             for evaluation in self.evaluations:
                 evaluation.forget(spent[position])
 
-    def _parts_of(self, group: list[int]) -> Iterator[Part]:
+    def _observe_variables(self) -> None:
+        """What is read from a variable depends on earlier invocations, so only a run of the whole model shows it."""
+        operators = (each for each in self._graph.operators if not self._wiring.stands_alone(each))
+        wanted = [index for each in operators for index in each.outputs if self._wiring.is_passable(index)]
+        if wanted and not self._number and (expected := self._references.expected(self._whole.with_outputs(wanted))):
+            for evaluation, outputs in _by_evaluation(self.evaluations, self._whole, expected):
+                evaluation.values.update(zip(wanted, outputs, strict=True))
+
+    def _beyond_the_oracle(self, position: int) -> Part | None:
+        """The part of a layer that the oracle cannot judge. Its results then come from a reference."""
+        part, operator = self._part([position]), self._graph.operators[position]
+        if not any(member in each.beyond for each in self.evaluations for member in part.positions):
+            return None
+        evaluations = [each for each in self.evaluations if position not in each.faults]
+        if self._number or not (evaluations and self._wiring.stands_alone(operator)):
+            part.fault = "it cannot be run alone"
+            return part
+        try:
+            piece = self._piece(part.positions, evaluations)
+        except ModelError as error:
+            part.fault = str(error)
+            return part
+        ran: list[Evaluation] = []
+        if expected := self._references.expected(piece):
+            for evaluation, outputs in _by_evaluation(evaluations, piece, expected):
+                ran.append(evaluation)
+                if position in evaluation.beyond:
+                    evaluation.enter(operator, zip(operator.outputs, outputs, strict=True))
+                    evaluation.enter_widths(position, of_unknown(self._whole.model, operator, evaluation.values))
+        # Without a reference, nothing shows that the other feeds suit it.
+        part.piece = self._piece(part.positions, ran or evaluations[:1])
+        part.expected = expected and expected._replace(piece=part.piece)
+        part.samples = (ran or evaluations)[0].beyond.get(position, [])
+        return part
+
+    def _piece(self, positions: list[int], evaluations: Sequence[Evaluation]) -> Piece:
+        graph, numbers = self._wiring.cut(positions, shows_all=False)
+        for index in (index for index, new in numbers.items() if new in graph.inputs):
+            for evaluation in evaluations:
+                evaluation.provide(index)
+        return cut_piece(
+            self._whole.model, self._wiring, positions, [(each.values, each.widths) for each in evaluations]
+        )
+
+    def _judged_parts(self, group: list[int]) -> Iterator[Part]:
         """A run falls apart at an operator that has no result."""
         parts: dict[tuple[int, ...], Part] = {}
         for evaluation in self.evaluations:
-            sound = [position for position in group if position not in evaluation.faults]
-            for positions in [group] if len(group) == 1 else connected(self.graph, sound):
-                part = parts.setdefault(tuple(positions), self._named(positions))
+            sound = [each for each in group if all(map(evaluation.is_judged, self._wiring.with_decoders([each])))]
+            for positions in [group] if len(group) == 1 else connected(self._graph, sound):
+                part = parts.setdefault(tuple(positions), self._part(positions))
                 part.fault = part.fault or evaluation.faults.get(positions[0], "")
                 if sound:
-                    self._add_cut(part, positions, evaluation)
+                    cut = cut_out(self._wiring, part.positions, evaluation.values, self._encoding)
+                    if len(part.positions) == 1 and computes(cut.graph):
+                        cut = replace(cut, call_verdict=evaluation.last)
+                    part.cuts += [cut] if all(cut.key != other.key for other in part.cuts) else []
         return iter(parts.values())
 
-    def _named(self, positions: list[int]) -> Part:
-        numbers, ops = ", ".join(map(str, positions)), [self.graph.operators[each].name for each in positions]
-        return Part(f"{self.prefix}operator{'s' * (len(positions) > 1)} {numbers} ({'+'.join(ops)})", ops)
+    def _part(self, positions: list[int]) -> Part:
+        name = (f"subgraph {self._number}, " if self._number else "") + part_name(self._graph, positions)
+        layer = positions[0] if len(positions) == 1 and not self._number else None
+        return Part(name, self._wiring.with_decoders(positions), layer)
 
-    def _add_cut(self, part: Part, positions: list[int], evaluation: Evaluation) -> None:
-        def is_kept(index: int) -> bool:
-            return index in self.given or (index in self.parameter_sources and index not in evaluation.made_up)
+    def _spent_after(self, ending: dict[int, list[list[int]]]) -> dict[int, list[int]]:
+        """For each position, the tensors that neither a later operator nor a later part needs."""
+        last: dict[int, int] = {}
+        for position in range(len(self._graph.operators)):
+            for member in self._wiring.with_decoders({position}.union(*ending.get(position, ()))):
+                operator = self._graph.operators[member]
+                last.update(dict.fromkeys((*operator.inputs, *operator.outputs), position))
+        spent = defaultdict[int, list[int]](list)
+        for index, position in last.items():
+            spent[position].append(index)
+        return spent
 
-        try:
-            cut = self.cutter.cut(positions, evaluation.values, is_kept)
-        except ModelError as error:
-            part.fault = str(error)
-        else:
-            part.cuts += [cut] * all(cut.key != other.key for other in part.cuts)
 
-
-def _spent_after(graph: Graph, ending: dict[int, list[list[int]]]) -> dict[int, list[int]]:
-    """For each position, the tensors that neither a later operator nor a later part needs."""
-    last: dict[int, int] = {}
-    for position in range(len(graph.operators)):
-        for member in {position}.union(*ending.get(position, ())):
-            last.update(dict.fromkeys((*graph.operators[member].inputs, *graph.operators[member].outputs), position))
-    spent = defaultdict[int, list[int]](list)
-    for index, position in last.items():
-        spent[position].append(index)
-    return spent
+def _by_evaluation(
+    evaluations: Sequence[Evaluation], piece: Piece, expected: Expected
+) -> Iterator[tuple[Evaluation, list[Array]]]:
+    """`piece` has an invocation for each evaluation, of which the reference may have left some out."""
+    outputs = dict(zip(map(id, expected.piece.invocations), expected.outputs, strict=True))
+    pairs = zip(evaluations, map(id, piece.invocations), strict=True)
+    return ((evaluation, outputs[key]) for evaluation, key in pairs if key in outputs)

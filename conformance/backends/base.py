@@ -42,6 +42,9 @@ class Backend(ABC):
     # For opsieve's own protocols; see `BackendInfo`.
     _protocol = ""
     _grace_seconds = 0.0
+    # For a delegate. If it is allowed to, it leaves operators to other kernels, and lists the last model's by position.
+    _allows_fallback = False
+    _fallback: Sequence[int] = ()
 
     @abstractmethod
     def load(self, model: bytes) -> Invoke:

@@ -1,7 +1,8 @@
 """The interpreter of LiteRT, and of TensorFlow Lite before it."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -22,22 +23,36 @@ class Lite(Backend):
         warnings.filterwarnings("ignore", message=r"(?s).*tf\.lite\.Interpreter is deprecated")
 
     def load(self, model: bytes) -> Invoke:
-        try:
+        with self.errors_of_the_delegate():
             interpreter = self._module.Interpreter(model_content=model, experimental_op_resolver_type=self._resolver)
+        return _Session(interpreter, self).invoke
+
+    @contextmanager
+    def errors_of_the_delegate(self) -> Iterator[None]:
+        """An error of the builtin kernels says nothing about XNNPACK."""
+        try:
+            yield
         except (ValueError, RuntimeError) as error:
-            if self._delegated:
-                _blame_delegate(error)
+            if self._delegated and not self._allows_fallback and "xnnpack" not in str(error).lower():
+                raise NotImplementedError(f"turned down outside XNNPACK: {error}") from error
             raise
-        return _Session(interpreter, self._delegated).invoke
+
+    def allocate(self, native: Any) -> None:
+        with self.errors_of_the_delegate():
+            native.AllocateTensors()
+        self._fallback = _declined(native) if self._delegated else ()
+        if self._delegated and not self._allows_fallback and (self._fallback or not native.NumNodes()):
+            declined = native.NodeName(self._fallback[0]) if self._fallback else "graph"
+            raise NotImplementedError(f"XNNPACK does not take this {declined}")
 
 
 class _Session:
     """Talks to the native wrapper: the public `get_*_details` cost more than most kernels do."""
 
-    def __init__(self, interpreter: Any, delegated: bool) -> None:
+    def __init__(self, interpreter: Any, backend: Lite) -> None:
         self._owner = interpreter  # it keeps the model's bytes alive
         self._native = native = interpreter._interpreter
-        self._delegated = delegated
+        self._backend = backend
         self._inputs = native.InputIndices().tolist()
         self._outputs = native.OutputIndices().tolist()
         self._shapes = [tuple(native.TensorSize(index, 0).tolist()) for index in self._inputs]
@@ -53,7 +68,8 @@ class _Session:
             if shapes != self._shapes:
                 self._resize(shapes)
             if not self._allocated:
-                self._allocate()
+                self._backend.allocate(native)
+                self._allocated = True
             for index, array in zip(self._inputs, inputs, strict=True):
                 if array.size:  # an empty tensor may have no buffer, which the wrapper takes for an error
                     native.SetTensor(index, array)
@@ -71,17 +87,6 @@ class _Session:
                 self._native.ResizeInputTensor(index, np.array(new, np.int32), strict)
         self._shapes, self._allocated = shapes, False
 
-    def _allocate(self) -> None:
-        try:
-            self._native.AllocateTensors()
-        except (ValueError, RuntimeError) as error:
-            if self._delegated:
-                _blame_delegate(error)
-            raise
-        if self._delegated and (declined := _declined(self._native)):
-            raise NotImplementedError(f"XNNPACK does not take this {declined}")
-        self._allocated = True
-
     def _read(self, index: int) -> Array:
         """Like `GetTensor`, which rejects an empty tensor that does have a buffer."""
         shape = self._native.TensorSize(index, 0).tolist()
@@ -91,24 +96,16 @@ class _Session:
         return array
 
 
-def _blame_delegate(error: Exception) -> None:
-    """An error of the builtin kernels says nothing about XNNPACK."""
-    if "xnnpack" not in str(error).lower():
-        raise NotImplementedError(f"turned down outside XNNPACK: {error}") from error
-
-
-def _declined(native: Any) -> str | None:
-    """The name of an operator that no delegate took, if there is one.
+def _declined(native: Any) -> list[int]:
+    """The positions of the operators that no delegate took.
 
     Each delegated partition is appended as one more node, and the nodes that it replaces stay in the list.
     """
     count = total = native.NumNodes()
     while count and native.NodeName(count - 1) == "DELEGATE":
         count -= 1
-    if count == total:
-        return str(native.NodeName(0)) if count else "graph"
-    if count == 1:
-        return None
+    if count == 1 < total:
+        return []
     producers = {index: node for node in range(count) for index in native.NodeOutputs(node).tolist()}
     left = set(range(count))
     for partition in range(count, total):
@@ -119,4 +116,4 @@ def _declined(native: Any) -> str | None:
             if index not in boundary and (node := producers.get(index, -1)) in left:
                 left.remove(node)
                 pending += native.NodeInputs(node).tolist()
-    return str(native.NodeName(min(left))) if left else None
+    return sorted(left)

@@ -17,6 +17,7 @@ class BackendSet(NamedTuple):
     unsupported: tuple[str, ...] = ()  # patterns of messages
     reference: str | None = None  # the backend whose very bits are due
     value_policy: tuple[str, ...] = ()
+    allows_fallback: bool = False  # as in `Request`
 
 
 _open: dict[tuple[BackendSet, int], list[Subject]] = {}
@@ -34,7 +35,7 @@ def subjects(backends: BackendSet) -> list[Subject]:
 def _start(spec: str, backends: BackendSet) -> Subject:
     sandbox = partial(Sandbox, timeout=backends.timeout, memory=backends.memory << 20)
     reference = Subject(sandbox(backends.reference)) if backends.reference else None
-    return Subject(sandbox(spec), backends.unsupported, backends.value_policy, reference)
+    return Subject(sandbox(spec), backends.unsupported, backends.value_policy, reference, backends.allows_fallback)
 
 
 def describe(backends: BackendSet) -> list[BackendInfo] | None:

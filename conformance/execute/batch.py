@@ -36,6 +36,7 @@ class Batch(NamedTuple):
     only: frozenset[int] | None = None
     deadline: float = inf  # by the wall clock, which the jobs of a cluster share
     seconds: float = inf  # its share of `--time`
+    alone: bool = False  # each case gets a fresh worker
 
 
 @dataclass
@@ -106,9 +107,9 @@ class Execution:
                 self.result.complete = True
                 return
             results = self.run(chunk)
-            if self.batch.given:  # many are there because they show a stray access, so they go one by one
+            if self.batch.given or self.batch.alone:  # many stored cases show a stray access, so they go one by one
                 for subject, own in zip(self.subjects, results, strict=True):
-                    if any(result.grade == Grade.WRONG for result in own):
+                    if self.batch.alone or any(result.grade == Grade.WRONG for result in own):
                         subject.sandbox.restart()
                 continue
             pace = max(time.time() - self._started, 1e-6) / max(self.result.cases, 1)
@@ -163,8 +164,7 @@ def row_of(source: Address | Given, trial: Trial, result: Result, format: Format
     if result.grade.is_failure and isinstance(source, Address) and source.cases.origin in ("usual", "rare"):
         assert isinstance(trial, Draft)
         source = source._replace(draft=replace(trial))
-    traits = Traits.of(trial, with_calls=not result.is_right)
-    return Row(source, case.digest(format).hex(), size, traits, result.outcome)
+    return Row(source, case.digest(format).hex(), size, Traits.of(trial), result.outcome)
 
 
 def allows(restrictions: Iterable[Restriction], trial: Trial) -> bool:

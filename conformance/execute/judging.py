@@ -64,6 +64,7 @@ class Result:
     bound_used: float | None = None  # of a right answer that had room for an error: its largest share of that
     caveat: Caveat | None = None
     rewritten: bytes | None = None  # the model that a rewriting tool gave
+    fallback: tuple[int, ...] = ()  # as in `Answer`
 
     @property
     def grade(self) -> Grade:

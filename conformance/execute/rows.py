@@ -82,14 +82,13 @@ class Traits(NamedTuple):
     calls: tuple["Traits", ...] = ()  # of a chain
 
     @classmethod
-    def of(cls, trial: Trial, *, with_calls: bool = True) -> "Traits":
-        """A chain's calls take time, and matter only if it fails."""
+    def of(cls, trial: Trial) -> "Traits":
         case, verdict = trial.case, trial.verdict
         op, suite = op_of(case.graph), suite_of(case, verdict)
         if suite == "invalid":
             return cls(op, suite, as_bits([verdict.rule]))
         calls: tuple[Traits, ...] = ()
-        if "+" in op and with_calls and (draft := as_draft(trial)):
+        if "+" in op and (draft := as_draft(trial)):
             pairs = zip(draft.calls, draft.call_features, strict=True)
             calls = tuple(cls(call.op, "gradient" if draft.backward else "valid", as_bits(own)) for call, own in pairs)
         return cls(op, suite, as_bits(verdict.features), calls)

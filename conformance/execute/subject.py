@@ -28,11 +28,13 @@ class Subject:
         unsupported: Sequence[str] = (),
         value_policy: Collection[str] = (),
         reference: "Subject | None" = None,
+        allows_fallback: bool = False,
     ) -> None:
         """`reference` is the backend of `--bit-exact-with`."""
         self.sandbox, self.timeout = sandbox, sandbox.timeout
         self._unsupported, self._value_policy, self._reference = unsupported, value_policy, reference
         self.sandboxes: list[Sandbox] = [sandbox, *(reference.sandboxes if reference else ())]
+        self._allows_fallback = allows_fallback
         self._seconds, self._answers = 0.0, 0
         self._twins: dict[bytes, Result] = {}
 
@@ -61,7 +63,8 @@ class Subject:
 
     def ask(self, cases: list[Case], patient: bool = False) -> list[Answer]:
         short = 0.3 + self.sandbox.info.grace + 20 * (self.usual_seconds or self.timeout)
-        requests = [Request(case.model(self.sandbox.info.format), case.feeds, case.output_gradients) for case in cases]
+        format, falls_back = self.sandbox.info.format, self._allows_fallback
+        requests = [Request(case.model(format), case.feeds, case.output_gradients, falls_back) for case in cases]
         self.sandbox.start()  # so that the time below is that of the cases
         started = perf_counter()
         answers = self.answers(requests, self.timeout if patient else min(self.timeout, short))
@@ -86,16 +89,19 @@ class Subject:
         self.sandboxes.append(Sandbox("litert", timeout=self.timeout, memory=self.sandbox.memory))
         return self.sandboxes[-1]
 
-    def assess(self, trial: Trial, answer: Answer) -> Result:
+    def adapted(self, trial: Trial, answer: Answer) -> Answer:
+        """With allowance for what the backend's protocol cannot say."""
         protocol = self.sandbox.info.protocol
         if protocol == "cmd":
-            answer = through_raw_files(trial.case, trial.verdict, answer)
-        elif protocol == "pipe":
-            answer = with_open_shapes(trial.case, trial.verdict, answer)
-        elif protocol == "py":
-            answer = through_a_function(trial.case, answer)
-        result = assess_under(self._value_policy, trial, answer)
-        is_compiler = protocol.endswith("+compile")  # even its right refusals are shown as no pass
+            return through_raw_files(trial.case, trial.verdict, answer)
+        if protocol == "pipe":
+            return with_open_shapes(trial.case, trial.verdict, answer)
+        return through_a_function(trial.case, answer) if protocol == "py" else answer
+
+    def assess(self, trial: Trial, answer: Answer) -> Result:
+        result = assess_under(self._value_policy, trial, self.adapted(trial, answer))
+        result = replace(result, fallback=answer.fallback) if answer.fallback else result
+        is_compiler = self.sandbox.info.protocol.endswith("+compile")  # even its right refusals are shown as no pass
         return replace(result, outcome=Outcome("compiled")) if is_compiler and result.is_right else result
 
     def _with_controls(self, trial: Trial, result: Result) -> Result:

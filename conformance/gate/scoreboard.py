@@ -32,7 +32,8 @@ class Scoreboard:
 
         self.counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by operator and suite
         self.caveats = Counter[str]()
-        self.improved = self.worse = 0
+        self.worse = 0
+        self.improved: set[object] = set()  # the cases that pass now, and did not in the baseline
         self.has_passed = False  # a valid case
         self.excuse = ""  # what the backend said about the first case that it rejected
         self._ran: dict[tuple[str, str], int] = defaultdict(int)  # the features of the cases that it answered
@@ -50,6 +51,7 @@ class Scoreboard:
         self.given: dict[str, tuple[Grade, str]] = {}  # by name, the grade of each stored case, and how it counts
         self._lines: dict[tuple[CaseList, int], tuple[bytearray, bytearray]] = {}  # digests and grades
         self._stored: dict[str, Grade] = {}
+        self.survivors: dict[CaseList, dict[int, Traits]] = defaultdict(dict)  # new or changed, and no crash
 
     def add(self, rows: Rows, *, complete: bool = True) -> None:
         """Those of one batch. If that was cut short, a line of the baseline may lack some, and cannot be compared."""
@@ -132,8 +134,20 @@ class Scoreboard:
             standing = row.grade.word
         self.counts[_tally_key(row)][standing] += row.cases
         self.worse += is_worse
-        self.improved += row.grade == Grade.PASSED and was not in (None, Grade.PASSED)
+        if row.grade == Grade.PASSED and was not in (None, Grade.PASSED):
+            self.improved.add(row.source if row.is_fixed else row.digest)
         self._record(row, standing)
+        if isinstance(row.source, Address) and row.is_fixed and row.grade not in (was, Grade.CRASHED):
+            self.survivors[row.source.cases][row.source.number] = row.traits
+
+    def record_if_worse(self, row: Row) -> None:
+        """Of a fixed case that has been settled, and was run again."""
+        key = _line_of(row)
+        assert key is not None
+        grades, place = self._lines[key][1], _number(row) % LINE
+        if row.grade in (Grade.WRONG, Grade.CRASHED) and is_worse(Grade(chr(grades[place])), row.grade):
+            grades[place] = ord(row.grade)
+            self.improved.discard(row.source)
 
     def _attribute(self, row: Row, was: Grade | None, entry: Entry | None) -> Entry | None:
         explaining = self.entries.explaining(row.traits, row.grade)

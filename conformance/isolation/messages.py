@@ -12,6 +12,7 @@ class Request(NamedTuple):
     model: bytes  # in the backend's format
     feeds: Sequence[Sequence[Array]]  # invocations, in order, on one loaded model
     output_gradients: Sequence[Array] | None = None  # set: call gradients(model, feeds[0], these) instead
+    allows_fallback: bool = False  # a delegate may leave operators to other kernels, as it does in an app
 
 
 class Answer(NamedTuple):
@@ -21,6 +22,7 @@ class Answer(NamedTuple):
     rewritten: bytes | None = None  # the model that a rewriting tool gave, once `outputs` are those of that model
     signal: int = 0  # of a crash, as in `Ending`
     place: str = ""
+    fallback: tuple[int, ...] = ()  # the positions of the operators that a delegate left to other kernels
 
 
 class BackendInfo(NamedTuple):

@@ -176,7 +176,7 @@ class Sandbox:
             link.receive()
             before, has_sent = len(answers), link.send(unsent)
             try:
-                for status, packed, message, signal, place in take_frames(link.replies):
+                for status, packed, message, signal, place, fallback in take_frames(link.replies):
                     if packed is not None:
                         outputs.append(unpack(packed))
                     if status == "error":
@@ -184,7 +184,8 @@ class Sandbox:
                     if status is not None:
                         if status not in _REPLY_STATUSES or type(message) is not str or len(answers) == len(batch):
                             raise GarbledError
-                        answers.append(Answer(status, outputs, message, None, int(signal), str(place)))
+                        details = int(signal), str(place), tuple(map(int, fallback))
+                        answers.append(Answer(status, outputs, message, None, *details))
                         outputs = []
                 if "done" in events and len(answers) < len(batch):
                     raise GarbledError
@@ -238,9 +239,9 @@ class _Clock:
 def _batch(requests: Sequence[Request], start: int) -> Iterator[object]:
     size = 0
     for position in range(start, min(start + _BATCH_REQUESTS, len(requests))):
-        model, feeds, seeds = requests[position]
+        model, feeds, seeds, allows_fallback = requests[position]
         packed = [pack(feed) for feed in feeds]
-        yield model, packed, None if seeds is None else pack(seeds)
+        yield model, packed, None if seeds is None else pack(seeds), allows_fallback
         size += len(model)
         for feed in packed:
             for _, _, data, _ in feed:

@@ -31,7 +31,7 @@ _BUSY, _DONE = event("busy"), event("done")
 
 
 class Worker:
-    """A reply is (status, outputs, message, signal, place).
+    """A reply is (status, outputs, message, signal, place, fallback).
 
     One with no status carries a feed's outputs, and more will follow.
     """
@@ -49,10 +49,13 @@ class Worker:
                 for request in pickle.load(requests):
                     os.write(self._log, LOG_MARK)
                     # `_answer` frees the model before the reply, so a crash in a destructor fails this request.
-                    self._send(self._answer(*request))
+                    self._send((*self._answer(*request), tuple(self._backend._fallback)))
                 os.write(self._channels.events, _DONE)
 
-    def _answer(self, model: bytes, feeds: list[Packed], seeds: Packed | None) -> tuple[object, ...]:
+    def _answer(
+        self, model: bytes, feeds: list[Packed], seeds: Packed | None, allows_fallback: bool
+    ) -> tuple[object, ...]:
+        self._backend._allows_fallback, self._backend._fallback = allows_fallback, ()
         try:
             try:
                 return "ran", self._last_outputs(model, feeds, seeds), *Ending("")
@@ -74,7 +77,7 @@ class Worker:
         invoke, outputs = backend.load(model), None
         for feed in feeds if backend.reinvokes else feeds[:1]:
             if outputs is not None:
-                self._send((None, outputs, *Ending("")))
+                self._send((None, outputs, *Ending(""), ()))
             outputs = _pack_result(invoke(unpack(feed)))
         return outputs
 

@@ -1,85 +1,110 @@
-"""`audit`: the parts of a real model that are in scope, checked on each backend."""
+"""`audit`: is a real model right on each backend, as a whole and layer by layer?"""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ...model import ModelError
+from ...model.encoding import Encoding
+from ...model.encoding_reader import read_encoding
 from ..audit.auditor import Auditor
-from ..audit.extent import coverage_notes, with_room
-from ..audit.groups import groups
-from ..audit.parts import take_apart
+from ..audit.comparison import Comparer
+from ..audit.extent import with_room
+from ..audit.parts import Walk
+from ..audit.pieces import Piece, whole_model
+from ..audit.reference import References
+from ..audit.summary import Summary
 from ..errors import UsageError
 from ..events import Listener, Phase, Progress
+from ..execute.backend_set import subjects
 from ..execute.interrupts import interruptible, requested
 from ..execute.outcome import grade_of
-from ..results import Item, Report
+from ..results import Report
 from ..settings import Settings
 from ..storage.cases import load_case
 from ..storage.files import read_model_file
 from ..storage.inputs import read_inputs
 from .run import Run, open_run
 
-_NAMED_PARTS = 4
 
-
-def audit(settings: Settings, listener: Listener, path: Path, inputs: Sequence[Path], ops: Collection[str]) -> Report:
-    """A known bug fails an audit too, so entries only label its findings."""
+def audit(
+    settings: Settings, listener: Listener, path: Path, inputs: Sequence[Path], ops: Collection[str] | None
+) -> Report:
+    """`ops` narrows the layers that are checked alone. A known bug fails an audit too, so entries only label."""
     data, model = read_model_file(path, in_place=True)
     try:
-        given = read_inputs(model.graphs[0], inputs)
+        whole = whole_model(data, model, read_inputs(model.graphs[0], inputs))
     except ModelError as error:
-        raise UsageError(f"{path}: {error}") from None
-    with open_run(
-        replace(with_room(settings, model, ops), known=False, dtypes=Settings.dtypes, without=()), listener
-    ) as run:
-        auditor, total = Auditor(run), sum(len(groups(graph, ops)) for graph in model.graphs)
-        with suppress(KeyboardInterrupt), interruptible():
-            listener(Phase("auditing", total, "parts"))
-            for done, part in enumerate(take_apart(data, model, ops, given, run.settings.timeout), 1):
-                auditor.audit(part)
-                listener(Progress(min(done, total), part.name))
-        run.explain()
-        if not requested():
-            if total and not auditor.checked:
-                run.problems.append(f"{path}: none of its operators that are in scope could be checked.")
-            elif not total:
-                run.notes.append(f"{path} has no operator that this audit covers.")
-            elif not given and auditor.tried_several:
-                run.notes.append("Sizes or indices are left open, so several were tried. --input gives your own.")
-            run.notes += (
-                f"{name} passed {count:,} unsupported part(s) at the model's stored sizes. "
-                "If you need no others, give an --input of those."
-                for name, count in auditor.not_resized().items()
-            )
-            run.notes += coverage_notes(model, ops, auditor.checked)
-        items = _placed(run, auditor, with_known=settings.known)
-        report = run.report("audit", items=items)
-        options = [each for each in report.replay_options if each != "--no-known" or not settings.known]
-        return replace(report, replay_options=tuple(options), outcomes=())
+        raise UsageError(f"{path}: it cannot be fed: {error}") from None
+    own_settings = replace(with_room(settings, model), known=False, dtypes=Settings.dtypes, without=())
+    with open_run(own_settings, listener, allows_fallback=True) as run, References(own_settings) as references:
+        assert run.backends is not None
+        run.notes.clear()  # they are about the gate
+        auditors = [
+            Auditor(own, subject, Comparer(subject, references, settings.value_policy))
+            for own, subject in zip(run.each, subjects(run.backends), strict=False)
+        ]
+        summaries: list[Summary] = []
+        with suppress(KeyboardInterrupt):
+            with interruptible():
+                _check(run, auditors, whole, ops, read_encoding(data), references)
+            run.explain()
+            _label(run, with_known=settings.known)
+            with interruptible():
+                summaries = [Summary(auditor, settings.out) for auditor in auditors]
+        return _report(run, summaries, with_known=settings.known)
 
 
-def _placed(run: Run, auditor: Auditor, *, with_known: bool) -> tuple[Item, ...]:
-    """The items. Each finding learns the parts that hit it, and whether it is known."""
-    items, names = list(auditor.items()), defaultdict[str, dict[str, None]](dict)
-    for item, folders in items:
-        for folder in folders:
-            names[folder][item.name] = None
+def _check(
+    run: Run,
+    auditors: list[Auditor],
+    whole: Piece,
+    ops: Collection[str] | None,
+    encoding: Collection[Encoding],
+    references: References,
+) -> None:
+    """The layers come first, since their bounds say how far the whole model may drift."""
+    free, policy = set(whole.graph.inputs) - whole.secret, run.settings.value_policy
+    walks = [
+        Walk(whole, references, number=number, free=() if number else free, encoding=encoding, policy=policy)
+        for number in range(len(whole.model.graphs))
+    ]
+    total, done = sum(len(graph.operators) for graph in whole.model.graphs), set[object]()
+    run.listener(Phase("checking", total, "layers"))
+    for walk in walks:
+        for part in walk.parts(ops):
+            for auditor in auditors:
+                auditor.check_part(part)
+            done.update((walk, position) for position in part.positions)
+            run.listener(Progress(len(done), part.name))
+    if ops is not None and (left := sum(operator.name not in ops for operator in whole.graph.operators)):
+        run.notes.append(f"--op leaves {left:,} layer(s) to the check of the whole model.")
+    run.listener(Phase("running the whole model", None, ""))
+    whole = walks[0].whole()
+    # The first input comes again, to show what the second left behind.
+    whole = replace(whole, invocations=[*whole.invocations[:2], *whole.invocations[:1], *whole.invocations[2:]])
+    for auditor in auditors:
+        if whole.invocations:
+            auditor.check_whole(whole)
+        else:
+            auditor.whole = auditor.whole._replace(why_not=walks[0].evaluations[0].unfit)
+        run.cases["stored"] += auditor.cases
+
+
+def _label(run: Run, *, with_known: bool) -> None:
     for own in run.each:
-        for place, finding in enumerate(own.new):
-            label = own.label_of(load_case(run.settings.out / finding.case).case, grade_of(finding.kind))
-            own.new[place] = replace(finding, where=_where([*names[finding.case]]), known=with_known and bool(label))
-        private = {own.folders.get(key, "") for name, key in auditor.private if name == own.name} - {""}
-        run.notes += (
-            f"{each} may hold some of your weights and activations: others did not fail." for each in sorted(private)
-        )
-    return tuple(item for item, _ in items)
+        labels = (own.label_of(load_case(run.settings.out / each.case).case, grade_of(each.kind)) for each in own.new)
+        own.new = [replace(each, known=with_known and bool(label)) for each, label in zip(own.new, labels, strict=True)]
 
 
-def _where(names: list[str]) -> str:
-    """A run of operators is named only if no single one fails."""
-    names = [name for name in names if "operators" not in name] or names
-    more = len(names) - _NAMED_PARTS
-    return "; ".join(names[:_NAMED_PARTS]) + (f"; and {more} more" if more > 0 else "")
+def _report(run: Run, summaries: list[Summary], *, with_known: bool) -> Report:
+    items = tuple(item for summary in summaries for item in summary.items)
+    run.notes += (note for summary in summaries for note in summary.notes())
+    problems = [problem for summary in summaries for problem in summary.problems()]
+    has_failed = any(item.outcome in ("failed", "unsupported") for item in items)
+    run.problems += [] if has_failed or requested() else problems
+    warnings = tuple(warning for summary in summaries for warning in summary.warnings())
+    report = run.report("audit", items=items, warnings=warnings)
+    options = [each for each in report.replay_options if each != "--no-known" or not with_known]
+    return replace(report, replay_options=tuple(options), outcomes=(), tallies=())

@@ -9,10 +9,10 @@ from ...model import Case
 from ..execute.batch import Rows
 from ..execute.judging import Judged
 from ..execute.outcome import Grade
-from ..execute.rows import CHAINS, Address, Given, Row, Traits
+from ..execute.rows import CHAINS, Address, CaseList, Given, Row, Traits
 from ..explain.bug import Example, finding_of
 from ..explain.task import Explanation, Shown, Task
-from ..gate.entries import Entry
+from ..gate.entries import Entries, Entry
 from ..gate.scoreboard import Scoreboard
 from ..isolation import BackendInfo
 from ..results import Finding, Outcomes, grouped
@@ -119,6 +119,13 @@ class BackendRun:
         """The entries that are not fixed. New findings count as entries, so that accepting them changes nothing."""
         doubts = (doubt for doubt in self.board.doubts if not any(new.explains(*doubt[1:]) for new in self._found))
         return self.board.upheld | {entry for entry, _, _ in doubts}
+
+    def lucky(self) -> Iterator[tuple[CaseList, list[int]]]:
+        """The fixed cases with a new grade that may have survived a stray access only by luck."""
+        strays = Entries(entry for entry in (*self.board.entries, *self._found) if entry.any_symptom)
+        for cases, survivors in self.board.survivors.items():
+            if numbers := [number for number, traits in survivors.items() if strays.carried_by(traits)]:
+                yield cases, sorted(numbers)
 
     def outcomes(self) -> list[Outcomes]:
         return self.board.outcomes(self.paths, self.lost)

@@ -81,7 +81,9 @@ def check_in(
         turns += run.execute(Phase("searching", None), takewhile(lambda _: time.time() < end, timed), journal)
     elif batches := list(further):
         turns += run.execute(Phase("searching", _size(batches)), batches, journal)
-    run.explain(deadline=time.time() + max((settings.time or inf) / 2, _LEAST_FOR_EXPLAINING))
+    deadline = time.time() + max((settings.time or inf) / 2, _LEAST_FOR_EXPLAINING)
+    run.explain(deadline=deadline)
+    run.grade_alone(deadline)
     _tell_what_is_not_compared(run)
 
     whole = {cases[:2] for cases in lists if _restriction_of(cases, settings) == cases.selection.restriction}

@@ -94,6 +94,21 @@ class Run:
                 self.each[task.position].enter(task, next(results, None) or explain(task._replace(backends=None)))
                 self.listener(Progress(done))
 
+    def grade_alone(self, deadline: float = inf) -> None:
+        """A gate confirms a failure alone. So a case that would fail there must not be recorded as one that passed."""
+        assert self.backends is not None
+        batches = [
+            Batch(self.backends, (position,), cases, numbers, deadline=deadline, alone=True)
+            for position, own in enumerate(self.each)
+            for cases, numbers in own.lucky()
+        ]
+        if batches:
+            self.listener(Phase("running cases near stray accesses alone", len(batches), "steps"))
+        for done, (batch, result) in enumerate(zip(batches, self.pool.map(run_batch, batches), strict=False), 1):
+            for row in result.backends[0].rows:
+                self.each[batch.positions[0]].board.record_if_worse(row)
+            self.listener(Progress(done))
+
     def report(self, command: Any, seed: int | None = None, **more: Any) -> Report:
         settings, mendable = self.settings, [*self.records.problems]
         for own in self.each:
@@ -116,7 +131,7 @@ class Run:
             specs={name: spec for name, spec in map(split_name, settings.backends) if name != spec and self.backends},
             value_policy=settings.value_policy,
             worse=sum(own.board.worse for own in self.each),
-            improved=sum(own.board.improved for own in self.each),
+            improved=sum(len(own.board.improved) for own in self.each),
             outcomes=tuple(section for own in self.each for section in own.outcomes()) if is_whole else (),
             **more,
         )
@@ -146,12 +161,18 @@ def backends_for(settings: Settings, name: str) -> BackendSet:
 
 @contextmanager
 def open_run(
-    settings: Settings, listener: Listener, jobs: int = 1, *, shared: str = "", with_baseline: bool = True
+    settings: Settings,
+    listener: Listener,
+    jobs: int = 1,
+    *,
+    shared: str = "",
+    with_baseline: bool = True,
+    allows_fallback: bool = False,
 ) -> Iterator[Run]:
     """Runs with the same `shared` name use the same backends, in this process, until the caller closes those."""
     check_writable(settings.out)
     records = Records.read(settings, settings.backend_names, with_baseline=with_baseline)
-    backends = backends_for(settings, shared or uuid4().hex)
+    backends = backends_for(settings, shared or uuid4().hex)._replace(allows_fallback=allows_fallback)
     with interrupts.held(), nullcontext(Pool()) if shared else open_pool(backends, jobs, settings.dask) as pool:
         run = Run(settings, listener, backends, pool, records)
         listener(Phase("starting " + ", ".join(settings.backend_names), None, ""))

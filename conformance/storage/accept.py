@@ -41,7 +41,7 @@ class Accepted:
     added: list[Finding] = field(default_factory=list)
     dropped: list[Entry] = field(default_factory=list)
     baseline: Path | None = None
-    cases: Counter[str] = field(default_factory=Counter)  # of the baseline: "new", "worse", "better" and "dropped"
+    cases: Counter[str] = field(default_factory=Counter)  # of the baseline: "new", "dropped", or by `_change`
     has_cases: bool = False  # some of the new entries name files in the corpus
 
 
@@ -130,10 +130,17 @@ def _update_baseline(path: Path, sections: list[Outcomes], *, is_named: bool) ->
     for backend, own in grouped(new, lambda section: section.backend).items():
         before, after = Baseline(each for each in old if each.backend == backend), Baseline(own)
         pairs = [(was, now) for _, was, now in changes(before, after)]
-        counts.update("worse" if is_worse(was, now) else "better" for was, now in pairs if was != now)
+        counts.update(_change(was, now) for was, now in pairs if was != now)
         counts.update(new=after.size - len(pairs), dropped=before.size - len(pairs))
     write_baseline(path, new)
     return +counts
+
+
+def _change(was: Grade, now: Grade) -> str:
+    """A move between two failures of one weight, as from a wrong answer to a crash, is neither better nor worse."""
+    if is_worse(was, now) == is_worse(now, was):
+        return "other"
+    return "worse" if is_worse(was, now) else "better"
 
 
 def _edited(path: Path, text: str, dropped: Collection[int], added: list[dict[str, Any]], baseline: Path | None) -> str:

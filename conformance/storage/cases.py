@@ -98,6 +98,14 @@ def save_case(
     write_description(folder, description)
 
 
+def save_piece(folder: Path, format: str, model: bytes, *runs: Sequence[Sequence[Array]]) -> None:
+    """A model that the oracle cannot judge. `runs` are its inputs, and the outputs that were expected and received."""
+    write_bytes(folder / f"model.{format}", model)
+    for stem, own in zip(("input", "expected", "received"), runs, strict=True):
+        for run, arrays in enumerate(own):
+            _write_arrays(_run_folder(folder, run), stem, arrays)
+
+
 def description_of(case: Case, verdict: Verdict) -> dict[str, Any]:
     trace = first_trace(verdict)
     return {

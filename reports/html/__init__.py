@@ -14,9 +14,9 @@ from ...conformance.explain.causes import Harm
 from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_text
 from ...oracle.vocabulary import FEATURES
-from .. import digest, precision
+from .. import digest, layers, precision
 from ..causes import HEADINGS, Cause, causes_of, sections
-from ..evidence import case_rows, gather, reason_rows, result_rows
+from ..evidence import case_rows, gather, piece_rows, reason_rows, result_rows
 from ..support import HEADS, support
 from ..templating import environment
 from ..text import counted, visible
@@ -78,7 +78,8 @@ def write_html(report: Report, out: Path) -> None:
         support_heading=HEADINGS[Harm.UNSUPPORTED],
         support_heads=HEADS,
         precision=precision,
-        matrix=matrix(report, [number_of[id(finding)] for finding in report.findings]),
+        layers=layers,
+        matrix=report.command != "audit" and matrix(report, [number_of[id(finding)] for finding in report.findings]),
         number_of_case={card.finding.case: card.number for card in cards},
         script=Markup(_SCRIPT),
         script_hash=Markup(b64encode(sha256(_SCRIPT.encode()).digest()).decode()),
@@ -96,7 +97,7 @@ def _card(number: int, finding: Finding, is_lead: bool, report: Report, out: Pat
         number,
         finding,
         (urgent and is_lead and number <= _OPEN) or len(report.findings) == 1,
-        case_rows(finding, evidence),
+        [*piece_rows(finding, out), *case_rows(finding, evidence)],
         drawn,
         [row for row in result_rows(finding, evidence) if row[0] not in grids or "a refusal" in row[1]],
         reason_rows(finding, _MESSAGE_LINES),

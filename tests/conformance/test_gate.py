@@ -312,6 +312,14 @@ def test_an_overflow_is_accepted_for_every_rank(accepted, release):
     assert release("stride-overflow:wrong", "--seed", 2).code == 0
 
 
+def test_a_case_that_survives_a_stray_write_only_among_other_cases_is_not_recorded_as_passing(accepted, release):
+    accepted("negative-unabsorbed:crash")
+    unchanged = release("negative-unabsorbed:crash")
+    assert (unchanged.code, unchanged.report["improved"], opsieve("accept").code) == (0, 0, 0)
+    assert release("negative:crash").code == 0
+    assert release("always:crash").code != 0
+
+
 def test_a_case_that_fails_only_now_and_then_is_new(accepted, release):
     accepted("", cases=200)
     ran = release("by-chance:wrong")

@@ -115,7 +115,7 @@ def test_what_was_only_compiled_is_never_shown_as_passed():
     assert 'td class="compiled"' in Path("opsieve-out/report.html").read_text()
     Path("model.tflite").write_bytes(minimal_case("PAD").case.model())
     for command in ("replay", "audit"):
-        assert opsieve(command, "model.tflite", "-b", "cmd+compile:true {model}").outcomes == ["compiled"]
+        assert {*opsieve(command, "model.tflite", "-b", "cmd+compile:true {model}").outcomes} == {"compiled"}
 
 
 def test_a_compiler_s_crashes_and_refusals_count(monkeypatch):

@@ -63,7 +63,7 @@ def test_a_pass_is_counted_as_improved_and_only_the_last_one_mends_an_entry():
     entry = known("wrong-value")
     for now, improved, upheld in ((".w.", 1, {entry}), ("...", 2, set())):
         board = scored(now, accepted("ww."), [entry])
-        assert (board.improved, board.mended, board.upheld, board.failures) == (improved, {entry}, upheld, [])
+        assert (len(board.improved), board.mended, board.upheld, board.failures) == (improved, {entry}, upheld, [])
     assert scored("--.", accepted("ww."), [entry]).mended == set()
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from hypothesis import Phase, find, settings
 from hypothesis.errors import NoSuchExample
 
 from opsieve import runtime, strategies
-from opsieve.conformance.audit.parts import take_apart
+from opsieve.conformance.audit.parts import Walk
+from opsieve.conformance.audit.pieces import whole_model
 from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.edits import neighbours
 from opsieve.editing.shrinking import by_size, descend
@@ -90,7 +92,10 @@ def test_every_form_of_the_real_files_is_drawn():
         for path in (*(OUTSIDE_DATA / folder).rglob("*.tflite"), *(OUTSIDE_DATA / folder).rglob("*.circle")):
             data = path.read_bytes()
             found |= read_encoding(data)
-            parts = take_apart(data, read_model(data), MOVEMENT, [], timeout=10)
+            whole, encoding = whole_model(data, read_model(data), []), read_encoding(data)
+            parts = Walk(whole, Mock(expected=lambda _: None), free=whole.graph.inputs, encoding=encoding).parts(
+                MOVEMENT
+            )
             found.update(*(judge(cut.case()).features & FORMS for part in parts for cut in part.cuts))
     assert len(found) > 20
     assert found <= set().union(*(draft.features for draft in drafts()))

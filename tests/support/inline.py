@@ -51,7 +51,7 @@ class InlineSandbox:
         self.calls += len(requests)
         return [self._answer(*request) for request in requests]
 
-    def _answer(self, model, feeds, output_gradients):
+    def _answer(self, model, feeds, output_gradients, allows_fallback):
         outputs = []
         try:
             if output_gradients is not None:

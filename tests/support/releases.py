@@ -50,9 +50,16 @@ CONDITIONS = {
     ),
     "tile-transpose": lambda call, out, graph: call.op == "TRANSPOSE" and _feeds(graph, "TILE", "TRANSPOSE"),
     "pad": lambda call, out, graph: call.op == "PAD",
+    # As with a stray write, which the heap of a worker that has run other cases may absorb.
+    "negative-unabsorbed": lambda call, out, graph: _is_first_or_deep(call) and negative_axis(call),
     "after-damage": lambda call, out, graph: WORKER.pop("damaged", False),
     "by-chance": lambda call, out, graph: random.Random(_count_call()).random() < 0.03,
 }
+
+
+def _is_first_or_deep(call):
+    is_used, WORKER["used"] = "used" in WORKER, True
+    return not is_used or _first(call).rank > 2
 
 
 def _count_call():

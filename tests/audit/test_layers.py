@@ -1,4 +1,4 @@
-"""`audit --op all`, and audits of large and long models."""
+"""The layers of a model, each alone; and large and long models."""
 
 from pathlib import Path
 
@@ -36,7 +36,7 @@ def logs(graph, inputs):
         print(*(operator.name for operator in graph.operators), *(x.min() >= 0 for x in inputs), file=log)
 
 wrong_relu = wrong_if(lambda graph, xs: is_dense(graph) and graph.operators[0].options["fused_activation_function"])
-dislikes_outliers = wrong_if(lambda graph, xs: is_dense(graph) and 1.5 < abs(weights(graph)).max() < 4.001)
+dislikes_a_weight = wrong_if(lambda graph, xs: is_dense(graph) and (abs(weights(graph) - 0.12573022) < 1e-7).any())
 logging = wrong_if(logs)
 
 def greedy(model, inputs):
@@ -57,39 +57,33 @@ def save(tensors, operators, inputs=(0,)):
 
 
 def network():
-    """Two dense layers, of which the first has a RELU; then SOFTMAX, RESHAPE, and an operator out of scope."""
+    """Two dense layers, of which the first has a RELU; then SOFTMAX and RESHAPE."""
     row, constants = Tensor("float32", (1, 6)), map(Tensor.constant, (*WEIGHTS, np.int32([6])))
     operators = (
         Operator("FULLY_CONNECTED", (0, 1, -1), (4,), {"fused_activation_function": 1}),
         Operator("FULLY_CONNECTED", (4, 2, -1), (5,)),
         Operator("SOFTMAX", (5,), (6,), {"beta": 1.0}),
         Operator("RESHAPE", (6, 3), (7,)),
-        Operator("GELU", (7,), (8,), version=1),
     )
-    return save((row, *constants, row, row, row, *[Tensor("float32", (6,))] * 2), operators)
+    return save((row, *constants, row, row, row, Tensor("float32", (6,))), operators)
 
 
-def test_an_audit_says_what_it_checked_and_what_it_left():
-    beyond = "opsieve does not cover 1: GELU."
-    assert opsieve("audit", network(), "-b", "runtime", "--op", "movement").report["notes"] == [
-        "Checked 1 of the model's 5 operators (20%).",
-        "--op leaves out 3: FULLY_CONNECTED (2), SOFTMAX.",
-        beyond,
-    ]
-    ran = opsieve("audit", network(), "-b", "runtime")
-    assert (ran.code, ran.report["notes"]) == (0, ["Checked 4 of the model's 5 operators (80%).", beyond])
+def test_op_narrows_the_layers_that_are_checked_alone_but_the_whole_model_still_runs():
+    ran = opsieve("audit", network(), "-b", "runtime", "--op", "movement")
+    assert [item["name"] for item in ran.report["items"]] == ["whole model", "operator 3 (RESHAPE)"]
+    assert "--op leaves 3 layer(s) to the check of the whole model" in ran.text
 
 
 def test_a_settings_file_does_not_narrow_an_audit():
     Path("opsieve.toml").write_text('ops = ["SOFTMAX"]')
     names = [item["name"] for item in opsieve("audit", network(), "-b", "runtime").report["items"]]
-    assert names[0] == "operator 0 (FULLY_CONNECTED)" and names[2:] == ["operator 2 (SOFTMAX)", "operator 3 (RESHAPE)"]
+    assert names[1] == "operator 0 (FULLY_CONNECTED)" and names[3:] == ["operator 2 (SOFTMAX)", "operator 3 (RESHAPE)"]
 
 
 def test_each_layer_gets_the_activations_that_reach_it():
     np.save("x.npy", -np.ones((1, 6), np.float32))
     opsieve("audit", network(), "-b", backend("logging"), "--op", "FULLY_CONNECTED", "--input", "x.npy")
-    assert Path("log").read_text().splitlines() == ["FULLY_CONNECTED False", "FULLY_CONNECTED True"]
+    assert Path("log").read_text().splitlines()[:2] == ["FULLY_CONNECTED False", "FULLY_CONNECTED True"]
 
 
 def test_a_faulty_layer_is_named_and_shrunk_without_its_weights():
@@ -104,7 +98,7 @@ def test_a_faulty_layer_is_named_and_shrunk_without_its_weights():
 
 
 def test_a_failure_that_needs_the_weights_comes_with_a_warning():
-    ran = opsieve("audit", network(), "-b", backend("dislikes_outliers"))
+    ran = opsieve("audit", network(), "-b", backend("dislikes_a_weight"))
     assert ran.code == 1 and "may hold some of your weights" in ran.text
 
 
@@ -112,7 +106,22 @@ def test_a_layer_on_which_any_result_would_pass_is_not_counted_as_checked():
     np.save("x.npy", -np.ones(4, np.float32))
     model = save([Tensor("float32", (4,))] * 3, (Operator("SQRT", (0,), (1,)), Operator("NEG", (0,), (2,))))
     ran = opsieve("audit", model, "-b", "runtime", "--input", "x.npy")
-    assert ran.outcomes == ["could not run", "passed"] and "Checked 1 of the model's 2" in ran.text
+    assert [item["checked_by"] for item in ran.report["items"][1:]] == ["whole model", "oracle"]
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_an_audit_fails_even_if_the_bug_is_known(known):
+    Path("opsieve-profile.toml").write_text('[[known]]\nop = "FULLY_CONNECTED"\ntrigger = "activation"' * known)
+    ran = opsieve("audit", network(), "-b", backend("wrong_relu"))
+    assert (ran.code, [finding["known"] for finding in ran.findings]) == (1, [known])
+
+
+@pytest.mark.parametrize(("name", "code"), [("right", 0), ("all_ones", 1)])
+def test_a_layer_that_is_too_large_for_the_oracle_is_checked_on_a_sample(name, code):
+    image = Tensor("float32", (1, 2100, 2000, 2))
+    Path("large.py").write_text("right = lambda model, xs: [-xs[0]]\nall_ones = lambda model, xs: [xs[0] * 0 + 1]")
+    ran = opsieve("audit", save([image] * 2, [Operator("NEG", (0,), (1,))]), "-b", f"py:large.py:{name}")
+    assert (ran.code, ran.report["items"][1]["checked_by"]) == (code, "oracle (sample) and runtime")
 
 
 def long_run(count):
@@ -129,7 +138,7 @@ def test_a_long_run_is_cut_into_stretches_that_hold_every_two_neighbours():
 
 def test_parts_that_are_alike_are_run_once_and_all_are_listed():
     ran = opsieve("audit", save(*long_run(1 + 3 * (MAX_RUN - 1)), inputs=(1,)), "-b", "runtime")
-    assert (ran.outcomes, ran.report["cases"]) == (["passed"] * (4 + 3 * (MAX_RUN - 1)), 2)
+    assert (ran.outcomes, ran.report["cases"]) == (["passed"] * (5 + 3 * (MAX_RUN - 1)), 3)
 
 
 def embedding(rows):
@@ -139,16 +148,16 @@ def embedding(rows):
 
 @pytest.mark.parametrize(("rows", "memory", "timeout"), [(100, 2048, 10), (2**14, 2048 + 256, 12)])
 def test_the_limits_of_a_worker_grow_with_the_model(rows, memory, timeout):
-    settings = with_room(Settings(), Model((Graph(*embedding(rows), (0,), (2,)),)), MOVEMENT)
+    settings = with_room(Settings(), Model((Graph(*embedding(rows), (0,), (2,)),)))
     assert (settings.memory, settings.timeout) == (memory, timeout)
 
 
 def test_a_large_model_is_loaded_once_for_all_its_feeds():
     ran = opsieve("audit", save(*embedding(2**14)), "-b", "litert")
-    assert (ran.outcomes, ran.report["cases"]) == (["passed"], 1) and "several were tried" in ran.text
+    assert (ran.outcomes, ran.report["cases"]) == (["passed"] * 2, 2)
 
 
 def test_a_large_part_that_meets_our_own_limit_is_no_finding():
     ran = opsieve("audit", save(*embedding(2**14)), "-b", backend("greedy"), "--memory", 64)
-    assert (ran.code, ran.outcomes, ran.findings) == (2, ["could not run"], [])
+    assert (ran.code, ran.outcomes, ran.findings) == (2, ["could not run"] * 2, [])
     assert "opsieve stopped it at its memory limit, which --memory sets" in ran.text

@@ -1,0 +1,136 @@
+"""A piece: a model, or any of its operators, with its real weights and the inputs of some invocations."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model import Array, Format, Graph, Model, Operator, Tensor, UnsupportedModelError
+from ...model.conversion import written_as
+from ...model.dtypes import NUMPY_TYPES
+from ...model.encoding import Encoding
+from ...model.encoding_reader import read_encoding
+from ...model.wiring import check_tensor
+from ...strategies.values import scrambled
+from .feeds import feeds_for, is_index, stand_in
+from .wiring import Wiring, called_graphs, nameless
+
+# By operator and tensor: for each element, how far apart two correct kernels may be.
+Widths = dict[tuple[int, int], Array]
+
+_PACKED = ("int2", "int4", "uint4")
+
+
+class Invocation(NamedTuple):
+    inputs: tuple[Array, ...]
+    widths: Widths
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    model: Model
+    invocations: Sequence[Invocation]
+    secret: frozenset[int] = frozenset()  # as in `Wiring`
+    files: dict[Format, bytes] = field(default_factory=dict)  # a whole model starts with the user's own
+
+    @property
+    def graph(self) -> Graph:
+        return self.model.graphs[0]
+
+    @property
+    def feeds(self) -> tuple[tuple[Array, ...], ...]:
+        return tuple(each.inputs for each in self.invocations)
+
+    def file(self, format: Format) -> bytes:
+        """Raises ModelError if that format cannot hold it."""
+        if format not in self.files:
+            self.files[format] = written_as(self.model, format)
+        self.files[format] = bytes(self.files[format])  # a file that is only mapped cannot be sent
+        return self.files[format]
+
+    def with_graph(self, graph: Graph) -> "Piece":
+        return replace(self, model=Model((graph, *self.model.graphs[1:]), self.model.format), files={})
+
+    def with_outputs(self, tensors: Iterable[int]) -> "Piece":
+        return self.with_graph(self.graph._replace(outputs=tuple(tensors)))
+
+    def without_own_values(self) -> "Piece":
+        """With made-up weights and inputs of about their size. Raises ModelError if some cannot be made up."""
+        starts = count(0, 1009)
+        graphs = tuple(
+            graph._replace(tensors=tuple(_with_other_data(tensor, next(starts)) for tensor in graph.tensors))
+            for graph in self.model.graphs
+        )
+
+        def other(index: int, value: Array) -> Array:
+            tensor = self.graph.tensors[index]
+            return value if is_index(tensor) and index not in self.secret else stand_in(tensor, value, next(starts))
+
+        invocations = [Invocation(tuple(map(other, self.graph.inputs, feed)), {}) for feed in self.feeds]
+        return Piece(Model(graphs, self.model.format), invocations)
+
+
+def whole_model(data: bytes, model: Model, given: Sequence[Array]) -> Piece:
+    """`given` are the user's own values for the first inputs. Raises ModelError if an input cannot be made up."""
+    graph = model.graphs[0]
+    for index in graph.inputs:
+        check_tensor(graph.tensors[index], index)
+    feeds = feeds_for(graph, given, Encoding.NO_RANK_FLAG not in read_encoding(data))
+    return Piece(
+        model, [Invocation(feed, {}) for feed in feeds], frozenset(graph.inputs[: len(given)]), {model.format: data}
+    )
+
+
+def _with_other_data(tensor: Tensor, start: int) -> Tensor:
+    """Plain integers are sizes, axes and the like, which make the model what it is."""
+    if not tensor.data or is_index(tensor):
+        return tensor
+    if tensor.dtype in _PACKED:
+        return tensor._replace(data=(scrambled(start, len(tensor.data)) >> np.uint64(56)).astype(np.uint8).tobytes())
+    if tensor.dtype not in NUMPY_TYPES:
+        raise UnsupportedModelError(f"{tensor.dtype} constants cannot be made up")
+    return tensor._replace(data=stand_in(tensor, tensor.array(), start).tobytes())
+
+
+def cut_piece(
+    model: Model, wiring: Wiring, positions: Sequence[int], runs: Sequence[tuple[Mapping[int, Array], Widths]]
+) -> Piece:
+    """Of the main graph. `runs` has, for each invocation, the values that these operators read, and any widths."""
+    graph, numbers = wiring.cut(positions, shows_all=False)
+    tensors, old = list(graph.tensors), list(numbers)
+    for index, new in numbers.items():
+        if wiring.writers.get(index) in wiring.decoders.difference(positions):
+            tensors[new] = tensors[new]._replace(data=runs[0][0][index].tobytes())
+    invocations = [
+        Invocation(
+            tuple(values[old[index]] for index in graph.inputs),
+            {
+                (new, numbers[index]): widths[position, index]
+                for new, position in enumerate(positions)
+                for index in (*wiring.graph.operators[position].inputs, *wiring.graph.operators[position].outputs)
+                if (position, index) in widths
+            },
+        )
+        for values, widths in runs
+    ]
+    others = model.graphs[1:] if any(map(called_graphs, graph.operators)) else ()
+    graphs = map(_without_names, (graph._replace(tensors=tuple(tensors)), *others))
+    secret = frozenset(numbers[index] for index in wiring.secret.intersection(numbers))
+    return Piece(Model(tuple(graphs), model.format), invocations, secret)
+
+
+def _without_names(graph: Graph) -> Graph:
+    return graph._replace(
+        tensors=tuple(nameless(graph.tensors)), operators=tuple(map(_unnamed, graph.operators)), name=""
+    )
+
+
+def _unnamed(operator: Operator) -> Operator:
+    """Operators share a variable by its name, so that is replaced in the same way everywhere."""
+    if operator.name != "VAR_HANDLE":
+        return operator
+    names = {key: text and blake2b(text.encode(), digest_size=8).hexdigest() for key, text in operator.options.items()}
+    return operator._replace(options=names)

@@ -1,0 +1,152 @@
+"""What an audit of one backend comes to: findings, an item for each part, and what was and was not checked."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ..execute.outcome import Grade
+from ..results import Finding, Item, ItemOutcome, grouped
+from ..runs.stored import item_of
+from .auditor import WHOLE, Auditor, Check, Checked
+from .findings import anonymous, finding_of, saved
+
+_WORST_FIRST = ("failed", "unsupported", "compiled", "passed", "could not run")
+_NAMED_PARTS = 4
+
+
+class Summary:
+    """Make it once the oracle's failures are explained."""
+
+    def __init__(self, auditor: Auditor, out: Path) -> None:
+        self._auditor, self._own, self._out = auditor, auditor.own, out
+        self._private = {self._own.folders[row] for row in auditor.private if row in self._own.folders}
+        self._findings: dict[int, Finding] = {}  # of the failures against a reference, by their identity
+        self._names = defaultdict[str, dict[str, None]](dict)  # by folder, the parts that hit a finding
+        self._add_findings()
+        whole = self._whole()
+        self.items = [whole, *(self._item(part, whole) for part in auditor.parts)]
+        self._own.new = [replace(each, where=_where([*self._names[each.case]])) for each in self._own.new]
+
+    def _add_findings(self) -> None:
+        """Layers of one operator that fail in one way are one finding. The smallest shows it."""
+        auditor, name = self._auditor, self._own.name
+        checks = (
+            each for _, own in auditor.parts for each in own if auditor.counts(each) and each.result.grade.is_failure
+        )
+        failures = [check.failure for check in (*checks, auditor.whole) if check.failure]
+        for alike in grouped(failures, lambda each: (each.piece.graph.operators[-1].name, each.result.grade)).values():
+            smallest = min(alike, key=lambda each: sum(tensor.size for tensor in each.piece.graph.tensors))
+            if smallest is auditor.whole.failure and not auditor.where:  # the user's whole model is never copied
+                finding, is_private = (
+                    replace(finding_of(name, smallest), op=WHOLE),
+                    bool(smallest.result.outcome.message),
+                )
+            else:
+                shown, is_private = anonymous(smallest, auditor.comparer)
+                finding = saved(finding_of(name, shown), shown, self._out)
+            self._own.new.append(replace(finding, hits=len(alike)))
+            self._findings |= dict.fromkeys(map(id, alike), finding)
+            self._private.update([finding.case] if is_private else [])
+
+    def _whole(self) -> Item:
+        auditor, check, name = self._auditor, self._auditor.whole, self._own.name
+        result, folder = check.result, self._folder_of(check)
+        self._names[folder][auditor.where or WHOLE] = None
+        outcome = _outcome_of(check) if check.by or result.grade != Grade.PASSED else "not compared"
+        ran_on = name if result.answered else ""
+        invoked = f"invoked {auditor.invocations} time(s)" if outcome == "passed" else ""
+        # The backend's message may name the user's tensors, so only a finding has it.
+        detail = check.why_not or invoked or result.summary
+        return Item(WHOLE, name, outcome, "", detail, folder, None, ran_on, check.by, result.bound_used)
+
+    def _item(self, checked: Checked, whole: Item) -> Item:
+        """A part counts by its worst check. One that could not be checked alone rests on the whole model."""
+        (part, checks), auditor = checked, self._auditor
+        is_fallback = part.layer in auditor.whole.result.fallback
+        ran_on = "" if part.layer is None or not whole.ran_on else "fallback" if is_fallback else self._own.name
+        item = Item(part.name, self._own.name, "could not run", layer=part.layer, ran_on=ran_on)
+        # A pass on fallback kernels says nothing of the delegate, if that runs the layer in the model.
+        is_delegated = part.layer is not None and bool(whole.ran_on) and not is_fallback
+        elsewhere = [
+            each
+            for each in checks
+            if is_delegated and each.result.is_right and len(part.positions) - 1 in each.result.fallback
+        ]
+        usable = [each for each in checks if auditor.counts(each) and not any(each is other for other in elsewhere)]
+        items = [self._of_check(item, check) for check in usable]
+        for folder in filter(None, (each.finding for each in items)):
+            self._names[folder][part.name] = None
+        worst = min(items, key=lambda each: _WORST_FIRST.index(each.outcome), default=item)
+        if worst.outcome != "could not run":
+            shares = [each.bound_used for each in items if each.bound_used is not None]
+            return replace(worst, bound_used=max(shares) if shares and worst.outcome == "passed" else worst.bound_used)
+        reasons = (check.why_not for check in checks if check.why_not)
+        detail = next(reasons, part.fault if not checks else "the backend does not take it alone")
+        if whole.outcome == "passed":
+            return replace(item, outcome="passed", checked_by=WHOLE, detail=detail)
+        return replace(item, detail=detail)
+
+    def _of_check(self, item: Item, check: Check) -> Item:
+        result = check.result
+        if check.row:
+            judged = item_of(self._own, check.row, "")
+            outcome, detail = judged.outcome, judged.detail
+        else:
+            finding = self._findings.get(id(check.failure))
+            outcome = _outcome_of(check) if check.by or result.grade != Grade.PASSED else "could not run"
+            # What the backend said may hold the user's inputs.
+            is_quotable = not finding and check.failure and not check.failure.piece.secret
+            detail = result.outcome.message if is_quotable else result.summary
+        share = 0.0 if result.bound_used is None and outcome == "passed" else result.bound_used
+        by = check.by if outcome in ("passed", "failed") else ""
+        return replace(
+            item, outcome=outcome, detail=detail, finding=self._folder_of(check), checked_by=by, bound_used=share
+        )
+
+    def _folder_of(self, check: Check) -> str:
+        finding = self._findings.get(id(check.failure))
+        return finding.case if finding else self._own.folders.get(check.row, "")
+
+    def warnings(self) -> Iterator[str]:
+        for folder in sorted(self._private):
+            yield (
+                f"This report and {folder} may hold some of your weights and inputs: made-up ones did not fail."
+                if folder
+                else f"This report has a message of {self._own.name} about your whole model, which may hold its names."
+            )
+
+    def notes(self) -> Iterator[str]:
+        name, layers = self._own.name, [item for item in self.items if item.layer is not None]
+        if fallback := Counter(item.name.rpartition("(")[2][:-1] for item in layers if item.ran_on == "fallback"):
+            ops = ", ".join(op if count == 1 else f"{op} ({count:,})" for op, count in fallback.most_common())
+            yield f"{name} left {fallback.total():,} of {len(layers):,} layers to fallback kernels: {ops}."
+        if not self._auditor.resizes:
+            yield f"{name} supports only the first {self._auditor.invocations} invocation(s), at the stored sizes."
+
+    def problems(self) -> Iterator[str]:
+        """Why the audit cannot vouch for a model in which it found nothing wrong."""
+        whole, name = self.items[0], self._own.name
+        unchecked = [item for item in self.items if item.layer is not None and item.outcome == "could not run"]
+        if whole.outcome == "could not run":
+            yield f"The whole model could not be run on {name}: {whole.detail}."
+        elif unchecked:
+            yield (
+                f"{len(unchecked):,} layer(s) could not be checked on {name}, such as {unchecked[0].name}. "
+                f"The whole model ran, but {whole.detail}."
+            )
+
+
+def _outcome_of(check: Check) -> ItemOutcome:
+    outcomes: dict[Grade, ItemOutcome] = {
+        Grade.PASSED: "passed", Grade.COMPILED: "compiled", Grade.NOT_RUN: "could not run",
+        Grade.UNSUPPORTED: "unsupported", Grade.REFUSED: "unsupported",
+    }  # fmt: skip
+    return outcomes.get(check.result.grade, "failed")
+
+
+def _where(names: list[str]) -> str:
+    """A run of operators is named only if no single one fails."""
+    names = [name for name in names if "operators" not in name] or names
+    more = len(names) - _NAMED_PARTS
+    return "; ".join(names[:_NAMED_PARTS]) + (f"; and {more} more" if more > 0 else "")
