@@ -22,9 +22,13 @@ class Point(NamedTuple):
 
 
 def by_backend(report: Report) -> dict[str, list[Item]]:
-    """Runs of operators are listed only if they fail."""
-    shown = (item for item in report.items if "operators" not in item.name or item.outcome in ("failed", "unsupported"))
-    return grouped(shown, lambda item: item.backend) if report.command == "audit" else {}
+    """Of the parts that are no layer of the main graph, those that passed are left out. The whole model comes first."""
+    tables = grouped(report.items, lambda item: item.backend) if report.command == "audit" else {}
+    return {backend: [whole, *filter(_is_listed, parts)] for backend, (whole, *parts) in tables.items()}
+
+
+def _is_listed(item: Item) -> bool:
+    return item.layer is not None or item.outcome != "passed" or not item.checked_by
 
 
 def row(item: Item) -> tuple[str, ...]:
@@ -34,7 +38,9 @@ def row(item: Item) -> tuple[str, ...]:
 def share_text(share: float | None) -> str:
     if share is None:
         return ""
-    return f"{share:,.0f}x" if share >= 10 else "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+    if share >= 10:
+        return f"{share:,.0f}x" if share < 1e6 else ">1,000,000x"
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
 def counts_text(items: Sequence[Item]) -> str:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from ...model import Array, Case, ModelError, Tensor
+from ...model import Array, Case, ModelError
 from ...model.dtypes import dtype_name
 from ...oracle import Bounds, Verdict
 from ...oracle.value_policy import may_stand_for
@@ -78,16 +79,8 @@ class Comparer:
         if (ended := assess(trial.verdict, answer._replace(outputs=[]))).outcome.is_slow and len(file) >= LARGE_BYTES:
             return ended.summary  # its size is the likelier cause
         answer = subject.adapted(trial, answer)
-        tensors = [piece.graph.tensors[index] for index in piece.graph.outputs]
-        fitting = (
-            list(map(self._as_declared, own, tensors)) if len(own) == len(tensors) else own for own in answer.outputs
-        )
-        return answer._replace(outputs=list(fitting))
-
-    def _as_declared(self, array: Array, tensor: Tensor) -> Array:
-        return (
-            array.astype(tensor.dtype) if may_stand_for(dtype_name(array.dtype), tensor.dtype, self.policy) else array
-        )
+        dtypes = [piece.graph.tensors[index].dtype for index in piece.graph.outputs]
+        return answer._replace(outputs=[_as_declared(own, dtypes, self.policy) for own in answer.outputs])
 
     def _by_values(self, expected: Expected, answer: Answer) -> tuple[Result, str]:
         """The result, and why it says nothing, if so."""
@@ -99,21 +92,20 @@ class Comparer:
         result = Result(Outcome("passed"), bound_used=round(min(share, _MOST_SHOWN), 4))
         if share > 1:
             worst = int(np.nanargmax(shares))
-            run = next(
-                run
-                for run, pair in enumerate(zip(expected.outputs, answer.outputs, strict=False))
-                if distances(*([own] for own in pair))[worst] > bounds[worst]
-            )
-            summary = (
-                f"output {worst} is off by {errors[worst]:.3g}, where correct runtimes stay within {bounds[worst]:.3g}"
-            )
-            return replace(
-                result, outcome=Outcome("wrong-value", answer.message), summary=on_invocation(run, summary)
-            ), ""
+            runs = (distances([due], [got]) for due, got in zip(expected.outputs, answer.outputs, strict=False))
+            run = next(run for run, own in enumerate(runs) if own[worst] > bounds[worst])
+            summary = f"output {worst} is off by {errors[worst]:.3g}; correct runtimes stay within {bounds[worst]:.3g}"
+            return replace(result, outcome=Outcome("wrong-value"), summary=on_invocation(run, summary)), ""
         if np.isnan(sizes).all():
             return result, "on the values that reach it, any result would pass; give others with --input"
         is_narrow = (bounds < sizes) | ((errors == 0) & ~np.isnan(sizes))
         return result, "" if is_narrow.any() else "correct runtimes may drift so far apart that even zeros would pass"
+
+
+def _as_declared(outputs: list[Array], dtypes: list[str], policy: Collection[str]) -> list[Array]:
+    """A value policy may allow narrower types."""
+    pairs = zip(outputs, chain(dtypes, repeat("")), strict=False)
+    return [x.astype(dtype) if may_stand_for(dtype_name(x.dtype), dtype, policy) else x for x, dtype in pairs]
 
 
 def _sizes(expected: Expected) -> Array:

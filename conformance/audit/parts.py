@@ -21,6 +21,7 @@ class Part:
     """A layer, or a few together. The oracle judges its cuts; or else its piece is compared with a reference."""
 
     name: str
+    ops: list[str]
     positions: list[int]  # with those of the operators that unpack its weights
     layer: int | None  # if it is one operator of the main graph
     cuts: list[Cut] = field(default_factory=list)  # one for each feed that differs here
@@ -139,7 +140,9 @@ class Walk:
     def _part(self, positions: list[int]) -> Part:
         name = (f"subgraph {self._number}, " if self._number else "") + part_name(self._graph, positions)
         layer = positions[0] if len(positions) == 1 and not self._number else None
-        return Part(name, self._wiring.with_decoders(positions), layer)
+        return Part(
+            name, [self._graph.operators[each].name for each in positions], self._wiring.with_decoders(positions), layer
+        )
 
     def _spent_after(self, ending: dict[int, list[list[int]]]) -> dict[int, list[int]]:
         """For each position, the tensors that neither a later operator nor a later part needs."""

@@ -10,6 +10,7 @@ from ..results import Finding, Item, ItemOutcome, grouped
 from ..runs.stored import item_of
 from .auditor import WHOLE, Auditor, Check, Checked
 from .findings import anonymous, finding_of, saved
+from .parts import Part
 
 _WORST_FIRST = ("failed", "unsupported", "compiled", "passed", "could not run")
 _NAMED_PARTS = 4
@@ -22,11 +23,11 @@ class Summary:
         self._auditor, self._own, self._out = auditor, auditor.own, out
         self._private = {self._own.folders[row] for row in auditor.private if row in self._own.folders}
         self._findings: dict[int, Finding] = {}  # of the failures against a reference, by their identity
-        self._names = defaultdict[str, dict[str, None]](dict)  # by folder, the parts that hit a finding
+        self._hits = defaultdict[str, list[Part]](list)  # by folder, the parts that hit a finding
         self._add_findings()
         whole = self._whole()
         self.items = [whole, *(self._item(part, whole) for part in auditor.parts)]
-        self._own.new = [replace(each, where=_where([*self._names[each.case]])) for each in self._own.new]
+        self._own.new = [replace(each, where=_where(self._hits[each.case]) or auditor.where) for each in self._own.new]
 
     def _add_findings(self) -> None:
         """Layers of one operator that fail in one way are one finding. The smallest shows it."""
@@ -38,10 +39,8 @@ class Summary:
         for alike in grouped(failures, lambda each: (each.piece.graph.operators[-1].name, each.result.grade)).values():
             smallest = min(alike, key=lambda each: sum(tensor.size for tensor in each.piece.graph.tensors))
             if smallest is auditor.whole.failure and not auditor.where:  # the user's whole model is never copied
-                finding, is_private = (
-                    replace(finding_of(name, smallest), op=WHOLE),
-                    bool(smallest.result.outcome.message),
-                )
+                finding = replace(finding_of(name, smallest), op=WHOLE)
+                is_private = bool(finding.message)
             else:
                 shown, is_private = anonymous(smallest, auditor.comparer)
                 finding = saved(finding_of(name, shown), shown, self._out)
@@ -52,7 +51,6 @@ class Summary:
     def _whole(self) -> Item:
         auditor, check, name = self._auditor, self._auditor.whole, self._own.name
         result, folder = check.result, self._folder_of(check)
-        self._names[folder][auditor.where or WHOLE] = None
         outcome = _outcome_of(check) if check.by or result.grade != Grade.PASSED else "not compared"
         ran_on = name if result.answered else ""
         invoked = f"invoked {auditor.invocations} time(s)" if outcome == "passed" else ""
@@ -68,15 +66,12 @@ class Summary:
         item = Item(part.name, self._own.name, "could not run", layer=part.layer, ran_on=ran_on)
         # A pass on fallback kernels says nothing of the delegate, if that runs the layer in the model.
         is_delegated = part.layer is not None and bool(whole.ran_on) and not is_fallback
-        elsewhere = [
-            each
-            for each in checks
-            if is_delegated and each.result.is_right and len(part.positions) - 1 in each.result.fallback
+        usable = [
+            each for each in checks if auditor.counts(each) and not (is_delegated and _passed_on_fallback(part, each))
         ]
-        usable = [each for each in checks if auditor.counts(each) and not any(each is other for other in elsewhere)]
         items = [self._of_check(item, check) for check in usable]
-        for folder in filter(None, (each.finding for each in items)):
-            self._names[folder][part.name] = None
+        for folder in {each.finding for each in items} - {""}:
+            self._hits[folder].append(part)
         worst = min(items, key=lambda each: _WORST_FIRST.index(each.outcome), default=item)
         if worst.outcome != "could not run":
             shares = [each.bound_used for each in items if each.bound_used is not None]
@@ -117,8 +112,8 @@ class Summary:
             )
 
     def notes(self) -> Iterator[str]:
-        name, layers = self._own.name, [item for item in self.items if item.layer is not None]
-        if fallback := Counter(item.name.rpartition("(")[2][:-1] for item in layers if item.ran_on == "fallback"):
+        name, layers = self._own.name, [part for part, _ in self._auditor.parts if part.layer is not None]
+        if fallback := Counter(part.ops[0] for part in layers if part.layer in self._auditor.whole.result.fallback):
             ops = ", ".join(op if count == 1 else f"{op} ({count:,})" for op, count in fallback.most_common())
             yield f"{name} left {fallback.total():,} of {len(layers):,} layers to fallback kernels: {ops}."
         if not self._auditor.resizes:
@@ -145,8 +140,13 @@ def _outcome_of(check: Check) -> ItemOutcome:
     return outcomes.get(check.result.grade, "failed")
 
 
-def _where(names: list[str]) -> str:
+def _passed_on_fallback(part: Part, check: Check) -> bool:
+    """The layer is the last operator of its part."""
+    return check.result.is_right and len(part.positions) - 1 in check.result.fallback
+
+
+def _where(parts: list[Part]) -> str:
     """A run of operators is named only if no single one fails."""
-    names = [name for name in names if "operators" not in name] or names
+    names = [part.name for part in parts if len(part.ops) == 1] or [part.name for part in parts]
     more = len(names) - _NAMED_PARTS
     return "; ".join(names[:_NAMED_PARTS]) + (f"; and {more} more" if more > 0 else "")

@@ -158,4 +158,4 @@ def test_a_bug_that_needs_the_user_s_ids_says_so_first():
     ran = opsieve("audit", embedding(), "-b", picky("dislikes_an_id"), "--input", "ids.npy")
     assert ran.code == 1 and ran.text.index("may hold some of your weights and inputs") < ran.text.index("wrong values")
     page, summary = (Path("opsieve-out", name).read_text() for name in ("report.html", "summary.md"))
-    assert all(text.index("Before you share") < text.index("31337") for text in (page, summary))
+    assert all(text.index("Before you share") < text.index("GATHER") for text in (page, summary))
