@@ -5,7 +5,8 @@ import sys
 import click
 
 from ..mutants.faults import MUTANTS
-from .jobs import run_each
+from ..parallel import run_each
+from .jobs import run_one
 from .pairs import CANDIDATES, first_faults
 from .scenarios import SCENARIOS, Played
 from .table import render, summarize
@@ -26,7 +27,7 @@ def main(only: tuple[str, ...], jobs: int) -> None:
     # Faults of the same operators follow each other, and so share the cases that have been drawn.
     everything = [*sorted(first_faults(), key=lambda name: MUTANTS[name].ops), *SCENARIOS]
     names, results = list(dict.fromkeys(name for word in only for name in named(word))) or everything, []
-    for result in run_each(names, jobs):
+    for result in run_each(run_one, names, jobs=jobs):
         results.append(result)
         click.echo(f"[{len(results)}/{len(names)}] {result.name}: done", err=True)
     trials = [result for result in results if isinstance(result, Trial)]

@@ -1,28 +1,15 @@
 """Runs the search against every mutant, and prints Markdown. From the checkout: python -m benchmarks.mutants"""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
 from itertools import product
-from multiprocessing import get_context
-from typing import TypeVar
 
 import click
 
+from ..parallel import run_each
 from .faults import MUTANTS
 from .table import render
 from .trial import is_caught, run_trial
-
-T = TypeVar("T")
-
-
-def run_each(search: Callable[[str, int], T], pairs: Sequence[tuple[str, int]], jobs: int) -> Iterator[T]:
-    columns = zip(*pairs, strict=True)
-    if jobs == 1:
-        yield from map(search, *columns)
-        return
-    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        yield from pool.map(search, *columns)
 
 
 def named(word: str) -> list[str]:
@@ -33,7 +20,9 @@ def named(word: str) -> list[str]:
 
 def count_catches(pairs: Sequence[tuple[str, int]], jobs: int) -> bool:
     caught = 0
-    for done, ((name, seed), found) in enumerate(zip(pairs, run_each(is_caught, pairs, jobs), strict=True), 1):
+    for done, ((name, seed), found) in enumerate(
+        zip(pairs, run_each(is_caught, *zip(*pairs, strict=True), jobs=jobs), strict=True), 1
+    ):
         caught += found
         click.echo(f"[{done}/{len(pairs)}] {name}, seed {seed}: {'caught' if found else 'ESCAPED'}", err=True)
     click.echo(f"Caught in {caught} of {len(pairs)} searches.")
@@ -42,7 +31,7 @@ def count_catches(pairs: Sequence[tuple[str, int]], jobs: int) -> bool:
 
 def measure(pairs: Sequence[tuple[str, int]], jobs: int) -> bool:
     trials = []
-    for trial in run_each(run_trial, pairs, jobs):
+    for trial in run_each(run_trial, *zip(*pairs, strict=True), jobs=jobs):
         trials.append(trial)
         outcome = "caught" if trial.caught else "COULD NOT RUN" if trial.problem else "ESCAPED"
         click.echo(f"[{len(trials)}/{len(pairs)}] {trial.name}, seed {trial.seed}: {outcome}", err=True)
