@@ -248,7 +248,9 @@ def conclusion(report: Report) -> str:
     elif known:
         parts += [f"{known:,} known"] if new else ["nothing new", counted(known, "known finding")]
     text = ", ".join(parts) or "no findings"
-    if report.problems and report.outcomes:
+    if report.problems and report.command == "audit" and report.items:
+        text = "the model could not be checked in full"
+    elif report.problems and report.outcomes:
         text = f"{text}, but not everything could be compared"
     elif report.problems or report.interrupted:
         text = f"{'could not finish' if report.problems else 'interrupted'}; so far {text}"

@@ -12,7 +12,10 @@ HEADS = ("Part", "Outcome", "Ran on", "Checked by", "Of bound")
 PLOT_WIDTH, PLOT_HEIGHT = 900, 180
 DECADES = (-3, -2, -1, 0, 1)  # of a share of the bound; others are drawn at the edge
 
-_CHECKERS = {"oracle": "by the oracle", "whole model": "only in the whole model", "": "not checked"}
+_CHECKERS = {
+    "oracle": "by the oracle", "whole model": "only in the whole model", "could not run": "not checked",
+    "failed": "failed", "unsupported": "refused", "compiled": "compiled",
+}  # fmt: skip
 
 
 class Point(NamedTuple):
@@ -45,7 +48,8 @@ def share_text(share: float | None) -> str:
 
 def counts_text(items: Sequence[Item]) -> str:
     """Such as "28 layers: 20 by the oracle, 8 against litert"."""
-    checkers = Counter(item.checked_by for item in items if item.layer is not None)
+    layers = (item for item in items if item.layer is not None)
+    checkers = Counter(item.checked_by or item.outcome for item in layers)
     counts = (f"{count:,} {_CHECKERS.get(name, f'against {name}')}" for name, count in checkers.most_common())
     return ": ".join(filter(None, [counted(checkers.total(), "layer"), ", ".join(counts)]))
 

@@ -16,7 +16,7 @@ from .fed_parameters import with_fed_parameters
 from .feeds import Feed, made_up
 from .pieces import Widths
 from .samples import Sample, samples_of
-from .widths import from_bounds, has_width, in_float16
+from .widths import from_bounds, under_policy
 
 
 class Unchecked(Exception):
@@ -31,7 +31,7 @@ class Evaluation:
 
     def __init__(self, graph: Graph, feed: Feed, free: Iterable[int], number: int, policy: Collection[str]) -> None:
         self.graph, self.feed, self.free, self.number = graph, dict(feed), set(free), number
-        self.values, self._is_float16 = dict(feed), "float16" in policy
+        self.values, self._policy = dict(feed), policy
         self.widths: Widths = {}
         self.made_up: set[int] = set()  # the values that stand in for unknown ones
         self.guessed: set[int] = set()  # and of those, the ones whose shape is unknown too
@@ -59,8 +59,11 @@ class Evaluation:
         self.made_up.update(self.guessed.intersection(operator.outputs))
 
     def enter_widths(self, position: int, widths: Iterable[tuple[int, Array]]) -> None:
-        for index, width in widths:
-            self.widths[position, index] = in_float16(self.values[index], width) if self._is_float16 else width
+        operator, own = self.graph.operators[position], dict(widths)
+        fed = (index for index in operator.inputs if index in self.feed)
+        for index in filter(self.values.__contains__, {*own, *fed, *operator.outputs}):
+            if (width := under_policy(self.values[index], own.get(index), self._policy)) is not None:
+                self.widths[position, index] = width
 
     def provide(self, index: int) -> None:
         """Raises ModelError for a tensor that is out of scope."""
@@ -91,9 +94,7 @@ class Evaluation:
         self.last = call_verdict
         self.enter(operator, zip(operator.outputs, values, strict=True))
         results = zip(operator.outputs, values, bounds, strict=True)
-        self.enter_widths(
-            position, ((i, from_bounds(y, own)) for i, y, own in results if own and has_width(self.graph, i))
-        )
+        self.enter_widths(position, ((i, from_bounds(y, own)) for i, y, own in results if own))
         if is_vague:
             raise Unchecked("on the values that reach it, nearly any result would pass; give others with --input")
 

@@ -16,10 +16,10 @@ from ..runs.backend_run import BackendRun
 from .comparison import Comparer, Comparison
 from .cuts import Cut
 from .extent import LARGE_BYTES
-from .findings import anonymous, is_wrong, judged
+from .findings import anonymous, judged
 from .parts import Part, part_name
 from .pieces import Piece
-from .reduction import reduced
+from .reduction import Section, Sections
 
 WHOLE = "whole model"
 
@@ -45,7 +45,9 @@ class Auditor:
         self.parts: list[Checked] = []
         self.whole = Check(NOT_RUN, why_not="no input that was tried suits it")
         self.where = ""  # the operators that the whole model's failure was reduced to
-        self.invocations, self.resizes = 0, True  # of the whole model
+        self.invocations, self.caveat, self.fallback = 0, "", set[int]()  # of the whole model
+        self.stretches = 0  # that were compared in its place
+        self.vouched: set[int] = set()  # the operators in what was compared, of the whole or its stretches
         self.private: set[str] = set()  # the rows that failed only on the model's own values
         self._checks: dict[str, Check] = {}  # by row
         self._rejected: dict[str, Rows] = {}  # these count only if the whole model is rejected too
@@ -100,39 +102,55 @@ class Auditor:
         return Check(replace(result, received=[]), "oracle", row=row)
 
     def check_whole(self, piece: Piece) -> None:
-        """If no part accounts for its failure, it is reduced."""
-        comparison = self.comparer.compare(piece)
-        self.whole, self.resizes = _check_of(comparison)._replace(failure=None), comparison.resizes
-        self.invocations = len(comparison.result.received)
+        comparison, everything = self.comparer.compare(piece), list(range(len(piece.graph.operators)))
+        self.whole, self.caveat = _check_of(comparison)._replace(failure=None), comparison.caveat
+        self.invocations, self.fallback = len(comparison.result.received), set(comparison.result.fallback)
         grade = comparison.result.grade
         if grade.is_failure or grade.is_rejection:
-            checks = (check for _, own in self.parts for check in own if self.counts(check))
-            if not any(check.result.grade.is_failure or check.result.grade.is_rejection for check in checks):
-                self._reduce(comparison)
+            self._reduce(Section(everything, comparison), comparison.piece)
+        elif not comparison.why_not:
+            self.vouched.update(everything)
+        elif comparison.expected and comparison.result.answered:
+            self._check_stretches(comparison.piece, everything)
         for rows in self._rejected.values() if grade.is_rejection else ():
             self.own.add(rows)
+
+    def _check_stretches(self, whole: Piece, positions: list[int]) -> None:
+        for section in Sections(whole, self.comparer).stretches(positions):
+            if (result := section.comparison.result).grade.is_failure:
+                summary = f"in operators {section.positions[0]} to {section.positions[-1]}, {result.summary}"
+                self.whole = Check(replace(result, summary=summary, received=[]), _check_of(section.comparison).by)
+                self._reduce(section, whole)
+                return
+            self.vouched.update(section.positions)
+            self.stretches += 1
 
     def counts(self, check: Check) -> bool:
         """A runtime may need the rest of the model to take a part, as when it folds what computes a parameter."""
         is_rejected_alone = check.result.grade.is_rejection and not self.whole.result.grade.is_rejection
         return check.result.grade != Grade.NOT_RUN and not is_rejected_alone
 
-    def _reduce(self, whole: Comparison) -> None:
-        if not (found := reduced(whole, self.comparer)):
-            self.whole = self.whole._replace(failure=whole)
+    def _reduce(self, failure: Section, whole: Piece) -> None:
+        """Unless a part accounts for it."""
+        grades = (check.result.grade for _, own in self.parts for check in own if self.counts(check))
+        if any(grade.is_failure or grade.is_rejection for grade in grades):
             return
-        positions, smallest = found
-        self.where = part_name(whole.piece.graph, positions)
-        shown, is_private = anonymous(smallest, self.comparer)
+        if not (smallest := Sections(whole, self.comparer).reduced(failure)):
+            self.whole = self.whole._replace(failure=failure.comparison)
+            return
+        self.where = part_name(whole.graph, smallest.positions)
+        shown, is_private = anonymous(smallest.comparison, self.comparer)
         trial = judged(shown.piece)
-        if trial and (result := self._answer(trial)).grade.is_failure:
-            self.private.update([WHOLE] if is_private else [])
+        result = self._answer(trial) if trial else NOT_RUN
+        if trial and result.grade.is_failure:
             self.whole = self.whole._replace(row=self._enter(WHOLE, trial, result).row)
-        elif trial and shown.expected and result.is_right and is_wrong(shown.expected, trial):
-            reason = f"its reference, {shown.expected.reference}, is wrong on {self.where}"
-            self.whole = Check(replace(self.whole.result, outcome=PASSED.outcome, bound_used=None), why_not=reason)
+            if is_private:
+                self.private.add(WHOLE)
+        elif trial and result.is_right and shown.result.answered and not _is_vague(trial):
+            self.stretches = 0
+            self.whole = Check(PASSED, why_not=f"it differs from its reference in {self.where}, as the oracle allows")
         else:
-            self.whole = self.whole._replace(failure=smallest)
+            self.whole = self.whole._replace(failure=smallest.comparison)
 
 
 def _check_of(comparison: Comparison, sampled: str = "") -> Check:
@@ -149,6 +167,10 @@ def _cases_of(part: Part) -> Iterator[list[Cut]]:
     return ([cut] for cut in part.cuts)
 
 
+def _is_vague(trial: Judged) -> bool:
+    return bool(trial.verdict.bounds and all(map(tells_little, trial.verdict.bounds[0])))
+
+
 def _trial(cuts: list[Cut]) -> Judged:
     """Raises ModelError if there is nothing to hold a backend to."""
     case = cuts[0].case(*cuts[1:])
@@ -157,6 +179,6 @@ def _trial(cuts: list[Cut]) -> Judged:
     trial = Judged.of(case)
     if trial.verdict.status != "valid":
         raise ModelError("the shapes that the model declares between these operators do not fit together")
-    if trial.verdict.bounds and all(map(tells_little, trial.verdict.bounds[0])):
+    if _is_vague(trial):
         raise ModelError("the errors that these operators may make add up to nearly any result")
     return trial

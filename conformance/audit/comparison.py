@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain, repeat, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from ...model import Array, Case, ModelError
+from ...model import Array, Case, ModelError, Tensor
 from ...model.dtypes import dtype_name
 from ...oracle import Bounds, Verdict
 from ...oracle.value_policy import may_stand_for
@@ -23,6 +23,7 @@ from .reference import REFERENCES, Expected, References
 from .samples import Sample
 
 _MOST_SHOWN = 1e9  # of an error against its bound, which may be 0
+_ROUNDING_STEPS = 2.5  # a bound of fewer quantized steps is as tight as any can be
 _SLOWER = 10  # than its layers alone, that a piece may be before it counts as hung
 
 
@@ -33,7 +34,7 @@ class Comparison(NamedTuple):
     piece: Piece  # with the invocations that were run
     expected: Expected | None = None
     why_not: str = ""  # why nothing was compared
-    resizes: bool = True  # False: it took only the first invocations
+    caveat: str = ""  # why the backend took only the first invocations, if so
 
 
 class Comparer:
@@ -45,14 +46,17 @@ class Comparer:
         """`expected` may be in hand already. `samples` are of the first invocation."""
         if not (expected and expected.reference in self.names):
             expected = self.references.expected(piece, self.names)
+        piece = expected.piece if expected else piece
+        count, caveat = self._invocations(piece)
         # Without a reference, nothing shows that the other feeds suit it.
-        piece = expected.piece if expected else replace(piece, invocations=piece.invocations[:1])
+        piece = replace(piece, invocations=piece.invocations[: count if expected else 1])
+        expected = expected and expected._replace(piece=piece, outputs=expected.outputs[:count])
         due = expected.outputs if expected else []
         answer = self._answer(piece, due)
         if isinstance(answer, str):
             return Comparison(NOT_RUN, piece, why_not=answer)
-        resizes = not (answer.status == "unsupported" and answer.outputs)
-        answer = answer if resizes else answer._replace(status="ran")
+        if answer.status == "unsupported" and answer.outputs and _has_open_sizes(piece):
+            answer, caveat = answer._replace(status="ran"), "it cannot resize, so no other sizes were checked"
         result = _by_shapes(piece, due, answer)
         why_not = "" if expected else "no other runtime here can run it"
         if expected and result.outcome.kind == "passed":
@@ -60,19 +64,31 @@ class Comparer:
         if result.outcome.kind == "passed" and samples:
             result, why_not = _by_samples(samples, answer.outputs[0][0]) or result, ""
         result = replace(result, received=answer.outputs, fallback=answer.fallback)
-        return Comparison(result, piece, expected, why_not if result.outcome.kind == "passed" else "", resizes)
+        return Comparison(result, piece, expected, why_not if result.outcome.kind == "passed" else "", caveat)
+
+    def _invocations(self, piece: Piece) -> tuple[int, str]:
+        """How many of the first ones the backend's protocol can carry, and why not all."""
+        info = self._subject.sandbox.info
+        if (info.protocol == "py" or not info.reinvokes) and any(map(_holds_state, piece.graph.tensors)):
+            return 1, "it cannot keep the model's state, so only the first invocation was checked"
+        stored = [piece.graph.tensors[index].shape for index in piece.graph.inputs]
+        unresized = sum(1 for _ in takewhile(lambda feed: [x.shape for x in feed] == stored, piece.feeds))
+        if info.protocol == "cmd" and unresized < len(piece.feeds):
+            return max(unresized, 1), "it cannot resize, so no other sizes were checked"
+        return len(piece.feeds), ""
 
     def _answer(self, piece: Piece, due: list[list[Array]]) -> Answer | str:
         """Or why there is none."""
         subject = self._subject
         try:
             file = piece.file(subject.sandbox.info.format)
-        except ModelError as error:
-            return f"it cannot be written for this backend: {error}"
+        except ModelError:  # whose message may name a tensor
+            return f"opsieve cannot write it as a {subject.sandbox.info.format} file"
         usual = _SLOWER * (subject.usual_seconds or 0) * len(piece.graph.operators)
         subject.sandbox.restart()  # an earlier part may have corrupted the worker
-        request = Request(file, piece.feeds, allows_fallback=True)
-        (answer,) = subject.answers([request], (subject.timeout + usual) * len(piece.feeds))
+        loads = [piece.feeds] if subject.sandbox.info.reinvokes else [(feed,) for feed in piece.feeds]
+        requests = [Request(file, feeds, allows_fallback=True) for feeds in loads]
+        answer = _joined(subject.answers(requests, (subject.timeout + usual) * len(loads[0])))
         if answer.status == "unsupported" and answer.rewritten is not None:
             return "nothing here can run the model that the tool wrote"
         trial = _trial(piece, due, [])
@@ -96,10 +112,25 @@ class Comparer:
             run = next(run for run, own in enumerate(runs) if own[worst] > bounds[worst])
             summary = f"output {worst} is off by {errors[worst]:.3g}; correct runtimes stay within {bounds[worst]:.3g}"
             return replace(result, outcome=Outcome("wrong-value"), summary=on_invocation(run, summary)), ""
-        if np.isnan(sizes).all():
+        if np.isnan(sizes).any():
             return result, "on the values that reach it, any result would pass; give others with --input"
-        is_narrow = (bounds < sizes) | ((errors == 0) & ~np.isnan(sizes))
-        return result, "" if is_narrow.any() else "correct runtimes may drift so far apart that even zeros would pass"
+        if ((errors == 0) | (bounds < sizes)).all():
+            return result, ""
+        return replace(result, bound_used=None), "correct runtimes may drift so far apart that even zeros would pass"
+
+
+def _holds_state(tensor: Tensor) -> bool:
+    return tensor.unsupported_reason == "variable" or tensor.dtype == "resource"
+
+
+def _has_open_sizes(piece: Piece) -> bool:
+    return any(tensor.any_rank or -1 in (tensor.signature or ()) for tensor in piece.graph.tensors)
+
+
+def _joined(answers: list[Answer]) -> Answer:
+    """As that of one loaded model, which ends at its first failure."""
+    count = sum(1 for _ in takewhile(lambda answer: answer.status == "ran", answers)) + 1
+    return answers[:count][-1]._replace(outputs=[own for answer in answers[:count] for own in answer.outputs])
 
 
 def _as_declared(outputs: list[Array], dtypes: list[str], policy: Collection[str]) -> list[Array]:
@@ -114,7 +145,8 @@ def _sizes(expected: Expected) -> Array:
     for position, tensor in enumerate(map(graph.tensors.__getitem__, graph.outputs)):
         values = np.concatenate([own[position].astype(np.float64).ravel() for own in expected.outputs])
         finite, zero = values[np.isfinite(values)], tensor.quantization.zero_point if tensor.quantization else 0
-        sizes.append(abs(finite - zero).max(initial=0) if finite.size or not values.size else np.nan)
+        least = _ROUNDING_STEPS if tensor.quantization else 0
+        sizes.append(abs(finite - zero).max(initial=least) if finite.size or not values.size else np.nan)
     return np.array(sizes)
 
 

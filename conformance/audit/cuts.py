@@ -99,7 +99,7 @@ def cut_out(
     sources = {new: values[old] for old, new in numbers.items() if new not in results and old in values}
     parameters = set(parameter_reads(graph.operators))
     kept = sources.keys() & (parameters | parameter_sources(graph))
-    private = {numbers[index] for index in wiring.secret.intersection(numbers)} & kept
+    private = {numbers[index] for index in numbers if index in wiring.secret} & kept
     private |= sources.keys() - parameters if computes(graph) else set()
     return Cut(
         graph._replace(tensors=tuple(tensor._replace(data=None) for tensor in graph.tensors)),

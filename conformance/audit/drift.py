@@ -10,6 +10,7 @@ from ...model import Array, Graph, Operator, Quantization, Tensor
 from ...model.dtypes import TYPES
 from .pieces import Invocation
 from .reference import Expected, References
+from .widths import has_width
 
 MARGIN = 2  # a bound is so many times the largest drift
 _SAMPLES = 16
@@ -53,6 +54,9 @@ def _samples(expected: Expected, references: References) -> Iterator[Array]:
     moved = {index: own for index, own in shapes.items() if any(each[index].any() for each in widths)}
     if not moved:
         return
+    if not all(has_width(piece.graph, index) for index in moved):  # such as an integer that the rules leave open
+        yield np.full(len(piece.graph.outputs), np.inf)
+        return
     noisy = piece.with_graph(_with_noise(piece.graph, moved))
     for random in map(np.random.default_rng, count()):
         invocations = [
@@ -74,7 +78,7 @@ def _by_tensor(invocation: Invocation) -> dict[int, Array]:
 def _noise(tensor: Tensor, width: Array, random: np.random.Generator) -> Array:
     noise, type = width * (2 * random.random(width.shape, np.float32) - 1), TYPES[tensor.dtype]
     if type.kind == "float":
-        return np.asarray(noise)
+        return np.asarray(noise, tensor.dtype)
     return np.asarray((np.rint(noise) + _zero_of(tensor)).clip(type.min, type.max), tensor.dtype)
 
 

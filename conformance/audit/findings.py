@@ -6,15 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...model import Case, ModelError
-from ..execute.judging import Judged, assess, op_of
-from ..isolation import Answer
+from ..execute.judging import Judged, op_of
 from ..results import KINDS, Finding, Kind
 from ..storage.cases import save_piece
 from ..storage.files import slug
 from .comparison import Comparer, Comparison
 from .parts import Walk
 from .pieces import Piece
-from .reference import Expected
 
 
 def anonymous(failure: Comparison, comparer: Comparer) -> tuple[Comparison, bool]:
@@ -30,7 +28,11 @@ def anonymous(failure: Comparison, comparer: Comparer) -> tuple[Comparison, bool
         deque(walk.parts(()), maxlen=0)  # for the widths
         made_up = alike(walk.whole())
     shown = made_up or failure
-    return alike(replace(shown.piece, invocations=shown.piece.invocations[:1])) or shown, made_up is None
+    # Custom options cannot be made up, and may hold names or weights.
+    is_private = not made_up or any(
+        each.custom_options for graph in shown.piece.model.graphs for each in graph.operators
+    )
+    return alike(replace(shown.piece, invocations=shown.piece.invocations[:1])) or shown, is_private
 
 
 def judged(piece: Piece) -> Judged | None:
@@ -41,14 +43,10 @@ def judged(piece: Piece) -> Judged | None:
     return None
 
 
-def is_wrong(expected: Expected, trial: Judged) -> bool:
-    return assess(trial.verdict, Answer("ran", expected.outputs)).grade.is_failure
-
-
 def finding_of(backend: str, failure: Comparison) -> Finding:
     """It has no folder yet."""
     result, graph = failure.result, failure.piece.graph
-    kind: Kind = next((kind for kind in KINDS if kind == result.outcome.kind != "unsupported"), "refused")
+    kind: Kind = "refused" if result.grade.is_rejection else KINDS[KINDS.index(result.outcome.kind)]
     return Finding(
         backend=backend,
         op=op_of(graph),

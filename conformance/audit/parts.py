@@ -24,6 +24,7 @@ class Part:
     ops: list[str]
     positions: list[int]  # with those of the operators that unpack its weights
     layer: int | None  # if it is one operator of the main graph
+    is_called: bool = True  # False: it is of another signature, which a run of the main graph does not reach
     cuts: list[Cut] = field(default_factory=list)  # one for each feed that differs here
     piece: Piece | None = None
     expected: Expected | None = None  # of the piece, on the first reference that runs it
@@ -37,7 +38,7 @@ def part_name(graph: Graph, positions: Sequence[int]) -> str:
 
 
 class Walk:
-    """Steps the feeds of one graph through it together. Only those of the main graph are real."""
+    """Steps a model's feeds through its main graph together. Without feeds, it makes up what each layer reads."""
 
     def __init__(
         self,
@@ -49,11 +50,11 @@ class Walk:
         encoding: Collection[Encoding] = (),
         policy: Collection[str] = (),
     ) -> None:
-        """`number` is that of the graph, and `free` are the inputs that may be chosen anew."""
+        """`number` is the graph's in the user's file, and `free` are the inputs that may be chosen anew."""
         self._whole, self._references, self._encoding = whole, references, encoding
-        self._number, self._graph = number, whole.model.graphs[number]
-        self._wiring = Wiring(self._graph, () if number else whole.secret)
-        feeds = [{}] if number else [dict(zip(self._graph.inputs, feed, strict=True)) for feed in whole.feeds]
+        self._number, self._graph = number, whole.graph
+        self._wiring = Wiring(self._graph, whole.secret)
+        feeds = [dict(zip(self._graph.inputs, feed, strict=True)) for feed in whole.feeds] or [{}]
         self.evaluations = [Evaluation(self._graph, feed, free, i, policy) for i, feed in enumerate(feeds)]
 
     def whole(self) -> Piece:
@@ -82,7 +83,11 @@ class Walk:
         """What is read from a variable depends on earlier invocations, so only a run of the whole model shows it."""
         operators = (each for each in self._graph.operators if not self._wiring.stands_alone(each))
         wanted = [index for each in operators for index in each.outputs if self._wiring.is_passable(index)]
-        if wanted and not self._number and (expected := self._references.expected(self._whole.with_outputs(wanted))):
+        if (
+            wanted
+            and self._whole.invocations
+            and (expected := self._references.expected(self._whole.with_outputs(wanted)))
+        ):
             for evaluation, outputs in _by_evaluation(self.evaluations, self._whole, expected):
                 evaluation.values.update(zip(wanted, outputs, strict=True))
 
@@ -92,7 +97,9 @@ class Walk:
         if not any(member in each.beyond for each in self.evaluations for member in part.positions):
             return None
         evaluations = [each for each in self.evaluations if position not in each.faults]
-        if self._number or not (evaluations and self._wiring.stands_alone(operator)):
+        if not (evaluations and self._wiring.stands_alone(operator)):
+            for evaluation in evaluations if operator.name != "READ_VARIABLE" else ():
+                evaluation.enter_widths(position, of_unknown(self._whole.model, operator, evaluation.values))
             part.fault = "it cannot be run alone"
             return part
         try:
@@ -139,10 +146,10 @@ class Walk:
 
     def _part(self, positions: list[int]) -> Part:
         name = (f"subgraph {self._number}, " if self._number else "") + part_name(self._graph, positions)
+        is_called = not (self._number and self._whole.invocations)
         layer = positions[0] if len(positions) == 1 and not self._number else None
-        return Part(
-            name, [self._graph.operators[each].name for each in positions], self._wiring.with_decoders(positions), layer
-        )
+        ops = [self._graph.operators[each].name for each in positions]
+        return Part(name, ops, self._wiring.with_decoders(positions), layer, is_called)
 
     def _spent_after(self, ending: dict[int, list[list[int]]]) -> dict[int, list[int]]:
         """For each position, the tensors that neither a later operator nor a later part needs."""

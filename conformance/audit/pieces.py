@@ -1,10 +1,10 @@
 """A piece: a model, or any of its operators, with its real weights and the inputs of some invocations."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,10 @@ from ...model import Array, Format, Graph, Model, Operator, Tensor, UnsupportedM
 from ...model.conversion import written_as
 from ...model.dtypes import NUMPY_TYPES
 from ...model.encoding import Encoding
-from ...model.encoding_reader import read_encoding
 from ...model.wiring import check_tensor
 from ...strategies.values import scrambled
 from .feeds import feeds_for, is_index, stand_in
-from .wiring import Wiring, called_graphs, nameless
+from .wiring import Wiring, calls_graphs, nameless, reached
 
 # By operator and tensor: for each element, how far apart two correct kernels may be.
 Widths = dict[tuple[int, int], Array]
@@ -73,15 +72,13 @@ class Piece:
         return Piece(Model(graphs, self.model.format), invocations)
 
 
-def whole_model(data: bytes, model: Model, given: Sequence[Array]) -> Piece:
-    """`given` are the user's own values for the first inputs. Raises ModelError if an input cannot be made up."""
+def with_feeds(model: Model, given: Sequence[Array], encoding: Collection[Encoding]) -> Piece:
+    """`given` are the user's values for the first inputs. Raises ModelError if an input or output is out of scope."""
     graph = model.graphs[0]
-    for index in graph.inputs:
+    for index in (*graph.inputs, *graph.outputs):
         check_tensor(graph.tensors[index], index)
-    feeds = feeds_for(graph, given, Encoding.NO_RANK_FLAG not in read_encoding(data))
-    return Piece(
-        model, [Invocation(feed, {}) for feed in feeds], frozenset(graph.inputs[: len(given)]), {model.format: data}
-    )
+    feeds = feeds_for(graph, given, Encoding.NO_RANK_FLAG not in encoding)
+    return Piece(model, [Invocation(feed, {}) for feed in feeds], frozenset(graph.inputs[: len(given)]))
 
 
 def _with_other_data(tensor: Tensor, start: int) -> Tensor:
@@ -100,9 +97,9 @@ def cut_piece(
 ) -> Piece:
     """Of the main graph. `runs` has, for each invocation, the values that these operators read, and any widths."""
     graph, numbers = wiring.cut(positions, shows_all=False)
-    tensors, old = list(graph.tensors), list(numbers)
+    tensors, old, kept = list(graph.tensors), list(numbers), set(positions)
     for index, new in numbers.items():
-        if wiring.writers.get(index) in wiring.decoders.difference(positions):
+        if (writer := wiring.writers.get(index)) in wiring.decoders and writer not in kept:
             tensors[new] = tensors[new]._replace(data=runs[0][0][index].tobytes())
     invocations = [
         Invocation(
@@ -116,21 +113,26 @@ def cut_piece(
         )
         for values, widths in runs
     ]
-    others = model.graphs[1:] if any(map(called_graphs, graph.operators)) else ()
-    graphs = map(_without_names, (graph._replace(tensors=tuple(tensors)), *others))
-    secret = frozenset(numbers[index] for index in wiring.secret.intersection(numbers))
+    called = {old: new for new, old in enumerate(reached(model, graph.operators), 1)}
+    graphs = (
+        _apart(each, called) for each in (graph._replace(tensors=tuple(tensors)), *(model.graphs[i] for i in called))
+    )
+    secret = frozenset(numbers[index] for index in numbers if index in wiring.secret)
     return Piece(Model(tuple(graphs), model.format), invocations, secret)
 
 
-def _without_names(graph: Graph) -> Graph:
-    return graph._replace(
-        tensors=tuple(nameless(graph.tensors)), operators=tuple(map(_unnamed, graph.operators)), name=""
+def _apart(graph: Graph, called: Mapping[int, int]) -> Graph:
+    """Without names, and with these new numbers for the subgraphs that it calls."""
+
+    def option(operator: Operator, name: str, value: Any) -> Any:
+        if operator.name == "VAR_HANDLE":  # operators share a variable by its name, so that changes alike everywhere
+            return value and blake2b(value.encode(), digest_size=8).hexdigest()
+        if not (calls_graphs(name) and value):
+            return value
+        return tuple(called.get(each, 0) for each in value) if isinstance(value, tuple) else called.get(value, 0)
+
+    operators = (
+        each._replace(options={name: option(each, name, value) for name, value in each.options.items()})
+        for each in graph.operators
     )
-
-
-def _unnamed(operator: Operator) -> Operator:
-    """Operators share a variable by its name, so that is replaced in the same way everywhere."""
-    if operator.name != "VAR_HANDLE":
-        return operator
-    names = {key: text and blake2b(text.encode(), digest_size=8).hexdigest() for key, text in operator.options.items()}
-    return operator._replace(options=names)
+    return graph._replace(tensors=tuple(nameless(graph.tensors)), operators=tuple(operators), name="")

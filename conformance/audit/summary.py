@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from ...model import Graph
 from ..execute.outcome import Grade
 from ..results import Finding, Item, ItemOutcome, grouped
 from ..runs.stored import item_of
 from .auditor import WHOLE, Auditor, Check, Checked
 from .findings import anonymous, finding_of, saved
-from .parts import Part
+from .parts import Part, part_name
 
 _WORST_FIRST = ("failed", "unsupported", "compiled", "passed", "could not run")
 _NAMED_PARTS = 4
@@ -19,14 +20,22 @@ _NAMED_PARTS = 4
 class Summary:
     """Make it once the oracle's failures are explained."""
 
-    def __init__(self, auditor: Auditor, out: Path) -> None:
+    def __init__(self, auditor: Auditor, graph: Graph, out: Path) -> None:
         self._auditor, self._own, self._out = auditor, auditor.own, out
         self._private = {self._own.folders[row] for row in auditor.private if row in self._own.folders}
         self._findings: dict[int, Finding] = {}  # of the failures against a reference, by their identity
         self._hits = defaultdict[str, list[Part]](list)  # by folder, the parts that hit a finding
         self._add_findings()
-        whole = self._whole()
-        self.items = [whole, *(self._item(part, whole) for part in auditor.parts)]
+        items = list(map(self._item, auditor.parts))
+        pairs = list(zip((part for part, _ in auditor.parts), items, strict=True))
+        alone = {at for part, item in pairs if part.layer is not None and item.checked_by for at in part.positions}
+        self._unchecked = [
+            part_name(graph, [at]) for at in range(len(graph.operators)) if at not in alone if at not in auditor.vouched
+        ]
+        self._unchecked += (
+            part.name for part, item in pairs if not part.is_called and len(part.ops) == 1 and not item.checked_by
+        )
+        self.items = [self._whole(), *items]
         self._own.new = [replace(each, where=_where(self._hits[each.case]) or auditor.where) for each in self._own.new]
 
     def _add_findings(self) -> None:
@@ -50,22 +59,23 @@ class Summary:
 
     def _whole(self) -> Item:
         auditor, check, name = self._auditor, self._auditor.whole, self._own.name
-        result, folder = check.result, self._folder_of(check)
-        outcome = _outcome_of(check) if check.by or result.grade != Grade.PASSED else "not compared"
-        ran_on = name if result.answered else ""
-        invoked = f"invoked {auditor.invocations} time(s)" if outcome == "passed" else ""
+        result, outcome = check.result, _outcome_of(check)
         # The backend's message may name the user's tensors, so only a finding has it.
-        detail = check.why_not or invoked or result.summary
-        return Item(WHOLE, name, outcome, "", detail, folder, None, ran_on, check.by, result.bound_used)
+        detail = check.why_not or result.summary or f"invoked {auditor.invocations} time(s)"
+        if outcome == "passed" and not check.by:
+            outcome = "passed" if auditor.stretches and not self._unchecked else "not compared"
+            detail += f", so {auditor.stretches:,} shorter stretches were compared" if auditor.stretches else ""
+        ran_on = name if result.answered else ""
+        return Item(WHOLE, name, outcome, "", detail, self._folder_of(check), None, ran_on, check.by, result.bound_used)
 
-    def _item(self, checked: Checked, whole: Item) -> Item:
+    def _item(self, checked: Checked) -> Item:
         """A part counts by its worst check. One that could not be checked alone rests on the whole model."""
         (part, checks), auditor = checked, self._auditor
-        is_fallback = part.layer in auditor.whole.result.fallback
-        ran_on = "" if part.layer is None or not whole.ran_on else "fallback" if is_fallback else self._own.name
+        has_run, is_fallback = auditor.whole.result.answered, part.layer in auditor.fallback
+        ran_on = "" if part.layer is None or not has_run else "fallback" if is_fallback else self._own.name
         item = Item(part.name, self._own.name, "could not run", layer=part.layer, ran_on=ran_on)
         # A pass on fallback kernels says nothing of the delegate, if that runs the layer in the model.
-        is_delegated = part.layer is not None and bool(whole.ran_on) and not is_fallback
+        is_delegated = ran_on == self._own.name
         usable = [
             each for each in checks if auditor.counts(each) and not (is_delegated and _passed_on_fallback(part, each))
         ]
@@ -78,7 +88,7 @@ class Summary:
             return replace(worst, bound_used=max(shares) if shares and worst.outcome == "passed" else worst.bound_used)
         reasons = (check.why_not for check in checks if check.why_not)
         detail = next(reasons, part.fault if not checks else "the backend does not take it alone")
-        if whole.outcome == "passed":
+        if part.layer in auditor.vouched or (part.layer is None and part.is_called and auditor.vouched):
             return replace(item, outcome="passed", checked_by=WHOLE, detail=detail)
         return replace(item, detail=detail)
 
@@ -86,7 +96,8 @@ class Summary:
         result = check.result
         if check.row:
             judged = item_of(self._own, check.row, "")
-            outcome, detail = judged.outcome, judged.detail
+            is_private = check.row in self._auditor.private and not judged.finding  # which would bring a warning
+            outcome, detail = judged.outcome, result.summary if is_private else judged.detail
         else:
             finding = self._findings.get(id(check.failure))
             outcome = _outcome_of(check) if check.by or result.grade != Grade.PASSED else "could not run"
@@ -94,7 +105,7 @@ class Summary:
             is_quotable = not finding and check.failure and not check.failure.piece.secret
             detail = result.outcome.message if is_quotable else result.summary
         share = 0.0 if result.bound_used is None and outcome == "passed" else result.bound_used
-        by = check.by if outcome in ("passed", "failed") else ""
+        by = check.by if outcome in ("passed", "failed", "compiled") else ""
         return replace(
             item, outcome=outcome, detail=detail, finding=self._folder_of(check), checked_by=by, bound_used=share
         )
@@ -106,30 +117,26 @@ class Summary:
     def warnings(self) -> Iterator[str]:
         for folder in sorted(self._private):
             yield (
-                f"This report and {folder} may hold some of your weights and inputs: made-up ones did not fail."
+                f"This report and {folder} may hold some of your weights, names or inputs: the failure needs them."
                 if folder
                 else f"This report has a message of {self._own.name} about your whole model, which may hold its names."
             )
 
     def notes(self) -> Iterator[str]:
         name, layers = self._own.name, [part for part, _ in self._auditor.parts if part.layer is not None]
-        if fallback := Counter(part.ops[0] for part in layers if part.layer in self._auditor.whole.result.fallback):
+        if fallback := Counter(part.ops[0] for part in layers if part.layer in self._auditor.fallback):
             ops = ", ".join(op if count == 1 else f"{op} ({count:,})" for op, count in fallback.most_common())
             yield f"{name} left {fallback.total():,} of {len(layers):,} layers to fallback kernels: {ops}."
-        if not self._auditor.resizes:
-            yield f"{name} supports only the first {self._auditor.invocations} invocation(s), at the stored sizes."
+        if self._auditor.caveat:
+            yield f"{name}: {self._auditor.caveat}."
 
     def problems(self) -> Iterator[str]:
         """Why the audit cannot vouch for a model in which it found nothing wrong."""
-        whole, name = self.items[0], self._own.name
-        unchecked = [item for item in self.items if item.layer is not None and item.outcome == "could not run"]
-        if whole.outcome == "could not run":
-            yield f"The whole model could not be run on {name}: {whole.detail}."
-        elif unchecked:
-            yield (
-                f"{len(unchecked):,} layer(s) could not be checked on {name}, such as {unchecked[0].name}. "
-                f"The whole model ran, but {whole.detail}."
-            )
+        whole, name, unchecked = self.items[0], self._own.name, self._unchecked
+        if whole.outcome in ("could not run", "not compared"):
+            yield f"The whole model was not checked on {name}: {whole.detail}."
+        if unchecked and whole.outcome != "compiled":
+            yield f"{len(unchecked):,} layer(s) could not be checked on {name}, such as {unchecked[0]}."
 
 
 def _outcome_of(check: Check) -> ItemOutcome:

@@ -1,6 +1,6 @@
 """How far apart the results of two correct kernels may be, for each element of a layer's output."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from math import prod
 
 import numpy as np
@@ -12,7 +12,8 @@ from ...oracle import Bounds
 from ...oracle.arithmetic.elementwise import ARGUMENT_ROUNDINGS, RESULT_ROUNDINGS
 from ...oracle.arithmetic.precision import FLOAT16, FLOAT32
 from ...oracle.registry import SPECS
-from .wiring import called_graphs
+from ...oracle.value_policy import held
+from .wiring import reached
 
 # Each kernel may be a step from the real value. A 16-bit one may be as far as the rule sigmoid.fixed-point allows.
 _STEPS = {"int8": 2, "uint8": 2, "int16": 32}
@@ -21,24 +22,26 @@ _ONLY_READ_WEIGHTS = ("DEQUANTIZE", "EMBEDDING_LOOKUP", "GATHER", "CAST")
 
 
 def has_width(graph: Graph, index: int) -> bool:
-    """Plain integers and booleans are exact."""
+    """Whether noise can be added to it. A result of another type is taken to be exact."""
     tensor = graph.tensors[index]
-    return tensor.dtype == "float32" or (tensor.dtype in QUANTIZABLE and tensor.quantization is not None)
+    return tensor.dtype in ("float32", "float16") or (tensor.dtype in QUANTIZABLE and tensor.quantization is not None)
 
 
 def from_bounds(value: Array, bounds: Bounds) -> Array:
     """Where the oracle admits any float, as beside a masked logit, the width is that of any other function."""
     with np.errstate(all="ignore"):
-        width = np.subtract(bounds.high, bounds.low, dtype=np.float32)
+        width = np.subtract(bounds.high, bounds.low, dtype=np.promote_types(value.dtype, np.float32))
     is_finite = np.isfinite(width)
     return np.asarray(width if is_finite.all() else np.where(is_finite, width, _of_floats(value, value.shape[-1:], [])))
 
 
-def in_float16(value: Array, width: Array) -> Array:
-    """Under that value policy, each rounding is so much coarser, and the result is rounded once more."""
-    if value.dtype != np.float32:
+def under_policy(value: Array, width: Array | None, policy: Collection[str]) -> Array | None:
+    """A value policy may let a tensor be held less exactly, and make each rounding coarser."""
+    if width is not None and "float16" in policy and value.dtype == np.float32:
+        width = width * np.float32(FLOAT16.roundoff / FLOAT32.roundoff)
+    if not (policy and (bounds := held(value, None, policy))):
         return width
-    return np.asarray(width * (FLOAT16.roundoff / FLOAT32.roundoff) + 2 * FLOAT16.roundoff * _magnitudes(value), "f4")
+    return from_bounds(value, bounds) + (0 if width is None else width)
 
 
 def of_unknown(model: Model, operator: Operator, values: Mapping[int, Array]) -> Iterator[tuple[int, Array]]:
@@ -47,7 +50,8 @@ def of_unknown(model: Model, operator: Operator, values: Mapping[int, Array]) ->
     A float result may be off like a function of a sum, by the rules sum.error and function.error.
     """
     graph = model.graphs[0]
-    layers = list(_layers_of(model, graph, operator, set()))
+    called = [model.graphs[number] for number in reached(model, [operator])]
+    layers = [(graph, operator), *((own, inner) for own in called for inner in own.operators)]
     is_hybrid = any(_is_hybrid(*layer) for layer in layers)
     data = [
         i for i in operator.inputs if i in values and graph.tensors[i].data is None and values[i].dtype == "float32"
@@ -56,22 +60,12 @@ def of_unknown(model: Model, operator: Operator, values: Mapping[int, Array]) ->
         yield from ((index, _step_of(values[index])) for index in data)
     for index in (index for index in operator.outputs if index in values and has_width(graph, index)):
         value = values[index]
-        if value.dtype != np.float32:
+        if value.dtype.kind != "f":
             yield index, np.full(value.shape, _STEPS[graph.tensors[index].dtype], np.float32)
             continue
         width = _of_floats(value, [_terms(*layer) for layer in layers], [values[i] for i in data])
         # A recurrent operator also quantizes its own results, to read them again.
         yield index, width + _step_of(value) if is_hybrid and operator.name not in SPECS else width
-
-
-def _layers_of(model: Model, graph: Graph, operator: Operator, seen: set[int]) -> Iterator[tuple[Graph, Operator]]:
-    """It, and the operators of the subgraphs that it calls."""
-    yield graph, operator
-    for number in called_graphs(operator):
-        if number not in seen and 0 < number < len(model.graphs):
-            seen.add(number)
-            for inner in model.graphs[number].operators:
-                yield from _layers_of(model, model.graphs[number], inner, seen)
 
 
 def _is_hybrid(graph: Graph, operator: Operator) -> bool:
@@ -94,7 +88,8 @@ def _of_floats(value: Array, terms: Iterable[int], operands: list[Array]) -> Arr
     usual = max(1, float(np.quantile(own[own > 0], 0.25))) if own.any() else 1
     sizes = own + usual + sum(_magnitudes(each) for each in operands[:1] if each.shape == value.shape)
     roundings = sum(terms) + ARGUMENT_ROUNDINGS + RESULT_ROUNDINGS
-    return np.asarray(2 * roundings * FLOAT32.roundoff * sizes, np.float32)
+    roundoff = (FLOAT16 if value.dtype == np.float16 else FLOAT32).roundoff
+    return np.asarray(2 * roundings * roundoff * sizes, np.float32)
 
 
 def _step_of(value: Array) -> Array:

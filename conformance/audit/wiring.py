@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from ...model import Graph, Operator, Tensor
+from ...model import Graph, Model, Operator, Tensor
 from ...model.dtypes import NUMPY_TYPES
 from ...model.graph import ABSENT
 from ...model.wiring import with_tensors
@@ -24,7 +24,8 @@ class Wiring:
             is_read = all(self.reads[index] and index not in graph.outputs for index in operator.outputs)
             if operator.name in _DECODERS and is_read and all(map(self.is_constant, operator.inputs)):
                 self.decoders.add(position)
-            if operator.name != "SHAPE" and not self.secret.isdisjoint(operator.inputs):
+            reads_secret = not self.secret.isdisjoint(operator.inputs) or (given and operator.name == "READ_VARIABLE")
+            if operator.name != "SHAPE" and reads_secret:
                 self.secret.update(operator.outputs)
 
     def is_constant(self, index: int) -> bool:
@@ -68,9 +69,9 @@ class Wiring:
         """
         graph, operators = self.graph, tuple(self.graph.operators[position] for position in positions)
         reads = Counter(index for operator in operators for index in operator.inputs)
-        results = [index for operator in operators for index in operator.outputs]
+        results = dict.fromkeys(index for operator in operators for index in operator.outputs)
         sources = sorted(reads.keys() - {ABSENT, *results})
-        fed = [index for index in graph.inputs if index in sources]
+        fed = [index for index in graph.inputs if reads[index]]
         fed += (index for index in sources if index in self.writers and not self.is_constant(index))
         if shows_all:
             outputs = [index for index in graph.outputs if index in results]
@@ -90,10 +91,20 @@ def nameless(tensors: Iterable[Tensor]) -> list[Tensor]:
     return [tensor._replace(name=names.setdefault(tensor.name, f"tensor_{len(names)}")) for tensor in tensors]
 
 
-def called_graphs(operator: Operator) -> list[int]:
-    """The subgraphs that its options name."""
-    named = (value for name, value in operator.options.items() if "subgraph" in name or name == "called_computations")
-    return [number for value in named for number in (value if isinstance(value, tuple) else [value]) if number]
+def calls_graphs(option: str) -> bool:
+    return "subgraph" in option or option == "called_computations"
+
+
+def reached(model: Model, operators: Iterable[Operator]) -> list[int]:
+    """The subgraphs that these operators call, directly or not."""
+    found, pending = dict[int, None](), list(operators)
+    while pending:
+        named = (value for name, value in pending.pop().options.items() if calls_graphs(name) and value)
+        for number in (each for value in named for each in (value if isinstance(value, tuple) else [value])):
+            if 0 < number < len(model.graphs) and number not in found:
+                found[number] = None
+                pending += model.graphs[number].operators
+    return sorted(found)
 
 
 def parameter_sources(graph: Graph) -> set[int]:

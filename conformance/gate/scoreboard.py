@@ -51,7 +51,8 @@ class Scoreboard:
         self.given: dict[str, tuple[Grade, str]] = {}  # by name, the grade of each stored case, and how it counts
         self._lines: dict[tuple[CaseList, int], tuple[bytearray, bytearray]] = {}  # digests and grades
         self._stored: dict[str, Grade] = {}
-        self.survivors: dict[CaseList, dict[int, Traits]] = defaultdict(dict)  # new or changed, and no crash
+        # The fixed cases with a new grade, hangs aside: their traits, or None if they crashed.
+        self._regraded: dict[CaseList, dict[int, Traits | None]] = defaultdict(dict)
 
     def add(self, rows: Rows, *, complete: bool = True) -> None:
         """Those of one batch. If that was cut short, a line of the baseline may lack some, and cannot be compared."""
@@ -137,8 +138,14 @@ class Scoreboard:
         if row.grade == Grade.PASSED and was not in (None, Grade.PASSED):
             self.improved.add(row.source if row.is_fixed else row.digest)
         self._record(row, standing)
-        if isinstance(row.source, Address) and row.is_fixed and row.grade not in (was, Grade.CRASHED):
-            self.survivors[row.source.cases][row.source.number] = row.traits
+        if isinstance(row.source, Address) and row.is_fixed and row.grade != was and not row.outcome.is_slow:
+            self._regraded[row.source.cases][row.source.number] = None if row.grade == Grade.CRASHED else row.traits
+
+    def lucky(self, strays: Entries) -> Iterator[tuple[CaseList, list[int]]]:
+        """The cases whose new grade may be luck: they survived one of these stray accesses, or another's hit them."""
+        for cases, regraded in self._regraded.items() if any(strays) else ():
+            if numbers := [number for number, traits in regraded.items() if not traits or strays.carried_by(traits)]:
+                yield cases, sorted(numbers)
 
     def record_if_worse(self, row: Row) -> None:
         """Of a fixed case that has been settled, and was run again."""

@@ -1,20 +1,21 @@
 """`audit`: is a real model right on each backend, as a whole and layer by layer?"""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ...model import ModelError
+from ...model import Model, ModelError
 from ...model.encoding import Encoding
 from ...model.encoding_reader import read_encoding
 from ..audit.auditor import Auditor
 from ..audit.comparison import Comparer
 from ..audit.extent import with_room
 from ..audit.parts import Walk
-from ..audit.pieces import Piece, whole_model
+from ..audit.pieces import Piece, with_feeds
 from ..audit.reference import References
 from ..audit.summary import Summary
+from ..audit.wiring import reached
 from ..errors import UsageError
 from ..events import Listener, Phase, Progress
 from ..execute.backend_set import subjects
@@ -34,9 +35,10 @@ def audit(
     """`ops` narrows the layers that are checked alone. A known bug fails an audit too, so entries only label."""
     data, model = read_model_file(path, in_place=True)
     try:
-        whole = whole_model(data, model, read_inputs(model.graphs[0], inputs))
+        encoding = read_encoding(data)
+        whole = replace(with_feeds(model, read_inputs(model.graphs[0], inputs), encoding), files={model.format: data})
     except ModelError as error:
-        raise UsageError(f"{path}: it cannot be fed: {error}") from None
+        raise UsageError(f"{path}: it cannot be audited: {error}") from None
     own_settings = replace(with_room(settings, model), known=False, dtypes=Settings.dtypes, without=())
     with open_run(own_settings, listener, allows_fallback=True) as run, References(own_settings) as references:
         assert run.backends is not None
@@ -48,11 +50,11 @@ def audit(
         summaries: list[Summary] = []
         with suppress(KeyboardInterrupt):
             with interruptible():
-                _check(run, auditors, whole, ops, read_encoding(data), references)
+                _check(run, auditors, whole, ops, encoding, references)
             run.explain()
             _label(run, with_known=settings.known)
             with interruptible():
-                summaries = [Summary(auditor, settings.out) for auditor in auditors]
+                summaries = [Summary(auditor, whole.graph, settings.out) for auditor in auditors]
         return _report(run, summaries, with_known=settings.known)
 
 
@@ -65,10 +67,10 @@ def _check(
     references: References,
 ) -> None:
     """The layers come first, since their bounds say how far the whole model may drift."""
-    free, policy = set(whole.graph.inputs) - whole.secret, run.settings.value_policy
+    policy = run.settings.value_policy
     walks = [
-        Walk(whole, references, number=number, free=() if number else free, encoding=encoding, policy=policy)
-        for number in range(len(whole.model.graphs))
+        Walk(each, references, number=number, free={*each.graph.inputs} - each.secret, encoding=encoding, policy=policy)
+        for number, each in enumerate([whole, *_subgraphs(whole.model, encoding)])
     ]
     total, done = sum(len(graph.operators) for graph in whole.model.graphs), set[object]()
     run.listener(Phase("checking", total, "layers"))
@@ -78,6 +80,8 @@ def _check(
                 auditor.check_part(part)
             done.update((walk, position) for position in part.positions)
             run.listener(Progress(len(done), part.name))
+    if not all(part.is_called for auditor in auditors for part, _ in auditor.parts):
+        run.notes.append("Only the main graph ran as a whole. The layers of other signatures were checked alone.")
     if ops is not None and (left := sum(operator.name not in ops for operator in whole.graph.operators)):
         run.notes.append(f"--op leaves {left:,} layer(s) to the check of the whole model.")
     run.listener(Phase("running the whole model", None, ""))
@@ -90,6 +94,16 @@ def _check(
         else:
             auditor.whole = auditor.whole._replace(why_not=walks[0].evaluations[0].unfit)
         run.cases["stored"] += auditor.cases
+
+
+def _subgraphs(model: Model, encoding: Collection[Encoding]) -> Iterator[Piece]:
+    """Each as the main graph of a model. One that the real main graph does not call gets feeds of its own."""
+    called = set(reached(model, model.graphs[0].operators))
+    for number, graph in enumerate(model.graphs[1:], 1):
+        piece = Piece(Model((graph, *model.graphs[1:]), model.format), [])
+        with suppress(ModelError):
+            piece = piece if number in called else with_feeds(piece.model, [], encoding)
+        yield piece
 
 
 def _label(run: Run, *, with_known: bool) -> None:

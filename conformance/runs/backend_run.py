@@ -121,11 +121,7 @@ class BackendRun:
         return self.board.upheld | {entry for entry, _, _ in doubts}
 
     def lucky(self) -> Iterator[tuple[CaseList, list[int]]]:
-        """The fixed cases with a new grade that may have survived a stray access only by luck."""
-        strays = Entries(entry for entry in (*self.board.entries, *self._found) if entry.any_symptom)
-        for cases, survivors in self.board.survivors.items():
-            if numbers := [number for number, traits in survivors.items() if strays.carried_by(traits)]:
-                yield cases, sorted(numbers)
+        return self.board.lucky(Entries(entry for entry in (*self.board.entries, *self._found) if entry.any_symptom))
 
     def outcomes(self) -> list[Outcomes]:
         return self.board.outcomes(self.paths, self.lost)

@@ -95,7 +95,7 @@ class Run:
                 self.listener(Progress(done))
 
     def grade_alone(self, deadline: float = inf) -> None:
-        """A gate confirms a failure alone. So a case that would fail there must not be recorded as one that passed."""
+        """A gate confirms a change alone. So a case's grade must be no better than what it gets there."""
         assert self.backends is not None
         batches = [
             Batch(self.backends, (position,), cases, numbers, deadline=deadline, alone=True)

@@ -73,7 +73,7 @@ def test_the_form_of_the_file_is_kept(command):
 def test_a_runtime_that_cannot_resize_is_right_at_the_stored_sizes():
     ran = opsieve("audit", doubled_batch(), "-b", planted("takes_one_row"))
     assert (ran.code, ran.outcomes) == (0, ["passed"] * 2)
-    assert "supports only the first 3 invocation(s), at the stored sizes" in ran.text
+    assert "cannot resize, so no other sizes were checked" in ran.text
 
 
 @pytest.mark.parametrize("format", ["tflite", "circle"])
@@ -156,6 +156,8 @@ def test_ids_that_do_not_suit_the_model_are_in_no_report():
 def test_a_bug_that_needs_the_user_s_ids_says_so_first():
     np.save("ids.npy", np.int32([31337] * 6))
     ran = opsieve("audit", embedding(), "-b", picky("dislikes_an_id"), "--input", "ids.npy")
-    assert ran.code == 1 and ran.text.index("may hold some of your weights and inputs") < ran.text.index("wrong values")
+    assert ran.code == 1 and ran.text.index("may hold some of your weights, names or inputs") < ran.text.index(
+        "wrong values"
+    )
     page, summary = (Path("opsieve-out", name).read_text() for name in ("report.html", "summary.md"))
     assert all(text.index("Before you share") < text.index("GATHER") for text in (page, summary))

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from opsieve.conformance.audit.reduction import fewest
-from opsieve.model import Tensor
+from opsieve.model import Model, Tensor, read, write_model
 from support.commands import opsieve
-from support.networks import BACKEND, Network, counter, residual
+from support.networks import BACKEND, Network, counter, residual, save
 
 
 @pytest.fixture
@@ -111,3 +111,126 @@ def test_reducing_keeps_just_what_is_needed(needed):
     tries = []
     assert fewest(list(range(100)), lambda some: tries.append(some) or needed <= {*some}) == sorted(needed)
     assert len(tries) < 20 * len(needed)
+
+
+LITERT = """
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from opsieve.model import read
+
+def right(model, inputs):
+    kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    lite = Interpreter(model_content=model, experimental_op_resolver_type=kernels)
+    lite.allocate_tensors()
+    for details, x in zip(lite.get_input_details(), inputs):
+        lite.set_tensor(details["index"], x)
+    lite.invoke()
+    return [lite.get_tensor(details["index"]) for details in lite.get_output_details()]
+
+def ops(model):
+    return "+".join(operator.name for operator in read(model).operators)
+
+def wrong_pair(model, inputs):
+    return [y * np.float32(0.5) if "NEG+ABS" in ops(model) and y.dtype == "f4" else y for y in right(model, inputs)]
+
+def in_float16(model, inputs):
+    return [y.astype("f2").astype("f4") for y in right(model, inputs)]
+
+def takes_small_ids(model, inputs):
+    if inputs[0].max() > 50:
+        raise NotImplementedError(f"id {inputs[0].max()}")
+    return right(model, inputs)
+"""
+
+
+def lite(name):
+    Path("lite.py").write_text(LITERT)
+    return f"py:lite.py:{name}"
+
+
+def to_bytes():
+    """The rules leave open what a negative float becomes, so no bound holds for its output."""
+    network = Network(64)
+    scaled = network.layer(
+        "MUL", network.layer("ABS", network.layer("NEG", 0)), network.add(Tensor.constant(np.float32(99)))
+    )
+    result = network.layer("CAST", network.layer("SUB", scaled, network.add(Tensor.constant(np.float32(9)))))
+    network.tensors[result] = Tensor("uint8", (64,))
+    return network.save()
+
+
+def test_a_model_without_a_bound_is_compared_in_stretches():
+    ran = opsieve("audit", to_bytes(), "-b", "litert")
+    assert ran.code == 0 and "shorter stretches were compared" in ran.text
+    ran = opsieve("audit", to_bytes(), "-b", lite("wrong_pair"))
+    assert (ran.code, [finding["op"] for finding in ran.findings]) == (1, ["NEG+ABS"])
+
+
+def test_an_exact_output_does_not_vouch_for_one_without_a_bound():
+    model = read(Path(to_bytes()).read_bytes())
+    ran = opsieve("audit", save(model._replace(outputs=(1, *model.outputs))), "-b", "litert")
+    assert (ran.code, ran.report["items"][0]["checked_by"]) == (0, "")
+
+
+def test_a_layer_that_op_leaves_out_needs_the_whole_model_s_comparison():
+    network = Network(4)
+    network.layer("CUSTOM:Mine", network.layer("NEG", 0))
+    Path("mine.py").write_text("def run(model, inputs):\n    return [-inputs[0]]")
+    assert opsieve("audit", network.save(), "-b", "py:mine.py:run", "--op", "NEG").code == 2
+
+
+def test_the_layers_of_another_signature_are_checked(audit):
+    first, second = Network(4), Network(4)
+    first.layer("NEG", 0)
+    second.layer("GELU", 0)
+    Path("two.tflite").write_bytes(write_model(Model((first.graph, second.graph))))
+    assert audit("two.tflite").code == 0
+    assert audit("two.tflite", "GELU").findings[0]["where"] == "subgraph 1, operator 0 (GELU)"
+
+
+@pytest.mark.parametrize("dtype", ["string", "complex64"])
+def test_an_output_that_cannot_be_compared_exits_2(dtype):
+    network = Network(4)
+    network.tensors[network.layer("CAST", 0)] = Tensor(dtype, (4,))
+    ran = opsieve("audit", network.save(), "-b", "litert")
+    assert ran.code == 2 and f"is {dtype}, which is out of scope" in ran.text
+
+
+def test_refusing_a_later_input_of_the_same_size_fails_and_tells_no_id():
+    network = Network(3, dtype="int32")
+    network.layer("GATHER", network.add(Tensor.constant(np.ones((90_000, 2), "f4"))), 0, shape=(3, 2))
+    assert opsieve("audit", network.save(), "-b", lite("takes_small_ids")).code == 1
+    np.save("ids.npy", np.int32([1, 2, 51]))
+    ran = opsieve("audit", network.save(), "-b", lite("takes_small_ids"), "--input", "ids.npy")
+    assert ran.code == 1 and "id 51" not in Path("opsieve-out/report.json").read_text()
+
+
+def test_a_value_policy_holds_for_the_whole_model():
+    network = Network(4, 4)
+    network.layer("TRANSPOSE", 0, network.add(Tensor.constant(np.int32([1, 0]))))
+    audit = "audit", network.save(), "-b", lite("in_float16")
+    assert (opsieve(*audit).code, opsieve(*audit, "--value-policy", "float16").code) == (1, 0)
+
+
+def test_a_function_is_not_expected_to_keep_a_model_s_state():
+    network = Network(1, 4)
+    weights = [network.add(Tensor.constant(np.full(shape, 0.2, "f4"))) for shape in ((4, 4), (4, 4), (4,))]
+    network.layer("RNN", 0, *weights, network.add(Tensor("float32", (1, 4), unsupported_reason="variable")))
+    ran = opsieve("audit", network.save(), "-b", lite("right"))
+    assert ran.code == 0 and "cannot keep the model's state" in ran.text
+    assert "invoked 3 time(s)" in opsieve("audit", network.save(), "-b", "litert").text
+
+
+def test_a_command_gets_each_input_in_a_run_of_its_own():
+    network = Network(4)
+    network.layer("RESHAPE", 0, network.add(Tensor.constant(np.int32([4]))))
+    ran = opsieve("audit", network.save(), "-b", "cmd:sh -c 'cp ${1}0 ${2}0' {model} {input_prefix} {output_prefix}")
+    assert ran.code == 0 and "invoked 3 time(s)" in ran.text
+
+
+def test_custom_options_in_a_finding_bring_a_warning():
+    network = Network(4)
+    network.layer("CUSTOM:Mine", 0)
+    network.operators[0] = network.operators[0]._replace(custom_options=b"a name")
+    ran = opsieve("audit", network.save(), "-b", "litert")
+    assert (ran.code, len(ran.report["warnings"])) == (1, 1)

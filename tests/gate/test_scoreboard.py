@@ -98,3 +98,13 @@ def test_a_baseline_has_a_line_for_each_hundred_cases_and_reads_back_as_it_was(t
     assert read_baseline(path) == sections
     assert [name[13:] for name in sections[0].lines] == ["0", "100", "200"]
     assert ".c?-rbwx" * 12 in path.read_text()
+
+
+@pytest.mark.parametrize(("trigger", "lucky"), [("axis.negative", [0, 1, 2, 3]), ("rank.above-4", [2, 3])])
+def test_a_new_grade_near_a_stray_access_is_no_better_than_the_case_s_alone(trigger, lucky):
+    board = scored(".wxx")
+    assert not list(board.lucky(Entries()))
+    assert list(board.lucky(Entries([Entry("UNPACK", "valid", Trigger((trigger,)))]))) == [(CASES, lucky)]
+    for number, grade in enumerate("x.w."):
+        board.record_if_worse(Row(Address(CASES, number), "", 1, TRAITS, Outcome(KINDS[grade])))
+    assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(" xwwx")

@@ -11,7 +11,7 @@ from hypothesis.errors import NoSuchExample
 
 from opsieve import runtime, strategies
 from opsieve.conformance.audit.parts import Walk
-from opsieve.conformance.audit.pieces import whole_model
+from opsieve.conformance.audit.pieces import with_feeds
 from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.edits import neighbours
 from opsieve.editing.shrinking import by_size, descend
@@ -92,7 +92,7 @@ def test_every_form_of_the_real_files_is_drawn():
         for path in (*(OUTSIDE_DATA / folder).rglob("*.tflite"), *(OUTSIDE_DATA / folder).rglob("*.circle")):
             data = path.read_bytes()
             found |= read_encoding(data)
-            whole, encoding = whole_model(data, read_model(data), []), read_encoding(data)
+            whole = with_feeds(read_model(data), [], encoding := read_encoding(data))
             parts = Walk(whole, Mock(expected=lambda _: None), free=whole.graph.inputs, encoding=encoding).parts(
                 MOVEMENT
             )
