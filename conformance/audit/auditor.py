@@ -13,10 +13,10 @@ from ..execute.outcome import Grade
 from ..execute.rows import Given
 from ..execute.subject import Subject
 from ..runs.backend_run import BackendRun
-from .comparison import Comparer, Comparison
+from .comparison import Comparer, Comparison, judged
 from .cuts import Cut
 from .extent import LARGE_BYTES
-from .findings import anonymous, judged
+from .findings import anonymous
 from .parts import Part, part_name
 from .pieces import Piece
 from .reduction import Section, Sections

@@ -1,6 +1,7 @@
 """A piece on a backend, against a reference and within the drift that correct runtimes may have."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, repeat, takewhile
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from .samples import Sample
 
 _MOST_SHOWN = 1e9  # of an error against its bound, which may be 0
 _ROUNDING_STEPS = 2.5  # a bound of fewer quantized steps is as tight as any can be
+_MOST_JUDGED = 4  # operators; over more, the oracle's intervals grow too wide to be worth their time
 _SLOWER = 10  # than its layers alone, that a piece may be before it counts as hung
 
 
@@ -61,6 +63,8 @@ class Comparer:
         why_not = "" if expected else "no other runtime here can run it"
         if expected and result.outcome.kind == "passed":
             result, why_not = self._by_values(expected, answer)
+        if why_not and result.outcome.kind == "passed" and self._breaks_the_rules(piece, answer):
+            result = Result(Outcome("wrong-value"), "an output is outside the oracle's bounds")
         if result.outcome.kind == "passed" and samples:
             result, why_not = _by_samples(samples, answer.outputs[0][0]) or result, ""
         result = replace(result, received=answer.outputs, fallback=answer.fallback)
@@ -98,6 +102,11 @@ class Comparer:
         dtypes = [piece.graph.tensors[index].dtype for index in piece.graph.outputs]
         return answer._replace(outputs=[_as_declared(own, dtypes, self.policy) for own in answer.outputs])
 
+    def _breaks_the_rules(self, piece: Piece, answer: Answer) -> bool:
+        """One element that may be anything widens its whole output's bound. The oracle has one for each element."""
+        trial = judged(piece) if len(piece.graph.operators) <= _MOST_JUDGED else None
+        return bool(trial and self._subject.assess(trial, answer).grade.is_failure)
+
     def _by_values(self, expected: Expected, answer: Answer) -> tuple[Result, str]:
         """The result, and why it says nothing, if so."""
         errors, sizes = distances(expected.outputs, answer.outputs), _sizes(expected)
@@ -117,6 +126,14 @@ class Comparer:
         if ((errors == 0) | (bounds < sizes)).all():
             return result, ""
         return replace(result, bound_used=None), "correct runtimes may drift so far apart that even zeros would pass"
+
+
+def judged(piece: Piece) -> Judged | None:
+    """None if the oracle has no result for it."""
+    with suppress(ModelError):
+        if (trial := Judged.of(Case(piece.graph, piece.feeds))).verdict.status == "valid":
+            return trial
+    return None
 
 
 def _holds_state(tensor: Tensor) -> bool:

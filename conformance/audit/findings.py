@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...model import Case, ModelError
-from ..execute.judging import Judged, op_of
+from ..execute.judging import op_of
 from ..results import KINDS, Finding, Kind
 from ..storage.cases import save_piece
 from ..storage.files import slug
@@ -33,14 +33,6 @@ def anonymous(failure: Comparison, comparer: Comparer) -> tuple[Comparison, bool
         each.custom_options for graph in shown.piece.model.graphs for each in graph.operators
     )
     return alike(replace(shown.piece, invocations=shown.piece.invocations[:1])) or shown, is_private
-
-
-def judged(piece: Piece) -> Judged | None:
-    """None if the oracle has no result for it."""
-    with suppress(ModelError):
-        if (trial := Judged.of(Case(piece.graph, piece.feeds))).verdict.status == "valid":
-            return trial
-    return None
 
 
 def finding_of(backend: str, failure: Comparison) -> Finding:

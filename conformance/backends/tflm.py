@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 from tflite_micro.python.tflite_micro import _runtime
 
-from ...model import Array, read
+from ...model import Array, read_model
 from ...model.limits import MAX_TENSOR_BYTES
 from ...model.schema import schema
 from .base import Backend, Invoke
@@ -22,14 +22,17 @@ class Micro(Backend):
         schema("tflite")  # imports the bindings now, rather than in every worker
 
     def load(self, model: bytes) -> Invoke:
-        graph = read(model)
+        graph, *_ = graphs = read_model(model).graphs
         if any(graph.tensors[index].dtype == "uint16" for index in (*graph.inputs, *graph.outputs)):
             raise NotImplementedError("TensorFlow Lite Micro's Python package cannot pass uint16 tensors")
-        arena = _ARENA_BASE + _ARENA_PER_PART * (len(graph.tensors) + len(graph.operators))
-        arena += 2 * _WIDEST_ELEMENT * sum(tensor.size for tensor in graph.tensors)
+        operators = [operator for each in graphs for operator in each.operators]
+        arena = _ARENA_BASE + _ARENA_PER_PART * (sum(len(each.tensors) for each in graphs) + len(operators))
+        arena += 2 * _WIDEST_ELEMENT * sum(tensor.size for each in graphs for tensor in each.tensors)
+        variables = len({operator.options["shared_name"] for operator in operators if operator.name == "VAR_HANDLE"})
         configuration = _runtime.PythonInterpreterConfig.kAllocationRecording
         with poisoned_heap:
-            interpreter = _runtime.InterpreterWrapper(model, [], min(arena, MAX_TENSOR_BYTES), 0, configuration, 0)
+            arena = min(arena, MAX_TENSOR_BYTES)
+            interpreter = _runtime.InterpreterWrapper(model, [], arena, variables, configuration, 0)
         shapes = [graph.tensors[index].shape for index in graph.inputs]
         dynamic, invocations = any(-1 in (tensor.signature or ()) for tensor in graph.tensors), count()
 

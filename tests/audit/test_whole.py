@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from opsieve.conformance.audit.reduction import fewest
-from opsieve.model import Model, Tensor, read, write_model
+from opsieve.model import Graph, Model, Operator, Quantization, Tensor, read, write_model
 from support.commands import opsieve
 from support.networks import BACKEND, Network, counter, residual, save
 
@@ -133,6 +133,9 @@ def ops(model):
 def wrong_pair(model, inputs):
     return [y * np.float32(0.5) if "NEG+ABS" in ops(model) and y.dtype == "f4" else y for y in right(model, inputs)]
 
+def zeros_for_a_pair(model, inputs):
+    return [y * ("LOG+QUANTIZE" not in ops(model)) for y in right(model, inputs)]
+
 def in_float16(model, inputs):
     return [y.astype("f2").astype("f4") for y in right(model, inputs)]
 
@@ -164,6 +167,35 @@ def test_a_model_without_a_bound_is_compared_in_stretches():
     assert ran.code == 0 and "shorter stretches were compared" in ran.text
     ran = opsieve("audit", to_bytes(), "-b", lite("wrong_pair"))
     assert (ran.code, [finding["op"] for finding in ran.findings]) == (1, ["NEG+ABS"])
+
+
+def test_elements_that_may_be_anything_do_not_excuse_the_others():
+    network = Network(64)
+    result = network.layer("QUANTIZE", network.layer("LOG", 0))
+    network.tensors[result] = Tensor("int8", (64,), Quantization.per_tensor(0.05, 0))
+    codes = [opsieve("audit", network.save(), "-b", lite(name)).code for name in ("right", "zeros_for_a_pair")]
+    assert codes == [0, 1]
+
+
+@pytest.mark.parametrize("backend", ["litert-ref", pytest.param("tflm", marks=pytest.mark.runtimes)])
+def test_a_streaming_model_keeps_its_state_in_a_variable(backend):
+    data, handle = Tensor("float32", (4,)), Tensor("resource", ())
+    named = {"container": None, "shared_name": "secret"}
+    main = (
+        Operator("CALL_ONCE", (), (), {"init_subgraph_index": 1}),
+        Operator("VAR_HANDLE", (), (1,), named),
+        Operator("READ_VARIABLE", (1,), (2,)),
+        Operator("ADD", (0, 2), (3,)),
+        Operator("ASSIGN_VARIABLE", (1, 3), ()),
+    )
+    start = Operator("VAR_HANDLE", (), (0,), named), Operator("ASSIGN_VARIABLE", (0, 1), ())
+    graphs = (
+        Graph((data, handle, data, data), main, (0,), (3,)),
+        Graph((handle, Tensor.constant(np.ones(4, "f4"))), start, (), ()),
+    )
+    Path("mine.tflite").write_bytes(write_model(Model(graphs)))
+    ran = opsieve("audit", "mine.tflite", "-b", backend)
+    assert (ran.code, column(ran, "checked_by")) == (0, ["whole model"] * 3 + ["oracle", "whole model"])
 
 
 def test_an_exact_output_does_not_vouch_for_one_without_a_bound():
