@@ -46,7 +46,7 @@ class Auditor:
         self.whole = Check(NOT_RUN, why_not="no input that was tried suits it")
         self.where = ""  # the operators that the whole model's failure was reduced to
         self.invocations, self.caveat, self.fallback = 0, "", set[int]()  # of the whole model
-        self.stretches = 0  # that were compared in its place
+        self.is_split = False  # its bound is too wide, so shorter stretches stand in for it
         self.vouched: set[int] = set()  # the operators in what was compared, of the whole or its stretches
         self.private: set[str] = set()  # the rows that failed only on the model's own values
         self._checks: dict[str, Check] = {}  # by row
@@ -116,6 +116,7 @@ class Auditor:
             self.own.add(rows)
 
     def _check_stretches(self, whole: Piece, positions: list[int]) -> None:
+        self.is_split = True
         for section in Sections(whole, self.comparer).stretches(positions):
             if (result := section.comparison.result).grade.is_failure:
                 summary = f"in operators {section.positions[0]} to {section.positions[-1]}, {result.summary}"
@@ -123,7 +124,6 @@ class Auditor:
                 self._reduce(section, whole)
                 return
             self.vouched.update(section.positions)
-            self.stretches += 1
 
     def counts(self, check: Check) -> bool:
         """A runtime may need the rest of the model to take a part, as when it folds what computes a parameter."""
@@ -147,7 +147,7 @@ class Auditor:
             if is_private:
                 self.private.add(WHOLE)
         elif trial and result.is_right and shown.result.answered and not _is_vague(trial):
-            self.stretches = 0
+            self.is_split = False
             self.whole = Check(PASSED, why_not=f"it differs from its reference in {self.where}, as the oracle allows")
         else:
             self.whole = self.whole._replace(failure=smallest.comparison)

@@ -83,11 +83,9 @@ class Walk:
         """What is read from a variable depends on earlier invocations, so only a run of the whole model shows it."""
         operators = (each for each in self._graph.operators if not self._wiring.stands_alone(each))
         wanted = [index for each in operators for index in each.outputs if self._wiring.is_passable(index)]
-        if (
-            wanted
-            and self._whole.invocations
-            and (expected := self._references.expected(self._whole.with_outputs(wanted)))
-        ):
+        if not (wanted and self._whole.invocations):
+            return
+        if expected := self._references.expected(self._whole.with_outputs(wanted)):
             for evaluation, outputs in _by_evaluation(self.evaluations, self._whole, expected):
                 evaluation.values.update(zip(wanted, outputs, strict=True))
 
@@ -125,9 +123,8 @@ class Walk:
         for index in (index for index, new in numbers.items() if new in graph.inputs):
             for evaluation in evaluations:
                 evaluation.provide(index)
-        return cut_piece(
-            self._whole.model, self._wiring, positions, [(each.values, each.widths) for each in evaluations]
-        )
+        runs = [(each.values, each.widths) for each in evaluations]
+        return cut_piece(self._whole.model, self._wiring, positions, runs)
 
     def _judged_parts(self, group: list[int]) -> Iterator[Part]:
         """A run falls apart at an operator that has no result."""

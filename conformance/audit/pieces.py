@@ -114,11 +114,9 @@ def cut_piece(
         for values, widths in runs
     ]
     called = {old: new for new, old in enumerate(reached(model, graph.operators), 1)}
-    graphs = (
-        _apart(each, called) for each in (graph._replace(tensors=tuple(tensors)), *(model.graphs[i] for i in called))
-    )
+    graphs = [graph._replace(tensors=tuple(tensors)), *(model.graphs[number] for number in called)]
     secret = frozenset(numbers[index] for index in numbers if index in wiring.secret)
-    return Piece(Model(tuple(graphs), model.format), invocations, secret)
+    return Piece(Model(tuple(_apart(each, called) for each in graphs), model.format), invocations, secret)
 
 
 def _apart(graph: Graph, called: Mapping[int, int]) -> Graph:

@@ -27,14 +27,7 @@ class Summary:
         self._hits = defaultdict[str, list[Part]](list)  # by folder, the parts that hit a finding
         self._add_findings()
         items = list(map(self._item, auditor.parts))
-        pairs = list(zip((part for part, _ in auditor.parts), items, strict=True))
-        alone = {at for part, item in pairs if part.layer is not None and item.checked_by for at in part.positions}
-        self._unchecked = [
-            part_name(graph, [at]) for at in range(len(graph.operators)) if at not in alone if at not in auditor.vouched
-        ]
-        self._unchecked += (
-            part.name for part, item in pairs if not part.is_called and len(part.ops) == 1 and not item.checked_by
-        )
+        self._unchecked = list(_unchecked(graph, auditor, items))
         self.items = [self._whole(), *items]
         self._own.new = [replace(each, where=_where(self._hits[each.case]) or auditor.where) for each in self._own.new]
 
@@ -63,8 +56,8 @@ class Summary:
         # The backend's message may name the user's tensors, so only a finding has it.
         detail = check.why_not or result.summary or f"invoked {auditor.invocations} time(s)"
         if outcome == "passed" and not check.by:
-            outcome = "passed" if auditor.stretches and not self._unchecked else "not compared"
-            detail += f", so {auditor.stretches:,} shorter stretches were compared" if auditor.stretches else ""
+            outcome = "passed" if auditor.is_split and not self._unchecked else "not compared"
+            detail += ", so shorter stretches were compared" if auditor.is_split else ""
         ran_on = name if result.answered else ""
         return Item(WHOLE, name, outcome, "", detail, self._folder_of(check), None, ran_on, check.by, result.bound_used)
 
@@ -137,6 +130,17 @@ class Summary:
             yield f"The whole model was not checked on {name}: {whole.detail}."
         if unchecked and whole.outcome != "compiled":
             yield f"{len(unchecked):,} layer(s) could not be checked on {name}, such as {unchecked[0]}."
+
+
+def _unchecked(graph: Graph, auditor: Auditor, items: list[Item]) -> Iterator[str]:
+    """The layers that were checked neither alone nor together with others. `items` are those of the parts."""
+    checked = set(auditor.vouched)
+    for (part, _), item in zip(auditor.parts, items, strict=True):
+        if item.checked_by and part.layer is not None:
+            checked.update(part.positions)
+        elif not (item.checked_by or part.is_called) and len(part.ops) == 1:
+            yield part.name
+    yield from (part_name(graph, [position]) for position in range(len(graph.operators)) if position not in checked)
 
 
 def _outcome_of(check: Check) -> ItemOutcome:

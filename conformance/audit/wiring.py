@@ -45,10 +45,8 @@ class Wiring:
 
     def with_variables(self, positions: Sequence[int]) -> list[int]:
         """With the operators that give these their handles, and those that set variables up."""
-        found, operators = (
-            self._with_writers(positions, lambda index: not self.is_passable(index)),
-            self.graph.operators,
-        )
+        found = self._with_writers(positions, lambda index: not self.is_passable(index))
+        operators = self.graph.operators
         if all(self.stands_alone(operators[position]) for position in found):
             return found
         return sorted({*found, *(at for at, operator in enumerate(operators) if operator.name == "CALL_ONCE")})

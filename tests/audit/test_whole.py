@@ -169,6 +169,14 @@ def test_a_model_without_a_bound_is_compared_in_stretches():
     assert (ran.code, [finding["op"] for finding in ran.findings]) == (1, ["NEG+ABS"])
 
 
+def test_a_single_layer_without_a_bound_rests_on_the_oracle():
+    tensors = Tensor("float32", (64,)), Tensor("int8", (64,), Quantization.per_tensor(0.05, 0))
+    alone = Graph(tensors, (Operator("QUANTIZE", (0,), (1,)),), (0,), (1,))
+    np.save("x.npy", np.float32([np.nan, *range(63)]) / 20)
+    ran = opsieve("audit", save(alone), "-b", "litert", "--input", "x.npy")
+    assert (ran.code, column(ran, "checked_by")) == (0, ["oracle"])
+
+
 def test_elements_that_may_be_anything_do_not_excuse_the_others():
     network = Network(64)
     result = network.layer("QUANTIZE", network.layer("LOG", 0))
