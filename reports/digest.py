@@ -230,7 +230,9 @@ def _verdicts(report: Report) -> Iterator[str]:
         for backend, items in grouped(report.items, lambda item: item.backend).items()
     }
     for outcome, backends in grouped(worst, worst.__getitem__).items():
-        if outcome and (outcome in ("failed", "unsupported") or not report.exit_code):
+        # A report that does not say what checked the model cannot vouch for it.
+        is_vouched = not report.exit_code and any(item.checked_by for item in report.items)
+        if outcome in ("failed", "unsupported") or (outcome and is_vouched):
             yield f"the model {_VERDICTS[outcome]} on {listed(backends)}"
 
 

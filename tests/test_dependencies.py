@@ -27,7 +27,7 @@ def test_every_third_party_import_is_declared():
     lists = [PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()]
     declared = {re.match(r"[\w-]+", line)[0].lower().replace("-", "_") for lines in lists for line in lines}
     modules = {name.partition(".")[0] for name in imported()} - sys.stdlib_module_names - {"opsieve", "_typeshed"}
-    assert {"numpy", "flatbuffers", "markupsafe"} <= modules
+    assert {"numpy", "psutil", "markupsafe"} <= modules
     assert {PROVIDERS.get(module, module) for module in modules} - declared == set()
 
 

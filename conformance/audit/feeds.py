@@ -89,7 +89,7 @@ def made_up(tensor: Tensor, shape: Shape, start: int, *, rough: bool) -> Array:
         return np.asarray(uniform(shape, start), tensor.dtype)
     if tensor.quantization and tensor.dtype in QUANTIZABLE:
         values = numbers("rough", tensor.dtype, shape, start, None)
-        return np.asarray(np.maximum(values, -TYPES[tensor.dtype].max))  # weights are never the least value
+        return np.asarray(np.maximum(values, int(TYPES[tensor.dtype].min) + 1))  # weights are never the least value
     return counting(tensor.dtype, shape, start, None)
 
 
@@ -103,7 +103,7 @@ def stand_in(tensor: Tensor, value: Array, start: int) -> Array:
         size = abs(real[np.isfinite(real)]).max(initial=0)
         size = 2.0 ** np.floor(np.log2(size)) if size else 0.0
     if is_index(tensor):  # none is above the largest of the user's, so they are valid indices too
-        return np.asarray(np.maximum(size - plain("int64", value.shape) % 2, 0), tensor.dtype)
+        return np.asarray(np.maximum(min(size, 2.0**30) - plain("int64", value.shape) % 2, 0), tensor.dtype)
     noise = uniform(value.shape, start) * size
     other = zero + (noise if real.min(initial=0) < 0 else abs(noise))
     return np.asarray(other if type.kind == "float" else np.rint(other).clip(type.min + 1, type.max), tensor.dtype)

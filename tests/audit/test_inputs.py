@@ -5,7 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opsieve.model import Graph, Operator, Tensor, write
+from opsieve.conformance.audit.feeds import made_up, stand_in
+from opsieve.model import Graph, Operator, Quantization, Tensor, write
+from opsieve.model.dtypes import DTYPES, QUANTIZABLE
+from opsieve.strategies.values import awkward_values
 from support.commands import opsieve, planted
 from support.models import counting
 from support.networks import Network, save, shrunk
@@ -161,3 +164,21 @@ def test_a_bug_that_needs_the_user_s_ids_says_so_first():
     )
     page, summary = (Path("opsieve-out", name).read_text() for name in ("report.html", "summary.md"))
     assert all(text.index("Before you share") < text.index("GATHER") for text in (page, summary))
+
+
+@pytest.mark.parametrize("quantization", [None, Quantization.per_tensor(0.5, 3)])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_values_of_every_type_can_be_made_up_and_replaced(dtype, quantization):
+    tensor = Tensor(dtype, (50,), quantization if dtype in QUANTIZABLE else None)
+    own = made_up(tensor, tensor.shape, 0, rough=True)
+    for value in (own, awkward_values(dtype)):
+        other = stand_in(tensor, value, 77)
+        assert (own.dtype, other.dtype, other.shape) == (value.dtype, value.dtype, value.shape)
+    assert dtype == "bool" or stand_in(tensor, own, 77).tobytes() != own.tobytes()
+
+
+def test_a_uint8_network_is_right_on_litert():
+    data = Tensor("uint8", (1, 8), Quantization.per_tensor(0.1, 128))
+    weights = Tensor.constant(np.uint8(counting(8, 8) + 96), Quantization.per_tensor(0.01, 128))
+    model = save(Graph((data, weights, data), (Operator("FULLY_CONNECTED", (0, 1, -1), (2,)),), (0,), (2,)))
+    assert opsieve("audit", model, "-b", "litert", "-b", "litert-xnnpack").outcomes == ["passed"] * 4
