@@ -8,8 +8,8 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 Kind: TypeAlias = Literal[
-    "crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "wrong-model", "wrong-bits", "accepted-invalid",
-    "refused", "unsupported",
+    "crash", "hang", "wrong-value", "wrong-shape", "wrong-dtype", "wrong-mean", "wrong-input", "wrong-model",
+    "wrong-bits", "accepted-invalid", "refused", "unsupported",
 ]  # fmt: skip
 ItemOutcome: TypeAlias = Literal[
     "passed", "compiled", "unspecified", "fixed", "still failing", "failed", "unsupported", "could not run",

@@ -103,6 +103,11 @@ def _fewer_links(draft: Draft) -> Iterator[Draft]:
 def _fewer_calls(draft: Draft) -> Iterator[Draft]:
     steps = range(len(draft.calls)) if len(draft.calls) > 1 else range(0)
     yield from folded(draft)
+    for size in (
+        len(steps) // parts for parts in (2, 4, 8) if len(steps) // parts > 3
+    ):  # of a deep graph, whole stretches
+        for start in reversed(steps[::size]):
+            yield only(draft, [step for step in steps if not start <= step < start + size])
     for step in steps:
         yield only(draft, [step])
     for pair in dict.fromkeys((source.call, operand.call) for operand, source in draft.links.items()):

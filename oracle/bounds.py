@@ -8,6 +8,7 @@ from ..model.dtypes import is_float, type_of
 from ..model.graph import Array
 from .arithmetic.estimate import Estimate
 
+LARGEST_MEAN_ERROR = 0.1  # in steps
 _FEW_STEPS = 4  # the width that rounding alone may give an integer's interval
 _UNDERFLOW = 2.0**-100  # an interval narrower than this only lets a subnormal number become 0
 
@@ -19,6 +20,7 @@ class Bounds:
     low: Array
     high: Array
     _unrounded: Estimate | None = field(default=None, repr=False)  # in the output's own units
+    _unbiased: float = field(default=0, repr=False)  # so much at each end of those is only for errors of either sign
 
     def admits(self, received: Array) -> Array:
         """For each element, whether it is right. The sign of a zero does not count."""
@@ -27,6 +29,15 @@ class Bounds:
         if np.count_nonzero(inside) == inside.size:
             return inside
         return np.asarray(inside | ((self.low == -np.inf) & (self.high == np.inf)))
+
+    @property
+    def admits_anything(self) -> bool:
+        """In every element, of which there is at least one."""
+        if not self.low.size:
+            return False
+        type = type_of(self.low.dtype)
+        least, most = (-np.inf, np.inf) if type.kind == "float" else (type.min, type.max)
+        return bool(self.low.flat[0] == least and (self.low == least).all() and (self.high == most).all())
 
 
 def moved_bounds(low: Array, high: Array) -> Bounds:
@@ -47,8 +58,23 @@ def tells_little(bounds: Bounds | None) -> bool:
         middle = (low + high) / 2
         middle = np.where(np.isfinite(middle), middle, 0)
         rounding = abs(middle) / 2**10 + _UNDERFLOW if type.kind == "float" else _FEW_STEPS * (type.kind != "bool")
-        is_narrow = (low == high) | (high - low <= np.maximum(rounding, min(np.ptp(middle), type.max) / 8))
+        is_narrow = (low >= type.max) | (high <= type.min) | (low == high)
+        is_narrow |= high - low <= np.maximum(rounding, min(np.ptp(middle), type.max) / 8)
     return bool(2 * np.count_nonzero(is_narrow) < is_narrow.size)
+
+
+def mean_error(bounds: Bounds, received: Array) -> float:
+    """Of an answer within the bounds, in steps, by `result.mean`; 0 if that rule allows it."""
+    if not (bounds._unrounded and bounds._unbiased):
+        return 0
+    (value, low, high), type = bounds._unrounded, type_of(received.dtype)
+    counts = (type.min <= value) & (value <= type.max)
+    sides = counts * ((received > high - bounds._unbiased).astype(int) - (received < low + bounds._unbiased))
+    if not np.count_nonzero(sides):
+        return 0
+    # Equal results round alike, so they are one sample.
+    sides = sides[counts][np.unique(value[counts], return_index=True)[1]]
+    return float(sides.mean()) if abs(sides.sum()) > LARGEST_MEAN_ERROR * sides.size + sides.size**0.5 else 0
 
 
 def share_used(bounds: Bounds, received: Array) -> float | None:

@@ -14,7 +14,7 @@ from .arithmetic.result import Computed
 from .arithmetic.windows import MAX_READS
 from .bounds import Bounds, moved_bounds
 from .call import Call, Operand
-from .common_checks import RECOVERABLE, check_operands, checked_outputs
+from .common_checks import RECOVERABLE, check_operands, checked_outputs, overflows
 from .index_map import FILL, Output
 from .notes import Notes, Stop
 from .registry import SPECS, data_of
@@ -141,7 +141,8 @@ def examine(call: Call) -> CallVerdict:
         outputs = checked_outputs(spec, call, notes)
     except Stop:
         return CallVerdict(call, notes, None)
-    if not notes.breaches or call.declared:
+    # Nothing can allocate an output that overflows, so a backend may be shown it.
+    if not notes.breaches or (call.declared and not any(overflows(output.shape) for output in outputs[:1])):
         item_size = data_of(call).value.itemsize
         for output in outputs:
             check_size(output.shape, item_size, f"the output of {call.op}")

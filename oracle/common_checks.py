@@ -1,9 +1,10 @@
 """The validity rules that hold for every operator."""
 
 from collections.abc import Sequence
+from math import prod
 
 from ..model.dtypes import INTEGERS, QUANTIZABLE, TYPES
-from ..model.graph import Quantization
+from ..model.graph import Quantization, Shape
 from .arithmetic.operand_types import check_types, note_rescaling
 from .arithmetic.result import Computed
 from .call import Call
@@ -21,6 +22,11 @@ GENERAL_RULES = (
         "outputs.declared-shape",
         "A declared output shape agrees with the rules: the fixed sizes of a shape_signature always, and a shape "
         "without one when the parameters are constant. A backend that recomputes it and answers rightly passes.",
+    ),
+    Validity(
+        "outputs.overflow",
+        "Each size of an output fits the int32 that a shape is made of, and the product of the sizes is below 2^61, "
+        "so that 64 bits can count its bytes.",
     ),
     Validity("quantization.same", "Data inputs and outputs have one scale and zero point, where that is checked."),
     Gap(
@@ -52,8 +58,14 @@ def checked_outputs(spec: Spec, call: Call, notes: Notes) -> Sequence[Output | C
     outputs = spec.outputs(call, notes)
     if isinstance(first := next(iter(outputs), None), Computed):
         note_rescaling(first, notes)
+    if outputs and overflows(shape := outputs[0].shape) and not notes.breaches:
+        notes.invalid("outputs.overflow", f"output 0 would have the shape {list(shape)}")
     _check_declared(spec, call, outputs, notes)
     return outputs
+
+
+def overflows(shape: Shape) -> bool:
+    return max(shape, default=0) >= 2**31 or prod(shape) >= 2**61
 
 
 def _check_inputs(spec: Spec, call: Call, notes: Notes) -> None:

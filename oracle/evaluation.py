@@ -109,18 +109,20 @@ def trace(
 
 def lift(graph: Graph, operator: Operator, values: dict[int, Array], bounds: Mapping[int, Bounds] = {}) -> Call:
     """An operator with the values of its inputs. Those after an absent input count as absent too."""
-    operands, resized = [], False
-    for index in operator.inputs:
+    spec, operands, resized = SPECS[operator.name], [], False
+    for position, index in enumerate(operator.inputs):
         if index == ABSENT:
             break
         tensor = graph.tensors[index]
         constant = tensor.data is not None and index not in graph.inputs and index not in operator.outputs
-        operands.append(Operand(values[index], constant, tensor.quantization, bounds.get(index)))
+        # Converters leave scales on int32 data, which only some operators read.
+        is_plain = tensor.dtype == "int32" and spec.input(position).role == "data" and not spec.reads_int32_scale
+        operands.append(Operand(values[index], constant, None if is_plain else tensor.quantization, bounds.get(index)))
         resized |= values[index].shape != tensor.shape
     declared = tuple(graph.tensors[index] for index in operator.outputs)
     if resized:  # the stored shapes of the outputs no longer bind
         declared = tuple(tensor._replace(has_rank=False) for tensor in declared)
-    options = {**SPECS[operator.name].options, **portable_options(operator.options)}
+    options = {**spec.options, **portable_options(operator.options)}
     quantization, dtype = (declared[0].quantization, declared[0].dtype) if declared else (None, "")
     return Call(operator.name, tuple(operands), options, quantization, declared, dtype)
 

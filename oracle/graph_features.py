@@ -55,7 +55,7 @@ CHAIN_RULE = Meaning(
 )
 INVOKE_RULE = Meaning(
     "graph.invoke",
-    "Each invocation depends on its own inputs alone, and sizes marked -1 follow those inputs.",
+    "Each invocation depends on its own inputs alone, and leaves them as they are. Sizes marked -1 follow them.",
     {
         "invoke.twice": "The loaded model is invoked a second time.",
         "invoke.twice.new-params": "The second invocation feeds other parameters.",

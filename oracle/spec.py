@@ -37,6 +37,7 @@ class Types(NamedTuple):
     mixed: bool = False  # some runtimes take operands of two types
     converts: bool = False  # the output's type is not the data's, and its own rules check it
     output_range: tuple[float, float] | None = None  # which a quantized output must span, whatever the data
+    widens: tuple[str, str] | None = None  # data of the first type may have an output of the second
 
     def admit(self, dtype: str, quantized: bool) -> bool:
         return dtype in (self.quantized if quantized else self.plain)
@@ -101,6 +102,10 @@ class Spec:
     @cached_property
     def dtypes(self) -> tuple[str, ...]:
         return tuple(name for name in DTYPES if not self.types or name in (*self.types.plain, *self.types.quantized))
+
+    @property
+    def reads_int32_scale(self) -> bool:
+        return bool(self.types and "int32" in self.types.quantized)
 
     def input(self, index: int) -> Input:
         return self.inputs[min(index, len(self.inputs) - 1)]

@@ -6,9 +6,9 @@ from math import isfinite, isnan, prod
 
 import numpy as np
 
-from ..model.dtypes import DTYPES, QUANTIZABLE, dtype_name, type_of
+from ..model.dtypes import DTYPES, dtype_name, type_of
 from ..model.graph import Array
-from .arithmetic.result import Computed
+from .arithmetic.result import Computed, is_quantized
 from .call import Call
 from .index_map import Output
 from .spec import Meaning, Spec
@@ -16,7 +16,7 @@ from .spec import Meaning, Spec
 # Each step is past a width or a fixed-size array that kernels are known to have.
 STEPS = {
     "rank": (1, 2, 3, 4, 5, 6),
-    "size": (3, 7, 15, 63, 127, 255, 32767),
+    "size": (3, 7, 15, 63, 127, 255, 511, 32767, 2**24),
     "elements": (255, 32767),
     "count": (1, 2, 4, 5, 10, 127, 255),
     "params": (127, 32767, 2147483647),
@@ -93,7 +93,7 @@ TRAIT_RULES = (
 def traits(spec: Spec, call: Call, outputs: Sequence[Output | Computed]) -> list[str]:
     first = call.operands[spec.data_index]
     found = list(_labels(first.value.dtype, first.value.ndim))
-    if first.quantization and first.dtype in QUANTIZABLE:
+    if first.quantization and is_quantized(first):
         found += ("quantized", "quantized.zero-point") if first.quantization.zero_point else ("quantized",)
     else:
         found.append("unquantized")

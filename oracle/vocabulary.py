@@ -105,6 +105,7 @@ def reachable(op: str) -> tuple[str, ...]:
     """The features that the `valid` suite is to reach for an operator."""
     spec = SPECS[op]
     never = {"invoke.unrepeatable", f"rank.above-{spec.ranks[-1]}", *spec.never, *OCCASIONAL}
+    never |= set() if op in ("SLICE", "STRIDED_SLICE") else {f"size.above-{2**24}"}
     never |= {f"rank.{rank}" for rank in range(MAX_NAMED_RANK + 1) if rank not in spec.ranks}
     never |= {f"index.{dtype}" for dtype in ("int8", "int16", "int64") if dtype not in spec.index_types}
     if not spec.index_types:

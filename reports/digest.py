@@ -24,6 +24,8 @@ _SYMPTOMS = {
     "wrong-value": "wrong values",
     "wrong-shape": "wrong shape",
     "wrong-dtype": "wrong dtype",
+    "wrong-mean": "biased rounding",
+    "wrong-input": "writes into an input",
     "wrong-model": "writes a bad model",
     "wrong-bits": "other bits than the reference",
     "accepted-invalid": "accepts an invalid model",

@@ -2,7 +2,7 @@
 
 from functools import cache
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,12 @@ from ..model.graph import Quantization, Shape
 from ..oracle.call import Operand
 from ..oracle.spec import Types
 from .arithmetic.numbers import ARITHMETIC_FLAVOURS, draw_scale
+from .layers import draw_layer_shape
+from .shape import draw_high_rank_shape, draw_shape
 from .source import MinimalSource, Source
 from .values import DTYPE_WEIGHTS, MOVEMENT_FLAVOURS, draw_quantization, draw_values
+
+_LAYER_ROOM = 100
 
 
 class Scope(NamedTuple):
@@ -24,6 +28,12 @@ class Scope(NamedTuple):
     small: bool = False  # and ordinary, as the links of a chain and the twins of invalid cases are
     forms: bool = False  # also wired and written in other ways than the converter's
     folding: bool = False  # with much constant data, for tools that fold it
+    # The data's shape may instead be that of a real network's layer, or have more axes than most kernels take.
+    shapes: Literal["usual", "layer", "deep layer", "high rank"] = "usual"
+
+    @property
+    def is_layer(self) -> bool:
+        return self.shapes in ("layer", "deep layer")
 
 
 class Unfit(Exception):
@@ -95,6 +105,19 @@ class OperandFactory:
     def index_range(self) -> tuple[int, int]:
         high = 2 ** (8 * NUMPY_TYPES[self.index_type].itemsize - 1) - 1
         return -high - 1, high
+
+    def shape(self, ranks: range = range(7), *, huge: bool = True) -> Shape:
+        """For the data. `huge` allows an axis of over 32,767 elements."""
+        if self.scope.is_layer:
+            return draw_layer_shape(self.source, ranks, deep=self.scope.shapes == "deep layer")
+        if self.scope.shapes == "high rank":
+            return draw_high_rank_shape(self.source)
+        ranks = range(ranks.start, min(ranks.stop, self.scope.max_rank + 1))
+        return draw_shape(self.source, ranks, small=self.scope.small, huge=huge)
+
+    def room(self, usual: int) -> int:
+        """A limit on the work that a call takes."""
+        return usual * _LAYER_ROOM if self.scope.is_layer else usual
 
     def take(self, shape: Shape) -> int:
         """Where the values of the next operand begin."""

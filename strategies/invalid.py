@@ -25,6 +25,18 @@ from .valid import draw_call
 # Types and ranks that nearly every runtime takes, so that a refusal is about the broken rule.
 TWIN_SCOPE = Scope(dtypes=("float32", "int8"), max_rank=4, small=True)
 _MAX_NUMBERS = 8
+_MAX_DECLARED = 2**20  # elements
+# Options of one byte.
+_ENUMS = (
+    "padding",
+    "fused_activation_function",
+    "mode",
+    "weights_format",
+    "quantized_bias_type",
+    "output_type",
+    "out_type",
+)
+_INT32_ENDS = (2**31 - 1, -(2**31))
 
 
 # The way in which an edit makes a call invalid. Under one way, each list holds calls ever further from the twin.
@@ -69,8 +81,14 @@ def _declared(call_verdict: CallVerdict, of_twin: tuple[Tensor, ...]) -> list[Ca
     if call.declared is not None:
         return [call]
     tensors = of_twin if call_verdict.outputs is None else call_verdict.tensors()
-    carried_on = tuple(map(_without_negative_sizes, tensors))
+    carried_on = tuple(map(_without_negative_sizes, map(_wrapped, tensors)))
+    carried_on = carried_on if all(tensor.size <= _MAX_DECLARED for tensor in carried_on) else of_twin
     return [call.declaring(outputs) for outputs in dict.fromkeys((carried_on, of_twin))]
+
+
+def _wrapped(tensor: Tensor) -> Tensor:
+    """With its sizes as 32 bits hold them."""
+    return tensor._replace(shape=tuple((size + 2**31) % 2**32 - 2**31 for size in tensor.shape))
 
 
 def _without_negative_sizes(tensor: Tensor) -> Tensor:
@@ -91,6 +109,7 @@ def _edits(twin: CallVerdict) -> Edits:
     for name, option in number_options(call).items():
         for sign in (1, -1):
             yield (name, sign), [call.with_options(**{name: number}) for number in _away(option, sign, edges)]
+        yield from (((name, end), [call.with_options(**{name: end})]) for end in _INT32_ENDS if name not in _ENUMS)
     for i, operand in enumerate(call.operands[:_MAX_NUMBERS]):
         entry = spec.input(i)
         for how, other in (*_other_shapes(operand), *_other_types(operand, entry.role)):
@@ -98,6 +117,12 @@ def _edits(twin: CallVerdict) -> Edits:
         numbers = operand.value.ravel().tolist()[:_MAX_NUMBERS] if entry.role == "parameter" else []
         for (position, number), sign in product(enumerate(numbers), (1, -1)):
             yield (entry.name, sign), with_element(call, i, position, _away(number, sign, edges))
+        for end in _INT32_ENDS if numbers and operand.value.itemsize >= 4 else ():  # sums and products then overflow
+            yield (
+                (entry.name, end),
+                chain(*(with_element(call, i, position, [end]) for position in range(len(numbers)))),
+            )
+            yield (entry.name, end, "all"), [call.with_values(i, np.full(operand.shape, end))]
 
 
 def _away(number: int, sign: int, edges: set[int]) -> list[int]:
@@ -124,13 +149,24 @@ def _wrong_declarations(outputs: tuple[Tensor, ...]) -> Iterator[tuple[str, tupl
     yield "output type", (*others, last._replace(dtype="int32", quantization=None))
     for how, shape in _near(last.shape):
         yield how.split()[0], (*others, last._replace(shape=shape))
+    for how, shape in _other_ranks(last.shape):
+        if shape != last.shape:
+            yield how, (*others, last._replace(shape=shape))
     for i, quantization in enumerate(_shifted(last.quantization) if last.quantization else ()):
         yield f"quantization {i}", tuple(tensor._replace(quantization=quantization) for tensor in outputs)
 
 
 def _other_shapes(operand: Operand) -> Iterator[tuple[str, Operand]]:
-    shapes = [*_near(operand.shape), ("a unit axis", (1, *operand.shape)), ("an axis less", operand.shape[1:])]
-    return ((how, resized(operand, shape)) for how, shape in shapes)
+    return ((how, resized(operand, shape)) for how, shape in (*_near(operand.shape), *_other_ranks(operand.shape)))
+
+
+def _other_ranks(shape: Shape) -> list[tuple[str, Shape]]:
+    return [
+        ("a unit axis", (1, *shape)),
+        ("an axis less", shape[1:]),
+        ("a scalar", ()),
+        ("ten axes", (1,) * (10 - len(shape)) + shape),
+    ]
 
 
 def _other_types(operand: Operand, role: str) -> Iterator[tuple[str, Operand]]:

@@ -13,6 +13,7 @@ from ..oracle.registry import SPECS
 from ..oracle.vocabulary import reachable
 from .draft import Draft
 from .engine import generated
+from .extremes import extreme_cases
 from .factory import Scope
 from .forms.applying import APPLIED_FORMS
 from .forms.drawing import with_forms
@@ -33,7 +34,7 @@ _EVERYDAY_RANK = 4
 _EVERYDAY_DRAWS = 12  # after so many, the operator or the restriction is taken to allow no such case
 _NOT_EVERYDAY = frozenset({
     "input.empty", "output.empty", "data.constant", "weights.runtime", "bias.runtime", "rank.above-4",
-    "index.int8", "index.int16", "index.int64", "elements.above-32767",
+    "index.int8", "index.int16", "index.int64",
 })  # fmt: skip
 
 
@@ -58,11 +59,17 @@ def fixed_case(op: str, suite: str, number: int, selection: Selection) -> Draft 
         page = _invalid_page(op, number // _INVALID_PAGE, selection.restriction)
         return page[number % _INVALID_PAGE] if number % _INVALID_PAGE < len(page) else None
     ops = _partners(selection.ops)
-    everyday = iter(()) if number % 2 else _everyday(Seeded(suite, op, number), op, suite, ops, scope)
+    plain, usual = Seeded(suite, op, number), _everyday_scope(op, scope)
+    everyday = iter(()) if number % 2 else _everyday(plain, op, suite, ops, usual)
     source, targets = RareBiasedSource(suite, op, number), _targets(op) if suite == "valid" and number % 2 else ()
     aimed = _aimed(source, op, targets[number // 2], scope) if number // 2 < len(targets) else iter(())
     rare = map(drawer(suite, op, ops, scope), repeat(source))
-    return next(filtered(chain(everyday, aimed, rare), selection.restriction.allows), None)
+    extreme = (draft for draft in extreme_cases(plain, op, suite, number, ops, usual) if _suits(draft, number))
+    return next(filtered(chain(extreme, everyday, aimed, rare), selection.restriction.allows), None)
+
+
+def _suits(extreme: Draft, number: int) -> bool:
+    return extreme.is_sound and (bool(number % 2) or len(extreme.calls) > 1 or _is_everyday_call(extreme, large=True))
 
 
 @lru_cache(maxsize=8)
@@ -92,20 +99,26 @@ def _aimed(source: Source, op: str, feature: str, scope: Scope) -> Iterator[Draf
     return (with_forms(source, draft) for draft in islice((each for each in plain if feature in each.features), 1))
 
 
-def _everyday(source: Source, op: str, suite: str, ops: list[str], scope: Scope) -> Iterator[Draft]:
+@lru_cache(maxsize=8)
+def _everyday_scope(op: str, scope: Scope) -> Scope:
     """Float or quantized data of up to four axes, with constant parameters and fixed shapes, in the usual form."""
     usual = scope._replace(dtypes=tuple(dtype for dtype in scope.dtypes if dtype in _EVERYDAY_DTYPES))
     usual = usual if has_cases(op, usual) else scope
-    draw = drawer(suite, op, ops, usual._replace(max_rank=_EVERYDAY_RANK, fed_parameters=False, forms=False))
-    for draft in map(draw, repeat(source, _EVERYDAY_DRAWS)):
-        if suite != "valid" or _is_everyday_call(draft):
+    return usual._replace(max_rank=_EVERYDAY_RANK, fed_parameters=False, forms=False)
+
+
+def _everyday(source: Source, op: str, suite: str, ops: list[str], scope: Scope) -> Iterator[Draft]:
+    for draft in map(drawer(suite, op, ops, scope), repeat(source, _EVERYDAY_DRAWS)):
+        if suite != "valid" or _is_everyday_call(draft, large=False):
             yield draft.with_repeat("new-data") if draft.second else draft
 
 
-def _is_everyday_call(draft: Draft) -> bool:
+def _is_everyday_call(draft: Draft, *, large: bool) -> bool:
     assert draft.call_verdicts is not None
     features = draft.call_verdicts[0].features
     lacks_scale = "unquantized" in features and ("dtype.int8" in features or "dtype.int16" in features)
+    if "elements.above-32767" in features and not large:
+        return False
     return not lacks_scale and _NOT_EVERYDAY.isdisjoint(features) and not beyond_tflite(draft.call_verdicts[0].call)
 
 

@@ -65,6 +65,8 @@ class Recipe:
     data: Callable[[OperandFactory], Operand] | None = None
     # After any edit of an arithmetic call: the parts that follow from others, made to agree again.
     mend: Callable[[Call], Call] = lambda call: call
+    # A call with a small output on a vector of more than 2^24 elements, whose positions float32 cannot tell apart.
+    draw_long: Callable[[OperandFactory, Operand], Call] | None = None
 
 
 def room_for(shapes: Iterable[Shape]) -> int:

@@ -60,6 +60,11 @@ def _draw_shape(source: Source, ranks: range, small: bool, huge: bool) -> Shape:
     return tuple(sizes)
 
 
+def draw_high_rank_shape(source: Source) -> Shape:
+    """Past the arrays of 5, 6 or 8 sizes that kernels keep on the stack."""
+    return tuple(source.pick((2, 1)) for _ in range(source.pick((7, 8, 9, 10, 10))))
+
+
 def _draw_image(source: Source) -> Shape:
     """Batch, height, width and channels, which is what most fast paths are written for."""
     channels = source.pick((3, 1, 4, 2, 3, 1, 8, 9, 16, 19))

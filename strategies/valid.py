@@ -6,7 +6,6 @@ from .draft import Draft, Port, Repeat
 from .factory import OperandFactory, Scope
 from .forms.drawing import with_forms
 from .registry import RECIPES
-from .shape import draw_shape
 from .source import MinimalSource, Source
 
 
@@ -17,8 +16,7 @@ def draw_call(factory: OperandFactory, op: str, data: Operand | None = None) -> 
     if data is None and recipe.data:
         data = recipe.data(factory)
     elif data is None:
-        ranks = range(spec.ranks.start, min(spec.ranks.stop, factory.scope.max_rank + 1))
-        data = factory.data(recipe.shape(factory, draw_shape(factory.source, ranks, small=factory.scope.small)))
+        data = factory.data(recipe.shape(factory, factory.shape(spec.ranks)))
     return recipe.draw(factory, data)
 
 

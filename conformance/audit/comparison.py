@@ -13,7 +13,7 @@ from ...model.dtypes import dtype_name
 from ...oracle import Bounds, Verdict
 from ...oracle.value_policy import may_stand_for
 from ..execute.comparison import difference
-from ..execute.judging import NOT_RUN, Judged, Result, assess, on_invocation
+from ..execute.judging import NOT_RUN, PASSED, Judged, Result, assess, on_invocation
 from ..execute.outcome import Outcome
 from ..execute.subject import Subject
 from ..isolation import Answer, Request
@@ -175,7 +175,8 @@ def _trial(piece: Piece, due: list[list[Array]], bounds: list[list[Bounds | None
 def _by_shapes(piece: Piece, due: list[list[Array]], answer: Answer) -> Result:
     """Whether it ran, and gave the right types and shapes."""
     anything: Bounds | None = Bounds(np.array(-np.inf), np.array(np.inf))
-    return assess(_trial(piece, due, [[anything] * len(own) for own in due]).verdict, answer)
+    result = assess(_trial(piece, due, [[anything] * len(own) for own in due]).verdict, answer)
+    return PASSED if result.outcome.kind == "unspecified" else result
 
 
 def _by_samples(samples: Sequence[Sample], output: Array) -> Result | None:

@@ -28,7 +28,7 @@ def has_width(graph: Graph, index: int) -> bool:
 
 
 def from_bounds(value: Array, bounds: Bounds) -> Array:
-    """Where the oracle admits any float, as beside a masked logit, the width is that of any other function."""
+    """Where the oracle admits any float, or an infinity, the width is that of any other function."""
     with np.errstate(all="ignore"):
         width = np.subtract(bounds.high, bounds.low, dtype=np.promote_types(value.dtype, np.float32))
     is_finite = np.isfinite(width)

@@ -1,7 +1,7 @@
 """The interface that every backend, built in or plugged in, implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from typing import TypeAlias
 
@@ -20,6 +20,20 @@ class CompiledOnly(Exception):
 
 class MalformedOutputError(Exception):
     """The runtime claimed success, but what it gave back is not a list of tensors."""
+
+
+class InputOverwrittenError(Exception):
+    """The runtime wrote into an input, which the caller may want to use again."""
+
+    def __init__(self, position: int) -> None:
+        super().__init__(f"it wrote into input {position}")
+
+
+def check_untouched(given: Iterable[bytes], held: Iterable[Array]) -> None:
+    """`held` is what the inputs hold after an invocation."""
+    for position, (before, after) in enumerate(zip(given, held, strict=True)):
+        if before != after.tobytes():
+            raise InputOverwrittenError(position)
 
 
 class Backend(ABC):

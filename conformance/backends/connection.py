@@ -9,7 +9,7 @@ from time import monotonic
 from typing import NoReturn
 
 from . import program
-from .base import Crash
+from .base import Crash, InputOverwrittenError
 from .endings import ProgramCrash
 from .frames import MAGIC, DamagedFrameError, Frame, Reply, decode, encode
 
@@ -43,6 +43,8 @@ class Connection:
         except BaseException:
             self.close()
             raise
+        if reply.kind == Reply.OVERWROTE:
+            raise InputOverwrittenError(reply.number)
         if reply.kind != Reply.RAN:
             message = b"".join(part.data for part in reply.parts).decode(errors="replace")
             raise (NotImplementedError if reply.kind == Reply.UNSUPPORTED else RuntimeError)(message)

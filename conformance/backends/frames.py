@@ -28,6 +28,7 @@ class Reply(IntEnum):
     REFUSED = 1
     UNSUPPORTED = 2
     DAMAGED = 3  # the request reached the driver damaged
+    OVERWROTE = 4  # the runtime wrote into the input that the number names
 
 
 class Part(NamedTuple):

@@ -1,17 +1,16 @@
 """`py:` backends: a user's Python function."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from difflib import get_close_matches
+from functools import partial
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
-from ...model import Array, Format
+from ...model import Format
 from ...model.schema import schema
 from ..errors import BackendError
 from .base import Backend, Invoke
@@ -49,14 +48,10 @@ class Function(Backend):
         self._run, module, self.version = import_function(target, format)
         gradients = getattr(self._run, "gradients", getattr(module, "gradients", None))
         if callable(gradients):
-            self.gradients = lambda model, inputs, seeds: gradients(model, _copies(inputs), _copies(seeds))
+            self.gradients = gradients
 
     def load(self, model: bytes) -> Invoke:
-        return lambda inputs: self._run(model, _copies(inputs))
-
-
-def _copies(arrays: Sequence[Array]) -> list[Array]:
-    return [np.array(array, order="C") for array in arrays]
+        return partial(self._run, model)
 
 
 def _search_first(folder: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...model import Array
-from .base import Backend, Invoke
+from .base import Backend, Invoke, check_untouched
 from .heap import poisoned_heap
 
 _RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}
@@ -74,6 +74,8 @@ class _Session:
                 if array.size:  # an empty tensor may have no buffer, which the wrapper takes for an error
                     native.SetTensor(index, array)
             native.Invoke()
+        held = (native.GetTensor(index) if x.size else x for index, x in zip(self._inputs, inputs, strict=True))
+        check_untouched((x.tobytes() for x in inputs), held)
         try:
             return list(map(native.GetTensor, self._outputs))
         except ValueError:

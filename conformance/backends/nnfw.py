@@ -11,7 +11,7 @@ import numpy as np
 
 from ...model import Array
 from ...model.limits import MAX_RANK, MAX_TENSOR_BYTES
-from .base import Backend, Invoke, MalformedOutputError
+from .base import Backend, Invoke, MalformedOutputError, check_untouched
 from .heap import poisoned_heap, with_margins
 
 _MAX_RANK = 6  # NNFW_MAX_RANK
@@ -91,6 +91,7 @@ class _Session:
             for position, (info, array) in enumerate(zip(self._inputs, arrays, strict=True)):
                 self._call("set_input", position, info.dtype, *_buffer(array))
             self._call("run")
+        check_untouched((x.tobytes() for x in inputs), arrays)
         return [self._output(position) for position in range(self._count("output"))]
 
     def _output(self, position: int) -> Array:

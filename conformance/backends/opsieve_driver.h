@@ -94,7 +94,7 @@ extern const opsieve_driver opsieve_runtime;
 #endif
 
 enum { OPSIEVE_HELLO_, OPSIEVE_LOAD_, OPSIEVE_RESIZE_, OPSIEVE_INVOKE_, OPSIEVE_GRADIENTS_, OPSIEVE_UNLOAD_ };
-enum { OPSIEVE_PROTOCOL_ = 1, OPSIEVE_DAMAGED_ = 3 };
+enum { OPSIEVE_PROTOCOL_ = 1, OPSIEVE_DAMAGED_ = 3, OPSIEVE_OVERWROTE_ = 4 };
 #define OPSIEVE_MAGIC_ 0x76736FF0u
 
 typedef struct {
@@ -250,15 +250,27 @@ static inline void opsieve_free_request_(opsieve_request_ *request) {
     if (request->arrays) OPSIEVE_FREE(request->arrays);
 }
 
+static inline uint32_t opsieve_hash_(const opsieve_array *array) {
+    uint32_t hash = 0;
+    size_t at;
+    for (at = 0; at < array->bytes; at++) hash = hash * 16777619u + ((const unsigned char *)array->data)[at];
+    return hash;
+}
+
 /* INVOKE's number is that of the outputs, and GRADIENTS's that of the inputs: the arrays that go back. */
 static inline void opsieve_compute_(opsieve_link_ *link, const opsieve_driver *driver, const opsieve_request_ *request) {
     size_t count = request->number;
-    opsieve_array *given = request->arrays, *results = opsieve_new_arrays_(count);
+    uint32_t i, *hashes = (uint32_t *)OPSIEVE_MALLOC((request->count + 1) * sizeof *hashes);
+    opsieve_array *given = request->arrays, *results = hashes ? opsieve_new_arrays_(count) : NULL;
     opsieve_status status = opsieve_unsupported("the driver is out of memory");
+    for (i = 0; results && i < request->count; i++) hashes[i] = opsieve_hash_(&given[i]);
     if (results && request->kind == OPSIEVE_INVOKE_) status = driver->invoke(given, request->count, results, count);
     else if (results) status = driver->gradients(given, count, given + count, request->count - count, results);
-    if (status.code == OPSIEVE_RAN) opsieve_reply_(link, OPSIEVE_RAN, 0, results, count);
-    else opsieve_reply_text_(link, status.code, 0, status.message);
+    for (i = 0; results && i < request->count && hashes[i] == opsieve_hash_(&given[i]);) i++;
+    if (status.code != OPSIEVE_RAN) opsieve_reply_text_(link, status.code, 0, status.message);
+    else if (i < request->count) opsieve_reply_text_(link, OPSIEVE_OVERWROTE_, i, "");
+    else opsieve_reply_(link, OPSIEVE_RAN, 0, results, count);
+    if (hashes) OPSIEVE_FREE(hashes);
     if (results) OPSIEVE_FREE(results);
 }
 

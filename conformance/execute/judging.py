@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from ...model import Array, Case, Graph
 from ...oracle import Bounds, Verdict, judge
-from ...oracle.bounds import share_used
+from ...oracle.bounds import mean_error, share_used
 from ...strategies.draft import Draft
 from ...strategies.valid import minimal_case
 from ..backends.endings import MEMORY_LIMIT
@@ -98,12 +98,12 @@ def assess(verdict: Verdict, answer: Answer, noun: str = "output") -> Result:
         return Result(Outcome("wrong-model", printed), summary)
     if verdict.status == "valid" and (failure := _failure(verdict, answer, noun)):
         return failure
-    if verdict.status == "invalid" and status in ("ran", "malformed") and not _recovered(verdict, outputs):
+    if verdict.status == "invalid" and status in ("ran", "malformed", "overwrote") and not _recovered(verdict, outputs):
         return Result(Outcome("accepted-invalid", message), f"it ran a model in which {verdict.detail}", outputs)
     if status == "unsupported":
         caveat: Caveat | None = None if answer.rewritten is None else "untested"
         return Result(Outcome(status, message), "it does not support the model", caveat=caveat)
-    if verdict.status == "unspecified":
+    if verdict.status == "unspecified" or (status == "ran" and _admits_anything(verdict)):
         return Result(Outcome("unspecified"))
     if status == "ran" and verdict.status == "valid" and verdict.bounds:
         return Result(PASSED.outcome, received=outputs, bound_used=_bound_used(verdict.bounds, outputs))
@@ -117,6 +117,10 @@ def _failure(verdict: Verdict, answer: Answer, noun: str) -> Result | None:
     for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
         if wrong := difference(expected, received, noun, verdict.bounds_in(run)):
             return Result(Outcome(wrong.kind, message), on_invocation(run, wrong.summary), outputs)
+        if summary := _leaning(received, verdict.bounds_in(run)):
+            return Result(Outcome("wrong-mean", message), on_invocation(run, summary), outputs)
+    if status == "overwrote":
+        return Result(Outcome("wrong-input"), on_invocation(len(outputs), message.partition("\n")[0]), outputs)
     if status == "malformed":
         summary = on_invocation(len(outputs), "its answer is not a list of arrays")
         return Result(Outcome("wrong-dtype", message), summary, outputs)
@@ -125,6 +129,20 @@ def _failure(verdict: Verdict, answer: Answer, noun: str) -> Result | None:
     if status == "refused":
         return Result(Outcome(status, message), on_invocation(len(outputs), "it refused a valid model"), outputs)
     return None
+
+
+def _leaning(received: Sequence[Array], bounds: Sequence[Bounds | None]) -> str:
+    for i, (got, allowed) in enumerate(zip(received, bounds, strict=False)):
+        if allowed and (error := mean_error(allowed, got)):
+            return f"output {i} is too {'high' if error > 0 else 'low'} by {abs(error):.2f} steps on average"
+    return ""
+
+
+def _admits_anything(verdict: Verdict) -> bool:
+    """Whether no value could have been wrong."""
+    return verdict.status == "valid" and all(
+        each and each.admits_anything for each in chain(*verdict.bounds or [[None]])
+    )
 
 
 def assess_under(policy: Collection[str], trial: Trial, answer: Answer) -> Result:

@@ -15,6 +15,8 @@ from ..gate.trigger import Trigger
 from ..results import KINDS, Finding, Kind
 from .hints import provenance
 
+_RULES = {"wrong-mean": "result.mean", "wrong-input": "graph.invoke"}  # of the kinds that only one rule forbids
+
 
 def harm(grade: Grade) -> int:
     """Wrong answers come first, and then crashes."""
@@ -82,7 +84,9 @@ def finding_of(backend: str, entry: Entry, example: Example) -> Finding:
         known=False,
         case="",
         expression=expression(first_trace(verdict)),
-        rule=verdict.rule or rule_for(op, map(min, trigger.choices), wrong_shape=kind == "wrong-shape").name,
+        rule=verdict.rule
+        or _RULES.get(kind)
+        or rule_for(op, map(min, trigger.choices), wrong_shape=kind == "wrong-shape").name,
         summary=result.summary,
         message=result.outcome.message,
         kinds=(kind,),

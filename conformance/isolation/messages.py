@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ...model import Array, Format
 
-Status: TypeAlias = Literal["ran", "compiled", "unsupported", "refused", "malformed", "crash", "hang"]
+Status: TypeAlias = Literal["ran", "compiled", "unsupported", "refused", "malformed", "overwrote", "crash", "hang"]
 
 
 class Request(NamedTuple):
@@ -16,7 +16,7 @@ class Request(NamedTuple):
 
 
 class Answer(NamedTuple):
-    status: Status  # "malformed": the backend returned something other than a list of numeric arrays
+    status: Status  # "malformed": it returned no list of numeric arrays. "overwrote": it wrote into an input
     outputs: list[list[Array]]  # one list for each feed that completed, also when a later one failed
     message: str = ""  # unless it ran: the cause, then the end of what the backend printed during this request
     rewritten: bytes | None = None  # the model that a rewriting tool gave, once `outputs` are those of that model

@@ -19,7 +19,7 @@ IMPORT_SECONDS = 180.0
 _TICK = 0.02  # seconds between checks of time and memory
 _BATCH_REQUESTS = 256  # kept small, because the rest of a batch is sent again when a worker dies
 _BATCH_BYTES = 2**23
-_REPLY_STATUSES = ("ran", "compiled", "unsupported", "refused", "malformed", "crash")
+_REPLY_STATUSES = ("ran", "compiled", "unsupported", "refused", "malformed", "overwrote", "crash")
 
 
 class Sandbox:

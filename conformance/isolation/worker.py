@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from ...model.limits import MAX_TABLES
-from ..backends.base import Backend, CompiledOnly, Crash, MalformedOutputError, describe
+from ..backends.base import (
+    Backend,
+    CompiledOnly,
+    Crash,
+    InputOverwrittenError,
+    MalformedOutputError,
+    check_untouched,
+    describe,
+)
 from ..backends.endings import Ending, ProgramCrash
 from ..backends.raw import Unshaped
 from ..errors import BackendError
@@ -78,7 +86,9 @@ class Worker:
         for feed in feeds if backend.reinvokes else feeds[:1]:
             if outputs is not None:
                 self._send((None, outputs, *Ending(""), ()))
-            outputs = _pack_result(invoke(unpack(feed)))
+            inputs = unpack(feed)
+            outputs = _pack_result(invoke(list(inputs)))
+            check_untouched((data for _, _, data, _ in feed), inputs)
         return outputs
 
     def _send(self, reply: object) -> None:
@@ -96,6 +106,7 @@ def _classify(error: BaseException) -> tuple[str, str]:
         (Crash, "crash"),
         (CompiledOnly, "compiled"),
         (MalformedOutputError, "malformed"),
+        (InputOverwrittenError, "overwrote"),
         (BackendError, "error"),  # the run cannot go on
     )
     for kind, status in statuses:

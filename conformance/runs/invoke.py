@@ -20,6 +20,7 @@ _FAILURES = {
     "compiled": "compiled it, and cannot run it",
     "unsupported": "does not support it",
     "refused": "refused it",
+    "overwrote": "wrote into an input",
     "malformed": "gave something other than a list of tensors",
     "crash": "crashed",
     "hang": "hung",

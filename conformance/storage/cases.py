@@ -250,8 +250,18 @@ def _check_expected(folder: Path, case: Case, verdict: Verdict) -> None:
             due = verdict.expected[run]
             outputs = (case.graph.tensors[index] for index in case.graph.outputs)
             near = [each and _near(each, tensor) for each, tensor in zip(verdict.bounds_in(run), outputs, strict=False)]
-            if wrong := difference(due, _typed(stored, (x.dtype.name for x in due)), bounds=near):
+            if wrong := difference(
+                due, _without_unknown(due, _typed(stored, (x.dtype.name for x in due))), bounds=near
+            ):
                 raise UsageError(f"{_run_folder(folder, run)}: {stem}_N.npy disagrees with the oracle: {wrong.summary}")
+
+
+def _without_unknown(due: Sequence[Array], stored: list[Array]) -> list[Array]:
+    """A stored NaN claims nothing: it stands where the rules of its day left an element open."""
+    for i, (a, b) in enumerate(zip(due, stored, strict=False)):
+        if a.dtype == b.dtype == np.float32 and a.shape == b.shape:
+            stored[i] = np.where(np.isnan(b), a, b)
+    return stored
 
 
 def _near(bounds: Bounds, output: Tensor) -> Bounds:

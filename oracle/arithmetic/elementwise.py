@@ -11,7 +11,7 @@ from ...model.graph import Array
 from ..call import Call, Operand
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Rule, Spec, Types
-from .estimate import Estimate, relative_error, through
+from .estimate import Estimate, finite, hull, relative_error, through
 from .operand_types import FIXED_SCALE_GAP, scale_of
 from .precision import precision
 from .result import TWO_ROUNDINGS, Computed, is_quantized, real
@@ -35,7 +35,9 @@ TABLE_RULE = Meaning(
     "one way, a chord over one interval lies within the chord over two that is centred on the argument. An entry may "
     "be clamped, and moved to halve the next interval's error. So the clamped result may be off by the largest gap "
     "under such a chord, clamped or not, at the argument or an interval to either side; and by 1.25 steps more, for "
-    "rounding the entries and their corrections. Near the end of the function's domain it may be anything.",
+    "rounding the entries and their corrections. Within two intervals of the end of the function's domain, there "
+    "is no such chord. The result then lies between the function's values two intervals to either side, as far as "
+    "its domain and the output's range go.",
 )
 BYTE_MULTIPLIER_RULE = Meaning(
     "rescale.byte-multiplier",
@@ -52,7 +54,8 @@ class Function(NamedTuple):
     least_magnitude: float = 0  # the error of a smaller result is that of one of this size
     fixed_point_error: Callable[[Operand], float] | None = None  # of quantized data, in the place of a table's
     has_byte_multiplier: bool = False
-    overflows_above: float | None = None  # a partial result overflows for a larger float32 argument
+    has_table: bool = True  # for int16, unless it is exact or has a fixed-point error
+    undefined: Callable[[Estimate], Array] | None = None  # float32 arguments that give anything, besides by NaN
     note: Callable[[Call, Computed, Notes], None] = lambda _call, _output, _notes: None  # applies its own rules
 
 
@@ -63,7 +66,9 @@ def approximated(apply: Callable[[Array], Array], x: Estimate, least_magnitude: 
 
 def off_by(roundings: int, x: Estimate, least_magnitude: float = 0) -> Estimate:
     """Each end by its own size. The larger end's error would push an end at 0 out of a function's domain."""
-    below, above = (relative_error(roundings) * np.maximum(abs(end), least_magnitude) for end in (x.low, x.high))
+    below, above = (
+        relative_error(roundings) * np.maximum(finite(abs(end)), least_magnitude) for end in (x.low, x.high)
+    )
     return Estimate(x.value, np.asarray(x.low - below), np.asarray(x.high + above))
 
 
@@ -73,12 +78,17 @@ def _with_result_error(y: Estimate, least_magnitude: float) -> Estimate:
 
 def _interpolated(apply: Callable[[Array], Array], x: Estimate, step: float, output_step: float) -> Estimate:
     """`function.table`."""
-    x, largest = x.widened(step), TYPES["int16"].max * output_step
+    is_outside, largest = np.asarray(np.isnan(apply(x.low))), TYPES["int16"].max * output_step
+    x = x.widened(step)
     samples = np.stack([apply(end + k * _STEPS_PER_ENTRY * step) for k in range(-2, 3) for end in (x.low, x.high)])
     gaps = [abs((y[:-4] + y[4:]) / 2 - y[2:-2]).max(0) for y in (samples, samples.clip(-largest, largest))]
     value, low, high = approximated(apply, x)
     clamped = Estimate(value, np.minimum(low, largest), np.maximum(high, -largest))
-    return clamped.widened(np.maximum(*gaps) + _TABLE_ROUNDINGS * output_step)
+    result, at_end = clamped.widened(np.maximum(*gaps)), ~np.isfinite(gaps[0])
+    if np.count_nonzero(at_end):  # the domains that have an end begin at 0
+        near = hull(value, [apply(np.maximum(x.low - 2 * _STEPS_PER_ENTRY * step, 0)), samples[-1]])
+        result = Estimate(*(np.where(at_end, *pair) for pair in zip(near, result, strict=True)))
+    return result.widened(_TABLE_ROUNDINGS * output_step).unless(is_outside)
 
 
 def with_byte_multiplier(result: Estimate, x: Operand, output_step: float) -> Estimate:
@@ -91,6 +101,10 @@ def with_byte_multiplier(result: Estimate, x: Operand, output_step: float) -> Es
     return result.widened(np.maximum((0.5 + steps / 512) * output_step - usual, 0))
 
 
+def _has_table(function: Function) -> bool:
+    return function.has_table and not (function.is_exact or function.fixed_point_error)
+
+
 def _result(function: Function, call: Call, output_step: float) -> Estimate:
     (data,), apply = call.operands, partial(function.apply, **call.options)
     x = real(data)
@@ -100,12 +114,12 @@ def _result(function: Function, call: Call, output_step: float) -> Estimate:
         return _with_result_error(result, 0).unless(np.asarray(radius > 1))
     if function.is_exact:
         result = through(apply, x, *function.turns).rounded_for(data.dtype)
-    elif data.dtype == "int16" and not function.fixed_point_error:
+    elif data.dtype == "int16" and _has_table(function):
         result = _interpolated(apply, x, scale_of(data), output_step)
     else:
         result = approximated(apply, x, function.least_magnitude, *function.turns)
-    if function.overflows_above and data.dtype == "float32":
-        result = result.unless(np.asarray(x.high > function.overflows_above))
+    if function.undefined and data.dtype == "float32":
+        result = result.unless(np.asarray(function.undefined(x)))
     if function.has_byte_multiplier:
         result = with_byte_multiplier(result, data, output_step)
     if function.fixed_point_error and is_quantized(data):
@@ -121,13 +135,14 @@ def _outputs(function: Function, call: Call, notes: Notes) -> list[Computed]:
     output = Computed(
         call, x, x.shape, lambda: _result(function, call, step), scale_of(x) if function.is_exact else step
     )
+    output.rescales = function.is_exact
     function.note(call, output, notes)
     return [output]
 
 
 def unary(op: str, gives: str, function: Function, types: Types, example: Any, *rules: Rule, **more: Any) -> Spec:
     """`more` are further fields of the `Spec`."""
-    has_table = "int16" in types.quantized and not (function.is_exact or function.fixed_point_error)
+    has_table = "int16" in types.quantized and _has_table(function)
     return Spec(
         op,
         inputs=(Input("x"),),

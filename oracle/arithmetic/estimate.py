@@ -15,7 +15,10 @@ MAX_ELEMENTS = 2**23  # an operator may hold some twenty float64 arrays of this 
 
 
 class Estimate(NamedTuple):
-    """Arrays of float64, or of Python's integers for int64. NaN in `low` or `high` means that anything may come out."""
+    """Arrays of float64, or of Python's integers for int64. NaN in `low` or `high` means that anything may come out.
+
+    An infinity is a value like any other, until it meets an error that grows with it: that gives NaN.
+    """
 
     value: Array
     low: Array
@@ -38,6 +41,12 @@ class Estimate(NamedTuple):
         return np.asarray(abs(self.value) if self.is_exact else np.maximum(abs(self.low), abs(self.high)))
 
     @property
+    def finite_magnitude(self) -> Array:
+        """What errors are relative to where an infinity stays one."""
+        low = finite(abs(self.low))
+        return low if self.is_exact else np.asarray(np.maximum(low, finite(abs(self.high))))
+
+    @property
     def is_whole(self) -> bool:
         return self.is_exact and not np.count_nonzero(self.value != np.rint(self.value))
 
@@ -53,7 +62,7 @@ class Estimate(NamedTuple):
 
     def rounded(self, roundings: int | Array) -> "Estimate":
         """After so many float32 operations."""
-        return self.widened(relative_error(roundings) * self.magnitude)
+        return self.widened(relative_error(roundings) * self.finite_magnitude)
 
     def rounded_for(self, dtype: str) -> "Estimate":
         """Rounded correctly if `dtype` is float32. Integers are rounded later, in the output's steps."""
@@ -64,6 +73,11 @@ class Estimate(NamedTuple):
         if not np.count_nonzero(undefined):
             return self
         return Estimate(self.value, np.where(undefined, np.nan, self.low), np.where(undefined, np.nan, self.high))
+
+
+def finite(magnitudes: Array) -> Array:
+    """With 0 for each infinity."""
+    return np.where(magnitudes == np.inf, 0, magnitudes)
 
 
 def check_elements(shape: Shape, what: str, limit: int = MAX_ELEMENTS) -> None:

@@ -36,37 +36,49 @@ def check_types(spec: Spec, call: Call, notes: Notes) -> None:
         notes.unspecified("types.other")
     elif "inputs.same-type" not in notes.breaches:
         operands = [call.operands[i] for i in spec.indices(call, "data")]
-        used = [x.quantization for x in operands]
-        used += [] if spec.types.converts else _of_output(spec, call, notes)
+        typed = [(x.quantization, x.dtype) for x in operands]
+        typed += [] if spec.types.converts else _of_output(spec, call, notes)
+        used = [quantization for quantization, _ in typed]
         if not is_quantized(data):
             if data.dtype in QUANTIZABLE and any(used):
                 notes.unspecified("quantization.unequal")
-        elif not all(each and len(each.scales) == 1 and is_sound(each, data.dtype) for each in used):
+        elif not all(each and len(each.scales) == 1 and is_sound(each, dtype) for each, dtype in typed):
             notes.unspecified("quantization.odd")
         elif spec.types.keep_quantization and len(set(used)) > 1:
             notes.unspecified("quantization.unequal")
-        elif spec.types.output_range and used[-1] != spanning(spec.types.output_range, data.dtype):
+        elif spec.types.output_range and used[-1] != fixed_scale(call, spec.types):
             notes.unspecified("output.other-scale")
 
 
-def _of_output(spec: Spec, call: Call, notes: Notes) -> list[Quantization | None]:
-    """Its quantization, if it has the data's type."""
-    data = call.operands[spec.data_index]
+def _of_output(spec: Spec, call: Call, notes: Notes) -> list[tuple[Quantization | None, str]]:
+    """Its quantization and its type, if that is one that the rules give."""
+    assert spec.types is not None
+    data, dtype = call.operands[spec.data_index], output_type(call, spec.types, spec.data_index)
     if not call.declared:
-        return [call.quantization_after(data)]
-    if call.declared[0].dtype == data.dtype:
-        return [call.declared[0].quantization]
+        return [(call.quantization_after(data), dtype)]
+    if call.declared[0].dtype == dtype:
+        return [(call.declared[0].quantization, dtype)]
     if is_quantized(data) and not spec.only_picks:
         notes.unspecified("types.other")  # before anything divides by that output's unchecked scale
     return []
 
 
-def spanning(ends: tuple[float, float], dtype: str) -> Quantization:
-    """The lower end is the least stored value, and the upper one a step beyond the largest. int16 is symmetric."""
-    low, high = ends
-    if dtype == "int16":
+def output_type(call: Call, types: Types, data_index: int = 0) -> str:
+    dtype = call.operands[data_index].dtype
+    return call.output_dtype if (dtype, call.output_dtype) == types.widens else dtype
+
+
+def fixed_scale(call: Call, types: Types) -> Quantization:
+    """The range's lower end is the least stored value, and its upper end a step beyond the largest.
+
+    The result of int16 data is symmetric.
+    """
+    assert types.output_range is not None
+    (low, high), type = types.output_range, TYPES[output_type(call, types)]
+    if call.operands[0].dtype == "int16":
         return Quantization.per_tensor(max(-low, high) / 2**15, 0)
-    return Quantization.per_tensor((high - low) / 2**8, round(TYPES[dtype].min - 2**8 * low / (high - low)))
+    steps = type.max - type.min + 1
+    return Quantization.per_tensor((high - low) / steps, round(type.min - steps * low / (high - low)))
 
 
 def is_sound(quantization: Quantization, dtype: str) -> bool:
@@ -85,5 +97,5 @@ def note_rescaling(output: Computed, notes: Notes) -> None:
         multiplier = output.unit / output.quantization.scale
         notes.feature("rescale.up", multiplier > 1)
         notes.feature("output.zero-point", output.quantization.zero_point)
-        if multiplier >= LARGEST_RESCALING:
+        if multiplier >= (2**30 if output.dtype == "int32" else LARGEST_RESCALING):
             notes.unspecified("result.huge-rescale")

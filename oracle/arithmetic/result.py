@@ -1,13 +1,14 @@
 """From stored operands to reals, and from a real result to the stored values that pass for it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from ...model.caching import cached_property
 from ...model.dtypes import QUANTIZABLE, TYPES
 from ...model.graph import Array, Quantization, Shape
-from ..bounds import Bounds, moved_bounds
+from ..bounds import LARGEST_MEAN_ERROR, Bounds, moved_bounds
 from ..call import Call, Operand
 from ..spec import Gap, Meaning
 from .activation import activated
@@ -16,7 +17,6 @@ from .precision import precision
 
 TWO_ROUNDINGS, SHORT_MULTIPLIER = 0.75, 2.0**-15 + 2.0**-22
 _ONE_ROUNDING, _FLOAT64_NOISE = 0.5, 1e-9
-_OVERFLOWING_STEPS = 2.0**30
 LARGEST_RESCALING = 256
 
 RESULT_RULES = (
@@ -24,8 +24,9 @@ RESULT_RULES = (
         "result.real",
         "A result is defined over the reals: dequantize, compute, apply the fused activation, quantize, and clamp to "
         "the type. Each element must lie in an interval around that, whose ends count. The sign of a zero does not "
-        "count, and a subnormal operand or result may become 0. An element may be anything if it depends on a NaN or "
-        "an infinity, or if it or a partial result can overflow. Plain integers are otherwise exact.",
+        "count, and a subnormal operand or result may become 0. A quantized result saturates, however far beyond "
+        "its range it lies. An element may be anything if it depends on a NaN, if a partial result can overflow, or "
+        "if it is an int32 or a plain integer that does not fit. Plain integers are otherwise exact.",
         {
             "operand.constant": "A data input is a constant, and another is not.",
             "output.zero-point": "The output's zero point is not 0.",
@@ -34,23 +35,42 @@ RESULT_RULES = (
         only_values=True,
     ),
     Meaning(
+        "result.infinite",
+        "An infinite operand gives what IEEE 754 says: the larger of 1 and -inf is 1, and exp(-inf) is 0. Where that "
+        "is NaN, an element may be anything. So may a dot product or an interpolation with an infinite factor, since "
+        "kernels multiply by the zeros that they pad with. A float32 result that is infinite, or too large for the "
+        "type, may also be the largest finite value of its sign, since TFLite's kernels clamp to that.",
+        only_values=True,
+    ),
+    Meaning(
         "result.rescale",
         "A kernel brings an integer result to the output's scale with a fixed-point multiplier. It may round twice, "
         "at the multiplication and at a shift by at least one bit, which is up to 1/4 + 1/2 of a step. The multiplier "
         "may be cut to 16 bits, as TFLite's is for 64-bit sums, and is computed in float32. So a result that lies n "
-        "steps from the zero point may be off by 0.75 + n (2^-15 + 2^-22) steps. From 2^30 steps on it overflows.",
+        "steps from the zero point may be off by 0.75 + n (2^-15 + 2^-22) steps.",
         {"rescale.up": "The multiplier is above 1, so the result is shifted left."},
+        only_values=True,
+    ),
+    Meaning(
+        "result.mean",
+        "Rounding must not lean to one side. A first rounding moves a result by at most the multiplier, and without "
+        "a multiplier there is none. The rest of result.rescale's quarter of a step is room for errors of either "
+        "sign. So over the n different results of an output, those that are high by that room, less those that are "
+        f"low by it, may be at most {LARGEST_MEAN_ERROR} n + sqrt(n). That is a mean error of {LARGEST_MEAN_ERROR} "
+        "steps, as NNAPI's strictest class allows.",
         only_values=True,
     ),
     Gap(
         "result.huge-rescale",
-        f"A multiplier of {LARGEST_RESCALING} or more. XNNPACK refuses it, and TFLite's 64-bit shift cannot hold it.",
+        f"A multiplier of {LARGEST_RESCALING} or more, unless the output is int32. XNNPACK refuses it, and TFLite's "
+        "64-bit shift cannot hold it.",
     ),
 )
 
 
 def is_quantized(operand: Operand) -> bool:
-    return operand.quantization is not None and operand.dtype in QUANTIZABLE
+    """int32 data has a scale only where an operator reads it; see `lift`."""
+    return operand.quantization is not None and operand.dtype in (*QUANTIZABLE, "int32")
 
 
 def zero_of(x: Operand) -> int:
@@ -85,7 +105,15 @@ def real(operand: Operand) -> Estimate:
     if operand.quantization and is_quantized(operand):
         zero_point = operand.quantization.zero_point
         return stored.mapped(lambda part: (part - zero_point) * scales_of(operand))
-    return flushed(stored).unless(~(stored.magnitude <= precision().largest)) if operand.dtype == "float32" else stored
+    return flushed(stored).unless(_may_be_nan(stored)) if operand.dtype == "float32" else stored
+
+
+def _may_be_nan(x: Estimate) -> Array:
+    """An interval that reaches both infinities holds NaN too."""
+    if x.is_exact:
+        return np.asarray(np.isnan(x.value))
+    largest = precision().largest
+    return np.asarray(~(x.low <= x.high) | ((x.low < -largest) & (x.high > largest)))
 
 
 def flushed(x: Estimate) -> Estimate:
@@ -104,6 +132,7 @@ class Computed:
     """
 
     rounds_once = False  # it is quantized from floating point, with no fixed-point multiplier
+    rescales = True  # False: a function's own arithmetic or table gives the output's steps
 
     def __init__(
         self,
@@ -126,10 +155,14 @@ class Computed:
             return Estimate.exactly(np.empty(self.shape))
         check_elements(self.shape, "a result")
         with np.errstate(all="ignore"):
-            result, type = self._compute(), TYPES[self.dtype]
-            limit = self.quantization.scale * _OVERFLOWING_STEPS if self.quantization else 0
-            low, high = (-limit, limit) if limit else (type.min, type.max)
-            return activated(result.unless(~np.asarray((result.low >= low) & (result.high <= high))), self._activation)
+            result = self._compute()
+            return activated(result.unless(self._is_undefined(result)), self._activation)
+
+    def _is_undefined(self, result: Estimate) -> Array:
+        if self.dtype == "float32" or (self.quantization and self.dtype in QUANTIZABLE):
+            return _may_be_nan(result)
+        type, step = TYPES[self.dtype], self.quantization.scale if self.quantization else 1
+        return ~np.asarray((result.low >= type.min * step) & (result.high <= type.max * step))
 
     @cached_property
     def _stored(self) -> tuple[Array, Bounds]:
@@ -138,7 +171,12 @@ class Computed:
             if self.dtype == "float32":
                 return _as_float32(flushed(estimate))
             expected, bounds = _as_integers(self._steps() if self.quantization else estimate, self.dtype)
-        return expected, bounds if self.quantization and self.unit is not None else Bounds(bounds.low, bounds.high)
+        if self.quantization is None or self.unit is None:
+            return expected, Bounds(bounds.low, bounds.high)
+        # `result.mean`
+        first_rounding = self.unit / self.quantization.scale if self.rescales else 0
+        room = 0 if self.rounds_once else max(TWO_ROUNDINGS - _ONE_ROUNDING - first_rounding, 0)
+        return expected, replace(bounds, _unbiased=room)
 
     @property
     def expected(self) -> Array:
@@ -163,9 +201,9 @@ class Computed:
         assert used is not None
         steps = self.estimate.mapped(lambda part: part / used.scale)
         if self.unit is None or self.rounds_once:  # without a unit, only an activation's end lies between two steps
-            error = _ONE_ROUNDING + relative_error(2) * steps.magnitude
+            error = _ONE_ROUNDING + relative_error(2) * steps.finite_magnitude
         else:
-            error = TWO_ROUNDINGS + SHORT_MULTIPLIER * steps.magnitude
+            error = TWO_ROUNDINGS + SHORT_MULTIPLIER * steps.finite_magnitude
         return steps.widened(error + _FLOAT64_NOISE).mapped(lambda part: part + used.zero_point)
 
 
@@ -199,13 +237,14 @@ def ends(operand: Operand) -> tuple[Array, Array, Array]:
 
 
 def _as_float32(x: Estimate) -> tuple[Array, Bounds]:
-    nearest = x.value.astype(np.float32)
-    if x.is_exact:
+    nearest, largest = x.value.astype(np.float32), np.float32(precision().largest)
+    if x.is_exact and not np.count_nonzero(abs(nearest) > largest):
         return nearest, Bounds(nearest, nearest)
     low, high, infinity = x.low.astype(np.float32), x.high.astype(np.float32), np.float32(np.inf)
-    low = np.minimum(np.where(low < x.low, np.nextafter(low, infinity), low), nearest)
-    high = np.maximum(np.where(high > x.high, np.nextafter(high, -infinity), high), nearest)
+    low = np.minimum(np.where((low < x.low) & (low > -infinity), np.nextafter(low, infinity), low), nearest)
+    high = np.maximum(np.where((high > x.high) & (high < infinity), np.nextafter(high, -infinity), high), nearest)
     undefined = np.isnan(low) | np.isnan(high)
+    low, high = np.minimum(low, largest), np.maximum(high, -largest)  # `result.infinite`
     return nearest, Bounds(np.where(undefined, -infinity, low), np.where(undefined, infinity, high), x)
 
 

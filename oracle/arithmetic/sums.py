@@ -44,7 +44,7 @@ def summed(
     else:
         limit = 2 ** (8 * data.value.itemsize - 1)
     whole = data.dtype == "float32" and not divided and x.is_whole
-    return with_sum_error(x.mapped(add), add(x.magnitude), terms + 2 * divided, data, whole=whole, limit=limit)
+    return with_sum_error(x.mapped(add), add(x.finite_magnitude), terms + 2 * divided, data, whole=whole, limit=limit)
 
 
 def dot_product(

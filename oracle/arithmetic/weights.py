@@ -25,7 +25,8 @@ WEIGHT_RULES = (
     Meaning(
         "weights.quantized",
         "Weights for int8 and int16 data are int8, with a zero point of 0, and one scale or one for each output "
-        "channel. Those for uint8 data are uint8, with one scale and one zero point. They may be fed like data.",
+        "channel. Those for uint8 data are uint8, with one scale and one zero point. FULLY_CONNECTED also takes "
+        "int8 weights with one scale and a zero point, which a runtime may refuse. Weights may be fed like data.",
         {
             "weights.runtime": "The weights are not a constant.",
             "weights.per-axis": "Each output channel has a scale of its own.",
@@ -54,7 +55,8 @@ WEIGHT_RULES = (
     Gap(
         "weights.odd",
         "Quantized weights without a positive scale, with scales along another axis, or uint8 with several; or int8 "
-        "ones with a zero point. The quantization scheme rules these out, and some kernels rely on that unchecked.",
+        "ones with a zero point, but for FULLY_CONNECTED's. The quantization scheme rules these out, and "
+        "some kernels rely on that unchecked.",
     ),
     Gap(
         "bias.odd",
@@ -88,18 +90,18 @@ def check_weights(call: Call, data: Operand, weights: Operand, bias: Operand | N
             notes.invalid("weights.type", f"the weights are {weights.dtype}, and the data is {data.dtype}")
     elif bias and bias.dtype not in BIAS_TYPES[data.dtype]:
         notes.invalid("bias.type", f"the bias is {bias.dtype}, and the data is {data.dtype}")
-    elif is_quantized(data) and _check_scales(weights, axis, notes) and bias and not notes.breaches:
+    elif is_quantized(data) and _check_scales(call.op, weights, axis, notes) and bias and not notes.breaches:
         notes.feature("bias.int32", (data.dtype, bias.dtype) == ("int16", "int32"))
         if bias.quantization and not _has_scales(bias, _units(data, weights)):
             notes.unspecified("bias.odd")
 
 
-def _check_scales(weights: Operand, axis: int, notes: Notes) -> bool:
+def _check_scales(op: str, weights: Operand, axis: int, notes: Notes) -> bool:
     used, is_signed = weights.quantization, weights.dtype == "int8"
     if used is None or not is_sound(used, weights.dtype):
         is_odd = True
     else:
-        is_odd = is_signed and any(used.zero_points)
+        is_odd = is_signed and any(used.zero_points) and (op, len(used.scales)) != ("FULLY_CONNECTED", 1)
         is_odd |= len(used.scales) > 1 and not (is_signed and used.axis == axis)
     if used is None or is_odd:
         notes.unspecified("weights.odd")

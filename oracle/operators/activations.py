@@ -96,7 +96,7 @@ SPECS = [
             lambda x: x * np.clip(x + 3, 0, 6) / 6,
             (-1.5,),
             fixed_point_error=lambda x: scale_of(x) / 16,
-            overflows_above=FLOAT32.largest / 6,
+            undefined=lambda x: x.high > FLOAT32.largest / 6,
             note=_note_coarse,
         ),
         Types(("float32",), ("int8", "uint8")),

@@ -51,8 +51,8 @@ def _quotient(x: Operand, y: Operand) -> Estimate:
         result = combined(np.divide, a, b)
     if x.dtype == "float32":  # the reciprocal of a huge divisor is subnormal
         result = result.widened(
-            relative_error(5) * result.magnitude
-            + a.magnitude * precision().smallest_normal * (b.magnitude > 1 / precision().smallest_normal)
+            relative_error(5) * result.finite_magnitude
+            + a.finite_magnitude * precision().smallest_normal * (b.magnitude > 1 / precision().smallest_normal)
         )
     return result.unless(np.broadcast_to(by_zero, result.value.shape))
 

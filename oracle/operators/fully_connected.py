@@ -5,7 +5,7 @@ import numpy as np
 from ...model.graph import Array
 from ..arithmetic.activation import ACTIVATION
 from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED
-from ..arithmetic.result import Computed
+from ..arithmetic.result import Computed, zero_of
 from ..arithmetic.weights import BIAS, WEIGHT_RULES, bias_of, check_weights, weighted
 from ..call import Call
 from ..notes import Notes
@@ -64,6 +64,12 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     return weighted(call, (x, weights, bias), shape, multiply, depth)
 
 
+def may_refuse(call: Call) -> str:
+    weights = call.operands[1]
+    is_asymmetric = weights.dtype == "int8" and zero_of(weights)
+    return "int8 weights have a zero point, and TFLite defines only 0" if is_asymmetric else ""
+
+
 SPECS = [
     Spec(
         "FULLY_CONNECTED",
@@ -75,6 +81,7 @@ SPECS = [
         family="matrices",
         types=FLOAT_OR_QUANTIZED,
         circumstances=("dense.rows", "units.several"),
+        may_refuse=may_refuse,
         never=("output.scalar",),
         examples=(
             Example("Each row of the weights makes one output", [[1, 2]], [[1, 10], [100, 1000]], [5, 0]),

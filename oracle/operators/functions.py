@@ -1,6 +1,7 @@
 """ABS, NEG, SQUARE, SQRT, RSQRT, EXP, LOG, SIN, COS, CEIL, FLOOR and ROUND."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from ..spec import Meaning, Spec, Types
 FLOAT, SIGNED = Types(("float32",), ()), Types(("float32",), ("int8", "int16"))
 DOMAIN_RULE = Meaning(
     "function.domain",
-    "Where the real result is undefined or infinite, an element may be anything. A runtime may refuse a quantized "
-    "argument below zero, as LiteRT does.",
+    "The result for an argument below zero may be anything. So may the float32 RSQRT of a zero, which depends on its "
+    "sign. A runtime may refuse a quantized argument below zero, as LiteRT does.",
     {"argument.negative": "A quantized element is below its zero point."},
 )
 
@@ -29,11 +30,11 @@ def _note_domain(call: Call, _output: Computed, notes: Notes) -> None:
     notes.feature("argument.negative", _has_negative(call))
 
 
-def of_positives(op: str, gives: str, apply: Callable[[Array], Array]) -> Spec:
+def of_positives(op: str, gives: str, apply: Callable[[Array], Array], **more: Any) -> Spec:
     return unary(
         op,
         gives,
-        Function(apply, note=_note_domain),
+        Function(apply, note=_note_domain, **more),
         SIGNED,
         [0.25, 1, 4],
         DOMAIN_RULE,
@@ -53,8 +54,10 @@ SPECS = [
     ),
     unary("NEG", "-x", Function(np.negative, is_exact=True), Types(("float32", "int32", "int64"), ()), [-2, 3]),
     unary("SQUARE", "x times x, rounded correctly", Function(np.square, (0,), is_exact=True), FLOAT, [-2, 3]),
-    of_positives("SQRT", "the square root of x", np.sqrt),
-    of_positives("RSQRT", "1 / sqrt(x)", lambda x: 1 / np.sqrt(x)),
+    of_positives(
+        "SQRT", "the square root of x. TFLite computes it without a table, also for int16", np.sqrt, has_table=False
+    ),
+    of_positives("RSQRT", "1 / sqrt(x)", lambda x: 1 / np.sqrt(x), undefined=lambda x: x.low == 0),
     of_positives("LOG", "the natural logarithm of x", np.log),
     unary("EXP", "e to the power x", Function(np.exp), SIGNED, [-1, 0, 1]),
     unary("SIN", "the sine of x, in radians", Function(np.sin, None), FLOAT, [-1, 0, 1]),

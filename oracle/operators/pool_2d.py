@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.graph import Array
 from ..arithmetic.activation import ACTIVATION, ACTIVATION_RULES, note_activation
-from ..arithmetic.estimate import Estimate, hull, relative_error
+from ..arithmetic.estimate import Estimate, hull
 from ..arithmetic.operand_types import QUANTIZED, scale_of
 from ..arithmetic.result import Computed, real
 from ..arithmetic.sums import SUM_RULE, summed
@@ -50,7 +50,7 @@ def l2(image: Operand, rows: Axis, columns: Axis) -> Estimate:
     x = real(image)
     squares = hull(x.value**2, [x.low**2, x.high**2, np.clip(0, x.low, x.high) ** 2])
     root = _mean(squares, image, rows, columns, products=True).mapped(lambda part: np.sqrt(np.maximum(part, 0)))
-    return root.widened(relative_error(4) * root.high)
+    return root.rounded(4)
 
 
 def outputs(pool: Callable[[Operand, Axis, Axis], Estimate], call: Call, notes: Notes) -> list[Computed]:

@@ -11,6 +11,7 @@ from ..call import Call
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Spec, Types, Validity
 
+REQUANTIZED = (*QUANTIZED, "int32")  # audio front ends hand over their sums in int32
 USUAL = "int8"  # the output type that has no feature
 QUANTIZE_RULES = (
     Meaning(
@@ -18,11 +19,11 @@ QUANTIZE_RULES = (
         "Each output is the real value of x in the output's own type, scale and zero point. From float32, a kernel "
         "divides by the scale or multiplies by its reciprocal, may add the zero point, and takes the nearest step. So "
         "what lies within four roundings of a half may go either way. Quantized data is rescaled.",
-        {f"to.{name}": f"The output is {name}." for name in QUANTIZED if name != USUAL}
+        {f"to.{name}": f"The output is {name}." for name in REQUANTIZED if name != USUAL}
         | {"quantize.zero-point": "float32 goes to an output whose zero point is not 0."},
     ),
     BYTE_MULTIPLIER_RULE,
-    Validity("quantize.output", "The output is int8, uint8 or int16, and has a scale."),
+    Validity("quantize.output", "The output is int8, uint8, int16 or int32, and has a scale."),
 )
 DEQUANTIZE_RULE = Meaning(
     "dequantize.result",
@@ -34,9 +35,9 @@ DEQUANTIZE_RULE = Meaning(
 def quantize(call: Call, notes: Notes) -> list[Computed]:
     (x,), dtype = call.operands, call.output_dtype or USUAL
     used = call.output_quantization or (None if call.declared else Quantization.per_tensor(1, 0))
-    if dtype == "int32" and used:
+    if dtype == "int32" and used and not is_quantized(x):
         notes.give_up("types.other")
-    if dtype not in QUANTIZED or used is None:
+    if dtype not in REQUANTIZED or used is None:
         notes.stop("quantize.output", f"the output is {dtype}{', without a scale' * (used is None)}")
     if len(used.scales) > 1 or not is_sound(used, dtype):
         notes.unspecified("quantization.odd")
@@ -47,7 +48,7 @@ def quantize(call: Call, notes: Notes) -> list[Computed]:
         value = real(x)
         if is_quantized(x):
             return with_byte_multiplier(value, x, used.scale)
-        return value.widened(relative_error(2) * (value.magnitude + abs(used.zero_point) * used.scale))
+        return value.widened(relative_error(2) * (value.finite_magnitude + abs(used.zero_point) * used.scale))
 
     output = Computed(call, x, x.shape, compute, scale_of(x) if is_quantized(x) else used.scale, dtype)
     output.quantization, output.rounds_once = used, not is_quantized(x)
@@ -72,7 +73,7 @@ SPECS = [
         outputs=quantize,
         rules=QUANTIZE_RULES,
         family="conversions",
-        types=Types(("float32",), QUANTIZED, converts=True),
+        types=Types(("float32",), REQUANTIZED, converts=True),
         examples=(Example("With a scale of 1, the nearest step within the type", [-200, 0.4, 0.6, 200], to="int8"),),
     ),
     Spec(

@@ -10,7 +10,7 @@ import numpy as np
 from ...model.graph import Array
 from ..arithmetic.elementwise import FUNCTION_RULE, approximated, off_by
 from ..arithmetic.estimate import Estimate, combined, relative_error, through
-from ..arithmetic.operand_types import FIXED_SCALE_GAP, QUANTIZED, scale_of
+from ..arithmetic.operand_types import FIXED_SCALE_GAP, QUANTIZED, output_type, scale_of
 from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, is_quantized, real
 from ..call import Call
@@ -20,7 +20,8 @@ from ..spec import Example, Gap, Input, Meaning, Rule, Spec, Types, Validity
 ROW_RULES = (
     Meaning(
         "row.last-axis",
-        "A row is the elements along the last axis. A NaN or an infinity spoils its own row, and no other.",
+        "A row is the elements along the last axis. A NaN or an infinity spoils its own row, and no other. But "
+        "for SOFTMAX and LOG_SOFTMAX, -inf is a masked logit, whose exponential is 0, unless the whole row is masked.",
         {"rows.several": "There is more than one row."},
     ),
     Validity("row.rank", "The data has at least one axis."),
@@ -39,8 +40,9 @@ SOFTMAX_RULES = (
         "softmax.result",
         "Each output is exp(beta x), divided by its row's sum of those. Dividing rounds up to five times, and for "
         "int16 the reciprocal comes from a table that is good to 2^-13. Quantized in 8 bits, the output's steps are "
-        "1/256 from the least value on; in int16, 2^-15.",
-        {"softmax.beta": "beta is not 1."},
+        "1/256 from the least value on; in int16, 2^-15. int8 data may also have an int16 output, in steps of 2^-16 "
+        "from the least value on.",
+        {"softmax.beta": "beta is not 1.", "to.int16": "The output is int16."},
     ),
     EXPONENTIALS_RULE,
     FUNCTION_RULE,
@@ -70,6 +72,11 @@ L2_RULES = (
 )
 _LEAST_SQUARED_LENGTH = 1e-12
 _TABLE_ERRORS = {"float32": (0, 0), "int8": (0, 2.0**-16), "uint8": (0, 2.0**-16), "int16": (2.0**-11, 2.0**-13)}
+_TYPES = {
+    "SOFTMAX": Types(("float32",), QUANTIZED, output_range=(0, 1), widens=("int8", "int16")),
+    "LOG_SOFTMAX": Types(("float32",), ("int8", "uint8"), output_range=(-255 / 16, 1 / 16)),
+    "L2_NORMALIZATION": Types(("float32",), ("int8", "uint8"), output_range=(-1, 1)),
+}
 
 
 def _row_sums(part: Array) -> Array:
@@ -88,7 +95,7 @@ def _exponentials(call: Call, x: Estimate, beta: float) -> Estimate:
     """`softmax.exponentials`: of the distances below the most that any element of the row may be."""
     top = x.high.max(-1, keepdims=True)
     below = x.mapped(lambda part: beta * (part - top)).rounded(2)
-    below = below if beta == 1 else below.widened(relative_error(1) * beta * (x.magnitude + abs(top)))
+    below = below if beta == 1 else below.widened(relative_error(1) * beta * (x.finite_magnitude + abs(top)))
     relative, absolute = _TABLE_ERRORS[call.operands[0].dtype]
     result = approximated(np.exp, below)
     return result.widened(relative * result.high + absolute).mapped(lambda part: np.maximum(part, 0))
@@ -106,7 +113,7 @@ def log_softmax(call: Call, x: Estimate) -> Estimate:
     top = x.high.max(-1, keepdims=True)
     logarithm = approximated(np.log, _exponentials(call, x, 1).mapped(_row_sums).rounded(x.value.shape[-1]))
     result = combined(np.subtract, x.mapped(lambda part: part - top), logarithm)
-    return result.widened(relative_error(2) * (x.magnitude + abs(top) + logarithm.magnitude))
+    return result.widened(relative_error(2) * (x.finite_magnitude + abs(top) + logarithm.magnitude))
 
 
 def l2_normalization(call: Call, x: Estimate) -> Estimate:
@@ -135,12 +142,14 @@ def outputs(normalize: Callable[[Call, Estimate], Estimate], call: Call, notes: 
     if call.options.get("fused_activation_function"):
         notes.unspecified("l2-normalization.activation")
     used = call.quantization_after(x)
-    return [Computed(call, x, x.shape, lambda: normalize(call, real(x)), used.scale if used else 1)]
+    dtype = output_type(call, _TYPES[call.op])
+    notes.feature("to.int16", dtype != x.dtype)
+    output = Computed(call, x, x.shape, lambda: normalize(call, real(x)), used.scale if used else 1, dtype)
+    output.quantization, output.rescales = used if is_quantized(x) else None, False
+    return [output]
 
 
-def spec(
-    op: str, normalize: Callable[[Call, Estimate], Estimate], rules: tuple[Rule, ...], types: Types, **options: Any
-) -> Spec:
+def spec(op: str, normalize: Callable[[Call, Estimate], Estimate], rules: tuple[Rule, ...], **options: Any) -> Spec:
     example = Example("Each row on its own", [[0, 0], [3, 4]], **dict.fromkeys(options, 1.0))
     return Spec(
         op,
@@ -150,15 +159,14 @@ def spec(
         rules=(*rules, *ROW_RULES),
         ranks=range(1, 7),
         family="axes",
-        types=types,
+        types=_TYPES[op],
         never=("rescale.up", "output.scalar"),
         examples=(example,),
     )
 
 
-_BYTES = Types(("float32",), ("int8", "uint8"))
 SPECS = [
-    spec("SOFTMAX", softmax, SOFTMAX_RULES, Types(("float32",), QUANTIZED, output_range=(0, 1)), beta=0.0),
-    spec("LOG_SOFTMAX", log_softmax, LOG_SOFTMAX_RULES, _BYTES._replace(output_range=(-255 / 16, 1 / 16))),
-    spec("L2_NORMALIZATION", l2_normalization, L2_RULES, _BYTES._replace(output_range=(-1, 1))),
+    spec("SOFTMAX", softmax, SOFTMAX_RULES, beta=0.0),
+    spec("LOG_SOFTMAX", log_softmax, LOG_SOFTMAX_RULES),
+    spec("L2_NORMALIZATION", l2_normalization, L2_RULES),
 ]

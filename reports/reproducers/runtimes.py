@@ -36,7 +36,9 @@ def runtime_of(report: Report, finding: Finding) -> Runtime:
     runtime = _runtime_named(report.specs.get(finding.backend, finding.backend))
     # Left to itself, such a case could take all of the machine's memory.
     needs_limit = finding.place == MEMORY_LIMIT
-    is_judged_otherwise = finding.kind in ("wrong-bits", "unsupported") or report.value_policy
+    is_judged_otherwise = (
+        finding.kind in ("wrong-bits", "wrong-mean", "wrong-input", "unsupported") or report.value_policy
+    )
     return Runtime("replay", "opsieve", runtime.format) if needs_limit or is_judged_otherwise else runtime
 
 

@@ -78,7 +78,7 @@ class Arithmetic(Kernel):
 
     def check_data_types(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         self.data, self.output, x = data, outputs[0], data[self.data_position]
-        self.is_quantized = x.quantization is not None and x.dtype in QUANTIZABLE
+        self.is_quantized = x.quantization is not None and x.dtype in (*QUANTIZABLE, *self.quantized_types)
         if x.dtype not in (self.quantized_types if self.is_quantized else self.plain_types):
             raise UnsupportedModelError(f"{'quantized ' * self.is_quantized}{x.dtype} data is out of scope")
         for name, tensor, dtypes in self.due_types(x.dtype):
@@ -125,4 +125,4 @@ def scale_of(tensor: Tensor) -> float:
 
 
 def zero_of(tensor: Tensor) -> int:
-    return tensor.quantization.zero_point if tensor.quantization and tensor.dtype in QUANTIZABLE else 0
+    return tensor.quantization.zero_point if tensor.quantization and tensor.dtype in (*QUANTIZABLE, "int32") else 0

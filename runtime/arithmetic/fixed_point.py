@@ -9,6 +9,7 @@ from ...model.graph import Array
 
 _LONGEST_SHIFT = 63
 _MULTIPLIER_LIMIT = 256
+_LARGEST_FACTOR = 2**32 - 1  # times a significand, it still fits 64 bits
 
 
 class Multiplier(NamedTuple):
@@ -18,15 +19,16 @@ class Multiplier(NamedTuple):
     exponent: Array
 
     @classmethod
-    def of(cls, real: Array | float) -> "Multiplier":
-        if np.max(real) >= _MULTIPLIER_LIMIT:
+    def of(cls, real: Array | float, limit: int = _MULTIPLIER_LIMIT) -> "Multiplier":
+        if np.max(real) >= limit:
             raise UnsupportedModelError(f"rescaling by {np.max(real):g} is out of scope")
         fraction, exponent = np.frexp(real)
         return cls(np.rint(fraction * 2.0**31).astype(np.int64), exponent.astype(np.int64))
 
     def times(self, sums: Array) -> Array:
-        """For 32-bit sums: the rounded high half of the product, and then a rounding shift."""
-        high = shifted((sums << np.maximum(self.exponent, 0)) * self.significand, 31)
+        """For 32-bit sums: a saturating shift, the rounded high half of the product, and a rounding shift."""
+        raised = np.clip(sums << np.maximum(self.exponent, 0), -_LARGEST_FACTOR, _LARGEST_FACTOR)
+        high = shifted(raised * self.significand, 31)
         return divided(high, 1 << np.clip(-self.exponent, 0, _LONGEST_SHIFT - 1))
 
     def times_wide(self, sums: Array) -> Array:

@@ -6,10 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from ...model.dtypes import DTYPES, QUANTIZABLE
-from ...model.errors import InvalidModelError
+from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Tensor
 from ..arithmetic.base import require_scales, scale_of, zero_of
 from ..arithmetic.elementwise import Rescaling
+from ..arithmetic.fixed_point import Multiplier
 
 
 class _Conversion(Rescaling):
@@ -24,13 +25,19 @@ class _Conversion(Rescaling):
 
 class Quantize(_Conversion):
     operators = ("QUANTIZE",)
-    output_types = QUANTIZABLE
+    quantized_types = output_types = (*QUANTIZABLE, "int32")
 
     def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         super().check_quantization(data, outputs)
         if self.output.quantization is None:
             raise InvalidModelError("the output has no scale")
+        if self.output.dtype == "int32" and not self.is_quantized:
+            raise UnsupportedModelError("quantizing float32 to int32 is out of scope")
         require_scales(self.output, 1)
+
+    def prepare(self) -> None:
+        ratio = scale_of(self.element) / scale_of(self.output)
+        self.multiplier = Multiplier.of(ratio, 2**30) if self.output.dtype == "int32" else Multiplier.of(ratio)
 
     def plain(self, x: Array) -> Array:
         return np.asarray(np.nan_to_num(np.rint(x / np.float32(scale_of(self.output)))) + zero_of(self.output))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.dtypes import TYPES
 from ...model.errors import InvalidModelError, UnsupportedModelError
-from ...model.graph import Array, Options, Shape
+from ...model.graph import Array, Options, Shape, Tensor
 from ..arithmetic.base import Arithmetic, scale_of
 from ..arithmetic.fixed_point import Multiplier, divided, logarithm
 
@@ -31,6 +31,10 @@ class _OfRows(Arithmetic):
 class Softmax(_OfRows):
     operators = ("SOFTMAX",)
     quantized_types: ClassVar[tuple[str, ...]] = ("int8", "uint8", "int16")
+
+    def due_types(self, dtype: str) -> list[tuple[str, Tensor, tuple[str, ...]]]:
+        may_widen = dtype == "int8" and "int16" in self.quantized_types
+        return [("the output", self.output, (dtype, "int16") if may_widen else (dtype,))]
 
     def load(self, options: Options) -> None:
         self.beta = np.float32(options.get("beta", 1))

@@ -7,15 +7,17 @@ import numpy as np
 
 from ...model.dtypes import TYPES
 from ...model.graph import Quantization
-from ...oracle.arithmetic.operand_types import spanning
+from ...oracle.arithmetic.operand_types import fixed_scale
 from ...oracle.arithmetic.result import Computed, is_quantized
 from ...oracle.arithmetic.weights import STATED_BIAS_TYPES
 from ...oracle.call import Call
 from ...oracle.common_checks import check_operands
 from ...oracle.notes import Notes, Stop
 from ...oracle.registry import SPECS, data_of
+from .numbers import SYMMETRIC
 
 _LARGEST_MULTIPLIER = 16
+_FINEST_STEP = 2.0**-20
 
 
 def with_bias_scales(call: Call) -> Call:
@@ -38,8 +40,8 @@ def calibrated(call: Call, share: float = 1, *, after_activation: bool = False) 
     if (found := _range(call, after_activation)) is None:
         return _with_given_scale(call)
     output, low, high = found
-    type, least = TYPES[output.dtype], (output.unit or 1) / _LARGEST_MULTIPLIER
-    if output.dtype == "int16":
+    type, least = TYPES[output.dtype], _unit(output) / _LARGEST_MULTIPLIER
+    if output.dtype in SYMMETRIC:
         scale, zero_point = max(share * max(-low, high) / type.max, least), 0
     else:
         scale = max(share * (high - low) / (type.max - type.min), least)
@@ -52,18 +54,24 @@ def plainly_calibrated(call: Call, zero_point: int = 0) -> Call:
     if (found := _range(call, after_activation=False)) is None:
         return _with_given_scale(call)
     output, low, high = found
-    type, unit = TYPES[output.dtype], output.unit or 1
-    if output.dtype == "int16" or not type.min - (low == 0) < zero_point < type.max + (high == 0):
+    type, unit = TYPES[output.dtype], _unit(output)
+    if output.dtype in SYMMETRIC or not type.min - (low == 0) < zero_point < type.max + (high == 0):
         zero_point = 128 if output.dtype == "uint8" and low else 0
     needed = max(high and high / (type.max - zero_point), low and low / (type.min - zero_point), unit)
     return replace(call, output_quantization=Quantization.per_tensor(unit * 2 ** ceil(log2(needed / unit)), zero_point))
 
 
+def _unit(output: Computed) -> float:
+    """A function that does not just rescale may have results that are far finer than its data."""
+    return (output.unit or 1) if output.rescales else _FINEST_STEP
+
+
 def _with_given_scale(call: Call) -> Call:
     """The one that the quantization scheme fixes for the operator, or else the data's."""
-    spec = SPECS[call.op]
-    data, ends = data_of(call), spec.types and spec.types.output_range
-    return replace(call, output_quantization=spanning(ends, data.dtype) if ends and is_quantized(data) else None)
+    types = SPECS[call.op].types
+    if types and types.output_range and is_quantized(data_of(call)):
+        return replace(call, output_quantization=fixed_scale(call, types))
+    return replace(call, output_quantization=None)
 
 
 def _range(call: Call, after_activation: bool) -> tuple[Computed, float, float] | None:

@@ -1,16 +1,19 @@
 """Drawing the operands of an operator that computes, and finishing its call."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...model.graph import Shape
+from ...model.graph import Quantization, Shape
 from ...oracle.arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1
+from ...oracle.arithmetic.operand_types import scale_of
 from ...oracle.call import Call, Operand
-from ...oracle.registry import SPECS
+from ...oracle.registry import SPECS, data_of
 from ..factory import OperandFactory, Unfit
 from .calibration import calibrated, plainly_calibrated, with_bias_scales
-from .numbers import EXACT_FLAVOURS, draw_scale, numbers
+from .numbers import EXACT_FLAVOURS, draw_scale, numbers, uniform
 
 
 def first_operand(factory: OperandFactory, shape: Shape, most: float = np.inf) -> Operand:
@@ -28,6 +31,28 @@ def second_operand(factory: OperandFactory, op: str, x: Operand, shape: Shape, m
     return Operand(values, factory.source.chance(40), quantization)
 
 
+def masked(factory: OperandFactory, x: Operand, percent: int, fills: Sequence[float] = (-np.inf, np.inf)) -> Operand:
+    """Sometimes with float32 elements masked, as attention has them. Each row keeps its first."""
+    if x.dtype != "float32" or not (x.rank and x.value.size and factory.rarely(percent)):
+        return x
+    source, (rows, columns) = factory.source, np.divmod(np.arange(x.value.size).reshape(x.shape), x.shape[-1])
+    masks = (
+        columns > rows % x.shape[-1],  # causal
+        columns > x.shape[-1] // 2,  # padding
+        (columns > 0) & (uniform(x.shape, 3) > 0),
+    )
+    return x.holding(np.where(source.pick(masks), source.pick(fills), x.value))
+
+
+def with_one_infinity(factory: OperandFactory, x: Operand) -> Operand:
+    """Sometimes. A kernel that reads past a row, and multiplies the surplus by zero, spreads it to other rows."""
+    if x.dtype != "float32" or x.value.size < 2 or not factory.rarely(8):
+        return x
+    values = x.value.copy()
+    values.flat[factory.source.below(values.size)] = np.inf
+    return x.holding(values)
+
+
 def require_type(op: str, x: Operand) -> None:
     types = SPECS[op].types
     if types and not types.admit(x.dtype, x.quantization is not None):
@@ -42,7 +67,21 @@ def finished(factory: OperandFactory, op: str, operands: tuple[Operand, ...], **
     call = Call(op, operands, {**spec.options, **options})
     if not operands[spec.data_index].quantization or (spec.types and spec.types.keep_quantization):
         return call
-    return with_output_scale(factory, with_bias_scales(call))
+    call = with_output_scale(factory, with_bias_scales(call))
+    return _far_beyond_range(factory, call) if spec.indices(call, "bias") and factory.rarely(4) else call
+
+
+def _far_beyond_range(factory: OperandFactory, call: Call) -> Call:
+    """With a bias that takes one channel to about 2^30 steps, which must saturate like any other."""
+    weights, bias, used = call.operands[1], call.operands[-1], call.output_quantization
+    assert used is not None
+    values = bias.value.copy()
+    values[0] = factory.source.pick((1_600_000_000, -1_600_000_000))
+    scale = scale_of(data_of(call)) * scale_of(weights) / factory.source.pick((0.75, 0.75, 3))
+    return replace(
+        call.with_values(len(call.operands) - 1, values),
+        output_quantization=Quantization.per_tensor(scale, used.zero_point),
+    )
 
 
 def with_output_scale(factory: OperandFactory, call: Call) -> Call:

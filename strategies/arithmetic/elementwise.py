@@ -13,7 +13,6 @@ from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, resized
-from ..shape import draw_shape
 from .calibration import calibrated
 from .drawing import finished, first_operand, require_type
 from .numbers import numbers
@@ -26,13 +25,12 @@ _SHARE = 0.97  # of the results' range that the output's scale covers
 
 
 def draw_data(op: str, factory: OperandFactory) -> Operand:
-    ranks = range(SPECS[op].ranks.start, min(SPECS[op].ranks.stop, factory.scope.max_rank + 1))
-    return first_operand(factory, draw_shape(factory.source, ranks, small=factory.scope.small, huge=False))
+    return first_operand(factory, factory.shape(SPECS[op].ranks, huge=False))
 
 
 def draw(op: str, factory: OperandFactory, x: Operand, **options: Any) -> Call:
     require_type(op, x)
-    if x.rank not in SPECS[op].ranks:
+    if x.rank < SPECS[op].ranks.start:
         raise Unfit
     return finished(factory, op, (x,), **options)
 
@@ -80,9 +78,9 @@ def boxes(op: str, *builders: Callable[[Operand], Call], of_every_value: bool = 
         (builders, shapes),
         lambda make, shape: make(Operand(numbers("rough", dtype, shape, 0, None))),
     )
-    narrow = [(name, False) for name in types.plain if TYPES[name].numpy.itemsize <= 2 and name != "bool"]
-    kinds = [*((name, True) for name in types.quantized), *narrow] if of_every_value else []
-    return of_shapes, *(_every_value_box(*kind, builders) for kind in kinds)
+    kinds = [*((name, True) for name in types.quantized), *((name, False) for name in types.plain)]
+    narrow = [kind for kind in kinds if of_every_value and TYPES[kind[0]].numpy.itemsize <= 2 and kind[0] != "bool"]
+    return of_shapes, *(_every_value_box(*kind, builders) for kind in narrow)
 
 
 def plain_call(op: str, x: Operand, **options: Any) -> Call:

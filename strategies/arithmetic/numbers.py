@@ -9,20 +9,22 @@ from ...model.graph import Array, Quantization, Shape
 from ..source import Source
 from ..values import awkward_values, scrambled
 
-# Counting; small and whole; fractions, or all of an integer type; of very different sizes; and with NaN or extremes.
-ARITHMETIC_FLAVOURS = {"plain": 5, "signed": 7, "rough": 5, "wide": 2, "special": 1}
+# Counting; small and whole; fractions, or all of an integer type; of very different sizes; with NaN or extremes; and
+# near one end of the range, so that sums grow as fast as they can.
+ARITHMETIC_FLAVOURS = {"plain": 5, "signed": 7, "rough": 5, "wide": 2, "special": 1, "full-scale": 1}
+SYMMETRIC = ("int16", "int32")  # their zero point is 0
 EXACT_FLAVOURS = ("plain", "signed")
 _PERIOD = 61  # a prime, and small enough that thousands of products add up exactly in float32
 _SMALL = 9
-_SPECIAL_SHARE = 0.06
+_SPECIAL_SHARE, _MOST_SPECIAL = 0.06, 8  # more would spoil every long row
 _ROUGH_SCALES = (0.1, 1 / 255, 0.0235, 1 / 128, 0.37, 3.0, 0.0021)
 
 
 def draw_scale(source: Source, dtype: str, flavour: str) -> Quantization:
-    """int16 is symmetric. Exact data has a power of two as its scale, which gives ties when it is rounded."""
+    """Exact data has a power of two as its scale, which gives ties when it is rounded."""
     low, high = int(TYPES[dtype].min), int(TYPES[dtype].max)
     scale = source.pick((1.0, 1.0, 0.5, 0.25) if flavour in EXACT_FLAVOURS else _ROUGH_SCALES)
-    if dtype == "int16":
+    if dtype in SYMMETRIC:
         return Quantization.per_tensor(scale if flavour in EXACT_FLAVOURS else scale / 256, 0)
     if not source.chance(70):
         return Quantization.per_tensor(scale, 0)
@@ -61,6 +63,9 @@ def numbers(
     noise, type = uniform(shape, start), TYPES[dtype]
     if flavour == "signed" or type.kind == "bool":
         return stored(np.rint(noise * _SMALL), dtype, quantization)
+    if flavour == "full-scale":
+        sign = -1 if start % 3 == 1 else 1
+        noise = sign * (0.99 + noise / 101)
     if type.kind == "float":
         values = noise * (2.0 ** np.rint(12 * uniform(shape, start + 7)) if flavour == "wide" else 4)
     else:
@@ -69,7 +74,8 @@ def numbers(
     # float64 cannot hold the low bits of a wide int64, which are those that a detour through it would lose.
     result = np.asarray(values, dtype) | 1 if dtype == "int64" else np.asarray(values, dtype)
     if flavour == "special":
-        special, choice = awkward_values(dtype), (uniform(shape, start + 13) + 1) / 2 / _SPECIAL_SHARE
+        share = min(_SPECIAL_SHARE, _MOST_SPECIAL / max(prod(shape), 1))
+        special, choice = awkward_values(dtype), (uniform(shape, start + 13) + 1) / 2 / share
         result = np.where(choice < 1, special[(np.minimum(choice, 0.99) * len(special)).astype(int)], result)
     return np.asarray(result)
 

@@ -9,6 +9,7 @@ from ...oracle.arithmetic.weights import BIAS_TYPES, WEIGHT_TYPES
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS, data_of
 from ..factory import OperandFactory
+from ..layers import CHANNELS
 from ..recipe import floats, resized
 from .numbers import EXACT_FLAVOURS, counting, draw_scale, numbers, uniform
 
@@ -19,15 +20,22 @@ _MANY = (5, 7, 8, 9, 12, 15, 16, 17, 24, 32, 33, 64, 67, 130)
 def draw_channels(factory: OperandFactory, room: int) -> int:
     """At most `room`, or else 1."""
     source = factory.source
-    count = source.pick(_MANY) if factory.rarely(35) else source.weighted({1: 5, 2: 5, 3: 4, 4: 3})
+    if factory.scope.is_layer:
+        count = source.pick(CHANNELS)
+    else:
+        count = source.pick(_MANY) if factory.rarely(35) else source.weighted({1: 5, 2: 5, 3: 4, 4: 3})
     return count if count <= room else max([1, *(other for other in (2, 3, 4, *_MANY) if other <= room)])
 
 
-def draw_weights(factory: OperandFactory, x: Operand, shape: Shape, axis: int) -> tuple[Operand, ...]:
+def draw_weights(
+    factory: OperandFactory, x: Operand, shape: Shape, axis: int, *, asymmetric: bool = False
+) -> tuple[Operand, ...]:
     """The weights, and mostly a bias. `axis` is that of the output channels."""
     source, dtype, units = factory.source, WEIGHT_TYPES[x.dtype], shape[axis]
-    quantization = x.quantization and _draw_weight_scales(factory, dtype, units, axis)
-    values = numbers(factory.flavour, dtype, shape, factory.take(shape), quantization)
+    quantization = x.quantization and _draw_weight_scales(factory, dtype, units, axis, asymmetric)
+    # A NaN among the weights spoils its whole channel, and so leaves little to test.
+    flavour = "rough" if factory.flavour == "special" and not source.chance(25) else factory.flavour
+    values = numbers(flavour, dtype, shape, factory.take(shape), quantization)
     values = np.maximum(values, -127) if dtype == "int8" else values  # a converter never writes -128
     is_fed = factory.scope.fed_parameters and source.chance(4 if factory.scope.small else 15)
     weights = Operand(values, not is_fed, quantization)
@@ -36,14 +44,14 @@ def draw_weights(factory: OperandFactory, x: Operand, shape: Shape, axis: int) -
     bias_type = BIAS_TYPES[x.dtype][-source.chance(20)]
     most = 2.0 ** (8 * x.value.itemsize + 5)  # about what a few products come to
     most = 2.0**40 if bias_type == "int64" and source.chance(30) else most  # or what only that type holds
-    flavour = "rough" if x.quantization and factory.flavour == "special" else factory.flavour
+    flavour = "rough" if x.quantization and flavour == "special" else flavour
     values = numbers(flavour, bias_type, (units,), factory.take((units,)), None, most)
     return weights, Operand(values, not (factory.scope.fed_parameters and source.chance(60 if is_fed else 4)))
 
 
-def _draw_weight_scales(factory: OperandFactory, dtype: str, units: int, axis: int) -> Quantization:
+def _draw_weight_scales(factory: OperandFactory, dtype: str, units: int, axis: int, asymmetric: bool) -> Quantization:
     drawn = draw_scale(factory.source, dtype, factory.flavour)
-    if dtype == "uint8":
+    if dtype == "uint8" or asymmetric:
         return drawn
     if units == 1 or not factory.source.chance(60):
         return Quantization(drawn.scales, (0,))

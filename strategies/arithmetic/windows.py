@@ -10,21 +10,38 @@ from ...oracle.arithmetic.windows import SAME, VALID
 from ...oracle.call import Call, Operand
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box
-from .drawing import first_operand, require_type
+from ..source import Source
+from .drawing import first_operand, require_type, with_one_infinity
 from .weights import draw_channels, smaller
 
 _MAX_ELEMENTS = 2000
 _SIZES = {3: 5, 2: 3, 1: 3, 4: 4, 5: 4, 6: 2, 7: 2}
 _TAPS = {1: 5, 3: 8, 2: 4, 5: 2, 4: 1, 7: 1}
+_LAYER_WINDOWS = {
+    (3, 1): 6,
+    (3, 2): 4,
+    (1, 1): 4,
+    (1, 2): 1,
+    (2, 2): 2,
+    (5, 1): 1,
+    (5, 2): 1,
+    (4, 2): 1,
+    (7, 2): 1,
+}  # taps, stride
 
 
 def draw_image(factory: OperandFactory) -> Operand:
+    shape = factory.shape(range(4, 5)) if factory.scope.is_layer else _draw_image_shape(factory)
+    return with_one_infinity(factory, first_operand(factory, shape))
+
+
+def _draw_image_shape(factory: OperandFactory) -> Shape:
     source = factory.source
     batch = 0 if factory.rarely(1) else source.weighted({1: 10, 2: 4, 3: 1})
     height = source.weighted(_SIZES)
     width = source.integer(8, 20) if factory.rarely(15) else source.weighted(_SIZES) if source.chance(55) else height
     sizes = (width, height) if source.chance(30) else (height, width)
-    return first_operand(factory, (batch, *sizes, draw_channels(factory, _MAX_ELEMENTS // prod((batch or 1, *sizes)))))
+    return batch, *sizes, draw_channels(factory, _MAX_ELEMENTS // prod((batch or 1, *sizes)))
 
 
 def require_image(op: str, x: Operand) -> None:
@@ -74,12 +91,22 @@ def draw_window(factory: OperandFactory, sizes: Shape, *, dilated: bool) -> Wind
         return first, source.weighted(weights) if source.chance(35) else first
 
     padding = SAME if source.chance(55) else VALID
+    if factory.scope.is_layer:
+        return _draw_layer_window(source, sizes, padding, dilated)
     # Kernels multiply matrices when the filter covers the image. Only on the smallest does SAME then pad one side.
     taps = sizes if source.chance(50 if max(sizes) == 2 else 8) and prod(sizes) <= 64 else pair(_TAPS)
     strides = pair({1: 12, 2: 7, 3: 2, 4: 1, 9: 1})
     return Window(taps, strides, pair({2: 3, 3: 1, 1: 1}) if dilated and source.chance(20) else (1, 1), padding).within(
         sizes
     )
+
+
+def _draw_layer_window(source: Source, sizes: Shape, padding: int, dilated: bool) -> Window:
+    """Square, or along the one row of a sound."""
+    size, stride = source.in_proportion(_LAYER_WINDOWS)
+    dilation = 2 if dilated and source.chance(10) else 1
+    taps, strides, dilations = ((1 if sizes[0] == 1 else each, each) for each in (size, stride, dilation))
+    return Window(taps, strides, dilations, padding).within(sizes)
 
 
 def other_taps(taps: Shape) -> Iterator[Shape]:

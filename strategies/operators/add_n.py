@@ -10,7 +10,6 @@ from ..arithmetic.elementwise import CASES
 from ..arithmetic.numbers import numbers
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, resized
-from ..shape import draw_shape
 
 OP, MOST_INPUTS = "ADD_N", 17
 
@@ -20,8 +19,7 @@ def draw_term(factory: OperandFactory, shape: Shape) -> Operand:
 
 
 def draw_data(factory: OperandFactory) -> Operand:
-    ranks = range(factory.scope.max_rank + 1)
-    return draw_term(factory, draw_shape(factory.source, ranks, small=factory.scope.small, huge=False))
+    return draw_term(factory, factory.shape(huge=False))
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:

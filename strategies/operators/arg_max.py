@@ -9,17 +9,17 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.operators.arg_max import INT32, INT64
-from ..arithmetic.drawing import finished, first_operand, require_type
+from ..arithmetic.drawing import finished, first_operand, masked, require_type
 from ..arithmetic.numbers import numbers
 from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized
-from ..shape import draw_shape, with_size
+from ..shape import with_size
 
 
 def draw_data(factory: OperandFactory) -> Operand:
-    shape = draw_shape(factory.source, range(1, factory.scope.max_rank + 1), small=factory.scope.small)
-    return first_operand(factory, shape if any(shape) else (*shape[:-1], 2))
+    shape = factory.shape(range(1, 7))
+    return masked(factory, first_operand(factory, shape if any(shape) else (*shape[:-1], 2)), 12)
 
 
 def draw(op: str, factory: OperandFactory, x: Operand) -> Call:

@@ -13,12 +13,12 @@ from ..arithmetic.broadcasting import (
     with_shapes,
     with_unit_axes,
 )
-from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
+from ..arithmetic.drawing import finished, first_operand, require_type, second_operand, with_one_infinity
 from ..arithmetic.numbers import numbers
 from ..arithmetic.weights import draw_channels, smaller
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, counted
-from ..shape import draw_shape, not_empty
+from ..shape import not_empty
 
 OP = "BATCH_MATMUL"
 MAX_RANK, MAX_PRODUCTS = 5, 60_000
@@ -30,9 +30,8 @@ def matrix(rows: int, columns: int, is_transposed: bool) -> Shape:
 
 
 def draw_data(factory: OperandFactory) -> Operand:
-    ranks = range(2, min(MAX_RANK, factory.scope.max_rank) + 1)
-    shape = draw_shape(factory.source, ranks, small=factory.scope.small, huge=False)
-    return first_operand(factory, (*with_unit_axes(factory, shape[:-2]), *shape[-2:]))
+    shape = factory.shape(range(2, MAX_RANK + 1), huge=False)
+    return with_one_infinity(factory, first_operand(factory, (*with_unit_axes(factory, shape[:-2]), *shape[-2:])))
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:
@@ -41,7 +40,7 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
         raise Unfit
     adj_x, adj_y, size = factory.source.chance(35), factory.source.chance(35), prod(not_empty(x.shape))
     batch = draw_other_shape(factory, x.shape[:-2], min(MAX_RANK, factory.scope.max_rank) - 2, 24)
-    columns = draw_channels(factory, MAX_PRODUCTS // (size * max(prod(batch), 1)))
+    columns = draw_channels(factory, factory.room(MAX_PRODUCTS) // (size * max(prod(batch), 1)))
     y = second_operand(factory, OP, x, (*batch, *matrix(x.shape[-1 - adj_x], columns, adj_y)))
     return finished(factory, OP, (x, y), adj_x=adj_x, adj_y=adj_y)
 

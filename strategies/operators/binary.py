@@ -20,11 +20,10 @@ from ..arithmetic.broadcasting import (
     with_shapes,
     with_unit_axes,
 )
-from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
+from ..arithmetic.drawing import finished, first_operand, masked, require_type, second_operand
 from ..arithmetic.numbers import numbers
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, Rewrite, counted
-from ..shape import draw_shape
 from ..values import awkward_values, plain
 
 MAX_RANK, MAX_ELEMENTS = 6, 3000
@@ -44,11 +43,11 @@ def draw_data(op: str, factory: OperandFactory) -> Operand:
     if factory.rarely(12):  # kernels have a path of their own for one element, whatever its rank
         shape = (1,) * source.pick([rank for rank in (0, 0, 1, 2) if rank in ranks])
     else:
-        shape = with_unit_axes(factory, draw_shape(source, ranks, small=factory.scope.small, huge=False))
+        shape = with_unit_axes(factory, factory.shape(huge=False))
     x = first_operand(factory, shape, most(op, factory.dtype, bool(factory.quantization)))
     if op in COMPARISONS and x.dtype == "float32" and factory.rarely(25):  # each of these has one right answer here
         return x.holding(np.resize(source.shuffled(awkward_values(x.dtype)), shape))
-    return x
+    return masked(factory, x, 12) if op in ("ADD", "SUB", "MAXIMUM", "MINIMUM") else x
 
 
 def without_zeros(y: Operand) -> Operand:

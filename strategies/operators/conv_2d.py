@@ -53,13 +53,13 @@ def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_image(op, x)
     source, channels = factory.source, x.shape[3]
     window = draw_window(factory, x.shape[1:3], dilated=True)
-    room = MAX_PRODUCTS // (max(x.value.size, 1) * prod(window.taps))
+    room = factory.room(MAX_PRODUCTS) // (max(x.value.size, 1) * prod(window.taps))
     options = window.options(dilated=True)
     if op == DEPTHWISE:
         groups, each = channels, max(min(source.weighted({1: 14, 2: 4, 3: 1, 4: 1, 8: 1}), room), 1)
         options["depth_multiplier"] = each
     else:
-        groups = source.pick(divisors(channels)) if source.chance(20) else 1
+        groups = source.pick(divisors(channels)) if source.chance(4 if factory.scope.is_layer else 20) else 1
         each = draw_channels(factory, min(room, 130 // groups))
     weights = draw_weights(factory, x, filter_shape(op, channels, window.taps, groups, each), UNIT_AXIS[op])
     return finished(factory, op, (x, *weights), **options)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...model.dtypes import TYPES
 from ...model.graph import Quantization
-from ...oracle.arithmetic.operand_types import QUANTIZED
+from ...oracle.arithmetic.operand_types import QUANTIZED, scale_of
 from ...oracle.call import Call, Operand
 from ...oracle.operators import cast, quantize
 from ..arithmetic.calibration import plainly_calibrated
@@ -19,6 +19,14 @@ from ..factory import OperandFactory
 from ..values import DTYPE_WEIGHTS, awkward_values
 
 _CAST_WEIGHTS = {name: DTYPE_WEIGHTS[name] for name in (cast.USUAL, *cast.CAST_TYPES)}
+# Of the output's type, by the input's. TFLite Micro has int32 only beside the signed types.
+_NARROW = {"int8": 6, "uint8": 2, "int16": 2}
+_QUANTIZE_WEIGHTS = {
+    **dict.fromkeys(("float32", "uint8"), _NARROW),
+    **dict.fromkeys(("int8", "int16"), _NARROW | {"int32": 2}),
+    "int32": {"int8": 1, "int16": 1},
+}
+_RAISES = (1, 512, 0.37, 4096, 23.7)
 
 
 def to(op: str, dtype: str, x: Operand) -> Call:
@@ -28,9 +36,11 @@ def to(op: str, dtype: str, x: Operand) -> Call:
 def draw_quantize(factory: OperandFactory, x: Operand) -> Call:
     require_type("QUANTIZE", x)
     source = factory.source
-    dtype = source.weighted(dict(zip(QUANTIZED, (6, 0, 0) if factory.scope.small else (6, 2, 2), strict=True)))
+    dtype = quantize.USUAL if factory.scope.small else source.weighted(_QUANTIZE_WEIGHTS[x.dtype])
     call = to("QUANTIZE", dtype, x)
-    if x.quantization and dtype != x.dtype != "int16" != dtype and source.chance(50):  # kernels only flip a bit here
+    if dtype == "int32":  # it has room for any multiplier
+        return replace(call, output_quantization=Quantization.per_tensor(scale_of(x) / source.pick(_RAISES), 0))
+    if x.quantization and {dtype, x.dtype} == {"int8", "uint8"} and source.chance(50):  # kernels only flip a bit here
         zero_point = x.quantization.zero_point + (128 if dtype == "uint8" else -128)
         return replace(call, output_quantization=Quantization(x.quantization.scales, (zero_point,)))
     if x.quantization:

@@ -9,14 +9,13 @@ from ..arithmetic.drawing import finished, first_operand, require_type
 from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe, counted, integers
-from ..shape import draw_shape
 from .arg_max import reshape
 
 OP, FLAGS = "CUMSUM", (False, True)
 
 
 def draw_data(factory: OperandFactory) -> Operand:
-    shape = draw_shape(factory.source, range(1, factory.scope.max_rank + 1), small=factory.scope.small, huge=False)
+    shape = factory.shape(range(1, 7), huge=False)
     return first_operand(factory, shape, TYPES[factory.dtype].max // max(*shape, 1))
 
 

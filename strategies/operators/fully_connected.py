@@ -7,7 +7,7 @@ from math import prod
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
-from ..arithmetic.drawing import finished, first_operand, require_type
+from ..arithmetic.drawing import finished, first_operand, require_type, with_one_infinity
 from ..arithmetic.weights import (
     box_weights,
     broken_weights,
@@ -19,7 +19,7 @@ from ..arithmetic.weights import (
 )
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, Rewrite, counted, resized
-from ..shape import divisors, draw_shape
+from ..shape import divisors
 
 OP = "FULLY_CONNECTED"
 MAX_PRODUCTS = 60_000
@@ -28,8 +28,8 @@ MAX_PRODUCTS = 60_000
 def draw_data(factory: OperandFactory) -> Operand:
     ranks = range(1, min(5, factory.scope.max_rank) + 1)
     ranks = ranks[1:2] if len(ranks) > 1 and not factory.source.chance(55) else ranks  # mostly a matrix
-    *outer, depth = draw_shape(factory.source, ranks, small=factory.scope.small, huge=False)
-    return first_operand(factory, (*outer, depth or 2))
+    *outer, depth = factory.shape(ranks, huge=False)
+    return with_one_infinity(factory, first_operand(factory, (*outer, depth or 2)))
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:
@@ -39,8 +39,9 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     source, depth, keeps = factory.source, x.shape[-1], factory.source.chance(35)
     if not keeps and x.value.size and source.chance(25):
         depth = source.pick(divisors(x.value.size)) if source.chance(30) else prod(x.shape[1:]) if x.rank > 1 else depth
-    units = draw_channels(factory, MAX_PRODUCTS // max(x.value.size, depth))
-    return finished(factory, OP, (x, *draw_weights(factory, x, (units, depth), 0)), keep_num_dims=keeps)
+    units = draw_channels(factory, factory.room(MAX_PRODUCTS) // max(x.value.size, depth))
+    weights = draw_weights(factory, x, (units, depth), 0, asymmetric=x.dtype == "int8" and factory.rarely(15))
+    return finished(factory, OP, (x, *weights), keep_num_dims=keeps)
 
 
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:

@@ -9,13 +9,16 @@ from ...model.dtypes import TYPES
 from ...model.graph import Quantization
 from ...oracle.arithmetic.result import zero_of
 from ...oracle.call import Call, Operand
+from ..arithmetic.drawing import masked
 from ..arithmetic.elementwise import boxes, draw, draw_data, plain_call, recipe
 from ..arithmetic.numbers import EXACT_FLAVOURS
 from ..factory import OperandFactory
 
 ALPHAS = (0.25, float(np.float32(0.2)), 0.0, -0.5, 2.0, float(np.float32(0.01)), 1.0)
 _FINE = Quantization.per_tensor(2.0**-12, 0)  # int16 kernels have a path of their own for it
+_FOR_EXP = (_FINE, *(Quantization.per_tensor(scale / 256, 0) for scale in (1 / 128, 0.0235, 0.1)))
 _CURVES, _COARSE_SCALES = ("HARD_SWISH", "LOGISTIC", "TANH"), (8, 250, 2.0**65)
+_HAVE_LIMITS = ("RELU", "RELU6", "ELU", "EXP", "LOGISTIC", "TANH")  # at an infinity
 
 
 def positive(x: Operand) -> Operand:
@@ -27,6 +30,18 @@ def positive(x: Operand) -> Operand:
     return Operand(values, x.constant, Quantization(x.quantization.scales, (zero,)))
 
 
+def in_domain(factory: OperandFactory, x: Operand) -> Operand:
+    """Sometimes but for its least element. int16 mostly keeps away from 0, near which a table tells little."""
+    inside = positive(x)
+    if x.dtype == "int16" and factory.flavour in EXACT_FLAVOURS and not factory.rarely(2):
+        inside = inside.holding(inside.value * 512)
+    if not (x.value.size and factory.rarely(25)):
+        return inside
+    values = (np.maximum(x.value, zero_of(x)) if x.dtype == "int8" else inside.value).copy()
+    values.flat[x.value.argmin()] = x.value.min()
+    return x.holding(values)
+
+
 def with_scale(x: Operand, scale: float) -> Operand:
     return x._replace(quantization=Quantization.per_tensor(scale, zero_of(x)))
 
@@ -34,8 +49,13 @@ def with_scale(x: Operand, scale: float) -> Operand:
 def draw_argument(op: str, factory: OperandFactory) -> Operand:
     """Whole numbers alone would show little of a curve, and nothing of rounding."""
     x, source = draw_data(op, factory), factory.source
-    if op in ("SQRT", "RSQRT", "LOG") and not factory.rarely(25):
-        return positive(x)
+    if op in ("SQRT", "RSQRT", "LOG"):
+        return in_domain(factory, x)
+    if op == "EXP" and x.dtype == "int16" and not factory.rarely(2):  # at a coarse scale, a table tells little
+        return Operand(
+            x.value * 512 if factory.flavour in EXACT_FLAVOURS else x.value, x.constant, source.pick(_FOR_EXP)
+        )
+    x = masked(factory, x, 12) if op in _HAVE_LIMITS else x
     if op in _CURVES and x.quantization and factory.rarely(8):
         return with_scale(x, source.pick(_COARSE_SCALES))
     if x.dtype == "int16" and x.quantization and source.chance(30):

@@ -9,7 +9,7 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
-from ..arithmetic.drawing import finished, first_operand
+from ..arithmetic.drawing import finished, first_operand, masked
 from ..arithmetic.numbers import numbers
 from ..arithmetic.windows import (
     Window,
@@ -37,8 +37,8 @@ def window_of(call: Call) -> Window:
 
 def draw_data(factory: OperandFactory) -> Operand:
     """Sometimes large, and of one sign, so that a global pool's sum outgrows a narrow accumulator."""
-    if not factory.rarely(10):
-        return draw_image(factory)
+    if factory.scope.is_layer or not factory.rarely(10):
+        return masked(factory, draw_image(factory), 10)
     source = factory.source
     x = first_operand(factory, (1, source.integer(_LARGE, 30), source.integer(_LARGE, 30), source.integer(1, 2)))
     return x.holding(np.maximum(x.value, ~x.value)) if x.value.dtype.kind == "i" else x
@@ -47,7 +47,9 @@ def draw_data(factory: OperandFactory) -> Operand:
 def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_image(op, x)
     sizes = x.shape[1:3]
-    is_global = min(sizes) >= _LARGE and factory.source.chance(70)
+    is_global = (
+        factory.source.chance(40) if factory.scope.is_layer else min(sizes) >= _LARGE and factory.source.chance(70)
+    )
     window = Window(sizes) if is_global else draw_window(factory, sizes, dilated=False)
     return finished(factory, op, (x,), **options_of(window))
 

@@ -10,22 +10,29 @@ import numpy as np
 from ...model.dtypes import TYPES
 from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import finished, first_operand, require_type
+from ..arithmetic.drawing import finished, first_operand, masked, require_type
 from ..arithmetic.numbers import EXACT_FLAVOURS, numbers, stored, uniform
 from ..axis import spell_axis
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized
-from ..shape import draw_shape
+from ..values import awkward_values
 
 PROD = "REDUCE_PROD"
 MAX_FACTORS = 24
 
 
 def draw_data(op: str, factory: OperandFactory) -> Operand:
-    shape = draw_shape(factory.source, range(factory.scope.max_rank + 1), small=factory.scope.small, huge=op != PROD)
+    shape = factory.shape(huge=op != PROD)
     is_summed = op in ("SUM", "MEAN") and not factory.quantization
     x = first_operand(factory, shape, TYPES[factory.dtype].max // max(prod(shape), 1) if is_summed else np.inf)
-    return as_factors(x, factory) if op == PROD and factory.flavour != "special" else x
+    if op != PROD:
+        return masked(factory, x, 12)
+    factors = as_factors(x, factory)
+    if factory.flavour != "special":
+        return factors
+    return factors.holding(
+        np.where(np.isin(x.value, awkward_values(x.dtype)) | (x.value != x.value), x.value, factors.value)
+    )
 
 
 def as_factors(x: Operand, factory: OperandFactory) -> Operand:

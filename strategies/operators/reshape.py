@@ -123,6 +123,7 @@ def invalidate(call: Call) -> Iterator[Call]:
     x, sizes = call.operands[0], read_sizes(call, Notes())
     for other in ([-1, -1], [*sizes, 2], [*sizes, 0], [x.value.size + 1, -1], [-2, -(x.value.size // 2)]):
         yield with_sizes(call, other)
+    yield with_sizes(call, [x.value.size, 2**31 - 1, 2**31 - 1])  # in 32 bits, the last two multiply to 1
     yield Call(call.op, (x,), {"new_shape": None})
     yield Call(call.op, (x, integers(x.value.size)), {"new_shape": None})
     yield Call(call.op, (resized(x, (0, 2)),), {"new_shape": (0,)})

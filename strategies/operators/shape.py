@@ -12,7 +12,6 @@ from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.elementwise import CASES, boxes, draw, plain_call, recipe
 from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe, counted, integers
-from ..shape import draw_shape
 from ..values import awkward_values
 
 
@@ -29,8 +28,7 @@ def draw_fill(factory: OperandFactory, value: Operand) -> Call:
     require_type("FILL", value)
     if value.rank:
         raise Unfit
-    shape = draw_shape(factory.source, range(factory.scope.max_rank + 1), small=factory.scope.small, huge=False)
-    return finished(factory, "FILL", (factory.parameter(shape), value))
+    return finished(factory, "FILL", (factory.parameter(factory.shape(huge=False)), value))
 
 
 def other_dims(call: Call) -> Iterator[Call]:

@@ -76,6 +76,11 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     return Call("SLICE", (x, factory.parameter([first for first, _ in window]), factory.parameter(sizes)), {})
 
 
+def draw_long(factory: OperandFactory, x: Operand) -> Call:
+    size = factory.source.pick((2, -1))
+    return Call("SLICE", (x, factory.parameter([x.shape[0] - 2]), factory.parameter([size])), {})
+
+
 def read_window(call: Call) -> list[Span]:
     x, begin, size = call.operands
     return [(b, d - b if s == -1 else s) for d, b, s in zip(x.shape, begin.numbers(), size.numbers(), strict=True)]
@@ -131,6 +136,12 @@ def box(rank: int, sizes: range) -> Box:
 BOXES = box(1, range(10)), box(2, range(5)), box(3, range(3)), box(4, range(2, 3))
 RECIPES = [
     Recipe(
-        "SLICE", draw, reshape, BOXES, rewrites={"slice.to-end": spelled_out, "window.": moved}, invalidate=invalidate
+        "SLICE",
+        draw,
+        reshape,
+        BOXES,
+        rewrites={"slice.to-end": spelled_out, "window.": moved},
+        invalidate=invalidate,
+        draw_long=draw_long,
     )
 ]

@@ -1,23 +1,31 @@
 """SOFTMAX, LOG_SOFTMAX and L2_NORMALIZATION."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from ...model.dtypes import TYPES
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import first_operand
+from ..arithmetic.calibration import plainly_calibrated
+from ..arithmetic.drawing import first_operand, masked
 from ..arithmetic.elementwise import boxes, draw, draw_data, plain_call, recipe, reshape
 from ..arithmetic.numbers import EXACT_FLAVOURS
 from ..factory import OperandFactory
 from ..recipe import Recipe
 
 _CLASSES = (1001, 600)  # a classifier's row, whose sum outgrows a narrow accumulator
+_MASKS = (-np.inf, -np.inf, TYPES["float32"].min, -1e9, -1e4)  # what frameworks put in the place of a masked logit
 
 
 def draw_rows(op: str, factory: OperandFactory) -> Operand:
     """Sometimes far from zero, where exp overflows unless the largest element is taken off; or near it."""
     source = factory.source
-    x = first_operand(factory, (1, source.pick(_CLASSES))) if factory.rarely(4) else draw_data(op, factory)
+    is_classifier = factory.scope.shapes == "usual" and factory.rarely(4)
+    x = first_operand(factory, (1, source.pick(_CLASSES))) if is_classifier else draw_data(op, factory)
+    x = x if op == "L2_NORMALIZATION" else masked(factory, x, 30, _MASKS)
     if x.dtype == "float32" and op == "L2_NORMALIZATION" and factory.rarely(25):  # on either side of the least length
         return x.holding(x.value * source.pick((2.0**-14, 2.0**-26)))
     if x.dtype == "float32" and factory.flavour in EXACT_FLAVOURS and factory.rarely(30):
@@ -26,9 +34,13 @@ def draw_rows(op: str, factory: OperandFactory) -> Operand:
 
 
 def draw_softmax(factory: OperandFactory, x: Operand) -> Call:
-    return draw(
-        "SOFTMAX", factory, x, beta=factory.source.pick((0.5, 2.0, 0.125)) if factory.source.chance(30) else 1.0
-    )
+    beta = factory.source.pick((0.5, 2.0, 0.125)) if factory.source.chance(30) else 1.0
+    call = draw("SOFTMAX", factory, x, beta=beta)
+    return with_output(call, "int16") if x.dtype == "int8" and factory.rarely(25) else call
+
+
+def with_output(call: Call, dtype: str) -> Call:
+    return plainly_calibrated(replace(call, output_dtype=dtype))
 
 
 def one_row(call: Call) -> Iterator[Call]:
@@ -51,7 +63,11 @@ def of_rows(op: str, **options: Any) -> Recipe:
         draw=draw_softmax if options else partial(draw, op),
         data=partial(draw_rows, op),
         boxes=boxes(op, partial(plain_call, op, **options), of_every_value=False),
-        rewrites={"rows.": one_row} | {"softmax.": lambda call: [call.with_options(**options)]},
+        rewrites={
+            "rows.": one_row,
+            "softmax.": lambda call: [call.with_options(**options)],
+            "to.": lambda call: [with_output(call, "")],
+        },
         invalidate=invalidate,
     )
 

@@ -49,13 +49,16 @@ def choices(x: Operand, window: Window) -> list[range]:
 def draw(factory: OperandFactory, x: Operand) -> Call:
     require_image(OP, x)
     source, (batch, *_, channels) = factory.source, x.shape
+    room = MAX_PRODUCTS * (10 if factory.scope.is_layer else 1)  # the oracle holds every product's pixel at once
     window = draw_window(factory, (3, 3) if source.chance(50) else (7, 7), dilated=False)
-    while max(x.value.size, 1) * prod((*window.taps, *window.strides)) > MAX_PRODUCTS:
+    while max(x.value.size, 1) * prod((*window.taps, *window.strides)) > room:
         window = window._replace(
             taps=tuple((n + 1) // 2 for n in window.taps), strides=tuple((n + 1) // 2 for n in window.strides)
         )
     sizes = [source.pick(each) if source.chance(40) else each[0] for each in choices(x, window)]
-    units = draw_channels(factory, MAX_PRODUCTS // (max(batch, 1) * prod((*sizes, *window.taps, channels))))
+    units = draw_channels(
+        factory, factory.room(MAX_PRODUCTS) // (max(batch, 1) * prod((*sizes, *window.taps, channels)))
+    )
     filter, *bias = draw_weights(factory, x, (units, *window.taps, channels), 0)
     shape = factory.parameter([batch, *sizes, units], "int32")
     return finished(factory, OP, (shape, filter, x, *bias), **window.options(dilated=False))

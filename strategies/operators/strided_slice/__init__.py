@@ -2,7 +2,7 @@
 
 from ...recipe import Recipe
 from .boxes import BOXES
-from .drawing import draw
+from .drawing import draw, draw_long
 from .rewriting import (
     all_entries,
     entrywise,
@@ -39,6 +39,7 @@ RECIPES = [
             "end.": entrywise(spelled_end),
         },
         invalidate=invalidate,
+        draw_long=draw_long,
         default_cases=3000,
     )
 ]

@@ -102,3 +102,11 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
         return strided_slice(factory, x, entries, offset=True)
     entries = source.part(arranged, factory, entries, sloppy=sloppy)
     return strided_slice(factory, x, entries).with_options(**source.part(draw_spare_bit, factory, entries))
+
+
+def draw_long(factory: OperandFactory, x: Operand) -> Call:
+    """The last stride ends on the last element, so a length that is rounded gives another count."""
+    last = x.shape[0] - 1
+    stride = last // factory.source.pick((2, 1))
+    entries = Entry(0, last + 1, stride), Entry(last, 0, -stride, False, True)
+    return strided_slice(factory, x, [factory.source.pick(entries)])
