@@ -166,7 +166,16 @@ def _other_activations(call: Call) -> Iterator[Call]:
         yield from (call.with_options(fused_activation_function=other) for other in others)
 
 
-_OF_SCALES = ("quantized.", "output.zero-point", "output.saturated", "rescale.", "weights.", "operands.s", "operands.z")
+_OF_SCALES = (
+    "quantized.",
+    "output.zero-point",
+    "output.saturated",
+    "output.far",
+    "rescale.",
+    "weights.",
+    "operands.s",
+    "operands.z",
+)
 # The largest changes come first. Each is tried first for the features that start with one of its prefixes.
 MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
     (("quantized",), _unquantized),

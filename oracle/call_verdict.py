@@ -45,8 +45,8 @@ class CallVerdict(NamedTuple):
         if self.outputs is None:
             return list(self.notes.features)
         found = self.notes.features + traits(SPECS[self.call.op], self.call, self.outputs)
-        if self.status == "valid" and any(isinstance(y, Computed) and y.saturates for y in self.outputs):
-            found.append("output.saturated")
+        if self.status == "valid":
+            found += (feature for y in self.outputs if isinstance(y, Computed) for feature in y.features)
         return found
 
     @property

@@ -24,7 +24,7 @@ _DTYPES = {
     "u8": "uint8", "u16": "uint16", "u32": "uint32", "u64": "uint64",
 }  # fmt: skip
 _ANY = " ".join(_DTYPES)
-_USUAL_RANK, _LONGEST_AXIS = 6, 2**24
+_LONGEST_AXIS = 2**24
 
 # Quantized i16 is not listed for the starred operators, but the quantizer writes it, after the verifier has run.
 _TABLE = {
@@ -153,8 +153,6 @@ def beyond_tflite(call: Call) -> str:
             return f"{entry.name} is int16 with zero point {operand.quantization.zero_point}, and TFLite defines only 0"
     if call.output_quantization and call.output_quantization.zero_point and _is_int16(call):
         return f"the output is int16 with zero point {call.output_quantization.zero_point}, and TFLite defines only 0"
-    if (rank := max(operand.rank for operand in call.operands)) > _USUAL_RANK:
-        return f"an input has rank {rank}, and most of TFLite's kernels take at most {_USUAL_RANK}"
     if max(data_of(call).shape, default=0) > _LONGEST_AXIS:
         return f"an axis has more than {_LONGEST_AXIS:,} elements, which a runtime may have no room for"
     if has_far_end(call):

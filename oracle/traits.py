@@ -15,7 +15,7 @@ from .spec import Meaning, Spec
 
 # Each step is past a width or a fixed-size array that kernels are known to have.
 STEPS = {
-    "rank": (1, 2, 3, 4, 5, 6),
+    "rank": (1, 2, 3, 4, 5, 6, 8),
     "size": (3, 7, 15, 63, 127, 255, 511, 32767, 2**24),
     "elements": (255, 32767),
     "count": (1, 2, 4, 5, 10, 127, 255),

@@ -25,12 +25,16 @@ class Verdict:
     # Of a single operator, its features; of a chain, those of the connections.
     features: frozenset[str]
     _case: Case = field(repr=False)
-    _calls: list[Call] = field(repr=False)  # of every invocation
+    _call_verdicts: list[CallVerdict] = field(repr=False)  # of every invocation
     # Beside `expected`, for each output that arithmetic has a part in. Of the others, the very bits are due.
     bounds: list[list[Bounds | None]] | None = None
 
     def bounds_in(self, invocation: int) -> Sequence[Bounds | None]:
         return self.bounds[invocation] if self.bounds else ()
+
+    @property
+    def _calls(self) -> list[Call]:
+        return [call_verdict.call for call_verdict in self._call_verdicts]
 
     @property
     def beyond_tflite(self) -> str:
@@ -67,12 +71,17 @@ def judge_trusted(case: Case, first: Sequence[CallVerdict] = ()) -> Verdict:
     if case.output_gradients is not None:
         expected = None if fault else [back_propagate(traces[0], case.output_gradients)]
     features = frozenset(case_features(case, traces[0].call_verdicts, (each.call_verdicts[0] for each in traces[1:])))
-    calls = [call_verdict.call for each in traces for call_verdict in each.call_verdicts]
+    calls = [call_verdict for each in traces for call_verdict in each.call_verdicts]
     bounds = [each.output_bounds for each in traces] if expected and traces[0].bounds else None
     if fault is None:
         return Verdict("valid", "", "", expected, features, case, calls, bounds)
     detail = fault.notes.breaches.get(fault.rule, "")
     return Verdict(fault.status, fault.rule, detail, expected, features, case, calls, bounds)
+
+
+def last_call_verdicts(verdict: Verdict) -> list[CallVerdict]:
+    """Those of a valid case's last invocation."""
+    return verdict._call_verdicts[-len(verdict._case.graph.operators) :]
 
 
 def first_trace(verdict: Verdict) -> Trace:

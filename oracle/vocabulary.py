@@ -127,6 +127,7 @@ def _never_computed(spec: Spec, types: Types) -> set[str]:
     never |= {f"dtype.{name}" for name in DTYPES if name not in spec.dtypes}
     never |= {"output.scalar"} if spec.family == "windows" else set()
     never |= set() if types.quantized else {"quantized"}
+    never |= set() if spec.inputs[-1].role == "bias" or spec.op == "QUANTIZE" else {"output.far"}
     never |= (
         {"rescale.up", "output.saturated", "output.zero-point"} if types.keep_quantization or spec.only_picks else set()
     )

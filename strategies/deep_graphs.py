@@ -10,7 +10,7 @@ import numpy as np
 
 from ..model.graph import Array, Shape
 from ..oracle.call import Call, Operand
-from ..oracle.registry import SPECS
+from ..oracle.registry import MOVEMENT, SPECS
 from .arithmetic.numbers import numbers
 from .chain_builder import ChainBuilder
 from .draft import Draft
@@ -100,7 +100,8 @@ def has_deep_graphs(op: str, scope: Scope) -> bool:
 
 def draw_deep_graph(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
     """It holds `op` and a few others, so that a runtime which lacks one of them still gets most graphs."""
-    partners = source.shuffled(other for other in _STEPS if other in ops and other != op)
+    allowed = ops if SPECS[op].types else [other for other in ops if other in MOVEMENT]  # as in any other chain
+    partners = source.shuffled(other for other in _STEPS if other in allowed and other != op)
     chosen, graph = [op, *partners[: source.integer(2, 6)]], _Graph(source, scope)
     graph.extend(op)
     for _ in range(source.integer(8, MAX_OPERATORS) - 1):

@@ -12,7 +12,7 @@ from ..oracle.call_verdict import CallVerdict, examine
 from ..oracle.forms import graph_forms, operator_forms
 from ..oracle.graph_features import call_features, case_features, invocation_features
 from ..oracle.registry import SPECS
-from ..oracle.verdict import Verdict, judge_trusted
+from ..oracle.verdict import Verdict, judge_trusted, last_call_verdicts
 from .assembly import Assembly, output_gradients
 from .assembly import Port as Port
 from .forms.applying import in_forms
@@ -99,13 +99,19 @@ class Draft:
         if len(self.calls) == 1:
             return [self.features]
         graph, shared = self.case.graph, invocation_features(self.case) + graph_forms(self.case)
+        later = self.second or self.call_verdicts
+        # What arithmetic makes of the second invocation's data can have features of its own, such as a small quotient.
+        if (
+            self.repeat != "once"
+            and any(SPECS[call.op].types for call in self.calls)
+            and self.verdict.status == "valid"
+        ):
+            later = last_call_verdicts(self.verdict)
         return [
             frozenset(
                 call_features(operator, call_verdicts) + operator_forms(graph, operator, call_verdicts[0]) + shared
             )
-            for operator, *call_verdicts in zip(
-                graph.operators, self.call_verdicts, self.second or self.call_verdicts, strict=True
-            )
+            for operator, *call_verdicts in zip(graph.operators, self.call_verdicts, later, strict=True)
         ]
 
     @cached_property
@@ -118,8 +124,7 @@ class Draft:
         bounds = (
             [call_verdict.bounds() for call_verdict in self._invocations] if SPECS[self.calls[0].op].types else None
         )
-        calls = [call_verdict.call for call_verdict in self._invocations]
-        return Verdict("valid", "", "", expected, self.features, self.case, calls, bounds)
+        return Verdict("valid", "", "", expected, self.features, self.case, self._invocations, bounds)
 
     @cached_property
     def _bounded_verdicts(self) -> Sequence[CallVerdict]:

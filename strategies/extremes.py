@@ -1,47 +1,84 @@
-"""The cases of a fixed list that are too costly to leave to chance. Each kind has its own places in the list."""
+"""The cases that are too costly or too rare to leave to chance. Each kind has its own places in a fixed list."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from ..oracle.registry import SPECS
+import numpy as np
+
+from ..oracle.registry import SPECS, data_of
 from .deep_graphs import draw_deep_graph, has_deep_graphs
 from .draft import Draft
 from .factory import OperandFactory, Scope
 from .registry import RECIPES
-from .source import Source
+from .source import MostlyMinimalSource, RareBiasedSource, Source
 from .valid import draw_call
 
-# One case in so many. Optimised libraries choose among several kernels for windows and matrices.
-_LAYERS, _LAYERS_OF_PRODUCTS, _HIGH_RANKS, _DEEP_GRAPHS = 50, 8, 20, 8
-_HIGHEST_RANK = 10
-_FIRST_HIGH_RANK = 140  # after the cases that aim at a feature
+# One case in so many. Even places are for what converters write, and odd ones for the rest.
+_LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _ODDITIES = 50, 8, 8, 20
+_FIRST_ODDITY = 140  # after the cases that aim at a feature
 _LONG_AXES = (151, 251, 351)
-_DRAWS = 12  # after so many, the restriction is taken to allow no such case
+_HIGHEST_RANK = 10
 
 
-def extreme_cases(
-    source: Source, op: str, suite: str, number: int, ops: Sequence[str], scope: Scope
-) -> Iterator[Draft]:
-    """Candidates for a place in a list; none if it is for an ordinary case. `scope` is that of everyday cases."""
+def extreme_drawer(
+    op: str, suite: str, number: int, ops: Sequence[str], scope: Scope
+) -> Callable[[Source], Draft] | None:
+    """For a place in a list; None if it is for an ordinary case. `scope` is that of everyday cases."""
+    if suite == "chain" and _is_last_even(number, _DEEP_GRAPHS) and has_deep_graphs(op, scope):
+        return partial(draw_deep_graph, op=op, ops=ops, scope=scope)
+    if suite != "valid":
+        return None
     spec = SPECS[op]
-    has_products = spec.family in ("windows", "matrices")
+    has_products = spec.family in ("windows", "matrices")  # for which optimised libraries have several kernels each
     period = _LAYERS_OF_PRODUCTS if has_products else _LAYERS
-    if suite == "chain" and number % _DEEP_GRAPHS == _DEEP_GRAPHS - 2 and has_deep_graphs(op, scope):
-        yield from (draw_deep_graph(source, op, ops, scope) for _ in range(_DRAWS))
-    elif suite != "valid":
-        return
-    elif number % period == period - 2:
+    if _is_last_even(number, period):
         is_deep = number // period % 3 == 2 and (has_products or spec.family == "axes")
-        yield from (_layer(source, op, scope, is_deep) for _ in range(_DRAWS))
-    elif number in _LONG_AXES and (draw := RECIPES[op].draw_long) and "int8" in scope.dtypes:
-        factory = OperandFactory(source, scope._replace(dtypes=("int8",), small=True))
-        yield Draft((draw(factory, factory.data((2**24 + source.pick((1, 3, 5)),))),))
-    elif number % _HIGH_RANKS == 1 and number > _FIRST_HIGH_RANK and not has_products and spec.ranks[-1] > 4:
-        scope = scope._replace(shapes="high rank", max_rank=_HIGHEST_RANK + 1)
-        yield from (Draft((draw_call(OperandFactory(source, scope, spec.types), op),)) for _ in range(_DRAWS))
+        return partial(_deep_layer if is_deep else _layer, op, scope)
+    if number in _LONG_AXES and RECIPES[op].draw_long and "int8" in scope.dtypes:
+        return partial(_long_axis, op, scope)
+    if number % _ODDITIES != 1 or number < _FIRST_ODDITY:
+        return None
+    if has_products:
+        return partial(_one_infinity, op, scope) if "float32" in scope.dtypes else None
+    return partial(_high_rank, op, scope) if spec.ranks[-1] > 4 else None
 
 
-def _layer(source: Source, op: str, scope: Scope, is_deep: bool) -> Draft:
-    """Most deep ones strain the accumulator."""
-    flavour = "full-scale" if is_deep and source.chance(60) else ""
-    scope = scope._replace(shapes="deep layer" if is_deep else "layer")
+def _is_last_even(number: int, period: int) -> bool:
+    return number % period == period - 2
+
+
+def _drawn(op: str, scope: Scope, source: Source, flavour: str = "") -> Draft:
     return Draft((draw_call(OperandFactory(source, scope, SPECS[op].types, flavour), op),))
+
+
+def _layer(op: str, scope: Scope, source: Source) -> Draft:
+    return _drawn(op, scope._replace(shapes="layer"), source)
+
+
+def _deep_layer(op: str, scope: Scope, source: Source) -> Draft:
+    """Most strain the accumulator, which int16 data outgrows first."""
+    scope = scope._replace(shapes="deep layer")
+    if not source.chance(65):
+        return _drawn(op, scope, source)
+    is_int16 = "int16" in scope.dtypes and "int16" in SPECS[op].dtypes and source.chance(65)
+    return _drawn(op, scope._replace(dtypes=("int16",)) if is_int16 else scope, source, "full-scale")
+
+
+def _long_axis(op: str, scope: Scope, source: Source) -> Draft:
+    factory, draw = OperandFactory(source, scope._replace(dtypes=("int8",), small=True)), RECIPES[op].draw_long
+    assert draw is not None
+    return Draft((draw(factory, factory.data((2**24 + source.pick((1, 3, 5)),))),))
+
+
+def _high_rank(op: str, scope: Scope, source: Source) -> Draft:
+    return _drawn(op, scope._replace(shapes="high rank", max_rank=_HIGHEST_RANK + 1), source)
+
+
+def _one_infinity(op: str, scope: Scope, source: Source) -> Draft:
+    """A kernel that reads past a row, and multiplies the surplus by zero, spreads it to other results."""
+    biased = source.pick((MostlyMinimalSource, RareBiasedSource))(source.below(2**30))
+    (call,) = _drawn(op, scope._replace(dtypes=("float32",)), biased, "signed").calls
+    values = data_of(call).value.copy()
+    if values.size:
+        values.flat[source.below(values.size)] = np.inf
+    return Draft((call.with_values(SPECS[op].data_index, values),))

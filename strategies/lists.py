@@ -13,7 +13,7 @@ from ..oracle.registry import SPECS
 from ..oracle.vocabulary import reachable
 from .draft import Draft
 from .engine import generated
-from .extremes import extreme_cases
+from .extremes import extreme_drawer
 from .factory import Scope
 from .forms.applying import APPLIED_FORMS
 from .forms.drawing import with_forms
@@ -64,7 +64,8 @@ def fixed_case(op: str, suite: str, number: int, selection: Selection) -> Draft 
     source, targets = RareBiasedSource(suite, op, number), _targets(op) if suite == "valid" and number % 2 else ()
     aimed = _aimed(source, op, targets[number // 2], scope) if number // 2 < len(targets) else iter(())
     rare = map(drawer(suite, op, ops, scope), repeat(source))
-    extreme = (draft for draft in extreme_cases(plain, op, suite, number, ops, usual) if _suits(draft, number))
+    draw = extreme_drawer(op, suite, number, ops, usual)
+    extreme = (each for each in map(draw, repeat(plain, _EVERYDAY_DRAWS)) if _suits(each, number)) if draw else ()
     return next(filtered(chain(extreme, everyday, aimed, rare), selection.restriction.allows), None)
 
 

@@ -75,6 +75,13 @@ def root(weight: int) -> int:
     return isqrt(100 * weight)
 
 
+class MostlyMinimalSource(Seeded):
+    """For the plainest calls, such as a 1 by 1 filter on one channel, which libraries hand to other kernels."""
+
+    def below(self, limit: int) -> int:
+        return super().below(limit) if self._random() < 0.3 else 0
+
+
 class MinimalSource(Source):
     def below(self, limit: int) -> int:
         return 0

@@ -33,7 +33,7 @@ def _over_the_reals(compute: Callable[..., Any], node: Node, *operands: Any) -> 
         result if low is None else tf.maximum(result, low if result.dtype.is_floating else max(low, result.dtype.min))
     )
     result = result if high is None else tf.minimum(result, high)
-    if output.quantization and _is_quantized(output):
+    if output.quantization and (_is_quantized(output) or (output.dtype == "int32" and result.dtype.is_floating)):
         steps = tf.round(tf.cast(result, tf.float64) / output.quantization.scale) + output.quantization.zero_point
         return tf.cast(tf.clip_by_value(steps, TYPES[output.dtype].min, TYPES[output.dtype].max), output.dtype)
     return result

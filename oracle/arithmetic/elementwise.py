@@ -54,6 +54,7 @@ class Function(NamedTuple):
     least_magnitude: float = 0  # the error of a smaller result is that of one of this size
     fixed_point_error: Callable[[Operand], float] | None = None  # of quantized data, in the place of a table's
     has_byte_multiplier: bool = False
+    rescales: bool = False  # although it is not exact, a multiplier brings it to the output's scale
     has_table: bool = True  # for int16, unless it is exact or has a fixed-point error
     undefined: Callable[[Estimate], Array] | None = None  # float32 arguments that give anything, besides by NaN
     note: Callable[[Call, Computed, Notes], None] = lambda _call, _output, _notes: None  # applies its own rules
@@ -135,7 +136,7 @@ def _outputs(function: Function, call: Call, notes: Notes) -> list[Computed]:
     output = Computed(
         call, x, x.shape, lambda: _result(function, call, step), scale_of(x) if function.is_exact else step
     )
-    output.rescales = function.is_exact
+    output.rescales = function.is_exact or function.rescales
     function.note(call, output, notes)
     return [output]
 

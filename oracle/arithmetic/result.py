@@ -18,6 +18,7 @@ from .precision import precision
 TWO_ROUNDINGS, SHORT_MULTIPLIER = 0.75, 2.0**-15 + 2.0**-22
 _ONE_ROUNDING, _FLOAT64_NOISE = 0.5, 1e-9
 LARGEST_RESCALING = 256
+_FAR = 2**30  # steps, from which a kernel that shifts a 32-bit sum left overflows
 
 RESULT_RULES = (
     Meaning(
@@ -31,6 +32,7 @@ RESULT_RULES = (
             "operand.constant": "A data input is a constant, and another is not.",
             "output.zero-point": "The output's zero point is not 0.",
             "output.saturated": "A quantized result lies beyond the output's range, and is clamped.",
+            "output.far": "Before the activation, a quantized result lies 2^30 steps or more from the zero point.",
         },
         only_values=True,
     ),
@@ -151,12 +153,17 @@ class Computed:
     @cached_property
     def estimate(self) -> Estimate:
         """Over the reals, after the activation."""
+        with np.errstate(invalid="ignore"):
+            return activated(self._unclamped, self._activation)
+
+    @cached_property
+    def _unclamped(self) -> Estimate:
         if 0 in self.shape:
             return Estimate.exactly(np.empty(self.shape))
         check_elements(self.shape, "a result")
         with np.errstate(all="ignore"):
             result = self._compute()
-            return activated(result.unless(self._is_undefined(result)), self._activation)
+            return result.unless(self._is_undefined(result))
 
     def _is_undefined(self, result: Estimate) -> Array:
         if self.dtype == "float32" or (self.quantization and self.dtype in QUANTIZABLE):
@@ -188,13 +195,16 @@ class Computed:
         return self._stored[1]
 
     @cached_property
-    def saturates(self) -> bool:
-        if self.quantization is None or self.unit is None or self.rounds_once or 0 in self.shape:
-            return False
-        type = TYPES[self.dtype]
-        with np.errstate(over="ignore"):
-            steps = self.estimate.value / self.quantization.scale + self.quantization.zero_point
-        return bool(steps.min() < type.min - 1 or steps.max() > type.max + 1)
+    def features(self) -> list[str]:
+        """Those that only its values tell."""
+        used, type = self.quantization, TYPES[self.dtype]
+        if used is None or self.unit is None or 0 in self.shape:
+            return []
+        low, high = (float(end) / used.scale for end in (self.estimate.value.min(), self.estimate.value.max()))
+        saturates = low + used.zero_point < type.min - 1 or high + used.zero_point > type.max + 1
+        found = ["output.saturated"] if saturates and not self.rounds_once else []
+        is_far = self.rescales and np.count_nonzero(abs(self._unclamped.value) >= _FAR * used.scale)
+        return [*found, "output.far"] if is_far else found
 
     def _steps(self) -> Estimate:
         used = self.quantization

@@ -96,6 +96,7 @@ SPECS = [
             lambda x: x * np.clip(x + 3, 0, 6) / 6,
             (-1.5,),
             fixed_point_error=lambda x: scale_of(x) / 16,
+            rescales=True,
             undefined=lambda x: x.high > FLOAT32.largest / 6,
             note=_note_coarse,
         ),

@@ -44,15 +44,6 @@ def masked(factory: OperandFactory, x: Operand, percent: int, fills: Sequence[fl
     return x.holding(np.where(source.pick(masks), source.pick(fills), x.value))
 
 
-def with_one_infinity(factory: OperandFactory, x: Operand) -> Operand:
-    """Sometimes. A kernel that reads past a row, and multiplies the surplus by zero, spreads it to other rows."""
-    if x.dtype != "float32" or x.value.size < 2 or not factory.rarely(8):
-        return x
-    values = x.value.copy()
-    values.flat[factory.source.below(values.size)] = np.inf
-    return x.holding(values)
-
-
 def require_type(op: str, x: Operand) -> None:
     types = SPECS[op].types
     if types and not types.admit(x.dtype, x.quantization is not None):

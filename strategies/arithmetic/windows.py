@@ -11,7 +11,7 @@ from ...oracle.call import Call, Operand
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box
 from ..source import Source
-from .drawing import first_operand, require_type, with_one_infinity
+from .drawing import first_operand, require_type
 from .weights import draw_channels, smaller
 
 _MAX_ELEMENTS = 2000
@@ -32,7 +32,7 @@ _LAYER_WINDOWS = {
 
 def draw_image(factory: OperandFactory) -> Operand:
     shape = factory.shape(range(4, 5)) if factory.scope.is_layer else _draw_image_shape(factory)
-    return with_one_infinity(factory, first_operand(factory, shape))
+    return first_operand(factory, shape)
 
 
 def _draw_image_shape(factory: OperandFactory) -> Shape:

@@ -13,7 +13,7 @@ from ..arithmetic.broadcasting import (
     with_shapes,
     with_unit_axes,
 )
-from ..arithmetic.drawing import finished, first_operand, require_type, second_operand, with_one_infinity
+from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.numbers import numbers
 from ..arithmetic.weights import draw_channels, smaller
 from ..factory import OperandFactory, Unfit
@@ -31,7 +31,7 @@ def matrix(rows: int, columns: int, is_transposed: bool) -> Shape:
 
 def draw_data(factory: OperandFactory) -> Operand:
     shape = factory.shape(range(2, MAX_RANK + 1), huge=False)
-    return with_one_infinity(factory, first_operand(factory, (*with_unit_axes(factory, shape[:-2]), *shape[-2:])))
+    return first_operand(factory, (*with_unit_axes(factory, shape[:-2]), *shape[-2:]))
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:

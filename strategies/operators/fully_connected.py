@@ -7,7 +7,7 @@ from math import prod
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
-from ..arithmetic.drawing import finished, first_operand, require_type, with_one_infinity
+from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.weights import (
     box_weights,
     broken_weights,
@@ -29,7 +29,7 @@ def draw_data(factory: OperandFactory) -> Operand:
     ranks = range(1, min(5, factory.scope.max_rank) + 1)
     ranks = ranks[1:2] if len(ranks) > 1 and not factory.source.chance(55) else ranks  # mostly a matrix
     *outer, depth = factory.shape(ranks, huge=False)
-    return with_one_infinity(factory, first_operand(factory, (*outer, depth or 2)))
+    return first_operand(factory, (*outer, depth or 2))
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:

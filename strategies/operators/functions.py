@@ -37,7 +37,7 @@ def in_domain(factory: OperandFactory, x: Operand) -> Operand:
         inside = inside.holding(inside.value * 512)
     if not (x.value.size and factory.rarely(25)):
         return inside
-    values = (np.maximum(x.value, zero_of(x)) if x.dtype == "int8" else inside.value).copy()
+    values = np.where(x.value < zero_of(x), zero_of(x) if x.dtype == "int8" else inside.value, x.value)
     values.flat[x.value.argmin()] = x.value.min()
     return x.holding(values)
 

@@ -47,6 +47,7 @@ static opsieve_status invoke(const opsieve_array *inputs, size_t count, opsieve_
     case 'b': outputs[1].bytes--; break;
     case 's': outputs[1].shape[0]++; break;
     case 'r': outputs[0].data = &resizes; break;
+    case 'w': ((char *)(uintptr_t)inputs[1].data)[5]++; break;
     default: break;
     }
     return opsieve_ran();

@@ -62,6 +62,7 @@ def test_gradients_come_for_the_float_inputs(echo):
     [
         ("p", "refused", "RuntimeError: no\nsome chatter"),
         ("u", "unsupported", "not yet"),
+        ("w", "overwrote", "it wrote into input 1"),
         ("e", "unsupported", "exited with status 77\ngiving up"),
         ("0", "crash", "the driver exited with status 0, and did not reply"),
         ("a", "crash", "killed by SIGABRT"),

@@ -16,6 +16,7 @@ from support.arithmetic import (
     ANY_INT32,
     ANY_INT64,
     ANYTHING,
+    HIGHEST,
     RELU,
     RELU_N1_TO_1,
     TINY,
@@ -79,7 +80,7 @@ def rough(*shape):
         ("MUL", [[TINY, -TINY], 2.0**100], {}, [[0, 2.0**-30], [-(2.0**-30), 0]]),
         ("MUL", [2.0**-100, 2.0**-30], {}, [[0, TINY]]),
         # What is undefined frees only the elements that depend on it.
-        ("ADD", [[np.nan, np.inf, 3e38, 1], [1, 1, 3e38, 1]], {}, [ANYTHING] * 3 + [[2, 2]]),
+        ("ADD", [[np.nan, np.inf, 3e38, 1], [1, 1, 3e38, 1]], {}, [ANYTHING, HIGHEST, HIGHEST, [2, 2]]),
         ("MAX_POOL_2D", [row(1, np.nan, 2, 3)], pool(1, 2, padding=VALID), [ANYTHING, ANYTHING, [3, 3]]),
         ("SUM", [[3e38, 3e38, -3e38], 0], {}, [ANYTHING]),
         ("DIV", [1, [0, TINY]], {}, [ANYTHING] * 2),

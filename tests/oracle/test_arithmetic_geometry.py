@@ -152,7 +152,7 @@ UNSPECIFIED = [
     ("resize.both-modes", "RESIZE_BILINEAR", [PIXEL, [1, 1]], {"align_corners": True, "half_pixel_centers": True}),
     ("fully-connected.no-depth", DENSE, [[], [[]]], {}),
     ("fully-connected.shuffled", DENSE, [[1], [[1]]], {"weights_format": 1}),
-    ("weights.odd", DENSE, [int8(1), int8(1, 1, zero_point=1)], {}),
+    ("weights.odd", "CONV_2D", [int8(1, 1, 1, 1), int8(1, 1, 1, 1, zero_point=1)], UNIT),
     ("weights.odd", DENSE, [int8(2), int8(2, 2, scales=(1.0, 2.0), axis=1)], {}),
     ("bias.odd", DENSE, [[1], [[1]], [[1]]], {}),
     ("bias.odd", DENSE, [int8(1), int8(1, 1), quantized([1], "int32", 2, 0)], {}),

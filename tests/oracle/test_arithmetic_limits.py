@@ -47,7 +47,7 @@ def test_a_small_result_is_computed(case, due):
     "case",
     [
         one("RESIZE_BILINEAR", row(1), i32([4097, 4096])),
-        one("RESIZE_NEAREST_NEIGHBOR", row(1), i32([HUGE, HUGE])),
+        one("RESIZE_NEAREST_NEIGHBOR", row(1), i32([HUGE, 2**20])),
         one("ADD", ones(4097, 1), ones(4096)),
         one("SUM", ones(0, 2**24 + 1), i32(0)),
         chain(row(1), ("TRANSPOSE_CONV", [i32([1, 4097, 4096, 1]), row(1), ...], dict.fromkeys(UNIT, HUGE), "float32")),

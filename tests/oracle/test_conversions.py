@@ -30,7 +30,7 @@ from support.call_verdicts import call_verdict, faults, quantized
     ("x", "dtype", "used", "due"),
     [
         (f32([1.2, 1.25, 1000, np.nan]), "int8", scaled(0.5, -3), [[-1, -1], [-1, 0], [127, 127], [-128, 127]]),
-        (f32([-1, 2.0**31]), "uint8", scaled(1, 0), [[0, 0], [0, 255]]),
+        (f32([-1, 2.0**31]), "uint8", scaled(1, 0), [[0, 0], [255, 255]]),
         (quantized([-128, 127], "int8", 1, -128), "uint8", scaled(1, 0), [[0, 0], [255, 255]]),
         (quantized([40, 41, 42], "int16", 1, 0), "int8", scaled(4, 0), [[10, 10], [10, 11], [10, 11]]),
         # Both lie 0.2 above a step. Only 201 steps from the zero point does the byte multiplier reach the next.

@@ -1,5 +1,6 @@
 """The intervals of SOFTMAX, LOG_SOFTMAX, L2_NORMALIZATION and CUMSUM."""
 
+from itertools import product
 from math import exp, log
 
 import numpy as np
@@ -44,8 +45,7 @@ def test_a_quantized_row_has_the_fixed_output_scale(op, row, scale, due):
     assert intervals(call_verdict(op, quantized(row, "int8", scale, 0), output=OUTPUTS[op], **OPTIONS[op])) == due
 
 
-@pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf])
-@pytest.mark.parametrize("op", OPTIONS)
+@pytest.mark.parametrize(("op", "odd"), [*product(OPTIONS, [np.nan, np.inf]), ("L2_NORMALIZATION", -np.inf)])
 def test_an_odd_element_spoils_only_its_row(op, odd):
     found = intervals(call_verdict(op, [[odd, 1], [2, 1]], **OPTIONS[op]))
     assert found == [ANYTHING] * 2 + intervals(call_verdict(op, [2, 1], **OPTIONS[op]))

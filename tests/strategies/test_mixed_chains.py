@@ -6,9 +6,12 @@ from opsieve import oracle, runtime
 from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.edits import neighbours
 from opsieve.oracle.bounds import tells_little
+from opsieve.oracle.call import Call, Operand
 from opsieve.oracle.registry import GROUPS, MOVEMENT, SPECS
+from opsieve.strategies.draft import Draft, Port
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.suites import drawer
+from support.arithmetic import f32
 from support.drafts import digests, fixed
 
 PATTERNS = [
@@ -58,3 +61,11 @@ def test_every_edit_is_a_valid_case():
 def test_more_operators_leave_the_chains_of_data_movement_as_they_are():
     movement, wider = (digests(fixed("PAD", "chain", 20, ops=ops)) for ops in (MOVEMENT, GROUPS["all"]))
     assert movement == wider
+
+
+def test_a_call_has_the_features_of_its_second_invocation_too():
+    x, reversed_x = Operand(f32([3, -1])), Operand(f32([-1, 3]), constant=True)
+    calls = Call("SUB", (x, reversed_x), SPECS["SUB"].options), Call("FLOOR_DIV", (reversed_x, x), {})
+    once = Draft(calls, {Port(1, "operand", 1): Port(0, "output", 0)})
+    assert "floor.by-zero" not in once.call_features[1]
+    assert "floor.by-zero" in once.with_repeat("new-data").call_features[1]

@@ -16,6 +16,8 @@ UNIT = {"stride_h": 1, "stride_w": 1}
 U = 2.0**-24
 TINY = 2.0**-130  # subnormal in float32
 ANYTHING = [-np.inf, np.inf]
+LARGEST = float(np.finfo(np.float32).max)
+HIGHEST, LOWEST = [LARGEST, np.inf], [-np.inf, -LARGEST]
 ANY_INT32, ANY_INT64 = [-(2**31), 2**31 - 1], [-(2**63), 2**63 - 1]
 NO, YES, EITHER = [False, False], [True, True], [False, True]
 

@@ -1,0 +1,56 @@
+"""Faults that no single element shows, and cases in which no element can show one."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from opsieve.conformance.execute.judging import Judged, assess
+from opsieve.conformance.isolation import Answer
+from opsieve.conformance.storage.cases import load_case, save_case
+from support.arithmetic import f32, one
+from support.commands import opsieve, search
+
+BACKEND = """
+import numpy as np
+from opsieve import oracle
+from opsieve.model import Case, read
+
+def scribbles(model, inputs):
+    outputs = oracle.run(model, inputs)
+    if inputs and inputs[0].size > 3:
+        inputs[0].flat[3] = 0
+    return outputs
+
+def leans(model, inputs):
+    verdict = oracle.judge(Case(read(model), (inputs,)))
+    return [bounds.high if bounds else due for due, bounds in zip(verdict.expected[0], verdict.bounds_in(0))]
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "op", "kind", "rule", "words"),
+    [
+        ("scribbles", "NEG", "wrong-input", "graph.invoke", "it wrote into input 0"),
+        ("leans", "FULLY_CONNECTED", "wrong-mean", "result.mean", "too high by 0."),
+    ],
+)
+def test_the_search_finds_and_names_them(fault, op, kind, rule, words):
+    Path("faults.py").write_text(BACKEND)
+    ran = opsieve(*search(f"py:faults.py:{fault}", "--dtype", "int8,int32", op=op, cases=40))
+    assert ran.code == 1 and words in ran.text
+    assert {(finding["kind"], finding["rule"]) for finding in ran.findings} == {(kind, rule)}
+
+
+@pytest.mark.parametrize(
+    ("values", "answer", "kind"),
+    [([np.nan] * 2, [1, 2], "unspecified"), ([np.nan, 1], [1, -1], "passed"), ([np.nan] * 2, [1], "wrong-shape")],
+)
+def test_a_case_without_a_constrained_element_is_no_pass(values, answer, kind):
+    assert assess(Judged.of(one("NEG", f32(values))).verdict, Answer("ran", [[f32(answer)]])).outcome.kind == kind
+
+
+def test_a_stored_case_opens_if_its_expected_values_were_once_open():
+    save_case(Path("case"), one("SOFTMAX", f32([[1, -np.inf]]), beta=1.0))
+    np.save("case/expected_0.npy", f32([[np.nan, np.nan]]))
+    assert load_case(Path("case")).verdict.expected[0][0].tolist() == [[1, 0]]
