@@ -10,8 +10,8 @@ _INT16_INT8 = (("int16", 3), ("int8", 2))
 _MAXIMUM = (("int16", 4), ("stretched rank>4", 3), ("int8", 2))
 _CASTS = (("bfloat16", 7), ("float64", 5), ("float16", 5), ("uint16", 4), ("int8", 3), ("uint32", 2))
 
-# The first trait that the operator has decides. Without one, or without a row, the version is 1.
-# A trait is a type, a rank, an option that is set, or a key of `_TESTS`.
+# TFLite's table, op_version.cc. The first trait that the operator has decides. Without one, or without a row, the
+# version is 1. A trait is a type, a rank, an option that is set, or a key of `_TESTS`.
 _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "STRIDED_SLICE": (
         ("offset", 8), ("uint32", 7), ("ellipsis_mask", 6), ("new_axis_mask", 6), ("rank>4", 4), ("bool", 3),
@@ -40,15 +40,15 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "SPACE_TO_DEPTH": (("int8", 2),),
     "DEPTH_TO_SPACE": (("int8", 2),),
     "DYNAMIC_UPDATE_SLICE": (("bfloat16", 6), ("int16", 4), ("float16", 3), ("int64 indices", 2)),
-    # The converter's tests for int16 convolutions never hold, so those get the version of float ones.
-    "CONV_2D": (("grouped", 6), ("int8", 3)),
+    # The table's other tests for int16 convolutions never hold.
+    "CONV_2D": (("stated bias", 8), ("grouped", 6), ("int8", 3)),
     "DEPTHWISE_CONV_2D": (("int8", 3), ("dilated", 2)),
     "TRANSPOSE_CONV": (("fused_activation_function", 4), ("4 inputs", 3), ("int8 weights", 2)),
     "AVERAGE_POOL_2D": _INT16_INT8,
     "MAX_POOL_2D": _INT16_INT8,
     "RESIZE_BILINEAR": (("int16", 4), ("half_pixel_centers", 3), ("int8", 2)),
     "RESIZE_NEAREST_NEIGHBOR": (("int16", 4), ("half_pixel_centers", 3), ("align_corners", 3), ("int8", 2)),
-    "FULLY_CONNECTED": (("2 inputs", 6), ("keep_num_dims", 5), ("int8", 4)),
+    "FULLY_CONNECTED": (("stated bias", 11), ("2 inputs", 6), ("keep_num_dims", 5), ("int8", 4)),
     "BATCH_MATMUL": _INT16_INT8,
     "ADD": (("plain int16", 5), ("int64", 4), ("rescaled int16", 3), ("int8", 2)),
     "SUB": (("rescaled int16", 5), ("int64", 4), ("stretched rank>4", 3), ("int8", 2)),
@@ -78,18 +78,58 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "ABS": (("int32", 5), ("plain int16", 4), ("int16", 3), ("int8", 2)),
 }  # fmt: skip
 
+# The 16x8 quantizer does not go by that table. It raises the float operator's version to this, mostly that for int8.
+_AFTER_16X8 = {
+    "FULLY_CONNECTED": 4,
+    **dict.fromkeys((
+        "BROADCAST_TO", "CONV_2D", "DEPTHWISE_CONV_2D", "FILL", "GATHER_ND", "REVERSE_V2", "TILE", "TRANSPOSE_CONV",
+    ), 3),
+    **dict.fromkeys((
+        "ABS", "ADD", "AVERAGE_POOL_2D", "BATCH_MATMUL", "BATCH_TO_SPACE_ND", "CONCATENATION", "DEQUANTIZE", "EXP",
+        "GATHER", "LEAKY_RELU", "LOG", "LOGISTIC", "MAXIMUM", "MAX_POOL_2D", "MEAN", "MINIMUM", "MIRROR_PAD", "MUL",
+        "PACK", "PAD", "PADV2", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD", "RELU", "RELU6", "RESIZE_BILINEAR",
+        "RESIZE_NEAREST_NEIGHBOR", "RSQRT", "SLICE", "SOFTMAX", "SPACE_TO_BATCH_ND", "SPLIT", "SPLIT_V", "SQRT",
+        "SQUARED_DIFFERENCE", "STRIDED_SLICE", "SUB", "SUM", "TANH", "TRANSPOSE",
+    ), 2),
+    "UNPACK": 1,
+}  # fmt: skip
+
 
 def operator_version(operator: Operator, graph: Graph) -> int:
     if operator.version is not None:
         return operator.version
-    inputs = operator.inputs
-    if not inputs:
+    if not operator.inputs:
         return 1
-    last = graph.tensors[inputs[-1]]
-    data = last if operator.name in ("SPLIT", "FILL") else graph.tensors[inputs[0]]
-    traits = [data.dtype, last.dtype + " indices", *_RANK_TRAITS[min(len(data.shape), 7)]]
+    data = _data(operator, graph)
+    if operator.name == "QUANTIZE" and data.dtype == "float32":
+        return 1
+    if data.dtype != "int16" or (data.quantization and operator.name not in _AFTER_16X8):
+        return table_version(operator, graph)
+    if not data.quantization:  # the converter gives every tensor a quantization table, and takes that for a scale
+        return _looked_up(operator, graph, ())
+    floats = tuple(t._replace(dtype="float32", quantization=None) if t.quantization else t for t in graph.tensors)
+    return max(table_version(operator, graph._replace(tensors=floats)), _AFTER_16X8[operator.name])
+
+
+def table_version(operator: Operator, graph: Graph) -> int:
+    """The version that TFLite's table gives. It differs from the converter's only where there is int16."""
+    if not operator.inputs:
+        return 1
+    data = _data(operator, graph)
+    return _looked_up(operator, graph, () if data.quantization else (f"plain {data.dtype}",))
+
+
+def _data(operator: Operator, graph: Graph) -> Tensor:
+    position = -1 if operator.name in ("SPLIT", "FILL") else 0
+    if operator.name == "TRANSPOSE_CONV" and len(operator.inputs) > 2:
+        position = 2
+    return graph.tensors[operator.inputs[position]]
+
+
+def _looked_up(operator: Operator, graph: Graph, more_traits: tuple[str, ...]) -> int:
+    data, last = _data(operator, graph), graph.tensors[operator.inputs[-1]]
+    traits = [data.dtype, last.dtype + " indices", *_RANK_TRAITS[min(len(data.shape), 7)], *more_traits]
     traits += [f"to {graph.tensors[index].dtype}" for index in operator.outputs[:1]]
-    traits += [] if data.quantization else [f"plain {data.dtype}"]
     for trait, version in _VERSIONS.get(operator.name, ()):
         if trait in traits or operator.options.get(trait) or (trait in _TESTS and _has(trait, operator, graph)):
             return version
@@ -116,6 +156,7 @@ _TESTS: dict[str, Callable[[Operator, Tensor, Tensor, Tensor], object]] = {
     "4 inputs": lambda op, *_: len(op.inputs) == 4 and op.inputs[3] != ABSENT,
     "grouped": lambda _, x, w, __: len(x.shape) == len(w.shape) == 4 and x.shape[3] > w.shape[3],
     "dilated": lambda op, *_: {op.options.get(f"dilation_{axis}_factor", 1) for axis in "hw"} != {1},
+    "stated bias": lambda op, x, *_: x.dtype == "int16" and op.options.get("quantized_bias_type"),
     "int8 weights": lambda _, __, w, ___: w.dtype == "int8",
     "rescaled int16": lambda op, x, *_: x.dtype == "int16" and not op.options.get("pot_scale_int16", True),
     "stretched rank>4": lambda _, x, y, __: x.shape != y.shape and max(len(x.shape), len(y.shape)) > 4,

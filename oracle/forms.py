@@ -9,9 +9,11 @@ from ..model import Case, Graph, Operator, Tensor
 from ..model.encoding import Encoding
 from ..model.graph import ABSENT, Options, Shape
 from ..model.options import converter_omits_table, is_own_table, portable_options
-from ..model.versions import operator_version
+from ..model.versions import operator_version, table_version
+from .arithmetic.weights import STATED_BIAS_TYPES
+from .call import Call
 from .call_verdict import CallVerdict
-from .registry import SPECS
+from .registry import SPECS, data_of
 from .spec import Meaning
 
 FORM_RULES = (
@@ -22,7 +24,7 @@ FORM_RULES = (
             "params.shared": "One tensor is the parameter in several places.",
             "params.computed": "A parameter is the output of another operator.",
             "input.left-out": "An input that may be missing is given as the index -1.",
-            "bias.unlisted": "A missing bias has no place among the inputs, where the converter gives it the index -1.",
+            "bias.unlisted": "A missing bias has no place among the inputs, where TFLite gives it the index -1.",
             "input.unread": "Nothing reads one of the graph's inputs.",
             "output.unread": "An operator has an output that nothing reads, and that is no graph output.",
             "output.repeated": "The graph lists one tensor twice among its outputs.",
@@ -56,9 +58,11 @@ FORM_RULES = (
             "options.omitted": "An operator lacks the table that the converter writes; all its options are defaults.",
             "options.omitted.foreign": "It has another operator's table instead.",
             "options.added": "An operator has an empty table where the converter writes none.",
-            "options.no-vector": "An options table leaves out a vector that the converter stores empty.",
+            "options.no-vector": "An options table leaves out an empty vector, as only the 16x8 quantizer does.",
+            "options.no-bias-type": "The table leaves out quantized_bias_type for int16 data, as in older files.",
             "version.lower": "An operator has a lower version than the converter gives it.",
-            "version.higher": "An operator has a higher version than the converter gives it.",
+            "version.int16": "An operator has the higher version that TFLite has for int16, and the converter omits.",
+            "version.higher": "An operator has a higher version than the converter or TFLite gives it.",
             Encoding.OLD_CODE_ONLY: "An operator's code is only in deprecated_builtin_code, as in older files.",
             Encoding.NEW_CODE_ONLY: "An operator's code is only in builtin_code. A Circle file keeps both.",
             Encoding.UNUSED_CODE: "The file lists an operator code that no operator uses.",
@@ -101,7 +105,7 @@ FORMS = frozenset(str(name) for rule in FORM_RULES for name in rule.features)
 UNSTORED_SHAPES = ("shape.dynamic.placeholder", "shape.unknown-rank")
 # The schema allows these, but no converter is known to write them.
 HANDMADE = frozenset({
-    "input.left-out", "tensor.unused", "options.omitted", "options.no-vector", "names.repeated", Encoding.NEW_CODE_ONLY,
+    "input.left-out", "tensor.unused", "options.omitted", "names.repeated", Encoding.NEW_CODE_ONLY,
     Encoding.UNUSED_CODE, Encoding.NO_DATA_VECTOR,
 })  # fmt: skip
 # A runtime may refuse these.
@@ -114,7 +118,7 @@ BEYOND_TFLITE = {
 # Only some operators, or few cases, give occasion for these.
 OCCASIONAL = frozenset({
     "params.shared", "params.computed", "input.left-out", "bias.unlisted", "output.unread", "order.inputs",
-    "order.outputs",
+    "order.outputs", "options.no-bias-type", "version.int16",
     "options.none", "options.added", "options.omitted", "options.no-vector", "version.lower", "version.higher",
     Encoding.SHARED_BUFFER, Encoding.NO_DATA_VECTOR, Encoding.NO_SHAPE_VECTOR, Encoding.OLD_CODE_ONLY,
     Encoding.UNALIGNED, Encoding.OUTSIDE, Encoding.IDLE_AXIS,
@@ -175,13 +179,13 @@ def graph_forms(case: Case) -> list[str]:
 def operator_forms(graph: Graph, operator: Operator, call_verdict: CallVerdict) -> list[str]:
     """Those of one operator and its tensors, given its call verdict in the first invocation."""
     found = list(_table_forms(operator))
+    if "options.none" not in found and _lacks_bias_type(operator, call_verdict.call):
+        found.append("options.no-bias-type")
     if SPECS[operator.name].inputs[-1].role == "bias":
         found += ["bias.unlisted"] * (lists_missing_bias(operator.name) and len(operator.inputs) == 2)
     elif ABSENT in operator.inputs:
         found.append("input.left-out")
-    if operator.version is not None:
-        usual = operator_version(operator._replace(version=None), graph)
-        found += ["version.lower"] * (operator.version < usual) + ["version.higher"] * (operator.version > usual)
+    found += _version_forms(operator, graph)
     shapes = {index: x.shape for index, x in zip(operator.inputs, call_verdict.call.operands, strict=False)}
     shapes |= {index: y.shape for index, y in zip(operator.outputs, call_verdict.outputs or (), strict=False)}
     for index, shape in shapes.items():
@@ -191,13 +195,29 @@ def operator_forms(graph: Graph, operator: Operator, call_verdict: CallVerdict) 
 
 
 def lists_missing_bias(op: str) -> bool:
-    """Whether the converter gives it the index -1."""
+    """Whether TFLite gives it the index -1."""
     return SPECS[op].inputs[-1].role == "bias" and op != "TRANSPOSE_CONV"
 
 
 def has_default_options(op: str, options: Options) -> bool:
-    defaults = SPECS[op].options
+    """Or options that mean the same."""
+    defaults = {**SPECS[op].options, "quantized_bias_type": STATED_BIAS_TYPES["int64"]}
     return all(not value or value == defaults.get(name) for name, value in options.items())
+
+
+def _lacks_bias_type(operator: Operator, call: Call) -> bool:
+    spec = SPECS[operator.name]
+    is_unset = "quantized_bias_type" in spec.options and not operator.options.get("quantized_bias_type")
+    return is_unset and len(call.operands) > spec.data_index and data_of(call).dtype == "int16"
+
+
+def _version_forms(operator: Operator, graph: Graph) -> list[str]:
+    if operator.version is None:
+        return []
+    usual = operator_version(operator._replace(version=None), graph)
+    if operator.version <= usual:
+        return ["version.lower"] if operator.version < usual else []
+    return ["version.int16" if operator.version <= table_version(operator, graph) else "version.higher"]
 
 
 def _table_forms(operator: Operator) -> Iterator[str]:

@@ -69,6 +69,16 @@ def _has_new_version(file: File) -> bool:
     return data.type == schema.TensorType.FLOAT32 and file.codes[0].version == 2
 
 
+def _lacks_bias_type(file: File) -> bool:
+    options = file.operators[0].builtinOptions
+    is_unset = getattr(options, "quantizedBiasType", None) == 0
+    return is_unset and file.tensors[file.reads[0]].type == schema.TensorType.INT16
+
+
+def _has_int16_version(file: File) -> bool:
+    return file.tensors[file.reads[0]].type == schema.TensorType.INT16 and file.codes[0].version == 3
+
+
 class Fault(NamedTuple):
     form: str
     op: str  # the search is restricted to it
@@ -130,6 +140,8 @@ _FAULTS = (
         lambda f: any(getattr(op.builtinOptions, "squeezeDims", ()) is None for op in f.operators),
     ),
     Fault("bias.unlisted", "FULLY_CONNECTED", "crash", lambda f: any(len(op.inputs) == 2 for op in f.operators)),
+    Fault("options.no-bias-type", "FULLY_CONNECTED", "wrong", _lacks_bias_type),
+    Fault("version.int16", "RELU", "wrong", _has_int16_version),
     Fault("version.lower", "PAD", "wrong", _has_old_version),
     Fault("version.higher", "PAD", "wrong", _has_new_version),
     Fault("code.old-field", "SLICE", "refusal", lambda f: any(code.builtinCode == 0 for code in f.codes)),

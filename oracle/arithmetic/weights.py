@@ -59,7 +59,7 @@ WEIGHT_RULES = (
     Gap(
         "bias.odd",
         "A bias that is no vector, or that states another scale or a zero point, which most kernels never read. Or "
-        "int16 data whose option quantized_bias_type is set, and is not the bias's type, or int64 without a bias.",
+        "int16 data whose option quantized_bias_type names another type than the bias has, or than any may have.",
     ),
 )
 
@@ -77,7 +77,7 @@ def check_weights(call: Call, data: Operand, weights: Operand, bias: Operand | N
     elif bias and bias.rank != 1:
         notes.unspecified("bias.odd")
     stated = call.options.get("quantized_bias_type") if data.dtype == "int16" else None
-    if stated and stated != STATED_BIAS_TYPES.get(bias.dtype if bias else "int64"):
+    if stated and stated not in map(STATED_BIAS_TYPES.get, [bias.dtype] if bias else STATED_BIAS_TYPES):
         notes.unspecified("bias.odd")
     if notes.gaps and notes.gaps[0] in ("types.other", "quantization.odd"):
         return
@@ -139,7 +139,8 @@ def weighted(
         units = _units(data, weights) if is_quantized(data) else np.ones(1)
         addend = bias and (real(bias) if bias.dtype == "float32" else as_stored(bias, np.float64))
         addend = addend and addend.mapped(lambda part: part * units)
-        is_wide = data.dtype == "int16" and (bias is None or bias.dtype == "int64")
+        is_stated_narrow = call.options.get("quantized_bias_type") == STATED_BIAS_TYPES["int32"]
+        is_wide = data.dtype == "int16" and (bias.dtype == "int64" if bias else not is_stated_narrow)
         limit = units * 2.0 ** (47 if is_wide else 31)
         return dot_product(multiply, (real(data), real(weights)), addend, data, terms=terms, limit=limit)
 

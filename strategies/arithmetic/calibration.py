@@ -19,12 +19,15 @@ _LARGEST_MULTIPLIER = 16
 
 
 def with_bias_scales(call: Call) -> Call:
-    """And with the option that a converter sets for int16 data with an int32 bias, since some kernels go by it."""
+    """And with the option that a converter sets for int16 data, since some kernels go by it."""
     spec = SPECS[call.op]
     data = data_of(call)
     if "quantized_bias_type" in spec.options:
-        is_narrow = data.dtype == "int16" and any(call.operands[i].dtype == "int32" for i in spec.indices(call, "bias"))
-        call = call.with_options(quantized_bias_type=STATED_BIAS_TYPES["int32"] if is_narrow else 0)
+        # Without a bias, the converter states whichever type it was asked for.
+        stated = call.options.get("quantized_bias_type") or STATED_BIAS_TYPES["int64"]
+        for bias in spec.indices(call, "bias"):
+            stated = STATED_BIAS_TYPES.get(call.operands[bias].dtype, 0)
+        call = call.with_options(quantized_bias_type=stated if data.dtype == "int16" else 0)
     for weights, bias in zip(spec.indices(call, "weights"), spec.indices(call, "bias"), strict=False):
         if data.quantization and (used := call.operands[weights].quantization):
             scales = (np.float32(data.quantization.scale) * np.array(used.scales, np.float32)).tolist()

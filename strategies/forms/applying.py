@@ -10,9 +10,10 @@ from ...model import Case, Graph, Operator, Tensor
 from ...model.encoding import Encoding
 from ...model.graph import ABSENT
 from ...model.options import converter_omits_table, own_table
-from ...model.versions import operator_version
+from ...model.versions import operator_version, table_version
 from ...model.wiring import with_tensors
 from ...model.writer import encode
+from ...oracle.arithmetic.weights import STATED_BIAS_TYPES
 from ...oracle.forms import has_default_options, parameter_reads, reads_as, tensor_kinds
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure
@@ -182,6 +183,16 @@ def _no_vector(operator: Operator, _: Graph) -> Operator:
     return operator._replace(options={"squeeze_dims": None}) if operator.options.get("squeeze_dims") == () else operator
 
 
+def _no_bias_type(operator: Operator, _: Graph) -> Operator:
+    """An int32 bias stays stated, since some kernels go by the option."""
+    is_wide = operator.options.get("quantized_bias_type") == STATED_BIAS_TYPES["int64"]
+    return operator._replace(options={**operator.options, "quantized_bias_type": 0}) if is_wide else operator
+
+
+def _version_for_int16(operator: Operator, graph: Graph) -> Operator:
+    return operator._replace(version=max(operator_version(operator, graph), table_version(operator, graph)))
+
+
 def _first_version(operator: Operator, _: Graph) -> Operator:
     return operator._replace(version=2 if operator.name == "BROADCAST_TO" else 1)
 
@@ -212,9 +223,11 @@ _BEFORE_ARRANGING: dict[str, Reform] = {
     "shape.unknown-rank": _tensors(_results, _unknown_rank),
     "shape.unknown-rank.input": _tensors(_fed_data, _unknown_rank),
     "options.no-vector": _operators(_no_vector),
+    "options.no-bias-type": _operators(_no_bias_type),
     "options.added": _table(True, own_table),
     "options.omitted": _table(False, lambda _: ""),
     "options.omitted.foreign": _table(False, lambda _: "AbsOptions"),
+    "version.int16": _operators(_version_for_int16),
     "version.higher": _operators(_version_for_int8),
     "version.lower": _operators(_first_version),
 }

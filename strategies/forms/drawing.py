@@ -55,6 +55,8 @@ def _occasions(draft: Draft) -> tuple[list[str], list[str]]:
         ("input.left-out",): any(call.op == "RESHAPE" and len(call.operands) == 1 for call in draft.calls),
         ("bias.unlisted",): any(lists_missing_bias(call.op) and len(call.operands) == 2 for call in draft.calls),
         ("options.no-vector",): any(not call.options.get("squeeze_dims", True) for call in draft.calls),
+        ("options.no-bias-type",): any(call.options.get("quantized_bias_type") for call in draft.calls),
+        ("version.int16",): any(tensor.dtype == "int16" for tensor in graph.tensors),
         (Encoding.NO_DATA_VECTOR,): any(tensor.data == b"" for tensor in graph.tensors),
     }
     return _present(common), _present(rare)

@@ -85,8 +85,8 @@ def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     y = second_operand(factory, op, x, shape, 1000 if is_divisor else most(op, x.dtype, bool(x.quantization)))
     y = without_zeros(y) if op in DIVISIONS and not factory.rarely(8) else y
     y = close_to(x, y) if op in COMPARISONS else y
-    # The converter turns this off. Left on, it asks for an older kernel that takes few scales.
-    is_rescaled = "pot_scale_int16" in SPECS[op].options and x.dtype == "int16"
+    # The quantizer turns this off. Left on, it asks for an older kernel that takes few scales.
+    is_rescaled = "pot_scale_int16" in SPECS[op].options and x.dtype == "int16" and x.quantization
     call = finished(factory, op, (x, y), **({"pot_scale_int16": False} if is_rescaled else {}))
     return finely_scaled(call) if op in ("ADD", "SUB") and x.quantization and factory.rarely(15) else call
 
@@ -138,10 +138,11 @@ def middling_scales(call: Call) -> Iterator[Call]:
 
 
 def mend(call: Call) -> Call:
-    """The option is off for int16 data and on for any other, as in `draw`."""
+    """The option is off for quantized int16 data and on for any other, as in `draw`."""
     if "pot_scale_int16" not in call.options:
         return call
-    return call.with_options(pot_scale_int16=call.operands[0].dtype != "int16")
+    x = call.operands[0]
+    return call.with_options(pot_scale_int16=x.dtype != "int16" or not x.quantization)
 
 
 def box_call(op: str, shapes: tuple[Shape, Shape], is_constant: bool) -> Call:

@@ -125,9 +125,13 @@ def test_real_bugs_are_found_unaided_and_once(backend, op, kind, term):
 
 
 @pytest.mark.parametrize("op", ["CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED"])
-def test_an_int32_bias_of_int16_data_is_stated_as_a_converter_does(op):
-    drafts = [draft for draft in fixed(op, "valid", 200) if "bias.int32" in draft.features]
-    assert {draft.case.graph.operators[0].options["quantized_bias_type"] for draft in drafts} == {2}
+def test_the_bias_type_of_int16_data_is_stated_as_a_converter_does(op):
+    stated = {"bias.int32": set(), "options.no-bias-type": set(), "dtype.int16": set(), "": set()}
+    for draft in fixed(op, "valid", 200):
+        if "options.omitted" not in draft.features:
+            feature = next(name for name in stated if name in draft.features or not name)
+            stated[feature].add(draft.case.graph.operators[0].options["quantized_bias_type"])
+    assert stated == {"bias.int32": {2}, "options.no-bias-type": {0}, "dtype.int16": {4}, "": {0}}
 
 
 @pytest.mark.parametrize(("op", "inputs"), [("CONV_2D", 3), ("ARG_MAX", 2)])

@@ -34,6 +34,7 @@ from support.arithmetic import (
     pool,
     row,
     scaled,
+    undeclared,
 )
 from support.call_verdicts import call_verdict, quantized
 
@@ -242,6 +243,21 @@ def test_quantized_bias_type_must_be_that_of_the_bias(bias, stated, rule):
     x = quantized([[1]], "int16", 1, 0)
     case = one("FULLY_CONNECTED", x, int8([[1]]), np.array([1], bias), quantized_bias_type=stated)
     assert judge(case).rule == rule
+
+
+@pytest.mark.parametrize(("stated", "rule"), [(0, ""), (2, ""), (4, ""), (1, "bias.odd")])
+def test_without_a_bias_either_type_may_be_stated(stated, rule):
+    case = one("FULLY_CONNECTED", quantized([[1]], "int16", 1, 0), int8([[1]]), quantized_bias_type=stated)
+    assert judge(case).rule == rule
+
+
+@pytest.mark.parametrize(("stated", "overflows"), [(2, True), (4, False)])
+def test_without_a_bias_the_stated_type_is_that_of_the_sum(stated, overflows):
+    x, output = quantized([[32767] * 600], "int16", 1, 0), undeclared("int16", scaled(2**17, 0))
+    ((low, high),) = intervals(
+        judged(one("FULLY_CONNECTED", x, int8([[127] * 600]), output=output, quantized_bias_type=stated))
+    )
+    assert ((low, high) == (-32768, 32767)) == overflows
 
 
 def test_saturating_uses_none_of_the_bound():
