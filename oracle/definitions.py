@@ -98,7 +98,7 @@ _TABLE = {
     "LEAKY_RELU":           ("f32",                                    "i8 u8 i16", "",            None),
     "LESS":                 ("f32 i16 i32 i64",                        "i8 u8",     "",            4),
     "LESS_EQUAL":           ("f32 i32 i64",                            "i8 u8",     "",            4),
-    "LOG":                  ("f32",                                    "i8",        "",            None),
+    "LOG":                  ("f32",                                    "i8 i16",    "",            None),  # *
     "LOGICAL_AND":          ("bool",                                   "",          "",            None),
     "LOGICAL_NOT":          ("bool",                                   "",          "",            None),
     "LOGICAL_OR":           ("bool",                                   "",          "",            None),
@@ -109,7 +109,7 @@ _TABLE = {
     "PRELU":                ("f32",                                    "i8 u8",     "",            4),
     "QUANTIZE":             ("f32",                                    "i8 u8 i16", "",            None),
     "RELU":                 ("f32",                                    "i8 u8 i16", "",            None),
-    "RELU6":                ("f32",                                    "i8 u8",     "",            None),
+    "RELU6":                ("f32",                                    "i8 u8 i16", "",            None),  # *
     "ROUND":                ("f32",                                    "",          "",            None),
     "RSQRT":                ("f32",                                    "i8 i16",    "",            None),
     "SELECT_V2":            ("f32 i8 i16 i32 i64 bool",                "i8 u8 i16", "",            5),
@@ -175,6 +175,8 @@ def is_defined(call: Call) -> bool:
 def _limited_rank(call: Call) -> int:
     """The rank to which `max_rank` applies."""
     data = call.operands[0]
+    if SPECS[call.op].family == "broadcasting" and len({operand.shape for operand in call.operands}) == 1:
+        return 0  # the limit is that of broadcasting
     match call.op:
         case "BROADCAST_TO":  # the output's
             return call.operands[1].value.size
@@ -183,7 +185,7 @@ def _limited_rank(call: Call) -> int:
             return data.rank + int(call.options["new_axis_mask"] & ~call.options["ellipsis_mask"] & entries).bit_count()
         case "TRANSPOSE":  # without the axes of size 1
             return data.rank - data.shape.count(1)
-    return data.rank
+    return max(call.operands[i].rank for i in SPECS[call.op].indices(call, "data", "condition"))
 
 
 def _has_defined_operands(call: Call) -> bool:
@@ -192,5 +194,7 @@ def _has_defined_operands(call: Call) -> bool:
     return ranks == _OPERAND_RANKS.get(call.op, ranks)
 
 
-# Of the operands after the data.
-_OPERAND_RANKS = {"CUMSUM": [0], "PADV2": [2, 0], "RESHAPE": [1], "SPLIT_V": [1, 0]}
+# Of the operands after the data. The converter gives a convolution without a bias one of zeros.
+_OPERAND_RANKS = {
+    "CONV_2D": [4, 1], "CUMSUM": [0], "DEPTHWISE_CONV_2D": [4, 1], "PADV2": [2, 0], "RESHAPE": [1], "SPLIT_V": [1, 0],
+}  # fmt: skip

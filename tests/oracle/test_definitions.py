@@ -70,6 +70,9 @@ def test_the_data_need_not_come_first():
         ("GATHER_ND", (ones(1, dtype="uint8"), [0]), (quantized([1], "uint8", 1, 0), [0])),
         ("PAD", (ones(*[1] * 5), [[0, 1]] * 5), (ones(*[1] * 6), [[0, 1]] * 6)),
         ("PADV2", ([1], [[0, 1]], 2), ([1], [[0, 1]], [2])),
+        ("LESS", (ones(*[2] * 5), ones(*[2] * 5)), (ones(*[2] * 5), ones(2))),
+        ("LESS", (ones(2), ones(*[2] * 4)), (ones(2), ones(*[2] * 5))),
+        ("BATCH_MATMUL", (ones(1, 1), ones(*[1] * 5)), (ones(1, 1), ones(*[1] * 6))),
         ("BROADCAST_TO", ([1], [2] * 8), ([1], [2] * 9)),
         ("TRANSPOSE", (ones(1, *[2] * 8), [*range(9)]), (ones(*[2] * 9), [*range(9)])),
     ],
@@ -78,6 +81,18 @@ def test_other_limits_excuse_no_refusal(op, defined, undefined):
     assert is_defined(call(op, *defined))
     assert not is_defined(call(op, *undefined))
     assert beyond_tflite(call(op, *undefined)) == ""
+
+
+@pytest.mark.parametrize(("op", "options"), [("CONV_2D", {}), ("DEPTHWISE_CONV_2D", {"depth_multiplier": 1})])
+def test_the_converter_gives_every_convolution_a_bias(op, options):
+    operands, options = [ones(1, 1, 1, 1)] * 2, {"stride_h": 1, "stride_w": 1, **options}
+    assert is_defined(call(op, *operands, ones(1), **options))
+    assert not is_defined(call(op, *operands, **options))
+    assert beyond_tflite(call(op, *operands, **options)) == ""
+
+
+def test_the_converter_leaves_out_the_bias_of_a_product():
+    assert is_defined(call("FULLY_CONNECTED", ones(1, 1), ones(1, 1)))
 
 
 def test_new_axes_count_towards_the_rank_of_a_strided_slice():
