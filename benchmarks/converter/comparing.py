@@ -5,16 +5,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from ai_edge_litert.schema_py_generated import Model as RawModel
 
+from opsieve.conformance.backends.eager import Eager
 from opsieve.conformance.execute.comparison import difference
-from opsieve.model import Array, Case, Graph, LimitError, Operator, Tensor, read, write
-from opsieve.oracle import judge
+from opsieve.model import Array, Case, Graph, Tensor, read
+from opsieve.oracle import Verdict, judge
+from opsieve.oracle.call import Call
 from opsieve.oracle.definitions import beyond_tflite, is_defined
-from opsieve.oracle.evaluation import trace
+from opsieve.oracle.forms import HANDMADE
 from opsieve.oracle.registry import SPECS
 
-from .converting import dequantized, evaluate, feedable
+from .converting import feedable
+from .samples import Sample, dequantized
+from .translations import evaluate
+from .ways import PLAIN, SAME_SCALES
 from .worker import Worker
 
 Runs = Sequence[Sequence[Array]]  # the inputs or outputs of each invocation
@@ -28,9 +32,18 @@ def as_declared(tensors: Sequence[Tensor], stored: Runs, real: Runs) -> Runs:
     ]
 
 
-def feeds_for(graph: Graph, case: Case) -> Runs:
-    feeds = as_declared([graph.tensors[i] for i in graph.inputs], case.feeds, dequantized(case).feeds)
-    return [list(map(feedable, feed)) for feed in feeds]
+def feeds_for(graph: Graph, sample: Sample) -> Runs:
+    inputs, feeds = [graph.tensors[i] for i in graph.inputs], dequantized(sample.case).feeds
+    if sample.way == SAME_SCALES:
+        return [list(map(feedable, feed)) for feed in as_declared(inputs, sample.case.feeds, feeds)]
+    return [[_stored(tensor, feedable(x)) for tensor, x in zip(inputs, feed, strict=True)] for feed in feeds]
+
+
+def _stored(tensor: Tensor, real: Array) -> Array:
+    if not (q := tensor.quantization):
+        return real
+    limits = np.iinfo(tensor.dtype)
+    return np.asarray(np.clip(np.rint(real / q.scale) + q.zero_point, limits.min, limits.max), tensor.dtype)
 
 
 def outputs_due(graph: Graph, case: Case) -> Runs:
@@ -52,51 +65,32 @@ def after_casts(graph: Graph, feeds: Runs) -> Case:
     return Case(graph._replace(operators=tuple(operators), inputs=tuple(inputs)), tuple(map(tuple, arrays)))
 
 
-def outputs_difference(due: Runs | None, got: Runs | None) -> str:
-    if due is None or got is None:
-        return "there are no outputs"
-    return next((wrong.summary for pair in zip(due, got, strict=True) if (wrong := difference(*pair))), "")
+def outputs_difference(verdict: Verdict, got: Runs | None) -> str:
+    """From the verdict's outputs, or from its bounds where it has those."""
+    if verdict.expected is None or got is None:
+        return "the model is refused, or crashes, or has no outputs"
+    pairs = enumerate(zip(verdict.expected, got, strict=True))
+    return next((wrong.summary for n, pair in pairs if (wrong := difference(*pair, bounds=verdict.bounds_in(n)))), "")
 
 
-def meaning_difference(case: Case, converted: Case) -> tuple[str, Runs | None]:
-    """How the file's meaning differs from the case's, and the outputs that the oracle gives the file."""
-    try:
-        verdict = judge(converted)
-    except LimitError as error:  # a miscompiled size can be huge
-        return str(error), None
-    if verdict.status != "valid":
-        return f"it is called {verdict.status} under {verdict.rule}: {verdict.detail}", verdict.expected
-    return outputs_difference(outputs_due(converted.graph, case), verdict.expected), verdict.expected
-
-
-def definition_differences(converted: Case) -> Iterator[str]:
-    graph = converted.graph
+def definition_differences(graph: Graph, verdict: Verdict, calls: Sequence[Call]) -> Iterator[str]:
     # The converter cannot hold a definition's limit against a rank that it does not know.
     ranked = all(graph.tensors[index].has_rank for index in graph.inputs)
-    for call_verdict in trace(graph, converted.inputs).call_verdicts:
-        if reason := beyond_tflite(call_verdict.call):
-            yield f"its {call_verdict.call.op} is called beyond TFLite: {reason}"
-        elif ranked and not is_defined(call_verdict.call):
-            yield f"its {call_verdict.call.op} is called undefined"
+    for call in calls:
+        if reason := beyond_tflite(call):
+            yield f"its {call.op} is called beyond TFLite: {reason}"
+        elif ranked and not is_defined(call):
+            yield f"its {call.op} is called undefined"
+    yield from (f"its form {form} is called handmade" for form in sorted(verdict.features & HANDMADE))
 
 
-def headers(model: bytes) -> Iterator[tuple[int, bool]]:
-    """Each operator's version and whether it has an options table, by the official bindings."""
-    root = RawModel.GetRootAs(model)
-    for operator in map(root.Subgraphs(0).Operators, range(root.Subgraphs(0).OperatorsLength())):
-        yield root.OperatorCodes(operator.OpcodeIndex()).Version(), operator.BuiltinOptions() is not None
-
-
-def writing_differences(model: bytes) -> Iterator[str]:
-    """Where our writer, left to choose, does not do as the converter did."""
-    graph = read(model)
-    for operator, theirs in zip(graph.operators, headers(model), strict=True):
-        if operator.name in SPECS:
-            fresh = Operator(operator.name, operator.inputs, operator.outputs, operator.options)
-            (ours,) = headers(write(graph._replace(operators=(fresh,))))
-            for what, written, chosen in zip(("version", "options table"), theirs, ours, strict=True):
-                if written != chosen:
-                    yield f"{operator.name}'s {what}: {written} in the file, {chosen} from our writer"
+def added_bias(case: Case, calls: Sequence[Call]) -> Iterator[str]:
+    """The other direction: a case is not convertible if the converter gives its operator a bias."""
+    (operator,) = case.graph.operators
+    for call in calls:
+        has_bias = call.op == operator.name and SPECS[call.op].indices(call, "bias")
+        if has_bias and "bias.none" in (verdict := judge(case)).features and verdict.convertible:
+            yield f"the converter adds a bias, but {call.op} without one is called convertible"
 
 
 # Second opinions
@@ -104,6 +98,10 @@ def writing_differences(model: bytes) -> Iterator[str]:
 
 def run_eagerly(case: Case) -> Runs:
     return [[np.asarray(x) for x in evaluate(case.graph, *map(tf.constant, feed))] for feed in case.feeds]
+
+
+def run_file_eagerly(model: bytes, feeds: Runs) -> Runs:
+    return list(map(Eager().load(model), feeds))
 
 
 def run_on_litert(model: bytes, feeds: Runs) -> Runs:
@@ -128,17 +126,23 @@ def run_on_litert(model: bytes, feeds: Runs) -> Runs:
     return outputs
 
 
-def is_converters_bug(worker: Worker, case: Case, model: bytes, expected: Runs | None) -> bool:
-    """`expected` is what the oracle gives the file: None if it is too wrong to have outputs."""
-    real, graph = dequantized(case), read(model)
-    if outputs_difference(judge(real).expected, worker(run_eagerly, real)):
+def is_converters_bug(worker: Worker, sample: Sample, model: bytes, verdict: Verdict | None) -> bool:
+    """`verdict` is the oracle's on the file: None if the file is too wrong to have one."""
+    real, graph = dequantized(sample.case), read(model)
+    if outputs_difference(judge(real), worker(run_eagerly, real)):
         return False
-    answers = worker(run_on_litert, model, feeds_for(graph, case))
-    if answers is None or expected is None:
-        return answers is expected
+    answers = worker(run_on_litert, model, feeds_for(graph, sample))
+    if verdict is None or verdict.expected is None:
+        return answers is None
+    if answers is None or outputs_difference(verdict, answers):
+        return False
     declared = [graph.tensors[index] for index in graph.outputs]
     misdeclared = any(
         t.has_rank and not t.admits(x.shape) for run in answers for t, x in zip(declared, run, strict=True)
     )
-    changed = outputs_difference(outputs_due(graph, case), answers)
-    return not outputs_difference(expected, answers) and (misdeclared or bool(changed))
+    return misdeclared or (keeps_values(sample) and bool(outputs_difference(verdict, outputs_due(graph, sample.case))))
+
+
+def keeps_values(sample: Sample) -> bool:
+    """Whether the file must give the case's own outputs. With other scales it need not."""
+    return sample.way in (PLAIN, SAME_SCALES)

@@ -1,6 +1,7 @@
 """A process that TensorFlow or LiteRT may crash."""
 
 import os
+import signal
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -9,9 +10,11 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_CPU_SECONDS = 5  # for one call; a conversion takes about 0.05
+
 
 class Worker:
-    """Calls TensorFlow and LiteRT in a process of their own. Some valid cases crash them, even in calibration."""
+    """Calls TensorFlow and LiteRT in a process of their own. Some valid cases crash them, or make them hang."""
 
     def __init__(self) -> None:
         self.start()
@@ -20,7 +23,7 @@ class Worker:
         self.pool = ProcessPoolExecutor(1, get_context("fork"), initializer=silence)
 
     def __call__(self, function: Callable[..., T], *arguments: object) -> T | None:
-        """None for a refusal or a crash."""
+        """None for a refusal, a crash or a hang."""
         try:
             return self.pool.submit(unless_refused, function, *arguments).result()
         except BrokenProcessPool:
@@ -33,6 +36,7 @@ class Worker:
 
 
 def unless_refused(function: Callable[..., T], *arguments: object) -> T | None:
+    signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)  # its signal ends the process, also inside C++
     try:
         return function(*arguments)
     except Exception:  # their refusals share no narrower class

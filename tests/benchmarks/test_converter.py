@@ -3,7 +3,9 @@
 import subprocess
 import sys
 
-from opsieve.oracle.registry import MOVEMENT
+import pytest
+
+from opsieve.oracle.registry import SPECS
 from support.paths import CHECKOUT
 
 # One fault for each check, each on an operator of its own.
@@ -12,14 +14,22 @@ from dataclasses import replace
 from opsieve.model import versions
 from opsieve.oracle.definitions import DEFINITIONS
 from opsieve.oracle.registry import SPECS
-from benchmarks.converter import __main__ as runner, converting
+from benchmarks.converter import __main__ as runner, translations
+from opsieve.oracle import definitions
+from opsieve.strategies.arithmetic import drawing
 
 versions._VERSIONS["PACK"] = (("always", 99),)
+del definitions._OPERAND_RANKS["DEPTHWISE_CONV_2D"]
+scaled = drawing.with_bias_scales
+drawing.with_bias_scales = lambda call: (
+    scaled(call).with_options(quantized_bias_type=0) if call.op == "FULLY_CONNECTED" else scaled(call)
+)
+translations.TRACEABLE["SIN"] = translations.TRACEABLE["COS"]
 DEFINITIONS["TILE"] = DEFINITIONS["TILE"]._replace(index_types=frozenset({"int8"}))
 DEFINITIONS["UNPACK"] = DEFINITIONS["UNPACK"]._replace(max_rank=0)
 
-pad = converting.TRACEABLE["PAD"]
-converting.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, x, paddings + 1)
+pad = translations.TRACEABLE["PAD"]
+translations.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, x, paddings + 1)
 
 split = SPECS["SPLIT"]
 def rejects_converted(call, notes):
@@ -33,16 +43,28 @@ runner.main()
 
 # A file that really means something else than the case, as a converter's bug would make it.
 MISCOMPILED = """
-from benchmarks.converter import __main__ as runner, converting
+from benchmarks.converter import __main__ as runner, converting, translations
 
-traced, pad = converting.traced, converting.TRACEABLE["PAD"]
-def miscompile(case, shapes):
-    converting.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, x, paddings + 1)
+traced, pad = converting.traced, translations.TRACEABLE["PAD"]
+def miscompile(sample):
+    translations.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, pad(node, x, paddings), paddings)
     try:
-        return traced(case, shapes)
+        return traced(sample)
     finally:
-        converting.TRACEABLE["PAD"] = pad
+        translations.TRACEABLE["PAD"] = pad
 converting.traced = miscompile
+
+runner.main()
+"""
+
+WRONG_LITERT = """
+from benchmarks.converter import __main__ as runner, comparing
+
+right = comparing.run_on_litert
+def wrong(model, feeds):
+    return [[y + 99 for y in run] for run in right(model, feeds)]
+comparing.run_on_litert = wrong
+{more}
 
 runner.main()
 """
@@ -54,12 +76,13 @@ def run(*arguments):
 
 
 def test_converted_files_of_every_operator_agree():
-    done = run("-m", "benchmarks.converter", "--count", "2", "--seed", "1")
+    done = run("-m", "benchmarks.converter", "--count", "1", "--seed", "1")
     assert done.returncode == 0, done.stdout + done.stderr
     header, _, *rows = (line.strip("| ").split(" | ") for line in done.stdout.splitlines() if line.startswith("|"))
     table = {name: dict(zip(header[1:], map(int, figures), strict=True)) for name, *figures in rows}
     total = table.pop("All")
-    assert {op: row["Kept"] for op, row in table.items()} == dict.fromkeys(MOVEMENT, 2)
+    assert {op for op, row in table.items() if row["Kept"]} == SPECS.keys() - {"L2_POOL_2D"}
+    assert table["CONV_2D"]["Kept"] == 8  # one in each way
     for column in ("Static", "Dynamic batch", "Unknown sizes", "Unknown rank", "Fed parameters", "Quantized"):
         assert total[column], column
 
@@ -71,6 +94,9 @@ def test_each_kind_of_disagreement_is_reported():
         "UNPACK": "called undefined",
         "PAD": "has shape",
         "SPLIT": "called invalid",
+        "DEPTHWISE_CONV_2D": "adds a bias",
+        "FULLY_CONNECTED": "quantizedBiasType: 4 in the file, 0 from our pipeline",
+        "SIN": "differs in",
     }
     done = run("-c", FAULTS, "--count", "2", *(f"--op={op}" for op in reports))
     assert done.returncode == 1
@@ -79,7 +105,16 @@ def test_each_kind_of_disagreement_is_reported():
         assert any(text in line for line in lines), done.stdout + done.stderr
 
 
+@pytest.mark.parametrize(
+    ("more", "code", "report"),
+    [("", 0, "LiteRT's failure"), ("comparing.run_file_eagerly = wrong", 1, "DISAGREEMENT")],
+)
+def test_a_difference_is_litert_s_only_if_the_eager_ops_side_with_the_oracle(more, code, report):
+    done = run("-c", WRONG_LITERT.format(more=more), "--count", "1", "--op=TANH")
+    assert (done.returncode, f"- {report}: TANH, int8" in done.stdout) == (code, True), done.stdout + done.stderr
+
+
 def test_a_difference_that_both_second_opinions_confirm_is_the_converters():
     done = run("-c", MISCOMPILED, "--count", "2", "--op=PAD")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "- Converter's bug: PAD, draw" in done.stdout
+    assert "- Converter's bug: PAD, plain, draw" in done.stdout

@@ -1,0 +1,130 @@
+"""Converts the samples of one operator, and counts what is found in the files."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from opsieve.model import Case, Graph, LimitError, ModelError, Operator, read
+from opsieve.model.graph import ABSENT
+from opsieve.oracle import Verdict, judge
+from opsieve.oracle.evaluation import trace
+from opsieve.oracle.registry import SPECS
+from opsieve.strategies.source import Seeded
+
+from . import comparing
+from .converting import convert
+from .fields import field_differences, header_differences
+from .samples import Sample, draw_sample, is_fed, is_quantized, with_role
+from .ways import Way, is_written, ways_of
+from .worker import Worker
+
+DRAWS_PER_FILE = 30  # before an operator is given up
+# Calibration gives a dead or tightly clamped output so fine a scale. The rules leave that open on purpose.
+_EXPECTED_GAP = "result.huge-rescale"
+
+
+@dataclass
+class Tally:
+    op: str
+    worker: Worker
+    counts: Counter[str] = field(default_factory=Counter)
+    kept: Counter[str] = field(default_factory=Counter)  # by the name of the way
+    gaps: list[str] = field(default_factory=list)
+    converter_bugs: list[str] = field(default_factory=list)
+    litert_failures: list[str] = field(default_factory=list)
+    disagreements: list[str] = field(default_factory=list)
+
+    def measure(self, count: int, seed: int) -> None:
+        for way in ways_of(self.op):
+            # What the converter is not known to write gets a few tries, in case it does.
+            draws = DRAWS_PER_FILE * count if is_written(self.op, way) else count
+            for number in range(draws):
+                sample = draw_sample(Seeded(seed, "converter", self.op, way.name, number), self.op, way)
+                self.convert(f"{self.op}, {way.name}, draw {number} ({sample.shapes})", sample, way)
+                if self.kept[way.name] == count:
+                    break
+            if self.kept[way.name] != (due := count if is_written(self.op, way) else 0):
+                self.disagreements.append(f"{self.op}, {way.name}: {self.kept[way.name]} files kept it, not {due}")
+
+    def convert(self, label: str, sample: Sample, way: Way) -> None:
+        if (model := self.worker(convert, sample)) is None:
+            self.counts["not converted"] += 1
+            return
+        try:
+            self.examine(label, sample, way, model)
+        except ModelError as error:
+            self.disagreements.append(f"{label}: it is rejected: {error}")
+
+    def examine(self, label: str, sample: Sample, way: Way, model: bytes) -> None:
+        graph = read(model)
+        self.disagreements += [f"{label}: {text}" for text in header_differences(model)]
+        if not _is_in_scope(graph):
+            self.counts["not judged"] += 1
+            return
+        feeds = comparing.feeds_for(graph, sample)
+        converted = (
+            Case(graph, tuple(map(tuple, feeds))) if SPECS[self.op].types else comparing.after_casts(graph, feeds)
+        )
+        if any(each.name == self.op and _is_in_way(graph, each, way) for each in graph.operators):
+            self.kept[way.name] += 1
+            self.counts.update(("kept", sample.shapes))
+            self.counts["fed parameters"] += is_fed(sample.case.graph, "parameter")
+            self.counts["quantized"] += is_quantized(graph)
+        else:
+            self.counts["replaced"] += 1
+        verdict, wrong = _meaning(sample, converted)
+        if verdict and not wrong:
+            self.disagreements += [f"{label}: {text}" for text in _writing(sample, model, converted, verdict)]
+            if not comparing.keeps_values(sample):
+                self.compare_with_litert(label, model, feeds, verdict)
+        elif verdict and verdict.rule == _EXPECTED_GAP:
+            self.gaps.append(f"{label}: {verdict.rule}")
+        elif comparing.is_converters_bug(self.worker, sample, model, verdict):
+            self.converter_bugs.append(f"{label}: {wrong}")
+        else:
+            self.disagreements.append(f"{label}: {wrong}")
+
+    def compare_with_litert(self, label: str, model: bytes, feeds: comparing.Runs, verdict: Verdict) -> None:
+        answers = self.worker(comparing.run_on_litert, model, feeds)
+        if wrong := comparing.outputs_difference(verdict, answers):
+            is_alone = not comparing.outputs_difference(verdict, self.worker(comparing.run_file_eagerly, model, feeds))
+            (self.litert_failures if is_alone else self.disagreements).append(f"{label}: on LiteRT, {wrong}")
+
+
+def _is_in_scope(graph: Graph) -> bool:
+    """The 16x8 quantizer makes int16 weights of a product's fed operand. The oracle specifies none."""
+    if any(operator.name not in SPECS for operator in graph.operators):
+        return False
+    return all(graph.tensors[index].dtype != "int16" for index in with_role(graph, "weights"))
+
+
+def _is_in_way(graph: Graph, operator: Operator, way: Way) -> bool:
+    """The quantizer may leave an operator in float32."""
+    tensors = [graph.tensors[index] for index in (*operator.inputs, *operator.outputs) if index != ABSENT]
+    return not way.dtype or any(tensor.dtype == way.dtype and tensor.quantization for tensor in tensors)
+
+
+def _meaning(sample: Sample, converted: Case) -> tuple[Verdict | None, str]:
+    """The oracle's verdict on the file, and how the file's meaning differs from the case's."""
+    try:
+        verdict = judge(converted)
+    except LimitError as error:  # a miscompiled size can be huge
+        return None, str(error)
+    if verdict.status != "valid":
+        return verdict, f"it is called {verdict.status} under {verdict.rule}: {verdict.detail}"
+    if not comparing.keeps_values(sample):
+        return verdict, ""
+    if SPECS[sample.case.graph.operators[0].name].types and not comparing.outputs_difference(
+        judge(sample.case), verdict.expected
+    ):
+        return verdict, ""  # within the case's own bounds, as when a division becomes a product
+    return verdict, comparing.outputs_difference(verdict, comparing.outputs_due(converted.graph, sample.case))
+
+
+def _writing(sample: Sample, model: bytes, converted: Case, verdict: Verdict) -> Iterator[str]:
+    """Where the definitions or our own files differ from a valid file."""
+    calls = [each.call for each in trace(converted.graph, converted.inputs).call_verdicts]
+    yield from comparing.definition_differences(converted.graph, verdict, calls)
+    yield from comparing.added_bias(sample.case, calls)
+    for operator, call in zip(converted.graph.operators, calls, strict=True):
+        yield from field_differences(model, read(model).operators.index(operator), call, sample.case.graph)
