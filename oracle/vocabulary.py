@@ -21,6 +21,7 @@ RULES: dict[str, Rule] = {
 }
 FEATURES: dict[str, Rule] = {str(name): rule for rule in RULES.values() for name in rule.features}
 
+HIGH_RANKS = ("rank.above-6", "rank.above-8")  # a bug that needs one has outgrown an array of fixed size
 _INCIDENTAL = (
     "rank.", "size.", "count.", "params.above-", "axis.not-", "output.scalar", "data.awkward.", "fill.awkward.",
     "chain.from.", "chain.into.", "activation.",
@@ -41,7 +42,7 @@ _IMPLIES = {
 
 def is_incidental(feature: str) -> bool:
     """Whether a feature tends to say where a bug became visible, rather than which bug it is."""
-    return feature.startswith(_INCIDENTAL)
+    return feature.startswith(_INCIDENTAL) and feature not in HIGH_RANKS
 
 
 @cache

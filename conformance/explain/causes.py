@@ -8,7 +8,7 @@ from enum import IntEnum
 
 from ...oracle.forms import FORMS, UNSTORED_SHAPES
 from ...oracle.registry import MOVEMENT
-from ...oracle.vocabulary import is_discriminating
+from ...oracle.vocabulary import HIGH_RANKS, is_discriminating
 from ..execute.outcome import grade_of, message_lines
 from ..gate.trigger import EMPTIES, Trigger
 from ..results import FATAL, Finding, grouped
@@ -133,11 +133,12 @@ def _is_about_values(term: str) -> bool:
 
 
 def main_terms(finding: Finding) -> tuple[str, ...]:
-    """Those that say which bug it is. A form, an index type or the lack of a scale does so alone."""
+    """Those that say which bug it is. A form, an index type, a high rank or the lack of a scale does so alone."""
     forms = [term for term in finding.trigger if term in FORMS or term == "unquantized"]
     indices = ["index.int64" for term in finding.trigger if "index.int64" in term.split("|")]
+    ranks = [HIGH_RANKS[0] for term in finding.trigger if term in HIGH_RANKS]
     discriminating = [term for term in finding.trigger if any(map(is_discriminating, term.split("|")))]
-    return tuple(forms[:1] or indices or discriminating or finding.trigger)
+    return tuple(forms[:1] or indices or ranks or discriminating or finding.trigger)
 
 
 def _families(finding: Finding) -> frozenset[str]:

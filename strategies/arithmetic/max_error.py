@@ -41,7 +41,7 @@ def _leaning(call: Call, noise: int, lean: float) -> Call:
 
     def leant(x: Operand) -> Operand:
         is_rounded = x.dtype == "float32" or x.quantization is not None
-        if not (is_rounded and x.value.size):
+        if not (is_rounded and x.value.size and np.isfinite(x.value).all()):
             return x
         values = x.value.astype(np.float64)
         values += lean * (values.max() - values) * (0.9 + 0.1 * uniform(x.shape, noise))
