@@ -1,20 +1,21 @@
 """The edits of an arithmetic call's numbers: its values, its types and its scales."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from ..model.dtypes import TYPES
+from ..model.dtypes import PACKED, TYPES
 from ..model.graph import Quantization
 from ..oracle.arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1
+from ..oracle.arithmetic.result import real
 from ..oracle.arithmetic.weights import BIAS_TYPES, WEIGHT_TYPES
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS, data_of
 from ..strategies.arithmetic.calibration import calibrated, plainly_calibrated, with_bias_scales
 from ..strategies.arithmetic.numbers import backwards, counting, numbers
 from ..strategies.call_edits import with_each
-from ..strategies.recipe import Rewrite
+from ..strategies.recipe import Rewrite, refitted
 from ..strategies.registry import RECIPES
 
 NUMBERS = ("data", "weights", "bias")
@@ -77,7 +78,7 @@ def _converted(call: Call, dtype: str, is_quantized: bool) -> Call:
         with np.errstate(all="ignore"):
             steps = np.nan_to_num(x.value.astype(np.float64)) - used.zero_point
         zero = 128 if dtype == "uint8" and is_quantized and steps.min(initial=0) < 0 else 0
-        scales = used.scales if dtype == "int8" and is_weights else used.scales[:1]
+        scales = used.scales if dtype == "int8" and is_weights and not used.block else used.scales[:1]
         quantization = Quantization(scales, (zero,) * len(scales), used.axis * (len(scales) > 1))
         low, high = max(type.min, -127 if is_weights and dtype == "int8" else -(2**62)), min(type.max, 2**62)
         return Operand(
@@ -91,7 +92,40 @@ def _converted(call: Call, dtype: str, is_quantized: bool) -> Call:
     if types and types.keep_quantization:
         shared = data_of(other).quantization
         other = with_each(other, ("data",), lambda x: x._replace(quantization=shared))
-    return plainly_calibrated(_mended(other))
+    return plainly_calibrated(_mended(_symmetric(other)))
+
+
+def _symmetric(call: Call) -> Call:
+    return call.with_options(asymmetric_quantize_inputs=False) if "asymmetric_quantize_inputs" in call.options else call
+
+
+def _stored_as_weights(call: Call, edit: Callable[[Operand], Operand]) -> Iterator[Call]:
+    """With each quantized operand but the bias edited, if one is packed, has several scales, or meets floats."""
+    operands = [call.operands[i] for i in SPECS[call.op].indices(call, "data", "weights")]
+    if any(
+        x.quantization and (x.dtype in PACKED or not x.quantization.is_per_tensor or operands[0].is_float)
+        for x in operands
+    ):
+        yield with_each(call, ("data", "weights"), lambda x: edit(x) if x.quantization else x)
+
+
+def _unpacked(x: Operand) -> Operand:
+    x = x._replace(value=x.value.astype(np.int8)) if x.dtype in PACKED else x
+    return _with_one_scale(x) if x.quantization and x.quantization.block else x
+
+
+def _with_one_scale(x: Operand) -> Operand:
+    return x._replace(quantization=x.quantization and refitted(x.quantization, ()))
+
+
+def _plainer_weights(call: Call) -> Iterator[Call]:
+    if data_of(call).is_float:
+        yield from map(
+            _symmetric, _stored_as_weights(call, lambda x: Operand(real(x).value.astype(np.float32), x.constant))
+        )
+    yield from _stored_as_weights(call, _unpacked)
+    yield from _stored_as_weights(call, _with_one_scale)
+    yield from _stored_as_weights(call, _with_unit_scale)
 
 
 def quantized(call: Call) -> Call:
@@ -114,14 +148,14 @@ def _plainer_numbers(call: Call) -> Iterator[Call]:
     for i in SPECS[call.op].indices(call, *NUMBERS):
         x = call.operands[i]
         yield call.with_values(i, counting(x.dtype, x.shape, 0, x.quantization))
-        if x.dtype == "float32":
+        if x.is_float:
             yield call.with_values(i, np.nan_to_num(x.value, nan=1, posinf=1, neginf=1))
             yield from (call.with_values(i, plainer(x.value)) for plainer in (np.abs, np.rint))
 
 
 def _with_zero_point(x: Operand, zero_point: int) -> Operand:
     """The same real values, as far as the type holds them."""
-    if x.quantization is None or len(x.quantization.scales) > 1:
+    if x.quantization is None or not x.quantization.is_per_tensor:
         return x
     type, moved = TYPES[x.dtype], x.value.astype(np.int64) - x.quantization.zero_point + zero_point
     quantization = Quantization(x.quantization.scales, (zero_point,))
@@ -148,7 +182,7 @@ def _plainer_scales(call: Call) -> Iterator[Call]:
         yield from (call.with_operand(i, edit(call.operands[i])) for i in spec.indices(call, *factors))
     if used := call.output_quantization:
         yield from (plainly_calibrated(call), calibrated(call))
-        yield from (replace(call, output_quantization=Quantization(used.scales, (zero,))) for zero in (0, 1))
+        yield from (replace(call, output_quantization=Quantization(used.scales[:1], (zero,))) for zero in (0, 1))
 
 
 def _wide_bias(call: Call) -> Iterator[Call]:
@@ -179,10 +213,22 @@ _OF_SCALES = (
 # The largest changes come first. Each is tried first for the features that start with one of its prefixes.
 MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
     (("quantized",), _unquantized),
+    (("weights.hybrid", "weights.int", "weights.blocks", "packed.", "dtype.int4", "dtype.int2"), _plainer_weights),
     (("unquantized",), lambda call: [quantized(call)]),
-    (("data.", "arg.tie", "div.small"), _plainer_numbers),
+    (("data.", "arg.tie", "top-k.tie", "div.small"), _plainer_numbers),
     (("activation",), _other_activations),
     (_OF_SCALES, _plainer_scales),
     (("bias.int32",), _wide_bias),
-    (("dense.keep-dims", "reduce.keep-dims", "resize.align-corners", "resize.half-pixel", "cumsum."), _flags_off),
+    (
+        (
+            "weights.hybrid.asymmetric",
+            "gelu.",
+            "dense.keep-dims",
+            "reduce.keep-dims",
+            "resize.align-corners",
+            "resize.half-pixel",
+            "cumsum.",
+        ),
+        _flags_off,
+    ),
 )

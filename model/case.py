@@ -9,7 +9,8 @@ from .caching import cached_property
 from .encoding import Encoding
 from .encoding_reader import read_encoding
 from .errors import ModelError
-from .graph import Array, Format, Graph
+from .graph import FORMATS, Array, Format, Graph
+from .schema import formats_with
 from .writer import encode
 
 
@@ -56,14 +57,26 @@ class Case:
         """The inputs of the first invocation."""
         return list(self.feeds[0])
 
-    def model(self, format: Format = "tflite") -> bytes:
+    @cached_property
+    def formats(self) -> tuple[Format, ...]:
+        """Those that can hold it. Circle has operators of its own, and only TFLite has int2."""
+        names = {*(operator.name for operator in self.graph.operators), *(t.dtype for t in self.graph.tensors)}
+        return tuple(each for each in FORMATS if all(each in formats_with(name) for name in names)) or FORMATS
+
+    def format_for(self, wanted: Format) -> Format:
+        """The other, if that one cannot hold it."""
+        return wanted if wanted in self.formats else self.formats[0]
+
+    def model(self, format: Format | None = None) -> bytes:
+        """By default as TFLite, if that can hold it."""
+        format = format or self.formats[0]
         if format not in self.files:
             self.files[format] = encode(self.graph, format, self.encoding)
         return self.files[format]
 
     def digest(self, format: Format = "tflite") -> bytes:
         """Eight bytes that tell cases apart."""
-        state = blake2b(self.model(format), digest_size=8)
+        state = blake2b(self.model(self.format_for(format)), digest_size=8)
         for arrays in (*self.feeds, self.output_gradients or ()):
             for array in arrays:
                 state.update(array.tobytes())

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import ml_dtypes
 import numpy as np
+import numpy.typing as npt
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,10 +20,15 @@ class DType:
     wide: int  # magnitudes from here on need the type's full width; every whole number below it is exact
     npy: np.dtype[Any]  # what holds its bits in a .npy file
     quantizable: bool = False
+    per_byte: int = 1  # elements that a file packs into one byte. In an array each has its own
 
     def holds(self, number: float) -> bool:
         """Whether a number is within the type's range."""
         return self.min <= number <= self.max
+
+    def bytes_for(self, count: int) -> int:
+        """In a file."""
+        return -(-count * self.numpy.itemsize // self.per_byte)
 
 
 def _float(scalar: type[Any], npy: type[Any] | None = None) -> DType:
@@ -35,6 +41,11 @@ def _integer(scalar: type[Any], quantizable: bool = False) -> DType:
     info, dtype = np.iinfo(scalar), np.dtype(scalar)
     wide = max(128, 2 ** (info.bits - 2))
     return DType(dtype, "signed" if info.min else "unsigned", info.min, info.max, 1, wide, dtype, quantizable)
+
+
+def _packed(scalar: type[Any], bits: int) -> DType:
+    limit = 2 ** (bits - 1)
+    return DType(np.dtype(scalar), "signed", -limit, limit - 1, 1, 128, np.dtype(np.int8), True, 8 // bits)
 
 
 # A new type goes last: exported C headers number them in this order.
@@ -52,11 +63,14 @@ TYPES: dict[str, DType] = {
     "uint64": _integer(np.uint64),
     "bool": DType(np.dtype(bool), "bool", 0, 1, 1, 2, np.dtype(bool)),
     "bfloat16": _float(ml_dtypes.bfloat16, npy=np.uint16),
+    "int4": _packed(ml_dtypes.int4, 4),
+    "int2": _packed(ml_dtypes.int2, 2),
 }
 
-DTYPES = tuple(TYPES)
+PACKED = tuple(name for name, type in TYPES.items() if type.per_byte > 1)  # only constants have these
+DTYPES = tuple(name for name in TYPES if name not in PACKED)
 FLOATS = tuple(name for name, type in TYPES.items() if type.kind == "float")
-INTEGERS = tuple(name for name, type in TYPES.items() if type.kind in ("signed", "unsigned"))
+INTEGERS = tuple(name for name in DTYPES if TYPES[name].kind in ("signed", "unsigned"))
 QUANTIZABLE = tuple(name for name, type in TYPES.items() if type.quantizable)
 NUMPY_TYPES = {name: type.numpy for name, type in TYPES.items()}
 
@@ -75,3 +89,21 @@ def type_of(dtype: np.dtype[Any]) -> DType:
 def is_float(dtype: np.dtype[Any]) -> bool:
     """For any dtype, since a backend may answer with one that has no record."""
     return dtype.kind == "f" or _NAMES.get(dtype) in FLOATS
+
+
+def to_bytes(array: npt.NDArray[Any]) -> bytes:
+    """As a file holds it. Packed elements fill each byte from its low bits, and rows are not padded."""
+    type = TYPES.get(dtype_name(array.dtype))
+    if type is None or type.per_byte == 1:
+        return array.tobytes()
+    bits = np.unpackbits(array.astype(np.int8).view(np.uint8).reshape(-1, 1), 1, 8 // type.per_byte, "little")
+    return np.packbits(bits, bitorder="little").tobytes()
+
+
+def from_bytes(data: bytes, dtype: str, count: int) -> npt.NDArray[Any]:
+    type = TYPES[dtype]
+    if type.per_byte == 1:
+        return np.frombuffer(data, type.numpy)
+    width = 8 // type.per_byte
+    fields = (np.frombuffer(data, np.uint8)[:, None] >> np.arange(0, 8, width, dtype=np.uint8)) & (2**width - 1)
+    return fields.ravel()[:count].view(type.numpy)

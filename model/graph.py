@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from .dtypes import NUMPY_TYPES, dtype_name
+from .dtypes import dtype_name, from_bytes, to_bytes
 
 Array: TypeAlias = npt.NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
@@ -21,7 +21,10 @@ ABSENT = -1  # the tensor index of an optional input that is left out
 
 @dataclass(frozen=True, slots=True)
 class Quantization:
-    """real = scale * (stored - zero_point). Several scales make it per-axis, along `axis`."""
+    """real = scale * (stored - zero_point). Several scales make it per-axis, along `axis`.
+
+    With a `block`, there is a scale for each run of so many elements along the last axis, and one zero point.
+    """
 
     scales: tuple[float, ...]
     zero_points: tuple[int, ...]
@@ -29,6 +32,7 @@ class Quantization:
     # The calibration range is kept for conversion, but means nothing to a kernel.
     minima: tuple[float, ...] = field(default=(), compare=False, repr=False)
     maxima: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    block: int = 0
 
     @classmethod
     def per_tensor(cls, scale: float, zero_point: int) -> "Quantization":
@@ -43,6 +47,25 @@ class Quantization:
     @property
     def zero_point(self) -> int:
         return self.zero_points[0]
+
+    @property
+    def is_per_tensor(self) -> bool:
+        return len(self.scales) == 1 and not self.block
+
+    def fits(self, shape: Shape) -> bool:
+        """Whether a tensor of this shape has one scale for each slice or block."""
+        if self.block:
+            return bool(shape) and shape[-1] % self.block == 0 and len(self.scales) * self.block == prod(shape)
+        return self.is_per_tensor or (0 <= self.axis < len(shape) and len(self.scales) == shape[self.axis])
+
+    def laid_over(self, shape: Shape) -> tuple[Array | float, Array | int]:
+        """The scales and the zero points, which broadcast to a shape that they fit."""
+        if self.block:
+            return np.repeat(self.scales, self.block).reshape(shape), self.zero_point
+        if self.is_per_tensor:
+            return self.scale, self.zero_point
+        along = (-1, *[1] * (len(shape) - 1 - self.axis))
+        return np.reshape(self.scales, along), np.reshape(self.zero_points, along)
 
 
 class Tensor(NamedTuple):
@@ -59,7 +82,7 @@ class Tensor(NamedTuple):
 
     @classmethod
     def constant(cls, value: Array, quantization: Quantization | None = None, name: str = "") -> "Tensor":
-        return cls(dtype_name(value.dtype), value.shape, quantization, value.tobytes(), None, name)
+        return cls(dtype_name(value.dtype), value.shape, quantization, to_bytes(value), None, name)
 
     @property
     def size(self) -> int:
@@ -73,7 +96,7 @@ class Tensor(NamedTuple):
     def array(self) -> Array:
         """A constant's value, read-only."""
         assert self.data is not None
-        return np.frombuffer(self.data, NUMPY_TYPES[self.dtype]).reshape(self.shape)
+        return from_bytes(self.data, self.dtype, self.size).reshape(self.shape)
 
     def admits(self, shape: Shape) -> bool:
         """Whether the declaration allows this shape at run time."""

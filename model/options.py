@@ -5,7 +5,7 @@ from typing import Any
 from .errors import UnsupportedModelError
 from .flatbuffer import OFFSET, Builder, Layout, Table
 from .graph import Operator, Options
-from .schema import OPTION_FIELDS, SHARED_TABLES, Schema, schema
+from .schema import OPTION_FIELDS, SHARED_TABLES, Schema, formats_with, schema
 
 # The schema has a table for each of these, but TensorFlow's converter writes none.
 _WITHOUT_TABLE = frozenset({
@@ -13,8 +13,10 @@ _WITHOUT_TABLE = frozenset({
     "SPACE_TO_BATCH_ND", "TILE", "TRANSPOSE", "MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE", "FLOOR_DIV", "FLOOR_MOD",
     "ADD_N", "EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "LOGICAL_AND", "LOGICAL_OR",
     "LOGICAL_NOT", "QUANTIZE", "DEQUANTIZE", "CAST", "FILL", "HARD_SWISH", "ABS", "COS",
+    "POW", "RANGE", "SELECT", "SIGN", "TOPK_V2",
     # These have none in the schema either.
     "PRELU", "RELU", "RELU6", "ELU", "LOGISTIC", "TANH", "SQRT", "RSQRT", "LOG", "SIN", "CEIL", "FLOOR", "ROUND",
+    "RELU_0_TO_1", "RELU_N1_TO_1", "EMBEDDING_LOOKUP", "BROADCAST_ARGS",
 })  # fmt: skip
 _NO_OPTIONS = Layout("", {}, {})
 _CIRCLE_NAMES = {"adj_x": "adjoint_lhs", "adj_y": "adjoint_rhs"}
@@ -34,7 +36,7 @@ def portable_options(options: Options) -> Options:
 
 
 def own_table(operator: str) -> str:
-    return schema("tflite").own_table(operator)
+    return schema(formats_with(operator)[0]).own_table(operator)
 
 
 def is_own_table(operator: str, table: str) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from math import prod
 from typing import TypeVar, cast
 
-from .dtypes import NUMPY_TYPES
+from .blocks import with_block_scales
+from .dtypes import PACKED, TYPES
 from .errors import LimitError, MalformedModelError
 from .flatbuffer import File, Table, stray_offset
 from .graph import Format, Graph, Model, Operator, Quantization, Signature, Tensor
@@ -15,6 +16,8 @@ from .schema import IDENTIFIERS, LAST_BYTE_CODE, schema
 from .wiring import check_wiring
 
 T = TypeVar("T")
+
+_BLOCKWISE = "quantized in blocks of another kind"  # until its scales are found
 
 
 def read(data: bytes) -> Graph:
@@ -105,7 +108,8 @@ class _Reader:
         return f"CUSTOM:{table.string('custom_code')}" if name == "CUSTOM" else name, table.scalar("version")
 
     def graph(self, table: Table) -> Graph:
-        tensors = [self.tensor(t, i) for i, t in enumerate(table.tables("tensors", self.schema["Tensor"]))]
+        tables = table.tables("tensors", self.schema["Tensor"])
+        tensors = [self.tensor(t, i) for i, t in enumerate(tables)]
         operators = tuple(map(self.operator, table.tables("operators", self.schema["Operator"])))
         inputs, outputs = table.numbers("inputs") or (), table.numbers("outputs") or ()
         if table.scalar("data_format"):
@@ -117,7 +121,12 @@ class _Reader:
                 tensors[index] = tensor._replace(data=b"")
         graph = Graph(tuple(tensors), operators, inputs, outputs, table.string("name"))
         check_wiring(graph)
-        return graph
+        blocks = {i: self.blocks(tables[i]) for i, t in enumerate(tensors) if t.unsupported_reason == _BLOCKWISE}
+        return with_block_scales(graph, blocks) if blocks else graph
+
+    def blocks(self, tensor: Table) -> Table | None:
+        parameters = tensor.table("quantization", self.schema["QuantizationParameters"])
+        return parameters and parameters.table("details", self.schema["BlockwiseQuantization"])
 
     def tensor(self, table: Table, index: int) -> Tensor:
         shape, signature = table.numbers("shape") or (), table.numbers("shape_signature") or None
@@ -135,9 +144,10 @@ class _Reader:
         unsupported_reason = self.unsupported_reason(table, parameters)
         buffer = table.scalar("buffer")
         data = (_at(self.buffers, buffer, f"tensor {index}'s buffer") if buffer else None) or None
-        if data and dtype in NUMPY_TYPES and not unsupported_reason:
-            needed = prod(shape) * NUMPY_TYPES[dtype].itemsize
-            if len(data) < needed:
+        if data and dtype in TYPES and unsupported_reason in ("", _BLOCKWISE):
+            needed = TYPES[dtype].bytes_for(prod(shape))
+            # Packed data that is too long was most likely not packed, or was packed row by row.
+            if len(data) < needed or (len(data) > needed and dtype in PACKED):
                 raise MalformedModelError(
                     f"tensor {index} is {dtype}{list(shape)}, {needed:,} bytes, but its buffer has {len(data):,}"
                 )
@@ -149,8 +159,7 @@ class _Reader:
         has_rank = bool(shape) or table.scalar("has_rank")
         return Tensor(dtype, shape, quantization, data, signature, table.string("name"), has_rank, unsupported_reason)
 
-    @staticmethod
-    def unsupported_reason(table: Table, quantization: Table | None) -> str:
+    def unsupported_reason(self, table: Table, quantization: Table | None) -> str:
         if table.has("sparsity"):
             return "sparse"
         if table.scalar("is_variable"):
@@ -159,7 +168,9 @@ class _Reader:
             return "externally stored"
         if table.scalar("compression_type"):
             return "compressed"
-        return "custom-quantized" if quantization and quantization.scalar("details_type") else ""
+        if not (details := quantization and quantization.scalar("details_type")):
+            return ""
+        return _BLOCKWISE if details == self.schema.details_codes["BlockwiseQuantization"] else "custom-quantized"
 
     def quantization(self, table: Table, index: int) -> Quantization | None:
         scales, minima, maxima = (table.numbers(name, "f") or () for name in ("scale", "min", "max"))

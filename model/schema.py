@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from .flatbuffer import OFFSET, Field, Layout
-from .graph import Format
+from .graph import FORMATS, Format
 
 IDENTIFIERS: dict[Format, bytes] = {"tflite": b"TFL3", "circle": b"CIR0"}
 MODEL_VERSIONS: dict[Format, int] = {"tflite": 3, "circle": 0}
@@ -21,6 +21,7 @@ OPTION_FIELDS = {"builtin_options": "BuiltinOptions", "builtin_options2": "Built
 SHARED_TABLES = {
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"), "Pool2DOptions"),
     **dict.fromkeys(("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"), "ReducerOptions"),
+    **dict.fromkeys(("REDUCE_ALL", "REDUCE_ANY"), "ReducerOptions"),
     **dict.fromkeys(("MAXIMUM", "MINIMUM"), "MaximumMinimumOptions"),
     "L2_NORMALIZATION": "L2NormOptions",
 }
@@ -57,6 +58,7 @@ class Schema(dict[str, Layout]):
         self.operator_codes = {name: code for code, name in self.operator_names.items()}
         self.dtype_names = {code: name.lower() for code, name in self._enumeration("TensorType").items()}
         self.dtype_codes = {name: code for code, name in self.dtype_names.items()}
+        self.details_codes = {name: code for code, name in self._enumeration("QuantizationDetails").items()}
         # For each options table: the field of an operator that holds it, and the tag that names it there.
         self.unions = {
             table: (field, tag)
@@ -110,3 +112,10 @@ def schema(format: Format) -> Schema:
     if format not in IDENTIFIERS:
         raise ValueError(f"unknown format {format!r}: use 'tflite' or 'circle'")
     return Schema(format)
+
+
+@cache
+def formats_with(name: str) -> tuple[Format, ...]:
+    """Those that have an operator or a dtype. Of a name that neither has, writing the file gives the error."""
+    found = tuple(each for each in FORMATS if name in schema(each).operator_codes or name in schema(each).dtype_codes)
+    return found or FORMATS

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from .dtypes import PACKED
 from .graph import ABSENT, Graph, Operator, Tensor
 
 _PAD = (("bool", 5), ("rank>4", 4), ("int16", 3), ("int8", 2))
@@ -11,7 +12,8 @@ _MAXIMUM = (("int16", 4), ("stretched rank>4", 3), ("int8", 2))
 _CASTS = (("bfloat16", 7), ("float64", 5), ("float16", 5), ("uint16", 4), ("int8", 3), ("uint32", 2))
 
 # TFLite's table, op_version.cc. The first trait that the operator has decides. Without one, or without a row, the
-# version is 1. A trait is a type, a rank, an option that is set, or a key of `_TESTS`.
+# version is 1. A trait is a type, a rank, the second input's type after "by", an option that is set,
+# or a key of `_TESTS`.
 _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "STRIDED_SLICE": (
         ("offset", 8), ("uint32", 7), ("ellipsis_mask", 6), ("new_axis_mask", 6), ("rank>4", 4), ("bool", 3),
@@ -41,18 +43,29 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "DEPTH_TO_SPACE": (("int8", 2),),
     "DYNAMIC_UPDATE_SLICE": (("bfloat16", 6), ("int16", 4), ("float16", 3), ("int64 indices", 2)),
     # The table's other tests for int16 convolutions never hold.
-    "CONV_2D": (("stated bias", 8), ("grouped", 6), ("int8", 3)),
-    "DEPTHWISE_CONV_2D": (("int8", 3), ("dilated", 2)),
+    "CONV_2D": (
+        ("stated bias", 8), ("grouped", 6), ("int8 by int4", 7), ("int8", 3), ("hybrid per axis", 5),
+        ("float32 by int8", 2),
+    ),
+    "DEPTHWISE_CONV_2D": (
+        ("hybrid per axis", 6), ("float32 by int8", 4), ("int8 by int4", 7), ("int8", 3), ("dilated", 2),
+    ),
     "TRANSPOSE_CONV": (("fused_activation_function", 4), ("4 inputs", 3), ("int8 weights", 2)),
     "AVERAGE_POOL_2D": _INT16_INT8,
     "MAX_POOL_2D": _INT16_INT8,
     "RESIZE_BILINEAR": (("int16", 4), ("half_pixel_centers", 3), ("int8", 2)),
     "RESIZE_NEAREST_NEIGHBOR": (("int16", 4), ("half_pixel_centers", 3), ("align_corners", 3), ("int8", 2)),
-    "FULLY_CONNECTED": (("stated bias", 11), ("2 inputs", 6), ("keep_num_dims", 5), ("int8", 4)),
-    "BATCH_MATMUL": _INT16_INT8,
-    "ADD": (("plain int16", 5), ("int64", 4), ("rescaled int16", 3), ("int8", 2)),
+    "FULLY_CONNECTED": (
+        ("by int2", 14), ("int16 by int4", 13), ("hybrid per axis", 12), ("stated bias", 11), ("2 inputs", 6),
+        ("keep_num_dims", 5), ("int8 by int4", 10), ("int8", 4), ("hybrid asymmetric", 9), ("float32 by int8", 3),
+    ),
+    "BATCH_MATMUL": (*_INT16_INT8, ("hybrid asymmetric", 4)),
+    "EMBEDDING_LOOKUP": (("by int4", 4), ("by per axis", 4), ("by int2", 5)),
+    "ADD": (("float16", 6), ("plain int16", 5), ("int64", 4), ("rescaled int16", 3), ("int8", 2)),
     "SUB": (("rescaled int16", 5), ("int64", 4), ("stretched rank>4", 3), ("int8", 2)),
-    "MUL": (("plain int16", 7), ("uint32", 7), ("int64", 5), ("int16", 4), ("scales up", 3), ("int8", 2)),
+    "MUL": (
+        ("float16", 8), ("plain int16", 7), ("uint32", 7), ("int64", 5), ("int16", 4), ("scales up", 3), ("int8", 2),
+    ),
     "DIV": (("stretched rank>4", 2),),
     "MAXIMUM": _MAXIMUM,
     "MINIMUM": _MAXIMUM,
@@ -64,13 +77,20 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "ARG_MAX": (("bool", 3), ("int8", 2)),
     "ARG_MIN": (("bool", 3), ("int8", 2)),
     **dict.fromkeys(("SQUARED_DIFFERENCE", "GREATER", "LESS_EQUAL", "LOG_SOFTMAX", "L2_NORMALIZATION"), (("int8", 2),)),
-    **dict.fromkeys(("LESS", "GREATER_EQUAL", "SOFTMAX", "RELU6", "LOGISTIC", "TANH", "RSQRT"), _INT16_INT8),
+    **dict.fromkeys(("LESS", "GREATER_EQUAL", "RELU6", "LOGISTIC", "TANH", "RSQRT"), _INT16_INT8),
     **dict.fromkeys(("FLOOR_MOD", "SQRT", "EXP", "LOG"), (("int8", 2), ("int16", 2))),
     "FLOOR_DIV": (("int16", 3), ("int8", 3), ("float32", 2)),
     "EQUAL": (("int16", 5), ("int8", 2)),
     "NOT_EQUAL": (("int16", 4), ("int8", 2)),
-    "QUANTIZE": (("to int16", 2),),
-    "DEQUANTIZE": (("int16", 3), ("float16", 3), ("int8", 2)),
+    "SOFTMAX": (("float16", 4), *_INT16_INT8),
+    **dict.fromkeys(("SIN", "COS"), (("float16", 2),)),
+    "GELU": (("float16", 3), ("int8", 2), ("uint8", 2)),
+    "SIGN": (("int32", 2),),
+    "RANGE": (("int64", 2),),
+    "SELECT": (("rank 5", 3),),
+    "TOPK_V2": (("int16", 3), ("int16 indices", 3), ("int8", 2)),
+    "QUANTIZE": (("to per axis", 3), ("to int16", 2)),
+    "DEQUANTIZE": (("int2", 7), ("int4", 6), ("int16", 3), ("float16", 3), ("int8 per axis", 5), ("int8", 2)),
     "CAST": tuple((side + dtype, version) for dtype, version in _CASTS for side in ("", "to ")),
     "FILL": (("float16", 4), ("int8", 3), ("int16", 3), ("bool", 2)),
     "RELU": (("int16", 3), ("int8", 2), ("uint8", 2)),
@@ -102,7 +122,9 @@ def operator_version(operator: Operator, graph: Graph) -> int:
         return 1
     data = _data(operator, graph)
     if operator.name == "QUANTIZE" and data.dtype == "float32":
-        return 1
+        return table_version(operator, graph) if any(_is_per_axis(graph.tensors[i]) for i in operator.outputs) else 1
+    if any(graph.tensors[index].dtype in PACKED for index in operator.inputs[1:2]):  # other quantizers write these
+        return table_version(operator, graph)
     if data.dtype != "int16" or (data.quantization and operator.name not in _AFTER_16X8):
         return table_version(operator, graph)
     if not data.quantization:  # the converter gives every tensor a quantization table, and takes that for a scale
@@ -129,11 +151,33 @@ def _data(operator: Operator, graph: Graph) -> Tensor:
 def _looked_up(operator: Operator, graph: Graph, more_traits: tuple[str, ...]) -> int:
     data, last = _data(operator, graph), graph.tensors[operator.inputs[-1]]
     traits = [data.dtype, last.dtype + " indices", *_RANK_TRAITS[min(len(data.shape), 7)], *more_traits]
-    traits += [f"to {graph.tensors[index].dtype}" for index in operator.outputs[:1]]
+    for result in (graph.tensors[index] for index in operator.outputs[:1]):
+        traits += [f"to {result.dtype}", "to per axis" if _is_per_axis(result) else ""]
+    for second in (graph.tensors[index] for index in operator.inputs[1:2]):
+        traits += [
+            f"by {second.dtype}",
+            f"{data.dtype} by {second.dtype}",
+            "by per axis" if _is_per_axis(second) else "",
+        ]
+    traits += [f"{data.dtype} per axis"] if _is_per_axis(data) else []
     for trait, version in _VERSIONS.get(operator.name, ()):
         if trait in traits or operator.options.get(trait) or (trait in _TESTS and _has(trait, operator, graph)):
             return version
     return 1
+
+
+def _is_per_axis(tensor: Tensor) -> bool:
+    return tensor.quantization is not None and len(tensor.quantization.scales) > 1 and not tensor.quantization.block
+
+
+def _has_own_scales(weights: Tensor, op: str) -> bool:
+    """For each output channel, even if there is only one."""
+    units = weights.shape[3:] if op == "DEPTHWISE_CONV_2D" else weights.shape[:1]
+    return weights.quantization is not None and (len(weights.quantization.scales),) == units
+
+
+def _is_hybrid(x: Tensor, weights: Tensor) -> bool:
+    return (x.dtype, weights.dtype) == ("float32", "int8")
 
 
 def _has(trait: str, operator: Operator, graph: Graph) -> bool:
@@ -157,6 +201,9 @@ _TESTS: dict[str, Callable[[Operator, Tensor, Tensor, Tensor], object]] = {
     "grouped": lambda _, x, w, __: len(x.shape) == len(w.shape) == 4 and x.shape[3] > w.shape[3],
     "dilated": lambda op, *_: {op.options.get(f"dilation_{axis}_factor", 1) for axis in "hw"} != {1},
     "stated bias": lambda op, x, *_: x.dtype == "int16" and op.options.get("quantized_bias_type"),
+    "hybrid per axis": lambda op, x, w, __: _is_hybrid(x, w) and _has_own_scales(w, op.name),
+    "hybrid asymmetric": lambda op, x, w, _: _is_hybrid(x, w) and op.options.get("asymmetric_quantize_inputs"),
+    "rank 5": lambda _, *tensors: any(len(tensor.shape) == 5 for tensor in tensors),
     "int8 weights": lambda _, __, w, ___: w.dtype == "int8",
     "rescaled int16": lambda op, x, *_: x.dtype == "int16" and not op.options.get("pot_scale_int16", True),
     "stretched rank>4": lambda _, x, y, __: x.shape != y.shape and max(len(x.shape), len(y.shape)) > 4,

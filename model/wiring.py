@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from .dtypes import FLOATS, NUMPY_TYPES
+from .dtypes import FLOATS, NUMPY_TYPES, PACKED
 from .errors import InputError, MalformedModelError, UnsupportedModelError
 from .graph import ABSENT, Array, Graph, Shape, Tensor
 from .limits import check_size
@@ -55,6 +55,8 @@ def check_tensor(tensor: Tensor, index: int) -> None:
         raise UnsupportedModelError(
             f"tensor {index} is {tensor.unsupported_reason or tensor.dtype}, which is out of scope"
         )
+    if tensor.dtype in PACKED and tensor.data is None:
+        raise UnsupportedModelError(f"tensor {index} is {tensor.dtype} and no constant, which is out of scope")
     check_size(tensor.shape, NUMPY_TYPES[tensor.dtype].itemsize, f"tensor {index}")
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from functools import lru_cache
 
+from .blocks import scale_tensors
 from .encoding import Encoding
 from .errors import UnsupportedModelError
 from .flatbuffer import DATA_ALIGNMENT, Builder, pieces_of
-from .graph import Format, Graph, Model, Operator, Signature, Tensor
+from .graph import ABSENT, Format, Graph, Model, Operator, Signature, Tensor
 from .options import write_options
 from .schema import IDENTIFIERS, LAST_BYTE_CODE, MODEL_VERSIONS, Schema, schema
 from .versions import operator_version
@@ -83,17 +84,20 @@ class _Writer:
         return 0 if left_out_by in self.encoding else self.out.string(text)
 
     def graph(self, graph: Graph) -> int:
-        out = self.out
+        out, scales = self.out, scale_tensors(graph)
+        places = {index: place for place, index in enumerate(scales, len(graph.tensors))}
+        tensors = enumerate((*graph.tensors, *scales.values()))
         return out.table(
             self.schema["SubGraph"],
-            tensors=out.tables([self.tensor(tensor) for tensor in graph.tensors]),
+            tensors=out.tables([self.tensor(tensor, places.get(index)) for index, tensor in tensors]),
             operators=out.tables([self.operator(operator, graph) for operator in graph.operators]),
             inputs=out.numbers(graph.inputs),
             outputs=out.numbers(graph.outputs),
             name=self.string(graph.name, Encoding.NO_DESCRIPTION),
         )
 
-    def tensor(self, tensor: Tensor) -> int:
+    def tensor(self, tensor: Tensor, scales: int | None) -> int:
+        """`scales` is the tensor that holds those of its blocks."""
         out, encoding = self.out, self.encoding
         if tensor.unsupported_reason not in ("", "variable") or tensor.dtype not in self.schema.dtype_codes:
             kind = tensor.unsupported_reason or tensor.dtype
@@ -104,7 +108,7 @@ class _Writer:
             type=self.schema.dtype_codes[tensor.dtype],
             buffer=self.buffer_of(tensor.data),
             name=self.string(tensor.name, Encoding.NO_NAMES),
-            quantization=self.quantization(tensor),
+            quantization=self.quantization(tensor) if scales is None else self.blocks(tensor, scales),
             is_variable=bool(tensor.unsupported_reason),
             shape_signature=0 if tensor.signature is None else out.numbers(tensor.signature),
             has_rank=tensor.has_rank and not (tensor.shape and Encoding.NO_RANK_FLAG in encoding),
@@ -151,6 +155,13 @@ class _Writer:
         }
         axis = max(len(tensor.shape) - 1, 0) if idle else used.axis if used else 0
         return self.out.table(layout, quantized_dimension=axis, **fields)
+
+    def blocks(self, tensor: Tensor, scales: int) -> int:
+        assert tensor.quantization is not None
+        kind, size = "BlockwiseQuantization", tensor.quantization.block
+        details = self.out.table(self.schema[kind], scales=scales, zero_points=ABSENT, block_size=size)
+        layout = self.schema["QuantizationParameters"]
+        return self.out.table(layout, details_type=self.schema.details_codes[kind], details=details)
 
     def operator(self, operator: Operator, graph: Graph) -> int:
         out = self.out

@@ -21,6 +21,7 @@ class Bounds:
     high: Array
     _unrounded: Estimate | None = field(default=None, repr=False)  # in the output's own units
     _unbiased: float = field(default=0, repr=False)  # so much at each end of those is only for errors of either sign
+    _is_rounded: bool = field(default=False, repr=False)  # the operator that gave it rounds to quantized steps
 
     def admits(self, received: Array) -> Array:
         """For each element, whether it is right. The sign of a zero does not count."""

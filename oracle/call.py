@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..model.caching import cached_property
-from ..model.dtypes import dtype_name
+from ..model.dtypes import dtype_name, is_float
 from ..model.graph import Array, Options, Quantization, Shape, Tensor
 from .bounds import Bounds
 
@@ -22,6 +22,10 @@ class Operand(NamedTuple):
     @property
     def dtype(self) -> str:
         return dtype_name(self.value.dtype)
+
+    @property
+    def is_float(self) -> bool:
+        return is_float(self.value.dtype)
 
     @property
     def shape(self) -> Shape:

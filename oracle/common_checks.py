@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from math import prod
 
-from ..model.dtypes import INTEGERS, QUANTIZABLE, TYPES
+from ..model.dtypes import INTEGERS, PACKED, QUANTIZABLE, TYPES
 from ..model.graph import Quantization, Shape
 from .arithmetic.operand_types import check_types, note_rescaling
 from .arithmetic.result import Computed
 from .call import Call
 from .index_map import Output
 from .notes import Notes
-from .spec import Gap, Spec, Validity
+from .spec import Gap, Scheme, Spec, Validity
 
 GENERAL_RULES = (
     Validity("inputs.count", "The operator has the inputs that its description lists."),
@@ -36,8 +36,8 @@ GENERAL_RULES = (
     ),
     Gap(
         "quantization.odd",
-        "Per-axis quantization of data, or a zero point that the dtype cannot hold; for an operator that computes, "
-        "also a scale that is missing or not positive. No source says what these mean.",
+        "Data with several scales, unless a rule allows them, or a zero point that the dtype cannot hold; for an "
+        "operator that computes, also a scale that is missing or not positive. No source says what these mean.",
     ),
     Gap("params.uncertain", "A parameter is computed by arithmetic that leaves more than one value open."),
 )
@@ -52,7 +52,7 @@ def check_operands(spec: Spec, call: Call, notes: Notes) -> None:
 
 
 def checked_outputs(spec: Spec, call: Call, notes: Notes) -> Sequence[Output | Computed]:
-    parameters = (call.operands[i].bounds for i in spec.indices(call, "parameter"))
+    parameters = (call.operands[i].bounds for i in spec.deciding(call))
     if any(bounds and (bounds.low != bounds.high).any() for bounds in parameters):
         notes.give_up("params.uncertain")
     outputs = spec.outputs(call, notes)
@@ -74,6 +74,8 @@ def _check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
         notes.stop("inputs.count", f"it has {count} input(s), not {', '.join(i.name for i in spec.inputs)}")
     data = call.operands[spec.data_index]
     for entry, operand in zip(spec.entries(call), call.operands, strict=True):
+        if operand.dtype in PACKED and not operand.constant:
+            notes.give_up("types.other")
         if entry.role == "parameter":
             if operand.dtype not in entry.dtypes:
                 # Integers of another width can still be read; floats and bools cannot.
@@ -82,6 +84,8 @@ def _check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
         elif entry.role == "condition" and operand.dtype not in entry.dtypes:
             notes.stop("select.condition", f"the condition is {operand.dtype}")
         elif operand.value.dtype != data.value.dtype and entry.role in ("data", "fill"):
+            if Scheme(data.dtype, operand.dtype) in spec.schemes:
+                continue
             if spec.types and spec.types.mixed and operand.dtype in QUANTIZABLE:
                 notes.give_up("types.other")
             notes.invalid("inputs.same-type", f"{entry.name} is {operand.dtype}, but the data is {data.dtype}")
@@ -113,7 +117,7 @@ def _check_declared(spec: Spec, call: Call, outputs: Sequence[Output | Computed]
     if len(call.declared) != len(outputs):
         notes.stop("outputs.count", f"it has {len(call.declared)} output(s), not {len(outputs)}")
     dtype = call.operands[spec.data_index].dtype
-    static = all(call.operands[i].constant for i in spec.indices(call, "parameter"))
+    static = all(call.operands[i].constant for i in spec.deciding(call))
     shaped = not notes.breaches  # the rules give no shape to a call that breaks one
     for position, (tensor, output) in enumerate(zip(call.declared, outputs, strict=True)):
         if not isinstance(output, Computed):

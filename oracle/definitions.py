@@ -24,6 +24,7 @@ _DTYPES = {
     "u8": "uint8", "u16": "uint16", "u32": "uint32", "u64": "uint64",
 }  # fmt: skip
 _ANY = " ".join(_DTYPES)
+_DTYPES |= {"i4": "int4", "i2": "int2"}
 _LONGEST_AXIS = 2**24
 
 # Quantized i16 is not listed for the starred operators, but the quantizer writes it, after the verifier has run.
@@ -54,40 +55,40 @@ _TABLE = {
     "TRANSPOSE":            ("f32 f16 bf16 i8 u8 i32 i64 bool",       "i8 u8 i16", "i32",         8),
     "UNPACK":               ("f32 f16 bf16 i8 u8 i16 i32 bool",       "i8 u8 i16", "",            None),
 
-    "ADD":                  ("f32 i16 i32 i64",                       "i8 u8 i16", "",            6),
+    "ADD":                  ("f32 f16 i16 i32 i64",                   "i8 u8 i16", "",            6),
     "ARG_MAX":              ("f32 i8 u8 i32 bool",                    "i8 u8",     "i32 i64",     None),
     "ARG_MIN":              ("f32 i8 u8 i32 bool",                    "i8 u8",     "i32 i64",     None),
     "AVERAGE_POOL_2D":      ("f32",                                   "i8 u8 i16", "",            None),
-    "BATCH_MATMUL":         ("f32",                                   "i8 i16",    "",            5),
+    "BATCH_MATMUL":         ("f32 f16",                               "i8 i16",    "",            5),
     "CONV_2D":              ("f32",                                   "i8 u8 i16", "",            None),
-    "DEPTHWISE_CONV_2D":    ("f32",                                   "i8 u8 i16", "",            None),
-    "DIV":                  ("f32 i32",                               "i8 u8 i16", "",            6),
-    "FULLY_CONNECTED":      ("f32",                                   "i8 u8 i16", "",            None),
+    "DEPTHWISE_CONV_2D":    ("f32 f16",                               "i8 u8 i16", "",            None),
+    "DIV":                  ("f32 f16 i32",                           "i8 u8 i16", "",            6),
+    "FULLY_CONNECTED":      ("f32 f16",                               "i8 u8 i16", "",            None),
     "L2_POOL_2D":           ("f32",                                   "",          "",            None),
-    "MAXIMUM":              ("f32 i32 i64",                           "i8 u8 i16", "",            5),
+    "MAXIMUM":              ("f32 f16 i32 i64",                       "i8 u8 i16", "",            5),
     "MAX_POOL_2D":          ("f32",                                   "i8 u8 i16", "",            None),
-    "MEAN":                 ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
+    "MEAN":                 ("f32 f16 i32 i64",                       "i8 u8 i16", "i32",         None),
     "MINIMUM":              ("f32 i32 i64",                           "i8 u8 i16", "",            5),
-    "MUL":                  ("f32 i16 i32 u32 i64",                   "i8 u8 i16", "",            6),
-    "REDUCE_MAX":           ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
+    "MUL":                  ("f32 f16 i16 i32 u32 i64",               "i8 u8 i16", "",            6),
+    "REDUCE_MAX":           ("f32 f16 i32 i64",                       "i8 u8 i16", "i32",         None),
     "REDUCE_MIN":           ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
     "REDUCE_PROD":          ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
     "RESIZE_BILINEAR":      ("f32",                                   "i8 u8 i16", "i32",         None),
     "RESIZE_NEAREST_NEIGHBOR": ("f32",                                "i8 u8 i16", "i32",         None),
-    "SUB":                  ("f32 i32 i64",                           "i8 u8 i16", "",            6),
-    "SUM":                  ("f32 i32 i64",                           "i8 u8 i16", "i32",         None),
+    "SUB":                  ("f32 f16 i32 i64",                       "i8 u8 i16", "",            6),
+    "SUM":                  ("f32 f16 i32 i64",                       "i8 u8 i16", "i32",         None),
     "TRANSPOSE_CONV":       ("f32",                                   "i8 u8 i16", "i32",         None),
 
     "ABS":                  ("f32 i16 i32",                            "i8 i16",    "",            None),
     "ADD_N":                ("f32 i32",                                "",          "",            None),
     "CAST":                 (_ANY.removesuffix(" u64"),                "",          "",            None),
     "CEIL":                 ("f32",                                    "",          "",            None),
-    "COS":                  ("f32",                                    "",          "",            None),
+    "COS":                  ("f32 f16",                                "",          "",            None),
     "CUMSUM":               ("f32 i32 i64",                            "",          "i32",         None),
-    "DEQUANTIZE":           ("f16",                                    "i8 u8 i16", "",            None),
+    "DEQUANTIZE":           ("f16",                                    "i8 u8 i16 i4 i2", "",      None),
     "ELU":                  ("f32",                                    "",          "",            None),
     "EQUAL":                ("f32 u8 i16 i32 i64 bool",                "i8 u8 i16", "",            4),
-    "EXP":                  ("f32",                                    "i8 i16",    "",            None),
+    "EXP":                  ("f32 f16",                                "i8 i16",    "",            None),
     "FILL":                 ("f16 f32 bool i32 i64",                   "i8 i16",    "i32 i64",     None),
     "FLOOR":                ("f32",                                    "",          "",            None),
     "FLOOR_DIV":            ("f32 i8 i16 i32",                         "",          "",            4),
@@ -115,13 +116,28 @@ _TABLE = {
     "RSQRT":                ("f32",                                    "i8 i16",    "",            None),
     "SELECT_V2":            ("f32 i8 i16 i32 i64 bool",                "i8 u8 i16", "",            5),
     "SHAPE":                (_ANY,                                     "i8 u8 i16", "",            None),
-    "SIN":                  ("f32",                                    "",          "",            None),
-    "SOFTMAX":              ("f32",                                    "i8 u8 i16", "",            None),
+    "SIN":                  ("f32 f16",                                "",          "",            None),
+    "SOFTMAX":              ("f32 f16",                                "i8 u8 i16", "",            None),
     "SQRT":                 ("f32",                                    "i8 i16",    "",            None),
     "SQUARE":               ("f32",                                    "",          "",            None),
     "SQUARED_DIFFERENCE":   ("f32 i32",                                "i8",        "",            4),
-    "TANH":                 ("f32",                                    "i8 u8 i16", "",            None),
+    "TANH":                 ("f32 f16",                                "i8 u8 i16", "",            None),
     "ZEROS_LIKE":           ("f32 i32 i64",                            "",          "",            None),
+
+    "BROADCAST_ARGS":       ("i32 i64",                                "",          "",            None),
+    "EMBEDDING_LOOKUP":     ("f32 i8 u8",                              "i8 i4 i2",  "i32",         None),
+    "GELU":                 ("f32 f16",                                "i8 u8",     "",            None),
+    "LOCAL_RESPONSE_NORMALIZATION": ("f32",                            "",          "",            None),
+    "ONE_HOT":              ("f32 i8 u8 i32 i64 bool",                 "",          "i32 i64",     None),
+    "POW":                  ("f32 i32",                                "",          "",            4),
+    "RANGE":                ("f32 i32 i64",                            "",          "",            None),
+    "REDUCE_ALL":           ("bool",                                   "",          "i32",         None),
+    "REDUCE_ANY":           ("bool",                                   "",          "i32",         None),
+    "RELU_0_TO_1":          ("f32",                                    "i8 u8",     "",            None),
+    "RELU_N1_TO_1":         ("f32",                                    "i8 u8",     "",            None),
+    "SELECT":               ("f32 i8 i16 i32 i64 bool",                "i8 u8 i16", "",            None),
+    "SIGN":                 ("f32 i32",                                "",          "",            None),
+    "TOPK_V2":              ("f32 i8 u8 i16 i32 i64",                  "i8 u8",     "i16 i32",     None),
 }  # fmt: skip
 
 
@@ -149,9 +165,9 @@ def beyond_tflite(call: Call) -> str:
             if operand.dtype not in index_types:
                 return f"{entry.name} is {operand.dtype}, and TFLite defines only {' or '.join(sorted(index_types))}"
         # TFLite's int16 is symmetric, although the converter passes on an asymmetric 16-bit FakeQuant unchecked.
-        elif operand.quantization and operand.quantization.zero_point and operand.dtype == "int16":
+        elif operand.quantization and any(operand.quantization.zero_points) and operand.dtype == "int16":
             return f"{entry.name} is int16 with zero point {operand.quantization.zero_point}, and TFLite defines only 0"
-    if call.output_quantization and call.output_quantization.zero_point and _is_int16(call):
+    if call.output_quantization and any(call.output_quantization.zero_points) and _is_int16(call):
         return f"the output is int16 with zero point {call.output_quantization.zero_point}, and TFLite defines only 0"
     if max(data_of(call).shape, default=0) > _LONGEST_AXIS:
         return f"an axis has more than {_LONGEST_AXIS:,} elements, which a runtime may have no room for"

@@ -37,6 +37,7 @@ PAIRS: dict[str, tuple[set[str], set[str], str]] = {
     "chain.conv-then-space": (_CONVOLUTIONS, {"BATCH_TO_SPACE_ND"}, "A convolution's batch goes back into blocks."),
     "chain.product-then-bias": (_PRODUCTS, {"ADD", "SUB", "MUL"}, "A product is shifted or scaled."),
     "chain.product-then-activation": ({*_PRODUCTS, "ADD"}, _ACTIVATIONS, "A product or a sum is activated."),
+    "chain.dequantize-then-product": ({"DEQUANTIZE"}, _PRODUCTS - {"MUL"}, "A dequantized tensor is multiplied."),
     "chain.shape-then-reshape": ({"SHAPE"}, {"RESHAPE"}, "RESHAPE reads what SHAPE gave."),
 }
 
@@ -95,7 +96,7 @@ def _chain_features(graph: Graph) -> list[str]:
         (index, operator.name)
         for operator in graph.operators
         for position, index in enumerate(operator.inputs)
-        if SPECS[operator.name].input(position).role == "data" or factories.get(index) == "SHAPE"
+        if SPECS[operator.name].input(position).role == "data" or factories.get(index) in ("SHAPE", "DEQUANTIZE")
     ]
     found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]
     found += (

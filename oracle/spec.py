@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ..model.dtypes import DTYPES
-from ..model.graph import Array
+from ..model.graph import Array, Format
+from ..model.schema import formats_with
 from .call import Call, Operand
 from .index_map import Output
 from .notes import Notes
@@ -22,10 +23,11 @@ class Input(NamedTuple):
     role: Literal["data", "parameter", "fill", "weights", "bias", "condition"] = "data"
     dtypes: tuple[str, ...] = ()  # of a parameter or a condition
     arity: Literal["one", "optional", "many"] = "one"  # only the last input may differ from "one"
+    decides: bool = False  # its values decide the output's shape, or whether the call is valid
 
 
 def parameter(name: str, *dtypes: str, optional: bool = False) -> Input:
-    return Input(name, "parameter", dtypes or ("int32", "int64"), "optional" if optional else "one")
+    return Input(name, "parameter", dtypes or ("int32", "int64"), "optional" if optional else "one", True)
 
 
 class Types(NamedTuple):
@@ -35,12 +37,25 @@ class Types(NamedTuple):
     quantized: tuple[str, ...]
     keep_quantization: bool = False  # all its data and its output have one scale and zero point
     mixed: bool = False  # some runtimes take operands of two types
+    many_scales: bool = False  # its data may have a scale for each slice or block, and its own rules check that
     converts: bool = False  # the output's type is not the data's, and its own rules check it
     output_range: tuple[float, float] | None = None  # which a quantized output must span, whatever the data
     widens: tuple[str, str] | None = None  # data of the first type may have an output of the second
 
     def admit(self, dtype: str, quantized: bool) -> bool:
         return dtype in (self.quantized if quantized else self.plain)
+
+
+class Scheme(NamedTuple):
+    """A way of quantizing weights, beside data of some type."""
+
+    data: str
+    weights: str
+    has_blocks: bool = False
+
+    @property
+    def is_hybrid(self) -> bool:
+        return self.data == "float32" != self.weights
 
 
 @dataclass(frozen=True)
@@ -96,12 +111,17 @@ class Spec:
     never: tuple[str, ...] = ()  # shared features that no valid call of this operator has
     family: str = "movement"
     types: Types | None = None  # given for an operator that computes; one that only moves data takes any
+    schemes: tuple[Scheme, ...] = ()  # besides those of `WEIGHT_TYPES`
     only_picks: bool = False  # it computes, but only by choosing or comparing, so it has no error to measure
     may_refuse: Callable[[Call], str] = lambda _call: ""  # why a runtime may refuse a valid call, if it may
 
     @cached_property
     def dtypes(self) -> tuple[str, ...]:
         return tuple(name for name in DTYPES if not self.types or name in (*self.types.plain, *self.types.quantized))
+
+    @property
+    def formats(self) -> tuple[Format, ...]:
+        return formats_with(self.op)
 
     @property
     def reads_int32_scale(self) -> bool:
@@ -117,6 +137,10 @@ class Spec:
     def indices(self, call: Call, *roles: str) -> tuple[int, ...]:
         """The positions of the call's operands that have one of these roles."""
         return _indices(self, len(call.operands), roles)
+
+    def deciding(self, call: Call) -> list[int]:
+        """The positions of the parameters, and of the data that acts as one."""
+        return [i for i, entry in enumerate(self.entries(call)) if entry.decides]
 
     @cached_property
     def index_types(self) -> tuple[str, ...]:

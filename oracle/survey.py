@@ -64,7 +64,7 @@ def _static_verdict(graph: Graph, operator: Operator, known: dict[int, Shape], s
     for index in sorted({*operator.inputs, *operator.outputs} - {ABSENT}):
         check_tensor(graph.tensors[index], index)
     call = lift(graph, operator, {i: _stand_in(graph, i, known) for i in operator.inputs if i != ABSENT})
-    unknown = [spec.input(i).name for i in spec.indices(call, "parameter") if not call.operands[i].constant]
+    unknown = [spec.input(i).name for i in spec.deciding(call) if not call.operands[i].constant]
     call_verdict = _call_verdict(call, with_parameters=not unknown)
     shown = None if unknown else call_verdict
     faults = [("invalid", rule, detail) for rule, detail in call_verdict.notes.breaches.items()]

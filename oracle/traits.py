@@ -6,7 +6,7 @@ from math import isfinite, isnan, prod
 
 import numpy as np
 
-from ..model.dtypes import DTYPES, dtype_name, type_of
+from ..model.dtypes import TYPES, dtype_name, type_of
 from ..model.graph import Array
 from .arithmetic.result import Computed, is_quantized
 from .call import Call
@@ -45,7 +45,7 @@ TRAIT_RULES = (
     Meaning(
         "any.dtype",
         "The rules hold for every type that the operator takes.",
-        {f"dtype.{name}": f"The data is {name}." for name in DTYPES}
+        {f"dtype.{name}": f"The data is {name}." for name in TYPES}
         | {
             "quantized": "The data has a scale and a zero point.",
             "quantized.zero-point": "The zero point is not 0.",
@@ -94,7 +94,7 @@ def traits(spec: Spec, call: Call, outputs: Sequence[Output | Computed]) -> list
     first = call.operands[spec.data_index]
     found = list(_labels(first.value.dtype, first.value.ndim))
     if first.quantization and is_quantized(first):
-        found += ("quantized", "quantized.zero-point") if first.quantization.zero_point else ("quantized",)
+        found += ("quantized", "quantized.zero-point") if any(first.quantization.zero_points) else ("quantized",)
     else:
         found.append("unquantized")
     inputs = 0

@@ -16,6 +16,7 @@ VALUE_POLICIES = {
     "unsigned-zero": "the sign of a zero may be lost",
     "finite": "an infinity may become the largest finite value",
     "float16": "floats may be held and computed in float16",
+    "one-step": "a quantized result may be one step from what a correct kernel gives",
 }
 NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32"}
 
@@ -37,6 +38,8 @@ def held(value: Array, bounds: Bounds | None, policy: Collection[str]) -> Bounds
     name = dtype_name(value.dtype)
     low, high = (bounds.low, bounds.high) if bounds else (value, value)
     is_narrowed = "narrow-64" in policy and name in NARROWED
+    if "one-step" in policy and bounds and bounds._is_rounded:
+        return Bounds(low - (low > TYPES[name].min), high + (high < TYPES[name].max))
     if not is_float(value.dtype):
         return _in_32_bits(low, high, name) if is_narrowed else bounds
     with np.errstate(all="ignore"):

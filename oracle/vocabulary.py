@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
-from ..model.dtypes import DTYPES
+from ..model.dtypes import PACKED, TYPES
 from .arithmetic.operand_types import TYPE_RULES
 from .arithmetic.result import RESULT_RULES
 from .common_checks import GENERAL_RULES
@@ -28,7 +28,7 @@ _INCIDENTAL = (
     *(name for spec in SPECS.values() for name in spec.circumstances),
 )  # fmt: skip
 _OF_QUANTIZED_ARITHMETIC = (
-    "output.zero-point", "output.saturated", "rescale.up", "weights.per-axis", "weights.zero-point", "bias.int32",
+    "output.zero-point", "output.saturated", "rescale.up", "weights.zero-point", "bias.int32",
     "operands.scales-differ", "operands.zero-point",
 )  # fmt: skip
 _IMPLIES = {
@@ -36,6 +36,7 @@ _IMPLIES = {
     "options.omitted": ("options.none",),
     "params.computed": ("params.runtime",),
     "bias.unlisted": ("bias.none",),
+    "weights.blocks": ("weights.hybrid", "weights.int4"),
     **dict.fromkeys(_OF_QUANTIZED_ARITHMETIC, ("quantized",)),
 } | {name: implied for spec in SPECS.values() for name, implied in spec.implies.items()}
 
@@ -115,6 +116,8 @@ def reachable(op: str) -> tuple[str, ...]:
         never.add("count.above-1")
     if spec.inputs[-1].arity != "many":
         never.add("data.repeated")
+    if not spec.types:
+        never |= {f"dtype.{name}" for name in PACKED}
     rules = (*spec.rules, *TRAIT_RULES, INVOKE_RULE, *FORM_RULES)
     if spec.types:
         rules, never = (*rules, *RESULT_RULES), never | _never_computed(spec, spec.types)
@@ -125,7 +128,9 @@ def reachable(op: str) -> tuple[str, ...]:
 def _never_computed(spec: Spec, types: Types) -> set[str]:
     """Arithmetic is drawn on smaller tensors, since its cost grows faster."""
     never = {"size.above-255", "elements.above-32767", "params.above-127", "count.above-1", "invoke.twice.new-params"}
-    never |= {f"dtype.{name}" for name in DTYPES if name not in spec.dtypes}
+    never |= {f"dtype.{name}" for name in TYPES if name not in (*types.plain, *types.quantized)}
+    never |= set() if "asymmetric_quantize_inputs" in spec.options else {"weights.hybrid.asymmetric"}
+    never |= set() if "tflite" in spec.formats else {"code.new-field"}
     never |= {"output.scalar"} if spec.family == "windows" else set()
     never |= set() if types.quantized else {"quantized"}
     never |= set() if spec.inputs[-1].role == "bias" or spec.op == "QUANTIZE" else {"output.far"}

@@ -42,5 +42,4 @@ class CheckingExecutor(Executor):
             for side, edge in (("before the start", frame[: self.guard]), ("past the end", frame[-self.guard :])):
                 if edge.tobytes() != intact:
                     raise MemoryFault(f"{step.label} wrote {side} of output {position}")
-        item = outputs[0].itemsize
-        return [output.view(f"u{item}") == int.from_bytes(intact[:item]) for output in outputs]
+        return [output.view(f"u{output.itemsize}") == int.from_bytes(intact[: output.itemsize]) for output in outputs]

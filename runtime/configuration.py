@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from ..model.dtypes import NUMPY_TYPES
+from ..model.dtypes import NUMPY_TYPES, TYPES
 from ..model.errors import InvalidModelError, LimitError, ModelError
 from ..model.graph import ABSENT, Array, Shape
 from ..model.limits import MAX_COMPUTED_PARAMETER_BYTES, check_size
@@ -69,8 +69,7 @@ class Configuration:
         data = step.data if step.kernel.reads_data else ()
         if not all(index in self.values for index in (*data, *step.parameters)):
             return
-        dtype = NUMPY_TYPES[step.kernel.output_dtype]
-        sizes = [prod(self.shapes[index]) * dtype.itemsize for index in step.outputs]
+        sizes = [TYPES[self.tensors[index].dtype].bytes_for(prod(self.shapes[index])) for index in step.outputs]
         self.bytes_left -= sum(sizes)
         if self.bytes_left < 0:
             raise LimitError(f"computing parameters takes more than {MAX_COMPUTED_PARAMETER_BYTES:,} bytes")

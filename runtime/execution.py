@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..model.dtypes import NUMPY_TYPES
 from ..model.graph import Array
 from .loader import Program, Step
 from .planner import ALIGNMENT, Plan
@@ -16,8 +15,8 @@ class Executor:
     guard = 0
 
     def run(self, step: Step, inputs: Sequence[Array], frames: Sequence[Array]) -> list[Array]:
-        dtype = NUMPY_TYPES[step.kernel.output_dtype]
-        outputs = [frame[self.guard : len(frame) - self.guard].view(dtype) for frame in frames]
+        typed = zip(frames, step.kernel.output_dtypes, strict=True)
+        outputs = [frame[self.guard : len(frame) - self.guard].view(dtype) for frame, dtype in typed]
         if any(output.size for output in outputs):
             self.call(step, inputs, outputs, frames)
         for output in outputs:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..model.dtypes import QUANTIZABLE, TYPES
+from ..model.dtypes import NUMPY_TYPES, QUANTIZABLE, TYPES
 from ..model.errors import InvalidModelError, UnsupportedModelError
 from ..model.graph import Array, Options, Shape, Tensor
 
@@ -47,11 +47,8 @@ class Kernel:
         self.check_data_types(data, outputs)
         self.check_index_types([(port, tensor) for port, tensor in given if port.index_types])
         self.check_quantization(data, outputs)
-        self.element = data[0]  # the first data input, for its dtype and quantization
-
-    @property
-    def output_dtype(self) -> str:
-        return self.element.dtype
+        self.element = (data or outputs)[0]  # the first data input, for its dtype and quantization
+        self.output_dtypes = [NUMPY_TYPES[tensor.dtype] for tensor in outputs]
 
     def load(self, options: Options) -> None:
         """Turn options into attributes."""

@@ -3,9 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from ..model.dtypes import NUMPY_TYPES
 from ..model.errors import ModelError, UnsupportedModelError
 from ..model.graph import ABSENT, Array, Graph
 from ..model.options import portable_options
@@ -64,10 +61,7 @@ def _constants(graph: Graph) -> dict[int, Array]:
     """Constants are read where they lie. A graph input that also has data is fed like any other."""
     used = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
     written = {*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)}
-    return {
-        index: np.frombuffer(graph.tensors[index].data or b"", NUMPY_TYPES[graph.tensors[index].dtype])
-        for index in used - written - {ABSENT}
-    }
+    return {index: graph.tensors[index].array().ravel() for index in used - written - {ABSENT}}
 
 
 def _parameter_sources(steps: list[Step]) -> set[int]:

@@ -53,7 +53,7 @@ class Assembly:
                 self.add(port, Tensor.constant(operand.value, operand.quantization))
             else:
                 tensor = Tensor(operand.dtype, operand.shape, operand.quantization)
-                again = vary(later.value) if varies and spec.input(i).role != "parameter" else later.value
+                again = vary(later.value) if varies and not spec.input(i).decides else later.value
                 self.feeds[self.add(port, _spanning(tensor, later.shape))] = operand.value, again
             yield self.indices[port]
 
@@ -77,7 +77,7 @@ def calls_feeding_parameters(calls: Sequence[Call], links: Mapping[Port, Port]) 
     """Their data must stay as it is: other data would change a later call, or make it invalid."""
     found: set[int] = set()
     for operand, source in sorted(links.items(), reverse=True):
-        if operand.call in found or SPECS[calls[operand.call].op].input(operand.position).role == "parameter":
+        if operand.call in found or SPECS[calls[operand.call].op].input(operand.position).decides:
             found.add(source.call)
     return found
 

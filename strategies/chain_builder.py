@@ -3,6 +3,7 @@
 from contextlib import suppress
 from math import prod
 
+from ..model.dtypes import PACKED
 from ..oracle.bounds import tells_little
 from ..oracle.call import Call, Operand
 from ..oracle.call_verdict import CallVerdict, examine
@@ -77,7 +78,7 @@ class ChainBuilder:
             port = Port(step, "operand", i)
             if earlier := next((other for other, x in self.tensors.items() if x is operand), None):
                 self.links[port] = earlier
-            elif SPECS[call.op].input(i).role == "data":
+            elif SPECS[call.op].input(i).role == "data" and operand.dtype not in PACKED and _has_one_scale(operand):
                 self.tensors[port] = operand
         results = zip(call_verdict.values(), call_verdict.tensors(), call_verdict.bounds(), strict=True)
         self.newest = [Operand(value, False, tensor.quantization, bounds) for value, tensor, bounds in results]
@@ -92,6 +93,10 @@ class ChainBuilder:
         read = sorted({port for port in self.links.values() if port.side == "output"})
         exposed = frozenset(port for port in read if self.factory.source.chance(18))
         return Draft.of_call_verdicts(self.call_verdicts, self.links, exposed)
+
+
+def _has_one_scale(x: Operand) -> bool:
+    return x.quantization is None or x.quantization.is_per_tensor
 
 
 def _kind(x: Operand) -> tuple[object, ...]:

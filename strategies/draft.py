@@ -195,13 +195,13 @@ def _without_bounds(call_verdict: CallVerdict) -> CallVerdict:
 def _same_operator(first: CallVerdict, second: CallVerdict) -> bool:
     """Whether one operator of one model can make both calls."""
     a, b = first.call, second.call
-    if a.options != b.options or len(a.operands) != len(b.operands):
+    if (a.options, a.output_quantization) != (b.options, b.output_quantization) or len(a.operands) != len(b.operands):
         return False
     if [len(output.shape) for output in first.outputs or ()] != [len(output.shape) for output in second.outputs or ()]:
         return False
     spec = SPECS[a.op]
     return all(
-        (x.dtype, x.rank) == (y.dtype, y.rank)
+        (x.dtype, x.rank, x.quantization) == (y.dtype, y.rank, y.quantization)
         and (x.shape == y.shape or (spec.input(i).role == "data" and not x.constant))
         and (not x.constant or spec.input(i).role == "data" or x.value.tobytes() == y.value.tobytes())
         for i, (x, y) in enumerate(zip(a.operands, b.operands, strict=True))

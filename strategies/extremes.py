@@ -11,10 +11,11 @@ from .draft import Draft
 from .factory import OperandFactory, Scope
 from .registry import RECIPES
 from .source import MostlyMinimalSource, RareBiasedSource, Source
+from .transformer_blocks import blocks_with, draw_block
 from .valid import draw_call
 
 # One case in so many. Even places are for what converters write, and odd ones for the rest.
-_LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _ODDITIES = 50, 8, 8, 20
+_LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _BLOCKS, _ODDITIES = 50, 8, 8, 8, 20
 _FIRST_ODDITY = 140  # after the cases that aim at a feature
 _LONG_AXES = (151, 251, 351)
 _HIGHEST_RANK = 10
@@ -26,12 +27,14 @@ def extreme_drawer(
     """For a place in a list; None if it is for an ordinary case. `scope` is that of everyday cases."""
     if suite == "chain" and _is_last_even(number, _DEEP_GRAPHS) and has_deep_graphs(op, scope):
         return partial(draw_deep_graph, op=op, ops=ops, scope=scope)
+    if suite == "chain" and number % _BLOCKS == 2 and blocks_with(op, ops, scope):
+        return partial(draw_block, op=op, ops=ops, scope=scope)
     if suite != "valid":
         return None
     spec = SPECS[op]
     has_products = spec.family in ("windows", "matrices")  # for which optimised libraries have several kernels each
     period = _LAYERS_OF_PRODUCTS if has_products else _LAYERS
-    if _is_last_even(number, period):
+    if _is_last_even(number, period) and spec.ranks[-1] > 1:
         is_deep = number // period % 3 == 2 and (has_products or spec.family == "axes")
         return partial(_deep_layer if is_deep else _layer, op, scope)
     if number in _LONG_AXES and RECIPES[op].draw_long and "int8" in scope.dtypes:

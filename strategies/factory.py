@@ -1,5 +1,6 @@
 """What an operator's recipe draws with: a source, and the choices that hold for the whole call."""
 
+from collections.abc import Sequence
 from functools import cache
 from math import prod
 from typing import Any, Literal, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from ..model.dtypes import DTYPES, NUMPY_TYPES
 from ..model.graph import Quantization, Shape
 from ..oracle.call import Operand
-from ..oracle.spec import Types
+from ..oracle.spec import Scheme, Types
 from .arithmetic.numbers import ARITHMETIC_FLAVOURS, draw_scale
 from .layers import draw_layer_shape
 from .shape import draw_high_rank_shape, draw_shape
@@ -27,6 +28,7 @@ class Scope(NamedTuple):
     fed_parameters: bool = True
     small: bool = False  # and ordinary, as the links of a chain and the twins of invalid cases are
     forms: bool = False  # also wired and written in other ways than the converter's
+    int2: bool = False  # which a Circle file cannot hold
     folding: bool = False  # with much constant data, for tools that fold it
     # The data's shape may instead be that of a real network's layer, or have more axes than most kernels take.
     shapes: Literal["usual", "layer", "deep layer", "high rank"] = "usual"
@@ -81,12 +83,27 @@ class OperandFactory:
             self.dtype, self.quantization = source.part(_draw_type, source, scope.dtypes)
             self.flavour, self._start = source.part(_draw_filling, source, MOVEMENT_FLAVOURS, scope.small)
         self.index_type = "int32"
+        self.scheme: Scheme | None = None  # of the next call's weights, if they are not the usual ones
         self._percent_fed = 0
 
     def begin_call(self, index_types: tuple[str, ...]) -> None:
         """Choose the type of the next call's parameters, and whether they are constant."""
         self.index_type = self.source.part(self._draw_index_type, [name for name in index_types if name != "int32"])
         self._percent_fed = self.source.part(self._draw_percent_fed) if self.scope.fed_parameters else 0
+
+    def choose_scheme(self, schemes: Sequence[Scheme], dtype: str) -> None:
+        """For the next call, on data of this type."""
+        weights = {
+            scheme: 4 if scheme.weights == "int8" else 1 if scheme.weights == "int2" else 2
+            for scheme in schemes
+            if scheme.data == dtype and (self.scope.int2 or scheme.weights != "int2")
+        }
+        self.scheme = (
+            self.source.part(self._draw_scheme, weights, 50 if dtype == "float32" else 25) if weights else None
+        )
+
+    def _draw_scheme(self, weights: dict[Scheme, int], percent: int) -> Scheme | None:
+        return self.source.in_proportion(weights) if self.rarely(percent) else None
 
     def _draw_index_type(self, others: list[str]) -> str:
         return self.source.pick(others) if others and self.source.chance(self._scaled(20)) else "int32"

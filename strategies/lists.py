@@ -75,7 +75,8 @@ def _suits(extreme: Draft, number: int) -> bool:
 
 @lru_cache(maxsize=8)
 def _partners(ops: tuple[str, ...]) -> list[str]:
-    return [op for op in ops if has_cases(op, scope_of("chain"))]
+    """An operator that only Circle has would keep a chain from most backends."""
+    return [op for op in ops if has_cases(op, scope_of("chain")) and "tflite" in SPECS[op].formats] or [*ops]
 
 
 @cache

@@ -11,6 +11,7 @@ from ..oracle.graph_features import PAIRS
 from ..oracle.operators.arg_max import INT32
 from ..oracle.registry import SPECS, data_of
 from .arithmetic.drawing import finished, first_operand, require_type, second_operand
+from .arithmetic.scales import signed_weights
 from .arithmetic.windows import draw_image
 from .chain_builder import ChainBuilder
 from .draft import Draft
@@ -58,6 +59,7 @@ def _patterns(source: Source, op: str, ops: Sequence[str], scope: Scope) -> list
     sides = {pattern: PAIRS[name][:2] for name, pattern in _OF_PAIRS.items()} | {_residual: (allowed, {"ADD"})}
     left_out: dict[Pattern, bool] = {
         _residual: op != "ADD" and source.chance(70),  # it suits any operator
+        _weights_behind_dequantize: "float32" not in scope.dtypes,
         _around_convolution: "BATCH_TO_SPACE_ND" not in allowed,
         _shape_then_reshape: not scope.fed_parameters or "int32" not in scope.dtypes,
     }
@@ -123,6 +125,25 @@ def _product_then_bias(chain: ChainBuilder, product: str, op: str) -> None:
     chain.add_if_small(finished(factory, op, operands[::-1] if source.chance(25) else operands))
 
 
+def _weights_behind_dequantize(chain: ChainBuilder, dequantize: str, product: str) -> None:
+    """As float16 and weight-only models have them. In the first kind the bias is float16 too."""
+    factory = chain.factory
+    factory.dtype, factory.quantization = "float32", None
+    call, dtype = draw_call(factory, product), factory.source.pick(("float16", "int8", "int4"))
+    axis = {"DEPTHWISE_CONV_2D": 3, "BATCH_MATMUL": call.operands[1].rank - 1 - call.options.get("adj_y", 0)}.get(
+        product, 0
+    )
+    for i in (1, *SPECS[product].indices(call, "bias")) if dtype == "float16" else (1,):
+        weights = call.operands[i]
+        if dtype == "float16":
+            stored = Operand(weights.value.astype(dtype), True)
+        else:
+            stored = signed_weights(factory, dtype, weights.shape, axis, factory.flavour)
+        chain.add(Call(dequantize, (stored,), {}))
+        call = call.with_operand(i, chain.newest[0])
+    chain.add_if_small(call)
+
+
 def _then(chain: ChainBuilder, first: str, second: str) -> None:
     chain.start(first)
     chain.extend(second, newest=True)
@@ -158,5 +179,6 @@ _OF_PAIRS: dict[str, Pattern] = {
     "chain.batch-then-conv": _around_convolution,
     "chain.product-then-bias": _product_then_bias,
     "chain.product-then-activation": _then,
+    "chain.dequantize-then-product": _weights_behind_dequantize,
     "chain.shape-then-reshape": _shape_then_reshape,
 }

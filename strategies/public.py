@@ -51,7 +51,8 @@ def _sizes(shape: Shape, item_size: int = 1) -> Shape:
 
 
 def _operators(names: str | Sequence[str] | None) -> list[str]:
-    given = sorted(SPECS) if names is None else map(str, [names] if isinstance(names, str) else names)
+    usual = sorted(op for op, spec in SPECS.items() if "tflite" in spec.formats)
+    given = usual if names is None else map(str, [names] if isinstance(names, str) else names)
     ops = [op for name in given for op in GROUPS.get(name.lower(), [name.upper()])]
     _require(ops and set(ops) <= SPECS.keys(), f"{names!r} is not among the operators: {', '.join(sorted(SPECS))}")
     return ops

@@ -1,14 +1,14 @@
 """The form in which an operator says how its cases are drawn, simplified and enumerated."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..model import LimitError
-from ..model.graph import Shape
+from ..model.graph import Quantization, Shape
 from ..oracle.call import Call, Operand
 from .arithmetic.numbers import counting
 from .factory import OperandFactory
@@ -78,7 +78,19 @@ def resized(operand: Operand, shape: Shape) -> Operand:
     """The operand with its elements cut off or repeated to fill another shape. Raises LimitError if it grows huge."""
     if prod(shape) > room_for([operand.shape]):
         raise LimitError(f"an edit would grow a tensor of shape {list(operand.shape)} to {list(shape)}")
-    return operand._replace(value=np.resize(operand.value, shape))
+    used = operand.quantization
+    return operand._replace(value=np.resize(operand.value, shape), quantization=used and refitted(used, shape))
+
+
+def refitted(used: Quantization, shape: Shape) -> Quantization:
+    """With its scales cut off or repeated to suit another shape."""
+    if used.fits(shape):
+        return used
+    if used.block and shape and 0 not in shape and shape[-1] % used.block == 0:
+        return replace(used, scales=tuple(np.resize(used.scales, prod(shape) // used.block).tolist()))
+    count = shape[used.axis] if used.axis < len(shape) and not used.block else 1
+    scales, zero_points = (tuple(np.resize(each, max(count, 1)).tolist()) for each in (used.scales, used.zero_points))
+    return Quantization(scales, zero_points, used.axis if count > 1 else 0)
 
 
 def per_axis(values: Sequence[Any], axes: Axes, neutral: Any) -> list[Any]:

@@ -39,7 +39,7 @@ def _resized(call: Call) -> Iterator[Call]:
 
 
 def _with_other_parameters(call: Call) -> Iterator[Call]:
-    fed = [i for i in SPECS[call.op].indices(call, "parameter") if not call.operands[i].constant]
+    fed = [i for i in SPECS[call.op].deciding(call) if not call.operands[i].constant]
     for i in fed:
         value = call.operands[i].value
         if value.ndim and (value[..., ::-1] != value).any():

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TypeVar
 
 from ..model import Case, Graph
-from ..model.dtypes import DTYPES, INTEGERS, QUANTIZABLE
+from ..model.dtypes import DTYPES, INTEGERS, PACKED, QUANTIZABLE
 from ..oracle import judge
 from ..oracle.evaluation import trace
 from ..oracle.forms import reads_as
@@ -43,6 +43,7 @@ class Restriction:
     def excluded(self) -> frozenset[str]:
         """The features that no case may have: those that are named, and those that imply one."""
         named = {*self.without, *(f"dtype.{name}" for name in DTYPES if name not in self.dtypes)}
+        named |= {f"dtype.{name}" for name in PACKED if "dtype.int8" in named}  # they are drawn as kinds of int8
         return frozenset(feature for feature in FEATURES if not named.isdisjoint(closure([feature])))
 
     @property
@@ -85,7 +86,8 @@ class Restriction:
         implied = set(reads_as(graph.operators, "parameter", "weights", "bias", "condition"))
         implied.update(index for each in graph.operators if _gives_no_data(each.name) for index in each.outputs)
         return all(
-            tensor.dtype in self.types or (index in implied and tensor.dtype in (*INTEGERS, "bool"))
+            ("int8" if tensor.dtype in PACKED else tensor.dtype) in self.types
+            or (index in implied and tensor.dtype in (*INTEGERS, *PACKED, "bool"))
             for index, tensor in enumerate(graph.tensors)
         )
 
@@ -102,7 +104,7 @@ def filtered(endless: Iterator[T], keep: Callable[[T], object]) -> Iterator[T]:
 def _gives_no_data(op: str) -> bool:
     """Whether its outputs are indices, sizes or the results of comparisons."""
     types = SPECS[op].types
-    return op in ("ARG_MAX", "ARG_MIN", "SHAPE") or bool(
+    return op in ("ARG_MAX", "ARG_MIN", "SHAPE", "TOPK_V2") or bool(
         types and types.converts and SPECS[op].family == "broadcasting"
     )
 

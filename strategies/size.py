@@ -2,12 +2,13 @@
 
 from math import prod
 
+from ..model.dtypes import PACKED
 from ..oracle.registry import SPECS
 from .draft import Draft
 from .shape import not_empty
 from .values import DTYPE_WEIGHTS
 
-_DTYPE_ORDER = {dtype: position for position, dtype in enumerate(DTYPE_WEIGHTS)}
+_DTYPE_ORDER = {dtype: position for position, dtype in enumerate((*DTYPE_WEIGHTS, *PACKED))}
 
 
 def size_key(draft: Draft) -> tuple[int, ...]:

@@ -19,7 +19,7 @@ from .source import Source
 from .valid import draw_valid
 
 _SCOPES = {
-    "valid": Scope(forms=True),
+    "valid": Scope(forms=True, int2=True),
     "chain": Scope(dtypes=CHAIN_DTYPES, max_rank=5, forms=True),
     "gradient": Scope(dtypes=GRADIENT_DTYPES),
     "invalid": TWIN_SCOPE,

@@ -13,6 +13,7 @@ def draw_call(factory: OperandFactory, op: str, data: Operand | None = None) -> 
     """A valid call, on the given data or on data of its own."""
     spec, recipe = SPECS[op], RECIPES[op]
     factory.begin_call(spec.index_types)
+    factory.choose_scheme(spec.schemes, factory.dtype if data is None else data.dtype)
     if data is None and recipe.data:
         data = recipe.data(factory)
     elif data is None:
@@ -37,7 +38,7 @@ def _repeated_input(source: Source, call: Call) -> dict[Port, Port]:
 def with_repeat(source: Source, draft: Draft) -> Draft:
     """Often adds a second invocation, which shows state that is left over from the first."""
     call = draft.calls[0]
-    fed = any(not call.operands[i].constant for i in SPECS[call.op].indices(call, "parameter"))
+    fed = any(not call.operands[i].constant for i in SPECS[call.op].deciding(call))
     weights: dict[Repeat, int] = {"once": 8, "new-data": 9, "resized": 2, "new-params": 10 * fed}
     repeated = draft.with_repeat(source.weighted(weights))
     return repeated if repeated.is_sound else draft.with_repeat("new-data")

@@ -56,6 +56,7 @@ class Backend(ABC):
     # For opsieve's own protocols; see `BackendInfo`.
     _protocol = ""
     _grace_seconds = 0.0
+    _any_format = False
     # For a delegate. If it is allowed to, it leaves operators to other kernels, and lists the last model's by position.
     _allows_fallback = False
     _fallback: Sequence[int] = ()

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from ...model import Array, Graph, read
-from ...model.dtypes import FLOATS
+from ...model.dtypes import FLOATS, PACKED
 from ...model.graph import ABSENT
 from ...model.options import portable_options
 from ...model.wiring import check_runnable, fit_gradients, fit_inputs
@@ -27,6 +27,7 @@ class Eager(Backend):
     """No op runs before the first model: that would start threads, and a process with threads cannot fork."""
 
     checks_models = False
+    _any_format = True
 
     def load(self, model: bytes) -> Invoke:
         graph = _runnable(model)
@@ -74,7 +75,8 @@ def _evaluate(graph: Graph, fed: list[Any], *, differentiating: bool) -> list[An
 
     def value(index: int) -> Any:
         if index not in values:
-            values[index] = tf.constant(graph.tensors[index].array())
+            array = graph.tensors[index].array()
+            values[index] = tf.constant(array.astype(np.int8) if graph.tensors[index].dtype in PACKED else array)
         return values[index]
 
     for operator in graph.operators:

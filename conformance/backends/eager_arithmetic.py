@@ -22,19 +22,25 @@ def _real(value: Any, tensor: Tensor) -> Any:
     """A quantized bias has its scale stated, too."""
     if (used := tensor.quantization) is None:
         return value
-    scales = np.reshape(used.scales, (-1, *[1] * (value.shape.rank - 1 - used.axis))) if used.scales[1:] else used.scale
-    return (tf.cast(value, tf.float64) - used.zero_point) * scales
+    scales, zero_points = used.laid_over(tuple(value.shape))
+    return (tf.cast(value, tf.float64) - np.asarray(zero_points, np.float64)) * scales
 
 
 def _over_the_reals(compute: Callable[..., Any], node: Node, *operands: Any) -> Any:
-    result, output = compute(node, *map(_real, operands, node.inputs)), node.output
+    reals, output = [*map(_real, operands, node.inputs)], node.output
+    if any(each.dtype == tf.float32 for each in reals):  # beside which the weights of a hybrid call are float32 too
+        reals = [
+            tf.cast(each, tf.float32) if t.quantization else each for each, t in zip(reals, node.inputs, strict=True)
+        ]
+    result = compute(node, *reals)
     low, high = _ACTIVATIONS.get(node.options.get("fused_activation_function", 0), (None, None))
     result = (
         result if low is None else tf.maximum(result, low if result.dtype.is_floating else max(low, result.dtype.min))
     )
     result = result if high is None else tf.minimum(result, high)
     if output.quantization and (_is_quantized(output) or (output.dtype == "int32" and result.dtype.is_floating)):
-        steps = tf.round(tf.cast(result, tf.float64) / output.quantization.scale) + output.quantization.zero_point
+        scales, zero_points = output.quantization.laid_over(tuple(result.shape))
+        steps = tf.round(tf.cast(result, tf.float64) / scales) + np.asarray(zero_points, np.float64)
         return tf.cast(tf.clip_by_value(steps, TYPES[output.dtype].min, TYPES[output.dtype].max), output.dtype)
     return result
 
@@ -129,11 +135,46 @@ def _cumsum(node: Node, x: Any, axis: Any) -> Any:
     return raw.Cumsum(x=x, axis=tf.reshape(axis, []), **node.options)
 
 
+def _embedding_lookup(node: Node, rows: Any, table: Any) -> Any:
+    return tf.cast(tf.gather(table, rows), node.output.dtype)
+
+
+def _one_hot(node: Node, indices: Any, *scalars: Any) -> Any:
+    depth, on, off = (tf.reshape(each, []) for each in scalars)
+    return raw.OneHot(indices=indices, depth=depth, on_value=on, off_value=off, axis=node.options["axis"])
+
+
+def _top_k(_: Node, x: Any, k: Any) -> list[Any]:
+    """Quantization keeps the order."""
+    return list(raw.TopKV2(input=x, k=tf.reshape(k, [])))
+
+
+def _local_response(node: Node, x: Any) -> Any:
+    options = dict(node.options)
+    return raw.LRN(input=x, depth_radius=options.pop("radius"), **options)
+
+
+def _instance_norm(node: Node, x: Any, gamma: Any, beta: Any) -> Any:
+    gamma, beta, axes = (gamma, beta, [1, 2]) if x.shape.rank == 4 else (gamma[:, None], beta[:, None], [2])
+    return tf.nn.batch_normalization(x, *tf.nn.moments(x, axes, keepdims=True), beta, gamma, node.options["epsilon"])
+
+
+def _rms_norm(node: Node, x: Any, gamma: Any) -> Any:
+    return x * tf.math.rsqrt(tf.reduce_mean(x * x, -1, keepdims=True) + node.options["epsilon"]) * gamma
+
+
+def _rope(_: Node, x: Any, sin: Any, cos: Any) -> Any:
+    first, second = tf.split(x, 2, -1)
+    return x * cos + tf.concat([-second, first], -1) * sin
+
+
 _UNARY = {
     "ABS": tf.abs, "CEIL": tf.math.ceil, "COS": tf.cos, "ELU": tf.nn.elu, "EXP": tf.exp, "FLOOR": tf.floor,
     "LOG": tf.math.log, "LOGICAL_NOT": tf.logical_not, "LOGISTIC": tf.sigmoid, "LOG_SOFTMAX": tf.nn.log_softmax,
     "NEG": tf.negative, "RELU": tf.nn.relu, "RELU6": tf.nn.relu6, "ROUND": tf.round, "RSQRT": tf.math.rsqrt,
     "SIN": tf.sin, "SQRT": tf.sqrt, "SQUARE": tf.square, "TANH": tf.tanh, "ZEROS_LIKE": tf.zeros_like,
+    "SIGN": tf.sign, "RELU_0_TO_1": lambda x: tf.clip_by_value(x, 0, 1),
+    "RELU_N1_TO_1": lambda x: tf.clip_by_value(x, -1, 1),
     "QUANTIZE": tf.identity, "DEQUANTIZE": partial(tf.cast, dtype=tf.float32),
     "HARD_SWISH": lambda x: x * (tf.nn.relu6(x + 3) / 6), "L2_NORMALIZATION": partial(tf.math.l2_normalize, axis=-1),
 }  # fmt: skip
@@ -142,12 +183,24 @@ _BINARY = {
     "SQUARED_DIFFERENCE": raw.SquaredDifference, "FLOOR_DIV": raw.FloorDiv, "FLOOR_MOD": _floor_mod,
     "EQUAL": raw.Equal, "NOT_EQUAL": raw.NotEqual, "LESS": raw.Less, "LESS_EQUAL": raw.LessEqual,
     "GREATER": raw.Greater, "GREATER_EQUAL": raw.GreaterEqual, "LOGICAL_AND": raw.LogicalAnd,
-    "LOGICAL_OR": raw.LogicalOr,
+    "LOGICAL_OR": raw.LogicalOr, "POW": raw.Pow,
 }  # fmt: skip
 _COMPUTED: dict[str, Callable[..., Any]] = {
     **{name: partial(_unary, op) for name, op in _UNARY.items()},
     **{name: partial(_binary, op) for name, op in _BINARY.items()},
     "ADD_N": lambda _, *terms: raw.AddN(inputs=terms),
+    "BROADCAST_ARGS": lambda _, s0, s1: raw.BroadcastArgs(s0=s0, s1=s1),
+    "EMBEDDING_LOOKUP": _embedding_lookup,
+    "GELU": lambda node, x: tf.nn.gelu(x, **node.options),
+    "INSTANCE_NORM": _instance_norm,
+    "LOCAL_RESPONSE_NORMALIZATION": _local_response,
+    "ONE_HOT": _one_hot,
+    "RANGE": lambda _, start, limit, delta: raw.Range(start=start, limit=limit, delta=delta),
+    "REDUCE_ALL": partial(_reduce, raw.All),
+    "REDUCE_ANY": partial(_reduce, raw.Any),
+    "RMS_NORM": _rms_norm,
+    "ROPE": _rope,
+    "SELECT": lambda _, condition, x, y: raw.Select(condition=condition, x=x, y=y),
     "CAST": _cast,
     "CUMSUM": _cumsum,
     "FILL": lambda _, dims, value: raw.Fill(dims=dims, value=value),
@@ -176,4 +229,4 @@ _COMPUTED: dict[str, Callable[..., Any]] = {
     "SUM": partial(_reduce, raw.Sum),
     "TRANSPOSE_CONV": _transpose_conv,
 }
-ARITHMETIC = {op: partial(_over_the_reals, compute) for op, compute in _COMPUTED.items()}
+ARITHMETIC = {op: partial(_over_the_reals, compute) for op, compute in _COMPUTED.items()} | {"TOPK_V2": _top_k}

@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 class Runtime(Backend):
     format = "circle"
+    _any_format = True
 
     def __init__(self) -> None:
         schema(self.format)  # imports the bindings now, rather than in every worker

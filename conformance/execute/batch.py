@@ -160,7 +160,7 @@ class Execution:
 def row_of(source: Address | Given, trial: Trial, result: Result, format: Format = "tflite") -> Row:
     """A drawn case is written only in the backend's `format`. A stored one is known by its TFLite file."""
     case, format = trial.case, "tflite" if isinstance(source, Given) else format
-    size = len(case.model(format)) + sum(array.nbytes for feed in case.feeds for array in feed)
+    size = len(case.model(case.format_for(format))) + sum(array.nbytes for feed in case.feeds for array in feed)
     if result.grade.is_failure and isinstance(source, Address) and source.cases.origin in ("usual", "rare"):
         assert isinstance(trial, Draft)
         source = source._replace(draft=replace(trial))

@@ -149,7 +149,11 @@ def assess_under(policy: Collection[str], trial: Trial, answer: Answer) -> Resul
     """`assess` under a value policy. What was received stays as it was."""
     noun = "output" if trial.case.output_gradients is None else "gradient"
     result = assess(trial.verdict, answer, noun)
-    if policy and result.outcome.kind in ("wrong-value", "wrong-dtype"):
+    if policy and result.outcome.kind in (
+        "wrong-value",
+        "wrong-dtype",
+        *(["wrong-mean"] if "one-step" in policy else []),
+    ):
         outputs = excused(trial.case, trial.verdict, answer.outputs, policy)
         result = assess(trial.verdict, answer._replace(outputs=outputs), noun)
         caveat: Caveat | None = None if result.grade.is_failure else "excused"

@@ -14,7 +14,7 @@ from .open_shapes import through_a_function, through_raw_files, with_open_shapes
 from .outcome import Outcome
 from .rewritten import with_outputs
 
-_NOT_OFFERED = Answer("unsupported", [], "it takes no part in this suite")
+_NOT_OFFERED = Answer("unsupported", [], "it takes no part in this suite, or its format cannot hold the model")
 
 
 class Subject:
@@ -49,7 +49,8 @@ class Subject:
     def offers(self, trial: Trial) -> bool:
         """Whether the backend takes part in this kind of case at all."""
         info, is_forward = self.sandbox.info, trial.case.output_gradients is None
-        return (info.gradients or is_forward) and (info.checks_models or trial.verdict.status == "valid")
+        takes_part = (info.gradients or is_forward) and (info.checks_models or trial.verdict.status == "valid")
+        return takes_part and info.reads(trial.case.formats)
 
     def run(self, trials: Sequence[Trial], *, patient: bool = False) -> list[Result]:
         """`patient` allows the full time limit."""
@@ -64,7 +65,10 @@ class Subject:
     def ask(self, cases: list[Case], patient: bool = False) -> list[Answer]:
         short = 0.3 + self.sandbox.info.grace + 20 * (self.usual_seconds or self.timeout)
         format, falls_back = self.sandbox.info.format, self._allows_fallback
-        requests = [Request(case.model(format), case.feeds, case.output_gradients, falls_back) for case in cases]
+        requests = [
+            Request(case.model(case.format_for(format)), case.feeds, case.output_gradients, falls_back)
+            for case in cases
+        ]
         self.sandbox.start()  # so that the time below is that of the cases
         started = perf_counter()
         answers = self.answers(requests, self.timeout if patient else min(self.timeout, short))

@@ -56,6 +56,7 @@ def failing_dtypes(draft: Draft, probe: Probe) -> Term | None:
     # An operator that computes takes most narrow types only with a scale.
     allowed = discriminating_features(draft) | ({"quantized"} if spec.types else set())
     variants = {f"dtype.{dtype}": with_dtype(draft, dtype) for dtype in spec.dtypes}
+    variants |= {label: draft for label in _dtypes(draft) if len(draft.calls) == 1 and label not in variants}  # packed
     answers = {
         label: label in draft.features or probe(other)
         for label, other in variants.items()

@@ -13,7 +13,8 @@ LIMIT_FEATURES = (
     "dtype.", "to.", "index.", "quantized", "unquantized", "rank.", "count.", "input.empty", "output.empty",
     "params.runtime", "fill.runtime", "shape.dynamic", "invoke.twice.resized", "invoke.twice.new-params",
     "params.computed", "shape.unknown-rank", "buffer.outside", "file.subgraphs", "weights.runtime", "bias.runtime",
-    "weights.per-axis", "bias.int32", "bias.none", "arg.int64",
+    "weights.per-axis", "bias.int32", "bias.none", "arg.int64", "weights.hybrid", "weights.int4", "weights.int2",
+    "weights.blocks",
 )  # fmt: skip
 EMPTIES = frozenset({"input.empty", "output.empty"})  # they mostly come together, and then either may be the cause
 

@@ -62,6 +62,7 @@ def _info(spec: str, backend: Backend) -> BackendInfo:
     return BackendInfo(
         name=name_of(spec),
         format=backend.format,
+        any_format=backend._any_format,
         version=str(backend.version),
         reinvokes=bool(backend.reinvokes),
         gradients=callable(getattr(backend, "gradients", None)),

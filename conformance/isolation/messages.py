@@ -35,6 +35,10 @@ class BackendInfo(NamedTuple):
     profile: str | None
     protocol: str = ""  # such as "py" or "cmd+rewrite", for a user's function or program
     grace: float = 0.0  # seconds by which a sound case may outlast the usual ones
+    any_format: bool = False  # it also reads the other format, for a case that only that can hold
+
+    def reads(self, formats: Sequence[Format]) -> bool:
+        return self.any_format or self.format in formats
 
     @property
     def rewrites(self) -> bool:

@@ -45,7 +45,7 @@ class Plan:
             baseline.lists.get((op, suite)) or CaseList(op, suite, selection)
             for suite in SUITES
             for op in selection.ops
-            if suite in suites and chosen(op, suite)
+            if suite in suites and chosen(op, suite) and info.reads(SPECS[op].formats)
             if (op, suite) in baseline.lists or (may_add and has_suite(op, suite) and offered.get(suite, True))
         ]
         is_asked = settings.seed is not None or bool(settings.time)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...model import Array, Case, ModelError, read
 from ...model.dtypes import NUMPY_TYPES, dtype_name
+from ...model.reader import format_of
 from ...oracle import judge
 from ..errors import UsageError
 from .cases import StoredCase, description_of, load_case
@@ -31,7 +32,8 @@ def write_case_file(path: Path, stored: StoredCase) -> None:
     case = stored.case
     record = description_of(case, stored.verdict) | {"failed_on": stored.failed_on, "note": stored.note}
     record["model"] = b64encode(case.model()).decode()
-    if case.model("circle") != Case(read(case.model()), case.feeds, files={"tflite": case.model()}).model("circle"):
+    derived = Case(read(case.model()), case.feeds, files={case.formats[0]: case.model()})
+    if "circle" in case.formats and case.model("circle") != derived.model("circle"):
         record["circle"] = b64encode(case.model("circle")).decode()
     record |= {"feeds": list(map(_encoded, case.feeds)), "output_gradients": _encoded(case.output_gradients or ())}
     lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in record.items())
@@ -69,7 +71,7 @@ def _stored(path: Path, row: dict[str, Any], part: str) -> StoredCase:
         )
 
     model, (first, *later) = b64decode(row["model"]), map(decoded, row["feeds"])
-    case = Case(read(model), (first, *later), decoded(row["output_gradients"]) or None, {"tflite": model})
+    case = Case(read(model), (first, *later), decoded(row["output_gradients"]) or None, {format_of(model): model})
     if "circle" in row:
         case.files["circle"] = b64decode(row["circle"])
     pinned = "" if "refusal" not in row else "passed" if row["refusal"] is None else "refused"

@@ -80,7 +80,7 @@ def save_case(
 ) -> None:
     """`case.json` is written last, so a folder that has it is whole."""
     verdict = judge(case)
-    for format in FORMATS:
+    for format in case.formats:
         write_bytes(folder / f"model.{format}", case.model(format))
     forward = judge(replace(case, output_gradients=None)) if case.output_gradients is not None else verdict
     for run, feed in enumerate(case.feeds):

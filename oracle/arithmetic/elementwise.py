@@ -24,7 +24,8 @@ FUNCTION_RULE = Meaning(
     "A float32 kernel scales and shifts its argument into a small range, with two rounded constants and two rounded "
     "operations. There it evaluates a polynomial or a quotient of two, to 4 ulp. So the result may be that of an "
     "argument which is off by 4 roundings, and be off by 8 more itself, and by 2^-126 for underflow. A function that "
-    "is commonly formed by adding or subtracting 1 (ELU, LOGISTIC and TANH) may be off by 8 roundings of 1. A "
+    "is commonly formed by adding or subtracting 1 (ELU, LOGISTIC and TANH) may be off by 8 roundings of 1, "
+    "and GELU by 8 of x. A "
     "quantized kernel may look up what such a function gave, or compute in fixed point. A sine or cosine whose "
     "argument may be off by 1 is anything.",
 )
@@ -51,7 +52,8 @@ class Function(NamedTuple):
     apply: Callable[..., Array]  # to reals, with the options as keywords
     turns: tuple[float, ...] | None = ()  # where it changes direction; None if it keeps turning, at a slope of up to 1
     is_exact: bool = False  # in float32 it is rounded correctly, and quantized it only rescales
-    least_magnitude: float = 0  # the error of a smaller result is that of one of this size
+    # From the argument's magnitude. The error of a smaller result is that of one of this size.
+    least_magnitude: Callable[[Array], Array | float] = lambda _: 0
     fixed_point_error: Callable[[Operand], float] | None = None  # of quantized data, in the place of a table's
     has_byte_multiplier: bool = False
     rescales: bool = False  # although it is not exact, a multiplier brings it to the output's scale
@@ -60,12 +62,14 @@ class Function(NamedTuple):
     note: Callable[[Call, Computed, Notes], None] = lambda _call, _output, _notes: None  # applies its own rules
 
 
-def approximated(apply: Callable[[Array], Array], x: Estimate, least_magnitude: float = 0, *turns: float) -> Estimate:
+def approximated(
+    apply: Callable[[Array], Array], x: Estimate, least_magnitude: Array | float = 0, *turns: float
+) -> Estimate:
     """`function.error`."""
     return _with_result_error(through(apply, off_by(ARGUMENT_ROUNDINGS, x), *turns), least_magnitude)
 
 
-def off_by(roundings: int, x: Estimate, least_magnitude: float = 0) -> Estimate:
+def off_by(roundings: int, x: Estimate, least_magnitude: Array | float = 0) -> Estimate:
     """Each end by its own size. The larger end's error would push an end at 0 out of a function's domain."""
     below, above = (
         relative_error(roundings) * np.maximum(finite(abs(end)), least_magnitude) for end in (x.low, x.high)
@@ -73,17 +77,19 @@ def off_by(roundings: int, x: Estimate, least_magnitude: float = 0) -> Estimate:
     return Estimate(x.value, np.asarray(x.low - below), np.asarray(x.high + above))
 
 
-def _with_result_error(y: Estimate, least_magnitude: float) -> Estimate:
+def _with_result_error(y: Estimate, least_magnitude: Array | float) -> Estimate:
     return off_by(RESULT_ROUNDINGS, y, least_magnitude).widened(precision().smallest_normal)
 
 
-def _interpolated(apply: Callable[[Array], Array], x: Estimate, step: float, output_step: float) -> Estimate:
+def _interpolated(
+    apply: Callable[[Array], Array], x: Estimate, step: float, output_step: float, *turns: float
+) -> Estimate:
     """`function.table`."""
     is_outside, largest = np.asarray(np.isnan(apply(x.low))), TYPES["int16"].max * output_step
     x = x.widened(step)
     samples = np.stack([apply(end + k * _STEPS_PER_ENTRY * step) for k in range(-2, 3) for end in (x.low, x.high)])
     gaps = [abs((y[:-4] + y[4:]) / 2 - y[2:-2]).max(0) for y in (samples, samples.clip(-largest, largest))]
-    value, low, high = approximated(apply, x)
+    value, low, high = approximated(apply, x, 0, *turns)
     clamped = Estimate(value, np.minimum(low, largest), np.maximum(high, -largest))
     result, at_end = clamped.widened(np.maximum(*gaps)), ~np.isfinite(gaps[0])
     if np.count_nonzero(at_end):  # the domains that have an end begin at 0
@@ -116,10 +122,10 @@ def _result(function: Function, call: Call, output_step: float) -> Estimate:
     if function.is_exact:
         result = through(apply, x, *function.turns).rounded_for(data.dtype)
     elif data.dtype == "int16" and _has_table(function):
-        result = _interpolated(apply, x, scale_of(data), output_step)
+        result = _interpolated(apply, x, scale_of(data), output_step, *function.turns)
     else:
-        result = approximated(apply, x, function.least_magnitude, *function.turns)
-    if function.undefined and data.dtype == "float32":
+        result = approximated(apply, x, function.least_magnitude(x.finite_magnitude), *function.turns)
+    if function.undefined and data.is_float:
         result = result.unless(np.asarray(function.undefined(x)))
     if function.has_byte_multiplier:
         result = with_byte_multiplier(result, data, output_step)

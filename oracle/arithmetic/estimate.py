@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model.dtypes import FLOATS
 from ...model.errors import LimitError
 from ...model.graph import Array, Shape
 from .precision import precision
@@ -61,12 +62,12 @@ class Estimate(NamedTuple):
         return Estimate(self.value, np.asarray(self.low - error, type), np.asarray(self.high + error, type))
 
     def rounded(self, roundings: int | Array) -> "Estimate":
-        """After so many float32 operations."""
+        """After so many floating-point operations."""
         return self.widened(relative_error(roundings) * self.finite_magnitude)
 
     def rounded_for(self, dtype: str) -> "Estimate":
-        """Rounded correctly if `dtype` is float32. Integers are rounded later, in the output's steps."""
-        return self.mapped(lambda part: part.astype(np.float32)) if dtype == "float32" else self
+        """Rounded correctly if `dtype` is a float. Integers are rounded later, in the output's steps."""
+        return self.mapped(lambda part: part.astype(dtype)) if dtype in FLOATS else self
 
     def unless(self, undefined: Array) -> "Estimate":
         """Anything may come out in these places."""
@@ -109,7 +110,7 @@ def through(function: Callable[[Array], Array], x: Estimate, *turns: float) -> E
 
 
 def relative_error(roundings: int | Array) -> Array:
-    """After so many float32 operations in a row: n u / (1 - n u). From 2^23 on, nothing can be said."""
+    """After so many operations in a row: n u / (1 - n u). From n u = 1/2 on, nothing can be said."""
     total = roundings * precision().roundoff
     return _cached_compounded(total) if isinstance(total, float) else _compounded(total)
 

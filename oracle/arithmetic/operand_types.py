@@ -10,15 +10,15 @@ from ..spec import Gap, Spec, Types
 from .result import LARGEST_RESCALING, Computed, is_quantized
 
 QUANTIZED = ("int8", "uint8", "int16")
-FLOAT_OR_QUANTIZED = Types(("float32",), QUANTIZED)
-ANY_NUMBERS = Types(("float32", "int32", "int64"), QUANTIZED)
+FLOATS = ("float32", "float16")
+FLOAT_OR_QUANTIZED = Types(FLOATS, QUANTIZED)
+ANY_NUMBERS = Types((*FLOATS, "int32", "int64"), QUANTIZED)
 
 TYPE_RULES = (
     Gap(
         "types.other",
-        "Data of a type that the operator's page does not list, such as float16; a hybrid call, on float data "
-        "with quantized weights; or quantized data with an output of another type. Some runtimes have such "
-        "kernels, and each keeps a precision of its own.",
+        "Data or weights of a type that the operator's page does not list, or quantized data with an output of "
+        "another type. Some runtimes have such kernels, and each keeps a precision of its own.",
     ),
 )
 FIXED_SCALE_GAP = Gap(
@@ -42,7 +42,7 @@ def check_types(spec: Spec, call: Call, notes: Notes) -> None:
         if not is_quantized(data):
             if data.dtype in QUANTIZABLE and any(used):
                 notes.unspecified("quantization.unequal")
-        elif not all(each and len(each.scales) == 1 and is_sound(each, dtype) for each, dtype in typed):
+        elif not all(each and is_sound(each, dtype) for each, dtype in typed) or not (spec.types.many_scales or all(each and each.is_per_tensor for each in used)):
             notes.unspecified("quantization.odd")
         elif spec.types.keep_quantization and len(set(used)) > 1:
             notes.unspecified("quantization.unequal")
@@ -82,9 +82,8 @@ def fixed_scale(call: Call, types: Types) -> Quantization:
 
 
 def is_sound(quantization: Quantization, dtype: str) -> bool:
-    return all(0 < scale < inf for scale in quantization.scales) and all(
-        map(TYPES[dtype].holds, quantization.zero_points)
-    )
+    scales_are_positive = all(0 < scale < inf for scale in set(quantization.scales))
+    return scales_are_positive and all(map(TYPES[dtype].holds, set(quantization.zero_points)))
 
 
 def scale_of(operand: Operand) -> float:

@@ -1,4 +1,4 @@
-"""The floating-point format in which float32 data is computed: its own, unless a value policy allows less."""
+"""The floating-point format in which data is computed: its own, unless a value policy allows less."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

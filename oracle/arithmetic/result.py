@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from ...model.caching import cached_property
-from ...model.dtypes import QUANTIZABLE, TYPES
+from ...model.dtypes import FLOATS, QUANTIZABLE, TYPES
 from ...model.graph import Array, Quantization, Shape
 from ..bounds import LARGEST_MEAN_ERROR, Bounds, moved_bounds
 from ..call import Call, Operand
 from ..spec import Gap, Meaning
 from .activation import activated
 from .estimate import Estimate, check_elements, relative_error
-from .precision import precision
+from .precision import FLOAT16, computing_in, precision
 
 TWO_ROUNDINGS, SHORT_MULTIPLIER = 0.75, 2.0**-15 + 2.0**-22
 _ONE_ROUNDING, _FLOAT64_NOISE = 0.5, 1e-9
@@ -42,6 +42,13 @@ RESULT_RULES = (
         "is NaN, an element may be anything. So may a dot product or an interpolation with an infinite factor, since "
         "kernels multiply by the zeros that they pad with. A float32 result that is infinite, or too large for the "
         "type, may also be the largest finite value of its sign, since TFLite's kernels clamp to that.",
+        only_values=True,
+    ),
+    Meaning(
+        "result.float16",
+        "float16 data may be computed in float16, or in a wider type. What a rule says of float32 holds with "
+        "float16's numbers: a rounding is 2^-11, the least normal number is 2^-14, and whole numbers are exact below "
+        "2^11.",
         only_values=True,
     ),
     Meaning(
@@ -84,13 +91,6 @@ def elements(x: Operand) -> Array:
     return x.value if any(x.value.strides) else x.value.flat[:1]
 
 
-def scales_of(operand: Operand) -> Array | float:
-    """One number, or one for each index of the quantized axis, shaped to broadcast."""
-    used = operand.quantization
-    assert used is not None
-    return used.scale if len(used.scales) == 1 else np.reshape(used.scales, (-1, *[1] * (operand.rank - 1 - used.axis)))
-
-
 def as_stored(operand: Operand, type: type) -> Estimate:
     """The numbers that an operand holds. If an earlier operator computed it, each may be a range."""
     check_elements(operand.shape, "an operand")
@@ -105,9 +105,9 @@ def real(operand: Operand) -> Estimate:
     """What an operand stands for."""
     stored = as_stored(operand, object if operand.dtype == "int64" else np.float64)
     if operand.quantization and is_quantized(operand):
-        zero_point = operand.quantization.zero_point
-        return stored.mapped(lambda part: (part - zero_point) * scales_of(operand))
-    return flushed(stored).unless(_may_be_nan(stored)) if operand.dtype == "float32" else stored
+        scales, zero_points = operand.quantization.laid_over(operand.shape)
+        return stored.mapped(lambda part: (part - zero_points) * scales)
+    return flushed(stored).unless(_may_be_nan(stored)) if operand.is_float else stored
 
 
 def _may_be_nan(x: Estimate) -> Array:
@@ -149,6 +149,7 @@ class Computed:
         quantized = is_quantized(data) and self.dtype == data.dtype
         self.quantization: Quantization | None = call.quantization_after(data) if quantized else None
         self._compute, self._activation = compute, call.options.get("fused_activation_function", 0)
+        self._precision = FLOAT16 if data.dtype == "float16" else precision()
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -161,12 +162,12 @@ class Computed:
         if 0 in self.shape:
             return Estimate.exactly(np.empty(self.shape))
         check_elements(self.shape, "a result")
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), computing_in(self._precision):
             result = self._compute()
             return result.unless(self._is_undefined(result))
 
     def _is_undefined(self, result: Estimate) -> Array:
-        if self.dtype == "float32" or (self.quantization and self.dtype in QUANTIZABLE):
+        if self.dtype in FLOATS or (self.quantization and self.dtype in QUANTIZABLE):
             return _may_be_nan(result)
         type, step = TYPES[self.dtype], self.quantization.scale if self.quantization else 1
         return ~np.asarray((result.low >= type.min * step) & (result.high <= type.max * step))
@@ -174,16 +175,16 @@ class Computed:
     @cached_property
     def _stored(self) -> tuple[Array, Bounds]:
         estimate = self.estimate
-        with np.errstate(all="ignore"):
-            if self.dtype == "float32":
-                return _as_float32(flushed(estimate))
+        with np.errstate(all="ignore"), computing_in(self._precision):
+            if self.dtype in FLOATS:
+                return _as_floats(flushed(estimate), self.dtype)
             expected, bounds = _as_integers(self._steps() if self.quantization else estimate, self.dtype)
         if self.quantization is None or self.unit is None:
             return expected, Bounds(bounds.low, bounds.high)
         # `result.mean`
         first_rounding = self.unit / self.quantization.scale if self.rescales else 0
         room = 0 if self.rounds_once else max(TWO_ROUNDINGS - _ONE_ROUNDING - first_rounding, 0)
-        return expected, replace(bounds, _unbiased=room)
+        return expected, replace(bounds, _unbiased=room, _is_rounded=True)
 
     @property
     def expected(self) -> Array:
@@ -200,21 +201,23 @@ class Computed:
         used, type = self.quantization, TYPES[self.dtype]
         if used is None or self.unit is None or 0 in self.shape:
             return []
-        low, high = (float(end) / used.scale for end in (self.estimate.value.min(), self.estimate.value.max()))
-        saturates = low + used.zero_point < type.min - 1 or high + used.zero_point > type.max + 1
+        scales, zero_points = used.laid_over(self.shape)
+        steps = self.estimate.value / scales + zero_points
+        saturates = steps.min() < type.min - 1 or steps.max() > type.max + 1
         found = ["output.saturated"] if saturates and not self.rounds_once else []
-        is_far = self.rescales and np.count_nonzero(abs(self._unclamped.value) >= _FAR * used.scale)
+        is_far = self.rescales and np.count_nonzero(abs(self._unclamped.value) >= _FAR * scales)
         return [*found, "output.far"] if is_far else found
 
     def _steps(self) -> Estimate:
         used = self.quantization
         assert used is not None
-        steps = self.estimate.mapped(lambda part: part / used.scale)
+        scales, zero_points = used.laid_over(self.shape)
+        steps = self.estimate.mapped(lambda part: part / scales)
         if self.unit is None or self.rounds_once:  # without a unit, only an activation's end lies between two steps
             error = _ONE_ROUNDING + relative_error(2) * steps.finite_magnitude
         else:
             error = TWO_ROUNDINGS + SHORT_MULTIPLIER * steps.finite_magnitude
-        return steps.widened(error + _FLOAT64_NOISE).mapped(lambda part: part + used.zero_point)
+        return steps.widened(error + _FLOAT64_NOISE).mapped(lambda part: part + zero_points)
 
 
 class Stored(Computed):
@@ -246,11 +249,11 @@ def ends(operand: Operand) -> tuple[Array, Array, Array]:
     return (operand.value, bounds.low, bounds.high) if bounds else (operand.value,) * 3
 
 
-def _as_float32(x: Estimate) -> tuple[Array, Bounds]:
-    nearest, largest = x.value.astype(np.float32), np.float32(precision().largest)
+def _as_floats(x: Estimate, dtype: str) -> tuple[Array, Bounds]:
+    nearest, largest = x.value.astype(dtype), np.array(precision().largest, dtype)
     if x.is_exact and not np.count_nonzero(abs(nearest) > largest):
         return nearest, Bounds(nearest, nearest)
-    low, high, infinity = x.low.astype(np.float32), x.high.astype(np.float32), np.float32(np.inf)
+    low, high, infinity = x.low.astype(dtype), x.high.astype(dtype), np.array(np.inf, dtype)
     low = np.minimum(np.where((low < x.low) & (low > -infinity), np.nextafter(low, infinity), low), nearest)
     high = np.maximum(np.where((high > x.high) & (high < infinity), np.nextafter(high, -infinity), high), nearest)
     undefined = np.isnan(low) | np.isnan(high)

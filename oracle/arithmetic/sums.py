@@ -26,7 +26,7 @@ def with_sum_error(
     total: Estimate, magnitudes: Array, roundings: int | Array, data: Operand, *, whole: bool, limit: Array | float
 ) -> Estimate:
     """`magnitudes` is the same sum over absolute values, and `limit` is where an integer sum overflows."""
-    if data.dtype != "float32":
+    if not data.is_float:
         return total.unless(~np.asarray(magnitudes < limit))
     if whole and magnitudes.max() < precision().exact_below:
         return total
@@ -43,7 +43,7 @@ def summed(
         limit = data.quantization.scale * 2**31
     else:
         limit = 2 ** (8 * data.value.itemsize - 1)
-    whole = data.dtype == "float32" and not divided and x.is_whole
+    whole = data.is_float and not divided and x.is_whole
     return with_sum_error(x.mapped(add), add(x.finite_magnitude), terms + 2 * divided, data, whole=whole, limit=limit)
 
 
@@ -64,5 +64,5 @@ def dot_product(
     if bias is not None:
         total = total.mapped(lambda part: part + bias.value)
         total, magnitudes = total if bias.is_exact else total.widened(bias.radius), magnitudes + bias.magnitude
-    whole = data.dtype == "float32" and all(each.is_whole for each in (x, w, bias) if each is not None)
+    whole = data.is_float and all(each.is_whole for each in (x, w, bias) if each is not None)
     return with_sum_error(total, magnitudes, terms + (bias is not None), data, whole=whole, limit=limit)

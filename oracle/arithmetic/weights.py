@@ -1,35 +1,61 @@
 """The base of the operators that multiply data by weights, and add a bias to each output channel."""
 
 from collections.abc import Callable
+from math import prod
+from typing import Any
 
 import numpy as np
 
-from ...model.dtypes import QUANTIZABLE
+from ...model.dtypes import PACKED, QUANTIZABLE
 from ...model.graph import Array, Shape
 from ..call import Call, Operand
 from ..notes import Notes
-from ..spec import Gap, Input, Meaning, Validity
+from ..spec import Gap, Input, Meaning, Rule, Scheme, Validity
 from .activation import ACTIVATION_RULES, note_activation
 from .estimate import Estimate
+from .hybrid import HYBRID_RULES, hybrid_weights, note_hybrid, rounded_to_bytes
 from .operand_types import is_sound, scale_of
+from .packing import PACKED_RULE, check_fit, note_packing
 from .result import Computed, as_stored, is_quantized, real
 from .sums import SUM_RULE, dot_product
 
 BIAS = Input("bias", "bias", arity="optional")
 STATED_BIAS_TYPES = {"int32": 2, "int64": 4}  # the values of the option quantized_bias_type
-WEIGHT_TYPES = {"float32": "float32", "int8": "int8", "uint8": "uint8", "int16": "int8"}  # by the data's
-BIAS_TYPES = {"float32": ("float32",), "int8": ("int32",), "uint8": ("int32",), "int16": ("int64", "int32")}
+# By the data's type. An operator's `schemes` allow other weights.
+WEIGHT_TYPES = {"float32": "float32", "float16": "float16", "int8": "int8", "uint8": "uint8", "int16": "int8"}
+BIAS_TYPES = {
+    "float32": ("float32",),
+    "float16": ("float16",),
+    "int8": ("int32",),
+    "uint8": ("int32",),
+    "int16": ("int64", "int32"),
+}
+HYBRID = Scheme("float32", "int8")
 _SCALE_TOLERANCE = 1e-3
 
+SCALE_RULES = (
+    Meaning(
+        "weights.channels",
+        "Signed weights have one scale, or one for each output channel.",
+        {"weights.per-axis": "Each output channel has a scale of its own."},
+        only_values=True,
+    ),
+    Validity("weights.scales", "Weights with several scales have one for each output channel, or whole block."),
+    Gap(
+        "weights.odd",
+        "Quantized weights without a positive scale, with scales along another axis, or uint8 with several; or signed "
+        "ones with a zero point, but for an int8 FULLY_CONNECTED's. The quantization scheme rules these out, and "
+        "some kernels rely on that unchecked.",
+    ),
+)
 WEIGHT_RULES = (
     Meaning(
         "weights.quantized",
-        "Weights for int8 and int16 data are int8, with a zero point of 0, and one scale or one for each output "
-        "channel. Those for uint8 data are uint8, with one scale and one zero point. FULLY_CONNECTED also takes "
+        "Weights for int8 and int16 data are int8, with a zero point of 0. "
+        "Those for uint8 data are uint8, with one scale and one zero point. FULLY_CONNECTED also takes "
         "int8 weights with one scale and a zero point, which a runtime may refuse. Weights may be fed like data.",
         {
             "weights.runtime": "The weights are not a constant.",
-            "weights.per-axis": "Each output channel has a scale of its own.",
             "weights.zero-point": "The weights' zero point is not 0.",
             "units.several": "There is more than one output channel.",
         },
@@ -48,26 +74,52 @@ WEIGHT_RULES = (
     ),
     *ACTIVATION_RULES,
     SUM_RULE,
-    Validity("weights.type", "Weights are float32 for float32 data, uint8 for uint8, and int8 for int8 and int16."),
-    Validity("weights.scales", "Weights with several scales have one for each output channel."),
-    Validity("bias.type", "A bias is float32 for float32 data, int64 or int32 for int16, and otherwise int32."),
+    Validity("weights.type", "Weights have the type of float or uint8 data, or else are int8, int4 or int2."),
+    *SCALE_RULES,
+    Validity("bias.type", "A bias has the type of float data, is int64 or int32 for int16, and otherwise int32."),
     Validity("bias.size", "A bias has as many elements as there are output channels."),
-    Gap(
-        "weights.odd",
-        "Quantized weights without a positive scale, with scales along another axis, or uint8 with several; or int8 "
-        "ones with a zero point, but for FULLY_CONNECTED's. The quantization scheme rules these out, and "
-        "some kernels rely on that unchecked.",
-    ),
     Gap(
         "bias.odd",
         "A bias that is no vector, or that states another scale or a zero point, which most kernels never read. Or "
         "int16 data whose option quantized_bias_type names another type than the bias has, or than any may have.",
     ),
 )
+NARROW_RULE = Meaning(
+    "weights.narrow",
+    "The operator's page lists the data beside which weights may be int4 or int2. They mean what int8 ones do.",
+    {f"weights.{name}": f"The weights are {name}." for name in PACKED},
+    only_values=True,
+)
+BLOCKS_RULE = Meaning(
+    "weights.blocks",
+    "Beside float32 data, int4 weights may have a float16 scale for each block of a row. XNNPACK keeps those in "
+    "bfloat16, so a scale that this type does not hold may be off by 2^-7 of itself.",
+    {"weights.blocks": "Each block has a scale of its own."},
+    only_values=True,
+)
 
 
-def check_weights(call: Call, data: Operand, weights: Operand, bias: Operand | None, axis: int, notes: Notes) -> None:
-    """`axis` is the weights' axis of output channels."""
+def with_weights(rules: tuple[Rule, ...], *schemes: Scheme, never: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The fields of a `Spec` that follow from its schemes."""
+    used = {scheme.weights for scheme in schemes}
+    rules += (*WEIGHT_RULES, *HYBRID_RULES)
+    if not used.isdisjoint(PACKED):
+        rules += (NARROW_RULE, PACKED_RULE)
+    if any(scheme.has_blocks for scheme in schemes):
+        rules += (BLOCKS_RULE,)
+    never += tuple(f"weights.{name}" for name in PACKED if name not in used)
+    return {"rules": rules, "schemes": schemes, "never": never}
+
+
+def scheme_of(data: Operand, weights: Operand) -> Scheme:
+    return Scheme(data.dtype, weights.dtype, bool(weights.quantization and weights.quantization.block))
+
+
+def check_weights(
+    call: Call, operands: tuple[Operand, Operand, Operand | None], axis: int, schemes: tuple[Scheme, ...], notes: Notes
+) -> None:
+    """`operands` are the data, the weights and the bias. `axis` is the weights' axis of output channels."""
+    data, weights, bias = operands
     note_activation(call, notes)
     units = weights.shape[axis]
     notes.feature("units.several", units > 1)
@@ -83,33 +135,45 @@ def check_weights(call: Call, data: Operand, weights: Operand, bias: Operand | N
         notes.unspecified("bias.odd")
     if notes.gaps and notes.gaps[0] in ("types.other", "quantization.odd"):
         return
-    if weights.dtype != WEIGHT_TYPES[data.dtype]:
-        if weights.dtype in (*QUANTIZABLE, "float16") and data.dtype in ("float32", "int16"):
+    scheme = scheme_of(data, weights)
+    if scheme not in (Scheme(data.dtype, WEIGHT_TYPES[data.dtype]), *schemes):
+        is_signed_pair = weights.dtype in ("int8", *PACKED) and data.dtype == "int8"
+        if is_signed_pair or (weights.dtype in (*QUANTIZABLE, "float16") and (data.is_float or data.dtype == "int16")):
             notes.unspecified("types.other")
         else:
             notes.invalid("weights.type", f"the weights are {weights.dtype}, and the data is {data.dtype}")
     elif bias and bias.dtype not in BIAS_TYPES[data.dtype]:
-        notes.invalid("bias.type", f"the bias is {bias.dtype}, and the data is {data.dtype}")
-    elif is_quantized(data) and _check_scales(call.op, weights, axis, notes) and bias and not notes.breaches:
+        if (data.dtype, bias.dtype) == ("float16", "float32"):  # XNNPACK takes that
+            notes.unspecified("types.other")
+        else:
+            notes.invalid("bias.type", f"the bias is {bias.dtype}, and the data is {data.dtype}")
+    elif weights.is_float or not check_weight_scales(call, scheme, weights, axis, notes):
+        return
+    elif bias and is_quantized(data) and not notes.breaches:
         notes.feature("bias.int32", (data.dtype, bias.dtype) == ("int16", "int32"))
         if bias.quantization and not _has_scales(bias, _units(data, weights)):
             notes.unspecified("bias.odd")
 
 
-def _check_scales(op: str, weights: Operand, axis: int, notes: Notes) -> bool:
-    used, is_signed = weights.quantization, weights.dtype == "int8"
+def check_weight_scales(call: Call, scheme: Scheme, weights: Operand, axis: int, notes: Notes) -> bool:
+    """Whether they are specified."""
+    used, is_signed = weights.quantization, weights.dtype != "uint8"
     if used is None or not is_sound(used, weights.dtype):
         is_odd = True
     else:
-        is_odd = is_signed and any(used.zero_points) and (op, len(used.scales)) != ("FULLY_CONNECTED", 1)
-        is_odd |= len(used.scales) > 1 and not (is_signed and used.axis == axis)
+        may_shift = call.op == "FULLY_CONNECTED" and scheme.weights == "int8" and not scheme.is_hybrid
+        is_odd = is_signed and any(used.zero_points) and not (may_shift and used.is_per_tensor)
+        is_odd |= not (used.is_per_tensor or (scheme.has_blocks if used.block else is_signed and used.axis == axis))
     if used is None or is_odd:
         notes.unspecified("weights.odd")
         return False
-    if len(used.scales) not in (1, weights.shape[axis]):
-        notes.invalid("weights.scales", f"there are {len(used.scales)} scales for {weights.shape[axis]} channels")
-    notes.feature("weights.per-axis", len(used.scales) > 1)
+    check_fit(used, weights.shape, "weights.scales", notes)
+    notes.feature("weights.blocks" if used.block else "weights.per-axis", not used.is_per_tensor)
     notes.feature("weights.zero-point", used.zero_point)
+    notes.feature(f"weights.{weights.dtype}", weights.dtype in PACKED)
+    note_packing(weights, notes)
+    if scheme.is_hybrid:
+        note_hybrid(call, weights, weights.shape[axis], notes)
     return True
 
 
@@ -133,18 +197,23 @@ def weighted(
     shape: Shape,
     multiply: Callable[[Array, Array], Array],
     terms: int,
+    row_length: int = 0,
 ) -> list[Computed]:
-    """`operands` are the data, the weights and the bias. The last axis of `multiply`'s result is the channel."""
+    """The last axis of `multiply`'s result is the channel. Without a `row_length`, the data is a batch of images."""
     data, weights, bias = operands
 
     def compute() -> Estimate:
         units = _units(data, weights) if is_quantized(data) else np.ones(1)
-        addend = bias and (real(bias) if bias.dtype == "float32" else as_stored(bias, np.float64))
+        addend = bias and (real(bias) if bias.is_float else as_stored(bias, np.float64))
         addend = addend and addend.mapped(lambda part: part * units)
         is_stated_narrow = call.options.get("quantized_bias_type") == STATED_BIAS_TYPES["int32"]
         is_wide = data.dtype == "int16" and (bias.dtype == "int64" if bias else not is_stated_narrow)
         limit = units * 2.0 ** (47 if is_wide else 31)
-        return dot_product(multiply, (real(data), real(weights)), addend, data, terms=terms, limit=limit)
+        if scheme_of(data, weights).is_hybrid:
+            factors = rounded_to_bytes(real(data), row_length or prod(data.shape[1:]), terms), hybrid_weights(weights)
+        else:
+            factors = real(data), real(weights)
+        return dot_product(multiply, factors, addend, data, terms=terms, limit=limit)
 
     return [Computed(call, data, shape, compute, scale_of(data) * scale_of(weights))]
 

@@ -1,15 +1,17 @@
-"""RELU, RELU6, LEAKY_RELU, ELU, HARD_SWISH, LOGISTIC and TANH."""
+"""RELU and its clamped kin, LEAKY_RELU, ELU, GELU, HARD_SWISH, LOGISTIC and TANH."""
+
+from math import erfc, pi, sqrt
 
 import numpy as np
 
 from ...model.graph import Array
 from ..arithmetic.elementwise import Function, unary
-from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED, QUANTIZED, scale_of
-from ..arithmetic.precision import FLOAT32
+from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED, FLOATS, QUANTIZED, scale_of
+from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, is_quantized
 from ..call import Call, Operand
 from ..notes import Notes
-from ..spec import Example, Gap, Meaning, Types
+from ..spec import Example, Gap, Meaning, Spec, Types
 
 SLOPE_RULES = (
     Meaning(
@@ -24,6 +26,12 @@ SWISH_RULE = Meaning(
     "TFLite's quantized kernel keeps x in 16 bits, in units of up to 1/64 of an input step. It rounds that once and "
     "truncates it once, and its factor between 0 and 1 is off by up to 2^-13, on up to 255 steps. So the result may be "
     "off by another 1/16 of an input step.",
+)
+GELU_RULE = Meaning(
+    "gelu.approximate",
+    "With approximate, Phi(x) is (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2. Without it, that is not close enough.",
+    {"gelu.tanh": "approximate is set."},
+    only_values=True,
 )
 COARSE_RULE = Meaning(
     "curve.any-scale",
@@ -50,6 +58,21 @@ def _elu(x: Array) -> Array:
     return np.where(x < 0, np.expm1(x), x)
 
 
+def _gelu(x: Array, approximate: bool) -> Array:
+    if approximate:
+        return np.asarray(x / (1 + np.exp(-2 * sqrt(2 / pi) * (x + 0.044715 * x**3))))
+    return np.asarray(x / 2 * np.vectorize(erfc, [np.float64])(-x / sqrt(2)))
+
+
+def _note_gelu(call: Call, _output: Computed, notes: Notes) -> None:
+    notes.feature("gelu.tanh", call.options["approximate"])
+
+
+def _clamp(op: str, low: int, high: int, types: Types) -> Spec:
+    function = Function(lambda x: np.clip(x, low, high), is_exact=True)
+    return unary(op, f"x clamped to [{low}, {high}]", function, types, _AROUND_ZERO)
+
+
 def _note_slope(call: Call, output: Computed, notes: Notes) -> None:
     alpha = call.options["alpha"]
     notes.feature("alpha.negative", alpha < 0)
@@ -63,16 +86,13 @@ def _sigmoid_error(x: Operand) -> float:
     return 2.0**-11 if x.dtype == "int16" else 0
 
 
+_GELU_TURNS = (-0.7517915246935645, -0.7524614220710162)  # without and with approximate
 _AROUND_ZERO = [-4, -1, 0, 1, 7]
 SPECS = [
     unary("RELU", "max(x, 0)", Function(lambda x: np.maximum(x, 0), is_exact=True), FLOAT_OR_QUANTIZED, _AROUND_ZERO),
-    unary(
-        "RELU6",
-        "x clamped to [0, 6]",
-        Function(lambda x: np.clip(x, 0, 6), is_exact=True),
-        FLOAT_OR_QUANTIZED,
-        _AROUND_ZERO,
-    ),
+    _clamp("RELU6", 0, 6, FLOAT_OR_QUANTIZED),
+    _clamp("RELU_0_TO_1", 0, 1, Types(("float32",), ("int8", "uint8"))),
+    _clamp("RELU_N1_TO_1", -1, 1, Types(FLOATS, ("int8", "uint8"))),
     unary(
         "LEAKY_RELU",
         "x where that is not negative, and otherwise alpha x, rounded correctly",
@@ -85,9 +105,18 @@ SPECS = [
     unary(
         "ELU",
         "x where that is not negative, and otherwise exp(x) - 1",
-        Function(_elu, least_magnitude=1),
-        Types(("float32",), ("int8",)),
+        Function(_elu, least_magnitude=np.ones_like),
+        Types(FLOATS, ("int8",)),
         _AROUND_ZERO,
+    ),
+    unary(
+        "GELU",
+        "x Phi(x), where Phi is the normal distribution function",
+        Function(_gelu, _GELU_TURNS, least_magnitude=abs, note=_note_gelu),
+        FLOAT_OR_QUANTIZED,
+        _AROUND_ZERO,
+        GELU_RULE,
+        options={"approximate": False},
     ),
     unary(
         "HARD_SWISH",
@@ -97,10 +126,10 @@ SPECS = [
             (-1.5,),
             fixed_point_error=lambda x: scale_of(x) / 16,
             rescales=True,
-            undefined=lambda x: x.high > FLOAT32.largest / 6,
+            undefined=lambda x: x.high > precision().largest / 6,
             note=_note_coarse,
         ),
-        Types(("float32",), ("int8", "uint8")),
+        Types(FLOATS, ("int8", "uint8")),
         _AROUND_ZERO,
         SWISH_RULE,
         COARSE_RULE,
@@ -109,9 +138,12 @@ SPECS = [
         "LOGISTIC",
         "1 / (1 + exp(-x)). Quantized in 8 bits, its steps are 1/256 from the least value on; in int16, 2^-15",
         Function(
-            lambda x: 1 / (1 + np.exp(-x)), least_magnitude=1, fixed_point_error=_sigmoid_error, note=_note_coarse
+            lambda x: 1 / (1 + np.exp(-x)),
+            least_magnitude=np.ones_like,
+            fixed_point_error=_sigmoid_error,
+            note=_note_coarse,
         ),
-        Types(("float32",), QUANTIZED, output_range=(0, 1)),
+        Types(FLOATS, QUANTIZED, output_range=(0, 1)),
         _AROUND_ZERO,
         SIGMOID_RULE,
         COARSE_RULE,
@@ -119,8 +151,8 @@ SPECS = [
     unary(
         "TANH",
         "tanh(x). Quantized in 8 bits, its steps are 1/128 from the middle value; in int16, 2^-15",
-        Function(np.tanh, least_magnitude=1, fixed_point_error=_sigmoid_error, note=_note_coarse),
-        Types(("float32",), QUANTIZED, output_range=(-1, 1)),
+        Function(np.tanh, least_magnitude=np.ones_like, fixed_point_error=_sigmoid_error, note=_note_coarse),
+        Types(FLOATS, QUANTIZED, output_range=(-1, 1)),
         _AROUND_ZERO,
         SIGMOID_RULE,
         COARSE_RULE,

@@ -11,9 +11,11 @@ from ..arithmetic.broadcasting import (
     note_own_scales,
 )
 from ..arithmetic.estimate import Estimate
-from ..arithmetic.operand_types import scale_of
+from ..arithmetic.hybrid import HYBRID_RULES, rounded_to_bytes
+from ..arithmetic.operand_types import FLOATS, scale_of
 from ..arithmetic.result import Computed, real
 from ..arithmetic.sums import SUM_RULE, dot_product
+from ..arithmetic.weights import HYBRID, SCALE_RULES, check_weight_scales
 from ..call import Call
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Spec, Types, Validity
@@ -23,7 +25,7 @@ RULES = (
         "matmul.result",
         "The last two axes of each operand are a matrix, which adj_x or adj_y transposes first. Each result is the "
         "product of two such matrices, and the other axes are broadcast. Circle calls the options adjoint_lhs and "
-        "adjoint_rhs.",
+        "adjoint_rhs. Beside float32 data, y may be int8 weights, with one scale or one for each column.",
         {
             "matmul.adj-x": "adj_x is set.",
             "matmul.adj-y": "adj_y is set.",
@@ -52,14 +54,21 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     notes.feature("matmul.rows", rows > 1)
     notes.feature("matmul.columns", columns > 1)
     notes.feature("matmul.batch", max(batch, default=1) > 1)
-    unit = scale_of(x) * scale_of(y)
+    unit, is_hybrid = scale_of(x) * scale_of(y), (x.dtype, y.dtype) == HYBRID[:2]
+    if is_hybrid:
+        check_weight_scales(call, HYBRID, y, y.rank - 1 - adj_y, notes)
 
     def multiply(a: Array, b: Array) -> Array:
         return np.asarray(np.einsum(f"...{'dr' if adj_x else 'rd'},...{'cd' if adj_y else 'dc'}->...rc", a, b))
 
+    def as_rows(a: Estimate) -> Estimate:
+        return a.mapped(lambda part: part.swapaxes(-1, -2)) if adj_x else a
+
     def compute() -> Estimate:
-        limit = unit * 2.0 ** (47 if x.dtype == "int16" else 31)
-        return dot_product(multiply, (real(x), real(y)), None, x, terms=depth, limit=limit)
+        limit, first = unit * 2.0 ** (47 if x.dtype == "int16" else 31), real(x)
+        if is_hybrid:
+            first = as_rows(rounded_to_bytes(as_rows(first), depth, depth))
+        return dot_product(multiply, (first, real(y)), None, x, terms=depth, limit=limit)
 
     return [Computed(call, x, (*batch, rows, columns), compute, unit)]
 
@@ -68,12 +77,13 @@ SPECS = [
     Spec(
         "BATCH_MATMUL",
         inputs=(Input("x"), Input("y")),
-        options={"adj_x": False, "adj_y": False},
+        options={"adj_x": False, "adj_y": False, "asymmetric_quantize_inputs": False},
         outputs=outputs,
-        rules=(*RULES, *BROADCAST_RULES, OWN_SCALES_RULE, SUM_RULE),
+        rules=(*RULES, *BROADCAST_RULES, OWN_SCALES_RULE, SUM_RULE, *HYBRID_RULES, *SCALE_RULES),
         ranks=range(2, 6),
         family="matrices",
-        types=Types(("float32",), ("int8", "int16"), mixed=True),
+        types=Types(FLOATS, ("int8", "int16"), mixed=True),
+        schemes=(HYBRID,),
         circumstances=("matmul.rows", "matmul.columns", "matmul.batch", *BROADCAST_CIRCUMSTANCES),
         never=("output.scalar",),
         examples=(

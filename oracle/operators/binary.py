@@ -9,7 +9,7 @@ import numpy as np
 
 from ...model.graph import Array
 from ..arithmetic.estimate import Estimate, combined, relative_error, truncated_quotient
-from ..arithmetic.operand_types import ANY_NUMBERS, QUANTIZED, scale_of
+from ..arithmetic.operand_types import ANY_NUMBERS, FLOATS, QUANTIZED, scale_of
 from ..arithmetic.pairwise import ROUNDED_RULE, Binary, has_zero, pairwise, rounded
 from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, elements, is_quantized, real, zero_of
@@ -45,11 +45,11 @@ def _sum(function: Callable[[Array, Array], Array], x: Operand, y: Operand) -> E
 def _quotient(x: Operand, y: Operand) -> Estimate:
     a, b = real(x), real(y)
     by_zero = np.asarray((b.low <= 0) & (b.high >= 0))
-    if x.dtype != "float32" and not is_quantized(x):
+    if not (x.is_float or is_quantized(x)):
         result = combined(truncated_quotient, a, b)
     else:
         result = combined(np.divide, a, b)
-    if x.dtype == "float32":  # the reciprocal of a huge divisor is subnormal
+    if x.is_float:  # the reciprocal of a huge divisor is subnormal
         result = result.widened(
             relative_error(5) * result.finite_magnitude
             + a.finite_magnitude * precision().smallest_normal * (b.magnitude > 1 / precision().smallest_normal)
@@ -64,14 +64,14 @@ def _has_small_quotient(x: Operand, y: Operand, step: float) -> bool:
 
 def _note_divisor(call: Call, output: Computed, notes: Notes) -> None:
     x, y = call.operands
-    notes.feature("div.by-zero", y.dtype != "float32" and has_zero(y))
+    notes.feature("div.by-zero", not y.is_float and has_zero(y))
     if output.unit and output.quantization:
         notes.feature("div.small-quotient", _has_small_quotient(x, y, output.quantization.scale))
 
 
 def may_refuse(call: Call) -> str:
     x, y = call.operands
-    if call.op == "DIV" and y.dtype != "float32":
+    if call.op == "DIV" and not y.is_float:
         return "an integer is divided by zero" * has_zero(y)
     used = [each for each in (x.quantization, y.quantization, call.output_quantization) if each]
     is_legacy = call.options.get("pot_scale_int16") and x.dtype == "int16" and is_quantized(x)
@@ -86,8 +86,8 @@ def spec(op: str, binary: Binary, rules: tuple[Rule, ...], types: Types, *exampl
     return pairwise(op, binary, rules, types, stretched, *examples, options=options, may_refuse=may_refuse, never=never)
 
 
-_WITH_INT16 = Types(("float32", "int32", "int64", "int16"), QUANTIZED)
-_PICKED = Types(("float32", "int32", "int64"), QUANTIZED, keep_quantization=True)
+_WITH_INT16 = Types((*FLOATS, "int32", "int64", "int16"), QUANTIZED)
+_PICKED = Types((*FLOATS, "int32", "int64"), QUANTIZED, keep_quantization=True)
 SPECS = [
     spec(
         "ADD",
@@ -114,7 +114,7 @@ SPECS = [
         "DIV",
         Binary(_quotient, lambda a, b: a / b, _note_divisor, is_fused=True),
         (DIV_RULE,),
-        Types(("float32", "int32"), QUANTIZED),
+        Types((*FLOATS, "int32"), QUANTIZED),
         Example("Integers are rounded towards zero", np.array([7, -7], np.int32), np.int32(2)),
     ),
     spec(

@@ -28,7 +28,7 @@ _EXTRA_BITS = 7
 
 
 def _compared(test: np.ufunc, x: Operand, y: Operand) -> Estimate:
-    a, b = (flushed(as_stored(each, np.float64)) if x.dtype == "float32" else real(each) for each in (x, y))
+    a, b = (flushed(as_stored(each, np.float64)) if x.is_float else real(each) for each in (x, y))
     if is_quantized(x) and abs(log2(scale_of(x) / scale_of(y))) not in range(_EXTRA_BITS + 1):
         a = a.widened(max(scale_of(x), scale_of(y)) / 2**_EXTRA_BITS)
     value = np.asarray(test(a.value, b.value), np.float64)
@@ -69,8 +69,8 @@ def spec(op: str, test: np.ufunc, relation: str, *plain: str, quantized: tuple[s
 SPECS = [
     spec("EQUAL", np.equal, "equals", "bool", quantized=QUANTIZED),
     spec("NOT_EQUAL", np.not_equal, "differs from", "bool", quantized=QUANTIZED),
-    spec("LESS", np.less, "is less than", "int16"),
-    spec("LESS_EQUAL", np.less_equal, "is at most"),
-    spec("GREATER", np.greater, "is more than"),
-    spec("GREATER_EQUAL", np.greater_equal, "is at least", "int16"),
+    spec("LESS", np.less, "is less than", "int16", "float16"),
+    spec("LESS_EQUAL", np.less_equal, "is at most", "float16"),
+    spec("GREATER", np.greater, "is more than", "float16"),
+    spec("GREATER_EQUAL", np.greater_equal, "is at least", "int16", "float16"),
 ]

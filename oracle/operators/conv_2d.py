@@ -4,7 +4,7 @@ from ...model.graph import Array
 from ..arithmetic.activation import ACTIVATION
 from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED
 from ..arithmetic.result import Computed
-from ..arithmetic.weights import BIAS, WEIGHT_RULES, bias_of, check_weights, weighted
+from ..arithmetic.weights import BIAS, HYBRID, bias_of, check_weights, weighted, with_weights
 from ..arithmetic.windows import (
     DILATION,
     DILATION_RULE,
@@ -21,7 +21,7 @@ from ..arithmetic.windows import (
 )
 from ..call import Call
 from ..notes import Notes
-from ..spec import Example, Gap, Input, Meaning, Spec, Validity
+from ..spec import Example, Gap, Input, Meaning, Scheme, Spec, Validity
 
 CONV_RULES = (
     Meaning(
@@ -49,6 +49,8 @@ DEPTHWISE_RULES = (
         "XNNPACK declines.",
     ),
 )
+DEPTHWISE_SCHEMES = (HYBRID, Scheme("int8", "int4"))
+CONV_SCHEMES = (*DEPTHWISE_SCHEMES, Scheme("float32", "int4"), Scheme("int16", "int4"))
 
 
 def conv(call: Call, notes: Notes) -> list[Computed]:
@@ -60,7 +62,7 @@ def conv(call: Call, notes: Notes) -> list[Computed]:
         notes.invalid("conv.channels", f"the input has {channels} channel(s), and the filter is {list(filter.shape)}")
     notes.feature("conv.grouped", groups > 1)
     notes.feature("conv.grouped.depthwise", groups > 1 and depth == 1)
-    check_weights(call, image, filter, bias, 0, notes)
+    check_weights(call, (image, filter, bias), 0, CONV_SCHEMES, notes)
     rows, columns = slide(call, tuple(sizes), tuple(taps), notes)
     shape = batch, rows.windows, columns.windows, units
 
@@ -80,7 +82,7 @@ def depthwise(call: Call, notes: Notes) -> list[Computed]:
     elif call.options["depth_multiplier"] != units // channels:
         notes.unspecified("depthwise.other-multiplier")
     notes.feature("depthwise.multiplied", units > channels)
-    check_weights(call, image, filter, bias, 3, notes)
+    check_weights(call, (image, filter, bias), 3, DEPTHWISE_SCHEMES, notes)
     rows, columns = slide(call, tuple(sizes), tuple(taps), notes)
     shape = batch, rows.windows, columns.windows, units
 
@@ -97,7 +99,7 @@ SPECS = [
         inputs=(Input("input"), Input("filter", "weights"), BIAS),
         options=SLIDING | ACTIVATION | DILATION | {"quantized_bias_type": 0},
         outputs=conv,
-        rules=(*CONV_RULES, *WINDOW_RULES, DILATION_RULE, *WEIGHT_RULES),
+        **with_weights((*CONV_RULES, *WINDOW_RULES, DILATION_RULE), *CONV_SCHEMES),
         ranks=range(4, 5),
         family="windows",
         types=FLOAT_OR_QUANTIZED,
@@ -115,7 +117,7 @@ SPECS = [
         inputs=(Input("input"), Input("filter", "weights"), BIAS),
         options=SLIDING | {"depth_multiplier": 0} | ACTIVATION | DILATION,
         outputs=depthwise,
-        rules=(*DEPTHWISE_RULES, *WINDOW_RULES, DILATION_RULE, *WEIGHT_RULES),
+        **with_weights((*DEPTHWISE_RULES, *WINDOW_RULES, DILATION_RULE), *DEPTHWISE_SCHEMES),
         ranks=range(4, 5),
         family="windows",
         types=FLOAT_OR_QUANTIZED,

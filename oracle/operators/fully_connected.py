@@ -6,10 +6,10 @@ from ...model.graph import Array
 from ..arithmetic.activation import ACTIVATION
 from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED
 from ..arithmetic.result import Computed, zero_of
-from ..arithmetic.weights import BIAS, WEIGHT_RULES, bias_of, check_weights, weighted
+from ..arithmetic.weights import BIAS, HYBRID, bias_of, check_weights, weighted, with_weights
 from ..call import Call
 from ..notes import Notes
-from ..spec import Example, Gap, Input, Meaning, Spec, Validity
+from ..spec import Example, Gap, Input, Meaning, Scheme, Spec, Validity
 
 RULES = (
     Meaning(
@@ -38,6 +38,16 @@ RULES = (
         "weights_format is not DEFAULT. Only one uint8 kernel of LiteRT reads shuffled weights, with a second output.",
     ),
 )
+SCHEMES = (
+    HYBRID,
+    Scheme("float32", "int4"),
+    Scheme("float32", "int4", has_blocks=True),
+    Scheme("float32", "int2"),
+    Scheme("int8", "int4"),
+    Scheme("int8", "int2"),
+    Scheme("int16", "int4"),
+)
+OPTIONS = {"weights_format": 0, "keep_num_dims": False, "asymmetric_quantize_inputs": False, "quantized_bias_type": 0}
 
 
 def outputs(call: Call, notes: Notes) -> list[Computed]:
@@ -51,7 +61,7 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     (units, depth), keeps = weights.shape, call.options["keep_num_dims"]
     if x.value.size % depth or (keeps and x.shape[-1:] != (depth,)):
         notes.invalid("fully-connected.depth", f"the input is {list(x.shape)}, and the depth is {depth}")
-    check_weights(call, x, weights, bias, 0, notes)
+    check_weights(call, (x, weights, bias), 0, SCHEMES, notes)
     notes.feature("dense.rows", x.value.size > depth)
     notes.feature("dense.keep-dims", keeps)
     notes.feature("dense.keep-dims.no-matrix", keeps and x.rank != 2)
@@ -61,7 +71,7 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     def multiply(rows: Array, w: Array) -> Array:
         return np.asarray(np.einsum("rd,od->ro", rows.reshape(-1, depth), w)).reshape(shape)
 
-    return weighted(call, (x, weights, bias), shape, multiply, depth)
+    return weighted(call, (x, weights, bias), shape, multiply, depth, depth)
 
 
 def may_refuse(call: Call) -> str:
@@ -74,15 +84,14 @@ SPECS = [
     Spec(
         "FULLY_CONNECTED",
         inputs=(Input("input"), Input("weights", "weights"), BIAS),
-        options=ACTIVATION | {"weights_format": 0, "keep_num_dims": False, "quantized_bias_type": 0},
+        options=ACTIVATION | OPTIONS,
         outputs=outputs,
-        rules=(*RULES, *WEIGHT_RULES),
+        **with_weights(RULES, *SCHEMES, never=("output.scalar",)),
         ranks=range(1, 6),
         family="matrices",
         types=FLOAT_OR_QUANTIZED,
         circumstances=("dense.rows", "units.several"),
         may_refuse=may_refuse,
-        never=("output.scalar",),
         examples=(
             Example("Each row of the weights makes one output", [[1, 2]], [[1, 10], [100, 1000]], [5, 0]),
             Example("The input is cut into rows of the weights' depth", [1, 2, 3, 4], [[1, 10]]),

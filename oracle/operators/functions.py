@@ -1,4 +1,4 @@
-"""ABS, NEG, SQUARE, SQRT, RSQRT, EXP, LOG, SIN, COS, CEIL, FLOOR and ROUND."""
+"""ABS, NEG, SIGN, SQUARE, SQRT, RSQRT, EXP, LOG, SIN, COS, CEIL, FLOOR and ROUND."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,12 +7,13 @@ import numpy as np
 
 from ...model.graph import Array
 from ..arithmetic.elementwise import Function, unary
+from ..arithmetic.operand_types import FLOATS
 from ..arithmetic.result import Computed, elements, is_quantized, zero_of
 from ..call import Call
 from ..notes import Notes
 from ..spec import Meaning, Spec, Types
 
-FLOAT, SIGNED = Types(("float32",), ()), Types(("float32",), ("int8", "int16"))
+FLOAT, SIGNED = Types(FLOATS, ()), Types(FLOATS, ("int8", "int16"))
 DOMAIN_RULE = Meaning(
     "function.domain",
     "The result for an argument below zero may be anything. So may the float32 RSQRT of a zero, which depends on its "
@@ -49,10 +50,17 @@ SPECS = [
         "ABS",
         "the magnitude of x",
         Function(np.abs, (0,), is_exact=True),
-        Types(("float32", "int32", "int16"), SIGNED.quantized),
+        Types((*FLOATS, "int32", "int16"), SIGNED.quantized),
         [-2, 3],
     ),
-    unary("NEG", "-x", Function(np.negative, is_exact=True), Types(("float32", "int32", "int64"), ()), [-2, 3]),
+    unary("NEG", "-x", Function(np.negative, is_exact=True), Types((*FLOATS, "int32", "int64"), ()), [-2, 3]),
+    unary(
+        "SIGN",
+        "1 where x is positive, -1 where it is negative, and otherwise 0",
+        Function(np.sign, is_exact=True),
+        Types(("float32", "int32"), ()),
+        [-2, 0, 3],
+    ),
     unary("SQUARE", "x times x, rounded correctly", Function(np.square, (0,), is_exact=True), FLOAT, [-2, 3]),
     of_positives(
         "SQRT", "the square root of x. TFLite computes it without a table, also for int16", np.sqrt, has_table=False

@@ -8,7 +8,7 @@ import numpy as np
 from ...model.graph import Array
 from ..arithmetic.activation import ACTIVATION, ACTIVATION_RULES, note_activation
 from ..arithmetic.estimate import Estimate, hull
-from ..arithmetic.operand_types import QUANTIZED, scale_of
+from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED, scale_of
 from ..arithmetic.result import Computed, real
 from ..arithmetic.sums import SUM_RULE, summed
 from ..arithmetic.windows import SLIDING, WINDOW_CIRCUMSTANCES, WINDOW_RULES, Axis, check_image, patches, row, slide
@@ -73,7 +73,7 @@ def spec(op: str, pool: Callable[[Operand, Axis, Axis], Estimate], rules: tuple[
         rules=(*rules, *WINDOW_RULES, *ACTIVATION_RULES),
         ranks=range(4, 5),
         family="windows",
-        types=Types(("float32",), () if pool is l2 else QUANTIZED, keep_quantization=True),
+        types=Types(("float32",), ()) if pool is l2 else FLOAT_OR_QUANTIZED._replace(keep_quantization=True),
         only_picks=pool is maximum,
         circumstances=WINDOW_CIRCUMSTANCES,
         examples=(Example(caption, row(1, 7, -2), stride_w=2, stride_h=1, filter_width=2, filter_height=1),),

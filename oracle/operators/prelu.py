@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arithmetic.estimate import Estimate, combined
+from ..arithmetic.operand_types import FLOATS
 from ..arithmetic.pairwise import ROUNDED_RULE, Binary, pairwise
 from ..arithmetic.result import Computed, real
 from ..call import Call, Operand
@@ -34,7 +35,7 @@ SPECS = [
         "PRELU",
         Binary(compute, lambda a, b: a * max(b, 1), note),
         RULES,
-        Types(("float32",), ("int8", "uint8")),
+        Types(FLOATS, ("int8", "uint8")),
         Example("A slope for each channel", [[-4, -4], [4, 4]], [0.5, -1]),
         never=("stretched.first", "operands.first-lower"),
     )

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from ...model.dtypes import PACKED
 from ...model.graph import Quantization
 from ..arithmetic.elementwise import BYTE_MULTIPLIER_RULE, with_byte_multiplier
 from ..arithmetic.estimate import Estimate, relative_error
 from ..arithmetic.operand_types import QUANTIZED, is_sound, scale_of
-from ..arithmetic.result import Computed, Stored, as_stored, ends, is_quantized, real, zero_of
-from ..call import Call
+from ..arithmetic.packing import PACKED_RULE, SCALES_RULES, check_fit, check_scales, note_packing
+from ..arithmetic.result import Computed, Stored, as_stored, ends, is_quantized, real
+from ..call import Call, Operand
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Spec, Types, Validity
 
@@ -18,12 +20,15 @@ QUANTIZE_RULES = (
         "quantize.result",
         "Each output is the real value of x in the output's own type, scale and zero point. From float32, a kernel "
         "divides by the scale or multiplies by its reciprocal, may add the zero point, and takes the nearest step. So "
-        "what lies within four roundings of a half may go either way. Quantized data is rescaled.",
+        "what lies within four roundings of a half may go either way. Quantized data is rescaled. The output of float32 "
+        "may have a scale and a zero point for each index of one axis.",
         {f"to.{name}": f"The output is {name}." for name in REQUANTIZED if name != USUAL}
-        | {"quantize.zero-point": "float32 goes to an output whose zero point is not 0."},
+        | {"quantize.zero-point": "float32 goes to an output whose zero point is not 0."}
+        | {"to.per-axis": "Each index of an axis has a scale of its own."},
     ),
     BYTE_MULTIPLIER_RULE,
     Validity("quantize.output", "The output is int8, uint8, int16 or int32, and has a scale."),
+    SCALES_RULES[-1],
 )
 DEQUANTIZE_RULE = Meaning(
     "dequantize.result",
@@ -35,34 +40,42 @@ DEQUANTIZE_RULE = Meaning(
 def quantize(call: Call, notes: Notes) -> list[Computed]:
     (x,), dtype = call.operands, call.output_dtype or USUAL
     used = call.output_quantization or (None if call.declared else Quantization.per_tensor(1, 0))
-    if dtype == "int32" and used and not is_quantized(x):
+    if dtype in PACKED or (dtype == "int32" and used and not is_quantized(x)):
         notes.give_up("types.other")
     if dtype not in REQUANTIZED or used is None:
         notes.stop("quantize.output", f"the output is {dtype}{', without a scale' * (used is None)}")
-    if len(used.scales) > 1 or not is_sound(used, dtype):
+    if used.block or (is_quantized(x) and not used.is_per_tensor) or not is_sound(used, dtype):
         notes.unspecified("quantization.odd")
+    else:
+        check_fit(used, x.shape, "scales.fit", notes)
+    notes.feature("to.per-axis", not used.is_per_tensor)
     notes.feature(f"to.{dtype}", dtype != USUAL)
-    notes.feature("quantize.zero-point", used.zero_point and not is_quantized(x))
+    notes.feature("quantize.zero-point", any(used.zero_points) and not is_quantized(x))
 
     def compute() -> Estimate:
         value = real(x)
         if is_quantized(x):
             return with_byte_multiplier(value, x, used.scale)
-        return value.widened(relative_error(2) * (value.finite_magnitude + abs(used.zero_point) * used.scale))
+        scales, zero_points = used.laid_over(x.shape)
+        return value.widened(relative_error(2) * (value.finite_magnitude + abs(zero_points) * scales))
 
     output = Computed(call, x, x.shape, compute, scale_of(x) if is_quantized(x) else used.scale, dtype)
     output.quantization, output.rounds_once = used, not is_quantized(x)
     return [output]
 
 
-def dequantize(call: Call, _notes: Notes) -> list[Computed]:
+def dequantized(x: Operand) -> Estimate:
+    assert x.quantization is not None
+    scales, zero_points = x.quantization.laid_over(x.shape)
+    return real(x).widened(relative_error(2) * scales * (as_stored(x, np.float64).magnitude + abs(zero_points)))
+
+
+def dequantize(call: Call, notes: Notes) -> list[Computed]:
     (x,) = call.operands
-
-    def compute() -> Estimate:
-        return real(x).widened(relative_error(2) * scale_of(x) * (as_stored(x, np.float64).magnitude + abs(zero_of(x))))
-
     if is_quantized(x):
-        return [Computed(call, x, x.shape, compute, dtype="float32")]
+        check_scales(x, notes)
+        note_packing(x, notes)
+        return [Computed(call, x, x.shape, lambda: dequantized(x), dtype="float32")]
     return [Stored(call, x, x.shape, lambda: ends(x), "float32")]
 
 
@@ -80,9 +93,10 @@ SPECS = [
         "DEQUANTIZE",
         inputs=(Input("input"),),
         outputs=dequantize,
-        rules=(DEQUANTIZE_RULE,),
+        rules=(DEQUANTIZE_RULE, *SCALES_RULES, PACKED_RULE),
+        never=("quantized.blocks",),
         family="conversions",
-        types=Types(("float16",), QUANTIZED, converts=True),
+        types=Types(("float16",), (*QUANTIZED, *PACKED), many_scales=True, converts=True),
         only_picks=True,
         examples=(Example("A subnormal float16 is a normal float32", np.array([0.1, 2.0**-24], np.float16)),),
     ),

@@ -1,4 +1,4 @@
-"""MEAN, SUM, REDUCE_MAX, REDUCE_MIN and REDUCE_PROD: some axes become one value each."""
+"""MEAN, SUM and the REDUCE operators: some axes become one value each."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,7 +17,8 @@ from ..arithmetic.sums import SUM_RULE, summed
 from ..axis_rules import AXIS_RULES, wrap_axis
 from ..call import Call, Operand
 from ..notes import Notes
-from ..spec import Example, Gap, Input, Meaning, Rule, Spec, parameter
+from ..spec import Example, Gap, Input, Meaning, Rule, Spec, Types, parameter
+from .logical import BOOL
 
 REDUCE_RULES = (
     Meaning(
@@ -91,7 +92,7 @@ def mean(each: Reduction) -> Estimate:
         offset = abs(each.data.quantization.zero_point) * scale_of(each.data) / each.output_scale
         steps = abs(offset - round(offset)) + relative_error(4) * offset
         result = result.widened(steps * each.output_scale * each.terms)
-    divide = np.divide if each.data.dtype == "float32" or is_quantized(each.data) else truncated_quotient
+    divide = np.divide if each.data.is_float or is_quantized(each.data) else truncated_quotient
     return result.mapped(lambda part: divide(part, each.terms)).unless(np.full(result.value.shape, not each.terms))
 
 
@@ -121,7 +122,7 @@ def product(each: Reduction) -> Estimate:
         error = rescaling / 2 * magnified * output_scale + count * SHORT_MULTIPLIER * magnitude
         return result.widened(error).unless(~(growth / rescaling < 2**31))
     largest = multiplied(np.maximum(x.magnitude, 1))  # of any partial product
-    if data.dtype != "float32":
+    if not data.is_float:
         return result.unless(~np.asarray(largest <= TYPES[data.dtype].max))
     error = relative_error(count) * magnitude + precision().smallest_normal * largest
     return result.widened(np.where(x.is_whole & (largest < precision().exact_below), 0, error)).unless(
@@ -166,7 +167,14 @@ def outputs(reduce: Callable[[Reduction], Estimate], rescales: bool, call: Call,
     return [output]
 
 
-def spec(op: str, reduce: Callable[[Reduction], Estimate], *rules: Rule, rescales: bool = True) -> Spec:
+def spec(
+    op: str, reduce: Callable[[Reduction], Estimate], *rules: Rule, rescales: bool = True, types: Types = ANY_NUMBERS
+) -> Spec:
+    x, row = (
+        ([[1, 2], [3, 5]], [1, 2])
+        if types.quantized
+        else (np.array([[False, True], [True, True]]), np.array([False, True]))
+    )
     return Spec(
         op,
         inputs=(Input("input"), parameter("axis")),
@@ -174,14 +182,14 @@ def spec(op: str, reduce: Callable[[Reduction], Estimate], *rules: Rule, rescale
         outputs=partial(outputs, reduce, rescales),
         rules=(*rules, *REDUCE_RULES),
         family="axes",
-        types=ANY_NUMBERS._replace(keep_quantization=not rescales),
+        types=types._replace(keep_quantization=not rescales),
         only_picks=not rescales,
         circumstances=("reduce.all",),
         implies={"reduce.image": ("reduce.several-axes",), "reduce.nothing": ("input.empty",)},
         examples=(
-            Example("Along the rows", [[1, 2], [3, 5]], [-1]),
-            Example("keep_dims leaves axes of size 1", [[1, 2], [3, 5]], [0, 1], keep_dims=True),
-            Example("No axis leaves the data as it is", [1, 2], np.zeros(0, np.int32)),
+            Example("Along the rows", x, [-1]),
+            Example("keep_dims leaves axes of size 1", x, [0, 1], keep_dims=True),
+            Example("No axis leaves the data as it is", row, np.zeros(0, np.int32)),
         ),
     )
 
@@ -201,5 +209,19 @@ SPECS = [
         Meaning("reduce-min.result", "Each output is the smallest of its elements, exactly; of none it is anything."),
         rescales=False,
     ),
-    spec("REDUCE_PROD", product, PROD_RULE),
+    spec("REDUCE_PROD", product, PROD_RULE, types=ANY_NUMBERS._replace(plain=("float32", "int32", "int64"))),
+    spec(
+        "REDUCE_ALL",
+        lambda each: each.x.mapped(lambda part: part.min(-1, initial=1)),
+        Meaning("reduce-all.result", "Each output is true if all its elements are, or if it has none."),
+        rescales=False,
+        types=BOOL,
+    ),
+    spec(
+        "REDUCE_ANY",
+        lambda each: each.x.mapped(lambda part: part.max(-1, initial=0)),
+        Meaning("reduce-any.result", "Each output is true if one of its elements is."),
+        rescales=False,
+        types=BOOL,
+    ),
 ]

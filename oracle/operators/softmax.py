@@ -10,7 +10,7 @@ import numpy as np
 from ...model.graph import Array
 from ..arithmetic.elementwise import FUNCTION_RULE, approximated, off_by
 from ..arithmetic.estimate import Estimate, combined, relative_error, through
-from ..arithmetic.operand_types import FIXED_SCALE_GAP, QUANTIZED, output_type, scale_of
+from ..arithmetic.operand_types import FIXED_SCALE_GAP, FLOATS, QUANTIZED, output_type, scale_of
 from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, is_quantized, real
 from ..call import Call
@@ -71,9 +71,9 @@ L2_RULES = (
     ),
 )
 _LEAST_SQUARED_LENGTH = 1e-12
-_TABLE_ERRORS = {"float32": (0, 0), "int8": (0, 2.0**-16), "uint8": (0, 2.0**-16), "int16": (2.0**-11, 2.0**-13)}
+_TABLE_ERRORS = {"int8": (0, 2.0**-16), "uint8": (0, 2.0**-16), "int16": (2.0**-11, 2.0**-13)}
 _TYPES = {
-    "SOFTMAX": Types(("float32",), QUANTIZED, output_range=(0, 1), widens=("int8", "int16")),
+    "SOFTMAX": Types(FLOATS, QUANTIZED, output_range=(0, 1), widens=("int8", "int16")),
     "LOG_SOFTMAX": Types(("float32",), ("int8", "uint8"), output_range=(-255 / 16, 1 / 16)),
     "L2_NORMALIZATION": Types(("float32",), ("int8", "uint8"), output_range=(-1, 1)),
 }
@@ -96,7 +96,7 @@ def _exponentials(call: Call, x: Estimate, beta: float) -> Estimate:
     top = x.high.max(-1, keepdims=True)
     below = x.mapped(lambda part: beta * (part - top)).rounded(2)
     below = below if beta == 1 else below.widened(relative_error(1) * beta * (x.finite_magnitude + abs(top)))
-    relative, absolute = _TABLE_ERRORS[call.operands[0].dtype]
+    relative, absolute = _TABLE_ERRORS.get(call.operands[0].dtype, (0, 0))
     result = approximated(np.exp, below)
     return result.widened(relative * result.high + absolute).mapped(lambda part: np.maximum(part, 0))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arithmetic.estimate import Estimate, combined, through
-from ..arithmetic.operand_types import scale_of
+from ..arithmetic.operand_types import FLOATS, scale_of
 from ..arithmetic.pairwise import Binary, pairwise
 from ..arithmetic.precision import precision
 from ..arithmetic.result import is_quantized, real
@@ -17,7 +17,6 @@ RULE = Meaning(
     "below 2^24. A quantized kernel first brings each operand "
     "to 1/64 of the larger scale, within 0.75 of that. So the difference may be off by 3/128 of the larger scale.",
 )
-_HALF_SUBNORMAL_STEP = 2.0**-150
 
 
 def compute(x: Operand, y: Operand) -> Estimate:
@@ -25,11 +24,11 @@ def compute(x: Operand, y: Operand) -> Estimate:
     if is_quantized(x):
         difference = difference.widened(3 / 128 * max(scale_of(x), scale_of(y)))
     square = through(np.square, difference, 0)
-    if x.dtype != "float32":
+    if not x.is_float:
         return square
     is_whole = (difference.low == difference.high) & (difference.value == np.rint(difference.value))
     rounds = ~(is_whole & (square.value < precision().exact_below))
-    return square.rounded(3 * rounds).widened(_HALF_SUBNORMAL_STEP * rounds)
+    return square.rounded(3 * rounds).widened(precision().smallest_normal * precision().roundoff * rounds)
 
 
 SPECS = [
@@ -37,7 +36,7 @@ SPECS = [
         "SQUARED_DIFFERENCE",
         Binary(compute, lambda a, b: max(a, b) ** 2),
         (RULE,),
-        Types(("float32", "int32"), ("int8",)),
+        Types((*FLOATS, "int32"), ("int8",)),
         Example("The order does not count", [1, 5], 3),
     )
 ]

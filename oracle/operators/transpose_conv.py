@@ -4,7 +4,7 @@ from ...model.graph import Array
 from ..arithmetic.activation import ACTIVATION
 from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED
 from ..arithmetic.result import Computed
-from ..arithmetic.weights import BIAS, WEIGHT_RULES, bias_of, check_weights, weighted
+from ..arithmetic.weights import BIAS, HYBRID, bias_of, check_weights, weighted, with_weights
 from ..arithmetic.windows import (
     SLIDING,
     UNIT_STRIDES,
@@ -45,7 +45,7 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     shape, (units, *taps, depth) = tuple(output_shape.numbers()), filter.shape
     if depth != image.shape[3]:
         notes.invalid("transpose-conv.channels", f"the input has {image.shape[3]} channel(s), and the filter {depth}")
-    check_weights(call, image, filter, bias, 0, notes)
+    check_weights(call, (image, filter, bias), 0, (HYBRID,), notes)
     misfit = f"it is {list(shape)}, for the input {list(image.shape)} and the filter {list(filter.shape)}"
     if min(shape) < 0:
         notes.stop("transpose-conv.output-shape", misfit)
@@ -66,7 +66,7 @@ SPECS = [
         inputs=(parameter("output_shape", "int32"), Input("filter", "weights"), Input("input"), BIAS),
         options=SLIDING | ACTIVATION | {"quantized_bias_type": 0},
         outputs=outputs,
-        rules=(*RULES, *WINDOW_RULES, *WEIGHT_RULES),
+        **with_weights((*RULES, *WINDOW_RULES), HYBRID),
         ranks=range(4, 5),
         family="windows",
         types=FLOAT_OR_QUANTIZED,

@@ -38,7 +38,7 @@ def header(cases: Sequence[JudgedCase], format: Format) -> str:
 
 def tensor_facts() -> dict[str, object]:
     """What tensors.h.jinja needs."""
-    return {"dtypes": DTYPES, "layouts": {name: _layout(type) for name, type in TYPES.items()}}
+    return {"dtypes": DTYPES, "layouts": {name: _layout(TYPES[name]) for name in DTYPES}}
 
 
 def _layout(type: DType) -> tuple[int, str, str]:

@@ -17,7 +17,7 @@ _MAX_ELEMENTS = 2**24  # a kernel holds several int64 arrays of this size, outsi
 
 
 class Arithmetic(Kernel):
-    """A subclass gives `plain` for floats and plain integers, and `quantized`."""
+    """A subclass gives `plain` for floats and plain integers, and `quantized`. float16 is computed in float32."""
 
     plain_types: ClassVar[tuple[str, ...]] = ("float32",)
     quantized_types: ClassVar[tuple[str, ...]] = ("int8", "uint8", "int16")
@@ -54,7 +54,7 @@ class Arithmetic(Kernel):
                 steps = (x.astype(np.int64) - zero_of(tensor) for x, tensor in zip(operands, self.data, strict=True))
                 result = self.quantized(*steps) + zero_of(self.output)
             else:
-                result = self.plain(*operands)
+                result = self.plain(*(x.astype(np.float32) if x.dtype == np.float16 else x for x in operands))
             outputs[0][:] = self.clamped(np.ravel(result))
 
     def clamped(self, result: Array) -> Array:
@@ -72,14 +72,11 @@ class Arithmetic(Kernel):
     def backward(self, gradients: Sequence[Array], position: int) -> Array:
         raise UnsupportedModelError(f"gradients are out of scope for {self.operators[0]}")
 
-    @property
-    def output_dtype(self) -> str:
-        return self.output.dtype
-
     def check_data_types(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         self.data, self.output, x = data, outputs[0], data[self.data_position]
         self.is_quantized = x.quantization is not None and x.dtype in (*QUANTIZABLE, *self.quantized_types)
-        if x.dtype not in (self.quantized_types if self.is_quantized else self.plain_types):
+        known = self.quantized_types if self.is_quantized else self.plain_types
+        if x.dtype not in known and (x.dtype != "float16" or "float32" not in known):
             raise UnsupportedModelError(f"{'quantized ' * self.is_quantized}{x.dtype} data is out of scope")
         for name, tensor, dtypes in self.due_types(x.dtype):
             if tensor.dtype not in dtypes:
@@ -93,7 +90,7 @@ class Arithmetic(Kernel):
         tensors = self.per_tensor()
         if self.is_quantized:
             for tensor in tensors:
-                require_scales(tensor, 1)
+                require_scales(tensor)
         if self.keeps_quantization and self.is_quantized and len({tensor.quantization for tensor in tensors}) > 1:
             raise UnsupportedModelError("data and output with different quantization are out of scope")
 
@@ -108,12 +105,13 @@ def index_type(options: Options, name: str) -> str:
     return _INDEX_TYPES[options[name]]
 
 
-def require_scales(tensor: Tensor, *counts: int) -> Quantization:
+def require_scales(tensor: Tensor, *, several: bool = False) -> Quantization:
+    """With `several`, there may be one for each slice or block."""
     used = tensor.quantization
-    if used is None or not all(0 < scale < inf for scale in used.scales):
+    if used is None or not all(0 < scale < inf for scale in set(used.scales)):
         raise UnsupportedModelError("a quantized kernel needs positive scales")
-    if len(used.scales) not in counts:
-        raise InvalidModelError(f"a tensor has {len(used.scales)} scales, not {counts[-1]}")
+    if not (used.fits(tensor.shape) if several else used.is_per_tensor):
+        raise InvalidModelError(f"a tensor of shape {list(tensor.shape)} cannot have {len(used.scales)} scale(s)")
     if not all(map(TYPES[tensor.dtype].holds, used.zero_points)):
         raise InvalidModelError(f"the zero point {used.zero_point} does not fit {tensor.dtype}")
     return used
@@ -126,3 +124,10 @@ def scale_of(tensor: Tensor) -> float:
 
 def zero_of(tensor: Tensor) -> int:
     return tensor.quantization.zero_point if tensor.quantization and tensor.dtype in (*QUANTIZABLE, "int32") else 0
+
+
+def dequantized(stored: Array, used: Quantization) -> Array:
+    if not used.fits(stored.shape):
+        raise InvalidModelError(f"a tensor of shape {list(stored.shape)} cannot have {len(used.scales)} scale(s)")
+    scales, zero_points = used.laid_over(stored.shape)
+    return np.asarray((stored.astype(np.int32) - zero_points).astype(np.float32) * np.asarray(scales, np.float32))

@@ -1,5 +1,6 @@
 """The base of the kernels with weights and a bias."""
 
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
@@ -8,12 +9,14 @@ import numpy as np
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape, Tensor
 from ..kernel import Port
-from .base import Arithmetic, require_scales, scale_of
+from .base import Arithmetic, dequantized, scale_of
 from .fixed_point import Multiplier
+from .hybrid import Bytes, hybrid_scales, to_bytes, weight_scales
 
 BIAS = Port("bias", optional=True)
-_WEIGHTS = {"float32": "float32", "int8": "int8", "uint8": "uint8", "int16": "int8"}
-_BIASES = {"float32": ("float32",), "int16": ("int64", "int32")}
+_SIGNED = ("int8", "int4", "int2")
+_WEIGHTS = {"float32": ("float32", *_SIGNED), "float16": ("float16",), "uint8": ("uint8",)}
+_BIASES = {"float32": ("float32",), "float16": ("float16", "float32"), "int16": ("int64", "int32")}
 
 
 class Weighted(Arithmetic):
@@ -26,8 +29,21 @@ class Weighted(Arithmetic):
         raise NotImplementedError
 
     def plain(self, first: Array, second: Array, bias: Array | None = None) -> Array:
-        sums = self.products(second, first) if self.data_position else self.products(first, second)
+        x, weights = (second, first) if self.data_position else (first, second)
+        sums = self.hybrid(x, weights) if self.is_hybrid else self.products(x, weights)
         return sums if bias is None else self.biased(sums, bias.ravel())
+
+    def as_bytes(self, x: Array) -> Bytes:
+        """One row for each image."""
+        return to_bytes(x.reshape(len(x), -1), asymmetric=True)
+
+    def hybrid(self, x: Array, weights: Array) -> Array:
+        rows, used = self.as_bytes(x), self.weight_scales
+        if used.block:
+            sums = self.products(rows.steps.astype(np.float32), dequantized(weights, used))
+        else:
+            sums = self.products(rows.steps.reshape(x.shape), weights.astype(np.int64)) * np.array(used.scales)
+        return np.asarray(sums.reshape(len(rows.scales), -1) * rows.scales, np.float32).reshape(sums.shape)
 
     def biased(self, sums: Array, bias: Array) -> Array:
         return np.asarray(sums + bias)
@@ -39,20 +55,26 @@ class Weighted(Arithmetic):
         return self.multiplier.times_wide(sums) if self.output.dtype == "int16" else self.multiplier.times(sums)
 
     def prepare(self) -> None:
-        weights = self.data[1 - self.data_position]
-        units = weights.shape[self.unit_axis :][:1]
-        used = require_scales(weights, 1, *units)
-        if len(used.scales) > 1 and (used.axis != self.unit_axis or len(set(used.zero_points)) > 1):
-            raise UnsupportedModelError("weights that are quantized along another axis are out of scope")
+        if (used := weight_scales(self.data[1 - self.data_position], self.unit_axis)).block:
+            raise UnsupportedModelError("blocks beside quantized data are out of scope")
         scale = scale_of(self.data[self.data_position]) / scale_of(self.output)
         self.multiplier = Multiplier.of(scale * np.array(used.scales))
 
     def due_types(self, dtype: str) -> list[tuple[str, Tensor, tuple[str, ...]]]:
         weights = self.data[1 - self.data_position]
-        if dtype == "float32" and weights.dtype in ("int8", "uint8", "float16"):
+        if dtype == "float32" and weights.dtype in ("uint8", "float16"):
             raise UnsupportedModelError(f"{weights.dtype} weights for float32 data are out of scope")
         biases = (("the bias", bias, _BIASES.get(dtype, ("int32",))) for bias in self.data[2:])
-        return [("the filter", weights, (_WEIGHTS[dtype],)), *biases, ("the output", self.output, (dtype,))]
+        return [("the filter", weights, _WEIGHTS.get(dtype, _SIGNED)), *biases, ("the output", self.output, (dtype,))]
+
+    def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        super().check_quantization(data, outputs)
+        weights = data[1 - self.data_position]
+        self.is_hybrid = not self.is_quantized and weights.dtype in _SIGNED
+        if self.is_hybrid:
+            self.weight_scales = hybrid_scales(weights, self.unit_axis)
+            if self.weight_scales.block and len(weights.shape) != 2:
+                raise UnsupportedModelError("a filter in blocks is out of scope")
 
     def per_tensor(self) -> list[Tensor]:
         return [self.data[self.data_position], self.output]

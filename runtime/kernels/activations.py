@@ -1,4 +1,6 @@
-"""RELU, RELU6, LEAKY_RELU, ELU, HARD_SWISH, LOGISTIC and TANH."""
+"""RELU and its clamped kin, LEAKY_RELU, ELU, GELU, HARD_SWISH, LOGISTIC and TANH."""
+
+from math import erf
 
 import numpy as np
 
@@ -22,6 +24,16 @@ class Relu(Rescaling):
 class Relu6(Relu):
     operators = ("RELU6",)
     own_range = (0.0, 6.0)
+
+
+class Relu0To1(Relu):
+    operators = ("RELU_0_TO_1",)
+    own_range = (0.0, 1.0)
+
+
+class ReluN1To1(Relu):
+    operators = ("RELU_N1_TO_1",)
+    own_range = (-1.0, 1.0)
 
 
 class LeakyRelu(Rescaling):
@@ -49,6 +61,18 @@ class Elu(Elementwise):
 
     def plain(self, x: Array) -> Array:
         return np.asarray(np.maximum(x, 0) + (np.exp(np.minimum(x, 0)) - 1))
+
+
+class Gelu(Elementwise):
+    operators = ("GELU",)
+    quantized_types = ("int8", "uint8", "int16")
+
+    def plain(self, x: Array) -> Array:
+        if self.options["approximate"]:
+            curve = np.tanh((2 / np.pi) ** 0.5 * x * (1 + 0.044715 * x * x))
+        else:
+            curve = np.vectorize(erf, [x.dtype])(x * 0.5**0.5)
+        return np.asarray(x * ((1 + curve) / 2))
 
 
 class HardSwish(Elementwise):

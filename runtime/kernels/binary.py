@@ -1,4 +1,4 @@
-"""ADD, SUB, MUL, DIV, MAXIMUM and MINIMUM."""
+"""ADD, SUB, MUL, DIV, POW, MAXIMUM and MINIMUM."""
 
 import numpy as np
 
@@ -61,6 +61,15 @@ class Div(Pairwise):
 
     def quantized(self, x: Array, y: Array) -> Array:
         return self.multiplier.times_wide(divided(x << _QUOTIENT_BITS, y))
+
+
+class Pow(Pairwise):
+    operators = ("POW",)
+    plain_types = ("float32", "int32")
+    quantized_types = ()
+
+    def plain(self, x: Array, y: Array) -> Array:
+        return np.asarray(x ** (y if y.dtype == np.float32 else np.maximum(y, 0)))
 
 
 class Maximum(Pairwise):

@@ -8,7 +8,7 @@ import numpy as np
 from ...model.dtypes import DTYPES, QUANTIZABLE
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Tensor
-from ..arithmetic.base import require_scales, scale_of, zero_of
+from ..arithmetic.base import dequantized, require_scales, scale_of
 from ..arithmetic.elementwise import Rescaling
 from ..arithmetic.fixed_point import Multiplier
 
@@ -25,7 +25,7 @@ class _Conversion(Rescaling):
 
 class Quantize(_Conversion):
     operators = ("QUANTIZE",)
-    quantized_types = output_types = (*QUANTIZABLE, "int32")
+    quantized_types = output_types = ("int8", "uint8", "int16", "int32")
 
     def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         super().check_quantization(data, outputs)
@@ -33,14 +33,15 @@ class Quantize(_Conversion):
             raise InvalidModelError("the output has no scale")
         if self.output.dtype == "int32" and not self.is_quantized:
             raise UnsupportedModelError("quantizing float32 to int32 is out of scope")
-        require_scales(self.output, 1)
+        self.scales = require_scales(self.output, several=not self.is_quantized)
 
     def prepare(self) -> None:
         ratio = scale_of(self.element) / scale_of(self.output)
         self.multiplier = Multiplier.of(ratio, 2**30) if self.output.dtype == "int32" else Multiplier.of(ratio)
 
     def plain(self, x: Array) -> Array:
-        return np.asarray(np.nan_to_num(np.rint(x / np.float32(scale_of(self.output)))) + zero_of(self.output))
+        scales, zero_points = self.scales.laid_over(x.shape)
+        return np.asarray(np.nan_to_num(np.rint(x / np.asarray(scales, np.float32))) + zero_points)
 
     def quantized(self, x: Array) -> Array:
         return self.multiplier.times(x)
@@ -49,16 +50,19 @@ class Quantize(_Conversion):
 class Dequantize(_Conversion):
     operators = ("DEQUANTIZE",)
     plain_types = ("float16",)
+    quantized_types = QUANTIZABLE
     output_types = ("float32",)
 
+    def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        self.scales = require_scales(data[0], several=True) if self.is_quantized else None
+
     def prepare(self) -> None:
-        self.scale = np.float32(scale_of(self.element))
+        """It needs no multiplier."""
 
-    def plain(self, x: Array) -> Array:
-        return x.astype(np.float32)
-
-    def quantized(self, x: Array) -> Array:
-        return np.asarray(self.plain(x) * self.scale)
+    def execute(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        x = inputs[0].reshape(self.input_shapes[0])
+        with np.errstate(all="ignore"):
+            outputs[0][:] = (dequantized(x, self.scales) if self.scales else x).ravel()
 
 
 class Cast(_Conversion):

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape
+from ..arithmetic.hybrid import Bytes, to_bytes
 from ..arithmetic.weighted import BIAS, Weighted
 from ..kernel import DATA, Port
 
@@ -24,6 +25,9 @@ class FullyConnected(Weighted):
             raise InvalidModelError(f"the input {list(shape)} does not consist of rows of {depth}")
         self.check_bias(bias, units)
         return [(*shape[:-1], units) if keeps else (prod(shape) // depth, units)]
+
+    def as_bytes(self, x: Array) -> Bytes:
+        return to_bytes(x.reshape(-1, self.input_shapes[1][1]), asymmetric=self.options["asymmetric_quantize_inputs"])
 
     def products(self, x: Array, weights: Array) -> Array:
         return np.asarray(x.reshape(-1, weights.shape[1]) @ weights.T)

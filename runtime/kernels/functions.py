@@ -1,4 +1,4 @@
-"""ABS, NEG, SQUARE, SQRT, RSQRT, EXP, LOG, SIN, COS, CEIL, FLOOR, ROUND and LOGICAL_NOT."""
+"""ABS, NEG, SIGN, SQUARE, SQRT, RSQRT, EXP, LOG, SIN, COS, CEIL, FLOOR, ROUND and LOGICAL_NOT."""
 
 import numpy as np
 
@@ -25,6 +25,14 @@ class Neg(Elementwise):
 
     def plain(self, x: Array) -> Array:
         return np.asarray(-x)
+
+
+class Sign(Elementwise):
+    operators = ("SIGN",)
+    plain_types = ("float32", "int32")
+
+    def plain(self, x: Array) -> Array:
+        return np.asarray((x > 0).astype(x.dtype) - (x < 0))
 
 
 class Square(Elementwise):

@@ -1,6 +1,7 @@
-"""MEAN, SUM, REDUCE_MAX, REDUCE_MIN and REDUCE_PROD."""
+"""MEAN, SUM and the REDUCE operators."""
 
 from math import prod
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,7 +17,7 @@ _MAX_NAMED = 1024
 
 class _Reduction(Arithmetic):
     ports = (DATA, Port("axis", INT32_64))
-    plain_types = ("float32", "int32", "int64")
+    plain_types: ClassVar[tuple[str, ...]] = ("float32", "int32", "int64")
 
     def configure(self, shape: Shape, axis: Parameter) -> list[Shape]:
         if prod(axis.shape) > _MAX_NAMED:
@@ -69,6 +70,21 @@ class ReduceMax(_Reduction):
 class ReduceMin(ReduceMax):
     operators = ("REDUCE_MIN",)
     pick = np.minimum
+
+
+class ReduceAll(_Reduction):
+    operators = ("REDUCE_ALL",)
+    plain_types, quantized_types = ("bool",), ()
+
+    def plain(self, x: Array) -> Array:
+        return np.asarray(x.all(self.axes))
+
+
+class ReduceAny(ReduceAll):
+    operators = ("REDUCE_ANY",)
+
+    def plain(self, x: Array) -> Array:
+        return np.asarray(x.any(self.axes))
 
 
 class ReduceProd(_Reduction):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...model.dtypes import TYPES
 from ...model.graph import Quantization, Shape
 from ...oracle.arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1
 from ...oracle.arithmetic.operand_types import scale_of
@@ -32,8 +33,8 @@ def second_operand(factory: OperandFactory, op: str, x: Operand, shape: Shape, m
 
 
 def masked(factory: OperandFactory, x: Operand, percent: int, fills: Sequence[float] = (-np.inf, np.inf)) -> Operand:
-    """Sometimes with float32 elements masked, as attention has them. Each row keeps its first."""
-    if x.dtype != "float32" or not (x.rank and x.value.size and factory.rarely(percent)):
+    """Sometimes with elements masked, as attention has them. Each row keeps its first."""
+    if not (x.is_float and x.rank and x.value.size and factory.rarely(percent)):
         return x
     source, (rows, columns) = factory.source, np.divmod(np.arange(x.value.size).reshape(x.shape), x.shape[-1])
     masks = (
@@ -41,7 +42,8 @@ def masked(factory: OperandFactory, x: Operand, percent: int, fills: Sequence[fl
         columns > x.shape[-1] // 2,  # padding
         (columns > 0) & (uniform(x.shape, 3) > 0),
     )
-    return x.holding(np.where(source.pick(masks), source.pick(fills), x.value))
+    mask, fill = source.pick(masks), source.pick(fills)
+    return x.holding(np.where(mask, fill if np.isinf(fill) else max(fill, TYPES[x.dtype].min), x.value))
 
 
 def require_type(op: str, x: Operand) -> None:
@@ -55,6 +57,8 @@ def finished(factory: OperandFactory, op: str, operands: tuple[Operand, ...], **
     source, spec = factory.source, SPECS[op]
     if "fused_activation_function" in spec.options:
         options["fused_activation_function"] = source.weighted({NONE: 14, RELU: 2, RELU6: 2, RELU_N1_TO_1: 2})
+    if "asymmetric_quantize_inputs" in spec.options and factory.scheme and factory.scheme.is_hybrid:
+        options["asymmetric_quantize_inputs"] = source.chance(60)
     call = Call(op, operands, {**spec.options, **options})
     if not operands[spec.data_index].quantization or (spec.types and spec.types.keep_quantization):
         return call

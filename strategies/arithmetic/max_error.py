@@ -40,7 +40,7 @@ def _leaning(call: Call, noise: int, lean: float) -> Call:
     """Rounding errors add up most where the terms are large and of one sign, so each value leans to the largest."""
 
     def leant(x: Operand) -> Operand:
-        is_rounded = x.dtype == "float32" or x.quantization is not None
+        is_rounded = x.is_float or x.quantization is not None
         if not (is_rounded and x.value.size and np.isfinite(x.value).all()):
             return x
         values = x.value.astype(np.float64)

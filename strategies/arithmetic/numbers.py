@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from ...model.dtypes import TYPES
+from ...model.dtypes import PACKED, TYPES
 from ...model.graph import Array, Quantization, Shape
 from ..source import Source
 from ..values import awkward_values, scrambled
@@ -15,6 +15,7 @@ ARITHMETIC_FLAVOURS = {"plain": 5, "signed": 7, "rough": 5, "wide": 2, "special"
 SYMMETRIC = ("int16", "int32")  # their zero point is 0
 EXACT_FLAVOURS = ("plain", "signed")
 _PERIOD = 61  # a prime, and small enough that thousands of products add up exactly in float32
+_SHORT_PERIOD = 7  # for float16, and for types that are narrower still
 _SMALL = 9
 _SPECIAL_SHARE, _MOST_SPECIAL = 0.06, 8  # more would spoil every long row
 _ROUGH_SCALES = (0.1, 1 / 255, 0.0235, 1 / 128, 0.37, 3.0, 0.0021)
@@ -45,13 +46,16 @@ def stored(numbers: Array, dtype: str, quantization: Quantization | None) -> Arr
         return np.asarray(numbers % 3 == 2)
     zero = quantization.zero_point if quantization else 0
     steps = zero + numbers
-    if type.kind != "float":
+    if dtype in PACKED:
+        steps = (steps - type.min) % (type.max - type.min + 1) + type.min
+    elif type.kind != "float":
         steps = np.where((steps >= type.min) & (steps <= type.max), steps, zero - numbers)
     return np.asarray(steps, dtype)
 
 
 def counting(dtype: str, shape: Shape, start: int, quantization: Quantization | None) -> Array:
-    return stored((np.arange(start, start + prod(shape)) % _PERIOD + 1).reshape(shape), dtype, quantization)
+    period = _SHORT_PERIOD if dtype in ("float16", *PACKED) else _PERIOD
+    return stored((np.arange(start, start + prod(shape)) % period + 1).reshape(shape), dtype, quantization)
 
 
 def numbers(
@@ -67,7 +71,8 @@ def numbers(
         sign = -1 if start % 3 == 1 else 1
         noise = sign * (0.99 + noise / 101)
     if type.kind == "float":
-        values = noise * (2.0 ** np.rint(12 * uniform(shape, start + 7)) if flavour == "wide" else 4)
+        reach = 4 if dtype == "float16" else 12
+        values = noise * (2.0 ** np.rint(reach * uniform(shape, start + 7)) if flavour == "wide" else 4)
     else:
         low, high = max(type.min, -most), min(type.max, most, 2.0**62)
         values = np.floor(low + (noise + 1) / 2 * (high - low + 1)).clip(low, high)

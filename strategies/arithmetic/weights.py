@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...model.dtypes import PACKED
 from ...model.graph import Quantization, Shape
 from ...oracle.arithmetic.weights import BIAS_TYPES, WEIGHT_TYPES
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS, data_of
+from ...oracle.spec import Scheme
 from ..factory import OperandFactory
 from ..layers import CHANNELS
 from ..recipe import floats, resized
-from .numbers import EXACT_FLAVOURS, counting, draw_scale, numbers, uniform
+from .numbers import counting, draw_scale, numbers
+from .scales import signed_weights
 
 # Around the widths of the tiles in which kernels compute their outputs.
 _MANY = (5, 7, 8, 9, 12, 15, 16, 17, 24, 32, 33, 64, 67, 130)
@@ -31,14 +34,21 @@ def draw_weights(
     factory: OperandFactory, x: Operand, shape: Shape, axis: int, *, asymmetric: bool = False
 ) -> tuple[Operand, ...]:
     """The weights, and mostly a bias. `axis` is that of the output channels."""
-    source, dtype, units = factory.source, WEIGHT_TYPES[x.dtype], shape[axis]
-    quantization = x.quantization and _draw_weight_scales(factory, dtype, units, axis, asymmetric)
+    source, units = factory.source, shape[axis]
+    scheme = factory.scheme or Scheme(x.dtype, WEIGHT_TYPES[x.dtype])
     # A NaN among the weights spoils its whole channel, and so leaves little to test.
     flavour = "rough" if factory.flavour == "special" and not source.chance(25) else factory.flavour
-    values = numbers(flavour, dtype, shape, factory.take(shape), quantization)
-    values = np.maximum(values, -127) if dtype == "int8" else values  # a converter never writes -128
-    is_fed = factory.scope.fed_parameters and source.chance(4 if factory.scope.small else 15)
-    weights = Operand(values, not is_fed, quantization)
+    if x.quantization and scheme.weights not in PACKED and (asymmetric or x.dtype == "uint8"):
+        used = draw_scale(source, scheme.weights, factory.flavour)
+        values = numbers(flavour, scheme.weights, shape, factory.take(shape), used)
+        weights = Operand(np.maximum(values, -127) if asymmetric else values, True, used)
+    elif x.quantization or scheme.is_hybrid:
+        weights = signed_weights(factory, scheme.weights, shape, axis, flavour, has_blocks=scheme.has_blocks)
+    else:
+        weights = Operand(numbers(flavour, x.dtype, shape, factory.take(shape), None), True)
+    may_be_fed = factory.scope.fed_parameters and scheme.weights not in PACKED
+    is_fed = may_be_fed and source.chance(4 if factory.scope.small else 15)
+    weights = weights._replace(constant=not is_fed)
     if source.chance(18):
         return (weights,)
     bias_type = BIAS_TYPES[x.dtype][-source.chance(20)]
@@ -47,17 +57,6 @@ def draw_weights(
     flavour = "rough" if x.quantization and flavour == "special" else flavour
     values = numbers(flavour, bias_type, (units,), factory.take((units,)), None, most)
     return weights, Operand(values, not (factory.scope.fed_parameters and source.chance(60 if is_fed else 4)))
-
-
-def _draw_weight_scales(factory: OperandFactory, dtype: str, units: int, axis: int, asymmetric: bool) -> Quantization:
-    drawn = draw_scale(factory.source, dtype, factory.flavour)
-    if dtype == "uint8" or asymmetric:
-        return drawn
-    if units == 1 or not factory.source.chance(60):
-        return Quantization(drawn.scales, (0,))
-    spread = uniform((units,), factory.take((units,)))
-    factors = 2.0 ** -(np.arange(units) % 3) if factory.flavour in EXACT_FLAVOURS else 3.0 ** (spread - 1)
-    return Quantization(tuple((drawn.scale * factors).astype(np.float32).tolist()), (0,) * units, axis)
 
 
 def weights_index(call: Call) -> int:
@@ -69,9 +68,6 @@ def with_weight_shape(call: Call, shape: Shape, axis: int) -> Call:
     index, units = weights_index(call), shape[axis]
     if shape == (weights := call.operands[index]).shape:
         return call
-    if (used := weights.quantization) and len(used.scales) > 1:
-        scales = tuple(np.resize(used.scales, units).tolist())
-        weights = weights._replace(quantization=Quantization(scales, (0,) * units, axis if units > 1 else 0))
     call = call.with_operand(index, resized(weights, shape))
     for bias in SPECS[call.op].indices(call, "bias"):
         call = call.with_operand(bias, resized(call.operands[bias], (units,)))
@@ -90,23 +86,17 @@ def with_bias(call: Call, axis: int) -> Iterator[Call]:
         yield call.with_operands((*call.operands, Operand(counting(BIAS_TYPES[dtype][0], (units,), 0, None), True)))
 
 
+def misscaled(weights: Operand, axis: int) -> Iterator[Operand]:
+    """As int8 with a scale too many, and with a zero point and several scales."""
+    count, values = weights.shape[axis], counting("int8", weights.shape, 0, None)
+    for scales, zero_point in ((count + 1, 0), (count, 1)):
+        yield Operand(values, True, Quantization((0.5,) * scales, (zero_point,) * scales, axis if scales > 1 else 0))
+
+
 def broken_weights(call: Call, axis: int) -> Iterator[Call]:
-    """Weights with a scale too many or hybrid ones, and an int16 bias. The common edits make none of these."""
-    index = weights_index(call)
-    weights = call.operands[index]
-    if used := weights.quantization:
-        count = weights.shape[axis] + 1
-        too_many = Quantization((used.scale,) * count, (0,) * count, axis)
-        yield call.with_operands(
-            (
-                *call.operands[:index],
-                weights._replace(quantization=too_many),
-                *call.operands[index + 1 : len(SPECS[call.op].inputs) - 1],
-            )
-        )
-    else:
-        hybrid = Operand(counting("int8", weights.shape, 0, None), True, Quantization.per_tensor(1, 0))
-        yield call.with_operand(index, hybrid)
+    """Weights with odd scales, and an int16 bias. The common edits make none of these."""
+    index, unbiased = weights_index(call), call.with_operands(call.operands[: len(SPECS[call.op].inputs) - 1])
+    yield from (unbiased.with_operand(index, weights) for weights in misscaled(call.operands[index], axis))
     for bias in SPECS[call.op].indices(call, "bias"):
         yield call.with_operand(bias, Operand(np.asarray(call.operands[bias].value.astype(np.int16)), True))
 

@@ -12,6 +12,7 @@ from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box
 from ..source import Source
 from .drawing import first_operand, require_type
+from .scales import hybrid_data
 from .weights import draw_channels, smaller
 
 _MAX_ELEMENTS = 2000
@@ -32,7 +33,7 @@ _LAYER_WINDOWS = {
 
 def draw_image(factory: OperandFactory) -> Operand:
     shape = factory.shape(range(4, 5)) if factory.scope.is_layer else _draw_image_shape(factory)
-    return first_operand(factory, shape)
+    return hybrid_data(factory, first_operand(factory, shape), by_row=False)
 
 
 def _draw_image_shape(factory: OperandFactory) -> Shape:

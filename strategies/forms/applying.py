@@ -17,6 +17,7 @@ from ...oracle.arithmetic.weights import STATED_BIAS_TYPES
 from ...oracle.forms import has_default_options, parameter_reads, reads_as, tensor_kinds
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure
+from ..recipe import refitted
 from ..values import plain
 
 Reform = Callable[[Case], Case]
@@ -34,7 +35,9 @@ def in_forms(case: Case, forms: Collection[str] = ()) -> Case:
     for name, reform in _AFTER_ARRANGING.items():
         case = reform(case) if name in forms else case
     encoding = [each for each in Encoding if each in forms]
-    return Case(case.graph, case.feeds, files={"tflite": encode(case.graph, "tflite", encoding)}) if encoding else case
+    if not encoding:
+        return case
+    return Case(case.graph, case.feeds, files={case.formats[0]: encode(case.graph, case.formats[0], encoding)})
 
 
 def without_form(forms: frozenset[str], form: str) -> frozenset[str]:
@@ -76,7 +79,7 @@ def _unread_outputs(case: Case) -> Case:
 
 def _spare(graph: Graph) -> Tensor:
     like = graph.tensors[graph.operators[-1].outputs[0]]
-    return Tensor(like.dtype, (2,), like.quantization)
+    return Tensor(like.dtype, (2,), like.quantization and refitted(like.quantization, ()))
 
 
 def _unused_tensor(case: Case) -> Case:
@@ -97,11 +100,16 @@ def _constant_output(case: Case) -> Case:
 
 def _fed_data(graph: Graph) -> list[int]:
     read = {*reads_as(graph.operators, "data")} - {*parameter_reads(graph.operators)}
-    return [index for index in graph.inputs if index in read]
+    return [index for index in graph.inputs if index in read and _may_be_open(graph.tensors[index])]
 
 
 def _results(graph: Graph) -> list[int]:
-    return [index for operator in graph.operators for index in operator.outputs]
+    return [i for operator in graph.operators for i in operator.outputs if _may_be_open(graph.tensors[i])]
+
+
+def _may_be_open(tensor: Tensor) -> bool:
+    """Several scales must fit the stored shape."""
+    return tensor.quantization is None or tensor.quantization.is_per_tensor
 
 
 def _tensors(choose: Callable[[Graph], Collection[int]], change: Callable[[Tensor], Tensor]) -> Reform:

@@ -1,9 +1,10 @@
 """BATCH_MATMUL."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 
-from ...model.graph import Shape
+from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
 from ..arithmetic.broadcasting import (
     draw_other_shape,
@@ -15,9 +16,10 @@ from ..arithmetic.broadcasting import (
 )
 from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.numbers import numbers
-from ..arithmetic.weights import draw_channels, smaller
+from ..arithmetic.scales import hybrid_data, signed_weights
+from ..arithmetic.weights import draw_channels, misscaled, smaller
 from ..factory import OperandFactory, Unfit
-from ..recipe import Axes, Box, Recipe, counted
+from ..recipe import Axes, Box, Recipe, counted, refitted
 from ..shape import not_empty
 
 OP = "BATCH_MATMUL"
@@ -31,7 +33,8 @@ def matrix(rows: int, columns: int, is_transposed: bool) -> Shape:
 
 def draw_data(factory: OperandFactory) -> Operand:
     shape = factory.shape(range(2, MAX_RANK + 1), huge=False)
-    return first_operand(factory, (*with_unit_axes(factory, shape[:-2]), *shape[-2:]))
+    x = first_operand(factory, (*with_unit_axes(factory, shape[:-2]), *shape[-2:]))
+    return hybrid_data(factory, x, by_row=factory.source.chance(70))
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:
@@ -41,7 +44,12 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     adj_x, adj_y, size = factory.source.chance(35), factory.source.chance(35), prod(not_empty(x.shape))
     batch = draw_other_shape(factory, x.shape[:-2], min(MAX_RANK, factory.scope.max_rank) - 2, 24)
     columns = draw_channels(factory, factory.room(MAX_PRODUCTS) // (size * max(prod(batch), 1)))
-    y = second_operand(factory, OP, x, (*batch, *matrix(x.shape[-1 - adj_x], columns, adj_y)))
+    shape = (*batch, *matrix(x.shape[-1 - adj_x], columns, adj_y))
+    if factory.scheme:
+        y = signed_weights(factory, "int8", shape, len(shape) - 1 - adj_y, factory.flavour)
+        y = y._replace(constant=not factory.rarely(15))
+    else:
+        y = second_operand(factory, OP, x, shape)
     return finished(factory, OP, (x, y), adj_x=adj_x, adj_y=adj_y)
 
 
@@ -51,7 +59,22 @@ def columns_of(call: Call) -> int:
 
 def with_matrices(call: Call, first: Shape, batch: Shape, columns: int) -> Call:
     second = *batch, *matrix(first[-1 - call.options["adj_x"]], columns, call.options["adj_y"])
-    return with_shapes(call, first, second)
+    return mend(with_shapes(call, first, second), call.operands[1].quantization)
+
+
+def mend(call: Call, used: Quantization | None = None) -> Call:
+    """Several scales, y's own or those given, stay on the axis of its columns."""
+    y = call.operands[1]
+    used, axis = used or y.quantization, y.rank - 1 - call.options["adj_y"]
+    if used is None or used.is_per_tensor:
+        return call
+    return call.with_operand(1, y._replace(quantization=refitted(replace(used, axis=axis), y.shape)))
+
+
+def invalidate(call: Call) -> Iterator[Call]:
+    if call.operands[0].is_float:
+        y = call.operands[1]
+        yield from (call.with_operand(1, other) for other in misscaled(y, y.rank - 1 - call.options["adj_y"]))
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
@@ -94,4 +117,4 @@ BOXES = (
     ),
 )
 REWRITES = {"matmul.adj-": untransposed, "stretched": other_shapes}
-RECIPES = [Recipe(OP, draw, reshape, BOXES, data=draw_data, rewrites=REWRITES)]
+RECIPES = [Recipe(OP, draw, reshape, BOXES, data=draw_data, rewrites=REWRITES, mend=mend, invalidate=invalidate)]

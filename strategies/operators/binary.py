@@ -35,6 +35,7 @@ def most(op: str, dtype: str, is_quantized: bool) -> float:
     """Plain integers stay where the result fits."""
     limit = TYPES[dtype].max
     limits = {"MUL": limit**0.5 // 1, "SQUARED_DIFFERENCE": limit**0.5 // 2, "ADD": limit // 2, "SUB": limit // 2}
+    limits["POW"] = 60
     return np.inf if is_quantized else limits.get(op, limit)
 
 
@@ -45,8 +46,10 @@ def draw_data(op: str, factory: OperandFactory) -> Operand:
     else:
         shape = with_unit_axes(factory, factory.shape(huge=False))
     x = first_operand(factory, shape, most(op, factory.dtype, bool(factory.quantization)))
-    if op in COMPARISONS and x.dtype == "float32" and factory.rarely(25):  # each of these has one right answer here
+    if op in COMPARISONS and x.is_float and factory.rarely(25):  # each of these has one right answer here
         return x.holding(np.resize(source.shuffled(awkward_values(x.dtype)), shape))
+    if op == "POW" and x.is_float and source.chance(50):
+        return x.holding(abs(x.value))
     return masked(factory, x, 12) if op in ("ADD", "SUB", "MAXIMUM", "MINIMUM") else x
 
 
@@ -76,6 +79,15 @@ def close_to(x: Operand, y: Operand) -> Operand:
     return y.holding(np.select([place % 4 == 0, place % 4 == 2], [np.where(met == 0, -met, met), neighbours], y.value))
 
 
+def as_exponent(factory: OperandFactory, x: Operand, y: Operand) -> Operand:
+    """Small, and whole if a base is negative. Kernels have paths of their own for one whole exponent, and for 1/2."""
+    with np.errstate(invalid="ignore"):
+        if y.is_float and not (x.value < 0).any() and factory.source.chance(60):
+            return y.holding(np.fmod(y.value, 8) / 2)
+        has_negative = factory.source.chance(40) if y.is_float else factory.rarely(8)
+        return y.holding(np.rint(y.value) % 6 - (2 if has_negative else 0))
+
+
 def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_type(op, x)
     shape = draw_other_shape(factory, x.shape, min(MAX_RANK, factory.scope.max_rank), MAX_ELEMENTS)
@@ -83,7 +95,7 @@ def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     is_divisor = op in DIVISIONS and not x.quantization
     y = second_operand(factory, op, x, shape, 1000 if is_divisor else most(op, x.dtype, bool(x.quantization)))
     y = without_zeros(y) if op in DIVISIONS and not factory.rarely(8) else y
-    y = close_to(x, y) if op in COMPARISONS else y
+    y = close_to(x, y) if op in COMPARISONS else as_exponent(factory, x, y) if op == "POW" else y
     # The quantizer turns this off. Left on, it asks for an older kernel that takes few scales.
     is_rescaled = "pot_scale_int16" in SPECS[op].options and x.dtype == "int16" and x.quantization
     call = finished(factory, op, (x, y), **({"pot_scale_int16": False} if is_rescaled else {}))
@@ -148,7 +160,7 @@ def box_call(op: str, shapes: tuple[Shape, Shape], is_constant: bool) -> Call:
     if "float32" not in SPECS[op].dtypes:
         return Call(op, (Operand(plain("bool", shapes[0])), Operand(plain("bool", shapes[1], 99), is_constant)), {})
     y = without_zeros(Operand(7 * numbers("signed", "float32", shapes[1], 0, None), is_constant))
-    x = counted(shapes[0])
+    x, y = counted(shapes[0]), y.holding(y.value % 5) if op == "POW" else y
     x = x.holding(-x.value) if op == "PRELU" else x
     return Call(op, (x, close_to(x, y) if op in COMPARISONS else y), SPECS[op].options)
 
@@ -167,6 +179,7 @@ def recipe(op: str, cases: int) -> Recipe:
     rewrites |= {"div." if op == "DIV" else "floor.": other_quotients} if op in DIVISIONS else {}
     rewrites |= {"div.small": large_quotients} if op == "DIV" else {}
     rewrites |= {"compare.": middling_scales} if op in COMPARISONS else {}
+    rewrites |= {"pow.": lambda call: [call.with_values(1, abs(call.operands[1].value))]} if op == "POW" else {}
     return Recipe(
         op,
         partial(draw, op),
@@ -184,6 +197,6 @@ RECIPES = [
     *(recipe(op, 500) for op in ("ADD", "SUB", "MUL", "DIV", "MAXIMUM", "MINIMUM")),
     *(
         recipe(op, 300)
-        for op in ("SQUARED_DIFFERENCE", "PRELU", *DIVISIONS[1:], *COMPARISONS, "LOGICAL_AND", "LOGICAL_OR")
+        for op in ("SQUARED_DIFFERENCE", "PRELU", "POW", *DIVISIONS[1:], *COMPARISONS, "LOGICAL_AND", "LOGICAL_OR")
     ),
 ]

@@ -125,6 +125,7 @@ def recipe(op: str) -> Recipe:
             "filter.": other_filters,
         },
         mend=mend,
+        default_cases=650,
         invalidate=partial(broken_weights, axis=UNIT_AXIS[op]),
     )
 

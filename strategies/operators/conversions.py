@@ -15,7 +15,9 @@ from ..arithmetic.calibration import plainly_calibrated
 from ..arithmetic.drawing import require_type, with_output_scale
 from ..arithmetic.elementwise import boxes, draw_data, recipe
 from ..arithmetic.numbers import EXACT_FLAVOURS, draw_scale
+from ..arithmetic.scales import draw_packed_type, per_axis, signed_weights
 from ..factory import OperandFactory
+from ..recipe import refitted
 from ..values import DTYPE_WEIGHTS, awkward_values
 
 _CAST_WEIGHTS = {name: DTYPE_WEIGHTS[name] for name in (cast.USUAL, *cast.CAST_TYPES)}
@@ -47,13 +49,36 @@ def draw_quantize(factory: OperandFactory, x: Operand) -> Call:
         return with_output_scale(factory, call)
     drawn = draw_scale(source, dtype, factory.flavour)
     coarser = 4 if factory.flavour in EXACT_FLAVOURS else 1  # so that whole numbers have to be rounded
-    return replace(call, output_quantization=Quantization.per_tensor(coarser * drawn.scale, drawn.zero_point))
+    used = Quantization.per_tensor(coarser * drawn.scale, drawn.zero_point)
+    if x.rank and factory.rarely(30):
+        used = per_axis(factory, used, x.shape, source.below(x.rank))
+    return replace(call, output_quantization=used)
+
+
+def mend_quantize(call: Call) -> Call:
+    used = call.output_quantization
+    return replace(call, output_quantization=used and refitted(used, call.operands[0].shape))
+
+
+def with_a_scale_too_many(call: Call) -> Iterator[Call]:
+    x, count = call.operands[0], max(call.operands[0].shape[:1], default=0) + 1
+    used = Quantization((0.5,) * max(count, 2), (0,) * max(count, 2))
+    if call.op == "QUANTIZE":
+        yield from [] if x.quantization else [replace(call, output_quantization=used)]
+    else:
+        yield call.with_operand(0, x._replace(quantization=used))
 
 
 def draw_dequantize_data(factory: OperandFactory) -> Operand:
-    """A float16 that is converted by hand goes wrong at its special values."""
-    x = draw_data("DEQUANTIZE", factory)
-    return x.holding(np.resize(awkward_values(x.dtype), x.shape)) if x.dtype == "float16" and factory.rarely(40) else x
+    """Often stored as weights are. A float16 that is converted by hand goes wrong at its special values."""
+    x, source = draw_data("DEQUANTIZE", factory), factory.source
+    if not x.quantization:
+        return x.holding(np.resize(awkward_values(x.dtype), x.shape)) if factory.rarely(40) else x
+    if x.rank and x.dtype == "int8" and factory.rarely(35):
+        return signed_weights(factory, draw_packed_type(factory), x.shape, source.below(x.rank), factory.flavour)
+    if x.rank and factory.rarely(30):
+        return x._replace(quantization=per_axis(factory, x.quantization, x.shape, source.below(x.rank)))
+    return x
 
 
 def draw_cast_data(factory: OperandFactory) -> Operand:
@@ -81,7 +106,7 @@ def to_usual(call: Call) -> Iterator[Call]:
 
 def without_zero_point(call: Call) -> Iterator[Call]:
     if used := call.output_quantization:
-        yield replace(call, output_quantization=Quantization(used.scales, (0,)))
+        yield replace(call, output_quantization=replace(used, zero_points=(0,) * len(used.scales)))
 
 
 RECIPES = [
@@ -90,8 +115,11 @@ RECIPES = [
         draw=draw_quantize,
         boxes=boxes("QUANTIZE", *(lambda x, y=y: plainly_calibrated(to("QUANTIZE", y, x)) for y in QUANTIZED)),
         rewrites={"to.": to_usual, "quantize.": without_zero_point},
+        mend=mend_quantize,
+        invalidate=with_a_scale_too_many,
+        default_cases=300,
     ),
-    recipe("DEQUANTIZE", data=draw_dequantize_data),
+    recipe("DEQUANTIZE", data=draw_dequantize_data, invalidate=with_a_scale_too_many, default_cases=300),
     recipe(
         "CAST",
         draw=draw_cast,

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from math import prod
 
-from ...model.graph import Shape
+from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
 from ..arithmetic.drawing import finished, first_operand, require_type
+from ..arithmetic.numbers import counting
+from ..arithmetic.scales import BLOCKS, hybrid_data
 from ..arithmetic.weights import (
     box_weights,
     broken_weights,
@@ -29,7 +31,9 @@ def draw_data(factory: OperandFactory) -> Operand:
     ranks = range(1, min(5, factory.scope.max_rank) + 1)
     ranks = ranks[1:2] if len(ranks) > 1 and not factory.source.chance(55) else ranks  # mostly a matrix
     *outer, depth = factory.shape(ranks, huge=False)
-    return first_operand(factory, (*outer, depth or 2))
+    if factory.scheme and factory.scheme.has_blocks:
+        outer, depth = [min(size, 5) for size in outer], factory.source.pick(BLOCKS) * factory.source.pick((1, 2, 3))
+    return hybrid_data(factory, first_operand(factory, (*outer, depth or 2)), by_row=True)
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:
@@ -37,7 +41,7 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     if not x.rank or not x.shape[-1]:
         raise Unfit
     source, depth, keeps = factory.source, x.shape[-1], factory.source.chance(35)
-    if not keeps and x.value.size and source.chance(25):
+    if not keeps and x.value.size and source.chance(8 if factory.scheme else 25):
         depth = source.pick(divisors(x.value.size)) if source.chance(30) else prod(x.shape[1:]) if x.rank > 1 else depth
     units = draw_channels(factory, factory.room(MAX_PRODUCTS) // max(x.value.size, depth))
     weights = draw_weights(factory, x, (units, depth), 0, asymmetric=x.dtype == "int8" and factory.rarely(15))
@@ -65,6 +69,10 @@ def other_weights(call: Call) -> Iterator[Call]:
 def invalidate(call: Call) -> Iterator[Call]:
     yield from broken_weights(call, 0)
     yield with_weight_shape(call, (call.operands[1].shape[0], 0), 0)
+    x, (units, depth) = call.operands[0], call.operands[1].shape
+    if x.is_float and depth % BLOCKS[0]:  # a block that the rows do not fill
+        used = Quantization((1.0,) * units, (0,), block=BLOCKS[0])
+        yield call.with_operand(1, Operand(counting("int4", (units, depth), 0, None), True, used))
 
 
 def box_call(shape: Shape, units: int, depth: int, keeps: bool) -> Call:
@@ -85,4 +93,6 @@ BOXES = (
     ),
 )
 REWRITES: dict[str, Rewrite] = {"bias.none": partial(with_bias, axis=0), "dense.": other_weights}
-RECIPES = [Recipe(OP, draw, reshape, BOXES, data=draw_data, rewrites=REWRITES, invalidate=invalidate)]
+RECIPES = [
+    Recipe(OP, draw, reshape, BOXES, data=draw_data, rewrites=REWRITES, invalidate=invalidate, default_cases=800)
+]

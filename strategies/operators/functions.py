@@ -18,7 +18,17 @@ ALPHAS = (0.25, float(np.float32(0.2)), 0.0, -0.5, 2.0, float(np.float32(0.01)),
 _FINE = Quantization.per_tensor(2.0**-12, 0)  # int16 kernels have a path of their own for it
 _FOR_EXP = (_FINE, *(Quantization.per_tensor(scale / 256, 0) for scale in (1 / 128, 0.0235, 0.1)))
 _CURVES, _COARSE_SCALES = ("HARD_SWISH", "LOGISTIC", "TANH"), (8, 250, 2.0**65)
-_HAVE_LIMITS = ("RELU", "RELU6", "ELU", "EXP", "LOGISTIC", "TANH")  # at an infinity
+_HAVE_LIMITS = (
+    "RELU",
+    "RELU6",
+    "RELU_0_TO_1",
+    "RELU_N1_TO_1",
+    "SIGN",
+    "ELU",
+    "EXP",
+    "LOGISTIC",
+    "TANH",
+)  # at an infinity
 
 
 def positive(x: Operand) -> Operand:
@@ -51,7 +61,9 @@ def draw_argument(op: str, factory: OperandFactory) -> Operand:
     x, source = draw_data(op, factory), factory.source
     if op in ("SQRT", "RSQRT", "LOG"):
         return in_domain(factory, x)
-    if op == "EXP" and x.dtype == "int16" and not factory.rarely(2):  # at a coarse scale, a table tells little
+    if (
+        op in ("EXP", "GELU") and x.dtype == "int16" and not factory.rarely(2)
+    ):  # at a coarse scale, a table tells little
         return Operand(
             x.value * 512 if factory.flavour in EXACT_FLAVOURS else x.value, x.constant, source.pick(_FOR_EXP)
         )
@@ -60,13 +72,17 @@ def draw_argument(op: str, factory: OperandFactory) -> Operand:
         return with_scale(x, source.pick(_COARSE_SCALES))
     if x.dtype == "int16" and x.quantization and source.chance(30):
         return x._replace(quantization=_FINE)
-    if x.dtype == "float32" and factory.flavour in EXACT_FLAVOURS and source.chance(60):
+    if x.is_float and factory.flavour in EXACT_FLAVOURS and source.chance(60):
         return x.holding(x.value / source.pick((2, 4)))
     return x
 
 
 def draw_leaky(factory: OperandFactory, x: Operand) -> Call:
     return draw("LEAKY_RELU", factory, x, alpha=factory.source.pick(ALPHAS))
+
+
+def draw_gelu(factory: OperandFactory, x: Operand) -> Call:
+    return draw("GELU", factory, x, approximate=factory.source.chance(50))
 
 
 def made_positive(call: Call) -> Iterator[Call]:
@@ -80,6 +96,7 @@ def made_finer(call: Call) -> Iterator[Call]:
 
 OPS = (
     "RELU", "RELU6", "ELU", "ABS", "NEG", "SQUARE", "EXP", "SIN", "COS", "CEIL", "FLOOR", "ROUND", "LOGICAL_NOT",
+    "RELU_0_TO_1", "RELU_N1_TO_1", "SIGN",
 )  # fmt: skip
 RECIPES = [
     *(recipe(op, data=partial(draw_argument, op)) for op in OPS),
@@ -87,6 +104,12 @@ RECIPES = [
     *(
         recipe(op, data=partial(draw_argument, op), rewrites={"argument.": made_positive})
         for op in ("SQRT", "RSQRT", "LOG")
+    ),
+    recipe(
+        "GELU",
+        draw=draw_gelu,
+        data=partial(draw_argument, "GELU"),
+        boxes=boxes("GELU", *(partial(plain_call, "GELU", approximate=flag) for flag in (False, True))),
     ),
     recipe(
         "LEAKY_RELU",

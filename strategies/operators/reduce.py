@@ -1,4 +1,4 @@
-"""MEAN, SUM, REDUCE_MAX, REDUCE_MIN and REDUCE_PROD."""
+"""MEAN, SUM and the REDUCE operators."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -17,7 +17,7 @@ from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized
 from ..values import awkward_values
 
-PROD = "REDUCE_PROD"
+PROD, ALL, ANY = "REDUCE_PROD", "REDUCE_ALL", "REDUCE_ANY"
 MAX_FACTORS = 24
 
 
@@ -25,6 +25,9 @@ def draw_data(op: str, factory: OperandFactory) -> Operand:
     shape = factory.shape(huge=op != PROD)
     is_summed = op in ("SUM", "MEAN") and not factory.quantization
     x = first_operand(factory, shape, TYPES[factory.dtype].max // max(prod(shape), 1) if is_summed else np.inf)
+    if op in (ALL, ANY):  # few elements decide, so that both results come up
+        share = factory.source.pick((1, 0.3)) / max((*shape, 2))
+        return x.holding((uniform(shape, factory.take(shape)) < 2 * share - 1) != (op == ALL))
     if op != PROD:
         return masked(factory, x, 12)
     factors = as_factors(x, factory)
@@ -93,6 +96,7 @@ def invalidate(call: Call) -> Iterator[Call]:
 def box_call(op: str, shape: Shape, chosen: tuple[bool, ...], keeps: bool) -> Call:
     values = numbers("signed", "float32", shape, 0, None)
     x = Operand(np.asarray(values % 2 + 1) if op == PROD else values)
+    x = Operand(np.asarray((values > 5) != (op == ALL))) if op in (ALL, ANY) else x
     return Call(op, (x, integers([axis for axis, is_in in enumerate(chosen) if is_in])), {"keep_dims": keeps})
 
 
@@ -116,6 +120,7 @@ RECIPES = [
         data=partial(draw_data, op),
         rewrites={"reduce.": other_axes},
         invalidate=invalidate,
+        default_cases=250 if op in (ALL, ANY) else 500,
     )
-    for op in ("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", PROD)
+    for op in ("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", PROD, ALL, ANY)
 ]

@@ -28,7 +28,7 @@ def draw_rows(op: str, factory: OperandFactory) -> Operand:
     x = x if op == "L2_NORMALIZATION" else masked(factory, x, 30, _MASKS)
     if x.dtype == "float32" and op == "L2_NORMALIZATION" and factory.rarely(25):  # on either side of the least length
         return x.holding(x.value * source.pick((2.0**-14, 2.0**-26)))
-    if x.dtype == "float32" and factory.flavour in EXACT_FLAVOURS and factory.rarely(30):
+    if x.is_float and factory.flavour in EXACT_FLAVOURS and factory.rarely(30):
         return x.holding(x.value + source.pick((100, -200)))
     return x
 

@@ -1,7 +1,8 @@
-"""SELECT_V2."""
+"""SELECT and SELECT_V2."""
 
 import numpy as np
 
+from ...model.errors import InvalidModelError
 from ...model.graph import Array, Shape, Tensor
 from ..arithmetic.base import Arithmetic
 from ..arithmetic.stretching import stretched
@@ -26,3 +27,15 @@ class SelectV2(Arithmetic):
 
     def plain(self, condition: Array, x: Array, y: Array) -> Array:
         return np.where(condition, x, y)
+
+
+class Select(SelectV2):
+    operators = ("SELECT",)
+
+    def configure(self, condition: Shape, x: Shape, y: Shape) -> list[Shape]:
+        if x != y or (condition != x and condition != x[: min(len(condition), 1)]):
+            raise InvalidModelError(f"the shapes {list(condition)}, {list(x)} and {list(y)} do not fit")
+        return [x]
+
+    def plain(self, condition: Array, x: Array, y: Array) -> Array:
+        return np.where(condition.reshape(-1, 1), x.reshape(condition.size, -1), y.reshape(condition.size, -1))

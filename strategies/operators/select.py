@@ -1,6 +1,8 @@
-"""SELECT_V2: a pair of operands, as for ADD, and a condition."""
+"""SELECT and SELECT_V2: a pair of operands, as for ADD, and a condition."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -66,4 +68,42 @@ BOX = Box(
     box_call,
 )
 REWRITES = {"stretched": other_shapes, "condition.": other_shapes, "condition.constant": other_conditions}
-RECIPES = [Recipe(OP, draw, reshape, (BOX,), data=lambda factory: draw_data(OP, factory), rewrites=REWRITES)]
+
+
+def draw_v1(factory: OperandFactory, x: Operand) -> Call:
+    require_type("SELECT", x)
+    shape = x.shape if not factory.source.chance(45) else factory.source.pick((x.shape[:1], x.shape[:1], ()))
+    condition = Operand(plain("bool", shape, factory.take(shape)), factory.rarely(15))
+    return finished(factory, "SELECT", (condition, x, second_operand(factory, "SELECT", x, x.shape)))
+
+
+def reshape_v1(call: Call, _axes: Axes, shape: Shape) -> Call:
+    condition, x, _ = call.operands
+    return with_shapes(call, shape if condition.shape == x.shape else shape[: condition.rank], shape, shape)
+
+
+def box_call_v1(shape: Shape, rank: int) -> Call | None:
+    if len(shape) < rank < 3 or (rank == 3 and len(shape) < 2):
+        return None
+    return Call("SELECT", (Operand(plain("bool", shape[:rank])), counted(shape), floats(shape, 100)), {})
+
+
+RECIPES = [
+    Recipe(OP, draw, reshape, (BOX,), data=partial(draw_data, OP), rewrites=REWRITES),
+    Recipe(
+        "SELECT",
+        draw_v1,
+        reshape_v1,
+        (
+            Box(
+                "every shape up to rank 3 with sizes 0 to 3, with a scalar, a vector or a whole condition",
+                ([each for rank in range(4) for each in product(range(4), repeat=rank)], (0, 1, 3)),
+                box_call_v1,
+            ),
+        ),
+        data=partial(draw_data, "SELECT"),
+        rewrites={"select.": lambda call: [with_shapes(call, *[call.operands[1].shape] * 3)]},
+        invalidate=lambda call: [with_shapes(call, (1, 1), (1,), (1,))],
+        default_cases=300,
+    ),
+]

@@ -1,0 +1,49 @@
+"""How weights are stored more tightly: several to a byte, and with a scale for each slice or block."""
+
+from ...model.dtypes import TYPES
+from ...model.graph import Quantization, Shape
+from ..call import Operand
+from ..notes import Notes
+from ..spec import Meaning, Validity
+
+PACKED_RULE = Meaning(
+    "packed.layout",
+    "int4 and int2 are signed, and only constants have them. Their elements are packed in row-major order, from the "
+    "low bits of each byte up. Rows are not padded, so one may begin inside a byte.",
+    {
+        "packed.odd-depth": "The last axis ends inside a byte.",
+        "packed.odd-depth.odd-count": "So does the whole tensor.",
+    },
+    only_values=True,
+)
+SCALES_RULES = (
+    Meaning(
+        "scales.several",
+        "The data may have a scale and a zero point for each index of one axis. Or it has a scale for each block of "
+        "consecutive elements along the last axis, and no zero point.",
+        {
+            "quantized.per-axis": "Each index of an axis has a scale of its own.",
+            "quantized.blocks": "Each block has a scale of its own.",
+        },
+        only_values=True,
+    ),
+    Validity("scales.fit", "There is one scale, or one for each index of the axis, or one for each whole block."),
+)
+
+
+def note_packing(x: Operand, notes: Notes) -> None:
+    per_byte = TYPES[x.dtype].per_byte
+    notes.feature("packed.odd-depth", x.shape[-1] % per_byte if x.rank else per_byte > 1)
+    notes.feature("packed.odd-depth.odd-count", x.value.size % per_byte)
+
+
+def check_scales(x: Operand, notes: Notes) -> None:
+    if used := x.quantization:
+        check_fit(used, x.shape, "scales.fit", notes)
+        notes.feature("quantized.blocks" if used.block else "quantized.per-axis", not used.is_per_tensor)
+
+
+def check_fit(used: Quantization, shape: Shape, rule: str, notes: Notes) -> None:
+    if not used.fits(shape):
+        layout = f"in blocks of {used.block}" if used.block else f"along axis {used.axis}"
+        notes.invalid(rule, f"there are {len(used.scales)} scale(s) for the shape {list(shape)}, {layout}")

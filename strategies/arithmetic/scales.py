@@ -1,0 +1,63 @@
+"""Weights as converters store them: signed, sometimes packed, and with a scale for each slice or block."""
+
+from math import prod
+
+import numpy as np
+
+from ...model.dtypes import NUMPY_TYPES
+from ...model.graph import Array, Quantization, Shape
+from ...oracle.call import Operand
+from ..factory import OperandFactory
+from .numbers import EXACT_FLAVOURS, draw_scale, numbers, uniform
+
+BLOCKS = (32, 32, 64, 128, 16)  # ai-edge-quantizer's sizes, and one that XNNPACK leaves to the builtin kernel
+
+
+def _spread(factory: OperandFactory, scale: float, count: int) -> Array:
+    spread = uniform((count,), factory.take((count,)))
+    return scale * (2.0 ** -(np.arange(count) % 3) if factory.flavour in EXACT_FLAVOURS else 3.0 ** (spread - 1))
+
+
+def per_axis(factory: OperandFactory, used: Quantization, shape: Shape, axis: int) -> Quantization:
+    """Scales around that one. A zero point other than 0 alternates with its half."""
+    if (count := shape[axis]) < 2:
+        return used
+    scales = _spread(factory, used.scale, count).astype(np.float32).tolist()
+    return Quantization(tuple(scales), tuple(used.zero_point // (1 + i % 2) for i in range(count)), axis)
+
+
+def in_blocks(factory: OperandFactory, used: Quantization, shape: Shape) -> Quantization:
+    """If a block fits the last axis. Most scales have no more bits than bfloat16, as quantizers write them."""
+    if not (sizes := [size for size in BLOCKS if shape[-1] % size == 0 and 0 not in shape]):
+        return used
+    block = factory.source.pick(sizes)
+    scales = _spread(factory, used.scale, prod(shape) // block)
+    scales = scales if factory.source.chance(15) else scales.astype(NUMPY_TYPES["bfloat16"]).astype(np.float32)
+    return Quantization(tuple(scales.astype(np.float16).tolist()), (0,), block=block)
+
+
+def signed_weights(
+    factory: OperandFactory, dtype: str, shape: Shape, axis: int, flavour: str, *, has_blocks: bool = False
+) -> Operand:
+    """A constant. `axis` is that of the output channels."""
+    used = Quantization(draw_scale(factory.source, "int8", factory.flavour).scales, (0,))
+    if has_blocks:
+        used = in_blocks(factory, used, shape)
+    elif factory.source.chance(60):
+        used = per_axis(factory, used, shape, axis)
+    values = numbers(flavour, dtype, shape, factory.take(shape), None)
+    return Operand(np.asarray(np.maximum(values, -127)) if dtype == "int8" else values, True, used)  # never -128
+
+
+def draw_packed_type(factory: OperandFactory) -> str:
+    return "int2" if factory.scope.int2 and factory.source.chance(35) else "int4"
+
+
+def hybrid_data(factory: OperandFactory, x: Operand, *, by_row: bool) -> Operand:
+    """Mostly 0 and one other value in each row, or in each slice of the first axis. 8 bits hold those exactly."""
+    scheme, source = factory.scheme, factory.source
+    if not (scheme and scheme.is_hybrid) or factory.flavour == "special" or source.chance(30):
+        return x
+    outer = x.shape[:-1] if by_row else x.shape[: min(1, x.rank - 1)]
+    levels = numbers(factory.flavour, "float32", (*outer, *[1] * (x.rank - len(outer))), factory.take(outer), None)
+    return x.holding(np.where(uniform(x.shape, factory.take(x.shape)) > -0.3, levels, 0))
