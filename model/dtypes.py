@@ -106,4 +106,4 @@ def from_bytes(data: bytes, dtype: str, count: int) -> npt.NDArray[Any]:
         return np.frombuffer(data, type.numpy)
     width = 8 // type.per_byte
     fields = (np.frombuffer(data, np.uint8)[:, None] >> np.arange(0, 8, width, dtype=np.uint8)) & (2**width - 1)
-    return fields.ravel()[:count].view(type.numpy)
+    return np.asarray(fields.ravel()[:count].view(type.numpy))

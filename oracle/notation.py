@@ -26,8 +26,9 @@ def type_text(dtype: str, shape: Shape, quantization: Quantization | None = None
     if not quantization.is_per_tensor:
         scales = ", ".join([*(f"{scale:.6g}" for scale in quantization.scales[:4]), "..."][: len(quantization.scales)])
         layout = f"for blocks of {quantization.block}" if quantization.block else f"along axis {quantization.axis}"
-        zero_points = value_text(np.array(quantization.zero_points), 4)
-        return f"{text} (scales {scales} {layout}{f', zero points {zero_points}' if any(quantization.zero_points) else ''})"
+        if any(quantization.zero_points):
+            layout += f", zero points {value_text(np.array(quantization.zero_points), 4)}"
+        return f"{text} (scales {scales} {layout})"
     return f"{text} (scale {quantization.scale:.6g}, zero point {quantization.zero_point})"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
-from ..model.dtypes import PACKED, TYPES
+from ..model.dtypes import FLOATS, PACKED, TYPES
 from .arithmetic.operand_types import TYPE_RULES
 from .arithmetic.result import RESULT_RULES
 from .common_checks import GENERAL_RULES
@@ -31,6 +31,7 @@ _OF_QUANTIZED_ARITHMETIC = (
     "output.zero-point", "output.saturated", "rescale.up", "weights.zero-point", "bias.int32",
     "operands.scales-differ", "operands.zero-point",
 )  # fmt: skip
+_ONLY_OF_FLOATS = {"data.negative-zero", "data.awkward.nan", "data.awkward.infinity", "data.awkward.fraction"}
 _IMPLIES = {
     "invoke.twice.resized": ("shape.dynamic",),
     "options.omitted": ("options.none",),
@@ -138,5 +139,6 @@ def _never_computed(spec: Spec, types: Types) -> set[str]:
         {"rescale.up", "output.saturated", "output.zero-point"} if types.keep_quantization or spec.only_picks else set()
     )
     never |= {"output.saturated"} if types.output_range and max(map(abs, types.output_range)) == 1 else set()
-    never |= {"data.negative", "data.negative-zero", "data.awkward"} if spec.dtypes == ("bool",) else set()
+    never |= set() if any(name in FLOATS for name in spec.dtypes) else _ONLY_OF_FLOATS
+    never |= {"data.negative", "data.awkward"} if spec.dtypes == ("bool",) else set()
     return never | (set() if spec.inputs[1:] and spec.input(0).role == spec.input(1).role else {"operand.constant"})

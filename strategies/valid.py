@@ -31,6 +31,7 @@ def _repeated_input(source: Source, call: Call) -> dict[Port, Port]:
     """Where an operator takes several data inputs, the first is sometimes given again."""
     first, *others = SPECS[call.op].indices(call, "data")
     x = call.operands[first]
+    others = [i for i in others if not SPECS[call.op].input(i).decides]
     alike = [i for i in others if (call.operands[i].shape, call.operands[i][1:]) == (x.shape, x[1:])]
     return {Port(0, "operand", source.pick(alike)): Port(0, "operand", first)} if alike and source.chance(8) else {}
 

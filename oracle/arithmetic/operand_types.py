@@ -42,12 +42,16 @@ def check_types(spec: Spec, call: Call, notes: Notes) -> None:
         if not is_quantized(data):
             if data.dtype in QUANTIZABLE and any(used):
                 notes.unspecified("quantization.unequal")
-        elif not all(each and is_sound(each, dtype) for each, dtype in typed) or not (spec.types.many_scales or all(each and each.is_per_tensor for each in used)):
+        elif not all(each and _is_plain(each, dtype, spec.types) for each, dtype in typed):
             notes.unspecified("quantization.odd")
         elif spec.types.keep_quantization and len(set(used)) > 1:
             notes.unspecified("quantization.unequal")
         elif spec.types.output_range and used[-1] != fixed_scale(call, spec.types):
             notes.unspecified("output.other-scale")
+
+
+def _is_plain(quantization: Quantization, dtype: str, types: Types) -> bool:
+    return (quantization.is_per_tensor or types.many_scales) and is_sound(quantization, dtype)
 
 
 def _of_output(spec: Spec, call: Call, notes: Notes) -> list[tuple[Quantization | None, str]]:

@@ -209,11 +209,13 @@ def weighted(
         is_stated_narrow = call.options.get("quantized_bias_type") == STATED_BIAS_TYPES["int32"]
         is_wide = data.dtype == "int16" and (bias.dtype == "int64" if bias else not is_stated_narrow)
         limit = units * 2.0 ** (47 if is_wide else 31)
-        if scheme_of(data, weights).is_hybrid:
-            factors = rounded_to_bytes(real(data), row_length or prod(data.shape[1:]), terms), hybrid_weights(weights)
-        else:
-            factors = real(data), real(weights)
-        return dot_product(multiply, factors, addend, data, terms=terms, limit=limit)
+        if not scheme_of(data, weights).is_hybrid:
+            return dot_product(multiply, (real(data), real(weights)), addend, data, terms=terms, limit=limit)
+        length = row_length or prod(data.shape[1:])
+        x = rounded_to_bytes(real(data), length, terms)
+        result = dot_product(multiply, (x, hybrid_weights(weights)), addend, data, terms=terms, limit=limit)
+        has_no_step = np.isnan(x.low).reshape(-1, length).any(1)  # which spoils even the outputs that read no pixel
+        return result.unless(has_no_step.repeat(prod(shape) // has_no_step.size).reshape(shape))
 
     return [Computed(call, data, shape, compute, scale_of(data) * scale_of(weights))]
 

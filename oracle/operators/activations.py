@@ -29,7 +29,7 @@ SWISH_RULE = Meaning(
 )
 GELU_RULE = Meaning(
     "gelu.approximate",
-    "With approximate, Phi(x) is (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2. Without it, that is not close enough.",
+    "With approximate, Phi(x) is (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2.",
     {"gelu.tanh": "approximate is set."},
     only_values=True,
 )

@@ -45,10 +45,7 @@ def _sum(function: Callable[[Array, Array], Array], x: Operand, y: Operand) -> E
 def _quotient(x: Operand, y: Operand) -> Estimate:
     a, b = real(x), real(y)
     by_zero = np.asarray((b.low <= 0) & (b.high >= 0))
-    if not (x.is_float or is_quantized(x)):
-        result = combined(truncated_quotient, a, b)
-    else:
-        result = combined(np.divide, a, b)
+    result = combined(np.divide if x.is_float or is_quantized(x) else truncated_quotient, a, b)
     if x.is_float:  # the reciprocal of a huge divisor is subnormal
         result = result.widened(
             relative_error(5) * result.finite_magnitude

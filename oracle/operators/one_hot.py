@@ -57,7 +57,7 @@ SPECS = [
         family="conversions",
         types=Types(("float32", "int32", "int64", "int8", "uint8", "bool"), ()),
         only_picks=True,
-        never=("output.scalar", "input.empty"),
+        never=("output.scalar", "input.empty", "invoke.twice.resized", "shape.dynamic.placeholder.input"),
         examples=(Example("The index 3 marks nothing", [0, 2, 3], 3, 1, 0, axis=-1),),
     )
 ]

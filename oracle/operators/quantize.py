@@ -20,8 +20,8 @@ QUANTIZE_RULES = (
         "quantize.result",
         "Each output is the real value of x in the output's own type, scale and zero point. From float32, a kernel "
         "divides by the scale or multiplies by its reciprocal, may add the zero point, and takes the nearest step. So "
-        "what lies within four roundings of a half may go either way. Quantized data is rescaled. The output of float32 "
-        "may have a scale and a zero point for each index of one axis.",
+        "what lies within four roundings of a half may go either way. Quantized data is rescaled. The output of "
+        "float32 may have a scale and a zero point for each index of one axis.",
         {f"to.{name}": f"The output is {name}." for name in REQUANTIZED if name != USUAL}
         | {"quantize.zero-point": "float32 goes to an output whose zero point is not 0."}
         | {"to.per-axis": "Each index of an axis has a scale of its own."},
@@ -57,7 +57,7 @@ def quantize(call: Call, notes: Notes) -> list[Computed]:
         if is_quantized(x):
             return with_byte_multiplier(value, x, used.scale)
         scales, zero_points = used.laid_over(x.shape)
-        return value.widened(relative_error(2) * (value.finite_magnitude + abs(zero_points) * scales))
+        return value.widened(relative_error(2) * (value.finite_magnitude + np.abs(zero_points) * scales))
 
     output = Computed(call, x, x.shape, compute, scale_of(x) if is_quantized(x) else used.scale, dtype)
     output.quantization, output.rounds_once = used, not is_quantized(x)

@@ -110,6 +110,7 @@ SPECS = [
         never=(
             "input.empty",
             "output.scalar",
+            "rank.above-1",
             "size.one",
             "data.awkward.nan",
             "data.awkward.infinity",
@@ -126,7 +127,7 @@ SPECS = [
         family="conversions",
         types=Types(("int32", "int64"), ()),
         only_picks=True,
-        never=("output.scalar", "size.above-15", "elements.above-255", "data.negative", "data.negative-zero"),
+        never=("output.scalar", "size.above-15", "elements.above-255", "data.negative"),
         examples=(Example("A column and a row", np.array([4, 1], np.int32), np.array([3], np.int32)),),
     ),
 ]

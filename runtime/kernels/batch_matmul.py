@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...model.errors import InvalidModelError
+from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape, Tensor
 from ..arithmetic.base import Arithmetic, scale_of
 from ..arithmetic.fixed_point import Multiplier

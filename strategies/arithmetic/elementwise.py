@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...model.dtypes import TYPES
+from ...model.dtypes import PACKED, TYPES
 from ...model.graph import Array, Quantization, Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
@@ -78,7 +78,7 @@ def boxes(op: str, *builders: Callable[[Operand], Call], of_every_value: bool = 
         (builders, shapes),
         lambda make, shape: make(Operand(numbers("rough", dtype, shape, 0, None))),
     )
-    kinds = [*((name, True) for name in types.quantized), *((name, False) for name in types.plain)]
+    kinds = [*((name, True) for name in types.quantized if name not in PACKED), *((name, False) for name in types.plain)]
     narrow = [kind for kind in kinds if of_every_value and TYPES[kind[0]].numpy.itemsize <= 2 and kind[0] != "bool"]
     return of_shapes, *(_every_value_box(*kind, builders) for kind in narrow)
 

@@ -17,8 +17,8 @@ from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, counted
 
 LOCAL, INSTANCE = "LOCAL_RESPONSE_NORMALIZATION", "INSTANCE_NORM"
-_EPSILONS = np.float32([1e-3, 1e-5, 1e-6, 0.5]).tolist()
-_ALPHAS = np.float32([1, 0.5, 1e-4, 0.02]).tolist()
+_EPSILONS = np.array([1e-3, 1e-5, 1e-6, 0.5], np.float32).tolist()
+_ALPHAS = np.array([1, 0.5, 1e-4, 0.02], np.float32).tolist()
 
 
 def draw_local(factory: OperandFactory, x: Operand) -> Call:
