@@ -128,6 +128,12 @@ def _constancy(role: str, constant: bool) -> Rewrite:
     return rewrite
 
 
+def _constant_weights(call: Call) -> Iterator[Call]:
+    """They are the second operand, also where that counts as data."""
+    if SPECS[call.op].schemes and not call.operands[1].constant:
+        yield call.with_operand(1, call.operands[1]._replace(constant=True))
+
+
 def with_index_type(call: Call, dtype: str) -> Call:
     """The call with parameters of another type; a number that it cannot hold becomes the nearest that it can."""
 
@@ -234,7 +240,7 @@ _OF_MOVEMENT: _Moves = (
 )
 _OF_ARITHMETIC: _Moves = (
     (("data.constant", "operand.constant"), _constancy("data", False)),
-    (("weights.runtime",), _constancy("weights", True)),
+    (("weights.runtime",), _constant_weights),
     (("bias.runtime",), _constancy("bias", True)),
     *arithmetic_moves.MOVES,
     *_OF_PARAMETERS,

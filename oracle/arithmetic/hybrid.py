@@ -1,5 +1,7 @@
 """Hybrid calls: float32 data and quantized weights. A kernel may quantize the data while it runs."""
 
+from functools import reduce
+
 import numpy as np
 
 from ...model.dtypes import NUMPY_TYPES
@@ -25,16 +27,17 @@ HYBRID_RULES = (
     ),
     Meaning(
         "hybrid.error",
-        "A kernel may round each row of the data, or each image, to 8 bits. Its step is the largest magnitude "
-        "divided by 127, or the range, with 0 included, divided by 255. Either is allowed whatever the options say, "
-        "since XNNPACK always takes the second. So each element may move to its nearest step of either kind. A row "
-        "that holds only 0 and one other value stays as it is. Scaling, and taking the zero point off in float32, may "
-        "move each element by n + 8 roundings of the range. A row gives anything if it holds NaN or an infinity, or if "
-        "its range overflows or its step is subnormal.",
+        "A kernel may round each row of the data to 8 bits. A row of an image is the whole image, or one pixel. The "
+        "step is the row's largest magnitude divided by 127, or its range, with 0 included, divided by 255. Either is "
+        "allowed whatever the options say, since XNNPACK always takes the second. So each element may move to its "
+        "nearest step of either kind, and a row that holds only 0 and one other value stays as it is. In a sum of n "
+        "products, scaling and taking off the zero point may move each element by n + 8 roundings of the range. A row "
+        "gives anything if it holds NaN or an infinity, if its step is subnormal, or if its sum can overflow before "
+        "the weights' scale is applied.",
     ),
 )
 _SYMMETRIC_STEPS, _ASYMMETRIC_STEPS = 127, 255
-_SCALING_ROUNDINGS = 8
+_SCALING_ROUNDINGS, _LARGEST_WEIGHT = 8, 128
 _BFLOAT16_ERROR = 2.0**-7  # if it is cut off, and not rounded
 
 
@@ -45,9 +48,13 @@ def note_hybrid(call: Call, weights: Operand, units: int, notes: Notes) -> None:
 
 
 def rounded_to_bytes(x: Estimate, row_length: int, terms: int) -> Estimate:
-    """`hybrid.error`, for rows of so many consecutive elements."""
+    """`hybrid.error`, for rows of so many consecutive elements, or for those along the last axis."""
     if not x.value.size:
         return x
+    return x.widened(reduce(np.maximum, (_error(x, length, terms) for length in {row_length, x.value.shape[-1]})))
+
+
+def _error(x: Estimate, row_length: int, terms: int) -> Array:
     rows = x.mapped(lambda part: part.reshape(-1, row_length))
     low, high = rows.low.min(1, initial=0, keepdims=True), rows.high.max(1, initial=0, keepdims=True)
     span = high - low
@@ -56,9 +63,9 @@ def rounded_to_bytes(x: Estimate, row_length: int, terms: int) -> Estimate:
         error = np.maximum(*(_to_nearest(rows.value, step) for step in steps))
     else:
         error = np.broadcast_to(steps[0] / 2, rows.value.shape)
-    is_sound = (span == 0) | ((steps[1] >= precision().smallest_normal) & (span <= precision().largest))
-    error = np.where(is_sound, error + relative_error(terms + _SCALING_ROUNDINGS) * span, np.nan)
-    return x.widened(error.reshape(x.value.shape))
+    has_step = (steps[1] >= precision().smallest_normal) & (span * terms * _LARGEST_WEIGHT <= precision().largest)
+    error = np.where(has_step | (span == 0), error + relative_error(terms + _SCALING_ROUNDINGS) * span, np.nan)
+    return error.reshape(x.value.shape)
 
 
 def _to_nearest(x: Array, step: Array) -> Array:

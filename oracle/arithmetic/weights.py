@@ -36,8 +36,11 @@ _SCALE_TOLERANCE = 1e-3
 SCALE_RULES = (
     Meaning(
         "weights.channels",
-        "Signed weights have one scale, or one for each output channel.",
-        {"weights.per-axis": "Each output channel has a scale of its own."},
+        "Signed weights have one scale, or one for each output channel. Any weights may be fed like data.",
+        {
+            "weights.per-axis": "Each output channel has a scale of its own.",
+            "weights.runtime": "The weights are not a constant.",
+        },
         only_values=True,
     ),
     Validity("weights.scales", "Weights with several scales have one for each output channel, or whole block."),
@@ -53,9 +56,8 @@ WEIGHT_RULES = (
         "weights.quantized",
         "Weights for int8 and int16 data are int8, with a zero point of 0. "
         "Those for uint8 data are uint8, with one scale and one zero point. FULLY_CONNECTED also takes "
-        "int8 weights with one scale and a zero point, which a runtime may refuse. Weights may be fed like data.",
+        "int8 weights with one scale and a zero point, which a runtime may refuse.",
         {
-            "weights.runtime": "The weights are not a constant.",
             "weights.zero-point": "The weights' zero point is not 0.",
             "units.several": "There is more than one output channel.",
         },

@@ -56,6 +56,7 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     notes.feature("matmul.batch", max(batch, default=1) > 1)
     unit, is_hybrid = scale_of(x) * scale_of(y), (x.dtype, y.dtype) == HYBRID[:2]
     if is_hybrid:
+        notes.feature("weights.runtime", not y.constant)
         check_weight_scales(call, HYBRID, y, y.rank - 1 - adj_y, notes)
 
     def multiply(a: Array, b: Array) -> Array:

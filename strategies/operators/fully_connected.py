@@ -44,6 +44,8 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     if not keeps and x.value.size and source.chance(8 if factory.scheme else 25):
         depth = source.pick(divisors(x.value.size)) if source.chance(30) else prod(x.shape[1:]) if x.rank > 1 else depth
     units = draw_channels(factory, factory.room(MAX_PRODUCTS) // max(x.value.size, depth))
+    if factory.scheme and factory.scheme.has_blocks and source.chance(80):  # LiteRT's kernel takes no fewer
+        units = max(units, 4)
     weights = draw_weights(factory, x, (units, depth), 0, asymmetric=x.dtype == "int8" and factory.rarely(15))
     return finished(factory, OP, (x, *weights), keep_num_dims=keeps)
 

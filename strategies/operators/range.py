@@ -66,7 +66,7 @@ def draw_sizes(factory: OperandFactory) -> Operand:
     source, wide = factory.source, TYPES[factory.dtype].wide
     rank = 0 if factory.rarely(6) else source.integer(7, 9) if factory.rarely(10) else source.integer(1, 5)
     sizes = [source.pick((0, wide + 1)) if factory.rarely(8) else source.pick((2, 1, 3, 1, 224)) for _ in range(rank)]
-    return Operand(np.array(sizes, factory.dtype), source.chance(30))
+    return Operand(np.array(sizes, np.int64).astype(factory.dtype), source.chance(30))
 
 
 def draw_broadcast_args(factory: OperandFactory, x: Operand) -> Call:

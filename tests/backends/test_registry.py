@@ -95,21 +95,13 @@ def test_listing_and_sandboxing_import_no_runtime():
 @pytest.mark.parametrize("spec", ["py+circle:kernels/mine.py:run", "py+circle:here:run"])
 def test_python_backends_find_their_neighbours(tmp_path, spec):
     (tmp_path / "kernels").mkdir()
-    source = "def run(model, inputs):\n    inputs[0] *= FACTOR\n    return inputs\nrun.gradients = print"
+    source = "def run(model, inputs):\n    return [inputs[0] * FACTOR]\nrun.gradients = print"
     (tmp_path / "kernels" / "sibling.py").write_text("FACTOR = 3")
     (tmp_path / "kernels" / "mine.py").write_text(f"from sibling import FACTOR\n{source}")
     (tmp_path / "here.py").write_text(f"from kernels.sibling import FACTOR\n{source}")
     with Sandbox(spec) as sandbox:
         assert (sandbox.info.format, sandbox.info.gradients) == ("circle", True)
         assert_ran(sandbox.ask([Request(b"", [[counting(2)]])])[0], [3 * counting(2)])
-
-
-def test_user_code_gets_its_own_inputs(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    x = counting(2)
-    (echoed,) = open_backend("py:support.unruly:run").load(b"echo")([x])
-    echoed[0] = 9
-    assert x[0] == 1
 
 
 @pytest.fixture

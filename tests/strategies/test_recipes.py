@@ -17,6 +17,7 @@ from opsieve.strategies.factory import OperandFactory, Scope, Unfit
 from opsieve.strategies.invalid import draw_invalid
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
+from opsieve.strategies.suites import scope_of
 from opsieve.strategies.valid import draw_call, draw_valid, minimal_case
 
 pytestmark = pytest.mark.parametrize("op", sorted(SPECS))
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.parametrize("op", sorted(SPECS))
 
 def endless_drafts(op):
     source = Seeded("recipes", op)
-    return (draw_valid(source, op, Scope(forms=True)) for _ in repeat(None))
+    return (draw_valid(source, op, scope_of("valid")) for _ in repeat(None))
 
 
 def drafts(op, count):
@@ -33,7 +34,7 @@ def drafts(op, count):
 
 
 def test_cases_are_valid_and_reach_every_feature(op):
-    drawn, seen, due = [], set(), set(reachable(op))
+    drawn, seen, due = [], set(), set(reachable(op)) - {"size.above-16777216"}  # only a fixed list has that
     for draft in islice(endless_drafts(op), 1200):
         drawn.append(draft)
         seen |= draft.features
@@ -49,14 +50,15 @@ def test_cases_are_valid_and_reach_every_feature(op):
 
 def test_the_file_says_what_the_draft_says(op):
     for draft in drafts(op, 60):
-        file = draft.case.model("circle")
-        verdict = judge(Case(read(file), draft.case.feeds, files={"circle": file}))
+        format = draft.case.format_for("circle")
+        file = draft.case.model(format)
+        verdict = judge(Case(read(file), draft.case.feeds, files={format: file}))
         assert verdict.status == "valid"
         assert [difference(*pair) for pair in zip(verdict.expected, draft.verdict.expected, strict=True)] in (
             [None],
             [None, None],
         )
-        assert verdict.features == draft.features - {"code.new-field"}
+        assert verdict.features == draft.features - ({"code.new-field"} if format == "circle" else set())
 
 
 def test_the_minimal_case_is_plain(op):

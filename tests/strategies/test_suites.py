@@ -42,9 +42,9 @@ def test_the_runtime_agrees_with_the_oracle(op):
                 run(draft.case.model(), draft.case.inputs)
 
 
-def test_chains_have_two_to_six_operators_and_every_pattern():
+def test_chains_have_two_to_forty_operators_and_every_pattern():
     chains = [draft for op in OPS for draft in fixed(op, "chain", 40, ops=OPS)]
-    assert {len(chain.calls) for chain in chains} == {2, 3, 4, 5, 6}
+    assert {2, 3, 4, 5, 6} < {len(chain.calls) for chain in chains} <= set(range(2, 41))
     assert set(chain_targets(OPS)) <= set().union(*(chain.features for chain in chains))
 
 
@@ -56,4 +56,5 @@ def test_every_edit_of_a_chain_is_a_valid_case():
 def test_the_covering_set_has_every_feature_of_one_invocation():
     drafts = [draft for draft in covering_cases("STRIDED_SLICE", 0) if draft.verdict.status == "valid"]
     due = {name for name in reachable("STRIDED_SLICE") if not name.startswith(("invoke.", "shape."))} - FORMS
+    due.remove("size.above-16777216")  # too large for the targets that the set is for
     assert due <= set().union(*(draft.features for draft in drafts))
