@@ -109,6 +109,12 @@ def _stored_as_weights(call: Call, edit: Callable[[Operand], Operand]) -> Iterat
         yield with_each(call, ("data", "weights"), lambda x: edit(x) if x.quantization else x)
 
 
+def _fed_unpacked(call: Call) -> Iterator[Call]:
+    """Packed data can only be constant."""
+    if (x := data_of(call)).dtype in PACKED:
+        yield call.with_operand(SPECS[call.op].data_index, _unpacked(x)._replace(constant=False))
+
+
 def _unpacked(x: Operand) -> Operand:
     x = x._replace(value=x.value.astype(np.int8)) if x.dtype in PACKED else x
     return _with_one_scale(x) if x.quantization and x.quantization.block else x
@@ -214,6 +220,7 @@ _OF_SCALES = (
 MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
     (("quantized",), _unquantized),
     (("weights.hybrid", "weights.int", "weights.blocks", "packed.", "dtype.int4", "dtype.int2"), _plainer_weights),
+    (("data.constant",), _fed_unpacked),
     (("unquantized",), lambda call: [quantized(call)]),
     (("data.", "arg.tie", "top-k.tie", "div.small"), _plainer_numbers),
     (("activation",), _other_activations),

@@ -16,9 +16,11 @@ from .valid import draw_call
 
 # One case in so many. Even places are for what converters write, and odd ones for the rest.
 _LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _BLOCKS, _ODDITIES = 50, 8, 8, 8, 20
+_UNBIASED = 10
 _FIRST_ODDITY = 140  # after the cases that aim at a feature
 _LONG_AXES = (151, 251, 351)
 _HIGHEST_RANK = 10
+_WITHOUT_BIAS = frozenset({"bias.unlisted", "options.no-bias-type"})
 
 
 def extreme_drawer(
@@ -39,6 +41,8 @@ def extreme_drawer(
         return partial(_deep_layer if is_deep else _layer, op, scope)
     if number in _LONG_AXES and RECIPES[op].draw_long and "int8" in scope.dtypes:
         return partial(_long_axis, op, scope)
+    if number % _UNBIASED == 3 and number > _FIRST_ODDITY and spec.inputs[-1].role == "bias":
+        return partial(_unbiased_layer, op, scope)
     if number % _ODDITIES != 1 or number < _FIRST_ODDITY:
         return None
     if has_products:
@@ -65,6 +69,12 @@ def _deep_layer(op: str, scope: Scope, source: Source) -> Draft:
         return _drawn(op, scope, source)
     is_int16 = "int16" in scope.dtypes and "int16" in SPECS[op].dtypes and source.chance(65)
     return _drawn(op, scope._replace(dtypes=("int16",)) if is_int16 else scope, source, "full-scale")
+
+
+def _unbiased_layer(op: str, scope: Scope, source: Source) -> Draft:
+    """As older converters wrote it. Each specialised kernel must do without the bias, and without its type."""
+    draft = source.pick((_layer, _layer, _deep_layer))(op, scope._replace(biases=False), source)
+    return draft.with_forms(_WITHOUT_BIAS & draft.with_forms(_WITHOUT_BIAS).features)
 
 
 def _long_axis(op: str, scope: Scope, source: Source) -> Draft:

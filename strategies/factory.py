@@ -28,6 +28,7 @@ class Scope(NamedTuple):
     fed_parameters: bool = True
     small: bool = False  # and ordinary, as the links of a chain and the twins of invalid cases are
     forms: bool = False  # also wired and written in other ways than the converter's
+    biases: bool = True
     int2: bool = False  # which a Circle file cannot hold
     folding: bool = False  # with much constant data, for tools that fold it
     # The data's shape may instead be that of a real network's layer, or have more axes than most kernels take.

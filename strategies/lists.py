@@ -34,7 +34,7 @@ _EVERYDAY_RANK = 4
 _EVERYDAY_DRAWS = 12  # after so many, the operator or the restriction is taken to allow no such case
 _NOT_EVERYDAY = frozenset({
     "input.empty", "output.empty", "data.constant", "weights.runtime", "bias.runtime", "rank.above-4",
-    "index.int8", "index.int16", "index.int64",
+    "index.int8", "index.int16", "index.int64", "weights.int4", "weights.int2",
 })  # fmt: skip
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...model import Array, Format, Graph, Model, Operator, Tensor, UnsupportedModelError
 from ...model.conversion import written_as
-from ...model.dtypes import NUMPY_TYPES
+from ...model.dtypes import NUMPY_TYPES, PACKED
 from ...model.encoding import Encoding
 from ...model.wiring import check_tensor
 from ...strategies.values import scrambled
@@ -20,7 +20,7 @@ from .wiring import Wiring, calls_graphs, nameless, reached
 # By operator and tensor: for each element, how far apart two correct kernels may be.
 Widths = dict[tuple[int, int], Array]
 
-_PACKED = ("int2", "int4", "uint4")
+_PACKED = (*PACKED, "uint4")
 
 
 class Invocation(NamedTuple):

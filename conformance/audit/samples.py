@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from math import ceil, prod
 from typing import NamedTuple
 
@@ -11,7 +10,8 @@ import numpy as np
 from ...model import Array, LimitError
 from ...model.graph import Shape
 from ...oracle import Bounds
-from ...oracle.call import Call, Operand
+from ...oracle.arithmetic.packing import rows_of
+from ...oracle.call import Call
 from ...oracle.call_verdict import examine
 from ...oracle.registry import SPECS
 
@@ -66,16 +66,9 @@ def _block(call: Call) -> tuple[Call, Pick, Pick]:
     x, *weights = call.operands
     count, depth = weights[0].shape
     rows, units = _spread(x.value.size // depth, _UNITS), _spread(count, _UNITS)
-    operands = [x.holding(x.value.reshape(-1, depth)[rows]), *(_of_units(each, units) for each in weights)]
+    operands = [x.holding(x.value.reshape(-1, depth)[rows]), *(rows_of(each, units) for each in weights)]
     smaller = call.with_operands(operands).with_options(keep_num_dims=False)
     return smaller, lambda y: y.reshape(-1, count)[np.ix_(rows, units)], np.asarray
-
-
-def _of_units(operand: Operand, units: Array) -> Operand:
-    used = operand.quantization
-    if used and len(used.scales) > 1:
-        used = replace(used, scales=tuple(used.scales[unit] for unit in units), zero_points=(0,) * len(units))
-    return Operand(operand.value[units], operand.constant, used)
 
 
 def _spread(count: int, most: int) -> Array:

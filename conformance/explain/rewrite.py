@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import islice
 
 from ...editing.edits import neighbours
 from ...editing.lifting import only
@@ -12,7 +13,7 @@ from ..execute.rows import Traits
 from ..gate.entries import Entry
 from ..gate.trigger import Term
 
-_EDITS = 40  # to try for one term
+_EDITS = 40  # to try for each step away from a term
 
 
 def without(draft: Draft, entry: Entry) -> Draft | None:
@@ -35,10 +36,9 @@ def without(draft: Draft, entry: Entry) -> Draft | None:
 
 
 def _without_term(draft: Draft, choice: Term) -> Draft | None:
-    budget, current = iter(range(_EDITS)), draft
+    current = draft
     while present := choice & current.features:
-        others = (other for _, other in zip(budget, neighbours(current, min(present)), strict=False))
-        before = _distance(current, choice)
+        others, before = islice(neighbours(current, min(present)), _EDITS), _distance(current, choice)
         if not (closer := next((other for other in others if _distance(other, choice) < before), None)):
             return None
         current = closer

@@ -184,7 +184,8 @@ class Triage:
             results = experiments.relaunched(trial, LAUNCHES if was else LAUNCHES // 4)
             if good := next(filterfalse(is_bad, results), None):
                 return Attempts(attempts.bad, [good]), True
-        return attempts, is_undefined
+        comes_and_goes = bool(accepted and was and attempts.bad and attempts.good)
+        return attempts, is_undefined or comes_and_goes
 
     def _new_bug(
         self, traits: Traits, example: Example, was: Grade | None, doubted: Bug | None = None, *, steady: bool = True

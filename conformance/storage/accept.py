@@ -57,7 +57,7 @@ def accept(report: Report, out: Path, path: Path, corpus: Path) -> Accepted:
         done.added = [finding for finding in new if finding.kind != "unsupported" and not _is_held(finding, kept)]
         stored = list[Outcomes]()
         added = [_table_of(finding, report, out, path, corpus, stored) for finding in done.added]
-        done.has_cases = bool(stored)
+        done.has_cases = any("case" in table for table in added)
         if report.outcomes:
             done.baseline = profile.baseline or baseline_beside(path)
         backends = list(dict.fromkeys(map(printable, [*report.backends, *(each.backend for each in new)])))
@@ -103,8 +103,8 @@ def _table_of(
     case = load_case(out / finding.case)
     name = Path(finding.case).name.removeprefix(slug(finding.backend, 24) + "-")
     path = relative_to(add_case(case, corpus, name), profile)
-    grade = Grade.PASSED if finding.trigger == UNREPEATABLE.terms else grade_of(finding.kind)  # when it runs alone
-    stored.append(Outcomes(backend, stored={case.case.digest().hex(): f"{grade} {path}"}))
+    if finding.trigger != UNREPEATABLE.terms:  # the report does not say what such a case does alone
+        stored.append(Outcomes(backend, stored={case.case.digest().hex(): f"{grade_of(finding.kind)} {path}"}))
     version = report.backends.get(finding.backend)
     optional = {
         "suite": finding.suite != "valid" and finding.suite,

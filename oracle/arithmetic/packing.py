@@ -1,7 +1,11 @@
 """How weights are stored more tightly: several to a byte, and with a scale for each slice or block."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from ...model.dtypes import TYPES
-from ...model.graph import Quantization, Shape
+from ...model.graph import Array, Quantization, Shape
 from ..call import Operand
 from ..notes import Notes
 from ..spec import Meaning, Validity
@@ -47,3 +51,14 @@ def check_fit(used: Quantization, shape: Shape, rule: str, notes: Notes) -> None
     if not used.fits(shape):
         layout = f"in blocks of {used.block}" if used.block else f"along axis {used.axis}"
         notes.invalid(rule, f"there are {len(used.scales)} scale(s) for the shape {list(shape)}, {layout}")
+
+
+def rows_of(table: Operand, rows: Array) -> Operand:
+    """Some indices of the first axis, with their scales."""
+    used = table.quantization
+    if used and not used.is_per_tensor:
+        scales = np.reshape(used.scales, (table.shape[0], -1))[rows].ravel().tolist()
+        zero_points = (0,) if used.block else np.resize(used.zero_points, table.shape[0])[rows].tolist()
+        used = replace(used, scales=tuple(scales), zero_points=tuple(zero_points))
+    bounds = table.bounds and replace(table.bounds, low=table.bounds.low[rows], high=table.bounds.high[rows])
+    return Operand(table.value[rows], table.constant, used, bounds)

@@ -1,15 +1,10 @@
 """EMBEDDING_LOOKUP: rows of a table, which may be quantized."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from ...model.dtypes import PACKED
-from ...model.graph import Array
-from ..arithmetic.packing import PACKED_RULE, SCALES_RULES, check_scales, note_packing
+from ..arithmetic.packing import PACKED_RULE, SCALES_RULES, check_scales, note_packing, rows_of
 from ..arithmetic.result import Computed, Stored, ends, is_quantized
 from ..axis_rules import SHAPE_RULES, check_shape
-from ..call import Call, Operand
+from ..call import Call
 from ..notes import Notes
 from ..spec import Example, Gap, Input, Meaning, Spec, Types, Validity, parameter
 from .quantize import dequantized
@@ -30,17 +25,6 @@ RULES = (
 )
 
 
-def rows_of(table: Operand, rows: Array) -> Operand:
-    """Only these are dequantized, since a table may be far larger than the oracle computes with."""
-    used = table.quantization
-    if used and not used.is_per_tensor:
-        scales = np.reshape(used.scales, (table.shape[0], -1))[rows].ravel().tolist()
-        zero_points = (0,) if used.block else np.resize(used.zero_points, table.shape[0])[rows].tolist()
-        used = replace(used, scales=tuple(scales), zero_points=tuple(zero_points))
-    bounds = table.bounds and replace(table.bounds, low=table.bounds.low[rows], high=table.bounds.high[rows])
-    return Operand(table.value[rows], table.constant, used, bounds)
-
-
 def outputs(call: Call, notes: Notes) -> list[Computed]:
     lookup, table = call.operands
     check_shape(lookup, "lookup", None, notes)
@@ -51,11 +35,12 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     notes.feature("embedding.several", lookup.value.size > 1)
     notes.feature("embedding.later-row", lookup.value.any())
     shape = lookup.value.size, *table.shape[1:]
+    # Only the rows that are picked are read, since a table may be far larger than the oracle computes with.
     if not (table.quantization and is_quantized(table)):
         return [Stored(call, table, shape, lambda: ends(rows_of(table, lookup.value)))]
     if call.declared and call.declared[0].dtype in (table.dtype, "float16"):
         notes.give_up("types.other")
-    if table.quantization.axis:
+    if table.quantization.axis and not table.quantization.is_per_tensor:
         notes.unspecified("embedding.other-axis")
     check_scales(table, notes)
     note_packing(table, notes)

@@ -78,7 +78,10 @@ def boxes(op: str, *builders: Callable[[Operand], Call], of_every_value: bool = 
         (builders, shapes),
         lambda make, shape: make(Operand(numbers("rough", dtype, shape, 0, None))),
     )
-    kinds = [*((name, True) for name in types.quantized if name not in PACKED), *((name, False) for name in types.plain)]
+    kinds = [
+        *((name, True) for name in types.quantized if name not in PACKED),
+        *((name, False) for name in types.plain),
+    ]
     narrow = [kind for kind in kinds if of_every_value and TYPES[kind[0]].numpy.itemsize <= 2 and kind[0] != "bool"]
     return of_shapes, *(_every_value_box(*kind, builders) for kind in narrow)
 

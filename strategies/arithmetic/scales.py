@@ -56,7 +56,11 @@ def draw_packed_type(factory: OperandFactory) -> str:
 def hybrid_data(factory: OperandFactory, x: Operand, *, by_row: bool) -> Operand:
     """Mostly 0 and one other value in each row, or in each slice of the first axis. 8 bits hold those exactly."""
     scheme, source = factory.scheme, factory.source
-    if not (scheme and scheme.is_hybrid) or factory.flavour == "special" or source.chance(30):
+    if not (scheme and scheme.is_hybrid):
+        return x
+    if factory.flavour == "special":  # a NaN spoils all that shares its scale, which in a layer would be everything
+        return x.holding(4 * uniform(x.shape, factory.take(x.shape))) if factory.scope.is_layer else x
+    if source.chance(30):
         return x
     outer = x.shape[:-1] if by_row else x.shape[: min(1, x.rank - 1)]
     levels = numbers(factory.flavour, "float32", (*outer, *[1] * (x.rank - len(outer))), factory.take(outer), None)

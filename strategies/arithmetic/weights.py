@@ -49,7 +49,7 @@ def draw_weights(
     may_be_fed = factory.scope.fed_parameters and scheme.weights not in PACKED
     is_fed = may_be_fed and source.chance(4 if factory.scope.small else 15)
     weights = weights._replace(constant=not is_fed)
-    if source.chance(18):
+    if source.chance(18) or not factory.scope.biases:
         return (weights,)
     bias_type = BIAS_TYPES[x.dtype][-source.chance(20)]
     most = 2.0 ** (8 * x.value.itemsize + 5)  # about what a few products come to

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ...model.dtypes import TYPES
-from ...model.graph import Quantization
+from ...model.graph import Quantization, Tensor
 from ...oracle.arithmetic.operand_types import QUANTIZED, scale_of
 from ...oracle.call import Call, Operand
 from ...oracle.operators import cast, quantize
@@ -64,7 +64,8 @@ def with_a_scale_too_many(call: Call) -> Iterator[Call]:
     x, count = call.operands[0], max(call.operands[0].shape[:1], default=0) + 1
     used = Quantization((0.5,) * max(count, 2), (0,) * max(count, 2))
     if call.op == "QUANTIZE":
-        yield from [] if x.quantization else [replace(call, output_quantization=used)]
+        declared = (Tensor(call.output_dtype or quantize.USUAL, x.shape, used),)
+        yield from [] if x.quantization else [replace(call, output_quantization=used, declared=declared)]
     else:
         yield call.with_operand(0, x._replace(quantization=used))
 

@@ -34,7 +34,7 @@ _HAVE_LIMITS = (
 def positive(x: Operand) -> Operand:
     """Quantized data counts up from the least value, as a converter has it for what is never negative."""
     if x.quantization is None:
-        return x.holding(abs(x.value))
+        return x.holding(np.where(x.value < 0, -x.value, x.value))
     steps, zero = abs(x.value.astype(np.int64) - zero_of(x)), 0 if x.dtype == "int16" else int(TYPES[x.dtype].min)
     values = np.asarray(np.minimum(steps + zero, TYPES[x.dtype].max), x.dtype)
     return Operand(values, x.constant, Quantization(x.quantization.scales, (zero,)))
@@ -71,7 +71,9 @@ def draw_argument(op: str, factory: OperandFactory) -> Operand:
     if op in _CURVES and x.quantization and factory.rarely(8):
         return with_scale(x, source.pick(_COARSE_SCALES))
     if x.dtype == "int16" and x.quantization and source.chance(30):
-        return x._replace(quantization=_FINE)
+        return Operand(
+            x.value * source.pick((512, 37)) if factory.flavour in EXACT_FLAVOURS else x.value, x.constant, _FINE
+        )
     if x.is_float and factory.flavour in EXACT_FLAVOURS and source.chance(60):
         return x.holding(x.value / source.pick((2, 4)))
     return x

@@ -37,7 +37,8 @@ def channels(op: str, shape: Shape) -> int:
 
 def draw_data(op: str, factory: OperandFactory) -> Operand:
     """Sometimes so small that epsilon counts."""
-    x = first_operand(factory, factory.shape(SPECS[op].ranks, huge=False))
+    ranks = range(4, 5) if op == INSTANCE and factory.scope.is_layer else SPECS[op].ranks
+    x = first_operand(factory, factory.shape(ranks, huge=False))
     return x.holding(x.value / 1024) if factory.rarely(20) else x
 
 

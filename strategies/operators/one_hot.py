@@ -47,6 +47,7 @@ def draw(factory: OperandFactory, on: Operand) -> Call:
 def other_indices(call: Call) -> Iterator[Call]:
     indices, last = call.operands[0], call.with_options(axis=-1)
     yield last
+    yield call.with_values(2, call.operands[2].value.reshape(()))
     yield call.with_values(1, 2).with_values(0, indices.value % 2)
     yield call.with_values(0, indices.value % max(call.operands[1].value.item(), 1))
     for shape in ((), (2,), (2,) * indices.rank, indices.shape[1:], indices.shape[:-1]):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
+from ...oracle.call_verdict import examine
 from ..arithmetic.drawing import finished, first_operand, masked, require_type
 from ..arithmetic.numbers import numbers
 from ..factory import OperandFactory, Unfit
@@ -41,10 +42,17 @@ def plainer_rows(call: Call) -> Iterator[Call]:
     yield call.with_values(0, np.array([1, 2])).with_values(1, np.minimum(k.value, 2))
 
 
+def invalidate(call: Call) -> Iterator[Call]:
+    values, indices = examine(call).tensors()
+    yield call.declaring((values, indices._replace(dtype="float32")))
+
+
 def box_call(shape: Shape, k: int) -> Call:
     return Call(OP, (Operand(numbers("signed", "float32", shape, 0, None)), integers(k)), {})
 
 
 BOX = Box("up to three rows of up to 40 elements, every k", (list(product(range(4), range(41))), range(41)), box_call)
 REWRITES = {"top-k.": plainer_rows, "output.empty": plainer_rows}
-RECIPES = [Recipe(OP, draw, reshape, (BOX,), data=draw_data, rewrites=REWRITES, default_cases=300)]
+RECIPES = [
+    Recipe(OP, draw, reshape, (BOX,), data=draw_data, rewrites=REWRITES, invalidate=invalidate, default_cases=300)
+]

@@ -152,6 +152,15 @@ def test_a_case_under_a_known_wrong_answer_may_have_passed_by_luck(trigger, wron
     assert bool(triage.bugs) == is_reported
 
 
+@pytest.mark.parametrize(("trigger", "is_reported"), [("axis.negative", False), ("rank.above-4", True)])
+def test_a_case_under_a_known_wrong_answer_is_not_worse_if_it_still_passes_at_times(trigger, is_reported):
+    attempts = count()
+    experiments = experiments_on(lambda _: PASSED if next(attempts) == 1 else WRONG)
+    triage = Triage(Entries([Entry("UNPACK", "valid", Trigger.parse([trigger]), ("wrong-value",))]), {}, experiments)
+    triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], WRONG), Grade.PASSED)])
+    assert bool(triage.bugs) == is_reported
+
+
 @pytest.mark.parametrize(("values", "any_symptom"), [(repeat(7), False), (count(), True)])
 def test_wrong_answers_that_differ_between_attempts_are_recorded_as_a_stray_access(values, any_symptom):
     (bug,) = triaged(lambda _: replace(WRONG, received=[[np.array(next(values))]]), given(NEGATIVE_AXIS)).bugs

@@ -93,9 +93,9 @@ def test_cast(x, dtype, due):
         ("QUANTIZE", f32(1), undeclared("int8", scaled(0, 0)), ("unspecified", "quantization.odd")),
         (
             "QUANTIZE",
-            f32([1, 2]),
+            f32([1, 2, 3]),
             undeclared("int8", Quantization((1.0, 2.0), (0, 0))),
-            ("unspecified", "quantization.odd"),
+            ("invalid", "scales.fit"),
         ),
         ("DEQUANTIZE", np.ones(1, np.int8), undeclared("float32"), ("unspecified", "types.other")),
         ("DEQUANTIZE", quantized(1, "int8", 1, 0), undeclared("int32"), ("invalid", "outputs.same-type")),

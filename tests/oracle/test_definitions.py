@@ -18,8 +18,9 @@ def ones(*shape, dtype="float32"):
 
 
 def test_every_operator_has_a_definition_within_its_rules():
-    assert DEFINITIONS.keys() == SPECS.keys()
-    for op, spec in SPECS.items():
+    specs = {op: spec for op, spec in SPECS.items() if "tflite" in spec.formats}
+    assert DEFINITIONS.keys() == specs.keys()
+    for op, spec in specs.items():
         assert DEFINITIONS[op].index_types <= set(spec.index_types)
         assert ("int32" in DEFINITIONS[op].index_types) == bool(spec.index_types)
 

@@ -11,12 +11,27 @@ from opsieve.model import write
 from opsieve.model.dtypes import DTYPES, FLOATS
 from opsieve.runtime.arithmetic.base import Arithmetic
 from opsieve.runtime.kernels import KERNELS
+from support.arithmetic import one
 
 from .examples import CALLS, assert_same
 
 
 def test_every_kernel_has_examples():
-    assert {op for op, kernel in KERNELS.items() if not issubclass(kernel, Arithmetic)} == set(CALLS)
+    others = {op for op, kernel in KERNELS.items() if not issubclass(kernel, Arithmetic)}
+    assert others == {*CALLS, "RANGE", "BROADCAST_ARGS"}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "int64"])
+@pytest.mark.parametrize("numbers", [(0, 5, 1), (3, 3, 2), (7, -2, -4), (-3, 4, 7)])
+def test_range(dtype, numbers):
+    case = one("RANGE", *(np.array(number, dtype) for number in numbers))
+    assert_same(runtime.run(case.model(), case.feeds[0]), [np.arange(*numbers, dtype=dtype)])
+
+
+@pytest.mark.parametrize("shapes", [([], []), ([2, 1], [3]), ([1], [4, 0, 2]), ([5, 1, 2], [1, 3, 1])])
+def test_broadcast_args(shapes):
+    case = one("BROADCAST_ARGS", *map(np.int64, shapes))
+    assert_same(runtime.run(case.model(), case.feeds[0]), [np.int64(np.broadcast_shapes(*shapes))])
 
 
 @pytest.mark.parametrize("name", CALLS)

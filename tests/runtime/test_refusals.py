@@ -153,8 +153,8 @@ def test_quantization_on_other_types_is_ignored(dtype):
 
 
 def test_operators_out_of_scope_are_all_named():
-    operators = (Operator("SIGN", (0,), (1,)), Operator("SQUEEZE", (1,), (2,)), Operator("GELU", (2,), (3,)))
-    with pytest.raises(UnsupportedModelError, match=r"out of scope: GELU, SIGN$"):
+    operators = (Operator("WHERE", (0,), (1,)), Operator("SQUEEZE", (1,), (2,)), Operator("RANK", (2,), (3,)))
+    with pytest.raises(UnsupportedModelError, match=r"out of scope: RANK, WHERE$"):
         Interpreter(write(Graph((fed(V),) * 4, operators, (0,), (3,))))
 
 

@@ -36,7 +36,7 @@ def drafts():
         source, valid, chain = RareBiasedSource(op), drawer("valid", op, [op]), drawer("chain", op, MOVEMENT)
         found += [valid(source) for _ in range(70)] + [chain(source) for _ in range(10)]
     source, weighted = RareBiasedSource("weights"), drawer("valid", "FULLY_CONNECTED", [])
-    return found + [weighted(source) for _ in range(100)]
+    return found + [weighted(source) for _ in range(300)]
 
 
 def having(form):

@@ -14,11 +14,16 @@ from support.drafts import fixed
 # The rule that says why more elements are open, by operator and type.
 EXCUSED = {
     "ADD_N": {"int32": "result.real"},  # overflow
+    "BATCH_MATMUL": {"float16": "result.float16"},
     "CAST": dict.fromkeys(DTYPES, "cast.result"),  # out of the output's range
+    "CONV_2D": {"float16": "result.infinite"},
     "DEPTHWISE_CONV_2D": {"float32": "result.infinite"},
     "DEQUANTIZE": {"float16": "result.real"},  # NaN
     "LOG": {"quantized int16": "function.table"},
+    "MEAN": {"int64": "result.real"},  # overflow
+    "MUL": {"int16": "result.real"},  # overflow
     "NOT_EQUAL": {"quantized uint8": "compare.exact"},
+    "POW": {"int32": "pow.result"},  # overflow, or a negative exponent
     "REDUCE_PROD": {"quantized uint8": "reduce-prod.result"},
     "RESIZE_BILINEAR": {"quantized int8": "bilinear.result"},
     "RESIZE_NEAREST_NEIGHBOR": {"float32": "nearest.result"},
