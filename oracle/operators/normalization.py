@@ -54,8 +54,7 @@ INSTANCE_RULE = Meaning(
     "Each output is gamma (x - mean) / sqrt(variance + epsilon) + beta, over the pixels of its own image and channel. "
     "The input is [batch, height, width, channels], or [batch, channels, length]. A kernel may take the variance as "
     "the mean square less the squared mean, with the errors of both. It may scale x and the mean apart, so the "
-    "result may "
-    "be off by four roundings of each of those terms and of beta.",
+    "result may be off by four roundings of each of those terms and of beta.",
 )
 
 

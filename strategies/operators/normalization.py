@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
+from math import prod
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from ...oracle.registry import SPECS
 from ..arithmetic.broadcasting import with_shapes
 from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.elementwise import CASES, draw, plain_call, recipe
-from ..arithmetic.numbers import numbers
+from ..arithmetic.numbers import numbers, uniform
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, counted
+from ..shape import with_size
 
 LOCAL, INSTANCE = "LOCAL_RESPONSE_NORMALIZATION", "INSTANCE_NORM"
+_FEW = 100
 _EPSILONS = np.array([1e-3, 1e-5, 1e-6, 0.5], np.float32).tolist()
 _ALPHAS = np.array([1, 0.5, 1e-4, 0.02], np.float32).tolist()
 
@@ -37,8 +40,12 @@ def channels(op: str, shape: Shape) -> int:
 
 def draw_data(op: str, factory: OperandFactory) -> Operand:
     """Sometimes so small that epsilon counts."""
-    ranks = range(4, 5) if op == INSTANCE and factory.scope.is_layer else SPECS[op].ranks
-    x = first_operand(factory, factory.shape(ranks, huge=False))
+    shape = factory.shape(SPECS[op].ranks, huge=False)
+    # A variance that is tiny beside the squared mean leaves the bound open, so few elements are in such instances.
+    is_large = op == INSTANCE and prod(shape) > _FEW
+    x = first_operand(factory, with_size(shape, 2, max(shape[2], 3)) if is_large else shape)
+    if is_large and factory.flavour == "full-scale":
+        x = x.holding(np.copysign(x.value, uniform(x.shape, 0)))
     return x.holding(x.value / 1024) if factory.rarely(20) else x
 
 

@@ -52,8 +52,9 @@ def test_a_form_is_drawn_is_in_the_file_and_changes_no_result(form):
     assert having(form)
     for draft in having(form):
         assert judge(from_file(draft.case)).features == draft.features
-        assert judge(from_file(draft.case, "circle")).features == draft.features - {"code.new-field"}
-        interpreter = runtime.Interpreter(draft.case.model("circle"), checking=True)
+        if (format := draft.case.format_for("circle")) == "circle":
+            assert judge(from_file(draft.case, format)).features == draft.features - {"code.new-field"}
+        interpreter = runtime.Interpreter(draft.case.model(format), checking=True)
         plain = replace(draft, forms=frozenset()).verdict.expected
         for run, (feed, expected, usual) in enumerate(
             zip(draft.case.feeds, draft.verdict.expected, plain, strict=True)
