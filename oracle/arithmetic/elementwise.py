@@ -13,7 +13,7 @@ from ..notes import Notes
 from ..spec import Example, Input, Meaning, Rule, Spec, Types
 from .estimate import Estimate, finite, hull, relative_error, through
 from .operand_types import FIXED_SCALE_GAP, scale_of
-from .precision import precision
+from .precision import FLOAT16, precision
 from .result import TWO_ROUNDINGS, Computed, is_quantized, real
 
 ARGUMENT_ROUNDINGS, RESULT_ROUNDINGS = 4, 8
@@ -120,7 +120,12 @@ def _result(function: Function, call: Call, output_step: float) -> Estimate:
         result = Estimate.exactly(np.asarray(apply(x.value))).widened(radius)
         return _with_result_error(result, 0).unless(np.asarray(radius > 1))
     if function.is_exact:
-        result = through(apply, x, *function.turns).rounded_for(data.dtype)
+        result = through(apply, x, *function.turns)
+        if call.options and precision() == FLOAT16:  # `result.float16`
+            held = {name: float(np.float16(option)) for name, option in call.options.items()}
+            other = through(partial(function.apply, **held), x, *function.turns)
+            result = hull(result.value, [result.low, result.high, other.low, other.high])
+        result = result.rounded_for(data.dtype)
     elif data.dtype == "int16" and _has_table(function):
         result = _interpolated(apply, x, scale_of(data), output_step, *function.turns)
     else:

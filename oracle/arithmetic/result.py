@@ -48,7 +48,7 @@ RESULT_RULES = (
         "result.float16",
         "float16 data may be computed in float16, or in a wider type. What a rule says of float32 holds with "
         "float16's numbers: a rounding is 2^-11, the least normal number is 2^-14, and whole numbers are exact below "
-        "2^11.",
+        "2^11. A slope may be held in float16.",
         only_values=True,
     ),
     Meaning(
