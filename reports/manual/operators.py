@@ -68,13 +68,22 @@ def _scope(spec: Spec) -> str:
     if types := spec.types:
         quantized = f", or quantized {listed(types.quantized, 'or')}" * bool(types.quantized)
         same = " Unequal quantization of data and output is unspecified." * bool(types.keep_quantization and quantized)
-        return f"The data is {listed(types.plain, 'or')}{quantized}.{same} {ranks}"
+        return f"The data is {listed(types.plain, 'or')}{quantized}.{same}{_schemes(spec)} {ranks}{_only_circle(spec)}"
     unequal = "invalid" if spec.checks_quantization else "unspecified"
     return (
         f"There is {'an output for each part' if spec.many_outputs else 'one output'}. "
         + ("" if spec.requantize else f"Unequal quantization of inputs and outputs is {unequal}. ")
         + ranks
     )
+
+
+def _schemes(spec: Spec) -> str:
+    pairs = (f"{each.weights}{' in blocks' * each.has_blocks} beside {each.data}" for each in spec.schemes)
+    return f" The weights may also be {listed(pairs, 'or')}." if spec.schemes else ""
+
+
+def _only_circle(spec: Spec) -> str:
+    return "" if "tflite" in spec.formats else " Only Circle files have this operator."
 
 
 def _input_row(spec: Spec, entry: Input) -> tuple[Code, str, str]:
