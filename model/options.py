@@ -1,6 +1,9 @@
 """An operator's options table: which one it has, and its fields of every type."""
 
+import struct
 from typing import Any
+
+import numpy as np
 
 from .errors import UnsupportedModelError
 from .flatbuffer import OFFSET, Builder, Layout, Table
@@ -96,7 +99,11 @@ def write_options(schema: Schema, out: Builder, operator: Operator) -> dict[str,
         if name not in layout.fields:
             raise UnsupportedModelError(f"{operator.name} has no option {name!r}")
         if own == stored and value is not None:
-            fields[name] = _written(out, layout, name, value)
+            try:
+                fields[name] = _written(out, layout, name, value)
+            except (struct.error, TypeError, OverflowError):
+                due = _due(layout, name)
+                raise UnsupportedModelError(f"{operator.name}'s option {given} is {value!r}, not {due}") from None
         elif value and value != layout.defaults[name]:
             raise UnsupportedModelError(f"{operator.name} needs its own options table to hold {name}")
     if not stored:
@@ -106,8 +113,23 @@ def write_options(schema: Schema, out: Builder, operator: Operator) -> dict[str,
 
 
 def _written(out: Builder, layout: Layout, name: str, value: Any) -> Any:
-    if layout.fields[name].code != OFFSET:
+    """Raises `struct.error`, TypeError or OverflowError if the field cannot hold the value."""
+    code, element = layout.fields[name].code, layout.vectors.get(name)
+    if code != OFFSET:
+        struct.pack("<" + code, value)
+        if code == "?" and not isinstance(value, int | np.integer | np.bool_):  # `struct` takes any object for one
+            raise TypeError
         return value
-    if name not in layout.vectors:
+    if isinstance(value, str) != (element is None):
+        raise TypeError
+    if element is None:
         return out.string(value)
-    return out.data(bytes(value)) if layout.vectors[name] == "B" else out.numbers(value, layout.vectors[name])
+    return out.data(struct.pack(f"{len(value)}B", *value)) if element == "B" else out.numbers(value, element)
+
+
+def _due(layout: Layout, name: str) -> str:
+    """What a field holds, in words."""
+    if name in layout.vectors:
+        return f"a list of {np.dtype(layout.vectors[name])}"
+    code = layout.fields[name].code
+    return "a string" if code == OFFSET else f"a value of type {np.dtype(code)}"

@@ -147,3 +147,23 @@ def test_operator_versions(official, name, inputs, options, version):
 def test_what_tflite_cannot_hold_is_refused(graph, cause):
     with pytest.raises(UnsupportedModelError, match=cause):
         write(graph, "tflite")
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "value", "due"),
+    [
+        ("CONV_2D", "padding", "SAME", "a value of type int8"),
+        ("CONV_2D", "stride_w", 1.5, "a value of type int32"),
+        ("GATHER", "axis", 2**31, "a value of type int32"),
+        ("GATHER", "axis", np.array([0, 1]), "a value of type int32"),
+        ("SOFTMAX", "beta", 1e39, "a value of type float32"),
+        ("MEAN", "keep_dims", "false", "a value of type bool"),
+        ("SQUEEZE", "squeeze_dims", 1, "a list of int32"),
+        ("SQUEEZE", "squeeze_dims", ["1"], "a list of int32"),
+        ("VAR_HANDLE", "shared_name", 1, "a string"),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_named(official, name, option, value, due):
+    with pytest.raises(UnsupportedModelError) as error:
+        write(single(name, [counting(1)], **{option: value}), official.format)
+    assert str(error.value) == f"{name}'s option {option} is {value!r}, not {due}"
