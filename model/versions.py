@@ -88,7 +88,7 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "SIGN": (("int32", 2),),
     "RANGE": (("int64", 2),),
     "SELECT": (("rank 5", 3),),
-    "TOPK_V2": (("int16", 3), ("int16 indices", 3), ("int8", 2)),
+    "TOPK_V2": (("int16", 3), ("int16 indices", 3), ("to int16", 3), ("int8", 2)),
     "QUANTIZE": (("to per axis", 3), ("to int16", 2)),
     "DEQUANTIZE": (("int2", 7), ("int4", 6), ("int16", 3), ("float16", 3), ("int8 per axis", 5), ("int8", 2)),
     "CAST": tuple((side + dtype, version) for dtype, version in _CASTS for side in ("", "to ")),
@@ -151,7 +151,7 @@ def _data(operator: Operator, graph: Graph) -> Tensor:
 def _looked_up(operator: Operator, graph: Graph, more_traits: tuple[str, ...]) -> int:
     data, last = _data(operator, graph), graph.tensors[operator.inputs[-1]]
     traits = [data.dtype, last.dtype + " indices", *_RANK_TRAITS[min(len(data.shape), 7)], *more_traits]
-    for result in (graph.tensors[index] for index in operator.outputs[:1]):
+    for result in (graph.tensors[index] for index in operator.outputs[:2]):
         traits += [f"to {result.dtype}", "to per axis" if _is_per_axis(result) else ""]
     for second in (graph.tensors[index] for index in operator.inputs[1:2]):
         traits += [

@@ -37,6 +37,13 @@ def test_int16_versions(graph, converters, tables):
     assert (operator_version(operator, graph), table_version(operator, graph)) == (converters, tables)
 
 
+@pytest.mark.parametrize(("indices", "version"), [("int32", 1), ("int16", 3)])
+def test_the_version_of_top_k_follows_the_type_of_its_indices(indices, version):
+    tensors = FLOAT, Tensor("int32", ()), FLOAT, Tensor(indices, (1,))
+    operator = Operator("TOPK_V2", (0, 1), (2, 3))
+    assert operator_version(operator, Graph(tensors, (operator,), (0, 1), (2, 3))) == version
+
+
 @pytest.mark.parametrize(
     ("version", "forms"), [(1, {"version.lower"}), (2, set()), (3, {"version.int16"}), (4, {"version.higher"})]
 )
