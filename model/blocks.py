@@ -4,24 +4,28 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .errors import MalformedModelError
-from .flatbuffer import Table
+from .errors import MalformedModelError, UnsupportedModelError
+from .flatbuffer import File, Table
 from .graph import ABSENT, Graph, Quantization, Tensor
 
 
-def with_block_scales(graph: Graph, details: Mapping[int, Table | None]) -> Graph:
+def with_block_scales(graph: Graph, details: Mapping[int, Table | None], file: File) -> Graph:
     """`details` are the BlockwiseQuantization tables, by tensor. Tensors of scales that end the list are dropped."""
     tensors, held = list(graph.tensors), set()
     for index, table in details.items():
+        if table and table.numbers("block_shape"):  # blocks of several axes, which stay out of scope
+            continue
         if table is None or not 0 <= table.scalar("scales") < len(tensors) or table.scalar("block_size") < 1:
             raise MalformedModelError(f"tensor {index} is quantized in blocks, but lacks their scales or their size")
-        scales = tensors[table.scalar("scales")]
-        is_plain = table.scalar("zero_points") == ABSENT and not table.numbers("block_shape")
+        scales = graph.tensors[table.scalar("scales")]
+        is_plain = table.scalar("zero_points") == ABSENT and not scales.unsupported_reason
         if is_plain and scales.dtype == "float16" and scales.data:
+            file.claim(0, len(scales.data), "the scales of blocks")  # each tensor that shares them gets a copy
             used = Quantization(tuple(scales.array().ravel().tolist()), (0,), block=table.scalar("block_size"))
             tensors[index] = tensors[index]._replace(quantization=used, unsupported_reason="")
             held.add(table.scalar("scales"))
-    held -= {*graph.inputs, *graph.outputs, *(index for each in graph.operators for index in each.inputs)}
+    read = (index for each in graph.operators for index in (*each.inputs, *each.intermediates))
+    held -= {*graph.inputs, *graph.outputs, *read}
     while len(tensors) - 1 in held:
         tensors.pop()
     return graph._replace(tensors=tuple(tensors))
@@ -32,8 +36,13 @@ def scale_tensors(graph: Graph) -> dict[int, Tensor]:
     found = {}
     for index, tensor in enumerate(graph.tensors):
         if (used := tensor.quantization) and used.block:
-            shape = (*tensor.shape[:-1], -1) if used.fits(tensor.shape) else (-1,)
-            found[index] = Tensor.constant(
-                np.array(used.scales, np.float16).reshape(shape), name=f"{tensor.name}_scales"
-            )
+            with np.errstate(over="ignore"):
+                scales = np.array(used.scales, np.float16)
+            if any(used.zero_points) or not np.array_equal(scales, used.scales, equal_nan=True):
+                raise UnsupportedModelError(
+                    f"cannot write tensor {index}: blocks need scales that float16 holds exactly, and no zero point"
+                )
+            if used.fits(tensor.shape):
+                scales = scales.reshape(*tensor.shape[:-1], tensor.shape[-1] // used.block)
+            found[index] = Tensor.constant(scales, name=f"{tensor.name}_scales")
     return found

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from .dtypes import dtype_name, from_bytes, to_bytes
+from .dtypes import TYPES, dtype_name, from_bytes, to_bytes
+from .errors import MalformedModelError
 
 Array: TypeAlias = npt.NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
@@ -58,6 +59,10 @@ class Quantization:
             return bool(shape) and shape[-1] % self.block == 0 and len(self.scales) * self.block == prod(shape)
         return self.is_per_tensor or (0 <= self.axis < len(shape) and len(self.scales) == shape[self.axis])
 
+    def describe_misfit(self, shape: Shape) -> str:
+        layout = f"in blocks of {self.block}" if self.block else f"along axis {self.axis}"
+        return f"there are {len(self.scales)} scale(s) for the shape {list(shape)}, {layout}"
+
     def laid_over(self, shape: Shape) -> tuple[Array | float, Array | int]:
         """The scales and the zero points, which broadcast to a shape that they fit."""
         if self.block:
@@ -96,6 +101,8 @@ class Tensor(NamedTuple):
     def array(self) -> Array:
         """A constant's value, read-only."""
         assert self.data is not None
+        if len(self.data) != TYPES[self.dtype].bytes_for(self.size):
+            raise wrong_length(self.name or "a constant", self.dtype, self.shape, len(self.data))
         return from_bytes(self.data, self.dtype, self.size).reshape(self.shape)
 
     def admits(self, shape: Shape) -> bool:
@@ -105,6 +112,11 @@ class Tensor(NamedTuple):
         return len(shape) == len(self.signature) and all(
             declared in (-1, size) for declared, size in zip(self.signature, shape, strict=True)
         )
+
+
+def wrong_length(what: str, dtype: str, shape: Shape, length: int) -> MalformedModelError:
+    needed = TYPES[dtype].bytes_for(prod(shape))
+    return MalformedModelError(f"{what} is {dtype}{list(shape)}, {needed:,} bytes, but its buffer has {length:,}")
 
 
 class Operator(NamedTuple):

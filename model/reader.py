@@ -9,7 +9,7 @@ from .blocks import with_block_scales
 from .dtypes import PACKED, TYPES
 from .errors import LimitError, MalformedModelError
 from .flatbuffer import File, Table, stray_offset
-from .graph import Format, Graph, Model, Operator, Quantization, Signature, Tensor
+from .graph import Format, Graph, Model, Operator, Quantization, Signature, Tensor, wrong_length
 from .limits import MAX_FILE_BYTES, MAX_RANK
 from .options import read_options, usual_table
 from .schema import IDENTIFIERS, LAST_BYTE_CODE, schema
@@ -122,7 +122,7 @@ class _Reader:
         graph = Graph(tuple(tensors), operators, inputs, outputs, table.string("name"))
         check_wiring(graph)
         blocks = {i: self.blocks(tables[i]) for i, t in enumerate(tensors) if t.unsupported_reason == _BLOCKWISE}
-        return with_block_scales(graph, blocks) if blocks else graph
+        return with_block_scales(graph, blocks, self.file) if blocks else graph
 
     def blocks(self, tensor: Table) -> Table | None:
         parameters = tensor.table("quantization", self.schema["QuantizationParameters"])
@@ -148,9 +148,7 @@ class _Reader:
             needed = TYPES[dtype].bytes_for(prod(shape))
             # Packed data that is too long was most likely not packed, or was packed row by row.
             if len(data) < needed or (len(data) > needed and dtype in PACKED):
-                raise MalformedModelError(
-                    f"tensor {index} is {dtype}{list(shape)}, {needed:,} bytes, but its buffer has {len(data):,}"
-                )
+                raise wrong_length(f"tensor {index}", dtype, shape, len(data))
             self.file.claim(0, needed if needed < len(data) else 0, "a buffer")
             data = data[:needed]
         quantization = self.quantization(parameters, index) if parameters else None

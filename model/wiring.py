@@ -57,6 +57,10 @@ def check_tensor(tensor: Tensor, index: int) -> None:
         )
     if tensor.dtype in PACKED and tensor.data is None:
         raise UnsupportedModelError(f"tensor {index} is {tensor.dtype} and no constant, which is out of scope")
+    if used := tensor.quantization:
+        scales, zero_points = len(used.scales), len(used.zero_points)
+        if not scales or zero_points not in (1, scales):
+            raise MalformedModelError(f"tensor {index} has {scales} scales and {zero_points} zero points")
     check_size(tensor.shape, NUMPY_TYPES[tensor.dtype].itemsize, f"tensor {index}")
 
 

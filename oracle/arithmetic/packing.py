@@ -9,6 +9,7 @@ from ...model.graph import Array, Quantization, Shape
 from ..call import Operand
 from ..notes import Notes
 from ..spec import Meaning, Validity
+from .result import is_quantized
 
 PACKED_RULE = Meaning(
     "packed.layout",
@@ -49,13 +50,12 @@ def check_scales(x: Operand, notes: Notes) -> None:
 
 def check_fit(used: Quantization, shape: Shape, rule: str, notes: Notes) -> None:
     if not used.fits(shape):
-        layout = f"in blocks of {used.block}" if used.block else f"along axis {used.axis}"
-        notes.invalid(rule, f"there are {len(used.scales)} scale(s) for the shape {list(shape)}, {layout}")
+        notes.invalid(rule, used.describe_misfit(shape))
 
 
 def rows_of(table: Operand, rows: Array) -> Operand:
     """Some indices of the first axis, with their scales."""
-    used = table.quantization
+    used = table.quantization if is_quantized(table) else None
     if used and not used.is_per_tensor:
         scales = np.reshape(used.scales, (table.shape[0], -1))[rows].ravel().tolist()
         zero_points = (0,) if used.block else np.resize(used.zero_points, table.shape[0])[rows].tolist()

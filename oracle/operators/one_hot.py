@@ -39,7 +39,8 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     notes.feature("one-hot.not-last", axis < indices.rank)
 
     def compute() -> tuple[Array, Array, Array]:
-        is_marked = np.moveaxis(indices.value[..., None] == np.arange(depth), -1, axis)
+        positions = np.arange(depth if indices.value.size else 1)  # an empty output puts no limit on depth
+        is_marked = np.moveaxis(indices.value[..., None] == positions, -1, axis)
         value, low, high = (np.where(is_marked, a.flat[0], b.flat[0]) for a, b in zip(ends(on), ends(off), strict=True))
         return value, low, high
 

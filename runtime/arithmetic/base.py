@@ -8,7 +8,7 @@ import numpy as np
 
 from ...model.dtypes import QUANTIZABLE, TYPES
 from ...model.errors import InvalidModelError, LimitError, UnsupportedModelError
-from ...model.graph import Array, Options, Quantization, Tensor
+from ...model.graph import Array, Options, Quantization, Shape, Tensor
 from ..kernel import Kernel
 
 _ACTIVATIONS = {0: (-inf, inf), 1: (0, inf), 2: (-1, 1), 3: (0, 6)}
@@ -106,15 +106,20 @@ def index_type(options: Options, name: str) -> str:
 
 
 def require_scales(tensor: Tensor, *, several: bool = False) -> Quantization:
-    """With `several`, there may be one for each slice or block."""
+    """With `several`, there may be one for each slice or block. `require_fit` counts those."""
     used = tensor.quantization
     if used is None or not all(0 < scale < inf for scale in set(used.scales)):
         raise UnsupportedModelError("a quantized kernel needs positive scales")
-    if not (used.fits(tensor.shape) if several else used.is_per_tensor):
+    if not (several or used.is_per_tensor):
         raise InvalidModelError(f"a tensor of shape {list(tensor.shape)} cannot have {len(used.scales)} scale(s)")
     if not all(map(TYPES[tensor.dtype].holds, used.zero_points)):
         raise InvalidModelError(f"the zero point {used.zero_point} does not fit {tensor.dtype}")
     return used
+
+
+def require_fit(used: Quantization, shape: Shape) -> None:
+    if not used.fits(shape):
+        raise InvalidModelError(used.describe_misfit(shape))
 
 
 def scale_of(tensor: Tensor) -> float:
@@ -127,7 +132,5 @@ def zero_of(tensor: Tensor) -> int:
 
 
 def dequantized(stored: Array, used: Quantization) -> Array:
-    if not used.fits(stored.shape):
-        raise InvalidModelError(f"a tensor of shape {list(stored.shape)} cannot have {len(used.scales)} scale(s)")
     scales, zero_points = used.laid_over(stored.shape)
     return np.asarray((stored.astype(np.int32) - zero_points).astype(np.float32) * np.asarray(scales, np.float32))

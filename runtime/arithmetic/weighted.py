@@ -9,7 +9,7 @@ import numpy as np
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape, Tensor
 from ..kernel import Port
-from .base import Arithmetic, dequantized, scale_of
+from .base import Arithmetic, dequantized, require_fit, scale_of
 from .fixed_point import Multiplier
 from .hybrid import Bytes, hybrid_scales, to_bytes, weight_scales
 
@@ -55,7 +55,8 @@ class Weighted(Arithmetic):
         return self.multiplier.times_wide(sums) if self.output.dtype == "int16" else self.multiplier.times(sums)
 
     def prepare(self) -> None:
-        if (used := weight_scales(self.data[1 - self.data_position], self.unit_axis)).block:
+        self.weight_scales = used = weight_scales(self.data[1 - self.data_position], self.unit_axis)
+        if used.block:
             raise UnsupportedModelError("blocks beside quantized data are out of scope")
         scale = scale_of(self.data[self.data_position]) / scale_of(self.output)
         self.multiplier = Multiplier.of(scale * np.array(used.scales))
@@ -80,7 +81,8 @@ class Weighted(Arithmetic):
         return [self.data[self.data_position], self.output]
 
     def check_bias(self, bias: Shape | None, units: int) -> None:
+        """And the weights' scales, which also go with the output channels."""
         if bias is not None and prod(bias) != units:
             raise InvalidModelError(f"the bias has {prod(bias)} element(s), not {units}")
-        if self.is_quantized and self.multiplier.significand.size not in (1, units):
-            raise InvalidModelError(f"the weights have {self.multiplier.significand.size} scales, not {units}")
+        if self.is_quantized or self.is_hybrid:
+            require_fit(self.weight_scales, self.input_shapes[1 - self.data_position])

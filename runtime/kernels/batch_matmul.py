@@ -4,7 +4,7 @@ import numpy as np
 
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape, Tensor
-from ..arithmetic.base import Arithmetic, scale_of
+from ..arithmetic.base import Arithmetic, require_fit, scale_of
 from ..arithmetic.fixed_point import Multiplier
 from ..arithmetic.hybrid import hybrid_scales, to_bytes
 from ..arithmetic.stretching import stretched
@@ -34,6 +34,8 @@ class BatchMatMul(Arithmetic):
         self.adj_x, self.adj_y = self.options["adj_x"], self.options["adj_y"]
         if x[-1 - self.adj_x] != y[-2 + self.adj_y]:
             raise InvalidModelError(f"the matrices of {list(x)} and {list(y)} differ in depth")
+        if self.is_hybrid:
+            require_fit(self.weight_scales, y)
         return [(*stretched(x[:-2], y[:-2]), x[-2 + self.adj_x], y[-1 - self.adj_y])]
 
     def plain(self, x: Array, y: Array) -> Array:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...model.dtypes import DTYPES, QUANTIZABLE
 from ...model.errors import InvalidModelError, UnsupportedModelError
-from ...model.graph import Array, Tensor
-from ..arithmetic.base import dequantized, require_scales, scale_of
+from ...model.graph import Array, Quantization, Shape, Tensor
+from ..arithmetic.base import dequantized, require_fit, require_scales, scale_of
 from ..arithmetic.elementwise import Rescaling
 from ..arithmetic.fixed_point import Multiplier
 
@@ -23,9 +23,19 @@ class _Conversion(Rescaling):
         return [*self.data]
 
 
-class Quantize(_Conversion):
+class _Scaling(_Conversion):
+    scales: Quantization | None  # of the output, or else of the input
+
+    def configure(self, shape: Shape) -> list[Shape]:
+        if self.scales:
+            require_fit(self.scales, shape)
+        return [shape]
+
+
+class Quantize(_Scaling):
     operators = ("QUANTIZE",)
     quantized_types = output_types = ("int8", "uint8", "int16", "int32")
+    scales: Quantization
 
     def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         super().check_quantization(data, outputs)
@@ -47,7 +57,7 @@ class Quantize(_Conversion):
         return self.multiplier.times(x)
 
 
-class Dequantize(_Conversion):
+class Dequantize(_Scaling):
     operators = ("DEQUANTIZE",)
     plain_types = ("float16",)
     quantized_types = QUANTIZABLE

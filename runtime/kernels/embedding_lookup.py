@@ -6,7 +6,7 @@ import numpy as np
 
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape, Tensor
-from ..arithmetic.base import Arithmetic, require_scales
+from ..arithmetic.base import Arithmetic, require_fit, require_scales
 from ..kernel import INT32, Port
 from ..parameter import Parameter
 
@@ -26,7 +26,7 @@ class EmbeddingLookup(Arithmetic):
 
     def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         if self.is_quantized:
-            used = require_scales(data[0], several=True)
+            self.quantization = used = require_scales(data[0], several=True)
             if used.axis:
                 raise UnsupportedModelError("scales along another axis than the first are out of scope")
             self.scales, self.zero_points = np.array(used.scales, np.float32), np.array(used.zero_points, np.int32)
@@ -34,6 +34,8 @@ class EmbeddingLookup(Arithmetic):
     def configure(self, lookup: Parameter, table: Shape) -> list[Shape]:
         if len(table) < 2:
             raise InvalidModelError(f"the table needs two axes, but has shape {list(table)}")
+        if self.is_quantized:
+            require_fit(self.quantization, table)
         count = lookup.length(_MAX_ROWS)
         self.rows = lookup.values() if count else np.zeros(0, np.int32)
         self.check_indices(self.rows, table[0])

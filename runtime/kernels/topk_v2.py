@@ -29,6 +29,8 @@ class TopK(Arithmetic):
         self.k = k.scalar()
         if not 0 <= self.k <= shape[-1]:
             raise InvalidModelError(f"k {self.k} is outside [0, {shape[-1]}]")
+        if self.k and 0 not in shape and shape[-1] > np.iinfo(self.output_dtypes[1]).max:
+            raise InvalidModelError(f"{self.output_dtypes[1]} indices cannot count a row of {shape[-1]}")
         return [(*shape[:-1], self.k)] * 2
 
     def execute(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:

@@ -87,7 +87,7 @@ def test_a_large_pool_is_folded_one_axis_at_a_time():
         (transposed([1, 1, 2, 1], row(1), row(1)), InvalidModelError, "output_shape"),
         (one("RESIZE_BILINEAR", row(1), i32([1, 0])), InvalidModelError, "at least 1"),
         (one("FULLY_CONNECTED", f32([1, 2, 3]), MATRIX), InvalidModelError, "rows of 2"),
-        (one("FULLY_CONNECTED", int8([[1]]), f32([[1]])), UnsupportedModelError, "float32 weights"),
+        (one("FULLY_CONNECTED", int8([[1]]), f32([[1]])), InvalidModelError, "the filter has type float32"),
         (one("BATCH_MATMUL", MATRIX, f32([[1]])), InvalidModelError, "differ in depth"),
         (one("ADD", MATRIX, f32([1, 2, 3])), InvalidModelError, "do not broadcast"),
         (one("ADD", MATRIX), InvalidModelError, "takes 2"),
