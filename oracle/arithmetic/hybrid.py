@@ -51,7 +51,7 @@ def rounded_to_bytes(x: Estimate, row_length: int, terms: int) -> Estimate:
     """`hybrid.error`, for rows of so many consecutive elements, or for those along the last axis."""
     if not x.value.size:
         return x
-    return x.widened(reduce(np.maximum, (_error(x, length, terms) for length in {row_length, x.value.shape[-1]})))
+    return x.widened(reduce(np.maximum, (_error(x, length, terms) for length in {row_length, *x.value.shape[-1:]})))
 
 
 def _error(x: Estimate, row_length: int, terms: int) -> Array:
@@ -59,10 +59,9 @@ def _error(x: Estimate, row_length: int, terms: int) -> Array:
     low, high = rows.low.min(1, initial=0, keepdims=True), rows.high.max(1, initial=0, keepdims=True)
     span = high - low
     steps = (np.maximum(-low, high) / _SYMMETRIC_STEPS, span / _ASYMMETRIC_STEPS)
-    if x.is_exact:
-        error = np.maximum(*(_to_nearest(rows.value, step) for step in steps))
-    else:
-        error = np.broadcast_to(steps[0] / 2, rows.value.shape)
+    error = np.maximum(*(_to_nearest(rows.value, step) for step in steps))
+    if not x.is_exact:  # the steps of a row that is known only roughly may lie anywhere
+        error = np.where((rows.low == rows.high).all(1, keepdims=True), error, steps[0] / 2)
     has_step = (steps[1] >= precision().smallest_normal) & (span * terms * _LARGEST_WEIGHT <= precision().largest)
     error = np.where(has_step | (span == 0), error + relative_error(terms + _SCALING_ROUNDINGS) * span, np.nan)
     return error.reshape(x.value.shape)

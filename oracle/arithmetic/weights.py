@@ -138,6 +138,8 @@ def check_weights(
     if notes.gaps and notes.gaps[0] in ("types.other", "quantization.odd"):
         return
     scheme = scheme_of(data, weights)
+    if weights.dtype == data.dtype:  # the types agree, so blocks are for `weights.odd`, or mean nothing on floats
+        scheme = scheme._replace(has_blocks=False)
     if scheme not in (Scheme(data.dtype, WEIGHT_TYPES[data.dtype]), *schemes):
         is_signed_pair = weights.dtype in ("int8", *PACKED) and data.dtype == "int8"
         if is_signed_pair or (weights.dtype in (*QUANTIZABLE, "float16") and (data.is_float or data.dtype == "int16")):

@@ -48,7 +48,10 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
 
 
 def may_refuse(call: Call) -> str:
-    used = call.operands[1].quantization
+    table = call.operands[1]
+    used = table.quantization if is_quantized(table) else None
+    if used and used.block and (table.dtype not in PACKED or table.rank != 2):
+        return "the table is in blocks, and TFLite defines those only for a matrix of int4 or int2"
     return "the table has a zero point, and TFLite defines only 0" if used and any(used.zero_points) else ""
 
 

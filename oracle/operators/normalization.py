@@ -91,7 +91,9 @@ def rms_norm(call: Call, notes: Notes) -> list[Computed]:
     def compute() -> Estimate:
         x = real(data)
         factor = _inverse_root(_mean(through(np.square, x, 0), data, (axis,)), call)
-        return _product(x, factor, real(gamma)).rounded(2)
+        scale = real(gamma)
+        partial = np.maximum(x.magnitude, factor.magnitude) * scale.finite_magnitude
+        return _product(x, factor, scale).rounded(2).unless(_overflows(partial))
 
     return [Computed(call, data, data.shape, compute)]
 
@@ -108,9 +110,15 @@ def instance_norm(call: Call, notes: Notes) -> list[Computed]:
         variance = variance._replace(value=np.maximum(variance.value, 0)).rounded(1)
         factor = _product(_inverse_root(variance, call), gamma)
         result = combined(np.add, _product(combined(np.subtract, x, mean), factor), beta)
-        return result.widened(relative_error(4) * ((x.magnitude + mean.magnitude) * factor.magnitude + beta.magnitude))
+        terms = (x.magnitude + mean.magnitude) * factor.magnitude + beta.magnitude
+        return result.widened(relative_error(4) * terms).unless(_overflows(np.maximum(terms, factor.magnitude)))
 
     return [Computed(call, data, data.shape, compute)]
+
+
+def _overflows(magnitudes: Array) -> Array:
+    """Of a partial result, which a kernel may form although the whole one is small."""
+    return np.asarray(magnitudes > precision().largest)
 
 
 def _product(first: Estimate, *others: Estimate) -> Estimate:

@@ -29,7 +29,8 @@ def _unrounded(a: Estimate, b: Estimate) -> Estimate:
     if not a.is_exact:  # an even power turns at 0
         turn = np.where(holds_zero, np.power(0, b.value), result.value)
         result = hull(result.value, [result.low, result.high, turn])
-    is_open = (holds_zero & (b.low < 0)) | ((a.low < 0) & (b.low != b.high)) | (a.low != a.low) | (b.low != b.low)
+    is_whole = (b.low == b.high) & (b.low == np.rint(b.low))
+    is_open = (holds_zero & (b.low < 0)) | ((a.low < 0) & ~is_whole) | (a.low != a.low) | (b.low != b.low)
     return result.unless(np.asarray(is_open))
 
 

@@ -79,6 +79,11 @@ def dequantize(call: Call, notes: Notes) -> list[Computed]:
     return [Stored(call, x, x.shape, lambda: ends(x), "float32")]
 
 
+def _has_blocks(call: Call) -> bool:
+    (x,) = call.operands
+    return bool(x.quantization and x.quantization.block and is_quantized(x))
+
+
 SPECS = [
     Spec(
         "QUANTIZE",
@@ -98,6 +103,7 @@ SPECS = [
         family="conversions",
         types=Types(("float16",), (*QUANTIZED, *PACKED), many_scales=True, converts=True),
         only_picks=True,
+        may_refuse=lambda call: "TFLite's DEQUANTIZE takes no blocks" if _has_blocks(call) else "",
         examples=(Example("A subnormal float16 is a normal float32", np.array([0.1, 2.0**-24], np.float16)),),
     ),
 ]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...model.graph import Array
-from ..arithmetic.estimate import Estimate
+from ..arithmetic.estimate import Estimate, combined
 from ..arithmetic.result import Computed, real
 from ..arithmetic.sums import SUM_RULE, dot_product
 from ..call import Call
@@ -37,13 +37,15 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
         notes.unspecified("rope.other-mode")
 
     def multiply(rows: Array, tables: Array) -> Array:
-        return np.asarray(rows * tables[0] + np.roll(rows, x.shape[3] // 2, -1) * tables[1])
+        return np.asarray(np.roll(rows, x.shape[3] // 2, -1) * tables[0] + rows * tables[1])
 
     def compute() -> Estimate:
-        is_first, (value, low, high) = np.arange(x.shape[3]) < x.shape[3] // 2, real(sin)
-        signed = (np.where(is_first, -a, b) for a, b in ((value, value), (high, low), (low, high)))
-        tables = Estimate(*map(np.stack, zip(real(cos), signed, strict=True)))
-        return dot_product(multiply, (real(x), tables), None, x, terms=2, limit=np.inf)
+        signs = Estimate.exactly(np.repeat([-1.0, 1.0], x.shape[3] // 2))
+        tables = combined(np.multiply, real(sin), signs), real(cos)
+        stacked = Estimate(*map(np.stack, zip(*tables, strict=True)))
+        if all(table.is_exact for table in tables):
+            stacked = Estimate.exactly(stacked.value)
+        return dot_product(multiply, (real(x), stacked), None, x, terms=2, limit=np.inf)
 
     return [Computed(call, x, x.shape, compute)]
 
