@@ -29,8 +29,9 @@ class QuantizeOnlyFlipsSignBit(Quantize):
 class DequantizeFlushesSubnormalHalves(Dequantize):
     """Takes every float16 with an exponent field of 0 for zero."""
 
-    def plain(self, x: Array) -> Array:
-        return super().plain(x if self.is_quantized else np.where(abs(x) < np.finfo(np.float16).tiny, 0, x))
+    def execute(self, inputs: Buffers, outputs: Buffers) -> None:
+        (x,) = inputs
+        super().execute([x if self.is_quantized else np.where(abs(x) < np.finfo(np.float16).tiny, 0, x)], outputs)
 
 
 @mutant("CAST", single("CAST", fed(floats([0.5])), like=typed("bool")))

@@ -17,7 +17,7 @@ from opsieve.runtime.kernels.comparison import (
 )
 from opsieve.runtime.kernels.floor_div import FloorDiv, FloorMod
 from opsieve.runtime.kernels.prelu import Prelu
-from opsieve.runtime.kernels.select_v2 import SelectV2
+from opsieve.runtime.kernels.select import SelectV2
 from opsieve.runtime.kernels.squared_difference import SquaredDifference
 
 from ..mutant import mutant
