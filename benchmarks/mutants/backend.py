@@ -1,4 +1,7 @@
-"""Every mutant as a backend. From the checkout: opsieve check -b py:benchmarks.mutants.backend:NAME"""
+"""Every mutant as a backend. From the checkout: opsieve check -b py:benchmarks.mutants.backend:NAME
+
+An operator that only Circle has needs py+circle in place of py.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

@@ -45,6 +45,12 @@ class Mutant(NamedTuple):
     kernels: Registry  # the faulty ones alone
     module: str  # of benchmarks/mutants/faults
 
+    @property
+    def backend(self) -> str:
+        """As `-b` takes it. It reads TFLite files, unless only Circle can hold the witness."""
+        scheme = "py" if "tflite" in self.witness.formats else "py+circle"
+        return f"{scheme}:{__package__}.backend:{self.name}"
+
     def load(self, model: bytes) -> Interpreter:
         return self.runtime(model, kernels={**KERNELS, **self.kernels}) if self.kernels else self.runtime(model)
 

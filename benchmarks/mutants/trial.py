@@ -86,7 +86,7 @@ def is_caught(name: str, seed: int) -> bool:
 
 
 def _settings_for(name: str, seed: int, folder: Path) -> Settings:
-    return search_settings(f"py:{__package__}.backend:{name}", MUTANTS[name].ops, seed, folder)
+    return search_settings(MUTANTS[name].backend, MUTANTS[name].ops, seed, folder)
 
 
 def run_trial(name: str, seed: int) -> Trial:

@@ -56,6 +56,10 @@ def floats(values: Any) -> Array:
     return np.asarray(values, np.float32)
 
 
+def halves(values: Any) -> Array:
+    return np.asarray(values, np.float16)
+
+
 def row(*values: float, dtype: str = "float32") -> Array:
     """An image or a filter of one row and one channel."""
     return np.array(values, dtype).reshape(1, 1, -1, 1)
@@ -78,23 +82,29 @@ def weights(
     return Value(Tensor.constant(np.asarray(values, dtype), Quantization(scales, (zero_point,) * len(scales), axis)))
 
 
+def in_blocks(values: Any, scales: tuple[float, ...]) -> Value:
+    """An int4 constant whose elements share the scales equally."""
+    stored = np.asarray(values, "int4")
+    return Value(Tensor.constant(stored, Quantization(scales, (0,), block=stored.size // len(scales))))
+
+
 def apply(
-    name: str, *operands: Any, declared: Sequence[Shape] = (), like: Value | None = None, **options: Any
+    name: str, *operands: Any, declared: Sequence[Shape] = (), like: Value | list[Value] | None = None, **options: Any
 ) -> list[Value]:
     """An operator's outputs. An operand that is no `Value` is a constant.
 
-    The outputs have the type of `like`, or else of the first `Value`. Only an invalid call needs `declared` shapes.
+    The outputs have the type of `like`, or else of the first `Value`. A list gives each output its own type.
+    Only an invalid call, or an output with several scales, needs `declared` shapes.
     """
-    element = (like or next(each for each in operands if isinstance(each, Value))).tensor
+    like = like or next(each for each in operands if isinstance(each, Value))
     inputs = [each if isinstance(each, Value) else Value(Tensor.constant(array(each))) for each in operands]
     node = Node(name, inputs, [], options)
     count = len(declared) or options.get("num") or options.get("num_splits") or 1
-    node.outputs = [
-        Value(Tensor(element.dtype, (), element.quantization, has_rank=False), node=node) for _ in range(count)
-    ]
+    elements = [each.tensor for each in (like if isinstance(like, list) else [like] * count)]
+    node.outputs = [Value(Tensor(each.dtype, (), each.quantization, has_rank=False), node=node) for each in elements]
     runs = [declared] if declared else _output_shapes(case(*node.outputs))
     for output, shapes in zip(node.outputs, zip(*runs, strict=True), strict=True):
-        output.tensor = _declare(element.dtype, shapes, element.quantization)
+        output.tensor = _declare(output.tensor.dtype, shapes, output.tensor.quantization)
     return node.outputs
 
 
@@ -113,7 +123,7 @@ def case(*outputs: Value) -> Case:
     results = tuple(map(index, outputs))
     inputs = [value for value in indices if value.feeds]
     graph = Graph(tuple(value.tensor for value in indices), tuple(operators), tuple(map(index, inputs)), results)
-    runs = range(max(len(value.feeds) for value in inputs))
+    runs = range(max((len(value.feeds) for value in inputs), default=1))
     return Case(graph, tuple(tuple(value.feeds[run % len(value.feeds)] for value in inputs) for run in runs))
 
 

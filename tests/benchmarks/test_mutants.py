@@ -51,6 +51,7 @@ def test_the_witness_tells_the_mutant_from_the_runtime(name):
 @pytest.mark.parametrize("mutant", MUTANTS.values(), ids=MUTANTS)
 def test_the_witness_is_within_reach_of_the_restricted_search(mutant):
     assert {operator.name for operator in mutant.witness.graph.operators} <= set(mutant.ops)
+    assert ("circle" if mutant.backend.startswith("py+circle:") else "tflite") in mutant.witness.formats
 
 
 def test_the_mutants_span_every_operator_and_suite():
@@ -108,6 +109,13 @@ def test_a_search_can_end_at_its_first_catch(monkeypatch):
     monkeypatch.chdir(CHECKOUT)
     result = CliRunner().invoke(runner.main, ["--seeds", "1", "--jobs", "1", "--first-catch", "--only", "rows"])
     assert (result.exit_code, result.stdout) == (0, "Caught in 4 of 4 searches.\n")
+
+
+@pytest.mark.parametrize("name", ["RopeOverwritesFirstHalf", "FullyConnectedReadsInt2FromHighBits"])
+def test_the_search_reaches_what_only_one_format_holds(name, monkeypatch):
+    monkeypatch.chdir(CHECKOUT)
+    assert len(MUTANTS[name].witness.formats) == 1
+    assert is_caught(name, 1)
 
 
 def test_a_sighting_alone_is_no_catch(monkeypatch):
