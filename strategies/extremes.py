@@ -19,6 +19,7 @@ _LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _BLOCKS, _ODDITIES = 50, 8, 8, 8, 20
 _UNBIASED = 10
 _FIRST_ODDITY = 140  # after the cases that aim at a feature
 _LONG_AXES = (151, 251, 351)
+_FLOAT16_LAYERS = (145, 195, 245, 345, 445)
 _HIGHEST_RANK = 10
 _WITHOUT_BIAS = frozenset({"bias.unlisted", "options.no-bias-type"})
 
@@ -43,6 +44,8 @@ def extreme_drawer(
         return partial(_long_axis, op, scope)
     if number % _UNBIASED == 3 and number > _FIRST_ODDITY and spec.inputs[-1].role == "bias":
         return partial(_unbiased_layer, op, scope)
+    if number in _FLOAT16_LAYERS and spec.types and "float16" in spec.types.plain and not has_products:
+        return partial(_float16_layer, op, scope)
     if number % _ODDITIES != 1 or number < _FIRST_ODDITY:
         return None
     if has_products:
@@ -75,6 +78,11 @@ def _unbiased_layer(op: str, scope: Scope, source: Source) -> Draft:
     """As older converters wrote it. Each specialised kernel must do without the bias, and without its type."""
     draft = source.pick((_layer, _layer, _deep_layer))(op, scope._replace(biases=False), source)
     return draft.with_forms(_WITHOUT_BIAS & draft.with_forms(_WITHOUT_BIAS).features)
+
+
+def _float16_layer(op: str, scope: Scope, source: Source) -> Draft:
+    """It has enough results to meet the rare steps of rounding by hand, such as a carry into the exponent."""
+    return _drawn(op, scope._replace(dtypes=("float16",), shapes="layer"), source, "rough")
 
 
 def _long_axis(op: str, scope: Scope, source: Source) -> Draft:

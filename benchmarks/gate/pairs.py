@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import Literal, NamedTuple, TypeAlias
 
-from opsieve.runtime.arithmetic.base import Arithmetic
-from opsieve.runtime.kernels import KERNELS
+from opsieve.oracle.registry import MOVEMENT
 
 from ..mutants.faults import MUTANTS
 from .probes import aimed_at, witness
@@ -20,7 +19,7 @@ FIRSTS = {"operator": 46, "chain": 4, "gradient": 4, "state": 4, "validation": 4
 ADDS, SWAPS = 2, 1  # the most for one first fault
 
 # Symptoms are judged bit for bit, which suits only the operators that move data.
-CANDIDATES = [name for name, each in MUTANTS.items() if not any(issubclass(KERNELS[op], Arithmetic) for op in each.ops)]
+CANDIDATES = [name for name, each in MUTANTS.items() if {*each.ops} <= {*MOVEMENT}]
 
 
 class Pair(NamedTuple):

@@ -11,6 +11,7 @@ from ..factory import OperandFactory
 from .numbers import EXACT_FLAVOURS, draw_scale, numbers, uniform
 
 BLOCKS = (32, 32, 64, 128, 16)  # ai-edge-quantizer's sizes, and one that XNNPACK leaves to the builtin kernel
+_SUBNORMAL = 2.0**-15  # in float16
 
 
 def _spread(factory: OperandFactory, scale: float, count: int) -> Array:
@@ -32,6 +33,7 @@ def in_blocks(factory: OperandFactory, used: Quantization, shape: Shape) -> Quan
         return used
     block = factory.source.pick(sizes)
     scales = _spread(factory, used.scale, prod(shape) // block)
+    scales = scales / scales.max() * _SUBNORMAL if factory.source.chance(15) else scales
     scales = scales if factory.source.chance(15) else scales.astype(NUMPY_TYPES["bfloat16"]).astype(np.float32)
     return Quantization(tuple(scales.astype(np.float16).tolist()), (0,), block=block)
 
@@ -64,4 +66,7 @@ def hybrid_data(factory: OperandFactory, x: Operand, *, by_row: bool) -> Operand
         return x
     outer = x.shape[:-1] if by_row else x.shape[: min(1, x.rank - 1)]
     levels = numbers(factory.flavour, "float32", (*outer, *[1] * (x.rank - len(outer))), factory.take(outer), None)
-    return x.holding(np.where(uniform(x.shape, factory.take(x.shape)) > -0.3, levels, 0))
+    noise = uniform(x.shape, factory.take(x.shape))
+    if source.chance(20):  # as after a clip at both ends. An asymmetric kernel's zero point then falls on a half
+        return x.holding(np.sign(noise) * levels)
+    return x.holding(np.where(noise > -0.3, levels, 0))

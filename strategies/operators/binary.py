@@ -21,7 +21,7 @@ from ..arithmetic.broadcasting import (
     with_unit_axes,
 )
 from ..arithmetic.drawing import finished, first_operand, masked, require_type, second_operand
-from ..arithmetic.numbers import numbers
+from ..arithmetic.numbers import numbers, uniform
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, Rewrite, counted
 from ..values import awkward_values, plain
@@ -48,6 +48,8 @@ def draw_data(op: str, factory: OperandFactory) -> Operand:
     x = first_operand(factory, shape, most(op, factory.dtype, bool(factory.quantization)))
     if op in COMPARISONS and x.is_float and factory.rarely(25):  # each of these has one right answer here
         return x.holding(np.resize(source.shuffled(awkward_values(x.dtype)), shape))
+    if op in ("ADD", "SUB", "MUL", "DIV") and x.is_float and factory.rarely(25 if x.dtype == "float16" else 5):
+        return x.holding(uniform(shape, factory.take(shape)) * TYPES[x.dtype].max)  # some results overflow
     if op == "POW" and x.is_float and source.chance(50):
         return x.holding(abs(x.value))
     return masked(factory, x, 12) if op in ("ADD", "SUB", "MAXIMUM", "MINIMUM") else x

@@ -25,6 +25,8 @@ def draw_data(op: str, factory: OperandFactory) -> Operand:
     shape = factory.shape(huge=op != PROD)
     is_summed = op in ("SUM", "MEAN") and not factory.quantization
     x = first_operand(factory, shape, TYPES[factory.dtype].max // max(prod(shape), 1) if is_summed else np.inf)
+    if op in (ALL, ANY) and factory.rarely(8):  # a kernel that counts in a byte comes back to 0
+        return x.holding(np.full((factory.source.pick((1, 2)), 256), factory.source.chance(50)))
     if op in (ALL, ANY):  # few elements decide, so that both results come up
         share = factory.source.pick((1, 0.3)) / max((*shape, 2))
         return x.holding((uniform(shape, factory.take(shape)) < 2 * share - 1) != (op == ALL))
