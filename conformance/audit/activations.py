@@ -5,10 +5,13 @@ Those are the values that the rules give, so no layer inherits the errors of an 
 
 from collections.abc import Collection, Iterable
 
+import numpy as np
+
 from ...model import Array, Graph, LimitError, ModelError, Operator, UnsupportedModelError
 from ...model.graph import ABSENT
 from ...model.wiring import check_tensor
-from ...oracle.bounds import tells_little
+from ...oracle.bounds import Bounds, tells_little
+from ...oracle.call import Call
 from ...oracle.call_verdict import CallVerdict, examine
 from ...oracle.evaluation import lift
 from ...oracle.registry import SPECS
@@ -16,7 +19,9 @@ from .fed_parameters import with_fed_parameters
 from .feeds import Feed, made_up
 from .pieces import Widths
 from .samples import Sample, samples_of
-from .widths import from_bounds, under_policy
+from .widths import of_judged, under_policy
+
+_TIGHT = 2.0**-10  # of the size of a usual term
 
 
 class Unchecked(Exception):
@@ -86,15 +91,15 @@ class Evaluation:
         try:
             values, bounds = call_verdict.values(), call_verdict.bounds()
         except LimitError:
-            self.beyond[position] = samples_of(call_verdict.call, call_verdict.tensors()[0].shape)
+            self.beyond[position] = samples_of(call_verdict.call, call_verdict.tensors()[0].shape, self._policy)
             raise
-        is_vague = any(map(tells_little, bounds))
+        is_vague = any(map(tells_little, bounds)) and not _only_cancels(call_verdict.call, bounds[0])
         if is_vague and values[0].dtype == "float32":  # as beside a masked logit, where runtimes agree all the same
             raise UnsupportedModelError(call_verdict.rule)
         self.last = call_verdict
         self.enter(operator, zip(operator.outputs, values, strict=True))
         results = zip(operator.outputs, values, bounds, strict=True)
-        self.enter_widths(position, ((i, from_bounds(y, own)) for i, y, own in results if own))
+        self.enter_widths(position, ((i, of_judged(y, own, self._policy)) for i, y, own in results if own))
         if is_vague:
             raise Unchecked("on the values that reach it, nearly any result would pass; give others with --input")
 
@@ -106,10 +111,10 @@ class Evaluation:
             check_tensor(self.graph.tensors[index], index)
         for place, index in enumerate(inputs):
             self.provide(index)
-            if spec.input(place).role == "parameter" and index in self.made_up:
+            if spec.input(place).decides and index in self.made_up:
                 raise Unchecked(f"its {spec.input(place).name} is computed at run time, by what nothing here can run")
         call = lift(self.graph, operator, self.values)
-        fed = [i for i in spec.indices(call, "parameter") if inputs[i] in self.free and inputs.count(inputs[i]) == 1]
+        fed = [i for i in spec.deciding(call) if inputs[i] in self.free and inputs.count(inputs[i]) == 1]
         call_verdict = examine(with_fed_parameters(call, fed, self.number) if fed else call)
         if call_verdict.status == "invalid":
             raise Unchecked(self._why_invalid(call_verdict, inputs))
@@ -122,13 +127,22 @@ class Evaluation:
         if not self.guessed.isdisjoint(inputs):
             return "the shape of its input is known only at run time, from what nothing here can run"
         call, rule = call_verdict.call, call_verdict.rule
-        is_fed = not all(call.operands[i].constant for i in SPECS[call.op].indices(call, "parameter"))
+        is_fed = not all(call.operands[i].constant for i in SPECS[call.op].deciding(call))
         if is_fed or any(_is_open(self.graph, index) for index in inputs):
             reason = f"no input that was tried suits it ({rule}); give one that does with --input"
         else:
             reason = f"it is invalid ({rule}): {call_verdict.notes.breaches[rule]}"
         self.unfit = self.unfit or f"{call.op}: {reason}"
         return reason
+
+
+def _only_cancels(call: Call, bounds: Bounds | None) -> bool:
+    """Whether a sum is about 0, as the mean of centred data is, but its bound is tight for the size of its terms."""
+    x = call.operands[0]
+    if not (bounds and call.op in ("MEAN", "SUM") and x.is_float):
+        return False
+    with np.errstate(all="ignore"):
+        return bool((bounds.high - bounds.low < _TIGHT * np.median(abs(x.value))).all())
 
 
 def _is_open(graph: Graph, index: int) -> bool:

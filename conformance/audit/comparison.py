@@ -85,7 +85,7 @@ class Comparer:
         """Or why there is none."""
         subject = self._subject
         try:
-            file = piece.file(subject.sandbox.info.format)
+            file = piece.file(piece.format_for(subject.sandbox.info))
         except ModelError:  # whose message may name a tensor
             return f"opsieve cannot write it as a {subject.sandbox.info.format} file"
         usual = _SLOWER * (subject.usual_seconds or 0) * len(piece.graph.operators)

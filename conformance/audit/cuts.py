@@ -14,7 +14,7 @@ from typing import cast
 import numpy as np
 
 from ...model import Array, Case, Graph
-from ...model.dtypes import NUMPY_TYPES
+from ...model.dtypes import TYPES, to_bytes
 from ...model.encoding import Encoding
 from ...model.flatbuffer import Repeating, pieces_of
 from ...model.graph import Shape
@@ -53,7 +53,7 @@ class Cut:
     @property
     def constant_bytes(self) -> int:
         constants = (index for index in self.shapes if index not in self.graph.inputs)
-        return sum(prod(self.shapes[i]) * NUMPY_TYPES[self.graph.tensors[i].dtype].itemsize for i in constants)
+        return sum(TYPES[self.graph.tensors[i].dtype].bytes_for(prod(self.shapes[i])) for i in constants)
 
     def without_own_values(self) -> "Cut":
         others = {i: stand_in(self.graph.tensors[i], self.real[i], 1009 * i) for i in self.private}
@@ -70,17 +70,18 @@ class Cut:
         if self.real.keys() < self.shapes.keys() and not any(-1 in (tensor.signature or ()) for tensor in tensors):
             pairs = zip(graph.inputs, feeds[0], strict=True)
             feeds.append(tuple(value if index in self.real else other_values(value) for index, value in pairs))
-        file = encode(graph, "tflite", self.encoding)
+        format = Case(graph, ()).formats[0]
+        file = encode(graph, format, self.encoding)
         if self.constant_bytes >= LARGE_BYTES:  # so that they are held once, in the file
             graph = read_in_place(file).graphs[0]
-        return Case(graph, tuple(feeds), files={"tflite": file})
+        return Case(graph, tuple(feeds), files={format: file})
 
     def _constant(self, index: int) -> bytes:
         size = prod(self.shapes[index])
         if index in self.real or size <= _PERIOD:
-            return self._value(index).tobytes()
+            return to_bytes(self._value(index))
         period = replace(self, shapes=self.shapes | {index: (_PERIOD,)})._value(index)
-        data = Repeating(period.tobytes(), size * period.itemsize)
+        data = Repeating(to_bytes(period), TYPES[self.graph.tensors[index].dtype].bytes_for(size))
         return cast(bytes, data) if self.constant_bytes >= LARGE_BYTES else b"".join(pieces_of(data))
 
     def _value(self, index: int) -> Array:
@@ -98,6 +99,7 @@ def cut_out(
     results = {index for operator in graph.operators for index in operator.outputs}
     sources = {new: values[old] for old, new in numbers.items() if new not in results and old in values}
     parameters = set(parameter_reads(graph.operators))
+    parameters.update(i for op in graph.operators for at, i in enumerate(op.inputs) if SPECS[op.name].input(at).decides)
     kept = sources.keys() & (parameters | parameter_sources(graph))
     private = {numbers[index] for index in numbers if index in wiring.secret} & kept
     private |= sources.keys() - parameters if computes(graph) else set()

@@ -52,7 +52,7 @@ class Walk:
     ) -> None:
         """`number` is the graph's in the user's file, and `free` are the inputs that may be chosen anew."""
         self._whole, self._references, self._encoding = whole, references, encoding
-        self._number, self._graph = number, whole.graph
+        self._number, self._graph, self._policy = number, whole.graph, policy
         self._wiring = Wiring(self._graph, whole.secret)
         feeds = [dict(zip(self._graph.inputs, feed, strict=True)) for feed in whole.feeds] or [{}]
         self.evaluations = [Evaluation(self._graph, feed, free, i, policy) for i, feed in enumerate(feeds)]
@@ -97,7 +97,9 @@ class Walk:
         evaluations = [each for each in self.evaluations if position not in each.faults]
         if not (evaluations and self._wiring.stands_alone(operator)):
             for evaluation in evaluations if operator.name != "READ_VARIABLE" else ():
-                evaluation.enter_widths(position, of_unknown(self._whole.model, operator, evaluation.values))
+                evaluation.enter_widths(
+                    position, of_unknown(self._whole.model, operator, evaluation.values, self._policy)
+                )
             part.fault = "it cannot be run alone"
             return part
         try:
@@ -111,7 +113,9 @@ class Walk:
                 ran.append(evaluation)
                 if position in evaluation.beyond:
                     evaluation.enter(operator, zip(operator.outputs, outputs, strict=True))
-                    evaluation.enter_widths(position, of_unknown(self._whole.model, operator, evaluation.values))
+                    evaluation.enter_widths(
+                        position, of_unknown(self._whole.model, operator, evaluation.values, self._policy)
+                    )
         # Without a reference, nothing shows that the other feeds suit it.
         part.piece = self._piece(part.positions, ran or evaluations[:1])
         part.expected = expected and expected._replace(piece=part.piece)

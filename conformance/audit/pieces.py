@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...model import Array, Format, Graph, Model, Operator, Tensor, UnsupportedModelError
+from ...model import Array, Case, Format, Graph, Model, Operator, Tensor, UnsupportedModelError
 from ...model.conversion import written_as
 from ...model.dtypes import NUMPY_TYPES, PACKED
 from ...model.encoding import Encoding
 from ...model.wiring import check_tensor
 from ...strategies.values import scrambled
+from ..isolation import BackendInfo
 from .feeds import feeds_for, is_index, stand_in
 from .wiring import Wiring, calls_graphs, nameless, reached
 
@@ -49,6 +50,10 @@ class Piece:
             self.files[format] = written_as(self.model, format)
         self.files[format] = bytes(self.files[format])  # a file that is only mapped cannot be sent
         return self.files[format]
+
+    def format_for(self, info: BackendInfo) -> Format:
+        """The backend's own, unless only the other can hold it and the backend reads that too."""
+        return Case(self.graph, ()).format_for(info.format) if info.any_format else info.format
 
     def with_graph(self, graph: Graph) -> "Piece":
         return replace(self, model=Model((graph, *self.model.graphs[1:]), self.model.format), files={})

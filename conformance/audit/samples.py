@@ -1,19 +1,21 @@
 """Some outputs of a layer that is too large for the oracle, as smaller calls that give the same values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from math import ceil, prod
 from typing import NamedTuple
 
 import numpy as np
 
-from ...model import Array, LimitError
+from ...model import Array, LimitError, Quantization
 from ...model.graph import Shape
 from ...oracle import Bounds
 from ...oracle.arithmetic.packing import rows_of
 from ...oracle.call import Call
 from ...oracle.call_verdict import examine
 from ...oracle.registry import SPECS
+from ...oracle.value_policy import held
 
 Pick = Callable[[Array], Array]
 
@@ -26,13 +28,16 @@ class Sample(NamedTuple):
     bounds: Bounds | None
 
 
-def samples_of(call: Call, shape: Shape) -> list[Sample]:
+def samples_of(call: Call, shape: Shape, policy: Collection[str] = ()) -> list[Sample]:
     """Of a valid call whose output has this shape. There are none for most operators that reduce or resize."""
-    found = []
+    found: list[Sample] = []
+    if "float16" in policy:  # which also rounds the operands
+        return found
     with suppress(LimitError):
         for smaller, pick, trim in _smaller_calls(call, shape):
             verdict = examine(smaller)
             (expected,), (bounds,) = verdict.values(), verdict.bounds()
+            bounds = held(expected, bounds, policy) if policy else bounds
             found.append(Sample(pick, trim(expected), bounds and Bounds(trim(bounds.low), trim(bounds.high))))
     return found
 
@@ -40,14 +45,29 @@ def samples_of(call: Call, shape: Shape) -> list[Sample]:
 def _smaller_calls(call: Call, shape: Shape) -> Iterator[tuple[Call, Pick, Pick]]:
     """Each with what takes the same elements from the layer's output and from its own."""
     if "stride_h" in call.options and call.op != "TRANSPOSE_CONV":
-        for first in (0, shape[1] // 2, max(shape[1] - _ROWS, 0)):
+        # A hybrid kernel takes its step from the whole image, so a band would be rounded in another way.
+        is_hybrid = call.operands[0].is_float and any(x.quantization for x in call.operands[1:2])
+        for first in () if is_hybrid else (0, shape[1] // 2, max(shape[1] - _ROWS, 0)):
             yield _band(call, shape, first)
     elif call.op == "FULLY_CONNECTED":
         yield _block(call)
     elif SPECS[call.op].family in ("unary", "broadcasting") or call.op in ("CAST", "QUANTIZE", "DEQUANTIZE"):
         places = _spread(prod(shape), _ELEMENTS)
         operands = [x.holding(np.broadcast_to(x.value, shape).flat[places]) for x in call.operands]
-        yield call.with_operands(operands), lambda y: y.flat[places], np.asarray
+        operands = [x._replace(quantization=_at(x.quantization, shape, places)) for x in operands]
+        smaller = replace(
+            call.with_operands(operands), output_quantization=_at(call.output_quantization, shape, places)
+        )
+        yield smaller, lambda y: y.flat[places], np.asarray
+
+
+def _at(used: Quantization | None, shape: Shape, places: Array) -> Quantization | None:
+    """For the vector of the elements at these flat places."""
+    if used is None or used.is_per_tensor:
+        return used
+    own = places // used.block if used.block else np.unravel_index(places, shape)[used.axis]
+    scales, zero_points = (np.resize(each, len(used.scales))[own].tolist() for each in (used.scales, used.zero_points))
+    return Quantization(tuple(scales), tuple(zero_points))
 
 
 def _band(call: Call, shape: Shape, first: int) -> tuple[Call, Pick, Pick]:

@@ -24,7 +24,8 @@ _ONLY_READ_WEIGHTS = ("DEQUANTIZE", "EMBEDDING_LOOKUP", "GATHER", "CAST")
 def has_width(graph: Graph, index: int) -> bool:
     """Whether noise can be added to it. A result of another type is taken to be exact."""
     tensor = graph.tensors[index]
-    return tensor.dtype in ("float32", "float16") or (tensor.dtype in QUANTIZABLE and tensor.quantization is not None)
+    is_quantized = tensor.dtype in _STEPS and tensor.quantization is not None and tensor.quantization.is_per_tensor
+    return tensor.dtype in ("float32", "float16") or is_quantized
 
 
 def from_bounds(value: Array, bounds: Bounds) -> Array:
@@ -35,16 +36,23 @@ def from_bounds(value: Array, bounds: Bounds) -> Array:
     return np.asarray(width if is_finite.all() else np.where(is_finite, width, _of_floats(value, value.shape[-1:], [])))
 
 
+def of_judged(value: Array, bounds: Bounds, policy: Collection[str]) -> Array:
+    """`one-step` applies to the kernel that rounds, and the other policies to each tensor that is held."""
+    return from_bounds(value, ("one-step" in policy and held(value, bounds, ["one-step"])) or bounds)
+
+
 def under_policy(value: Array, width: Array | None, policy: Collection[str]) -> Array | None:
     """A value policy may let a tensor be held less exactly, and make each rounding coarser."""
     if width is not None and "float16" in policy and value.dtype == np.float32:
         width = width * np.float32(FLOAT16.roundoff / FLOAT32.roundoff)
-    if not (policy and (bounds := held(value, None, policy))):
+    if not ({*policy} - {"one-step"} and (bounds := held(value, None, policy))):
         return width
     return from_bounds(value, bounds) + (0 if width is None else width)
 
 
-def of_unknown(model: Model, operator: Operator, values: Mapping[int, Array]) -> Iterator[tuple[int, Array]]:
+def of_unknown(
+    model: Model, operator: Operator, values: Mapping[int, Array], policy: Collection[str]
+) -> Iterator[tuple[int, Array]]:
     """For an operator of the main graph that the oracle cannot judge: some of its tensors, each with its widths.
 
     A float result may be off like a function of a sum, by the rules sum.error and function.error.
@@ -61,7 +69,10 @@ def of_unknown(model: Model, operator: Operator, values: Mapping[int, Array]) ->
     for index in (index for index in operator.outputs if index in values and has_width(graph, index)):
         value = values[index]
         if value.dtype.kind != "f":
-            yield index, np.full(value.shape, _STEPS[graph.tensors[index].dtype], np.float32)
+            yield (
+                index,
+                np.full(value.shape, _STEPS[graph.tensors[index].dtype] + 2 * ("one-step" in policy), np.float32),
+            )
             continue
         width = _of_floats(value, [_terms(*layer) for layer in layers], [values[i] for i in data])
         # A recurrent operator also quantizes its own results, to read them again.

@@ -111,5 +111,5 @@ def parameter_sources(graph: Graph) -> set[int]:
     for operator in reversed(graph.operators):
         if spec := SPECS.get(operator.name):
             is_source = operator.name != "SHAPE" and not found.isdisjoint(operator.outputs)
-            found.update(i for at, i in enumerate(operator.inputs) if is_source or spec.input(at).role == "parameter")
+            found.update(i for at, i in enumerate(operator.inputs) if is_source or spec.input(at).decides)
     return found - {ABSENT}
