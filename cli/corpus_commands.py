@@ -56,7 +56,7 @@ def keep(paths: tuple[Path, ...], **given: Any) -> None:
     "--format",
     type=click.Choice(["tflite", "circle"], case_sensitive=False),
     default="tflite",
-    help="Of the models in the C or C++ file. Default: tflite.",
+    help="Of the models in the C or C++ file. Cases that it cannot hold are left out. Default: tflite.",
 )
 @click.option("--gtest", is_flag=True, help="Write a GoogleTest file instead, with a test for each case.")
 @options("ops", "suites")
@@ -84,6 +84,14 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
     if not chosen:
         hint = "" if paths else "; the generated set has only the valid and invalid suites"
         raise UsageError(f"no case is left to export with these operators and suites{hint}")
+    if unfit := [case for _, case in chosen if format not in case.formats]:
+        ops = ", ".join(sorted({op_of(case.graph) for case in unfit}))
+        reason = (
+            f"a {format} file cannot hold {len(unfit):,} case(s) of {ops}; they need --format {unfit[0].formats[0]}"
+        )
+        if not (chosen := [(name, case) for name, case in chosen if format in case.formats]):
+            raise UsageError(f"no case is left to export: {reason}")
+        click.echo(f"Left out: {reason}.")
     if gtest:
         click.echo(f"Exported {len(chosen):,} test(s) to {export_tests(chosen, out, format)}.")
     else:

@@ -59,9 +59,9 @@ def inspect(model: Path) -> None:
 @click.option("--format", type=click.Choice(list(_FORMATS), case_sensitive=False), help="Default: OUT's suffix.")
 def convert(model: Path, out: Path, format: str | None) -> None:
     """Convert between TFLite and Circle, unless that could change a result or lose data."""
+    from ..conformance.runs import invoke
     from ..conformance.storage.files import read_bytes, write_bytes
-    from ..model import ModelError, conversion
-    from ..oracle.registry import SPECS
+    from ..model import ModelError
     from ..reports.screen import Screen
 
     target = _FORMATS.get(format or out.suffix[1:].lower())
@@ -70,7 +70,7 @@ def convert(model: Path, out: Path, format: str | None) -> None:
     data = read_bytes(model)
     _check_replaceable(out, model)
     try:
-        converted, left_out = conversion.convert(data, target, SPECS)
+        converted, left_out = invoke.converted(data, target)
     except ModelError as error:
         raise UsageError(f"{model}: {error}") from None
     write_bytes(out, converted)

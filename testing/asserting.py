@@ -11,6 +11,7 @@ from ..conformance.backends.base import describe
 from ..conformance.execute.judging import Result, assess
 from ..conformance.isolation import Answer
 from ..model import Array, Case, Format
+from ..model.graph import FORMATS
 from ..oracle import Verdict, judge
 from ..oracle.evaluation import trace
 from ..oracle.notation import declarations, expression
@@ -26,9 +27,14 @@ def assert_conforms(
     """Fail unless `run(model, inputs)` answers a valid case as the oracle requires, or refuses an invalid one.
 
     `NotImplementedError` is never a pass: under `@given` the case is discarded, and elsewhere the error goes through.
+    A case that `format` cannot hold is discarded too, and elsewhere raises ValueError.
     """
     __tracebackhide__ = True
     case = replace(case, output_gradients=None)
+    if format not in case.formats and format in FORMATS:
+        if currently_in_test_context():
+            reject()
+        raise ValueError(f"a {format} file cannot hold this case; it needs format={case.formats[0]!r}")
     verdict, model = judge(case), case.model(format)
     answer = Answer("ran", [])
     cause: Exception | None = None

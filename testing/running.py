@@ -23,6 +23,7 @@ from ..conformance.runs.check import check_in
 from ..conformance.runs.replay import replay_in
 from ..conformance.runs.run import Run, backends_for, open_run
 from ..conformance.runs.stored import own_cases
+from ..conformance.runs.untested import beyond_its_format
 from ..conformance.settings import Settings
 from ..conformance.storage.case_files import load_cases
 from ..conformance.storage.cases import StoredCase
@@ -48,6 +49,8 @@ class KnownFailure(Exception):
 
 def search(request: pytest.FixtureRequest, settings: Settings, part: Part) -> None:
     with _open_run(request, settings) as run:
+        if all(beyond_its_format(run.each[0].info, [op]) for op in part.ops):
+            pytest.skip(beyond_its_format(run.each[0].info, part.ops))
         report = check_in(run, lambda op, suite: op in part.ops and suite in part.suites, 0, _corpus(request, run))
     _fail_if_red(report, run)
     counts = digest.total(report.tallies)

@@ -35,7 +35,7 @@ from .merge import save_shard
 from .plan import Plan, Stretch, boxes
 from .run import Run, open_run, versions
 from .stored import enter_corpus, own_cases, run_stored
-from .untested import unsupported_operators, without_a_case, without_a_pass, without_a_turn
+from .untested import beyond_its_format, unsupported_operators, without_a_case, without_a_pass, without_a_turn
 
 Turns = list[tuple[Batch, int, bool]]  # as `Run.execute` gives them
 
@@ -114,10 +114,11 @@ def _coverage(run: Run, lists: Sequence[CaseList]) -> dict[str, Any]:
 
 def sweep(settings: Settings, listener: Listener) -> Report:
     settings = replace(settings, time=None, bit_exact_with=None)  # a settings file's are meant for `check`
-    stretches, journal = boxes(settings), Journal(settings.out)
-    with open_run(settings, listener, _jobs(settings, sum(len(numbers) for _, numbers in stretches))) as run:
-        _begin(run, journal, "sweep", None, settings.selected_ops)
-        batches = list(_batches(run, [stretches] * len(run.each)))
+    journal, size = Journal(settings.out), sum(len(box) for op in settings.selected_ops for box in RECIPES[op].boxes)
+    with open_run(settings, listener, _jobs(settings, size)) as run:
+        ops = [op for op in settings.selected_ops if any(own.info.reads(SPECS[op].formats) for own in run.each)]
+        _begin(run, journal, "sweep", None, ops)
+        batches = list(_batches(run, [boxes(settings, own.info) for own in run.each]))
         turns = run.execute(Phase("sweeping", _size(batches), "points"), batches, journal, sweep_batch)
         run.explain()
         cases, points = Counter[object](), Counter[object]()
@@ -127,10 +128,10 @@ def sweep(settings: Settings, listener: Listener) -> Report:
             points[batch.cases.op, batch.cases.seed] += len(batch.numbers) if complete else 0
         swept = tuple(
             Swept(op, box.description, cases[op, number], points[op, number] == len(box))
-            for op in settings.selected_ops
+            for op in ops
             for number, box in enumerate(RECIPES[op].boxes)
         )
-        return _end(run, journal, "sweep", None, [(op, "valid") for op in settings.selected_ops], turns, swept=swept)
+        return _end(run, journal, "sweep", None, [(op, "valid") for op in ops], turns, swept=swept)
 
 
 def _jobs(settings: Settings, cases: float) -> int:
@@ -227,14 +228,16 @@ def _end(
 
 def _tell_what_is_not_compared(run: Run) -> None:
     settings = run.settings
-    for name, baseline in ((own.name, own.board.baseline) for own in run.each):
+    for own in run.each:
+        name, baseline = own.name, own.board.baseline
+        every = sum(own.info.reads(spec.formats) for spec in SPECS.values())
         if baseline.has_grade(Grade.OTHER_BITS) and not settings.bit_exact_with:
             run.records.problems.append(
                 f"The baseline of {name} compares bits. Give --bit-exact-with, or accept this run to stop."
             )
-        if not settings.ops and 0 < len(ops := {op for op, _ in baseline.lists}) < len(SPECS):
+        if not settings.ops and 0 < len(ops := {op for op, _ in baseline.lists}) < every:
             run.notes.append(
-                f"The baseline of {name} has {len(ops)} of the {len(SPECS)} operators, and no others were tested. "
+                f"The baseline of {name} has {len(ops)} of the {every} operators, and no others were tested. "
                 "To add them, accept a run with --op all."
             )
 
@@ -253,6 +256,11 @@ def _tell_what_is_untested(run: Run, due: list[tuple[str, str]], turns: Turns) -
     run.notes += without_a_case([pair for pair in dict.fromkeys(due) if pair in empty], {op for op, _ in due})
     for own in run.each:
         run.notes += unsupported_operators(list(own.board.tallies()))
+        lacking = beyond_its_format(own.info, settings.selected_ops)
+        if not any(own.info.reads(SPECS[op].formats) for op in settings.selected_ops):
+            run.problems.append(f"There is nothing to run: {lacking}")
+            continue
+        run.notes += [f"Not tested: {lacking}"] if lacking and settings.ops else []
         if had and had == empty:
             run.problems.append(f"{own.name} ran no case: there is none {settings.restriction().text}.")
         elif not (own.board.has_passed or own.board.worse or problems):

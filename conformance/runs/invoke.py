@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...model import Array, Graph, ModelError
-from ...model.conversion import convert
+from ...model import Array, Format, Graph, ModelError, UnsupportedModelError, read_model
+from ...model.conversion import Converted, convert
 from ...model.wiring import check_tensor
 from ...oracle.registry import SPECS
 from ..errors import UsageError
@@ -44,15 +44,23 @@ def run_once(path: Path, files: Sequence[Path], backend: str, timeout: float, me
         name, format = sandbox.info.name, sandbox.info.format
         if sandbox.info.rewrites:
             raise UsageError(f"{name} rewrites models, and runs none")
-        converts = format != model.format and name != "runtime"  # which reads either format
+        converts = format != model.format and not sandbox.info.any_format
         try:
-            data = convert(data, format, SPECS).data if converts else data
+            data = converted(data, format).data if converts else data
         except ModelError as error:
             raise UsageError(f"{path}: {name} takes {format} files, and {error}") from None
         (answer,) = sandbox.ask([Request(data, [inputs])])
     if answer.status != "ran":
         raise UsageError(f"{path}: {name} {_FAILURES[answer.status]}: {answer.message}")
     return Invocation(answer.outputs[0], dict(list(enumerate(inputs))[len(files) :]), format if converts else "")
+
+
+def converted(data: bytes, format: Format) -> Converted:
+    """Raises ModelError if that would lose anything."""
+    names = {operator.name for graph in read_model(data).graphs for operator in graph.operators}
+    if lacking := sorted(name for name in names & SPECS.keys() if format not in SPECS[name].formats):
+        raise UnsupportedModelError(f"a {format} file cannot hold {', '.join(lacking)}")
+    return convert(data, format, SPECS)
 
 
 def _inputs(graph: Graph, files: Sequence[Path]) -> list[Array]:

@@ -102,12 +102,13 @@ class Plan:
         return {"valid": valid, "invalid": _INVALID_CASES, "gradient": usual // 5}[cases.suite]
 
 
-def boxes(settings: Settings) -> list[Stretch]:
+def boxes(settings: Settings, info: BackendInfo) -> list[Stretch]:
     """Those of a sweep."""
     selection = Selection(restriction=settings.restriction())
     return [
         (CaseList(op, "valid", selection, "sweep", number), range(start, min(start + _SWEEP_POINTS, len(box))))
         for op in settings.selected_ops
+        if info.reads(SPECS[op].formats)
         for number, box in enumerate(RECIPES[op].boxes)
         for start in range(0, len(box), _SWEEP_POINTS)
     ]

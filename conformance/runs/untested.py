@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from ...oracle.registry import SPECS
+from ..isolation import BackendInfo
 from ..results import Tally, grouped
 
 
@@ -14,6 +16,12 @@ def without_a_pass(backend: str, tallies: Iterable[Tally], excuse: str) -> str:
     tried = sum(tally.unsupported for tally in own)
     cause = f"all {tried:,} were unsupported" if tried else "none of those asked for applies to it"
     return f"{backend} ran no case: {cause}.{said}"
+
+
+def beyond_its_format(info: BackendInfo, ops: Iterable[str]) -> str:
+    """Why a backend is not given some of these operators; empty if it is given all."""
+    lacking = ", ".join(op for op in ops if not info.reads(SPECS[op].formats))
+    return lacking and f"{info.name} reads {info.format} files, and that format has no {lacking}."
 
 
 def without_a_turn(due: Collection[tuple[str, str]], had: Collection[tuple[str, str]]) -> tuple[list[str], list[str]]:

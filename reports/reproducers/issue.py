@@ -54,16 +54,19 @@ def _facts(finding: Finding) -> list[str]:
 
 
 def _steps(runtime: Runtime, evidence: Evidence, *, scripted: bool) -> list[str]:
-    name, model = f"model.{runtime.format}", evidence.stored.case.model(runtime.format)
+    case = evidence.stored.case
+    format = case.format_for(runtime.format)
+    name, model = f"model.{format}", case.model(format)
     inline = fenced(base64.encodebytes(model).decode().strip()) if len(model) <= _LARGEST_INLINE_MODEL else ""
-    steps = ["Run `model.tflite` or `model.circle` from the attached folder, on the inputs in its `.npy` files."]
+    files = " or ".join(f"`model.{each}`" for each in case.formats)
+    steps = [f"Run {files} from the attached folder, on the inputs in its `.npy` files."]
     if scripted:
         steps = [
             f"The attached folder has `{name}`, its inputs as `.npy` files, and a script that needs NumPy and "
             f"{runtime.needs}. It exits with 0 once the bug is fixed.",
             fenced("python reproduce.py", "sh"),
         ]
-    if needs_ml_dtypes(evidence.stored.case.graph):
+    if needs_ml_dtypes(case.graph):
         steps.append("The `.npy` files hold the bits of bfloat16 as uint16, so reading them also needs ml_dtypes.")
     return [*steps, folded(f"{name} in base64", inline)]
 

@@ -7,7 +7,7 @@ from ...conformance.backends.sanitizers import without_log_path
 from ...conformance.backends.schemes import split_scheme
 from ...conformance.results import Finding, Report
 from ...model import Format, Graph
-from ...model.dtypes import TYPES
+from ...model.dtypes import DTYPES, TYPES
 
 _RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}
 
@@ -43,8 +43,8 @@ def runtime_of(report: Report, finding: Finding) -> Runtime:
 
 
 def needs_ml_dtypes(graph: Graph) -> bool:
-    """Whether a tensor has a type that NumPy lacks."""
-    types = (TYPES[tensor.dtype] for tensor in graph.tensors if tensor.dtype in TYPES)
+    """Whether a tensor has a type that NumPy lacks. Packed ones are only ever inside the model."""
+    types = (TYPES[tensor.dtype] for tensor in graph.tensors if tensor.dtype in DTYPES)
     return any(type.npy != type.numpy for type in types)
 
 
