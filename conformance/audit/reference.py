@@ -11,7 +11,8 @@ from ..isolation import Answer, Request, Sandbox
 from ..settings import Settings
 from .pieces import Piece
 
-REFERENCES = ("runtime", "litert", "litert-ref")  # the first that can run a piece is its reference
+# The first that can run a piece is its reference. Large block-wise weights have only `litert` and XNNPACK.
+REFERENCES = ("runtime", "litert", "litert-ref", "litert-xnnpack")
 
 _PATIENCE = 6  # times the limits of a backend under test: a reference may be slow, and is fed noise too
 
@@ -46,7 +47,7 @@ class References(ExitStack):
         sandbox, seconds = self._sandboxes[name], _PATIENCE * self._settings.timeout + len(piece.graph.operators)
         with suppress(ModelError, BackendError):
             file = piece.file(piece.model.format if name == "runtime" else "tflite")  # which reads either format
-            (answer,) = sandbox.ask([Request(file, piece.feeds)], seconds)
+            (answer,) = sandbox.ask([Request(file, piece.feeds, allows_fallback=True)], seconds)
             if answer.status != "ran":
                 sandbox.restart()
             return answer

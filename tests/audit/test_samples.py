@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from opsieve.conformance.audit.samples import samples_of
+from opsieve.conformance.execute.comparison import difference
 from opsieve.oracle.call import Call, Operand
 from opsieve.oracle.call_verdict import examine
 from opsieve.oracle.registry import SPECS
@@ -13,17 +14,20 @@ from opsieve.strategies.lists import Selection, fixed_case
 def assert_samples_agree(call):
     (whole,) = examine(call).values()
     samples = samples_of(call, whole.shape)
-    assert samples
+    is_hybrid = call.operands[0].is_float and any(x.quantization for x in call.operands[1:2])
+    assert bool(samples) != (is_hybrid and "CONV" in call.op)
     for sample in samples:
         picked = sample.pick(whole)
-        assert picked.shape == sample.expected.shape and sample.bounds.admits(picked).all()
+        assert picked.shape == sample.expected.shape and not difference(
+            [sample.expected], [picked], bounds=[sample.bounds]
+        )
 
 
 @pytest.mark.parametrize(
-    "op", ["CONV_2D", "DEPTHWISE_CONV_2D", "AVERAGE_POOL_2D", "FULLY_CONNECTED", "MUL", "QUANTIZE"]
+    "op", ["CONV_2D", "DEPTHWISE_CONV_2D", "AVERAGE_POOL_2D", "FULLY_CONNECTED", "MUL", "QUANTIZE", "DEQUANTIZE"]
 )
 def test_on_drawn_calls(op):
-    drafts = (fixed_case(op, "valid", number, Selection()) for number in range(0, 120, 2))
+    drafts = (fixed_case(op, "valid", number, Selection()) for number in range(0, 180, 3))
     for call in (draft.call_verdicts[0].call for draft in drafts if "output.empty" not in draft.features):
         assert_samples_agree(call)
 

@@ -26,13 +26,13 @@ def column(ran, key):
     return [item[key] for item in ran.report["items"] if item["layer"] is not None]
 
 
-@pytest.mark.parametrize(("form", "checker"), [("float32", "oracle"), ("float16", "oracle"), ("int8", "litert")])
-def test_a_right_runtime_exits_0_and_is_told_how_each_layer_was_checked(audit, form, checker):
+@pytest.mark.parametrize("form", ["float32", "float16", "int8"])
+def test_a_right_runtime_exits_0_and_is_told_how_each_layer_was_checked(audit, form):
     ran = audit(residual(form, blocks=1).save())
     whole = ran.report["items"][0]
     assert (ran.code, whole["name"], whole["checked_by"]) == (0, "whole model", "litert")
     assert 0 < whole["bound_used"] <= 1
-    assert column(ran, "checked_by") == [checker, "oracle", "oracle", "litert", "oracle"]
+    assert column(ran, "checked_by") == ["oracle", "oracle", "oracle", "litert", "oracle"]
     assert "The model is right" in ran.text
 
 
@@ -48,20 +48,20 @@ def test_fallback_is_listed_and_is_no_failure():
     network = residual("float16", blocks=1)
     network.layer("CUMSUM", len(network.tensors) - 1, network.add(Tensor.constant(np.int32(1))))
     ran = opsieve("audit", network.save(), "-b", "litert-xnnpack")
-    assert (ran.code, column(ran, "ran_on")) == (0, ["litert-xnnpack"] * 5 + ["fallback"])
-    assert "left 1 of 6 layers to fallback kernels: CUMSUM" in ran.text
+    assert (ran.code, column(ran, "ran_on")) == (0, ["litert-xnnpack"] * 3 + ["fallback", "litert-xnnpack", "fallback"])
+    assert "left 2 of 6 layers to fallback kernels: ATAN2, CUMSUM" in ran.text
 
 
 @pytest.mark.parametrize(
     ("form", "fault", "ops"),
     [
-        ("float32", "GELU", "GELU"),
+        ("float32", "ATAN2", "ATAN2"),
         ("int8", "hybrid", "FULLY_CONNECTED"),
-        ("float32", "stale", "GELU"),
+        ("float32", "stale", "ATAN2"),
         ("float16", "fusion", "FULLY_CONNECTED+TANH"),
         ("float32", "early-free", "ADD+FULLY_CONNECTED+TANH+ADD"),
-        ("float32", "crashes-on-pair", "GELU+ADD"),
-        ("float32", "refuses-pair", "GELU+ADD"),
+        ("float32", "crashes-on-pair", "ATAN2+ADD"),
+        ("float32", "refuses-pair", "ATAN2+ADD"),
     ],
 )
 def test_a_fault_is_reduced_to_the_operators_that_it_needs(audit, form, fault, ops):
@@ -101,7 +101,7 @@ def test_a_model_that_nothing_here_can_check_exits_2():
 
 
 def test_the_page_plots_each_layer_s_error(audit):
-    audit(residual(blocks=2).save(), "GELU")
+    audit(residual(blocks=2).save(), "ATAN2")
     page = Path("opsieve-out/report.html").read_text()
     assert re.findall(r'<circle class="(\w+)"', page) == (["passed"] * 3 + ["new", "passed"]) * 2
 
@@ -222,10 +222,10 @@ def test_a_layer_that_op_leaves_out_needs_the_whole_model_s_comparison():
 def test_the_layers_of_another_signature_are_checked(audit):
     first, second = Network(4), Network(4)
     first.layer("NEG", 0)
-    second.layer("GELU", 0)
+    second.layer("ATAN2", 0)
     Path("two.tflite").write_bytes(write_model(Model((first.graph, second.graph))))
     assert audit("two.tflite").code == 0
-    assert audit("two.tflite", "GELU").findings[0]["where"] == "subgraph 1, operator 0 (GELU)"
+    assert audit("two.tflite", "ATAN2").findings[0]["where"] == "subgraph 1, operator 0 (ATAN2)"
 
 
 @pytest.mark.parametrize("dtype", ["string", "complex64"])

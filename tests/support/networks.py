@@ -1,13 +1,14 @@
 """A user's networks, and a backend for them that has whichever fault $FAULT names."""
 
 import os
-from math import erf, sqrt
+from math import sqrt
 from pathlib import Path
 
 import numpy as np
 
 from opsieve.conformance.storage.cases import load_case
 from opsieve.model import Graph, Model, Operator, Quantization, Tensor, read, write, write_model
+from opsieve.model.dtypes import TYPES
 from opsieve.oracle.call_verdict import examine
 from opsieve.oracle.evaluation import lift
 
@@ -46,15 +47,21 @@ class Network:
 
     def layer(self, op, *inputs, shape=None, **options):
         result = self.add(Tensor("float32", shape or self.tensors[inputs[0]].shape))
-        self.operators.append(Operator(op, inputs, (result,), options, version=1 if op == "GELU" else None))
+        self.operators.append(Operator(op, inputs, (result,), options, version=1 if op == "ATAN2" else None))
         return result
 
     def dense(self, x, form="float32", **options):
-        """Its weights are float32, float16 behind a DEQUANTIZE, or int8."""
+        """Its weights are float32, float16 behind a DEQUANTIZE, int8, int4, int2, or int4 in "blocks"."""
         size = self.tensors[x].shape[-1]
         values = np.float32(self.random.normal(size=(size, size)) / sqrt(size))
         if form == "int8":
             weights = self.add(Tensor.constant(np.int8(values * 100), Quantization.per_tensor(0.01, 0)))
+        elif form in ("int4", "int2", "blocks"):
+            type, count = TYPES["int2" if form == "int2" else "int4"], size * size // 32 if form == "blocks" else size
+            scales = tuple((self.random.integers(32, 64, count) / 2048).tolist())
+            used = Quantization(scales, (0,), block=32) if form == "blocks" else Quantization(scales, (0,) * size)
+            stored = self.random.integers(-type.max, type.max + 1, (size, size)).astype(type.numpy)
+            weights = self.add(Tensor.constant(stored, used))
         elif form == "float16":
             weights = self.layer("DEQUANTIZE", self.add(Tensor.constant(np.float16(values))))
         else:
@@ -70,10 +77,15 @@ class Network:
 
 
 def residual(form="float32", blocks=3):
-    """In each block: FULLY_CONNECTED, TANH, FULLY_CONNECTED, GELU, and an ADD of the block's input."""
+    """In each block: FULLY_CONNECTED, TANH, FULLY_CONNECTED, ATAN2, and an ADD of the block's input.
+
+    ATAN2 stands for the operators that the oracle lacks.
+    """
     network, x = Network(2, 16), 0
     for _ in range(blocks):
-        x = network.layer("ADD", x, network.layer("GELU", network.dense(network.layer("TANH", network.dense(x, form)))))
+        y = network.dense(network.layer("TANH", network.dense(x, form)))
+        run = network.add(Tensor.constant(np.float32(network.random.uniform(1, 2, (2, 16)))))
+        x = network.layer("ADD", x, network.layer("ATAN2", y, run))
     return network
 
 
@@ -94,12 +106,10 @@ def counter():
 
 def _computed(graph, operator, values):
     x = values[operator.inputs[0]]
-    if operator.name == "GELU":
-        return [np.float32(x * (1 + np.vectorize(erf)(x / sqrt(2))) / 2)]
+    if operator.name == "ATAN2":
+        return [np.arctan2(x, values[operator.inputs[1]])]
     if operator.name == "WHILE":
         return [np.int32(3), np.tanh(np.tanh(np.tanh(values[operator.inputs[1]])))]
-    if operator.name == "FULLY_CONNECTED" and (used := graph.tensors[operator.inputs[1]].quantization):
-        return [np.float32(x @ values[operator.inputs[1]].T * used.scale)]  # its data is not rounded
     return examine(lift(graph, operator, values)).values()
 
 
@@ -111,9 +121,9 @@ def run(model, inputs):
     values = {i: tensor.array() for i, tensor in enumerate(graph.tensors) if tensor.data is not None}
     values.update(zip(graph.inputs, inputs, strict=True))
     ops = "+".join(operator.name for operator in graph.operators)
-    if (fault == "refuses-alone" and ops == "TANH") or (fault == "refuses-pair" and "GELU+ADD" in ops):
+    if (fault == "refuses-alone" and ops == "TANH") or (fault == "refuses-pair" and "ATAN2+ADD" in ops):
         raise ValueError(f"no kernel for {graph.tensors[graph.outputs[0]].name}")
-    if fault == "crashes-on-pair" and "GELU+ADD" in ops:
+    if fault == "crashes-on-pair" and "ATAN2+ADD" in ops:
         os.abort()
     writers = {index: operator for operator in graph.operators for index in operator.outputs}
     for operator in graph.operators:
@@ -126,7 +136,7 @@ def run(model, inputs):
             results = [np.clip(values[operator.inputs[0]], -1, 1)]
         if fault == "early-free" and operator.name == "TANH" and writer and writer.inputs[0] in writers:
             values[writer.inputs[0]] = results[0]  # which the ADD has yet to read
-        if fault == "stale" and operator.name == "GELU" and _last.get("model") is model:
+        if fault == "stale" and operator.name == "ATAN2" and _last.get("model") is model:
             results = _last[operator.outputs]
         _last[operator.outputs] = results
         values.update(zip(operator.outputs, results, strict=True))
