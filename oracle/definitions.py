@@ -126,7 +126,7 @@ _TABLE = {
 
     "BROADCAST_ARGS":       ("i32 i64",                                "",          "",            None),
     "EMBEDDING_LOOKUP":     ("f32 i8 u8",                              "i8 i4 i2",  "i32",         None),
-    "GELU":                 ("f32 f16",                                "i8 u8",     "",            None),
+    "GELU":                 ("f32 f16",                                "i8 u8 i16", "",            None),  # *
     "LOCAL_RESPONSE_NORMALIZATION": ("f32",                            "",          "",            None),
     "ONE_HOT":              ("f32 i8 u8 i32 i64 bool",                 "",          "i32 i64",     None),
     "POW":                  ("f32 i32",                                "",          "",            4),

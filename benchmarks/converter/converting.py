@@ -73,6 +73,10 @@ def convert(sample: Sample) -> bytes:
     else:
         converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
     converter.canonicalizing_inf_as_min_max_float = False  # by default, infinite constants are made finite
+    if way.weights:
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.target_spec.supported_types = [tf.float16] if way.weights == "float16" else []
+        converter._experimental_disable_per_channel = not way.per_channel
     if way.dtype in _TARGETS:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: _calibration(sample)

@@ -1,11 +1,13 @@
 """The cases that are converted, and what the converter is told of them."""
 
 from collections.abc import Callable
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from opsieve.model import Array, Case, Graph, Tensor
+from opsieve.model.dtypes import PACKED
 from opsieve.oracle.call import Call
 from opsieve.oracle.evaluation import trace
 from opsieve.oracle.registry import SPECS, data_of
@@ -28,6 +30,7 @@ SHAPES: dict[str, Callable[[Sizes], Sizes | None]] = {
 }
 # No TensorFlow op stands for these. The quantizer puts them around any other operator.
 _CARRIERS = {"QUANTIZE": "RELU", "DEQUANTIZE": "RELU"}
+_FEWEST_WEIGHTS = 1024  # dynamic-range quantization leaves fewer in float32
 
 
 class Sample(NamedTuple):
@@ -46,17 +49,34 @@ def draw_sample(source: Source, op: str, way: Way) -> Sample:
 
 
 def _draw_in_way(source: Source, op: str, way: Way) -> Case:
-    scope = Scope((way.dtype,)) if way.dtype else Scope()
+    scope = Scope((way.dtype or "float32",)) if way.dtype or way.weights else Scope()
     while True:
         draft = Draft((draw_call(OperandFactory(source, scope, SPECS[op].types), op),))
-        if draft.is_sound and _suits(draft.calls[0], way) and (not way.dtype or _has_ranges(draft.case)):
-            return draft.case
+        if draft.is_sound and _suits(draft.calls[0], way) and (way == PLAIN or _has_ranges(draft.case)):
+            return Draft((_deepened(draft.calls[0]),)).case if way.weights == "int8" else draft.case
+
+
+def _deepened(call: Call) -> Call:
+    """With each input channel repeated, until the quantizer finds the weights worth its while."""
+    spec, options = SPECS[call.op], call.options
+    axes = {spec.data_index: -2 if options.get("adj_x") else -1, 1: -1 if options.get("adj_y", True) else -2}
+    axes |= dict.fromkeys(spec.indices(call, "bias") if call.op == "DEPTHWISE_CONV_2D" else (), -1)
+    times = ceil(_FEWEST_WEIGHTS / call.operands[1].value.size)
+    for i, axis in axes.items():
+        call = call.with_values(i, np.repeat(call.operands[i].value, times, axis))
+    return call
 
 
 def _suits(call: Call, way: Way) -> bool:
     """The converter folds constant data. Its quantizer takes weights and a bias only as constants."""
     spec, data = SPECS[call.op], data_of(call)
     if data.constant or bool(data.quantization) != bool(way.dtype):
+        return False
+    if not way.dtype and any(x.quantization for x in call.operands):
+        return False
+    if way.weights:
+        return all(x.constant for x in call.operands if x is not data)
+    if any(x.dtype in PACKED for x in call.operands):  # only other quantizers write those
         return False
     if call.op == "PRELU":  # the converter knows it only as Keras writes it
         return call.operands[1].constant and call.operands[1].rank == data.rank - 1
@@ -102,8 +122,8 @@ def dequantized(case: Case) -> Case:
     def real(tensor: Tensor, stored: Array) -> Array:
         if not (q := tensor.quantization):
             return stored
-        scales = np.reshape(q.scales, (-1, *[1] * (stored.ndim - 1 - q.axis))) if q.scales[1:] else q.scale
-        return np.asarray((stored.astype(np.float32) - q.zero_point) * scales, np.float32)
+        scales, zero_points = q.laid_over(stored.shape)
+        return np.asarray((stored.astype(np.float32) - zero_points) * scales, np.float32)
 
     def declared(tensor: Tensor) -> Tensor:
         data = tensor.data and real(tensor, tensor.array()).tobytes()

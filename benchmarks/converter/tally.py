@@ -19,8 +19,6 @@ from .ways import Way, is_written, ways_of
 from .worker import Worker
 
 DRAWS_PER_FILE = 30  # before an operator is given up
-# Calibration gives a dead or tightly clamped output so fine a scale. The rules leave that open on purpose.
-_EXPECTED_GAP = "result.huge-rescale"
 
 
 @dataclass
@@ -77,7 +75,7 @@ class Tally:
             self.disagreements += [f"{label}: {text}" for text in _writing(sample, model, converted, verdict)]
             if not comparing.keeps_values(sample):
                 self.compare_with_litert(label, model, feeds, verdict)
-        elif verdict and verdict.rule == _EXPECTED_GAP:
+        elif verdict and _is_expected_gap(self.op, way, verdict.rule):
             self.gaps.append(f"{label}: {verdict.rule}")
         elif comparing.is_converters_bug(self.worker, sample, model, verdict):
             self.converter_bugs.append(f"{label}: {wrong}")
@@ -91,6 +89,15 @@ class Tally:
             (self.litert_failures if is_alone else self.disagreements).append(f"{label}: on LiteRT, {wrong}")
 
 
+def _is_expected_gap(op: str, way: Way, rule: str) -> bool:
+    """The rules leave these open on purpose.
+
+    Calibration gives a dead or tightly clamped output too fine a scale, and the 16x8 quantizer gives each of SELECT's
+    tensors its own.
+    """
+    return rule == "result.huge-rescale" or (op, way.name, rule) == ("SELECT", "16x8", "quantization.unequal")
+
+
 def _is_in_scope(graph: Graph) -> bool:
     """The 16x8 quantizer makes int16 weights of a product's fed operand. The oracle specifies none."""
     if any(operator.name not in SPECS for operator in graph.operators):
@@ -101,6 +108,12 @@ def _is_in_scope(graph: Graph) -> bool:
 def _is_in_way(graph: Graph, operator: Operator, way: Way) -> bool:
     """The quantizer may leave an operator in float32."""
     tensors = [graph.tensors[index] for index in (*operator.inputs, *operator.outputs) if index != ABSENT]
+    if way.weights:
+        sources = {each.outputs[0]: each.inputs[0] for each in graph.operators if each.name == "DEQUANTIZE"}
+        weights = operator.inputs[1]
+        return (
+            graph.tensors[sources.get(weights, weights) if way.weights == "float16" else weights].dtype == way.weights
+        )
     return not way.dtype or any(tensor.dtype == way.dtype and tensor.quantization for tensor in tensors)
 
 

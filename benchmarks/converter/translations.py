@@ -55,6 +55,7 @@ def _reduce(op: Callable[..., Any], node: Node, x: Any, axis: Any) -> Any:
 
 
 _REDUCTIONS = {"MEAN": raw.Mean, "REDUCE_MAX": raw.Max, "REDUCE_MIN": raw.Min, "REDUCE_PROD": raw.Prod, "SUM": raw.Sum}
+_REDUCTIONS |= {"REDUCE_ALL": raw.All, "REDUCE_ANY": raw.Any}
 
 # The eager translations of these need values or ranks that tracing lacks, or hide the operator from the converter.
 TRACEABLE: dict[str, Callable[..., Any]] = {
@@ -75,6 +76,8 @@ TRACEABLE: dict[str, Callable[..., Any]] = {
     "FULLY_CONNECTED": _fully_connected,
     "HARD_SWISH": lambda _, x: x * tf.nn.relu6(x + 3) * (1 / 6),
     "PRELU": lambda _, x, slopes: tf.nn.relu(x) + -slopes * tf.nn.relu(-x),
+    "RELU_0_TO_1": lambda _, x: tf.minimum(tf.maximum(tf.cast(0, x.dtype), x), 1),  # any other order makes a RELU
+    "RELU_N1_TO_1": lambda _, x: _ACTIVATIONS[RELU_N1_TO_1](x),
     "ZEROS_LIKE": lambda _, x: raw.ZerosLike(x=x),
 }
 

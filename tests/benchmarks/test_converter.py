@@ -80,9 +80,9 @@ def test_converted_files_of_every_operator_agree():
     assert done.returncode == 0, done.stdout + done.stderr
     header, _, *rows = (line.strip("| ").split(" | ") for line in done.stdout.splitlines() if line.startswith("|"))
     table = {name: dict(zip(header[1:], map(int, figures), strict=True)) for name, *figures in rows}
-    total = table.pop("All")
-    assert {op for op, row in table.items() if row["Kept"]} == SPECS.keys() - {"L2_POOL_2D"}
-    assert table["CONV_2D"]["Kept"] == 8  # one in each way
+    total, in_tflite = table.pop("All"), {op for op, spec in SPECS.items() if "tflite" in spec.formats}
+    assert {op for op, row in table.items() if row["Kept"]} == in_tflite - {"L2_POOL_2D", "EMBEDDING_LOOKUP"}
+    assert table["CONV_2D"]["Kept"] == 11  # one in each way
     for column in ("Static", "Dynamic batch", "Unknown sizes", "Unknown rank", "Fed parameters", "Quantized"):
         assert total[column], column
 
