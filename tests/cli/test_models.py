@@ -20,7 +20,7 @@ from support.drafts import fixed
 from support.models import Fed, counting, padding, single
 
 PAD = padding(counting(2)).graph
-SIGN = Graph((Tensor("float32", (2,)),) * 2, (Operator("SIGN", (0,), (1,)),), (0,), (1,))
+ATAN2 = Graph((Tensor("float32", (2,)),) * 2, (Operator("ATAN2", (0, 0), (1,), version=1),), (0,), (1,))
 
 
 @pytest.fixture
@@ -69,8 +69,8 @@ def test_run_converts_for_a_backend_unless_that_loses_something(opsieve):
     printed = opsieve("run", saved(PAD, "m.circle"), "-b", "litert")
     assert "converted to tflite" in printed
     assert "[0.0, 1.0, 2.0, 0.0, 0.0]" in printed
-    assert "out of scope: SIGN" in opsieve("run", saved(SIGN, "m.circle"), "-b", "litert", status=2)
-    assert "output 0: float32[2] = [1.0, 1.0]" in opsieve("run", saved(SIGN), "-b", "litert")
+    assert "out of scope: ATAN2" in opsieve("run", saved(ATAN2, "m.circle"), "-b", "litert", status=2)
+    assert "output 0: float32[2] = [0.785" in opsieve("run", saved(ATAN2), "-b", "litert")
 
 
 @pytest.mark.parametrize(
@@ -176,7 +176,7 @@ def test_inspect_opens_subgraphs_custom_operators_and_hostile_names(opsieve):
         model.subgraphs[0].tensors[0].name = "[red]a\n\x1b[2J"
         model.subgraphs *= 2
 
-    printed = opsieve("inspect", edited(SIGN, edit))
+    printed = opsieve("inspect", edited(ATAN2, edit))
     assert "Operators of subgraph 1 (1)" in printed
     assert r"Out of scope: CUSTOM:Odd\x1b]0;x\x07 (2)" in printed
     assert r"'[red]a\n\x1b[2J'" in printed
@@ -235,7 +235,7 @@ def zipped():
 @pytest.mark.parametrize(
     ("make", "loss"),
     [
-        (lambda: saved(SIGN), "operators out of scope: SIGN"),
+        (lambda: saved(ATAN2), "operators out of scope: ATAN2"),
         (lambda: edited(PAD, on_tensor(isVariable=True)), "variable tensors, such as tensor 0"),
         (lambda: edited(PAD, on_tensor(type=official.TensorType.INT2)), "int2 tensors"),
         (lambda: edited(PAD, on_tensor(name=b"\xff")), "names that are not UTF-8"),

@@ -60,6 +60,7 @@ def listing(name, case, format):
     ],
 )
 def test_a_program_walks_the_table(tmp_path, compiler, format, cases):
+    cases = [(name, case) for name, case in cases if format in case.formats]
     names = export_cases(cases, tmp_path, format)
     source = Path(__file__).with_name("walk.c")
     subprocess.run([*compiler, *WARNINGS, "-I", tmp_path, source, "-o", tmp_path / "walk"], check=True)
