@@ -32,7 +32,7 @@ def shrunk(example: Example, probe: Probe, experiments: Experiments) -> Example 
     # Failing candidates can corrupt the worker and mislead the descent. Then it is made again, with care.
     for probe.is_careful in (False, True):
         small = with_fewest_features(draft, probe)
-        if like.is_slow or small is example.trial:  # a hang is confirmed once more before it is reported
+        if like.is_slow or small is example.trial:  # it is confirmed once more before it is reported
             return Example(small, example.result)
         if is_like((result := experiments.run(small, layout=0)).outcome, like):
             return Example(small, result)
@@ -150,10 +150,9 @@ def finish(bug: Bug, probe: Probe, experiments: Experiments) -> None:
     else:
         assert isinstance(trial, Draft)
         small = smallest(trial, bug.entry.trigger, probe, slow=slow)
-    if small is not trial or like.is_slow:
-        attempts = experiments.attempts(small, lambda result: is_like(result.outcome, like))
-        if len(attempts.bad) > len(attempts.good):
-            bug.example = Example(small, attempts.bad[0])
-            bug.entry = replace(bug.entry, intermittent=bug.entry.intermittent or bool(attempts.good))
+    attempts = experiments.attempts(small, lambda result: is_like(result.outcome, like))
+    if len(attempts.bad) > len(attempts.good):
+        bug.example = Example(small, attempts.bad[0])
+        bug.entry = replace(bug.entry, intermittent=bug.entry.intermittent or bool(attempts.good))
     if isinstance(bug.example.trial, Draft) and bug.entry.suite != "invalid":
         bug.boundary = boundary(bug.example.trial, bug.entry.trigger, experiments.run)

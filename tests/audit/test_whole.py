@@ -222,7 +222,7 @@ def test_a_layer_that_op_leaves_out_needs_the_whole_model_s_comparison():
 def test_the_layers_of_another_signature_are_checked(audit):
     first, second = Network(4), Network(4)
     first.layer("NEG", 0)
-    second.layer("ATAN2", 0)
+    second.layer("ATAN2", 0, second.add(Tensor.constant(np.float32([1, 2, 3, 4]))))
     Path("two.tflite").write_bytes(write_model(Model((first.graph, second.graph))))
     assert audit("two.tflite").code == 0
     assert audit("two.tflite", "ATAN2").findings[0]["where"] == "subgraph 1, operator 0 (ATAN2)"

@@ -250,7 +250,7 @@ def test_gradients_of_unused_and_repeated_tensors(backend, name):
         single("SPACE_TO_DEPTH", [Fed(IMAGE)], [IMAGE.shape], block_size=1),
         single("MIRROR_PAD", [Fed(counting(*[2] * 6)), [[1, 0]] * 6], [(3,) * 6], mode=0),
         single("SPLIT_V", [Fed(X), [-1], 0], [(4,)], num_splits=1),
-        single("SIGN", [Fed(X)], [(4,)]),
+        single("ATAN2", [Fed(X), Fed(X)], [(4,)]),
     ],
     ids=["offset", "block size 1", "rank", "lone -1", "out of scope"],
 )

@@ -120,7 +120,7 @@ def test_the_shipped_cases_of_all_operators_are_replayed_unless_some_are_chosen(
     ],
 )
 def test_real_bugs_are_found_unaided_and_once(backend, op, kind, term):
-    ran = opsieve(*search(backend, "--no-known", "--no-shrink", op=op, cases=500))
+    ran = opsieve(*search(backend, "--no-known", op=op, cases=500))
     assert [finding["kind"] for finding in ran.findings if term in finding["trigger"]] == [kind]
 
 
@@ -151,11 +151,12 @@ def test_expected_values_from_elsewhere_need_only_lie_near_the_bounds(given, cod
 
 
 @pytest.mark.parametrize("op", [op for op in GROUPS["unary"] if SPECS[op].types.quantized])
-def test_a_sweep_tries_every_value_of_a_quantized_type(op):
+def test_a_sweep_tries_every_value_of_a_narrow_type(op):
     seen = {}
     for box in RECIPES[op].boxes[1:]:
         for call in box.calls(range(16)):
-            seen.setdefault(call.operands[0].dtype, set()).update(call.operands[0].numbers())
+            x = call.operands[0]
+            seen.setdefault(x.dtype, set()).update(x.value.view(f"u{x.value.itemsize}").tolist())
     assert {dtype: len(values) for dtype, values in seen.items()} == {
-        dtype: 256 ** np.dtype(dtype).itemsize for dtype in SPECS[op].types.quantized
+        dtype: 256**width for dtype in SPECS[op].dtypes if (width := np.dtype(dtype).itemsize) <= 2
     }

@@ -47,7 +47,7 @@ def test_an_unruly_backend_gives_one_finding(name, kind, said):
 
 @pytest.mark.usefixtures("inline")
 def test_a_failure_that_comes_and_goes_is_reported_as_such():
-    (finding,) = check("flaky", cases=60).findings
+    (finding,) = check("flaky", "--without", "invoke.twice", cases=60).findings  # of two invocations, one is wrong
     assert (finding["trigger"], finding["intermittent"]) == (["axis.negative"], True)
 
 

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("inline")
 
 @pytest.mark.parametrize("cases", [None, 1, 7, 100, 1001])
 def test_without_a_baseline_hypothesis_draws_two_fifths_of_each_operator_s_valid_cases(cases):
-    info = BackendInfo("mine", "tflite", "", True, True, True, None)
+    info = BackendInfo("mine", "tflite", "", True, True, True, None, any_format=True)
     fixed, drawn = Counter(), Counter()
     for own, numbers in Plan(Settings(cases=cases), info, Baseline(), lambda _op, suite: suite == "valid").further(0):
         (fixed if own.origin == "fixed" else drawn)[own.op] += len(numbers)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import gate, opsieve, planted, search
+from support.commands import TFLITE_OPS, gate, opsieve, planted, search
 from support.releases import BACKEND
 
 pytestmark = pytest.mark.usefixtures("inline")
@@ -367,7 +367,7 @@ def test_a_baseline_that_has_lost_its_profile_is_not_ignored(accepted, searched,
 
 def test_a_gate_says_that_its_baseline_lacks_operators(accepted, release):
     accepted("negative:wrong", op="PAD UNPACK", cases=60)
-    assert "has 2 of the 91 operators" in release("negative:wrong").text
+    assert f"has 2 of the {len(TFLITE_OPS)} operators" in release("negative:wrong").text
 
 
 def test_a_gate_whose_backend_was_renamed_is_not_green(accepted, release):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from opsieve.conformance.storage.profile import read_profile
-from support.commands import check, gate, opsieve, planted
+from support.commands import TFLITE_OPS, check, gate, opsieve, planted
 from support.planted import __version__
 
 pytestmark = pytest.mark.usefixtures("inline")
@@ -32,7 +32,7 @@ def test_on_another_version_it_only_labels_and_says_so(ship):
     opsieve("accept")
     ran = gate(planted("one_bug"))
     (note,) = ran.report["notes"]
-    assert ran.code == 0 and "has 1 of the 91 operators" in note
+    assert ran.code == 0 and f"has 1 of the {len(TFLITE_OPS)} operators" in note
 
 
 def test_on_its_own_version_it_excuses_without_a_baseline(ship):

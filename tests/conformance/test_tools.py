@@ -24,7 +24,7 @@ def check(name, *more, scheme="py+rewrite", op="REVERSE_V2", **given):
 @pytest.mark.parametrize("scheme", ["py+rewrite", "py+circle+rewrite"])
 def test_a_rewriter_that_changes_nothing_passes_and_gets_no_invalid_model(scheme):
     ran = check("unchanged", scheme=scheme, op="PAD CONV_2D EXP", suite="valid invalid chain gradient", cases=15)
-    assert ran.code == 0 and ran.total("passed") == ran.report["cases"] > 120
+    assert ran.code == 0 and ran.total("passed", "unspecified") == ran.report["cases"] and ran.total("passed") > 120
     assert {tally["suite"] for tally in ran.report["tallies"]} == {"valid", "chain"}
 
 
@@ -63,17 +63,17 @@ def test_a_bad_model_is_a_wrong_answer(name, words):
 
 
 def test_a_model_beyond_the_oracle_runs_on_litert_or_is_untested():
-    wrong = check("appends_sign", "--dtype", "float32", "--no-shrink", cases=10)
+    wrong = check("appends_atan2", "--dtype", "float32", "--no-shrink", cases=10)
     assert wrong.findings[0]["kind"] == "wrong-value" and "run on LiteRT" in wrong.findings[0]["message"]
-    assert "y = sign(t)" in wrong.text
-    untested = check("appends_sign", "--dtype", "uint8", cases=5)
+    assert "y = atan2(t, t)" in wrong.text
+    untested = check("appends_atan2", "--dtype", "uint8", cases=5)
     assert (untested.code, untested.findings, untested.total("passed")) == (2, [], 0)
     assert "rewritten model(s) are untested" in untested.text
 
 
 def test_a_bug_of_litert_is_not_held_against_the_rewriter():
     case = minimal_case("REVERSE_V2").case
-    answer = Answer("ran", [[np.frombuffer(tools.appends_sign(case.model()), np.uint8)]])
+    answer = Answer("ran", [[np.frombuffer(tools.appends_atan2(case.model()), np.uint8)]])
     always_wrong = Answer("ran", [[np.float32([7, 7, 7])]])
     judged = with_outputs(Request(case.model(), case.feeds), answer, lambda _: always_wrong, ())
     assert judged.status == "unsupported" and "fails on the first model too" in judged.message

@@ -157,7 +157,7 @@ UNSPECIFIED = [
     ("bias.odd", DENSE, [[1], [[1]], [[1]]], {}),
     ("bias.odd", DENSE, [int8(1), int8(1, 1), quantized([1], "int32", 2, 0)], {}),
     ("types.other", DENSE, [[1], quantized([[1]], "int16", 1, 0)], {}),
-    ("types.other", "BATCH_MATMUL", [int8(1, 1), [[1]]], {}),
+    ("types.other", "BATCH_MATMUL", [[[1]], quantized([[1]], "uint8", 1, 0)], {}),
     ("types.other", "ADD", [ones(dtype="float64")] * 2, {}),
     ("activation.other", "ADD", [1, 1], {"fused_activation_function": 4}),
     *(("quantization.odd", "DIV", [int8(), int8(scales=(scale,))], {}) for scale in (0.0, -1.0, np.nan, np.inf)),

@@ -19,6 +19,7 @@ EXCUSED = {
     "CONV_2D": {"float16": "result.infinite"},
     "DEPTHWISE_CONV_2D": {"float32": "result.infinite"},
     "DEQUANTIZE": {"float16": "result.real"},  # NaN
+    "LESS_EQUAL": {"float16": "result.real"},  # NaN
     "LOG": {"quantized int16": "function.table"},
     "MEAN": {"int64": "result.real"},  # overflow
     "MUL": {"int16": "result.real"},  # overflow

@@ -13,7 +13,9 @@ from typing import NamedTuple
 import psutil
 
 from opsieve.cli import main
+from opsieve.oracle.registry import SPECS
 
+TFLITE_OPS = [op for op, spec in SPECS.items() if "tflite" in spec.formats]
 PATIENCE = 120  # seconds; only a test that is failing waits this long
 OPSIEVE = [sys.executable, "-m", "opsieve.cli"]
 

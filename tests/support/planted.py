@@ -254,11 +254,13 @@ def one_at_a_time(model, inputs):
 
 
 def at_the_upper_bound(model, inputs):
-    """As wrong as the rules allow; with $BEYOND, one value more."""
+    """As wrong as the rules allow; with $BEYOND, one value more. Few integers are, or their mean would be off."""
     verdict = oracle.judge(Case(read(model), (tuple(inputs),)))
     outputs = []
     for nearest, bounds in zip(verdict.expected[0], verdict.bounds[0], strict=True):
         high = nearest if bounds is None else bounds.high
+        if high.dtype.kind != "f":
+            high = np.where(np.arange(high.size).reshape(high.shape) % 16, nearest, high)
         if "BEYOND" in os.environ:
             high = np.nextafter(high, np.float32("inf")) if high.dtype == np.float32 else high + 1
         outputs.append(np.asarray(high))

@@ -69,13 +69,13 @@ def appending(name):
     def edit(graph):
         last, count = graph.outputs[0], len(graph.tensors)
         tensors = (*graph.tensors, graph.tensors[last]._replace(name="last"))
-        operators = (*graph.operators, Operator(name, (last,), (count,)))
+        operators = (*graph.operators, Operator(name, (last, last), (count,)))
         return graph._replace(tensors=tensors, operators=operators, outputs=(count, *graph.outputs[1:]))
 
     return edit
 
 
-appends_sign, appends_custom = appending("SIGN"), appending("CUSTOM:npu")
+appends_atan2, appends_custom = appending("ATAN2"), appending("CUSTOM:npu")
 
 
 @rewriter
