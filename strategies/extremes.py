@@ -16,11 +16,11 @@ from .valid import draw_call
 
 # One case in so many. Even places are for what converters write, and odd ones for the rest.
 _LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _BLOCKS, _ODDITIES = 50, 8, 8, 8, 20
-_UNBIASED = 10
+_UNBIASED = _FED_WEIGHTS = 10
 _FIRST_ODDITY = 140  # after the cases that aim at a feature
 _LONG_AXES = (151, 251, 351)
 _FLOAT16_LAYERS = (145, 195, 245, 345, 445)
-_HIGHEST_RANK = 10
+_HIGHEST_RANK, _ATTEMPTS = 10, 6
 _WITHOUT_BIAS = frozenset({"bias.unlisted", "options.no-bias-type"})
 
 
@@ -44,6 +44,8 @@ def extreme_drawer(
         return partial(_long_axis, op, scope)
     if number % _UNBIASED == 3 and number > _FIRST_ODDITY and spec.inputs[-1].role == "bias":
         return partial(_unbiased_layer, op, scope)
+    if number % _FED_WEIGHTS == 7 and number > _FIRST_ODDITY and has_products and spec.schemes:
+        return partial(_fed_weights, op, scope)
     if number in _FLOAT16_LAYERS and spec.types and "float16" in spec.types.plain and not has_products:
         return partial(_float16_layer, op, scope)
     if number % _ODDITIES != 1 or number < _FIRST_ODDITY:
@@ -78,6 +80,15 @@ def _unbiased_layer(op: str, scope: Scope, source: Source) -> Draft:
     """As older converters wrote it. Each specialised kernel must do without the bias, and without its type."""
     draft = source.pick((_layer, _layer, _deep_layer))(op, scope._replace(biases=False), source)
     return draft.with_forms(_WITHOUT_BIAS & draft.with_forms(_WITHOUT_BIAS).features)
+
+
+def _fed_weights(op: str, scope: Scope, source: Source) -> Draft:
+    """Kernels pack or sum int8 weights once, which they must do again when other weights are fed."""
+    for _ in range(_ATTEMPTS):
+        (call,) = _drawn(op, scope, source).calls
+        if (weights := call.operands[1]).dtype == "int8":
+            return Draft((call.with_operand(1, weights._replace(constant=False)),), repeat="new-data")
+    return Draft((call,))
 
 
 def _float16_layer(op: str, scope: Scope, source: Source) -> Draft:
