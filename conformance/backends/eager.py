@@ -21,6 +21,7 @@ from .eager_arithmetic import ARITHMETIC
 from .eager_ops import OPERATORS, Node
 
 _KERNELS = OPERATORS | ARITHMETIC
+_LIMITS = ("not in the list of allowed values", "only support up to", "Only ranks up to", "are currently supported")
 
 
 class Eager(Backend):
@@ -100,6 +101,6 @@ def _missing_kernels() -> Iterator[None]:
     except (tf.errors.NotFoundError, tf.errors.UnimplementedError) as error:
         raise NotImplementedError(error.message.splitlines()[0]) from error
     except tf.errors.InvalidArgumentError as error:
-        if "is not in the list of allowed values" in error.message:
+        if any(words in error.message for words in _LIMITS):
             raise NotImplementedError(error.message.splitlines()[0]) from error
         raise

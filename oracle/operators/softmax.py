@@ -30,8 +30,9 @@ ROW_RULES = (
 EXPONENTIALS_RULE = Meaning(
     "softmax.exponentials",
     "A kernel takes each row's largest element off before exp, so large elements do not overflow. That rounds twice, "
-    "with the multiplication by beta; a beta other than 1 may also come first, and round both elements. Adding the n "
-    "exponentials rounds n times. For 8-bit data each may come from a table with 16 bits after the point. For int16 "
+    "with the multiplication by beta; a beta other than 1 may also come first. It then rounds both elements, and "
+    "the row may be anything if the largest overflows. Adding the n exponentials rounds n times. "
+    "For 8-bit data each may come from a table with 16 bits after the point. For int16 "
     "data, TFLite's table ends at exp(-10), its argument is off by up to 3 steps of 10/65535, and its entries by 2 "
     "units of 2^-15. So each exponential may be off by 2^-11 of itself, and by 2^-13.",
 )
@@ -96,6 +97,7 @@ def _exponentials(call: Call, x: Estimate, beta: float) -> Estimate:
     top = x.high.max(-1, keepdims=True)
     below = x.mapped(lambda part: beta * (part - top)).rounded(2)
     below = below if beta == 1 else below.widened(relative_error(1) * beta * (x.finite_magnitude + abs(top)))
+    below = below.unless(np.asarray(beta * abs(top) > precision().largest)) if beta > 1 else below
     relative, absolute = _TABLE_ERRORS.get(call.operands[0].dtype, (0, 0))
     result = approximated(np.exp, below)
     return result.widened(relative * result.high + absolute).mapped(lambda part: np.maximum(part, 0))

@@ -14,6 +14,7 @@ from opsieve.conformance.backends.registry import open_backend
 from opsieve.conformance.isolation import Request, Sandbox
 from opsieve.model import Case, Graph, Operator, Quantization, Tensor
 from opsieve.model.dtypes import DTYPES
+from opsieve.oracle import judge
 from support.models import Fed, ask, assert_ran, counting, padding, single
 
 X = counting(4)
@@ -266,3 +267,16 @@ def test_tensorflow_uses_its_own_kernels_on_every_processor(monkeypatch):
     with Sandbox("tensorflow", timeout=60) as sandbox:
         answer = ask(sandbox, single("SOFTMAX", [Fed(counting(*shape))], [shape], beta=1.0))
     assert_ran(answer, [np.ones(shape, "float32")])
+
+
+def test_a_rank_that_tensorflow_has_no_kernel_for_is_unsupported(backend):
+    x = counting(*[1] * 8)
+    assert ask(backend("tensorflow"), single("ARG_MAX", [Fed(x), 0], [(1,) * 7], output_type=2)).status == "unsupported"
+
+
+@pytest.mark.parametrize(("largest", "is_free"), [(32000, False), (33000, True)])
+def test_a_softmax_may_multiply_by_beta_first_as_tensorflow_does(backend, largest, is_free):
+    case = single("SOFTMAX", [Fed(np.array([1, largest], np.float16))], [(2,)], beta=2.0)
+    ((bounds,),), ((received,),) = judge(case).bounds, ask(backend("tensorflow"), case).outputs
+    assert bounds.admits(received).all()
+    assert bounds.admits_anything == np.isnan(received).all() == is_free
