@@ -196,7 +196,7 @@ def _wide_bias(call: Call) -> Iterator[Call]:
         yield with_each(call, ("bias",), lambda x: x._replace(value=x.value.astype(np.int64)))
 
 
-def _flags_off(call: Call) -> Iterator[Call]:
+def flags_off(call: Call) -> Iterator[Call]:
     return (call.with_options(**{name: False}) for name, value in call.options.items() if value is True)
 
 
@@ -236,6 +236,6 @@ MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
             "resize.half-pixel",
             "cumsum.",
         ),
-        _flags_off,
+        flags_off,
     ),
 )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from math import prod
 from typing import TypeAlias
 
@@ -19,6 +20,7 @@ from ..strategies.assembly import calls_feeding_parameters
 from ..strategies.computed_parameters import with_producers_refitted
 from ..strategies.draft import Draft, Port, settled
 from ..strategies.forms.applying import APPLIED_FORMS, without_form
+from ..strategies.operators.variables import HANDLE, renamed
 from ..strategies.recipe import Rewrite, room_for
 from .lifting import folded, only
 from .moves import call_moves, renumbered, reshaped, retyped
@@ -31,6 +33,8 @@ def edits(draft: Draft, feature: str | None = None) -> list[Edit]:
     whole: list[Edit] = [_fewer_invocations, _fewer_links]
     if len(draft.calls) > 1:
         whole += [_fewer_calls, _plain_throughout]
+    if any(SPECS[call.op].family == "variables" for call in draft.calls):
+        whole.append(_plainer_variables)
     each: list[Edit] = [
         partial(_moved, step, call.op, move)
         for step, call in enumerate(draft.calls)
@@ -84,6 +88,8 @@ def _fewer_forms(draft: Draft) -> Iterator[Draft]:
 def _fewer_invocations(draft: Draft) -> Iterator[Draft]:
     if draft.repeat != "once":
         yield replace(draft, repeat="once")
+    for further in range(draft.further) if draft.repeat != "once" else ():
+        yield replace(draft, further=further)
     if draft.second:
         yield replace(draft, repeat="new-data")
         yield replace(draft, repeat="once", forms=draft.forms | {"shape.dynamic"})
@@ -119,6 +125,26 @@ def _fewer_calls(draft: Draft) -> Iterator[Draft]:
 def _plain_throughout(draft: Draft) -> Iterator[Draft]:
     yield with_dtype(draft, "float32")
     yield _throughout(draft, lambda step, call: renumbered(call, 20 * step))
+
+
+def _plainer_variables(draft: Draft) -> Iterator[Draft]:
+    """All the calls on a variable must change together."""
+    yield _throughout(
+        draft, lambda _, call: renamed(call, lambda container, name: ("", f"{container}/{name}".lstrip("/")))
+    )
+    yield _throughout(draft, lambda _, call: renamed(call, lambda container, name: (container, name[-8:])))
+    handles = [step for step, call in enumerate(draft.calls) if call.op == HANDLE]
+    for first, second in combinations(handles, 2):  # one handle does for both
+        old, new = Port(second, "output", 0), Port(first, "output", 0)
+        links = {operand: new if source == old else source for operand, source in draft.links.items()}
+        if (relinked := replace(draft, links=links)).call_verdicts:
+            yield only(relinked, [step for step in range(len(draft.calls)) if step != second])
+    for shape in ((), (1,), (2,), (3,)):
+        yield _throughout(draft, lambda _, call, shape=shape: _with_shape(call, shape))  # type: ignore[misc]
+
+
+def _with_shape(call: Call, shape: Shape) -> Call:
+    return next(reshaped(call, (), shape), call) if SPECS[call.op].passes_on else call
 
 
 def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:

@@ -6,7 +6,7 @@ from itertools import product
 
 from ..model import Case, Graph
 from ..oracle.call import Call
-from ..oracle.evaluation import trace
+from ..oracle.evaluation import traces
 from ..oracle.registry import SPECS
 from ..oracle.verdict import Verdict
 from ..strategies.draft import Draft, Port, Repeat, settled
@@ -34,7 +34,9 @@ def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
 
 def undeclared(call: Call) -> Call:
     """The call with its outputs left to the rules."""
-    own = any(operand.quantization not in (None, call.output_quantization) for operand in call.operands)
+    own = SPECS[call.op].needs_trace or any(
+        operand.quantization not in (None, call.output_quantization) for operand in call.operands
+    )
     converts = (types := SPECS[call.op].types) and types.converts
     return replace(call, output_quantization=call.output_quantization if own or converts else None, declared=None)
 
@@ -46,8 +48,9 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
     ]
     repeats.append("new-data" if len(case.feeds) > 1 else "once")
     choices = _form_choices(verdict.features.intersection(APPLIED_FORMS), is_varied=len(repeats) > 1)
-    for feed in case.feeds:
-        call_verdicts = trace(case.graph, feed).call_verdicts
+    further = max(len(case.feeds) - 2, 0) if case.has_state else 0
+    for traced in traces(case)[: 1 if case.has_state else None]:
+        call_verdicts = traced.call_verdicts
         if faults := [call_verdict.call for call_verdict in call_verdicts if call_verdict.status != "valid"]:
             yield Draft((faults[0],))
         elif call_verdicts and verdict.status == "valid":
@@ -55,7 +58,9 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
                 case.graph, {position: call_verdict.call for position, call_verdict in enumerate(call_verdicts)}
             )
             for repeat, chosen in product(repeats, choices):
-                repeated = replace(draft, repeat=repeat, backward=case.output_gradients is not None, forms=chosen)
+                repeated = replace(
+                    draft, repeat=repeat, backward=case.output_gradients is not None, forms=chosen, further=further
+                )
                 if repeated.is_sound:
                     yield repeated
 

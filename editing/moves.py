@@ -29,6 +29,8 @@ _MAX_NUMBERS = 16  # of one parameter, edited one by one
 
 def renumbered(call: Call, start: int = 0) -> Call:
     """The call with plain data: 1, 2, 3, ... through all its data operands."""
+    if RECIPES[call.op].retype:
+        return call
     if SPECS[call.op].types:
         return arithmetic_moves.renumbered(call, start)
     operands = list(call.operands)
@@ -45,7 +47,9 @@ def _is_plain(call: Call) -> bool:
 def reshaped(call: Call, axes: Axes, shape: Shape) -> Iterator[Call]:
     if (other := RECIPES[call.op].reshape(call, axes, shape)) is None:
         return
-    if SPECS[call.op].types:
+    if RECIPES[call.op].retype:
+        yield other
+    elif SPECS[call.op].types:
         other = with_bias_scales(other)
         yield from (renumbered(other), other)
         yield from filter(None, [RECIPES[call.op].reshape(arithmetic_moves.reversed_numbers(call), axes, shape)])
@@ -60,6 +64,8 @@ def _cast(value: Array, dtype: str) -> Array:
 
 def retyped(call: Call, dtype: str) -> Call:
     """The call on data of another dtype, with its quantization if that dtype can have it."""
+    if retype := RECIPES[call.op].retype:
+        return retype(call, dtype) if dtype in SPECS[call.op].dtypes else call
     if SPECS[call.op].types:
         return arithmetic_moves.retyped(call, dtype)
 
@@ -80,7 +86,7 @@ def _other_dtypes(call: Call) -> Iterator[Call]:
     for dtype in DTYPE_WEIGHTS:
         if dtype != data_of(call).dtype and dtype in SPECS[call.op].dtypes:
             yield retyped(renumbered(call), dtype)
-            if not _is_plain(call):
+            if not (RECIPES[call.op].retype or _is_plain(call)):
                 yield retyped(call, dtype)
 
 
@@ -95,6 +101,8 @@ def _plainer_data(call: Call) -> Iterator[Call]:
 
 def quantized(call: Call) -> Call:
     """The call with the plainest scale and zero point."""
+    if RECIPES[call.op].retype:
+        return call
     if SPECS[call.op].types:
         return arithmetic_moves.quantized(call)
     return with_each(call, ("data", "fill"), lambda x: x._replace(quantization=Quantization.per_tensor(1, 0)))
@@ -246,12 +254,18 @@ _OF_ARITHMETIC: _Moves = (
     *_OF_PARAMETERS,
     *_OF_TENSORS,
 )
+_OF_OTHERS: _Moves = (
+    (("data.constant", "operand.constant", "variable.constant"), _constancy("data", False)),
+    (("quantized",), lambda call: [retyped(call, "float32")]),
+    (("weights.hybrid.asymmetric",), arithmetic_moves.flags_off),
+    *_OF_TENSORS,
+)
 
 
 @cache
 def call_moves(op: str, feature: str | None = None) -> list[Rewrite]:
     """All of an operator's moves; for a feature, those that are meant to take it away come first."""
-    common = _OF_ARITHMETIC if SPECS[op].types else _OF_MOVEMENT
+    common = _OF_OTHERS if RECIPES[op].retype else _OF_ARITHMETIC if SPECS[op].types else _OF_MOVEMENT
     own = [((prefix,), rewrite) for prefix, rewrite in RECIPES[op].rewrites.items()]
     numbers = ("axis.negative", "params.above", "strided", "dilated")
     moves = [*common, *own, (numbers, _other_numbers), (("axis.not-",), _swapped_axes)]
@@ -259,4 +273,4 @@ def call_moves(op: str, feature: str | None = None) -> list[Rewrite]:
         longest = [max((len(p) for p in prefixes if feature.startswith(p)), default=0) for prefixes, _ in moves]
         order = sorted(range(len(moves)), key=lambda i: (-longest[i], i < len(common)))
         moves = [moves[i] for i in order]
-    return [arithmetic_moves.refitting(rewrite) if SPECS[op].types else rewrite for _, rewrite in moves]
+    return [arithmetic_moves.refitting(rewrite) if common is _OF_ARITHMETIC else rewrite for _, rewrite in moves]

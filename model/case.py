@@ -11,6 +11,7 @@ from .encoding_reader import read_encoding
 from .errors import ModelError
 from .graph import FORMATS, Array, Format, Graph
 from .schema import formats_with
+from .subgraphs import every_graph
 from .writer import encode
 
 
@@ -58,9 +59,16 @@ class Case:
         return list(self.feeds[0])
 
     @cached_property
+    def has_state(self) -> bool:
+        """Whether an invocation can depend on the earlier ones."""
+        return any(t.is_variable or t.dtype == "resource" for graph in every_graph(self.graph) for t in graph.tensors)
+
+    @cached_property
     def formats(self) -> tuple[Format, ...]:
         """Those that can hold it. Circle has operators of its own, and only TFLite has int2."""
-        names = {*(operator.name for operator in self.graph.operators), *(t.dtype for t in self.graph.tensors)}
+        graphs = every_graph(self.graph)
+        names = {operator.name for graph in graphs for operator in graph.operators}
+        names.update(tensor.dtype for graph in graphs for tensor in graph.tensors)
         return tuple(each for each in FORMATS if all(each in formats_with(name) for name in names)) or FORMATS
 
     def format_for(self, wanted: Format) -> Format:
@@ -80,4 +88,6 @@ class Case:
         for arrays in (*self.feeds, self.output_gradients or ()):
             for array in arrays:
                 state.update(array.tobytes())
+        if len(self.feeds) > 1 and not any(x.size for x in self.feeds[-1]):  # such invocations leave no trace above
+            state.update(bytes(len(self.feeds) - 1))
         return state.digest()

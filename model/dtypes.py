@@ -73,9 +73,12 @@ FLOATS = tuple(name for name, type in TYPES.items() if type.kind == "float")
 INTEGERS = tuple(name for name in DTYPES if TYPES[name].kind in ("signed", "unsigned"))
 QUANTIZABLE = tuple(name for name, type in TYPES.items() if type.quantizable)
 NUMPY_TYPES = {name: type.numpy for name, type in TYPES.items()}
+# A variable's handle, which only operators pass to each other. It holds a hash of the variable's name.
+RESOURCE = np.dtype([("name", np.uint64)])
+INNER_TYPES = {**NUMPY_TYPES, "resource": RESOURCE}
 
 # `dtype.name` is computed on every access, at twenty times the cost of this look-up.
-_NAMES = {dtype: name for name, dtype in NUMPY_TYPES.items()}
+_NAMES = {dtype: name for name, dtype in INNER_TYPES.items()}
 
 
 def dtype_name(dtype: np.dtype[Any]) -> str:

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from .encoding import Encoding
+from .errors import ModelError
 from .flatbuffer import DATA_ALIGNMENT, File, Table, stray_offset
-from .reader import format_of
+from .reader import format_of, read_in_place
 from .schema import LAST_BYTE_CODE, Schema, schema
+from .subgraphs import every_graph, linked
 
 
 def read_encoding(data: bytes) -> frozenset[Encoding]:
@@ -29,11 +31,12 @@ def _of_file(file: File, layouts: Schema) -> Iterator[Encoding]:
     for graph in graphs:
         operators += (own := graph.tables("operators", layouts["Operator"]))
         written = {*(graph.numbers("inputs") or ()), *(i for table in own for i in table.numbers("outputs") or ())}
+        inner = {index for table in own for index in table.numbers("intermediates") or ()}
         for index, tensor in enumerate(graph.tables("tensors", layouts["Tensor"])):
             buffer = tensor.scalar("buffer")
             named[buffer] += 1
             yield from _of_tensor(tensor, layouts)
-            yield from _of_data(tensor, buffers[buffer] if buffer else None, index in written)
+            yield from _of_data(tensor, buffers[buffer] if buffer else None, index in written or index in inner)
     for code in codes:
         old, new = code.scalar("deprecated_builtin_code"), code.scalar("builtin_code")
         if old != min(new, LAST_BYTE_CODE) and 0 in (old, new):
@@ -46,10 +49,18 @@ def _of_file(file: File, layouts: Schema) -> Iterator[Encoding]:
         Encoding.NO_SIGNATURE: not root.tables("signature_defs", layouts["SignatureDef"]),
         Encoding.NO_DESCRIPTION: not (root.has("description") and all(graph.has("name") for graph in graphs)),
         Encoding.METADATA: metadata,
-        Encoding.SUBGRAPHS: len(graphs) > 1,
+        Encoding.SUBGRAPHS: len(graphs) > 1 and len(graphs) > _count_called(file.data),
         Encoding.STORED_DEFAULTS: any(table.stores_a_default() for table in operators),
     }
     yield from (encoding for encoding, present in found.items() if present)
+
+
+def _count_called(data: bytes) -> int:
+    """With the main graph."""
+    try:
+        return len(every_graph(linked(read_in_place(data).graphs)))
+    except ModelError:
+        return 1
 
 
 def _of_tensor(tensor: Table, layouts: Schema) -> Iterator[Encoding]:

@@ -84,6 +84,7 @@ class Tensor(NamedTuple):
     name: str = ""
     has_rank: bool = True  # False: an empty shape may also mean "unknown"
     unsupported_reason: str = ""  # what puts the tensor out of scope, such as "sparse"
+    is_variable: bool = False  # the operator that reads it also writes it, and it lasts from one invocation to the next
 
     @classmethod
     def constant(cls, value: Array, quantization: Quantization | None = None, name: str = "") -> "Tensor":
@@ -104,6 +105,10 @@ class Tensor(NamedTuple):
         if len(self.data) != TYPES[self.dtype].bytes_for(self.size):
             raise wrong_length(self.name or "a constant", self.dtype, self.shape, len(self.data))
         return from_bytes(self.data, self.dtype, self.size).reshape(self.shape)
+
+    def initial(self) -> Array:
+        """A variable's value before the first invocation: zero."""
+        return np.full(self.shape, self.quantization.zero_point if self.quantization else 0, TYPES[self.dtype].numpy)
 
     def admits(self, shape: Shape) -> bool:
         """Whether the declaration allows this shape at run time."""
@@ -133,7 +138,7 @@ class Operator(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """Operators in execution order."""
+    """Operators in execution order. With the subgraphs in their options it is a whole model; see `subgraphs.py`."""
 
     tensors: tuple[Tensor, ...]
     operators: tuple[Operator, ...]

@@ -12,6 +12,9 @@ MAX_TENSOR_ELEMENTS = 2**28
 MAX_ARENA_BYTES = 2**32
 MAX_COMPUTED_PARAMETER_BYTES = 2**26  # the tensors that operators compute on the way to a parameter, together
 MAX_TABLES = 500_000  # tensors, buffers, operators and the like, over the whole file
+MAX_NESTING = 16  # subgraphs within subgraphs
+MAX_CALLED_OPERATORS = 20_000  # that one operator of the main graph runs in subgraphs, in one invocation
+MAX_CALLED_ELEMENTS = 2**28  # that those subgraphs are given
 
 
 def check_size(shape: Sequence[int], item_size: int, what: str) -> None:
@@ -25,3 +28,20 @@ def check_size(shape: Sequence[int], item_size: int, what: str) -> None:
             f"{what} has shape {list(shape)}; the limits for one tensor are "
             f"{MAX_TENSOR_ELEMENTS:,} elements and {MAX_TENSOR_BYTES:,} bytes"
         )
+
+
+class Budget:
+    """What one operator of the main graph may still spend on subgraphs. It ends a loop that has no end."""
+
+    def __init__(self) -> None:
+        self._operators, self._elements = MAX_CALLED_OPERATORS, MAX_CALLED_ELEMENTS
+
+    def spend(self, operators: int, elements: int) -> None:
+        """For one run of a subgraph."""
+        self._operators -= max(operators, 1)
+        self._elements -= elements
+        if min(self._operators, self._elements) < 0:
+            raise LimitError(
+                f"its subgraphs may never end: the limits are {MAX_CALLED_OPERATORS:,} operators "
+                f"and {MAX_CALLED_ELEMENTS:,} input elements in one invocation"
+            )

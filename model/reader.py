@@ -13,6 +13,7 @@ from .graph import Format, Graph, Model, Operator, Quantization, Signature, Tens
 from .limits import MAX_FILE_BYTES, MAX_RANK
 from .options import read_options, usual_table
 from .schema import IDENTIFIERS, LAST_BYTE_CODE, schema
+from .subgraphs import linked
 from .wiring import check_wiring
 
 T = TypeVar("T")
@@ -21,8 +22,8 @@ _BLOCKWISE = "quantized in blocks of another kind"  # until its scales are found
 
 
 def read(data: bytes) -> Graph:
-    """The main graph of a file of either format."""
-    return read_model(data).graphs[0]
+    """The main graph of a file of either format, linked to the subgraphs that it calls."""
+    return linked(read_model(data).graphs)
 
 
 def read_model(data: bytes) -> Model:
@@ -117,7 +118,7 @@ class _Reader:
         # An empty constant has no marker of its own: it is whatever is empty and neither fed nor computed.
         written = {*inputs, *(index for operator in operators for index in operator.outputs)}
         for index, tensor in enumerate(tensors):
-            if 0 in tensor.shape and tensor.data is None and index not in written:
+            if 0 in tensor.shape and tensor.data is None and index not in written and not tensor.is_variable:
                 tensors[index] = tensor._replace(data=b"")
         graph = Graph(tuple(tensors), operators, inputs, outputs, table.string("name"))
         check_wiring(graph)
@@ -155,13 +156,12 @@ class _Reader:
         if table.has("variant_tensors") and table.data("variant_tensors"):
             self.dropped.add("the element types of variant tensors")
         has_rank = bool(shape) or table.scalar("has_rank")
-        return Tensor(dtype, shape, quantization, data, signature, table.string("name"), has_rank, unsupported_reason)
+        name, is_variable = table.string("name"), table.scalar("is_variable")
+        return Tensor(dtype, shape, quantization, data, signature, name, has_rank, unsupported_reason, is_variable)
 
     def unsupported_reason(self, table: Table, quantization: Table | None) -> str:
         if table.has("sparsity"):
             return "sparse"
-        if table.scalar("is_variable"):
-            return "variable"
         if table.scalar("external_buffer"):
             return "externally stored"
         if table.scalar("compression_type"):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .flatbuffer import MAX_SLOTS, OFFSET, Field, File, Layout, Table, stray_offset
 from .graph import Model
-from .schema import schema
+from .schema import OPTION_FIELDS, schema
 
 # For each table: the fields that are carried, or whose loss the reader itself reports.
 _ACCOUNTED = {
@@ -18,7 +18,7 @@ _ACCOUNTED = {
     "is_variable sparsity external_buffer compression_type",
     "QuantizationParameters": "min max scale zero_point quantized_dimension details_type details",
     "Operator": "opcode_index inputs outputs builtin_options_type builtin_options custom_options intermediates "
-    "large_custom_options_offset large_custom_options_size",
+    "builtin_options2_type builtin_options2 large_custom_options_offset large_custom_options_size",
     "OperatorCode": "deprecated_builtin_code builtin_code version",
     "Buffer": "data offset size",
     "Metadata": "name buffer",
@@ -94,12 +94,13 @@ class _Walk:
 
     def options(self, table: Table, operator: str) -> Iterator[str]:
         name = self.schema.own_table(operator)
-        is_own = name == self.schema.tagged.get(("builtin_options", table.scalar("builtin_options_type")))
-        own = self.schema[name] if is_own else Layout("options", {}, {})  # the reader keeps no other table's fields
-        layout = _widened(own)
-        options = table.table("builtin_options", layout)
-        if options and any(options.has(name) for name in layout.fields if name not in own.fields):
-            yield f"options that {operator} does not have"
+        for field in OPTION_FIELDS:
+            is_own = name == self.schema.tagged.get((field, table.scalar(f"{field}_type")))
+            own = self.schema[name] if is_own else Layout("options", {}, {})  # no other table's fields are read
+            layout = _widened(own)
+            options = table.table(field, layout)
+            if options and any(options.has(each) for each in layout.fields if each not in own.fields):
+                yield f"options that {operator} does not have"
 
 
 def _idle_quantization(table: Table) -> Iterator[str]:

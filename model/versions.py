@@ -5,6 +5,7 @@ from collections.abc import Callable
 from .dtypes import PACKED
 from .graph import ABSENT, Graph, Operator, Tensor
 
+_LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 _PAD = (("bool", 5), ("rank>4", 4), ("int16", 3), ("int8", 2))
 _BATCH = (("int16", 4), ("rank!=4", 3), ("int8", 2))
 _INT16_INT8 = (("int16", 3), ("int8", 2))
@@ -61,6 +62,8 @@ _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     ),
     "BATCH_MATMUL": (*_INT16_INT8, ("hybrid asymmetric", 4)),
     "EMBEDDING_LOOKUP": (("by int4", 4), ("by per axis", 4), ("by int2", 5)),
+    "SVDF": (("int8", 3), ("hybrid asymmetric", 4), ("float32 by int8", 2)),
+    _LSTM: (("int16", 5), ("diagonal_recurrent_tensors", 4), ("hybrid asymmetric", 3), ("float32 by int8", 2)),
     "ADD": (("float16", 6), ("plain int16", 5), ("int64", 4), ("rescaled int16", 3), ("int8", 2)),
     "SUB": (("rescaled int16", 5), ("int64", 4), ("stretched rank>4", 3), ("int8", 2)),
     "MUL": (
@@ -149,6 +152,8 @@ def _data(operator: Operator, graph: Graph) -> Tensor:
 
 
 def _looked_up(operator: Operator, graph: Graph, more_traits: tuple[str, ...]) -> int:
+    if operator.name == _LSTM:  # its first weights are optional
+        operator = operator._replace(inputs=(operator.inputs[0], *operator.inputs[2:]))
     data, last = _data(operator, graph), graph.tensors[operator.inputs[-1]]
     traits = [data.dtype, last.dtype + " indices", *_RANK_TRAITS[min(len(data.shape), 7)], *more_traits]
     for result in (graph.tensors[index] for index in operator.outputs[:2]):

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from .dtypes import FLOATS, NUMPY_TYPES, PACKED
+from .dtypes import FLOATS, INNER_TYPES, NUMPY_TYPES, PACKED, TYPES
 from .errors import InputError, MalformedModelError, UnsupportedModelError
 from .graph import ABSENT, Array, Graph, Shape, Tensor
 from .limits import check_size
+from .subgraphs import every_graph
 
 
 def check_wiring(graph: Graph) -> None:
@@ -26,6 +27,7 @@ def check_wiring(graph: Graph) -> None:
     for position, operator in enumerate(graph.operators):
         owner = f"operator {position} ({operator.name})"
         check_range((*(index for index in operator.inputs if index != ABSENT), *operator.outputs), owner)
+        check_range((index for index in operator.intermediates if index != ABSENT), owner)
         for index in operator.outputs:
             if index in written or graph.tensors[index].data:
                 raise MalformedModelError(f"tensor {index} is written twice: {owner} overwrites it")
@@ -39,15 +41,23 @@ def check_wiring(graph: Graph) -> None:
                 )
 
 
-def check_runnable(graph: Graph) -> None:
+def check_runnable(main: Graph) -> None:
     """Every tensor in use is of a kind in scope, within the limits, and gets a value from somewhere."""
-    written = {*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)}
-    read = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)} - {ABSENT}
-    for index in sorted(written | read):
-        tensor = graph.tensors[index]
-        check_tensor(tensor, index)
-        if index not in written and tensor.data is None:
-            raise MalformedModelError(f"tensor {index} is read, but is neither fed, constant nor computed")
+    for graph in every_graph(main):
+        written = {*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)}
+        reads = [*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)]
+        for index in sorted(written.union(reads) - {ABSENT}):
+            tensor = graph.tensors[index]
+            if not _is_handle(tensor) or (graph is main and index in (*graph.inputs, *graph.outputs)):
+                check_tensor(tensor, index)
+            if tensor.is_variable and (index in written or index in graph.outputs or reads.count(index) > 1):
+                raise UnsupportedModelError(f"tensor {index} is a variable with several users, which is out of scope")
+            if index not in written and tensor.data is None and not tensor.is_variable:
+                raise MalformedModelError(f"tensor {index} is read, but is neither fed, constant nor computed")
+
+
+def _is_handle(tensor: Tensor) -> bool:
+    return tensor.dtype == "resource" and tensor.data is None and not (tensor.is_variable or tensor.unsupported_reason)
 
 
 def check_tensor(tensor: Tensor, index: int) -> None:
@@ -61,6 +71,8 @@ def check_tensor(tensor: Tensor, index: int) -> None:
         scales, zero_points = len(used.scales), len(used.zero_points)
         if not scales or zero_points not in (1, scales):
             raise MalformedModelError(f"tensor {index} has {scales} scales and {zero_points} zero points")
+    if tensor.is_variable and (tensor.data or (used and not TYPES[tensor.dtype].holds(used.zero_point))):
+        raise UnsupportedModelError(f"tensor {index} is a variable that does not start at zero, which is out of scope")
     check_size(tensor.shape, NUMPY_TYPES[tensor.dtype].itemsize, f"tensor {index}")
 
 
@@ -69,7 +81,7 @@ def fit_inputs(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
     arrays = _arrays(inputs, len(graph.inputs), "input")
     for position, (index, array) in enumerate(zip(graph.inputs, arrays, strict=True)):
         tensor = graph.tensors[index]
-        if array.dtype != NUMPY_TYPES[tensor.dtype] or not tensor.admits(array.shape):
+        if array.dtype != INNER_TYPES[tensor.dtype] or not tensor.admits(array.shape):
             raise InputError(
                 f"input {position} is {array.dtype}{list(array.shape)}, "
                 f"but the model takes {tensor.dtype}{list(tensor.signature or tensor.shape)}"
@@ -115,5 +127,8 @@ def with_tensors(graph: Graph, tensors: Sequence[Tensor], numbers: Mapping[int, 
     def moved(indices: tuple[int, ...]) -> tuple[int, ...]:
         return tuple([numbers.get(index, ABSENT) for index in indices])
 
-    operators = [each._replace(inputs=moved(each.inputs), outputs=moved(each.outputs)) for each in graph.operators]
+    operators = [
+        each._replace(inputs=moved(each.inputs), outputs=moved(each.outputs), intermediates=moved(each.intermediates))
+        for each in graph.operators
+    ]
     return Graph(tuple(tensors), tuple(operators), moved(graph.inputs), moved(graph.outputs), "main")

@@ -10,6 +10,7 @@ from .flatbuffer import DATA_ALIGNMENT, Builder, pieces_of
 from .graph import ABSENT, Format, Graph, Model, Operator, Signature, Tensor
 from .options import write_options
 from .schema import IDENTIFIERS, LAST_BYTE_CODE, MODEL_VERSIONS, Schema, schema
+from .subgraphs import numbered
 from .versions import operator_version
 
 _IDENTITY = Graph((Tensor("float32", (1,), name="unchanged"),), (), (0,), (0,), "identity")
@@ -17,7 +18,7 @@ _METADATA = (("min_runtime_version", b"2.20.0".ljust(16, b"\0")),)
 
 
 def write(graph: Graph, format: Format = "tflite") -> bytes:
-    """A file with one graph and its signature. It is written as given, so an invalid graph makes an invalid file."""
+    """A file with a graph, its subgraphs and its signature. It is written as given, even if it is invalid."""
     return encode(graph, format, ())
 
 
@@ -31,7 +32,7 @@ def encode(graph: Graph, format: Format, encoding: Collection[Encoding]) -> byte
     inputs = tuple((f"input_{i}", index) for i, index in enumerate(graph.inputs) if index >= 0)
     outputs = tuple((f"output_{i}", index) for i, index in enumerate(graph.outputs) if index >= 0)
     model = Model(
-        (graph, _IDENTITY) if Encoding.SUBGRAPHS in encoding else (graph,),
+        numbered(graph) + ((_IDENTITY,) if Encoding.SUBGRAPHS in encoding else ()),
         format,
         metadata=_METADATA if Encoding.METADATA in encoding else (),
         signatures=() if Encoding.NO_SIGNATURE in encoding else (Signature("serving_default", 0, inputs, outputs),),
@@ -99,7 +100,7 @@ class _Writer:
     def tensor(self, tensor: Tensor, scales: int | None) -> int:
         """`scales` is the tensor that holds those of its blocks."""
         out, encoding = self.out, self.encoding
-        if tensor.unsupported_reason not in ("", "variable") or tensor.dtype not in self.schema.dtype_codes:
+        if tensor.unsupported_reason or tensor.dtype not in self.schema.dtype_codes:
             kind = tensor.unsupported_reason or tensor.dtype
             raise UnsupportedModelError(f"cannot write the {kind} tensor {tensor.name!r} as {self.schema.format}")
         return out.table(
@@ -109,7 +110,7 @@ class _Writer:
             buffer=self.buffer_of(tensor.data),
             name=self.string(tensor.name, Encoding.NO_NAMES),
             quantization=self.quantization(tensor) if scales is None else self.blocks(tensor, scales),
-            is_variable=bool(tensor.unsupported_reason),
+            is_variable=tensor.is_variable,
             shape_signature=0 if tensor.signature is None else out.numbers(tensor.signature),
             has_rank=tensor.has_rank and not (tensor.shape and Encoding.NO_RANK_FLAG in encoding),
         )

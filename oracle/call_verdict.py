@@ -79,7 +79,7 @@ class CallVerdict(NamedTuple):
         data = data_of(self.call)
         quantization = self.call.quantization_after(data)
         return tuple(
-            Tensor(y.dtype, y.shape, y.quantization)
+            Tensor(y.dtype, y.shape, y.quantization, None, y.signature)
             if isinstance(y, Computed)
             else Tensor(data.dtype, y.shape, quantization)
             for y in self.outputs

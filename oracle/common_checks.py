@@ -39,6 +39,11 @@ GENERAL_RULES = (
         "Data with several scales, unless a rule allows them, or a zero point that the dtype cannot hold; for an "
         "operator that computes, also a scale that is missing or not positive. No source says what these mean.",
     ),
+    Gap(
+        "state.misplaced",
+        "A tensor is marked is_variable but is no operator's state, or the reverse. Some kernels refuse that, and "
+        "others write into it all the same.",
+    ),
     Gap("params.uncertain", "A parameter is computed by arithmetic that leaves more than one value open."),
 )
 # A backend can ignore these declarations and still give the right answer.
@@ -47,8 +52,10 @@ RECOVERABLE = frozenset({"outputs.declared-shape", "outputs.same-type"})
 
 def check_operands(spec: Spec, call: Call, notes: Notes) -> None:
     """The rules on which no size and no value has any bearing."""
-    _check_inputs(spec, call, notes)
-    (check_types if spec.types else _check_quantization)(spec, call, notes)
+    _check_count(spec, call, notes)
+    if not spec.passes_on:
+        _check_inputs(spec, call, notes)
+        (check_types if spec.types else _check_quantization)(spec, call, notes)
 
 
 def checked_outputs(spec: Spec, call: Call, notes: Notes) -> Sequence[Output | Computed]:
@@ -68,13 +75,21 @@ def overflows(shape: Shape) -> bool:
     return max(shape, default=0) >= 2**31 or prod(shape) >= 2**61
 
 
+def _check_count(spec: Spec, call: Call, notes: Notes) -> None:
+    count = len(call.operands)
+    if count < spec.fewest_inputs or (count > len(spec.inputs) and spec.last.arity != "many"):
+        notes.stop("inputs.count", f"it has {count} input(s), not {', '.join(i.name for i in spec.inputs) or 0}")
+    for entry, operand in zip(spec.entries(call), call.operands, strict=True):
+        if operand.absent and entry.arity != "optional":
+            notes.stop("inputs.count", f"{entry.name} is left out")
+        if operand.variable != (entry.role == "state"):
+            notes.give_up("state.misplaced")
+
+
 def _check_inputs(spec: Spec, call: Call, notes: Notes) -> None:
-    count, listed, last = len(call.operands), len(spec.inputs), spec.inputs[-1].arity
-    if count < listed - (last == "optional") or (count > listed and last != "many"):
-        notes.stop("inputs.count", f"it has {count} input(s), not {', '.join(i.name for i in spec.inputs)}")
     data = call.operands[spec.data_index]
     for entry, operand in zip(spec.entries(call), call.operands, strict=True):
-        if operand.dtype in PACKED and not operand.constant:
+        if operand.dtype == "resource" or (operand.dtype in PACKED and not operand.constant):
             notes.give_up("types.other")
         if entry.role == "parameter":
             if operand.dtype not in entry.dtypes:
@@ -116,7 +131,7 @@ def _check_declared(spec: Spec, call: Call, outputs: Sequence[Output | Computed]
         return
     if len(call.declared) != len(outputs):
         notes.stop("outputs.count", f"it has {len(call.declared)} output(s), not {len(outputs)}")
-    dtype = call.operands[spec.data_index].dtype
+    dtype = spec.data(call).dtype
     static = all(call.operands[i].constant for i in spec.deciding(call))
     shaped = not notes.breaches  # the rules give no shape to a call that breaks one
     for position, (tensor, output) in enumerate(zip(call.declared, outputs, strict=True)):

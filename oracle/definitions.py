@@ -138,6 +138,14 @@ _TABLE = {
     "SELECT":               ("f32 i8 i16 i32 i64 bool",                "i8 u8 i16", "",            None),
     "SIGN":                 ("f32 i32",                                "",          "",            None),
     "TOPK_V2":              ("f32 i8 u8 i16 i32 i64",                  "i8 u8",     "i16 i32",     None),
+
+    "SVDF":                 ("f32",                                    "i8",        "",            None),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": ("f32",                            "i8",        "",            None),
+    "ASSIGN_VARIABLE":      ("f32 f64 i8 u8 i32 i64 bool",             "i8 u8 i16", "",            None),
+    **dict.fromkeys(
+        ("CALL_ONCE", "IF", "READ_VARIABLE", "STABLEHLO_COMPOSITE", "VAR_HANDLE", "WHILE"),
+        (_ANY, "i8 u8 i16", "", None),
+    ),
 }  # fmt: skip
 
 

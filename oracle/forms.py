@@ -90,7 +90,7 @@ FORM_RULES = (
             Encoding.NO_SIGNATURE: "The file has no signature.",
             Encoding.NO_DESCRIPTION: "The file has no description, or a subgraph has no name field.",
             Encoding.METADATA: "The file has metadata.",
-            Encoding.SUBGRAPHS: "The file has several subgraphs.",
+            Encoding.SUBGRAPHS: "The file has a subgraph that nothing calls.",
             Encoding.STORED_DEFAULTS: "Fields that hold their default are stored all the same.",
             Encoding.NO_QUANTIZATION_TABLE: "An unquantized tensor has no quantization table, not even an empty one.",
             Encoding.EMPTY_QUANTIZATION_VECTORS: "A quantization table has empty vectors.",
@@ -152,7 +152,7 @@ def graph_forms(case: Case) -> list[str]:
     """The forms that belong to no one operator."""
     graph = case.graph
     tensors, inputs, outputs = graph.tensors, graph.inputs, graph.outputs
-    read = {index for operator in graph.operators for index in operator.inputs}
+    read = {index for operator in graph.operators for index in (*operator.inputs, *operator.intermediates)}
     computed = {index for operator in graph.operators for index in operator.outputs}
     names, kinds = [tensor.name for tensor in tensors if tensor.name], tensor_kinds(graph)
     output_kinds = [kinds[index] for index in outputs]
@@ -181,22 +181,22 @@ def operator_forms(graph: Graph, operator: Operator, call_verdict: CallVerdict) 
     found = list(_table_forms(operator))
     if "options.none" not in found and _lacks_bias_type(operator, call_verdict.call):
         found.append("options.no-bias-type")
-    if SPECS[operator.name].inputs[-1].role == "bias":
+    if SPECS[operator.name].last.role == "bias":
         found += ["bias.unlisted"] * (lists_missing_bias(operator.name) and len(operator.inputs) == 2)
-    elif ABSENT in operator.inputs:
+    elif ABSENT in operator.inputs and not SPECS[operator.name].keeps_places:
         found.append("input.left-out")
     found += _version_forms(operator, graph)
     shapes = {index: x.shape for index, x in zip(operator.inputs, call_verdict.call.operands, strict=False)}
     shapes |= {index: y.shape for index, y in zip(operator.outputs, call_verdict.outputs or (), strict=False)}
     for index, shape in shapes.items():
-        if (tensor := graph.tensors[index]).shape != shape or not tensor.has_rank:
+        if index != ABSENT and ((tensor := graph.tensors[index]).shape != shape or not tensor.has_rank):
             found += _shape_forms(tensor, shape, index in graph.inputs)
     return found
 
 
 def lists_missing_bias(op: str) -> bool:
     """Whether TFLite gives it the index -1."""
-    return SPECS[op].inputs[-1].role == "bias" and op != "TRANSPOSE_CONV"
+    return SPECS[op].last.role == "bias" and op != "TRANSPOSE_CONV"
 
 
 def has_default_options(op: str, options: Options) -> bool:

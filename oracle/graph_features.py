@@ -45,6 +45,7 @@ CHAIN_RULE = Meaning(
     "graph.compose",
     "A graph gives what its operators give one after another, however they are fused, cancelled or planned.",
     {
+        "chain.initializer-shared": "Two CALL_ONCE operators call one subgraph.",
         "chain.fan-out": "A data tensor is read more than once.",
         "chain.exposed": "A result that an operator reads is also a graph output.",
         "chain.residual": "An ADD reads a tensor, and another that is computed from it.",
@@ -56,9 +57,11 @@ CHAIN_RULE = Meaning(
 )
 INVOKE_RULE = Meaning(
     "graph.invoke",
-    "Each invocation depends on its own inputs alone, and leaves them as they are. Sizes marked -1 follow them.",
+    "Each invocation depends only on its own inputs and on the model's variables. It leaves the inputs as they are. "
+    "Sizes marked -1 follow them.",
     {
         "invoke.twice": "The loaded model is invoked a second time.",
+        "invoke.twice.more": "It is invoked a third time.",
         "invoke.twice.new-params": "The second invocation feeds other parameters.",
         "invoke.twice.resized": "The second invocation feeds a tensor of another shape.",
         "shape.dynamic": "A tensor's shape_signature has a -1, or an input is resized.",
@@ -80,6 +83,8 @@ def case_features(case: Case, call_verdicts: Sequence[CallVerdict], later: Itera
     )
     for operator, call_verdict in zip(graph.operators, call_verdicts, strict=False):
         found += operator_forms(graph, operator, call_verdict)
+        if SPECS[operator.name].family == "variables":  # none of these can be cut out of its chain
+            found += call_verdict.notes.features
     return found + graph_forms(case) + invocation_features(case)
 
 
@@ -99,10 +104,11 @@ def _chain_features(graph: Graph) -> list[str]:
         if SPECS[operator.name].input(position).role == "data" or factories.get(index) in ("SHAPE", "DEQUANTIZE")
     ]
     found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]
-    found += (
-        f"dtype.{graph.tensors[index].dtype}" for operator in graph.operators[-1:] for index in operator.outputs[:1]
-    )
+    results = [graph.tensors[index].dtype for operator in graph.operators for index in operator.outputs[:1]]
+    found += [f"dtype.{dtype}" for dtype in results if dtype != "resource"][-1:]
     found += ("params.runtime" for i in reads_as(graph.operators, "parameter") if i in graph.inputs or i in factories)
+    initializers = [id(each.options["init_subgraph"]) for each in graph.operators if each.name == "CALL_ONCE"]
+    found += ["chain.initializer-shared"] * (len(initializers) - len(set(initializers)))
     for index, reader in reads:
         if factory := factories.get(index):
             found += ["chain.exposed"] * (index in graph.outputs)
@@ -126,11 +132,15 @@ def invocation_features(case: Case) -> list[str]:
     found = ["shape.dynamic"] if any(tensor.signature and -1 in tensor.signature for tensor in graph.tensors) else []
     if not later:
         return found
-    found.append("invoke.twice")
-    parameters = set(reads_as(graph.operators, "parameter"))
+    found += ["invoke.twice", *["invoke.twice.more"] * (len(later) - 1)]
+    parameters = {*reads_as(graph.operators, "parameter"), *(op.inputs[0] for op in graph.operators if _chooses(op))}
     pairs = [pair for feed in later for pair in zip(graph.inputs, first, feed, strict=True)]
     if any(before.shape != after.shape for _, before, after in pairs):
         found += ["invoke.twice.resized"] + ["shape.dynamic"] * ("shape.dynamic" not in found)
     if any(index in parameters and not np.array_equal(before, after) for index, before, after in pairs):
         found.append("invoke.twice.new-params")
     return found
+
+
+def _chooses(operator: Operator) -> bool:
+    return operator.name == "IF" and bool(operator.inputs)

@@ -1,20 +1,24 @@
 """Cases written as Python."""
 
+from contextlib import suppress
+
 import numpy as np
+from flatbuffers import flexbuffers
 
 from ..model import Graph, Quantization, Tensor
-from ..model.dtypes import is_float
-from ..model.graph import Array, Shape
+from ..model.dtypes import TYPES, is_float
+from ..model.graph import ABSENT, Array, Shape
 from .call import Call
 from .call_verdict import CallVerdict
 from .evaluation import Trace
 from .registry import SPECS
 
 _SHOWN = 12  # numbers in a list, or names in a row, before the rest is left out
+_LONGEST = 400  # characters of one expression in a subgraph
 _ENUMERATIONS: dict[str, dict[object, str]] = {
     "padding": dict(enumerate(("SAME", "VALID"))),
     "fused_activation_function": dict(enumerate(("NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT"))),
-    **dict.fromkeys(("output_type", "out_type"), {0: "FLOAT32", 2: "INT32", 4: "INT64"}),  # noqa: RUF024 (read only)
+    **dict.fromkeys(("output_type", "out_type", "quantized_bias_type"), {0: "FLOAT32", 2: "INT32", 4: "INT64"}),  # noqa: RUF024 (read only)
 }
 
 
@@ -65,20 +69,54 @@ def raw_text(call: Call, names: list[str]) -> str:
     """The call as a function call, with everything that the file says."""
     spec = SPECS[call.op]
     arguments = [_row([names[i] for i in spec.indices(call, "data")])]
-    arguments += (names[i] for i in spec.indices(call, "weights", "bias"))
-    arguments[:0] = (names[i] for i in spec.indices(call, "condition"))
+    arguments += (names[i] for i in spec.indices(call, "weights", "bias", "state"))
+    arguments[:0] = (names[i] for i in spec.indices(call, "condition", "handle"))
     for i in spec.indices(call, "parameter", "fill"):
         arguments.append(f"{spec.input(i).name}={value_text(call.operands[i].value)}")
     for name, value in call.options.items():
-        if name in spec.options and (value != spec.options[name] or name in ("axis", "padding")):
-            arguments.append(f"{name}={list(value) if isinstance(value, tuple) else option_text(name, value)}")
+        if name in spec.options and ((value != spec.options[name] and value != "") or name in ("axis", "padding")):
+            arguments.append(f"{name}={list(value) if type(value) is tuple else option_text(name, value)}")
     if call.op in ("CAST", "QUANTIZE"):
         arguments.append(call.output_dtype)
     return f"{call.op.lower()}({', '.join(filter(None, arguments))})"
 
 
 def option_text(name: str, value: object) -> str:
-    return _ENUMERATIONS.get(name, {}).get(value, str(value))
+    if isinstance(value, Graph):
+        return lambda_text(value)
+    if name == "composite_attributes":
+        with suppress(Exception):  # the library raises whatever a damaged buffer leads it to
+            return str(flexbuffers.Loads(value))
+    return repr(value) if isinstance(value, str | bytes) else _ENUMERATIONS.get(name, {}).get(value, str(value))
+
+
+def lambda_text(graph: Graph, depth: int = 0) -> str:
+    """A subgraph, such as `lambda a, b: (add(a, 2.0), b)`."""
+    if len(graph.operators) > _SHOWN or len(graph.inputs) > _SHOWN or depth > 1:
+        return f"<{len(graph.operators)} operators>"
+    texts = {index: chr(ord("a") + place) + "_" * depth for place, index in enumerate(graph.inputs)}
+    head, effects = " ".join(filter(None, ["lambda", ", ".join(texts.values())])), []
+
+    def text(index: int) -> str:
+        tensor = graph.tensors[index]
+        is_readable = index != ABSENT and tensor.data and tensor.dtype in TYPES and not tensor.unsupported_reason
+        return texts.get(index) or (
+            value_text(tensor.array(), 6) if is_readable else "None" if index == ABSENT else "..."
+        )
+
+    for operator in graph.operators:
+        usual = SPECS[operator.name].options if operator.name in SPECS else {}
+        options = (
+            f"{name}={lambda_text(value, depth + 1) if isinstance(value, Graph) else option_text(name, value)}"
+            for name, value in operator.options.items()
+            if value not in (usual.get(name), "") and name in usual
+        )
+        call = f"{operator.name.lower()}({', '.join([*map(text, operator.inputs), *options])})"
+        call = call if len(call) < _LONGEST else f"{operator.name.lower()}(...)"
+        texts.update((i, call + f"[{place}]" * (len(operator.outputs) > 1)) for place, i in enumerate(operator.outputs))
+        effects += [] if operator.outputs else [call]
+    results = [*effects, *map(text, graph.outputs)]
+    return f"{head}: {results[0] if len(results) == 1 else '(' + ', '.join(results) + ')'}"
 
 
 def _row(names: list[str]) -> str:
@@ -92,7 +130,8 @@ def tensor_names(graph: Graph) -> dict[int, str]:
         for position, index in enumerate(operator.inputs):
             entry = SPECS[operator.name].input(position)
             wanted.setdefault(index, "x" if entry.role == "data" else entry.name)
-        wanted.update((index, "y" if index in graph.outputs else "t") for index in operator.outputs)
+        stem = "v" if operator.name == "VAR_HANDLE" else "t"
+        wanted.update((index, "y" if index in graph.outputs else stem) for index in operator.outputs)
     for index in (*graph.inputs, *graph.outputs):
         wanted.setdefault(index, "x")
     names = {}
@@ -108,7 +147,7 @@ def expression(trace: Trace) -> str:
     for operator, call_verdict in zip(trace.graph.operators, trace.call_verdicts, strict=False):
         text = call_text(call_verdict, [names[index] for index in operator.inputs])
         targets = _row([names[index] for index in operator.outputs])
-        steps.append(f"{targets} = {text}" if len(trace.graph.operators) > 1 else text)
+        steps.append(f"{targets} = {text}" if len(trace.graph.operators) > 1 and targets else text)
     return "; ".join(steps)
 
 
@@ -128,9 +167,16 @@ def declarations(trace: Trace) -> list[str]:
                 declared += f", fed as {list(shape)}"
             lines.append(f"{names[index]}: {declared} = {value_text(trace.values[index])}{note}")
     for operator, call_verdict in zip(graph.operators, trace.call_verdicts, strict=False):
+        for index, x in zip(operator.inputs, call_verdict.call.operands, strict=False):
+            if x.variable:
+                lines.append(f"{names[index]}: {declared_text(graph.tensors[index])} = {value_text(x.value)} (state)")
+        lines += (
+            f"intermediate: {declared_text(each)}" for each in call_verdict.call.intermediates if each.quantization
+        )
         for index, output in zip(operator.outputs, call_verdict.outputs or (), strict=False):
             if call_verdict.status == "valid" and (tensor := graph.tensors[index]).shape != output.shape:
                 lines.append(f"{names[index]}: {declared_text(tensor)}, stored as {list(tensor.shape)}")
             elif SPECS[operator.name].types and graph.tensors[index].quantization:
                 lines.append(f"{names[index]}: {declared_text(graph.tensors[index])}")
-    return lines if len(lines) <= _SHOWN else [*lines[: _SHOWN // 2], f"... and {len(lines) - _SHOWN // 2} more"]
+    shown = 3 * _SHOWN if len(graph.operators) == 1 and SPECS[graph.operators[0].name].keeps_places else _SHOWN
+    return lines if len(lines) <= shown else [*lines[: _SHOWN // 2], f"... and {len(lines) - _SHOWN // 2} more"]

@@ -1,6 +1,10 @@
 """What an operator's rules write down while they read a call."""
 
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from .arithmetic.result import Computed
+    from .call import State
 
 
 class Stop(Exception):
@@ -12,6 +16,8 @@ class Notes:
         self.features: list[str] = []  # once for each place that has the feature, so a rewrite can see progress
         self.breaches: dict[str, str] = {}  # validity rule: how it is broken
         self.gaps: list[str] = []
+        self.state: State | None = None  # after the call, if it has changed
+        self.written: dict[int, Computed] = {}  # by position: what a variable operand holds after the call
 
     def feature(self, name: str, present: object = True) -> None:
         if present:

@@ -7,7 +7,10 @@ from . import operators
 from .call import Call, Operand
 from .spec import Spec
 
-FAMILIES = ("movement", "windows", "matrices", "broadcasting", "axes", "conversions", "unary")
+FAMILIES = (
+    "movement", "windows", "matrices", "broadcasting", "axes", "conversions", "unary", "recurrent", "variables",
+    "control",
+)  # fmt: skip
 _FOUND: list[Spec] = [
     spec
     for module in iter_modules(operators.__path__)
@@ -17,10 +20,11 @@ _FOUND: list[Spec] = [
 SPECS = {spec.op: spec for family in FAMILIES for spec in _FOUND if spec.family == family}
 # The names that stand for several operators.
 GROUPS = {family: tuple(op for op, spec in SPECS.items() if spec.family == family) for family in FAMILIES}
-GROUPS |= {"arithmetic": tuple(op for op, spec in SPECS.items() if spec.types), "all": tuple(SPECS)}
+GROUPS["arithmetic"] = tuple(op for op, spec in SPECS.items() if spec.types and not spec.needs_trace)
+GROUPS["all"] = tuple(SPECS)
 MOVEMENT = GROUPS["movement"]
 
 
 def data_of(call: Call) -> Operand:
     """The first data operand, which is not always the first operand."""
-    return call.operands[SPECS[call.op].data_index]
+    return SPECS[call.op].data(call)

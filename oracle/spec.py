@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from ..model.dtypes import DTYPES
 from ..model.graph import Array, Format
 from ..model.schema import formats_with
-from .call import Call, Operand
+from .call import LEFT_OUT, Call, Operand
 from .index_map import Output
 from .notes import Notes
 
@@ -20,9 +20,9 @@ class Input(NamedTuple):
     """One input of an operator. Data and fill are moved to the outputs, or computed with; a parameter says how."""
 
     name: str
-    role: Literal["data", "parameter", "fill", "weights", "bias", "condition"] = "data"
+    role: Literal["data", "parameter", "fill", "weights", "bias", "condition", "state", "handle"] = "data"
     dtypes: tuple[str, ...] = ()  # of a parameter or a condition
-    arity: Literal["one", "optional", "many"] = "one"  # only the last input may differ from "one"
+    arity: Literal["one", "optional", "many"] = "one"  # only the last input may be "many"
     decides: bool = False  # its values decide the output's shape, or whether the call is valid
 
 
@@ -127,8 +127,36 @@ class Spec:
     def reads_int32_scale(self) -> bool:
         return bool(self.types and "int32" in self.types.quantized)
 
+    @cached_property
+    def passes_on(self) -> bool:
+        """Whether it hands tensors of any type to a variable or a subgraph, and so checks their types itself."""
+        return self.family in ("variables", "control")
+
+    @cached_property
+    def needs_trace(self) -> bool:
+        """Whether a call of it can depend on earlier ones, or on earlier invocations."""
+        return self.passes_on or self.family == "recurrent"
+
+    @cached_property
+    def has_state(self) -> bool:
+        return self.family == "variables" or any(entry.role == "state" for entry in self.inputs)
+
+    @cached_property
+    def keeps_places(self) -> bool:
+        """Whether an input before the last is optional. One that is left out is then the operand `LEFT_OUT`."""
+        return any(entry.arity == "optional" for entry in self.inputs[:-1])
+
+    @cached_property
+    def fewest_inputs(self) -> int:
+        may_lack = ("optional", "many") if self.op == "IF" else ("optional",)  # a branch needs no inputs
+        return max((i + 1 for i, entry in enumerate(self.inputs) if entry.arity not in may_lack), default=0)
+
+    @cached_property
+    def last(self) -> Input:
+        return self.inputs[-1] if self.inputs else Input("surplus", "handle")
+
     def input(self, index: int) -> Input:
-        return self.inputs[min(index, len(self.inputs) - 1)]
+        return self.inputs[index] if index < len(self.inputs) else self.last
 
     def entries(self, call: Call) -> tuple[Input, ...]:
         """The input that each of the call's operands is."""
@@ -136,7 +164,8 @@ class Spec:
 
     def indices(self, call: Call, *roles: str) -> tuple[int, ...]:
         """The positions of the call's operands that have one of these roles."""
-        return _indices(self, len(call.operands), roles)
+        found = _indices(self, len(call.operands), roles)
+        return tuple(i for i in found if not call.operands[i].absent) if self.keeps_places else found
 
     def deciding(self, call: Call) -> list[int]:
         """The positions of the parameters, and of the data that acts as one."""
@@ -151,8 +180,11 @@ class Spec:
 
     @cached_property
     def data_index(self) -> int:
-        """The position of the first data input."""
-        return next(i for i, entry in enumerate(self.inputs) if entry.role == "data")
+        """The position of the first data input; beyond the last, if there is none."""
+        return next((i for i, entry in enumerate(self.inputs) if entry.role == "data"), len(self.inputs))
+
+    def data(self, call: Call) -> Operand:
+        return call.operands[self.data_index] if self.data_index < len(call.operands) else LEFT_OUT
 
 
 @lru_cache(maxsize=1024)

@@ -49,7 +49,7 @@ def survey(graph: Graph) -> Iterator[StaticVerdict]:
             known.update(
                 zip(operator.outputs, (tensor.shape for tensor in static_verdict.call_verdict.tensors()), strict=True)
             )
-        elif settled and static_verdict.status == "out of scope":
+        elif settled and (operator.name not in SPECS or SPECS[operator.name].passes_on):
             declared = {index: graph.tensors[index] for index in operator.outputs}
             known.update((i, t.shape) for i, t in declared.items() if t.has_rank and t.signature is None)
         yield static_verdict
@@ -61,6 +61,8 @@ def _is_fixed(signature: Shape | None) -> bool:
 
 def _static_verdict(graph: Graph, operator: Operator, known: dict[int, Shape], settled: bool) -> StaticVerdict:
     spec = SPECS[operator.name]
+    if spec.passes_on:
+        return StaticVerdict("undecided", "its results are known only at run time")
     for index in sorted({*operator.inputs, *operator.outputs} - {ABSENT}):
         check_tensor(graph.tensors[index], index)
     call = lift(graph, operator, {i: _stand_in(graph, i, known) for i in operator.inputs if i != ABSENT})

@@ -6,7 +6,7 @@ from math import isfinite, isnan, prod
 
 import numpy as np
 
-from ..model.dtypes import TYPES, dtype_name, type_of
+from ..model.dtypes import RESOURCE, TYPES, dtype_name, type_of
 from ..model.graph import Array
 from .arithmetic.result import Computed, is_quantized
 from .call import Call
@@ -91,7 +91,9 @@ TRAIT_RULES = (
 
 
 def traits(spec: Spec, call: Call, outputs: Sequence[Output | Computed]) -> list[str]:
-    first = call.operands[spec.data_index]
+    first = spec.data(call)
+    if first.absent or first.dtype == "resource":
+        return []
     found = list(_labels(first.value.dtype, first.value.ndim))
     if first.quantization and is_quantized(first):
         found += ("quantized", "quantized.zero-point") if any(first.quantization.zero_points) else ("quantized",)
@@ -100,7 +102,7 @@ def traits(spec: Spec, call: Call, outputs: Sequence[Output | Computed]) -> list
     inputs = 0
     for entry, operand in zip(spec.entries(call), call.operands, strict=True):
         role, value = entry.role, operand.value
-        if role == "data":
+        if role == "data" and value.dtype != RESOURCE:
             inputs += 1
             found += _shape_traits(value.shape, "input")
             found += value_traits("data", value)

@@ -1,15 +1,15 @@
 """Value policies: what a tool does to values on purpose, and the wider intervals that follow."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import partial
 
 import numpy as np
 
-from ..model import Array, Graph
+from ..model import Array, Case
 from ..model.dtypes import TYPES, dtype_name, is_float
 from .arithmetic.precision import FLOAT16, FLOAT32, Precision, computing_in
 from .bounds import Bounds, moved_bounds
-from .evaluation import trace
+from .evaluation import traces
 
 VALUE_POLICIES = {
     "narrow-64": "64-bit data may be held in 32 bits",
@@ -27,10 +27,10 @@ def may_stand_for(given: str, due: str, policy: Collection[str]) -> bool:
     return is_narrowed or ("float16" in policy and given == "float16" and due in ("float32", "float64"))
 
 
-def output_bounds(graph: Graph, feed: Sequence[Array], policy: Collection[str]) -> list[Bounds | None]:
-    """Of a valid graph, in which the policy applies to every tensor."""
+def output_bounds(case: Case, policy: Collection[str]) -> list[list[Bounds | None]]:
+    """For each invocation of a valid case, in which the policy applies to every tensor."""
     with computing_in(FLOAT16 if "float16" in policy else FLOAT32):
-        return trace(graph, feed, partial(held, policy=policy)).output_bounds
+        return [each.output_bounds for each in traces(case, partial(held, policy=policy))]
 
 
 def held(value: Array, bounds: Bounds | None, policy: Collection[str]) -> Bounds | None:

@@ -9,7 +9,7 @@ from .bounds import Bounds
 from .call import Call
 from .call_verdict import CallVerdict, Status
 from .definitions import beyond_tflite, is_defined
-from .evaluation import Trace, back_propagate, check_scope, trace
+from .evaluation import Trace, back_propagate, check_scope, trace, traces
 from .forms import BEYOND_TFLITE, HANDMADE
 from .graph_features import case_features
 
@@ -64,19 +64,24 @@ def judge_trusted(case: Case, first: Sequence[CallVerdict] = ()) -> Verdict:
 
     `first` has the call verdicts of the first invocation, if the caller has them already.
     """
-    traces = [trace(case.graph, feed, known=() if run else first) for run, feed in enumerate(case.feeds)]
-    fault = next((fault for each in traces if (fault := each.fault)), None)
-    outputs = [each.outputs for each in traces]
+    runs = traces(case, first=first)
+    fault = next((fault for each in runs if (fault := each.fault)), None)
+    outputs = [each.outputs for each in runs]
     expected = [each for each in outputs if each is not None] if all(each is not None for each in outputs) else None
     if case.output_gradients is not None:
-        expected = None if fault else [back_propagate(traces[0], case.output_gradients)]
-    features = frozenset(case_features(case, traces[0].call_verdicts, (each.call_verdicts[0] for each in traces[1:])))
-    calls = [call_verdict for each in traces for call_verdict in each.call_verdicts]
-    bounds = [each.output_bounds for each in traces] if expected and traces[0].bounds else None
+        expected = None if fault else [back_propagate(runs[0], case.output_gradients)]
+    features = frozenset(case_features(case, runs[0].call_verdicts, (each.call_verdicts[0] for each in runs[1:])))
+    calls = [call_verdict for each in runs for call_verdict in each.call_verdicts]
+    bounds = [each.output_bounds for each in runs] if expected and any(each.bounds for each in runs) else None
     if fault is None:
         return Verdict("valid", "", "", expected, features, case, calls, bounds)
     detail = fault.notes.breaches.get(fault.rule, "")
     return Verdict(fault.status, fault.rule, detail, expected, features, case, calls, bounds)
+
+
+def all_call_verdicts(verdict: Verdict) -> list[CallVerdict]:
+    """One invocation's after another's."""
+    return verdict._call_verdicts
 
 
 def last_call_verdicts(verdict: Verdict) -> list[CallVerdict]:

@@ -107,16 +107,20 @@ def rule_for(op: str, features: Iterable[str], *, wrong_shape: bool = False) -> 
 def reachable(op: str) -> tuple[str, ...]:
     """The features that the `valid` suite is to reach for an operator."""
     spec = SPECS[op]
+    if spec.family == "variables":  # its cases are graphs, which lack the features of single calls
+        return tuple(str(name) for rule in spec.rules for name in rule.features)
     never = {"invoke.unrepeatable", f"rank.above-{spec.ranks[-1]}", *spec.never, *OCCASIONAL}
     never |= set() if op in ("SLICE", "STRIDED_SLICE") else {f"size.above-{2**24}"}
     never |= {f"rank.{rank}" for rank in range(MAX_NAMED_RANK + 1) if rank not in spec.ranks}
     never |= {f"index.{dtype}" for dtype in ("int8", "int16", "int64") if dtype not in spec.index_types}
     if not spec.index_types:
         never |= {"params.runtime", "params.above-127", "invoke.twice.new-params"}
-    if not spec.many_outputs and spec.inputs[-1].arity != "many":
+    if not spec.many_outputs and spec.last.arity != "many":
         never.add("count.above-1")
-    if spec.inputs[-1].arity != "many":
+    if spec.last.arity != "many":
         never.add("data.repeated")
+    never |= set() if spec.has_state else {"invoke.twice.more"}
+    never |= {"invoke.twice.resized"} if spec.passes_on or spec.has_state else set()
     if not spec.types:
         never |= {f"dtype.{name}" for name in PACKED}
     rules = (*spec.rules, *TRAIT_RULES, INVOKE_RULE, *FORM_RULES)
@@ -134,7 +138,7 @@ def _never_computed(spec: Spec, types: Types) -> set[str]:
     never |= set() if "tflite" in spec.formats else {"code.new-field"}
     never |= {"output.scalar"} if spec.family == "windows" else set()
     never |= set() if types.quantized else {"quantized"}
-    never |= set() if spec.inputs[-1].role == "bias" or spec.op == "QUANTIZE" else {"output.far"}
+    never |= set() if spec.last.role == "bias" or spec.op == "QUANTIZE" else {"output.far"}
     never |= (
         {"rescale.up", "output.saturated", "output.zero-point"} if types.keep_quantization or spec.only_picks else set()
     )

@@ -1,14 +1,13 @@
 """Two runs side by side: what is new, what is fixed, and what is unchanged."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import NamedTuple
 
-from ..conformance.execute.outcome import Grade
+from ..conformance.execute.outcome import Grade, grade_of
 from ..conformance.gate.baseline import Baseline, changes, is_worse
 from ..conformance.gate.entries import Entry, printable
-from ..conformance.results import Finding, Report
+from ..conformance.results import Finding, Report, grouped
 from . import digest
 from .markdown import findings_table
 from .markup import bullets, document, escaped, folded, section
@@ -62,7 +61,8 @@ def compare(before: Report, after: Report) -> Comparison:
         for now in after.findings
         if renamed.get(old.backend, old.backend) == now.backend
     ]
-    moves = [move for old in earlier for move in _moves(before, old, after, renamed.get(old, old))]
+    compared = [move for old in earlier for move in _moves(before, old, after, renamed.get(old, old))]
+    moves = [move for move in compared if move.was != move.now]
     again = [(old, now) for old, now in pairs if Entry.of(old).covers(Entry.of(now)) and not now.was]
     met, repeated = [old for old, _ in again], [now for _, now in again]
     # A failure that needs less than before, or has another symptom, is news. But the earlier one is not fixed either.
@@ -72,32 +72,43 @@ def compare(before: Report, after: Report) -> Comparison:
     absent = [finding for finding in before.findings if finding not in met and finding not in widened]
     # A failure that gives way to "unsupported" is not fixed.
     dropped = {(move.backend, move.place) for move in moves if move.was.is_failure and move.now == Grade.UNSUPPORTED}
-    tested = [(f, renamed.get(f.backend, f.backend)) for f in absent]
+    # Nor is one whose cases may fail as they did, and be grouped with others now.
+    failing = {(move.backend, move.place, move.was) for move in compared if move.was == move.now}
+    new = tuple(finding for finding in after.findings if finding not in repeated)
+    better = {(move.backend, move.place, move.was) for move in moves if not move.now.is_failure}
+    stuck = failing - (better - {(f.backend, f"{f.op}/{f.suite}", grade_of(f.kind)) for f in new})
+    tested = [(f, renamed.get(f.backend, f.backend), f"{f.op}/{f.suite}") for f in absent]
     fixed = [
-        f for f, name in tested if (name, f"{f.op}/{f.suite}") not in dropped and _was_exercised(f, name, before, after)
+        f
+        for f, name, place in tested
+        if (name, place) not in dropped and (name, place, grade_of(f.kind)) not in stuck
+        if _was_exercised(f, name, before, after)
     ]
+    worse = grouped((move for move in moves if is_worse(move.was, move.now)), lambda move: move._replace(name=""))
     return Comparison(
-        new=tuple(finding for finding in after.findings if finding not in repeated),
+        new=new,
         fixed=tuple(fixed),
         unchanged=(
             *(finding for finding in after.findings if finding in repeated),
             *(finding for finding in before.findings if finding in widened and finding not in met),
         ),
         unchecked=tuple(finding for finding in absent if finding not in fixed),
-        worse=tuple(move.text(count) for move, count in Counter(moves).items() if is_worse(move.was, move.now)),
+        worse=tuple(min(alike).text(len(alike)) for alike in worse.values()),
     )
 
 
 class _Move(NamedTuple):
-    """A case whose grade has changed."""
+    """A case that has a grade in both runs."""
 
     backend: str
     place: str  # its list, such as "PAD/valid"
     was: Grade
     now: Grade
+    name: str
 
     def text(self, count: int) -> str:
-        return f"{self.place} on {self.backend}: {counted(count, 'case')} went from {self.was.word} to {self.now.word}"
+        change = f"went from {self.was.word} to {self.now.word}"
+        return f"{self.place} on {self.backend}: {counted(count, 'case')} {change}, such as {self.name}"
 
 
 def _moves(before: Report, old: str, after: Report, new: str) -> list[_Move]:
@@ -105,8 +116,10 @@ def _moves(before: Report, old: str, after: Report, new: str) -> list[_Move]:
         Baseline(section for section in report.outcomes if section.backend == printable(name))
         for report, name in ((before, old), (after, new))
     )
-    changed = ((name.rpartition("/")[0], was, now) for name, was, now in changes(earlier, later) if was != now)
-    return [_Move(new, place or "stored cases", was, now) for place, was, now in changed]
+    return [
+        _Move(new, name.rpartition("/")[0] or "stored cases", was, now, name)
+        for name, was, now in changes(earlier, later)
+    ]
 
 
 def _is_gone(finding: Finding, backend: str, after: Report) -> bool:

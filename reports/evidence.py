@@ -12,7 +12,7 @@ from ..conformance.storage.cases import StoredCase, load_case, model_files
 from ..conformance.storage.files import read_bytes
 from ..model import Array, ModelError
 from ..oracle import Bounds
-from ..oracle.evaluation import Trace, trace
+from ..oracle.evaluation import Trace, traces
 from ..oracle.notation import declarations, expression, raw_text, tensor_names, type_text, value_text
 from ..oracle.registry import SPECS
 from .digest import change_text, hits_text, needs_text, opinions_text, rule_text
@@ -75,7 +75,7 @@ def gather(finding: Finding, out: Path) -> Evidence | None:
     try:
         stored = load_case(out / finding.case)
         received, _ = stored.received, stored.rewritten  # both are read on first use
-        traces = [trace(stored.case.graph, feed) for feed in stored.case.feeds]
+        runs = traces(stored.case)
     except (UsageError, ModelError, OSError):
         return None
     expected = stored.verdict.expected or []
@@ -87,7 +87,7 @@ def gather(finding: Finding, out: Path) -> Evidence | None:
         i for i, (a, b) in enumerate(zip(due, got, strict=False)) if difference([a], [b], bounds=bounds_in(run)[i:])
     )
     position = next(unequal, min(len(due), len(got)) if len(due) != len(got) else 0)
-    return Evidence(stored, traces, run, position, due, got)
+    return Evidence(stored, runs, run, position, due, got)
 
 
 def array_text(array: Array, around: int = 0) -> str:
@@ -115,7 +115,10 @@ def case_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, st
     rows += [("operator", text) for text in _spelled_out(first)]
     for again in later:
         changed = [line for line in declarations(again) if line not in declarations(first)]
-        rows.append(("then", "\n".join([*expression(again).split("; "), *changed])))
+        is_alike = evidence.stored.case.has_state and expression(again) == expression(first)
+        rows.append(
+            ("then", "\n".join([*(["the same again"] if is_alike else expression(again).split("; ")), *changed]))
+        )
     if gradients := evidence.stored.case.output_gradients:
         names = tensor_names(first.graph)
         lines = [f"d{names[i]}: {array_text(each)}" for i, each in zip(first.graph.outputs, gradients, strict=False)]

@@ -35,7 +35,8 @@ def _assignment(operator: Operator, names: dict[int, str]) -> str:
     usual = SPECS[operator.name].options if operator.name in SPECS else {}
     options = (f"{key}={option_text(key, value)}" for key, value in operator.options.items() if value != usual.get(key))
     arguments = ", ".join([*(names.get(index, "None") for index in operator.inputs), *options])
-    return f"{', '.join(names[index] for index in operator.outputs)} = {operator.name.lower()}({arguments})"
+    targets = ", ".join(names[index] for index in operator.outputs)
+    return f"{targets and targets + ' = '}{operator.name.lower()}({arguments})"
 
 
 def _declaration(tensor: Tensor) -> str:

@@ -1,6 +1,6 @@
 """Execute: run the kernels over their places in the arena."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -42,9 +42,13 @@ class Arena:
             buffer.reshape(array.shape)[...] = array
             buffer.setflags(write=False)
 
-    def execute(self) -> None:
+    def execute(self, ready: Mapping[int, Array] = {}) -> None:
+        """`ready` has the tensors of the steps that have run already."""
         buffers, guard = self.buffers, self.executor.guard
+        buffers.update(ready)
         for step in self.program.steps:
+            if self.program.is_dynamic and all(index in ready for index in step.outputs):
+                continue
             inputs = [buffers[index] for index in step.data]
             if step.kernel.in_place and self.plan.tensors[step.outputs[0]].shares is not None:
                 outputs = inputs

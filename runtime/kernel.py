@@ -21,6 +21,7 @@ class Port(NamedTuple):
     name: str
     index_types: tuple[str, ...] = ()
     optional: bool = False
+    is_state: bool = False  # a variable tensor, whose value the kernel keeps
 
 
 DATA = Port("input")
@@ -71,7 +72,7 @@ class Kernel:
 
     def check_counts(self, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> None:
         most = len(self.ports)
-        fewest = sum(not port.optional for port in self.ports)
+        fewest = max((place + 1 for place, port in enumerate(self.ports) if not port.optional), default=0)
         if not fewest <= len(inputs) <= most:
             due = most if fewest == most else f"{fewest} or {most}"
             raise InvalidModelError(f"it takes {due} input(s), but has {len(inputs)}")

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from ..model.errors import ModelError, UnsupportedModelError
 from ..model.graph import ABSENT, Array, Graph
 from ..model.options import portable_options
+from ..model.subgraphs import every_graph
 from ..model.wiring import check_runnable
+from .dynamic import Dynamic, Session
 from .kernel import Kernel
 
 Registry = Mapping[str, type[Kernel]]
@@ -27,15 +29,23 @@ class Program(NamedTuple):
     graph: Graph
     steps: list[Step]
     constants: dict[int, Array]
-    parameter_sources: set[int]  # the parameters, and every tensor that one is computed from
+    parameter_sources: set[int]  # the parameters, the inputs of dynamic kernels, and what those are computed from
+    is_dynamic: bool = False  # some of its kernels are
 
 
-def load(graph: Graph, kernels: Registry) -> Program:
-    if unknown := sorted({operator.name for operator in graph.operators} - kernels.keys()):
+def check_scope(main: Graph, kernels: Registry) -> None:
+    if unknown := sorted(
+        {operator.name for graph in every_graph(main) for operator in graph.operators} - kernels.keys()
+    ):
         raise UnsupportedModelError(f"operators out of scope: {', '.join(unknown)}")
-    check_runnable(graph)
-    steps = [_load_step(graph, position, kernels) for position in range(len(graph.operators))]
-    return Program(graph, steps, _constants(graph), _parameter_sources(steps))
+    check_runnable(main)
+
+
+def load(graph: Graph, kernels: Registry, session: Session) -> Program:
+    """Of a graph that is in scope."""
+    steps = [_load_step(graph, position, kernels, session) for position in range(len(graph.operators))]
+    is_dynamic = any(isinstance(step.kernel, Dynamic) for step in steps)
+    return Program(graph, steps, _constants(graph), _parameter_sources(steps), is_dynamic)
 
 
 def labelled(label: str, error: ModelError) -> ModelError:
@@ -43,16 +53,26 @@ def labelled(label: str, error: ModelError) -> ModelError:
     return type(error)(f"{label}: {error}")
 
 
-def _load_step(graph: Graph, position: int, kernels: Registry) -> Step:
-    name, inputs, outputs, options, *_ = graph.operators[position]
+def _load_step(graph: Graph, position: int, kernels: Registry, session: Session) -> Step:
+    name, inputs, outputs, options, *_, intermediates = graph.operators[position]
     label, tensors = f"operator {position} ({name})", graph.tensors
     try:
         declared = [None if index == ABSENT else tensors[index] for index in inputs]
-        kernel = kernels[name](declared, [tensors[i] for i in outputs], portable_options(options))
+        results = [tensors[index] for index in outputs]
+        if not issubclass(kernels[name], Dynamic) and any(t and t.dtype == "resource" for t in (*declared, *results)):
+            raise UnsupportedModelError("a variable's handle is out of scope here")
+        kernel = kernels[name](declared, results, portable_options(options))
+        if isinstance(kernel, Dynamic):
+            kernel.session, kernel.intermediates = session, [tensors[i] for i in intermediates if i != ABSENT]
+            kernel.prepare()
+        if any(
+            tensor and tensor.is_variable != port.is_state for port, tensor in zip(kernel.ports, declared, strict=False)
+        ):
+            raise UnsupportedModelError("a variable that is no state, or the reverse, is out of scope")
     except ModelError as error:
         raise labelled(label, error) from None
     given = [(port, index) for port, index in zip(kernel.ports, inputs, strict=False) if index != ABSENT]
-    data = tuple(index for port, index in given if not port.index_types)
+    data = tuple(index for port, index in given if not (port.index_types or port.is_state))
     parameters = tuple(index for port, index in given if port.index_types)
     return Step(label, kernel, inputs, data, parameters, outputs)
 
@@ -61,13 +81,14 @@ def _constants(graph: Graph) -> dict[int, Array]:
     """Constants are read where they lie. A graph input that also has data is fed like any other."""
     used = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
     written = {*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)}
-    return {index: graph.tensors[index].array().ravel() for index in used - written - {ABSENT}}
+    constants = (index for index in used - written - {ABSENT} if not graph.tensors[index].is_variable)
+    return {index: graph.tensors[index].array().ravel() for index in constants}
 
 
 def _parameter_sources(steps: list[Step]) -> set[int]:
     found: set[int] = set()
     for step in reversed(steps):
         found.update(step.parameters)
-        if step.kernel.reads_data and not found.isdisjoint(step.outputs):
+        if isinstance(step.kernel, Dynamic) or (step.kernel.reads_data and not found.isdisjoint(step.outputs)):
             found.update(step.data)
     return found

@@ -6,7 +6,7 @@ from math import prod
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ..model.dtypes import NUMPY_TYPES
+from ..model.dtypes import INNER_TYPES
 from ..model.errors import LimitError
 from ..model.graph import Shape
 from ..model.limits import MAX_ARENA_BYTES
@@ -34,7 +34,7 @@ def plan_memory(program: Program, shapes: Mapping[int, Shape], guard: int) -> Pl
     """`guard` bytes are kept free on both sides of every tensor."""
 
     def size_of(index: int) -> int:
-        return prod(shapes[index]) * NUMPY_TYPES[program.graph.tensors[index].dtype].itemsize
+        return prod(shapes[index]) * INNER_TYPES[program.graph.tensors[index].dtype].itemsize
 
     lifetimes, shares = _lifetimes(program), _sharing(program)
     owners: dict[int, int] = {}

@@ -1,7 +1,10 @@
 """Turning a draft's calls and links into a graph and its feeds."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from functools import partial
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from ..model import Array, Case, Graph, Operator, Tensor
 from ..model.graph import ABSENT, Options, Shape
@@ -30,6 +33,7 @@ class Assembly:
         self.tensors: list[Tensor] = []
         self.indices: dict[Port, int] = {}
         self.feeds: dict[int, tuple[Array, Array]] = {}
+        self.varied: dict[int, Callable[[Array], Array]] = {}  # how each input that may change does
         self.operators = [self.operator(i, *pair) for i, pair in enumerate(zip(first, second or first, strict=True))]
 
     def operator(self, position: int, first: CallVerdict, second: CallVerdict) -> Operator:
@@ -40,21 +44,29 @@ class Assembly:
         if second is not first:
             declared = tuple(_spanning(a, b.shape) for a, b in zip(declared, second.tensors(), strict=True))
         outputs = tuple(self.add(Port(position, "output", i), tensor) for i, tensor in enumerate(declared))
-        return Operator(call.op, inputs, outputs, _as_converted(call.options))
+        inner = tuple(range(len(self.tensors), len(self.tensors) + len(call.intermediates)))
+        self.tensors += call.intermediates
+        return Operator(call.op, inputs, outputs, _as_converted(call.options), intermediates=inner)
 
     def operands(self, position: int, first: Call, second: Call) -> Iterator[int]:
         spec, varies = SPECS[first.op], self.twice and position not in self.feeding_parameters
-        vary = backwards if spec.types else other_values
+        vary = backwards if spec.types and spec.family != "variables" else other_values
         for i, (operand, later) in enumerate(zip(first.operands, second.operands, strict=True)):
             port = Port(position, "operand", i)
             if port in self.links:
                 self.indices[port] = self.indices[self.links[port]]
+            elif operand.absent:
+                self.indices[port] = ABSENT
+            elif operand.variable:
+                self.add(port, Tensor(operand.dtype, operand.shape, operand.quantization, is_variable=True))
             elif operand.constant:
                 self.add(port, Tensor.constant(operand.value, operand.quantization))
             else:
                 tensor = Tensor(operand.dtype, operand.shape, operand.quantization)
-                again = vary(later.value) if varies and not spec.input(i).decides else later.value
-                self.feeds[self.add(port, _spanning(tensor, later.shape))] = operand.value, again
+                index = self.add(port, _spanning(tensor, later.shape))
+                if varies and not spec.input(i).decides:
+                    self.varied[index] = vary
+                self.feeds[index] = operand.value, vary(later.value) if index in self.varied else later.value
             yield self.indices[port]
 
     def add(self, port: Port, tensor: Tensor) -> int:
@@ -62,15 +74,23 @@ class Assembly:
         self.tensors.append(tensor)
         return self.indices[port]
 
-    def case(self, exposed: Set[Port]) -> Case:
+    def case(self, exposed: Set[Port], further: int = 0) -> Case:
         read = {index for operator in self.operators for index in operator.inputs}
         outputs = tuple(
             index
             for port, index in self.indices.items()
             if port.side == "output" and (index not in read or port in exposed)
+            if self.tensors[index].dtype != "resource"
         )
         graph = Graph(tuple(self.tensors), tuple(self.operators), tuple(self.feeds), outputs)
-        return Case(graph, tuple(tuple(pair[run] for pair in self.feeds.values()) for run in range(1 + self.twice)))
+        feeds = [tuple(pair[run] for pair in self.feeds.values()) for run in range(1 + self.twice)]
+        for shift in range(1, 1 + further * self.twice):
+            feeds.append(tuple(map(partial(self.later, shift), self.feeds, feeds[-1])))
+        return Case(graph, tuple(feeds))
+
+    def later(self, shift: int, index: int, last: Array) -> Array:
+        """An input of a further invocation."""
+        return np.asarray(np.roll(self.varied[index](last), shift)) if index in self.varied else last
 
 
 def calls_feeding_parameters(calls: Sequence[Call], links: Mapping[Port, Port]) -> set[int]:

@@ -1,17 +1,18 @@
 """A chain while it is being drawn: its calls so far, and the tensors that the next one may read."""
 
 from contextlib import suppress
+from dataclasses import replace
 from math import prod
 
 from ..model.dtypes import PACKED
 from ..oracle.bounds import tells_little
-from ..oracle.call import Call, Operand
+from ..oracle.call import Call, Context, Operand
 from ..oracle.call_verdict import CallVerdict, examine
 from ..oracle.registry import SPECS
+from .calls import draw_call
 from .draft import Draft, Port
 from .factory import OperandFactory, Unfit
 from .pairs import FOLLOWERS
-from .valid import draw_call
 
 _MAX_ELEMENTS, _MAX_OUTPUTS = 1500, 8
 
@@ -54,7 +55,7 @@ class ChainBuilder:
 
     def sharing(self, call: Call) -> Call:
         """The call with some further data operands replaced by like tensors that the chain already has."""
-        for i in SPECS[call.op].indices(call, "data")[1:]:
+        for i in SPECS[call.op].indices(call, "data")[1 : -1 if call.op == "WHILE" else None]:  # not its counter
             operand = call.operands[i]
             alike = [x for x in self.tensors.values() if _kind(x) == _kind(operand)]
             if alike and self.factory.source.chance(60):
@@ -73,6 +74,9 @@ class ChainBuilder:
         return is_added
 
     def add(self, call: Call, call_verdict: CallVerdict | None = None) -> None:
+        if SPECS[call.op].passes_on and call_verdict is None:
+            states = (each.notes.state for each in reversed(self.call_verdicts))
+            call = replace(call, context=Context(next(filter(None, states), {})))
         step, call_verdict = len(self.calls), call_verdict or examine(call)
         for i, operand in enumerate(call.operands):
             port = Port(step, "operand", i)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..oracle.graph_features import PAIRS
 from ..oracle.registry import MOVEMENT, SPECS
+from .calls import draw_call
 from .chain_builder import ChainBuilder
 from .computed_parameters import with_computed_parameter
 from .draft import Draft
@@ -12,7 +13,7 @@ from .factory import OperandFactory, Scope
 from .forms.drawing import with_forms
 from .pairs import plain_steps
 from .source import Source
-from .valid import draw_call, with_repeat
+from .valid import with_repeat
 
 MAX_OPERATORS = 6
 CHAIN_DTYPES = ("float32", "int8", "int32")

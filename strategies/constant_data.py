@@ -16,7 +16,9 @@ def with_constants(source: Source, draft: Draft) -> Draft:
     for position, call in enumerate(draft.calls):
         operands = [
             x._replace(constant=True)
-            if Port(position, "operand", i) not in draft.links and (percent == 100 or source.chance(percent))
+            if Port(position, "operand", i) not in draft.links
+            and not x.variable
+            and (percent == 100 or source.chance(percent))
             else x
             for i, x in enumerate(call.operands)
         ]

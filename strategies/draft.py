@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 from ..model import Case, LimitError
 from ..model.caching import cached_property
 from ..model.dtypes import FLOATS
-from ..oracle.call import Call, Operand
+from ..oracle.call import Call, Context, Operand, State
 from ..oracle.call_verdict import CallVerdict, examine
 from ..oracle.forms import graph_forms, operator_forms
 from ..oracle.graph_features import call_features, case_features, invocation_features
-from ..oracle.registry import SPECS
-from ..oracle.verdict import Verdict, judge_trusted, last_call_verdicts
+from ..oracle.registry import SPECS, data_of
+from ..oracle.verdict import Verdict, all_call_verdicts, judge_trusted, last_call_verdicts
 from .assembly import Assembly, output_gradients
 from .assembly import Port as Port
 from .forms.applying import in_forms
@@ -33,6 +33,7 @@ class Draft:
     backward: bool = False  # a test of gradients
     twin: "Draft | None" = None  # of an invalid draft: the valid one from which it is one edit away
     forms: frozenset[str] = frozenset()  # in which its case differs from what the converter would write
+    further: int = 0  # invocations after the second, which only a model with state needs
 
     @classmethod
     def of_call_verdicts(
@@ -46,14 +47,14 @@ class Draft:
 
     def with_call(self, index: int, call: Call) -> "Draft":
         calls = (*self.calls[:index], call, *self.calls[index + 1 :])
-        return Draft(calls, self.links, self.exposed, self.repeat, self.backward, None, self.forms)
+        return Draft(calls, self.links, self.exposed, self.repeat, self.backward, None, self.forms, self.further)
 
     def with_forms(self, forms: frozenset[str]) -> "Draft":
         """Forms change only the file, so what has been worked out about the calls carries over."""
         return self._passing_on(_SAME_IN_ANY_FORM, replace(self, forms=forms))
 
-    def with_repeat(self, repeat: Repeat) -> "Draft":
-        return self._passing_on(_SAME_WITH_ANY_REPEAT, replace(self, repeat=repeat))
+    def with_repeat(self, repeat: Repeat, further: int = 0) -> "Draft":
+        return self._passing_on(_SAME_WITH_ANY_REPEAT, replace(self, repeat=repeat, further=further))
 
     def _passing_on(self, cached: Sequence[str], other: "Draft") -> "Draft":
         vars(other).update({name: vars(self)[name] for name in cached if name in vars(self)})
@@ -69,8 +70,9 @@ class Draft:
         """The second invocation, where it differs in more than data; None if there is no such one."""
         if self.call_verdicts is None or self.repeat in ("once", "new-data"):
             return None
-        for call in second_calls(self.call_verdicts[0], resize=self.repeat == "resized"):
-            call_verdicts = self._flow((call, *self.calls[1:]))
+        lead = next((i for i, call in enumerate(self.calls) if not data_of(call).absent), 0)
+        for call in second_calls(self.call_verdicts[lead], resize=self.repeat == "resized"):
+            call_verdicts = self._flow((*self.calls[:lead], call, *self.calls[lead + 1 :]))
             if call_verdicts and all(map(_same_operator, self.call_verdicts, call_verdicts)):
                 return call_verdicts
         return None
@@ -80,13 +82,18 @@ class Draft:
         """Whether there is a case for this draft: a valid one, unless the call declares its own outputs."""
         if self.call_verdicts is None or (self.repeat in ("new-params", "resized") and self.second is None):
             return False
+        if any(SPECS[call.op].family == "variables" and call.declared is None for call in self.calls):
+            return bool(self.assembled.graph.outputs) and self.verdict.status == "valid"
         return not self.backward or any(self.case.graph.tensors[i].dtype in FLOATS for i in self.case.graph.inputs)
 
     @cached_property
     def notes(self) -> list[str]:
         """The features, once for each place that has them."""
         assert self.call_verdicts is not None
-        return case_features(self.case, self.call_verdicts, self._invocations[1:] if len(self.calls) == 1 else ())
+        if len(self.calls) > 1:
+            return case_features(self.case, self.call_verdicts, ())
+        invocations = all_call_verdicts(self.verdict) if SPECS[self.calls[0].op].has_state else self._invocations
+        return case_features(self.case, self.call_verdicts, invocations[1:])
 
     @cached_property
     def features(self) -> frozenset[str]:
@@ -117,6 +124,7 @@ class Draft:
     @cached_property
     def verdict(self) -> Verdict:
         graph, is_one_valid_call = self.case.graph, len(self.calls) == 1 and self.calls[0].declared is None
+        is_one_valid_call &= not SPECS[self.calls[0].op].needs_trace
         if self.backward or not is_one_valid_call or graph.outputs != graph.operators[0].outputs:
             return judge_trusted(self.case, self._bounded_verdicts)
         # The common case, whose call verdicts are in hand already.
@@ -153,7 +161,7 @@ class Draft:
         """The case before it has a form, even the converter's."""
         assert self.call_verdicts is not None
         second = None if self.repeat == "once" else self.second or self.call_verdicts
-        return Assembly(self.links, self.call_verdicts, second).case(self.exposed)
+        return Assembly(self.links, self.call_verdicts, second).case(self.exposed, self.further)
 
     @cached_property
     def case(self) -> Case:
@@ -163,6 +171,7 @@ class Draft:
     def _flow(self, calls: Sequence[Call]) -> list[CallVerdict] | None:
         call_verdicts: list[CallVerdict] = []
         known: dict[Port, Operand] = {}
+        state: State = {}
         for position, call in enumerate(calls):
             if self.links:
                 wanted = [self.links.get(Port(position, "operand", i)) for i in range(len(call.operands))]
@@ -171,6 +180,13 @@ class Draft:
                 for i, (port, operand) in enumerate(zip(wanted, call.operands, strict=True)):
                     known[Port(position, "operand", i)] = known.get(port, operand) if port else operand
                 call = call.with_operands([known[Port(position, "operand", i)] for i in range(len(wanted))])
+            if SPECS[call.op].passes_on:
+                if any(
+                    x.dtype == "resource" and Port(position, "operand", i) not in self.links
+                    for i, x in enumerate(call.operands)
+                ):
+                    return None  # nobody can feed a handle
+                call = replace(call, context=Context(state))
             try:
                 call_verdict = examine(call)
             except LimitError:
@@ -178,6 +194,7 @@ class Draft:
             if (call_verdict.status != "valid" and call.declared is None) or not call_verdict.is_computable:
                 return None
             call_verdicts.append(call_verdict)
+            state = call_verdict.notes.state or state
             if position < len(calls) - 1:
                 for i, (value, tensor) in enumerate(zip(call_verdict.values(), call_verdict.tensors(), strict=True)):
                     known[Port(position, "output", i)] = Operand(value, False, tensor.quantization)

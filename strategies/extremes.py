@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from ..oracle.registry import SPECS, data_of
+from .calls import draw_call
 from .deep_graphs import draw_deep_graph, has_deep_graphs
 from .draft import Draft
 from .factory import OperandFactory, Scope
 from .registry import RECIPES
 from .source import MostlyMinimalSource, RareBiasedSource, Source
 from .transformer_blocks import blocks_with, draw_block
-from .valid import draw_call
 
 # One case in so many. Even places are for what converters write, and odd ones for the rest.
 _LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _BLOCKS, _ODDITIES = 50, 8, 8, 8, 20
@@ -32,17 +32,17 @@ def extreme_drawer(
         return partial(draw_deep_graph, op=op, ops=ops, scope=scope)
     if suite == "chain" and number % _BLOCKS == 2 and blocks_with(op, ops, scope):
         return partial(draw_block, op=op, ops=ops, scope=scope)
-    if suite != "valid":
+    if suite != "valid" or SPECS[op].family == "variables":
         return None
     spec = SPECS[op]
     has_products = spec.family in ("windows", "matrices")  # for which optimised libraries have several kernels each
-    period = _LAYERS_OF_PRODUCTS if has_products else _LAYERS
+    period = _LAYERS_OF_PRODUCTS if has_products or spec.family == "recurrent" else _LAYERS
     if _is_last_even(number, period) and spec.ranks[-1] > 1:
         is_deep = number // period % 3 == 2 and (has_products or spec.family == "axes")
         return partial(_deep_layer if is_deep else _layer, op, scope)
     if number in _LONG_AXES and RECIPES[op].draw_long and "int8" in scope.dtypes:
         return partial(_long_axis, op, scope)
-    if number % _UNBIASED == 3 and number > _FIRST_ODDITY and spec.inputs[-1].role == "bias":
+    if number % _UNBIASED == 3 and number > _FIRST_ODDITY and spec.last.role == "bias":
         return partial(_unbiased_layer, op, scope)
     if number % _FED_WEIGHTS == 7 and number > _FIRST_ODDITY and has_products and spec.schemes:
         return partial(_fed_weights, op, scope)
@@ -60,7 +60,8 @@ def _is_last_even(number: int, period: int) -> bool:
 
 
 def _drawn(op: str, scope: Scope, source: Source, flavour: str = "") -> Draft:
-    return Draft((draw_call(OperandFactory(source, scope, SPECS[op].types, flavour), op),))
+    call = draw_call(OperandFactory(source, scope, SPECS[op].types, flavour), op)
+    return Draft((call,), repeat="new-data" if SPECS[op].has_state else "once")
 
 
 def _layer(op: str, scope: Scope, source: Source) -> Draft:

@@ -14,13 +14,14 @@ from ..oracle.call import Call, Operand
 from ..oracle.call_verdict import CallVerdict, examine
 from ..oracle.registry import SPECS, data_of
 from .call_edits import number_options, with_element
+from .calls import draw_call
 from .draft import Draft
 from .factory import OperandFactory, Scope
 from .recipe import resized
 from .registry import RECIPES
 from .shape import with_size
 from .source import Source
-from .valid import draw_call
+from .variable_graphs import draw_program
 
 # Types and ranks that nearly every runtime takes, so that a refusal is about the broken rule.
 TWIN_SCOPE = Scope(dtypes=("float32", "int8"), max_rank=4, small=True)
@@ -35,6 +36,7 @@ _ENUMS = (
     "quantized_bias_type",
     "output_type",
     "out_type",
+    "composite_attributes_format",
 )
 _INT32_ENDS = (2**31 - 1, -(2**31))
 
@@ -55,7 +57,11 @@ def draw_invalid(source: Source, op: str) -> dict[str, list[Draft]]:
 
 def draw_invalid_ways(source: Source, op: str, scope: Scope) -> Iterator[tuple[str, Way, Draft]]:
     """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
-    twin = examine(draw_call(OperandFactory(source, scope, SPECS[op].types), op))
+    factory = OperandFactory(source, scope, SPECS[op].types)
+    if SPECS[op].family == "variables":
+        yield from _alone(op, draw_program(factory, op))
+        return
+    twin = examine(draw_call(factory, op))
     valid, of_twin = Draft((twin.call,)), twin.tensors()
     own: Edits = ((("own", i), [call]) for i, call in enumerate(RECIPES[op].invalidate(twin.call)))
     for way, calls in chain(own, _edits(twin)):
@@ -70,6 +76,12 @@ def draw_invalid_ways(source: Source, op: str, scope: Scope) -> Iterator[tuple[s
                     if not more and (rule, guess) not in broken:
                         broken.add((rule, guess))
                         yield rule, (*way, guess), Draft((invalid,), twin=valid)
+
+
+def _alone(op: str, twin: Draft) -> Iterator[tuple[str, Way, Draft]]:
+    """For an operator that is valid only in a graph. Its recipe gives calls that declare their outputs."""
+    for way, call in enumerate(RECIPES[op].invalidate(next(call for call in twin.calls if call.op == op))):
+        yield examine(call).rule, (way,), Draft((call,), twin=twin)
 
 
 def _declared(call_verdict: CallVerdict, of_twin: tuple[Tensor, ...]) -> list[Call]:

@@ -35,6 +35,8 @@ _EVERYDAY_DRAWS = 12  # after so many, the operator or the restriction is taken 
 _NOT_EVERYDAY = frozenset({
     "input.empty", "output.empty", "data.constant", "weights.runtime", "bias.runtime", "rank.above-4",
     "index.int8", "index.int16", "index.int64", "weights.int4", "weights.int2",
+    "lstm.coupled", "lstm.peephole", "lstm.norm", "lstm.projection", "lstm.twenty-inputs", "lstm.other-activation",
+    "svdf.int8-state", "if.shapes-differ", "subgraph.open",
 })  # fmt: skip
 
 
@@ -75,8 +77,9 @@ def _suits(extreme: Draft, number: int) -> bool:
 
 @lru_cache(maxsize=8)
 def _partners(ops: tuple[str, ...]) -> list[str]:
-    """An operator that only Circle has would keep a chain from most backends."""
-    return [op for op in ops if has_cases(op, scope_of("chain")) and "tflite" in SPECS[op].formats] or [*ops]
+    """An operator that only Circle has, or one with state or subgraphs, would keep a chain from many backends."""
+    usual = (op for op in ops if "tflite" in SPECS[op].formats and not SPECS[op].needs_trace)
+    return [op for op in usual if has_cases(op, scope_of("chain"))] or [*ops]
 
 
 @cache
@@ -169,7 +172,7 @@ def covering_cases(op: str, seed: int) -> list[Draft]:
     They are for targets on which each try is costly, so all are in the converter's form.
     """
     draw, source = drawer("valid", op, [op], Scope()), RareBiasedSource("covering", op, seed)
-    valid = [Draft(draft.calls, draft.links) for draft in map(draw, repeat(source, _COVERING_DRAWS))]
+    valid = [Draft(draft.calls, draft.links, draft.exposed) for draft in map(draw, repeat(source, _COVERING_DRAWS))]
     chosen, seen = [], set[str]()
     for draft in sorted(valid, key=size_key):
         if not draft.features <= seen:

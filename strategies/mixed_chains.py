@@ -13,6 +13,7 @@ from ..oracle.registry import SPECS, data_of
 from .arithmetic.drawing import finished, first_operand, require_type, second_operand
 from .arithmetic.scales import signed_weights
 from .arithmetic.windows import draw_image
+from .calls import draw_call
 from .chain_builder import ChainBuilder
 from .draft import Draft
 from .factory import OperandFactory, Scope, Unfit
@@ -20,7 +21,7 @@ from .forms.drawing import with_forms
 from .operators.pad import draw_fill
 from .operators.space_to_batch_nd import shared_out
 from .source import Source
-from .valid import draw_call, with_repeat
+from .valid import with_repeat
 
 # It builds a chain of the first operator and the second. It may raise Unfit, or leave the chain short.
 Pattern = Callable[[ChainBuilder, str, str], object]
@@ -32,6 +33,7 @@ _UNDILATED = {"padding": VALID, "stride_h": 1, "stride_w": 1, "dilation_h_factor
 
 def draw_mixed_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
     """A chain that holds `op`, which computes, with the others from `ops`."""
+    ops = [other for other in ops if not SPECS[other].needs_trace] or [op]
     factory = OperandFactory(source, scope._replace(small=True), SPECS[op].types, source.weighted(_FLAVOURS))
     chain, own_type = ChainBuilder(factory), (factory.dtype, factory.quantization)
     length, patterns = source.weighted({2: 7, 3: 5, 4: 3}), _patterns(source, op, ops, scope)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from ..oracle.call import Call, Operand
 from ..oracle.operators.strided_slice import Entry
 from .axis import spell_axis
+from .calls import draw_call
 from .factory import OperandFactory
 from .operators.space_to_batch_nd import shared_out
 from .operators.strided_slice.drawing import strided_slice
-from .valid import draw_call
 
 # Given the second operator's name, the first call and its outputs: the second call, on some of those outputs.
 Follower = Callable[[OperandFactory, str, Call, Sequence[Operand]], Call]

@@ -100,7 +100,9 @@ def _valid_cases(
     every = drafts(suite, ops, ops, scope)
     if suite == "chain" and restriction:  # a call may give the next one another type, as ARG_MAX does
         every = every.filter(Restriction(restriction.dtypes).allows)
-    return _cases(every.map(lambda draft: replace(draft, repeat="once")), restriction)
+    return _cases(
+        every.map(lambda draft: draft if draft.case.has_state else replace(draft, repeat="once")), restriction
+    )
 
 
 def _cases(every: st.SearchStrategy[Draft], restriction: Restriction) -> st.SearchStrategy[Case]:

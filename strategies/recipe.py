@@ -67,6 +67,9 @@ class Recipe:
     mend: Callable[[Call], Call] = lambda call: call
     # A call with a small output on a vector of more than 2^24 elements, whose positions float32 cannot tell apart.
     draw_long: Callable[[OperandFactory, Operand], Call] | None = None
+    # The like call on data of another dtype. It is for an operator whose operands hang together too closely for the
+    # common edits of values and scales, and takes the place of those.
+    retype: Callable[[Call, str], Call] | None = None
 
 
 def room_for(shapes: Iterable[Shape]) -> int:

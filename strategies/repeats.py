@@ -20,7 +20,8 @@ def second_calls(first: CallVerdict, *, resize: bool) -> Iterator[Call]:
 
 
 def _resized(call: Call) -> Iterator[Call]:
-    data = data_of(call)
+    if (data := data_of(call)).absent:
+        return
     shape, axes = data.shape, range(data.rank)
     # Which axis changes, and whether it grows, follows from the call, so that it varies between cases.
     total = sum(shape)

@@ -12,7 +12,7 @@ from typing import TypeVar
 from ..model import Case, Graph
 from ..model.dtypes import DTYPES, INTEGERS, PACKED, QUANTIZABLE
 from ..oracle import judge
-from ..oracle.evaluation import trace
+from ..oracle.evaluation import traces
 from ..oracle.forms import reads_as
 from ..oracle.graph_features import call_features
 from ..oracle.registry import SPECS
@@ -73,22 +73,25 @@ class Restriction:
         if not self:
             return True
         features = set(judge(case).features)
-        for feed in case.feeds:
-            for operator, call_verdict in zip(
-                case.graph.operators, trace(case.graph, feed).call_verdicts, strict=False
-            ):
+        for traced in traces(case):
+            for operator, call_verdict in zip(case.graph.operators, traced.call_verdicts, strict=False):
                 features.update(call_features(operator, [call_verdict]))
         return self.excluded.isdisjoint(features) and self._has_only_types(case.graph)
 
     def _has_only_types(self, graph: Graph) -> bool:
         """Features name only the first input's dtype, and an invalid case may have another anywhere."""
         # The types of these follow from the operator and its data.
-        implied = set(reads_as(graph.operators, "parameter", "weights", "bias", "condition"))
+        implied = set(reads_as(graph.operators, "parameter", "weights", "bias", "condition", "state"))
+        implied.update(
+            i for each in graph.operators if each.name == "WHILE" for i in (*each.inputs[-1:], *each.outputs[-1:])
+        )
+        idle = {index for each in graph.operators for index in each.intermediates}
         implied.update(index for each in graph.operators if _gives_no_data(each.name) for index in each.outputs)
         return all(
             ("int8" if tensor.dtype in PACKED else tensor.dtype) in self.types
             or (index in implied and tensor.dtype in (*INTEGERS, *PACKED, "bool"))
             for index, tensor in enumerate(graph.tensors)
+            if tensor.dtype != "resource" and index not in idle
         )
 
 

@@ -3,6 +3,8 @@
 from math import prod
 
 from ..model.dtypes import PACKED
+from ..model.graph import Graph
+from ..model.subgraphs import every_graph
 from ..oracle.registry import SPECS
 from .draft import Draft
 from .shape import not_empty
@@ -17,17 +19,25 @@ def size_key(draft: Draft) -> tuple[int, ...]:
     for call_verdict in draft.call_verdicts or ():
         call, spec = call_verdict.call, SPECS[call_verdict.call.op]
         for i, operand in enumerate(call.operands):
+            if operand.absent:
+                continue
             axes += 1 + operand.rank
             if spec.input(i).role == "parameter":
                 values = operand.value.ravel().tolist()
                 numbers += sum(2 * abs(int(n)) + (n < 0) + 1 for n in values)
             else:
                 elements += prod(not_empty(operand.shape))
-                unusual += _DTYPE_ORDER[operand.dtype] + (operand.value.ravel()[:1].tolist() not in ([1], []))
+                unusual += _DTYPE_ORDER.get(operand.dtype, 0) + (operand.value.ravel()[:1].tolist() not in ([1], []))
                 if used := operand.quantization:
                     unusual += (used.scale != 1) + min(abs(used.zero_point), 2)
         if spec.types and (used := call.output_quantization):
             unusual += (used.scale != 1) + min(abs(used.zero_point), 2)
         numbers += sum(2 * abs(n) + (n < 0) for n in call.options.values() if type(n) is int)
+        elements += sum(
+            len(graph.tensors)
+            for option in call.options.values()
+            if isinstance(option, Graph)
+            for graph in every_graph(option)
+        )
         elements += sum(prod(output.shape) // 16 for output in call_verdict.outputs or ())
     return len(draft.calls), elements, axes, len(draft.links) + len(draft.exposed) + len(draft.forms), unusual, numbers

@@ -11,12 +11,15 @@ from .chains import CHAIN_DTYPES, GRADIENT_DTYPES, draw_backward, draw_chain
 from .constant_data import with_constants
 from .draft import Draft
 from .drawn import drawn
-from .factory import Scope
+from .factory import OperandFactory, Scope
+from .forms.drawing import with_forms
 from .invalid import TWIN_SCOPE
 from .mixed_chains import draw_mixed_chain
+from .operators.variables import ONCE
 from .restriction import UNRESTRICTED, Restriction
 from .source import Source
-from .valid import draw_valid
+from .valid import draw_valid, with_repeat
+from .variable_graphs import draw_program, draw_stream
 
 _SCOPES = {
     "valid": Scope(forms=True, int2=True),
@@ -28,6 +31,7 @@ _SCOPES = {
 
 def chain_targets(ops: Sequence[str]) -> list[str]:
     """The features that the chain suite is to reach with these operators."""
+    ops = [op for op in ops if SPECS[op].family != "variables"]  # their chains follow a pattern
     from_into = {f"chain.{side}.{op.lower()}" for op in ops for side in ("from", "into")} if len(ops) > 1 else set()
     pairs = {name for name, (first, second, _) in PAIRS.items() if first & {*ops} and second & {*ops}}
     pairs |= {"chain.residual"} if "ADD" in ops else set()
@@ -50,13 +54,25 @@ def has_cases(op: str, scope: Scope) -> bool:
 def drawer(suite: str, op: str, ops: Sequence[str], scope: Scope | None = None) -> Callable[[Source], Draft]:
     """The function that draws one valid, chain or gradient case."""
     scope = scope or scope_of(suite, op=op)
+    of_chains = (
+        _draw_stateful if SPECS[op].family == "variables" else draw_mixed_chain if SPECS[op].types else draw_chain
+    )
     drawers: dict[str, Callable[[Source], Draft]] = {
         "valid": partial(draw_valid, op=op, scope=scope),
-        "chain": partial(draw_mixed_chain if SPECS[op].types else draw_chain, op=op, ops=ops, scope=scope),
+        "chain": partial(of_chains, op=op, ops=ops, scope=scope),
         "gradient": partial(draw_backward, op=op, ops=ops, scope=scope),
     }
     draw = drawers[suite]
     return (lambda source: with_constants(source, draw(source))) if scope.folding and suite != "gradient" else draw
+
+
+def _draw_stateful(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
+    factory = OperandFactory(source, scope._replace(small=True), SPECS[op].types)
+    has_branches = "IF" in ops and source.chance(30)
+    draft = with_repeat(
+        source, draw_program(factory, ONCE, branches=True) if has_branches else draw_stream(factory, ops)
+    )
+    return with_forms(source, draft) if scope.forms else draft
 
 
 def drafts(

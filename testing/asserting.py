@@ -8,12 +8,13 @@ from hypothesis import currently_in_test_context, reject
 
 from ..conformance.backends import Crash
 from ..conformance.backends.base import describe
+from ..conformance.backends.function import keeps_state, loaded
 from ..conformance.execute.judging import Result, assess
 from ..conformance.isolation import Answer
 from ..model import Array, Case, Format
 from ..model.graph import FORMATS
 from ..oracle import Verdict, judge
-from ..oracle.evaluation import trace
+from ..oracle.evaluation import traces
 from ..oracle.notation import declarations, expression
 from ..reports.evidence import array_text, bounds_rows
 from ..reports.text import visible
@@ -22,9 +23,12 @@ _SHOWN = 4  # outputs of one invocation
 
 
 def assert_conforms(
-    run: Callable[[bytes, list[Array]], Sequence[Array]], case: Case, *, format: Format = "tflite"
+    run: Callable[[bytes, list[Array]], Sequence[Array]] | type, case: Case, *, format: Format = "tflite"
 ) -> None:
     """Fail unless `run(model, inputs)` answers a valid case as the oracle requires, or refuses an invalid one.
+
+    `run` may be a class, which is used as `run(model).invoke(inputs)`. A function cannot keep a model's state, so it is
+    given only the first invocation of a case that has any.
 
     `NotImplementedError` is never a pass: under `@given` the case is discarded, and elsewhere the error goes through.
     A case that `format` cannot hold is discarded too, and elsewhere raises ValueError.
@@ -39,8 +43,9 @@ def assert_conforms(
     answer = Answer("ran", [])
     cause: Exception | None = None
     try:
-        for feed in case.feeds:
-            outputs = run(model, [np.array(array, order="C") for array in feed])
+        invoke = loaded(run, model)
+        for feed in case.feeds[: 1 if case.has_state and not keeps_state(run) else None]:
+            outputs = invoke([np.array(array, order="C") for array in feed])
             if not isinstance(outputs, list | tuple) or not all(
                 isinstance(x, np.ndarray | np.generic) for x in outputs
             ):
@@ -65,8 +70,7 @@ def assert_conforms(
 
 def _failure_lines(case: Case, verdict: Verdict, result: Result) -> list[str]:
     lines = [f"{result.outcome.kind}: {result.summary}" + (f" ({verdict.rule})" if verdict.rule else "")]
-    for run, feed in enumerate(case.feeds):
-        traced = trace(case.graph, feed)
+    for run, traced in enumerate(traces(case)):
         expected = verdict.expected[run] if verdict.expected and verdict.status == "valid" else []
         received = result.received[run] if run < len(result.received) else []
         lines.append(f"  {'then' if run else 'case':10}{expression(traced)}")

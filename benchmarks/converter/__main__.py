@@ -68,7 +68,7 @@ def main(names: tuple[str, ...], count: int | None, seed: int) -> None:
     tallies = []
     with closing(Worker()) as worker:
         for op in dict.fromkeys(op for name in names or ("all",) for op in GROUPS.get(name, (name,))):
-            if "tflite" not in SPECS[op].formats:
+            if "tflite" not in SPECS[op].formats or SPECS[op].needs_trace:  # TensorFlow has no one operation for it
                 continue
             tallies.append(tally := Tally(op, worker))
             tally.measure(count or (ARITHMETIC_COUNT if SPECS[op].types else MOVEMENT_COUNT), seed)

@@ -11,11 +11,11 @@ from opsieve.model.dtypes import PACKED
 from opsieve.oracle.call import Call
 from opsieve.oracle.evaluation import trace
 from opsieve.oracle.registry import SPECS, data_of
+from opsieve.strategies.calls import draw_call
 from opsieve.strategies.draft import Draft
 from opsieve.strategies.factory import OperandFactory, Scope
 from opsieve.strategies.source import Source
 from opsieve.strategies.suites import drawer
-from opsieve.strategies.valid import draw_call
 
 from .ways import PLAIN, SAME_SCALES, Way
 

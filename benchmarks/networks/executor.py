@@ -145,8 +145,8 @@ def _can_be_split(model: Model) -> bool:
     return not (
         model.dropped
         or any(tensor.dtype in ("resource", "variant", "string", "int4", "bfloat16") for tensor in tensors)
-        or any(tensor.unsupported_reason not in ("", "variable") for tensor in tensors)
-        or any(tensor.unsupported_reason and uses[index] > 1 for index, tensor in enumerate(graph.tensors))
+        or any(tensor.unsupported_reason for tensor in tensors)
+        or any(tensor.is_variable and uses[index] > 1 for index, tensor in enumerate(graph.tensors))
         or any(op.name.startswith(("CALL_ONCE", "CUSTOM", "STABLEHLO", "UNKNOWN")) for op in graph.operators)
     )
 

@@ -79,6 +79,11 @@ class Evaluation:
             self.made_up.update([index] if tensor.data is None else ())
             self.guessed.update([index] if _is_open(self.graph, index) else ())
 
+    def known(self, index: int) -> Array:
+        """Raises KeyError or ModelError if it has no real value that can be fed."""
+        check_tensor(tensor := self.graph.tensors[index], index)
+        return self.values[index] if tensor.data is None else tensor.array()
+
     def forget(self, indices: Iterable[int]) -> None:
         for index in indices:
             self.values.pop(index, None)
@@ -104,7 +109,7 @@ class Evaluation:
             raise Unchecked("on the values that reach it, nearly any result would pass; give others with --input")
 
     def _examined(self, operator: Operator) -> CallVerdict:
-        if not (spec := SPECS.get(operator.name)):
+        if not (spec := SPECS.get(operator.name)) or spec.needs_trace:  # such a one is judged as a piece
             raise UnsupportedModelError(operator.name)
         inputs = [index for index in operator.inputs if index != ABSENT]
         for index in operator.outputs:

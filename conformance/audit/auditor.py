@@ -1,6 +1,6 @@
 """Checking the parts of a real model, and then the whole, on one backend. Parts that are alike are run once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -59,27 +59,39 @@ class Auditor:
 
     def check_part(self, part: Part) -> None:
         checks = list(map(self._judged, _cases_of(part)))
-        if part.piece:
+        if part.specified and (trial := judged(part.specified)) and not _is_vague(trial):
+            checks.append(self._judged_piece(part.specified, trial))
+        if part.piece and not any(check.result.grade.is_failure for check in checks if part.specified):
             comparison = self.comparer.compare(part.piece, part.expected, part.samples)
             checks.append(_check_of(comparison, "oracle (sample)" if part.samples else ""))
-        self.parts.append(Checked(replace(part, cuts=[], piece=None, expected=None, samples=[]), checks))
+        self.parts.append(
+            Checked(replace(part, cuts=[], piece=None, specified=None, expected=None, samples=[]), checks)
+        )
 
     def _judged(self, cuts: list[Cut]) -> Check:
         if (row := b"".join(cut.key for cut in cuts).hex()) not in self._checks:
             try:
-                self._checks[row] = self._run(row, cuts[0], _trial(cuts))
+                made_up = (lambda: Judged.of(cuts[0].without_own_values().case())) if cuts[0].private else None
+                self._checks[row] = self._run(row, _trial(cuts), cuts[0].constant_bytes, made_up)
             except ModelError as error:
                 self._checks[row] = Check(NOT_RUN, why_not=str(error))
         return self._checks[row]
 
-    def _run(self, row: str, cut: Cut, trial: Judged) -> Check:
+    def _judged_piece(self, piece: Piece, trial: Judged) -> Check:
+        if (row := trial.case.digest().hex()) not in self._checks:
+            self._checks[row] = self._run(
+                row, trial, len(trial.case.model()), lambda: judged(piece.without_own_values())
+            )
+        return self._checks[row]
+
+    def _run(self, row: str, trial: Judged, size: int, made_up: Callable[[], Judged | None] | None) -> Check:
+        """`made_up` gives the trial without the user's values, if it has any, so that none ends up in a report."""
         result = self._answer(trial)
-        if result.outcome.is_slow and cut.constant_bytes >= LARGE_BYTES:  # its size is the likelier cause
+        if result.outcome.is_slow and size >= LARGE_BYTES:  # its size is the likelier cause
             return Check(NOT_RUN, why_not=f"{result.summary}: {result.outcome.message}")
-        if not result.is_right and cut.private:
-            # The same failure without the user's values, so that none can end up in a report.
-            other = Judged.of(cut.without_own_values().case())
-            if other.verdict.status == "valid" and (again := self._answer(other)).grade == result.grade:
+        if not result.is_right and made_up:
+            other = made_up()
+            if other and other.verdict.status == "valid" and (again := self._answer(other)).grade == result.grade:
                 trial, result = other, again
             else:
                 self.private.add(row)

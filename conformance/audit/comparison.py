@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model import Array, Case, ModelError, Tensor
+from ...model import Array, Case, ModelError
 from ...model.dtypes import dtype_name
+from ...model.subgraphs import linked
 from ...oracle import Bounds, Verdict
 from ...oracle.value_policy import may_stand_for
 from ..execute.comparison import difference
@@ -73,7 +74,7 @@ class Comparer:
     def _invocations(self, piece: Piece) -> tuple[int, str]:
         """How many of the first ones the backend's protocol can carry, and why not all."""
         info = self._subject.sandbox.info
-        if (info.protocol == "py" or not info.reinvokes) and any(map(_holds_state, piece.graph.tensors)):
+        if not (info.keeps_state or info.rewrites) and Case(linked(piece.model.graphs), ()).has_state:
             return 1, "it cannot keep the model's state, so only the first invocation was checked"
         stored = [piece.graph.tensors[index].shape for index in piece.graph.inputs]
         unresized = sum(1 for _ in takewhile(lambda feed: [x.shape for x in feed] == stored, piece.feeds))
@@ -131,13 +132,9 @@ class Comparer:
 def judged(piece: Piece) -> Judged | None:
     """None if the oracle has no result for it."""
     with suppress(ModelError):
-        if (trial := Judged.of(Case(piece.graph, piece.feeds))).verdict.status == "valid":
+        if (trial := Judged.of(Case(linked(piece.model.graphs), piece.feeds))).verdict.status == "valid":
             return trial
     return None
-
-
-def _holds_state(tensor: Tensor) -> bool:
-    return tensor.unsupported_reason == "variable" or tensor.dtype == "resource"
 
 
 def _has_open_sizes(piece: Piece) -> bool:

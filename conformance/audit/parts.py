@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from ...model import Array, Graph, ModelError
+from ...model import Array, Graph, ModelError, Operator
 from ...model.encoding import Encoding
+from ...model.subgraphs import CALLED
+from ...oracle.registry import GROUPS, SPECS
 from .activations import Evaluation
 from .cuts import Cut, computes, cut_out
 from .groups import connected, groups
-from .pieces import Invocation, Piece, cut_piece
+from .pieces import Invocation, Piece, cut_piece, with_feeds
 from .reference import Expected, References
 from .samples import Sample
 from .widths import of_unknown
@@ -27,6 +31,7 @@ class Part:
     is_called: bool = True  # False: it is of another signature, which a run of the main graph does not reach
     cuts: list[Cut] = field(default_factory=list)  # one for each feed that differs here
     piece: Piece | None = None
+    specified: Piece | None = None  # of a layer with state or subgraphs: what the oracle judges, if it can
     expected: Expected | None = None  # of the piece, on the first reference that runs it
     samples: list[Sample] = field(default_factory=list)  # of the piece's first invocation
     fault: str = ""  # why it has neither, if so
@@ -49,11 +54,17 @@ class Walk:
         free: Collection[int] = (),
         encoding: Collection[Encoding] = (),
         policy: Collection[str] = (),
+        caller: "Walk | None" = None,
     ) -> None:
-        """`number` is the graph's in the user's file, and `free` are the inputs that may be chosen anew."""
+        """`number` is the graph's in the user's file, and `free` are the inputs that may be chosen anew.
+
+        `caller` is the walk of the graph that calls this one.
+        """
         self._whole, self._references, self._encoding = whole, references, encoding
         self._number, self._graph, self._policy = number, whole.graph, policy
         self._wiring = Wiring(self._graph, whole.secret)
+        self._caller = caller
+        self.calls: dict[int, list[tuple[Array, ...]]] = {}  # the inputs that each subgraph gets, by its number
         feeds = [dict(zip(self._graph.inputs, feed, strict=True)) for feed in whole.feeds] or [{}]
         self.evaluations = [Evaluation(self._graph, feed, free, i, policy) for i, feed in enumerate(feeds)]
 
@@ -73,11 +84,32 @@ class Walk:
         for position in range(len(self._graph.operators)):
             for evaluation in self.evaluations:
                 evaluation.step(position)
+            self._note_calls(self._graph.operators[position])
             beyond = self._beyond_the_oracle(position)
             for group in ending.pop(position, ()):
                 yield from [beyond] if beyond and len(group) == 1 else self._judged_parts(group)
             for evaluation in self.evaluations:
                 evaluation.forget(spent[position])
+
+    def _note_calls(self, operator: Operator) -> None:
+        """A loop's body gets those of its first iteration."""
+        given = operator.inputs[operator.name == "IF" :]
+        known = [each for each in self.evaluations if each.made_up.isdisjoint(given)]
+        for name in CALLED.get(operator.name, ()):
+            feeds = self.calls.setdefault(operator.options[f"{name}_index"], [])
+            with suppress(KeyError, ModelError):
+                feeds += [tuple(each.known(index) for index in given) for each in known] if given and not feeds else []
+
+    @cached_property
+    def _variables(self) -> Piece | None:
+        """All the operators of variables. They only move data, so theirs is made up."""
+        if self._caller:
+            return self._caller._variables
+        positions = [at for at, operator in enumerate(self._graph.operators) if operator.name in GROUPS["variables"]]
+        with suppress(ModelError):
+            model = cut_piece(self._whole.model, self._wiring, self._wiring.with_decoders(positions), []).model
+            return with_feeds(model, [], self._encoding) if model.graphs[0].outputs else None
+        return None
 
     def _observe_variables(self) -> None:
         """What is read from a variable depends on earlier invocations, so only a run of the whole model shows it."""
@@ -101,6 +133,7 @@ class Walk:
                     position, of_unknown(self._whole.model, operator, evaluation.values, self._policy)
                 )
             part.fault = "it cannot be run alone"
+            part.specified = self._variables if operator.name in GROUPS["variables"] else None
             return part
         try:
             piece = self._piece(part.positions, evaluations)
@@ -118,6 +151,7 @@ class Walk:
                     )
         # Without a reference, nothing shows that the other feeds suit it.
         part.piece = self._piece(part.positions, ran or evaluations[:1])
+        part.specified = part.piece if operator.name in SPECS and SPECS[operator.name].needs_trace else None
         part.expected = expected and expected._replace(piece=part.piece)
         part.samples = (ran or evaluations)[0].beyond.get(position, [])
         return part
@@ -147,7 +181,7 @@ class Walk:
 
     def _part(self, positions: list[int]) -> Part:
         name = (f"subgraph {self._number}, " if self._number else "") + part_name(self._graph, positions)
-        is_called = not (self._number and self._whole.invocations)
+        is_called = bool(self._caller) or not (self._number and self._whole.invocations)
         layer = positions[0] if len(positions) == 1 and not self._number else None
         ops = [self._graph.operators[each].name for each in positions]
         return Part(name, ops, self._wiring.with_decoders(positions), layer, is_called)

@@ -11,7 +11,7 @@ from ...model.graph import ABSENT
 from ...oracle import Bounds
 from ...oracle.arithmetic.elementwise import ARGUMENT_ROUNDINGS, RESULT_ROUNDINGS
 from ...oracle.arithmetic.precision import FLOAT16, FLOAT32
-from ...oracle.registry import SPECS
+from ...oracle.registry import GROUPS
 from ...oracle.value_policy import held
 from .wiring import reached
 
@@ -76,7 +76,12 @@ def of_unknown(
             continue
         width = _of_floats(value, [_terms(*layer) for layer in layers], [values[i] for i in data])
         # A recurrent operator also quantizes its own results, to read them again.
-        yield index, width + _step_of(value) if is_hybrid and operator.name not in SPECS else width
+        yield (
+            index,
+            width + _step_of(value)
+            if is_hybrid and operator.name not in GROUPS["matrices"] + GROUPS["windows"]
+            else width,
+        )
 
 
 def _is_hybrid(graph: Graph, operator: Operator) -> bool:

@@ -78,8 +78,7 @@ class Wiring:
             outputs = [index for index in results if index in graph.outputs or not reads[index]]
         inner = (index for operator in operators for index in operator.intermediates)
         numbers = {old: new for new, old in enumerate(sorted({*sources, *results, *inner}))}
-        wired = (each._replace(intermediates=tuple(map(numbers.__getitem__, each.intermediates))) for each in operators)
-        part = Graph((), tuple(wired), tuple(fed), tuple(filter(self.is_passable, outputs or results)))
+        part = Graph((), operators, tuple(fed), tuple(filter(self.is_passable, outputs or results)))
         return with_tensors(part, nameless(graph.tensors[index] for index in numbers), numbers), numbers
 
 

@@ -57,6 +57,7 @@ class Backend(ABC):
     _protocol = ""
     _grace_seconds = 0.0
     _any_format = False
+    _keeps_state = True
     # For a delegate. If it is allowed to, it leaves operators to other kernels, and lists the last model's by position.
     _allows_fallback = False
     _fallback: Sequence[int] = ()

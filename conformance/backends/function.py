@@ -1,4 +1,4 @@
-"""`py:` backends: a user's Python function."""
+"""`py:` backends: a user's Python function, or a class whose instances are loaded models."""
 
 import sys
 from collections.abc import Callable
@@ -46,12 +46,24 @@ class Function(Backend):
     def __init__(self, target: str, format: Format) -> None:
         self.format = format
         self._run, module, self.version = import_function(target, format)
+        self._keeps_state = keeps_state(self._run)
         gradients = getattr(self._run, "gradients", getattr(module, "gradients", None))
-        if callable(gradients):
+        if self._keeps_state and hasattr(self._run, "gradients"):
+            self.gradients = lambda model, *arrays: self._run(model).gradients(*arrays)
+        elif callable(gradients):
             self.gradients = gradients
 
     def load(self, model: bytes) -> Invoke:
-        return partial(self._run, model)
+        return loaded(self._run, model)
+
+
+def keeps_state(target: Callable[..., Any]) -> bool:
+    return isinstance(target, type) and hasattr(target, "invoke")
+
+
+def loaded(target: Callable[..., Any], model: bytes) -> Invoke:
+    invoke: Invoke = target(model).invoke if keeps_state(target) else partial(target, model)
+    return invoke
 
 
 def _search_first(folder: Path) -> None:

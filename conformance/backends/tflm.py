@@ -7,14 +7,10 @@ import numpy as np
 from tflite_micro.python.tflite_micro import _runtime
 
 from ...model import Array, read_model
-from ...model.limits import MAX_TENSOR_BYTES
 from ...model.schema import schema
 from .base import Backend, Invoke
 from .heap import poisoned_heap
-
-_ARENA_BASE = 2**16
-_ARENA_PER_PART = 1024  # for each tensor and operator
-_WIDEST_ELEMENT = 8
+from .tflm_sizes import arena_for, count_variables
 
 
 class Micro(Backend):
@@ -25,14 +21,11 @@ class Micro(Backend):
         graph, *_ = graphs = read_model(model).graphs
         if any(graph.tensors[index].dtype == "uint16" for index in (*graph.inputs, *graph.outputs)):
             raise NotImplementedError("TensorFlow Lite Micro's Python package cannot pass uint16 tensors")
-        operators = [operator for each in graphs for operator in each.operators]
-        arena = _ARENA_BASE + _ARENA_PER_PART * (sum(len(each.tensors) for each in graphs) + len(operators))
-        arena += 2 * _WIDEST_ELEMENT * sum(tensor.size for each in graphs for tensor in each.tensors)
-        variables = len({operator.options["shared_name"] for operator in operators if operator.name == "VAR_HANDLE"})
         configuration = _runtime.PythonInterpreterConfig.kAllocationRecording
         with poisoned_heap:
-            arena = min(arena, MAX_TENSOR_BYTES)
-            interpreter = _runtime.InterpreterWrapper(model, [], arena, variables, configuration, 0)
+            interpreter = _runtime.InterpreterWrapper(
+                model, [], arena_for(graphs), count_variables(graphs), configuration, 0
+            )
         shapes = [graph.tensors[index].shape for index in graph.inputs]
         dynamic, invocations = any(-1 in (tensor.signature or ()) for tensor in graph.tensors), count()
 

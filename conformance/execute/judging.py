@@ -22,7 +22,8 @@ from .value_policy import excused
 
 # What a run counts besides the outcomes. "uncompared": the backend of --bit-exact-with gave no bits to hold a pass
 # to. "excused": it passed only under the value policy. "untested": nothing could run the rewritten model.
-Caveat: TypeAlias = Literal["uncompared", "excused", "untested"]
+# "stateless": a model with state was invoked only once.
+Caveat: TypeAlias = Literal["uncompared", "excused", "untested", "stateless"]
 
 _ASSERTION = re.compile(r"([\w.+-]+:\d+): [^\n]*Assertion ")
 
@@ -114,11 +115,12 @@ def _failure(verdict: Verdict, answer: Answer, noun: str) -> Result | None:
     """Of a valid case."""
     assert verdict.expected is not None
     status, message, outputs = answer.status, answer.message, answer.outputs
+    said = message if status == "ran" else ""  # otherwise it is about a later invocation
     for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
         if wrong := difference(expected, received, noun, verdict.bounds_in(run)):
-            return Result(Outcome(wrong.kind, message), on_invocation(run, wrong.summary), outputs)
+            return Result(Outcome(wrong.kind, said), on_invocation(run, wrong.summary), outputs)
         if summary := _leaning(received, verdict.bounds_in(run)):
-            return Result(Outcome("wrong-mean", message), on_invocation(run, summary), outputs)
+            return Result(Outcome("wrong-mean", said), on_invocation(run, summary), outputs)
     if status == "overwrote":
         return Result(Outcome("wrong-input"), on_invocation(len(outputs), message.partition("\n")[0]), outputs)
     if status == "malformed":

@@ -20,6 +20,7 @@ from ...model import (
 )
 from ...model.conversion import convert
 from ...model.dtypes import NUMPY_TYPES, QUANTIZABLE
+from ...model.subgraphs import linked
 from ...oracle import judge
 from ...oracle.notation import type_text
 from ...oracle.registry import SPECS
@@ -55,7 +56,7 @@ def _evaluated(request: Request, data: bytes, on_litert: RunOnLiteRT, policy: Co
     first, model = read_model(request.model), read_model(data)
     if model.format != first.format:
         raise InputError(f"it is a {model.format} file")
-    graph = model.graphs[0]
+    graph = linked(model.graphs)
     if unknown := [each.name for own in model.graphs for each in own.operators if each.name.startswith("UNKNOWN:")]:
         raise InvalidModelError(f"no operator has the code {unknown[0].removeprefix('UNKNOWN:')}")
     _check_interface(first.graphs[0], graph, policy)

@@ -66,7 +66,12 @@ class Subject:
         short = 0.3 + self.sandbox.info.grace + 20 * (self.usual_seconds or self.timeout)
         format, falls_back = self.sandbox.info.format, self._allows_fallback
         requests = [
-            Request(case.model(case.format_for(format)), case.feeds, case.output_gradients, falls_back)
+            Request(
+                case.model(case.format_for(format)),
+                case.feeds[: 1 if self._forgets(case) else None],
+                case.output_gradients,
+                falls_back,
+            )
             for case in cases
         ]
         self.sandbox.start()  # so that the time below is that of the cases
@@ -75,6 +80,11 @@ class Subject:
         if all(answer.status != "hang" for answer in answers):
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
         return answers
+
+    def _forgets(self, case: Case) -> bool:
+        """Whether a later invocation needs a state that the backend cannot keep. The oracle runs a rewritten model."""
+        info = self.sandbox.info
+        return not (info.keeps_state or "+" in info.protocol) and len(case.feeds) > 1 and case.has_state
 
     def answers(self, requests: Sequence[Request], seconds: float) -> list[Answer]:
         answers = [declared_unsupported(answer, self._unsupported) for answer in self.sandbox.ask(requests, seconds)]
@@ -105,6 +115,7 @@ class Subject:
     def assess(self, trial: Trial, answer: Answer) -> Result:
         result = assess_under(self._value_policy, trial, self.adapted(trial, answer))
         result = replace(result, fallback=answer.fallback) if answer.fallback else result
+        result = replace(result, caveat="stateless") if result.is_right and self._forgets(trial.case) else result
         is_compiler = self.sandbox.info.protocol.endswith("+compile")  # even its right refusals are shown as no pass
         return replace(result, outcome=Outcome("compiled")) if is_compiler and result.is_right else result
 

@@ -13,12 +13,11 @@ from ...oracle.value_policy import held, may_stand_for, output_bounds
 def excused(case: Case, verdict: Verdict, outputs: list[list[Array]], policy: Collection[str]) -> list[list[Array]]:
     """The outputs of each invocation of a valid case."""
     assert verdict.expected is not None
-    runs = []
-    for run, (feed, expected, received) in enumerate(zip(case.feeds, verdict.expected, outputs, strict=False)):
+    runs, forward = [], output_bounds(case, policy) if case.output_gradients is None else None
+    for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
         if len(expected) != len(received):
             return outputs
-        is_forward = case.output_gradients is None
-        allowed = output_bounds(case.graph, feed, policy) if is_forward else [held(y, None, policy) for y in expected]
+        allowed = forward[run] if forward else [held(y, None, policy) for y in expected]
         usual: Sequence[Bounds | None] = verdict.bounds_in(run) or [None] * len(expected)
         each = zip(expected, received, allowed, usual, strict=True)
         runs.append([_excused(due, got, wide, own is None, policy) for due, got, wide, own in each])

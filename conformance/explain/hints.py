@@ -8,9 +8,9 @@ import numpy as np
 from ...editing.edits import neighbours
 from ...model import Array, Case
 from ...oracle import Verdict
-from ...oracle.evaluation import Trace, origins, trace
+from ...oracle.evaluation import Trace, only_moves, origins, trace
 from ...oracle.index_map import FILL
-from ...oracle.notation import expression, tensor_names, type_text, value_text
+from ...oracle.notation import expression, option_text, tensor_names, type_text, value_text
 from ...oracle.registry import SPECS
 from ...oracle.verdict import first_trace
 from ...oracle.vocabulary import essentials
@@ -47,26 +47,33 @@ def _changes(old: Draft, new: Draft) -> list[str]:
     if len(old.calls) != len(new.calls):
         return ["fewer operators"]
     found = [] if old.repeat == new.repeat else ["one invocation" if new.repeat == "once" else "the same shapes twice"]
+    found += ["fewer invocations"] if new.repeat != "once" and new.further < old.further else []
+    following: list[str] = []  # an LSTM's many weights change along with any size
     lost = essentials(old.features - new.features) if old.forms != new.forms else ()
     found += ("an options table" if form == "options.none" else f"no {form}" for form in lost)
     if (old.links, old.exposed) != (new.links, new.exposed):
         found.append("no shared tensor" if old.links != new.links else "the intermediate not an output")
     for before, after in zip(old.calls, new.calls, strict=True):
-        found += (f"{name}={value}" for name, value in after.options.items() if before.options.get(name) != value)
+        changed = (name for name, value in after.options.items() if before.options.get(name) != value)
+        found += (f"{name}={option_text(name, after.options[name])}" for name in changed)
         if len(before.operands) != len(after.operands):
             found.append(f"{len(after.operands)} input(s)")
         for i, (a, b) in enumerate(zip(before.operands, after.operands, strict=False)):
             entry = SPECS[after.op].input(i)
             name = "x" if entry.role == "data" else entry.name
-            if a.constant != b.constant:
+            if a.absent != b.absent:
+                found.append(f"no {name}" if b.absent else name)
+            elif a.constant != b.constant:
                 found.append(f"{name} {'constant' if b.constant else 'fed at run time'}")
             elif entry.role == "data" and (a.dtype, a.shape, a.quantization) != (b.dtype, b.shape, b.quantization):
                 found.append(f"x: {type_text(b.dtype, b.shape, b.quantization)}")
             elif entry.role == "parameter" and a.dtype != b.dtype:
                 found.append(f"{name} as {b.dtype}")
             elif a.dtype == b.dtype and (a.shape, a.value.tobytes()) != (b.shape, b.value.tobytes()):
-                found.append(f"{name}={value_text(b.value, 8)}")
-    return list(dict.fromkeys(found))
+                (following if entry.role == "state" or i > _MAX_PLACES else found).append(
+                    f"{name}={value_text(b.value, 8)}"
+                )
+    return list(dict.fromkeys(found or following))[: 2 * _MAX_PLACES]
 
 
 def provenance(case: Case, verdict: Verdict, result: Result) -> tuple[str, ...]:
@@ -74,7 +81,7 @@ def provenance(case: Case, verdict: Verdict, result: Result) -> tuple[str, ...]:
         result.outcome.kind != "wrong-value"
         or case.output_gradients is not None
         or not verdict.expected
-        or verdict.bounds
+        or not only_moves(case.graph)
     ):
         return ()
     return tuple(islice(_misplaced(case, verdict.expected, result.received), _MAX_PLACES))

@@ -8,13 +8,13 @@ from ...oracle.vocabulary import closure, essentials, is_discriminating
 from ..execute.coverage import as_bits
 
 # What a runtime may fairly leave out: types, ranks, counts, empty tensors, what is not known until run time,
-# and the parts of the file format that only large models need.
+# the parts of the file format that only large models need, and the optional parts of an LSTM.
 LIMIT_FEATURES = (
     "dtype.", "to.", "index.", "quantized", "unquantized", "rank.", "count.", "input.empty", "output.empty",
     "params.runtime", "fill.runtime", "shape.dynamic", "invoke.twice.resized", "invoke.twice.new-params",
     "params.computed", "shape.unknown-rank", "buffer.outside", "file.subgraphs", "weights.runtime", "bias.runtime",
     "weights.per-axis", "bias.int32", "bias.none", "arg.int64", "weights.hybrid", "weights.int4", "weights.int2",
-    "weights.blocks",
+    "weights.blocks", "lstm.coupled", "lstm.peephole", "lstm.norm", "lstm.projection", "lstm.twenty-inputs",
 )  # fmt: skip
 EMPTIES = frozenset({"input.empty", "output.empty"})  # they mostly come together, and then either may be the cause
 

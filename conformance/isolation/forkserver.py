@@ -65,6 +65,7 @@ def _info(spec: str, backend: Backend) -> BackendInfo:
         any_format=backend._any_format,
         version=str(backend.version),
         reinvokes=bool(backend.reinvokes),
+        keeps_state=bool(backend.reinvokes) and backend._keeps_state,
         gradients=callable(getattr(backend, "gradients", None)),
         checks_models=bool(backend.checks_models),
         profile=None if backend.profile is None else os.fspath(backend.profile),

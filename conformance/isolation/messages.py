@@ -36,6 +36,7 @@ class BackendInfo(NamedTuple):
     protocol: str = ""  # such as "py" or "cmd+rewrite", for a user's function or program
     grace: float = 0.0  # seconds by which a sound case may outlast the usual ones
     any_format: bool = False  # it also reads the other format, for a case that only that can hold
+    keeps_state: bool = True  # False: it loads the model anew for each invocation
 
     def reads(self, formats: Sequence[Format]) -> bool:
         return self.any_format or self.format in formats

@@ -1,18 +1,20 @@
 """`audit`: is a real model right on each backend, as a whole and layer by layer?"""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...model import Model, ModelError
 from ...model.encoding import Encoding
 from ...model.encoding_reader import read_encoding
+from ...model.subgraphs import linked
 from ..audit.auditor import Auditor
 from ..audit.comparison import Comparer
 from ..audit.extent import with_room
 from ..audit.parts import Walk
-from ..audit.pieces import Piece, with_feeds
+from ..audit.pieces import Invocation, Piece, with_feeds
 from ..audit.reference import References
 from ..audit.summary import Summary
 from ..audit.wiring import reached
@@ -35,6 +37,7 @@ def audit(
     """`ops` narrows the layers that are checked alone. A known bug fails an audit too, so entries only label."""
     data, model = read_model_file(path, in_place=True)
     try:
+        linked(model.graphs)  # which refuses subgraphs that call each other in a circle
         encoding = read_encoding(data)
         whole = replace(with_feeds(model, read_inputs(model.graphs[0], inputs), encoding), files={model.format: data})
     except ModelError as error:
@@ -67,14 +70,11 @@ def _check(
     references: References,
 ) -> None:
     """The layers come first, since their bounds say how far the whole model may drift."""
-    policy = run.settings.value_policy
-    walks = [
-        Walk(each, references, number=number, free={*each.graph.inputs} - each.secret, encoding=encoding, policy=policy)
-        for number, each in enumerate([whole, *_subgraphs(whole.model, encoding)])
-    ]
+    walk_of = partial(Walk, references=references, encoding=encoding, policy=run.settings.value_policy)
+    main = walk_of(whole, free={*whole.graph.inputs} - whole.secret)
     total, done = sum(len(graph.operators) for graph in whole.model.graphs), set[object]()
     run.listener(Phase("checking", total, "layers"))
-    for walk in walks:
+    for walk in _walks(main, whole, walk_of, encoding):
         for part in walk.parts(ops):
             for auditor in auditors:
                 auditor.check_part(part)
@@ -85,25 +85,35 @@ def _check(
     if ops is not None and (left := sum(operator.name not in ops for operator in whole.graph.operators)):
         run.notes.append(f"--op leaves {left:,} layer(s) to the check of the whole model.")
     run.listener(Phase("running the whole model", None, ""))
-    whole = walks[0].whole()
+    whole = main.whole()
     # The first input comes again, to show what the second left behind.
     whole = replace(whole, invocations=[*whole.invocations[:2], *whole.invocations[:1], *whole.invocations[2:]])
     for auditor in auditors:
         if whole.invocations:
             auditor.check_whole(whole)
         else:
-            auditor.whole = auditor.whole._replace(why_not=walks[0].evaluations[0].unfit)
+            auditor.whole = auditor.whole._replace(why_not=main.evaluations[0].unfit)
         run.cases["stored"] += auditor.cases
 
 
-def _subgraphs(model: Model, encoding: Collection[Encoding]) -> Iterator[Piece]:
-    """Each as the main graph of a model. One that the real main graph does not call gets feeds of its own."""
-    called = set(reached(model, model.graphs[0].operators))
-    for number, graph in enumerate(model.graphs[1:], 1):
-        piece = Piece(Model((graph, *model.graphs[1:]), model.format), [])
-        with suppress(ModelError):
-            piece = piece if number in called else with_feeds(piece.model, [], encoding)
-        yield piece
+def _walks(main: Walk, whole: Piece, walk_of: Callable[..., Walk], encoding: Collection[Encoding]) -> Iterator[Walk]:
+    """The main graph's, and each subgraph's once its caller's is done. One that nothing calls gets feeds of its own."""
+    model, walks = whole.model, {0: main}
+    yield main
+    called = set(reached(model, whole.graph.operators))
+    while waiting := [number for number in range(1, len(model.graphs)) if number not in walks]:
+        callers = {number: walk for number in waiting for walk in walks.values() if number in walk.calls}
+        number = next(iter(callers or waiting))
+        piece, free = Piece(Model((model.graphs[number], *model.graphs[1:]), model.format), []), set[int]()
+        if caller := callers.get(number):
+            feeds = (feed for feed in caller.calls[number] if len(feed) == len(piece.graph.inputs))
+            secret = frozenset(piece.graph.inputs if whole.secret else ())
+            piece = replace(piece, invocations=[Invocation(feed, {}) for feed in feeds], secret=secret)
+        elif number not in called:
+            with suppress(ModelError):
+                piece, free = with_feeds(piece.model, [], encoding), {*piece.graph.inputs}
+        walks[number] = walk_of(piece, number=number, free=free, caller=caller if number in called else None)
+        yield walks[number]
 
 
 def _label(run: Run, *, with_known: bool) -> None:

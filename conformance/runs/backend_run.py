@@ -25,6 +25,7 @@ _CAVEATS = {
     "excused": "case(s) passed only under the value policy",
     "untested": "rewritten model(s) are untested, and count as unsupported: the oracle does not cover them, and "
     "LiteRT could not stand in",
+    "stateless": "case(s) with state were checked on their first invocation only, since it keeps no loaded model",
     "compiled": "case(s) went no further than compiling, so no answer was checked",
 }
 

@@ -80,7 +80,7 @@ class Plan:
         explored, spec = ceil(_EXPLORED_SHARE[cases.suite] * length), SPECS[cases.op]
         restriction = cases.selection.restriction.within(self._settings.restriction())
         cases = cases._replace(selection=cases.selection._replace(restriction=restriction), seed=seed)
-        has_bounds = cases.suite == "valid" and spec.types and not spec.only_picks
+        has_bounds = cases.suite == "valid" and spec.types and not (spec.only_picks or spec.needs_trace)
         has_bounds = has_bounds and has_cases(cases.op, cases.selection.scope("valid", cases.op))
         maximized = explored // _MAX_ERROR_SHARE if has_bounds else 0
         if start < maximized:

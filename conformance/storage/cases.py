@@ -15,6 +15,7 @@ from ...model.dtypes import FLOATS, TYPES, dtype_name
 from ...model.graph import FORMATS
 from ...model.options import portable_options
 from ...model.schema import IDENTIFIERS
+from ...model.subgraphs import linked, numbered
 from ...oracle import Bounds, Verdict, judge
 from ...oracle.evaluation import check_scope
 from ...oracle.notation import declarations, expression
@@ -164,11 +165,11 @@ def load_case(path: Path) -> StoredCase:
     if not files:
         raise UsageError(f"{path}: has no model.tflite or model.circle")
     models = [read_model_file(file) for file in files]
-    graph = models[0][1].graphs[0]
-    if any(_essence(model.graphs[0]) != _essence(graph) for _, model in models[1:]):
-        raise UsageError(f"{path}: model.tflite and model.circle hold different graphs")
     description = read_description(folder) if folder else {}
     try:
+        graph, *others = (linked(model.graphs) for _, model in models)
+        if any(list(map(_essence, numbered(other))) != list(map(_essence, numbered(graph))) for other in others):
+            raise UsageError(f"{path}: model.tflite and model.circle hold different graphs")
         check_scope(graph)
         later = takewhile(Path.is_dir, (_run_folder(path, run) for run in range(1, description.get("invocations", 1))))
         feeds = tuple(_read_feed(run, graph) for run in (folder, *later))

@@ -1,6 +1,6 @@
 """From stored operands to reals, and from a real result to the stored values that pass for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...model.dtypes import FLOATS, QUANTIZABLE, TYPES
 from ...model.graph import Array, Quantization, Shape
 from ..bounds import LARGEST_MEAN_ERROR, Bounds, moved_bounds
 from ..call import Call, Operand
+from ..notes import Notes
 from ..spec import Gap, Meaning
 from .activation import activated
 from .estimate import Estimate, check_elements, relative_error
@@ -134,6 +135,7 @@ class Computed:
     """
 
     rounds_once = False  # it is quantized from floating point, with no fixed-point multiplier
+    signature: Shape | None = None  # as a converter declares it, if its sizes are open
     rescales = True  # False: a function's own arithmetic or table gives the output's steps
 
     def __init__(
@@ -192,15 +194,20 @@ class Computed:
         return self._stored[0]
 
     @property
-    def bounds(self) -> Bounds:
+    def bounds(self) -> Bounds | None:
         return self._stored[1]
+
+    @property
+    def operand(self) -> Operand:
+        """As a later call reads it."""
+        return Operand(self.expected, False, self.quantization, self.bounds)
 
     @cached_property
     def features(self) -> list[str]:
         """Those that only its values tell."""
-        used, type = self.quantization, TYPES[self.dtype]
-        if used is None or self.unit is None or 0 in self.shape:
+        if (used := self.quantization) is None or self.unit is None or 0 in self.shape:
             return []
+        type = TYPES[self.dtype]
         scales, zero_points = used.laid_over(self.shape)
         steps = self.estimate.value / scales + zero_points
         saturates = steps.min() < type.min - 1 or steps.max() > type.max + 1
@@ -241,6 +248,29 @@ class Stored(Computed):
         with np.errstate(all="ignore"):
             expected, low, high = (np.broadcast_to(part, self.shape).astype(self.dtype) for part in self._ends())
             return expected, moved_bounds(low, high)
+
+
+class Passed(Computed):
+    """An output that a variable or a subgraph gives. Without bounds, its very bits are due."""
+
+    def __init__(self, given: Operand, signature: Shape | None = None) -> None:
+        self.shape, self.dtype, self.quantization, self.unit = given.shape, given.dtype, given.quantization, None
+        self._given, self.signature = given, signature
+
+    @property
+    def expected(self) -> Array:
+        return self._given.value
+
+    @property
+    def bounds(self) -> Bounds | None:
+        return self._given.bounds
+
+
+def check_passed_scales(call: Call, outputs: Sequence[Passed], notes: Notes) -> None:
+    """Bytes are copied, whatever the tensor that takes them declares."""
+    for tensor, output in zip(call.declared or (), outputs, strict=False):
+        if tensor.dtype == output.dtype in QUANTIZABLE and tensor.quantization != output.quantization:
+            notes.unspecified("quantization.unequal")
 
 
 def ends(operand: Operand) -> tuple[Array, Array, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 from ...conformance.execute.comparison import differing
 from ...model import Array
 from ...oracle import Bounds
-from ...oracle.evaluation import origins
+from ...oracle.evaluation import only_moves, origins
 from ...oracle.index_map import FILL
 from ...oracle.notation import element_text, tensor_names, type_text
 from ..evidence import Evidence
@@ -50,7 +50,7 @@ class Picture(NamedTuple):
 def picture(evidence: Evidence) -> Picture:
     due, got = evidence.due, evidence.got
     verdict = evidence.stored.verdict
-    is_moved = verdict.status == "valid" and not verdict.bounds
+    is_moved = verdict.status == "valid" and only_moves(evidence.stored.case.graph)
     due_marks, got_marks = _differences(due, got, evidence.bounds)
     due_focus, got_focus = _first(due_marks), _first(got_marks)
     if due is not None and got is not None and due.shape != got.shape:

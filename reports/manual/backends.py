@@ -7,7 +7,8 @@ from .pages import Page, Paragraph, Table, section
 
 _OWN = (
     ("py:MODULE:FUNCTION", "a Python function, run(model, inputs), that returns the outputs"),
-    ("py:FILE.py:FUNCTION", "the same, from a file"),
+    ("py:MODULE:CLASS", "a Python class that keeps a model loaded: CLASS(model).invoke(inputs)"),
+    ("py:FILE.py:FUNCTION", "either, from a file"),
     ("cmd:COMMAND", "a program; COMMAND holds {model}, {input_prefix} and {output_prefix}"),
     ("pipe:COMMAND", "a program that stays running, built on what `opsieve header` prints"),
     ("py+rewrite:FILE.py:FUNCTION", "a converter or optimiser, from the bytes of a model to those of another"),

@@ -13,7 +13,7 @@ from ...conformance.results import FATAL, Finding, Kind, grouped
 from ...conformance.storage.case_files import load_cases
 from ...conformance.storage.cases import StoredCase
 from ...conformance.storage.profile import Profile
-from ...oracle.evaluation import trace
+from ...oracle.evaluation import traces
 from ...oracle.notation import declarations, expression
 from ...oracle.registry import GROUPS, SPECS
 from ..evidence import array_text
@@ -134,14 +134,13 @@ def _cause(alike: list[Entry], entries: Sequence[Entry], stored: dict[Path, Stor
 
 def _case_text(stored: StoredCase) -> str:
     case, lines = stored.case, []
-    for run, (feed, expected) in enumerate(zip(case.feeds, stored.verdict.expected or (), strict=False)):
-        traced = trace(case.graph, feed)
+    for run, (traced, expected) in enumerate(zip(traces(case), stored.verdict.expected or (), strict=False)):
         lines += ["# then, on the same loaded model"] * bool(run)
         lines += [*declarations(traced), expression(traced)]
         lines += [f"# given the output gradient {array_text(array)}" for array in case.output_gradients or ()]
         lines += [f"# expected {array_text(array)}" for array in expected[:4]]
         lines += [f"# and {len(expected) - 4} more"] * (len(expected) > 4)
     if not lines:
-        traced = trace(case.graph, case.feeds[0])
+        traced = traces(case)[0]
         lines = [*declarations(traced), expression(traced), f"# {stored.verdict.status}: {stored.verdict.rule}"]
     return "\n".join(lines)

@@ -6,6 +6,7 @@ from ...conformance.storage.corpus import SHIPPED_CORPUS
 from ...conformance.storage.files import write_text
 from ...conformance.storage.profile import catalogue
 from ...oracle.registry import SPECS
+from .coverage import coverage_page
 from .divergences import divergences_page
 from .operators import index_page, operator_page, page_name
 from .pages import markdown
@@ -18,6 +19,7 @@ def changes(docs: Path) -> dict[Path, str | None]:
     """Each file that is stale, with its right text; None for a generated page whose operator is gone."""
     pages = {f"operators/{page_name(op)}": operator_page(spec) for op, spec in SPECS.items()}
     pages["operators/README.md"] = index_page()
+    pages["coverage.md"] = coverage_page()
     # The links are those of a checkout, wherever the package is installed and the page is written.
     pages["divergences.md"] = divergences_page(catalogue(), SHIPPED_CORPUS.parent / "docs")
     due: dict[Path, str | None] = {path: None for path in docs.glob("operators/*.md") if _text(path).startswith(_MARK)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...oracle.call import Call, Operand
+from ...oracle.call import LEFT_OUT, Call, Operand
 from ...oracle.call_verdict import CallVerdict, examine
 from ...oracle.notation import call_text, option_text, raw_text, type_text, value_text
 from ...oracle.registry import FAMILIES, GROUPS, SPECS
@@ -64,6 +64,8 @@ def _and_of_arithmetic(spec: Spec) -> list[str | Link]:
 
 
 def _scope(spec: Spec) -> str:
+    if spec.passes_on:
+        return "Its tensors may have any type. Unequal quantization on the two sides of a copy is unspecified."
     ranks = f"The suite draws data of rank {listed(dict.fromkeys(map(str, (spec.ranks[0], spec.ranks[-1]))), 'to')}."
     if types := spec.types:
         quantized = f", or quantized {listed(types.quantized, 'or')}" * bool(types.quantized)
@@ -89,6 +91,7 @@ def _only_circle(spec: Spec) -> str:
 def _input_row(spec: Spec, entry: Input) -> tuple[Code, str, str]:
     arity = {"one": "", "optional": ", optional", "many": ", one or more"}[entry.arity]
     usual = {"data": "see above" if spec.types else "any", "fill": "the data's"}
+    usual |= dict.fromkeys(("weights", "bias", "state"), "see the rules") if spec.family == "recurrent" else {}
     types = listed(entry.dtypes, "or") or usual.get(entry.role, f"see {entry.role}.type")
     return Code(entry.name), entry.role + arity, types
 
@@ -121,7 +124,8 @@ def call_verdict_on(spec: Spec, example: Example) -> CallVerdict:
     for position, value in enumerate(example.operands):
         role = spec.input(position).role
         dtype = getattr(value, "dtype", np.int32 if role == "parameter" else np.float32)
-        operands.append(Operand(np.asarray(value, dtype), constant=role != "data"))
+        operand = Operand(np.asarray(value, dtype), constant=role not in ("data", "state"), variable=role == "state")
+        operands.append(LEFT_OUT if value is None else operand)
     call_verdict = examine(
         Call(spec.op, tuple(operands), {**spec.options, **example.options}, output_dtype=example.output_dtype)
     )
@@ -134,7 +138,7 @@ def worked(spec: Spec, example: Example) -> Iterator[Block]:
     call_verdict = call_verdict_on(spec, example)
     call, values = call_verdict.call, call_verdict.values()
     data = dict(zip(spec.indices(call, "data"), _names("x", len(spec.indices(call, "data"))), strict=True))
-    data |= {i: spec.input(i).name for i in spec.indices(call, "condition", "weights", "bias")}
+    data |= {i: spec.input(i).name for i in spec.indices(call, "condition", "weights", "bias", "state")}
     names, results = [data.get(i, "") for i in range(len(call.operands))], _names("y", len(values))
     short, full = call_text(call_verdict, names), raw_text(call, names)
 

@@ -5,10 +5,11 @@ from contextlib import suppress
 from math import isfinite
 from pathlib import Path
 
+from ...conformance.backends.tflm_sizes import arena_for, count_variables
 from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_array, write_text
-from ...model import Array, Graph
-from ...model.limits import MAX_TENSOR_BYTES
+from ...model import Array
+from ...model.subgraphs import every_graph
 from ...oracle.forms import UNSTORED_SHAPES
 from .. import digest
 from ..evidence import Evidence
@@ -45,6 +46,7 @@ def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
         runs=runs,
         has_bounds=bool(verdict.bounds),
         backward=evidence.backward,
+        has_state=case.has_state,
         ml_dtypes=needs_ml_dtypes(case.graph),
         inputs=_dtypes(case.inputs),
         output_gradients=_dtypes(case.output_gradients or ()),
@@ -53,7 +55,8 @@ def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
         may_be_flat=runtime.template == "command" and not verdict.features.isdisjoint(UNSTORED_SHAPES),
         attempts=_ATTEMPTS if finding.intermittent else 1,
         seconds=_time_limit(report),
-        arena=_arena(case.graph),
+        arena=arena_for(every_graph(case.graph)),
+        variables=count_variables(every_graph(case.graph)),
         start=str(Path.cwd()),
     )
     write_text(folder / "reproduce.py", text)
@@ -76,12 +79,6 @@ def _time_limit(report: Report) -> float:
         if isfinite(seconds := float(words[words.index("--timeout") + 1])) and seconds > 0:
             return seconds
     return _SECONDS
-
-
-def _arena(graph: Graph) -> int:
-    """Ample room for TensorFlow Lite Micro."""
-    needed = 2**16 + 1024 * (len(graph.tensors) + len(graph.operators)) + 16 * sum(t.size for t in graph.tensors)
-    return min(needed, MAX_TENSOR_BYTES)
 
 
 def _literal(value: object) -> str:

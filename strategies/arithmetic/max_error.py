@@ -10,10 +10,10 @@ from ...model.dtypes import TYPES
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
 from ..call_edits import with_each
+from ..calls import draw_call
 from ..draft import Draft
 from ..factory import OperandFactory, Scope
 from ..source import Seeded
-from ..valid import draw_call
 from .calibration import calibrated
 from .numbers import uniform
 

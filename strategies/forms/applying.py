@@ -78,7 +78,9 @@ def _unread_outputs(case: Case) -> Case:
 
 
 def _spare(graph: Graph) -> Tensor:
-    like = graph.tensors[graph.operators[-1].outputs[0]]
+    like = graph.tensors[
+        next(i for each in graph.operators[::-1] for i in each.outputs[:1] if graph.tensors[i].dtype != "resource")
+    ]
     return Tensor(like.dtype, (2,), like.quantization and refitted(like.quantization, ()))
 
 
@@ -170,7 +172,7 @@ def _left_out_input(operator: Operator, _: Graph) -> Operator:
 
 
 def _unlisted_bias(operator: Operator, _: Graph) -> Operator:
-    lacks = SPECS[operator.name].inputs[-1].role == "bias" and operator.inputs[-1] == ABSENT
+    lacks = SPECS[operator.name].last.role == "bias" and operator.inputs[-1] == ABSENT
     return operator._replace(inputs=operator.inputs[:-1]) if lacks else operator
 
 
@@ -180,7 +182,11 @@ def _table(usually_none: bool, name: Callable[[str], str]) -> Reform:
     def change(operator: Operator, _: Graph) -> Operator:
         defaults = SPECS[operator.name].options
         is_default = has_default_options(operator.name, operator.options) and operator.options.get("new_shape") is None
-        if is_default and converter_omits_table(operator.name, defaults) == usually_none:
+        if (
+            is_default
+            and not SPECS[operator.name].needs_trace
+            and converter_omits_table(operator.name, defaults) == usually_none
+        ):
             return operator._replace(table=name(operator.name), options=defaults)
         return operator
 

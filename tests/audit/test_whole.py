@@ -74,9 +74,16 @@ def test_a_fault_is_reduced_to_the_operators_that_it_needs(audit, form, fault, o
     assert opsieve(*shlex.split(re.search(r"opsieve ((?:replay|audit) .*?) (?:──|--)\s", ran.text)[1])).code == 1
 
 
-def test_a_loop_is_compared_with_the_reference(audit):
+def test_a_loop_is_judged_by_the_oracle(audit):
     assert audit(counter()).code == 0
     ran = audit(counter(), "WHILE")
+    assert (ran.code, ran.findings[0]["where"], column(ran, "checked_by")) == (1, "operator 0 (WHILE)", ["oracle"])
+
+
+def test_a_loop_around_an_operator_that_the_oracle_lacks_is_compared_with_the_reference(audit):
+    model = counter(Operator("ATAN2", (1, 1), (4,)))
+    assert opsieve("audit", model, "-b", "litert-ref").code == 0
+    ran = audit(model, "WHILE")
     assert (ran.code, ran.findings[0]["where"], ran.findings[0]["reference"]) == (1, "operator 0 (WHILE)", "litert")
 
 
@@ -203,7 +210,7 @@ def test_a_streaming_model_keeps_its_state_in_a_variable(backend):
     )
     Path("mine.tflite").write_bytes(write_model(Model(graphs)))
     ran = opsieve("audit", "mine.tflite", "-b", backend)
-    assert (ran.code, column(ran, "checked_by")) == (0, ["whole model"] * 3 + ["oracle", "whole model"])
+    assert (ran.code, column(ran, "checked_by")) == (0, ["oracle"] * 5)
 
 
 def test_an_exact_output_does_not_vouch_for_one_without_a_bound():
@@ -255,7 +262,7 @@ def test_a_value_policy_holds_for_the_whole_model():
 def test_a_function_is_not_expected_to_keep_a_model_s_state():
     network = Network(1, 4)
     weights = [network.add(Tensor.constant(np.full(shape, 0.2, "f4"))) for shape in ((4, 4), (4, 4), (4,))]
-    network.layer("RNN", 0, *weights, network.add(Tensor("float32", (1, 4), unsupported_reason="variable")))
+    network.layer("RNN", 0, *weights, network.add(Tensor("float32", (1, 4), is_variable=True)))
     ran = opsieve("audit", network.save(), "-b", lite("right"))
     assert ran.code == 0 and "cannot keep the model's state" in ran.text
     assert "invoked 3 time(s)" in opsieve("audit", network.save(), "-b", "litert").text

@@ -128,7 +128,9 @@ def test_a_plug_in_is_listed_without_being_imported(distribution):
 def test_a_plug_in_runs(distribution):
     x = counting(2)
     with Sandbox("BOARD") as sandbox:
-        assert sandbox.info == BackendInfo("board", "circle", "0.3", False, False, True, f"{distribution}/board.toml")
+        assert sandbox.info == BackendInfo(
+            "board", "circle", "0.3", False, False, True, f"{distribution}/board.toml", keeps_state=False
+        )
         forward, backward = sandbox.ask([Request(b"", [[x], [x]]), Request(b"", [[x]], [x])])
     assert_ran(forward, [-x])
     assert backward.status == "unsupported"
@@ -142,9 +144,10 @@ def test_a_faulty_plug_in(distribution, name, cause):
 
 def test_the_manuals_examples_run(distribution):
     manual = (DOCS / "backends.md").read_text()
-    function, plug_in = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    function, loaded, plug_in = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     (distribution / "mine.py").write_text(function)
+    (distribution / "stateful.py").write_text(loaded)
     (distribution / "board_plug_in.py").write_text(plug_in)
-    for spec in (f"py:{distribution}/mine.py:run", "board"):
+    for spec in (f"py:{distribution}/mine.py:run", f"py:{distribution}/stateful.py:Loaded", "board"):
         with Sandbox(spec) as sandbox:
             assert_ran(ask(sandbox, padding(counting(1))), [np.float32([0, 1, 0, 0])])

@@ -80,7 +80,10 @@ def test_converted_files_of_every_operator_agree():
     assert done.returncode == 0, done.stdout + done.stderr
     header, _, *rows = (line.strip("| ").split(" | ") for line in done.stdout.splitlines() if line.startswith("|"))
     table = {name: dict(zip(header[1:], map(int, figures), strict=True)) for name, *figures in rows}
-    total, in_tflite = table.pop("All"), {op for op, spec in SPECS.items() if "tflite" in spec.formats}
+    total, in_tflite = (
+        table.pop("All"),
+        {op for op, spec in SPECS.items() if "tflite" in spec.formats and not spec.needs_trace},
+    )
     assert {op for op, row in table.items() if row["Kept"]} == in_tflite - {"L2_POOL_2D", "EMBEDDING_LOOKUP"}
     assert table["CONV_2D"]["Kept"] == 11  # one in each way
     for column in ("Static", "Dynamic batch", "Unknown sizes", "Unknown rank", "Fed parameters", "Quantized"):

@@ -45,7 +45,7 @@ def agrees(served, case):
 def test_the_witness_tells_the_mutant_from_the_runtime(name):
     witness = MUTANTS[name].witness
     assert agrees(backend.Served(Runtime), witness)
-    assert not agrees(getattr(backend, name), witness)
+    assert not agrees(backend.Served(MUTANTS[name].load), witness)
 
 
 @pytest.mark.parametrize("mutant", MUTANTS.values(), ids=MUTANTS)

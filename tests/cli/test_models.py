@@ -236,7 +236,6 @@ def zipped():
     ("make", "loss"),
     [
         (lambda: saved(ATAN2), "operators out of scope: ATAN2"),
-        (lambda: edited(PAD, on_tensor(isVariable=True)), "variable tensors, such as tensor 0"),
         (lambda: edited(PAD, on_tensor(type=official.TensorType.INT2)), "int2 tensors"),
         (lambda: edited(PAD, on_tensor(name=b"\xff")), "names that are not UTF-8"),
         (lambda: edited(PAD, lambda model: setattr(model, "metadataBuffer", [1])), "metadata_buffer"),

@@ -27,7 +27,7 @@ def test_the_default_is_all_operators_and_those_that_move_data_are_a_group():
 
 def test_groups_stand_for_their_operators():
     assert Settings().updated(ops=["Matrices,pad"]).ops == ("PAD", "BATCH_MATMUL", "FULLY_CONNECTED")
-    assert Settings().updated(ops=["movement", "arithmetic"]).ops == GROUPS["all"]
+    assert Settings().updated(ops=["movement", "arithmetic", "recurrent", "variables", "control"]).ops == GROUPS["all"]
 
 
 def test_arithmetic_has_chains_but_no_gradients():

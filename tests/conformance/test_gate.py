@@ -1,5 +1,6 @@
 """Accept a run, change the runtime, run again: what is new or worse must be red, and nothing else."""
 
+import json
 import re
 import shlex
 import shutil
@@ -142,6 +143,17 @@ def test_a_lost_type_or_operator_is_red_in_check_and_in_compare(accepted, releas
     assert (op, "unsupported") in {(finding["op"], finding["kind"]) for finding in ran.new}
     compared = opsieve("compare", "before", "after")
     assert compared.code == 1 and "went from passed to unsupported" in compared.text and "0 fixed" in compared.text
+    assert re.search(rf"such as {op}/valid/\d+", compared.text)
+
+
+def test_compare_calls_nothing_fixed_whose_cases_fail_as_they_did(searched):
+    searched("negative:wrong", "--out", "before", "--no-shrink")
+    searched("negative:wrong", "--out", "after", "--no-shrink")
+    report = Path("before", "report.json")
+    record = json.loads(report.read_text())
+    record["findings"][0]["trigger"] = ["rank.1"]  # as a rougher guess would have it
+    report.write_text(json.dumps(record))
+    assert " 0 fixed" in opsieve("compare", "before", "after").text
 
 
 def test_losing_the_last_type_of_an_operator_fixes_nothing(accepted, release):

@@ -54,3 +54,8 @@ def test_a_stored_case_opens_if_its_expected_values_were_once_open():
     save_case(Path("case"), one("SOFTMAX", f32([[1, -np.inf]]), beta=1.0))
     np.save("case/expected_0.npy", f32([[np.nan, np.nan]]))
     assert load_case(Path("case")).verdict.expected[0][0].tolist() == [[1, 0]]
+
+
+def test_a_wrong_answer_does_not_take_the_message_of_a_later_invocation():
+    answer = Answer("unsupported", [[f32([1])]], "it cannot resize")
+    assert assess(Judged.of(one("NEG", f32([1]))).verdict, answer).outcome[:2] == ("wrong-value", "")

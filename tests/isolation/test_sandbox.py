@@ -35,7 +35,7 @@ def worker_id(sandbox):
 
 
 def test_info(sandbox):
-    assert sandbox.info == BackendInfo(SPEC, "tflite", "1.2", True, True, True, None, "py")
+    assert sandbox.info == BackendInfo(SPEC, "tflite", "1.2", True, True, True, None, "py", keeps_state=False)
 
 
 def test_arrays_survive_the_trip(sandbox):

@@ -96,7 +96,6 @@ def test_quantization_without_a_scale_is_none(official):
     [
         ("tflite", "externalBuffer", 1, "externally stored"),
         ("circle", "compressionType", 1, "compressed"),
-        ("tflite", "isVariable", True, "variable"),
         ("tflite", "type", 5, "string"),
         ("tflite", "type", 99, "type 99"),
         ("circle", "type", -1, "uint4"),

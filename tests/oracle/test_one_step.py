@@ -9,7 +9,7 @@ STEPS = undeclared("int8", scaled(1, 0))
 
 
 def widened(case):
-    (only,) = output_bounds(case.graph, case.feeds[0], ["one-step"])
+    (only,) = output_bounds(case, ["one-step"])[0]
     return only and intervals(only)
 
 

@@ -10,6 +10,7 @@ from opsieve import runtime
 from opsieve.model import write
 from opsieve.model.dtypes import DTYPES, FLOATS
 from opsieve.runtime.arithmetic.base import Arithmetic
+from opsieve.runtime.dynamic import Dynamic
 from opsieve.runtime.kernels import KERNELS
 from support.arithmetic import one
 
@@ -17,7 +18,7 @@ from .examples import CALLS, assert_same
 
 
 def test_every_kernel_has_examples():
-    others = {op for op, kernel in KERNELS.items() if not issubclass(kernel, Arithmetic)}
+    others = {op for op, kernel in KERNELS.items() if not issubclass(kernel, Arithmetic | Dynamic)}
     assert others == {*CALLS, "RANGE", "BROADCAST_ARGS"}
 
 

@@ -10,9 +10,10 @@ from opsieve.model import Case, read
 from opsieve.model.dtypes import DTYPES
 from opsieve.oracle import judge
 from opsieve.oracle.operators.strided_slice import MASKS
-from opsieve.oracle.registry import MOVEMENT, SPECS, data_of
+from opsieve.oracle.registry import GROUPS, MOVEMENT, SPECS, data_of
 from opsieve.oracle.verdict import first_trace
 from opsieve.oracle.vocabulary import is_incidental, is_label
+from support.drafts import always_there
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 SHRINKING = settings(SEEDED, phases=[Phase.generate, Phase.shrink])
@@ -40,7 +41,9 @@ def verdict(case):
 @pytest.mark.parametrize("op", OPS)
 def test_cases_of_an_operator(op):
     for case in drawn(strategies.cases(op.lower()), 20 if op in MOVEMENT else 8):
-        assert ([operator.name for operator in case.graph.operators], verdict(case).status) == ([op], "valid")
+        names = [operator.name for operator in case.graph.operators]
+        assert op in names if op in GROUPS["variables"] else names == [op]
+        assert verdict(case).status == "valid"
     for case in drawn(strategies.chain_cases(op), 8) if op in MOVEMENT else ():
         assert 2 <= len(case.graph.operators) <= 6
         assert ({operator.name for operator in case.graph.operators}, verdict(case).status) == ({op}, "valid")
@@ -88,8 +91,7 @@ def test_a_failure_shrinks_to_a_dull_case(op, feature):
 @pytest.mark.parametrize("op", OPS)
 def test_the_simplest_case_has_nothing_special(op):
     case = find(strategies.cases(op), lambda case: True, settings=SHRINKING)
-    needed = {"quantized"} if op == "DEQUANTIZE" else set()
-    assert {name for name in judge(case).features if not is_label(name) and not is_incidental(name)} == needed
+    assert {name for name in judge(case).features if not is_label(name) and not is_incidental(name)} == always_there(op)
 
 
 def test_shapes_axes_paddings_and_masks():

@@ -9,18 +9,22 @@ from opsieve.editing.moves import call_moves, with_axis
 from opsieve.model import Case, read
 from opsieve.oracle import judge
 from opsieve.oracle.call_verdict import examine
-from opsieve.oracle.registry import SPECS, data_of
+from opsieve.oracle.registry import GROUPS, SPECS, data_of
 from opsieve.oracle.spec import Meaning
 from opsieve.oracle.vocabulary import FEATURES, closure, is_incidental, is_label, reachable
+from opsieve.strategies.calls import draw_call
 from opsieve.strategies.draft import Draft
 from opsieve.strategies.factory import OperandFactory, Scope, Unfit
 from opsieve.strategies.invalid import draw_invalid
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.suites import scope_of
-from opsieve.strategies.valid import draw_call, draw_valid, minimal_case
+from opsieve.strategies.valid import draw_valid, minimal_case
+from support.drafts import always_there
 
-pytestmark = pytest.mark.parametrize("op", sorted(SPECS))
+every_operator = pytest.mark.parametrize("op", sorted(SPECS))
+# The others are only drawn together, and tests/conformance/test_state.py shrinks their graphs.
+each_that_stands_alone = pytest.mark.parametrize("op", sorted(set(SPECS) - set(GROUPS["variables"])))
 
 
 def endless_drafts(op):
@@ -33,6 +37,7 @@ def drafts(op, count):
     return list(islice(endless_drafts(op), count // 2 if SPECS[op].types else count))
 
 
+@every_operator
 def test_cases_are_valid_and_reach_every_feature(op):
     drawn, seen, due = [], set(), set(reachable(op)) - {"size.above-16777216"}  # only a fixed list has that
     for draft in islice(endless_drafts(op), 1200):
@@ -48,27 +53,26 @@ def test_cases_are_valid_and_reach_every_feature(op):
     assert sum("output.empty" not in draft.features for draft in drawn) >= 0.7 * len(drawn)
 
 
+@every_operator
 def test_the_file_says_what_the_draft_says(op):
     for draft in drafts(op, 60):
         format = draft.case.format_for("circle")
         file = draft.case.model(format)
         verdict = judge(Case(read(file), draft.case.feeds, files={format: file}))
         assert verdict.status == "valid"
-        assert [difference(*pair) for pair in zip(verdict.expected, draft.verdict.expected, strict=True)] in (
-            [None],
-            [None, None],
-        )
+        assert {difference(*pair) for pair in zip(verdict.expected, draft.verdict.expected, strict=True)} == {None}
         assert verdict.features == draft.features - ({"code.new-field"} if format == "circle" else set())
 
 
+@every_operator
 def test_the_minimal_case_is_plain(op):
-    needed = {"quantized"} if op == "DEQUANTIZE" else set()
-    assert {f for f in minimal_case(op).features if not is_label(f) and not is_incidental(f)} == needed
+    assert {f for f in minimal_case(op).features if not is_label(f) and not is_incidental(f)} == always_there(op)
 
 
+@each_that_stands_alone
 def test_any_tensor_gives_a_valid_call_or_is_unfit(op):
     source, fitted = Seeded("any tensor", op), 0
-    for _ in range(300):
+    for _ in range(900 if op == "GRU" else 300):  # it takes three axes, of which the second is 1
         factory = OperandFactory(source, Scope(small=True), SPECS[op].types)
         data = factory.data(tuple(source.pick((2, 1, 3, 4, 4, 0)) for _ in range(source.below(6))))
         try:
@@ -81,6 +85,7 @@ def test_any_tensor_gives_a_valid_call_or_is_unfit(op):
     assert fitted >= 10
 
 
+@each_that_stands_alone
 def test_moves_never_raise_and_can_take_each_feature_away(op):
     tried, removed = {}, {}
     for draft in drafts(op, 250):
@@ -103,6 +108,7 @@ def weight(notes, feature):
     return sum(feature in closure([note]) for note in notes)
 
 
+@every_operator
 def test_each_rule_is_broken_alone(op):
     source, reached = Seeded("invalid", op), set()
     for _ in range(25):
@@ -111,10 +117,12 @@ def test_each_rule_is_broken_alone(op):
             case = invalid[0].case
             assert judge(type(case)(read(case.model()), case.feeds)).rule == rule
     own = {rule.name for rule in SPECS[op].rules if not isinstance(rule, Meaning)}
-    own |= set() if op in ("CAST", "QUANTIZE") else {"outputs.same-type"}  # there the output states its own type
-    assert (own | {"outputs.count", "outputs.declared-shape"}) - reached == set()
+    of_outputs = {"outputs.count", "outputs.declared-shape", "outputs.same-type"}
+    of_outputs -= {"outputs.same-type"} if op in ("CAST", "QUANTIZE") else set()  # their outputs state their own types
+    assert reached >= (own if op in GROUPS["variables"] else own | of_outputs)
 
 
+@each_that_stands_alone
 def test_boxes_hold_distinct_valid_cases(op):
     assert RECIPES[op].boxes
     for box in RECIPES[op].boxes:

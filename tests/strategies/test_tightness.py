@@ -30,6 +30,7 @@ EXCUSED = {
     "RESIZE_NEAREST_NEIGHBOR": {"float32": "nearest.result"},
     "RSQRT": {"quantized int16": "function.table"},
     "SOFTMAX": {"float32": "row.last-axis"},
+    "TRANSPOSE_CONV": {"float16": "result.infinite"},
 }
 
 
@@ -57,7 +58,7 @@ def loose_shares(op):
     return {kind: loose[kind] / total[kind] for kind in +total}
 
 
-@pytest.mark.parametrize("op", GROUPS["arithmetic"])
+@pytest.mark.parametrize("op", [*GROUPS["arithmetic"], *GROUPS["recurrent"]])
 def test_under_two_percent_of_the_elements_admit_a_gross_error_or_a_rule_says_why(op):
     excused, rules = EXCUSED.get(op, {}), {rule.name for rule in (*SPECS[op].rules, *ARITHMETIC_RULES)}
     shares = loose_shares(op)

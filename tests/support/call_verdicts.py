@@ -6,9 +6,9 @@ from opsieve.model import Quantization
 from opsieve.oracle.call import Call, Operand
 from opsieve.oracle.call_verdict import examine
 from opsieve.oracle.registry import SPECS
+from opsieve.strategies.calls import draw_call
 from opsieve.strategies.factory import OperandFactory, Scope
 from opsieve.strategies.source import Seeded
-from opsieve.strategies.valid import draw_call
 
 
 def call_verdict(op, *operands, output=None, **options):

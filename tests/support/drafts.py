@@ -1,5 +1,6 @@
 """The first cases of a list."""
 
+from opsieve.oracle.registry import GROUPS
 from opsieve.strategies.lists import Selection, explored_case, fixed_case
 
 
@@ -13,3 +14,10 @@ def explored(op, suite, count, seed, *, rare=False, **selection):
 
 def digests(drafts):
     return [draft.case.digest() for draft in drafts]
+
+
+def always_there(op):
+    """The features that even the plainest case has. Recurrent weights are fractions, or the gates would saturate."""
+    if op in GROUPS["recurrent"]:
+        return {"data.awkward", "data.negative"}
+    return {"DEQUANTIZE": {"quantized"}, "CALL_ONCE": {"variable.initialized"}}.get(op, set())

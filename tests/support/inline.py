@@ -37,6 +37,7 @@ class InlineSandbox:
         self._backend = backend = open_backend(split_name(spec)[1])
         abilities = True, hasattr(backend, "gradients"), True
         self.info = BackendInfo(name_of(spec), backend.format, backend.version, *abilities, None, "py")
+        self.info = self.info._replace(keeps_state=backend._keeps_state)
         self.restart()
 
     def restart(self, layout=0):

@@ -89,12 +89,12 @@ def residual(form="float32", blocks=3):
     return network
 
 
-def counter():
-    """A WHILE that applies TANH three times."""
+def counter(step=None):
+    """A WHILE that applies an operator three times, by default TANH."""
     count, data, flag = Tensor("int32", ()), Tensor("float32", (4,)), Tensor("bool", ())
     zero, one, three = (Tensor.constant(np.int32(n)) for n in (0, 1, 3))
     loop = Operator("WHILE", (1, 0), (2, 3), {"cond_subgraph_index": 1, "body_subgraph_index": 2})
-    steps = Operator("ADD", (0, 2), (3,)), Operator("TANH", (1,), (4,))
+    steps = Operator("ADD", (0, 2), (3,)), step or Operator("TANH", (1,), (4,))
     graphs = (
         Graph((data, zero, count, data), (loop,), (0,), (3,)),
         Graph((count, data, three, flag), (Operator("LESS", (0, 2), (3,)),), (0, 1), (3,)),

@@ -1,0 +1,109 @@
+"""The base of the recurrent operators' recipes. A call is drawn in float32, and then quantized as a converter would."""
+
+from collections.abc import Iterator, Mapping
+from math import sqrt
+
+import numpy as np
+
+from ...model.dtypes import TYPES
+from ...model.graph import Quantization, Shape
+from ...oracle.arithmetic.result import real
+from ...oracle.call import Call, Operand
+from ..call_edits import with_each
+from ..factory import OperandFactory
+from ..layers import CHANNELS
+from ..values import awkward_values
+from .drawing import first_operand
+from .numbers import EXACT_FLAVOURS, uniform
+
+CASES = 300
+_WIDEST = 70
+_AROUND_TILES = (5, 7, 8, 9, 16, 17, 20, 33, 67)
+
+
+def draw_size(factory: OperandFactory, least: int = 1) -> int:
+    """Of a depth, or of a number of units."""
+    source = factory.source
+    if factory.scope.is_layer:
+        return source.pick([size for size in CHANNELS if least <= size <= _WIDEST])
+    return source.pick(_AROUND_TILES) if factory.rarely(20) else least - 1 + source.weighted({1: 3, 2: 5, 3: 4, 4: 2})
+
+
+def draw_count(factory: OperandFactory) -> int:
+    """Of time steps, or of the members of a batch."""
+    return factory.source.weighted({1: 4, 2: 5, 3: 3, 4: 1})
+
+
+def draw_input(factory: OperandFactory, shape: Shape) -> Operand:
+    """An awkward value spoils all that follows it in time, so only the last element of a small input is one."""
+    x = first_operand(factory, shape)
+    if factory.flavour != "special" or not x.is_float:
+        return x
+    values = 4 * uniform(shape, factory.take(shape))
+    if not factory.scope.is_layer:
+        values.flat[0] = -0.0
+        values.flat[-1] = factory.source.pick((-0.0, np.nan, np.inf, np.nan, *awkward_values("float32")[-4:].tolist()))
+    return x.holding(values)
+
+
+def noise(factory: OperandFactory, shape: Shape, reach: float) -> Operand:
+    """Constants of up to about that size. Exact data gets short ones, which are easy to read."""
+    values = uniform(shape, factory.take(shape))
+    if factory.flavour in EXACT_FLAVOURS:
+        values, reach = np.copysign(np.ceil(abs(values) * 4), values) / 4, 2.0 ** round(np.log2(reach))
+    return Operand(np.asarray(values * reach, np.float32), constant=True)
+
+
+def reach_for(x: Operand) -> float:
+    """Of weights whose products with rows of x are about 1, where a sigmoid still has a slope."""
+    sizes = abs(real(x).value)
+    usual = np.median(sizes[np.isfinite(sizes) & (sizes > 0)].tolist() or [1])
+    return float(np.clip(1.5 / (usual * sqrt(x.shape[-1])), 2.0**-40, 2.0**40))
+
+
+def state(shape: Shape, dtype: str = "float32", used: Quantization | None = None) -> Operand:
+    return Operand(np.full(shape, used.zero_point if used else 0, dtype), False, used, variable=True)
+
+
+def largest(x: Operand) -> float:
+    sizes = abs(real(x).value)
+    return float(sizes[np.isfinite(sizes)].max(initial=0)) or 1.0
+
+
+def quantized(x: Operand, dtype: str, scale: float = 0) -> Operand:
+    """Without a zero point; by default so that it fills the type."""
+    if x.absent or dtype == "float32":
+        return x
+    most = min(TYPES[dtype].max, 2.0**40)
+    used = Quantization.per_tensor(scale or largest(x) / most, 0)
+    steps = np.clip(np.rint(np.nan_to_num(real(x).value / used.scale)), -most, most)
+    return x._replace(value=np.asarray(steps, dtype), quantization=used)
+
+
+def in_floats(call: Call) -> Call:
+    def dequantized(x: Operand) -> Operand:
+        scale, zero_point = x.quantization.laid_over(x.shape) if x.quantization else (1, 0)
+        return x._replace(
+            value=np.asarray((x.value.astype(np.float64) - zero_point) * scale, np.float32), quantization=None
+        )
+
+    call = with_each(call, ("data", "weights", "bias", "state"), dequantized)
+    return Call(call.op, call.operands, {**call.options, "asymmetric_quantize_inputs": False})
+
+
+def with_shapes(call: Call, shapes: Mapping[int, Shape]) -> Call:
+    """Each operand keeps its first rows and columns, or repeats them."""
+
+    def cut(x: Operand, shape: Shape) -> Operand:
+        return x if x.absent else x.holding(x.value[np.ix_(*map(np.mod, map(np.arange, shape), x.shape))])
+
+    return call.with_operands([cut(x, shapes.get(i, x.shape)) for i, x in enumerate(call.operands)])
+
+
+def plainer_data(call: Call) -> Iterator[Call]:
+    x = call.operands[0]
+    if x.is_float:
+        finite = np.nan_to_num(x.value, nan=1, posinf=1, neginf=1).clip(-99, 99)
+        yield from (call.with_values(0, values) for values in (np.ones(x.shape), np.rint(finite), abs(finite), finite))
+        yield with_each(call, ("data", "weights", "bias"), lambda each: each.holding(abs(each.value)))
+        yield with_each(call, ("data", "weights", "bias"), lambda each: each.holding(np.ones(each.shape)))

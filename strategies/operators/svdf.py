@@ -1,0 +1,150 @@
+"""SVDF."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...model.graph import Quantization, Shape
+from ...oracle.arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1
+from ...oracle.arithmetic.operand_types import scale_of
+from ...oracle.arithmetic.result import real
+from ...oracle.call import LEFT_OUT, Call, Operand
+from ...oracle.registry import SPECS
+from ..arithmetic.drawing import require_type
+from ..arithmetic.recurrent import (
+    CASES,
+    draw_count,
+    draw_input,
+    draw_size,
+    in_floats,
+    largest,
+    noise,
+    plainer_data,
+    quantized,
+    reach_for,
+    state,
+    with_shapes,
+)
+from ..arithmetic.weights import smaller
+from ..factory import OperandFactory, Scope, Unfit
+from ..recipe import Axes, Box, Recipe, Rewrite, counted
+from ..source import MinimalSource
+
+OP = "SVDF"
+_TIME_STEPS = 511  # as the quantizer leaves room in a 32-bit sum
+
+
+def draw(factory: OperandFactory, x: Operand) -> Call:
+    require_type(OP, x)
+    if x.rank != 2 or not x.value.size:
+        raise Unfit
+    source = factory.source
+    rank, memory = (
+        source.weighted({1: 5, 2: 4, 3: 1}),
+        source.pick((8, 10)) if factory.rarely(15) else draw_count(factory),
+    )
+    call = _built(factory, x, draw_size(factory), rank, memory)
+    call = call.with_operand(3, LEFT_OUT) if source.chance(20) else call
+    if not x.is_float:
+        kept, share = "int8" if source.chance(35) else "int16", source.pick((1, 1, 1, 0.4))
+        return _integer(call, kept, source.pick((0, 3, -10)) if kept == "int8" else 0, share, is_bare=source.chance(25))
+    call = call.with_options(fused_activation_function=source.weighted({NONE: 10, RELU: 6, RELU6: 2, RELU_N1_TO_1: 2}))
+    if source.chance(35):
+        operands = [quantized(each, "int8") if i in (1, 2) else each for i, each in enumerate(call.operands)]
+        return call.with_operands(operands).with_options(asymmetric_quantize_inputs=source.chance(50))
+    return call
+
+
+def _built(factory: OperandFactory, x: Operand, units: int, rank: int, memory: int) -> Call:
+    filters = units * rank
+    feature, time = noise(factory, (filters, x.shape[1]), 2 * reach_for(x)), noise(factory, (filters, memory), 1)
+    operands = x, feature, time, noise(factory, (units,), 1), state((x.shape[0], filters * memory))
+    return Call(OP, operands, {**SPECS[OP].options, "rank": rank})
+
+
+def _integer(call: Call, kept: str = "int16", zero_point: int = 0, share: float = 1, *, is_bare: bool = False) -> Call:
+    """So far only the call's data is quantized. With a `share` below 1, the state and the output saturate."""
+    x, feature, time, bias, old = call.operands
+    newest = share * max(float(abs(real(x).value @ feature.value.T).max()), largest(feature) * scale_of(x))
+    used = Quantization.per_tensor(newest / np.iinfo(kept).max, zero_point)
+    reach = newest * largest(time) * min(call.options["rank"] * time.shape[1], 4) ** 0.5 + largest(bias)
+    reach *= share
+    time = quantized(time, kept, largest(time) / min(_TIME_STEPS, np.iinfo(kept).max))
+    bias = quantized(bias, "int32", used.scale * scale_of(time))
+    call = call.with_operands([x, quantized(feature, "int8"), time, bias, state(old.shape, kept, used)])
+    output = Quantization.per_tensor(reach / 127, 7) if is_bare else Quantization.per_tensor(reach / 255, -128)
+    return replace(call.with_options(fused_activation_function=NONE if is_bare else RELU), output_quantization=output)
+
+
+def retype(call: Call, dtype: str) -> Call:
+    call = in_floats(call)
+    return call if dtype == "float32" else _integer(call.with_operand(0, quantized(call.operands[0], dtype)))
+
+
+def _with_sizes(call: Call, units: int = 0, rank: int = 0, memory: int = 0) -> Call:
+    """0 keeps a size."""
+    (batch, depth), (filters, old_memory) = call.operands[0].shape, call.operands[2].shape
+    units, memory, rank = units or filters // call.options["rank"], memory or old_memory, rank or call.options["rank"]
+    shapes = (units * rank, depth), (units * rank, memory), (units,), (batch, units * rank * memory)
+    return with_shapes(call, dict(enumerate(shapes, 1))).with_options(rank=rank)
+
+
+def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:
+    return _with_sizes(with_shapes(call, {0: shape})) if len(shape) == 2 and all(shape) else None
+
+
+def _plainer_state(call: Call) -> Iterator[Call]:
+    if not (x := call.operands[0]).is_float:
+        yield from (_integer(in_floats(call).with_operand(0, x), kept) for kept in ("int16", "int8"))
+
+
+def _with_bias(call: Call) -> Iterator[Call]:
+    units, dtype = (
+        len(call.operands[1].value) // call.options["rank"],
+        "float32" if call.operands[0].is_float else "int32",
+    )
+    yield call.with_operand(3, Operand(np.ones(units, dtype), constant=True))
+
+
+def invalidate(call: Call) -> Iterator[Call]:
+    yield call.with_operand(4, call.operands[4]._replace(variable=False))
+    yield call.with_options(fused_activation_function=RELU6)
+
+
+def box_call(shape: Shape, units: int, rank: int, memory: int) -> Call:
+    factory = OperandFactory(MinimalSource(), Scope(("float32",)), SPECS[OP].types)
+    return _built(factory, counted(shape), units, rank, memory)
+
+
+SHAPES = [(batch, depth) for batch in (1, 2, 3) for depth in range(1, 10)]
+BOXES = (
+    Box(
+        "batches of 1 to 3, depths 1 to 9, 1 to 5 units, ranks 1 to 3, memories of 1 to 5",
+        (SHAPES, range(1, 6), range(1, 4), range(1, 6)),
+        box_call,
+    ),
+)
+REWRITES: dict[str, Rewrite] = {
+    "svdf.rank": lambda call: (_with_sizes(call, rank=rank) for rank in smaller(call.options["rank"])),
+    "svdf.memory": lambda call: (_with_sizes(call, memory=size) for size in smaller(call.operands[2].shape[1])),
+    "recurrent.units": lambda call: (_with_sizes(call, size) for size in smaller(len(call.operands[1].value))),
+    "svdf.int8-state": _plainer_state,
+    "activation": lambda call: [call.with_options(fused_activation_function=NONE)],
+    "svdf.no-bias": _with_bias,
+    "weights.hybrid": lambda call: [in_floats(call)],
+    "data.": plainer_data,
+}
+RECIPES = [
+    Recipe(
+        OP,
+        draw,
+        reshape,
+        BOXES,
+        data=lambda factory: draw_input(factory, (draw_count(factory), draw_size(factory))),
+        rewrites=REWRITES,
+        invalidate=invalidate,
+        retype=retype,
+        default_cases=CASES,
+    )
+]
