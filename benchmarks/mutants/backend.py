@@ -12,10 +12,14 @@ from opsieve.model import Array, ModelError
 from opsieve.runtime import Interpreter
 
 from .faults import MUTANTS
+from .mutant import Mutant
 
 
 class Served:
-    """The last model stays loaded, so that one invocation can leave state for the next."""
+    """A runtime as a function. The last model stays loaded, so that one invocation can leave state for the next.
+
+    It cannot tell where a case ends, so two cases in a row with one model share their state.
+    """
 
     def __init__(self, load: Callable[[bytes], Interpreter]) -> None:
         self._load, self._loaded = load, lru_cache(maxsize=1)(load)
@@ -29,6 +33,24 @@ class Served:
             return self._load(model).gradients(inputs, output_gradients)
 
 
+class Loaded:
+    """A mutant with one model. Each case gets an instance of its own, so its state ends with it."""
+
+    mutant: Mutant
+
+    def __init__(self, model: bytes) -> None:
+        with _as_native_code():
+            self._interpreter = self.mutant.load(model)
+
+    def invoke(self, inputs: Sequence[Array]) -> list[Array]:
+        with _as_native_code():
+            return self._interpreter.invoke(inputs)
+
+    def gradients(self, inputs: Sequence[Array], output_gradients: Sequence[Array]) -> list[Array]:
+        with _as_native_code():
+            return self._interpreter.gradients(inputs, output_gradients)
+
+
 @contextmanager
 def _as_native_code() -> Iterator[None]:
     """Where Python stops an access out of bounds or a division by zero, C would crash rather than refuse."""
@@ -40,7 +62,7 @@ def _as_native_code() -> Iterator[None]:
         raise Crash(f"{type(error).__name__}: {error}") from error
 
 
-def __getattr__(name: str) -> Served:
+def __getattr__(name: str) -> type[Loaded]:
     if name not in MUTANTS:
         raise AttributeError(f"there is no mutant {name!r}")
-    return Served(MUTANTS[name].load)
+    return type(name, (Loaded,), {"mutant": MUTANTS[name]})

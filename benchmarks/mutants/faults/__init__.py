@@ -3,6 +3,7 @@
 from ..mutant import MUTANTS
 from . import (
     broadcasting,
+    control,
     conversions,
     elementwise,
     fusion,
@@ -22,6 +23,7 @@ from . import (
     planning,
     pointwise,
     precision,
+    recurrent,
     reductions,
     rows,
     scales,
@@ -29,12 +31,13 @@ from . import (
     slicing,
     state,
     validation,
+    variables,
     windows,
 )
 
 __all__ = [
-    "MUTANTS", "broadcasting", "conversions", "elementwise", "fusion", "gradients", "halves", "hybrid", "indexing",
-    "joining", "layout", "matrices", "mixed_fusion", "normalization", "packing", "padding", "pairwise", "picking",
-    "planning", "pointwise", "precision", "reductions", "rows", "scales", "sizes", "slicing", "state", "validation",
-    "windows",
+    "MUTANTS", "broadcasting", "control", "conversions", "elementwise", "fusion", "gradients", "halves", "hybrid",
+    "indexing", "joining", "layout", "matrices", "mixed_fusion", "normalization", "packing", "padding", "pairwise",
+    "picking", "planning", "pointwise", "precision", "recurrent", "reductions", "rows", "scales", "sizes", "slicing",
+    "state", "validation", "variables", "windows",
 ]  # fmt: skip
