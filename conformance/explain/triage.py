@@ -180,7 +180,7 @@ class Triage:
         is_undefined = any(each.may_corrupt for each in suspects) or bool(accepted and has_strayed)
         attempts = experiments.attempts(trial, is_bad, until_good=is_undefined)
         # The accepted run may have seen a stray access only as wrong values. Another launch then shows what it is.
-        if accepted and (was or is_undefined) and not (attempts.good or row.grade.is_rejection):
+        if accepted and (was or (is_undefined and not row.grade.is_rejection)) and not attempts.good:
             results = experiments.relaunched(trial, LAUNCHES if was else LAUNCHES // 4)
             if good := next(filterfalse(is_bad, results), None):
                 return Attempts(attempts.bad, [good]), True

@@ -51,8 +51,8 @@ class Scoreboard:
         self.given: dict[str, tuple[Grade, str]] = {}  # by name, the grade of each stored case, and how it counts
         self._lines: dict[tuple[CaseList, int], tuple[bytearray, bytearray]] = {}  # digests and grades
         self._stored: dict[str, Grade] = {}
-        # The fixed cases with a new grade, hangs aside: their traits, or None if they crashed.
-        self._regraded: dict[CaseList, dict[int, Traits | None]] = defaultdict(dict)
+        # The fixed cases with a new grade, hangs aside.
+        self._regraded: dict[CaseList, dict[int, tuple[Grade, Traits]]] = defaultdict(dict)
 
     def add(self, rows: Rows, *, complete: bool = True) -> None:
         """Those of one batch. If that was cut short, a line of the baseline may lack some, and cannot be compared."""
@@ -139,12 +139,20 @@ class Scoreboard:
             self.improved.add(row.source if row.is_fixed else row.digest)
         self._record(row, standing)
         if isinstance(row.source, Address) and row.is_fixed and row.grade != was and not row.outcome.is_slow:
-            self._regraded[row.source.cases][row.source.number] = None if row.grade == Grade.CRASHED else row.traits
+            self._regraded[row.source.cases][row.source.number] = row.grade, row.traits
 
-    def lucky(self, strays: Entries) -> Iterator[tuple[CaseList, list[int]]]:
-        """The cases whose new grade may be luck: they survived one of these stray accesses, or another's hit them."""
-        for cases, regraded in self._regraded.items() if any(strays) else ():
-            if numbers := [number for number, traits in regraded.items() if not traits or strays.carried_by(traits)]:
+    def lucky(self, entries: Sequence[Entry]) -> Iterator[tuple[CaseList, list[int]]]:
+        """The cases whose new grade may be luck, given these findings."""
+        strays = Entries(entry for entry in entries if entry.any_symptom)
+        refusals = Entries(entry for entry in entries if Grade.REFUSED in entry.grades and not entry.limit)
+
+        def is_lucky(grade: Grade, traits: Traits) -> bool:
+            """It survived a stray access, or another's hit it. Or it escaped a refusal that may hang on an address."""
+            is_near_stray = any(strays) if grade == Grade.CRASHED else strays.carried_by(traits)
+            return bool(is_near_stray or (grade == Grade.PASSED and refusals.carried_by(traits)))
+
+        for cases, regraded in self._regraded.items():
+            if numbers := [number for number, row in regraded.items() if is_lucky(*row)]:
                 yield cases, sorted(numbers)
 
     def record_if_worse(self, row: Row) -> None:
@@ -152,7 +160,7 @@ class Scoreboard:
         key = _line_of(row)
         assert key is not None
         grades, place = self._lines[key][1], _number(row) % LINE
-        if row.grade in (Grade.WRONG, Grade.CRASHED) and is_worse(Grade(chr(grades[place])), row.grade):
+        if row.grade in (Grade.REFUSED, Grade.WRONG, Grade.CRASHED) and is_worse(Grade(chr(grades[place])), row.grade):
             grades[place] = ord(row.grade)
             self.improved.discard(row.source)
 

@@ -12,7 +12,7 @@ from ..execute.outcome import Grade
 from ..execute.rows import CHAINS, Address, CaseList, Given, Row, Traits
 from ..explain.bug import Example, finding_of
 from ..explain.task import Explanation, Shown, Task
-from ..gate.entries import Entries, Entry
+from ..gate.entries import Entry
 from ..gate.scoreboard import Scoreboard
 from ..isolation import BackendInfo
 from ..results import Finding, Outcomes, grouped
@@ -122,7 +122,7 @@ class BackendRun:
         return self.board.upheld | {entry for entry, _, _ in doubts}
 
     def lucky(self) -> Iterator[tuple[CaseList, list[int]]]:
-        return self.board.lucky(Entries(entry for entry in (*self.board.entries, *self._found) if entry.any_symptom))
+        return self.board.lucky([*self.board.entries, *self._found])
 
     def outcomes(self) -> list[Outcomes]:
         return self.board.outcomes(self.paths, self.lost)

@@ -1,5 +1,7 @@
 """Rows against a baseline. Each row is given as its grade's character."""
 
+from dataclasses import replace
+
 import pytest
 
 from opsieve.conformance.execute.batch import Rows
@@ -103,8 +105,16 @@ def test_a_baseline_has_a_line_for_each_hundred_cases_and_reads_back_as_it_was(t
 @pytest.mark.parametrize(("trigger", "lucky"), [("axis.negative", [0, 1, 2, 3]), ("rank.above-4", [2, 3])])
 def test_a_new_grade_near_a_stray_access_is_no_better_than_the_case_s_alone(trigger, lucky):
     board = scored(".wxx")
-    assert not list(board.lucky(Entries()))
-    assert list(board.lucky(Entries([Entry("UNPACK", "valid", Trigger((trigger,)))]))) == [(CASES, lucky)]
+    assert not list(board.lucky([]))
+    assert list(board.lucky([Entry("UNPACK", "valid", Trigger((trigger,)), any_symptom=True)])) == [(CASES, lucky)]
     for number, grade in enumerate("x.w."):
         board.record_if_worse(Row(Address(CASES, number), "", 1, TRAITS, Outcome(KINDS[grade])))
     assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(" xwwx")
+
+
+def test_a_case_that_escaped_a_known_refusal_gets_the_grade_that_it_has_alone():
+    board, refusal = scored(".r.w"), Entry("UNPACK", "valid", Trigger(("axis.negative",)), kinds=("refused",))
+    assert list(board.lucky([refusal])) == [(CASES, [0, 2])]
+    assert not list(board.lucky([replace(refusal, limit=True)]))
+    board.record_if_worse(Row(Address(CASES, 2), "", 1, TRAITS, Outcome(KINDS["r"])))
+    assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(" .rrw")
