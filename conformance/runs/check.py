@@ -116,7 +116,8 @@ def sweep(settings: Settings, listener: Listener) -> Report:
     settings = replace(settings, time=None, bit_exact_with=None)  # a settings file's are meant for `check`
     journal, size = Journal(settings.out), sum(len(box) for op in settings.selected_ops for box in RECIPES[op].boxes)
     with open_run(settings, listener, _jobs(settings, size)) as run:
-        ops = [op for op in settings.selected_ops if any(own.info.reads(SPECS[op].formats) for own in run.each)]
+        with_boxes = (op for op in settings.selected_ops if RECIPES[op].boxes)
+        ops = [op for op in with_boxes if any(own.info.reads(SPECS[op].formats) for own in run.each)]
         _begin(run, journal, "sweep", None, ops)
         batches = list(_batches(run, [boxes(settings, own.info) for own in run.each]))
         turns = run.execute(Phase("sweeping", _size(batches), "points"), batches, journal, sweep_batch)

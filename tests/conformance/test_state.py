@@ -85,3 +85,9 @@ def test_subgraphs_that_call_each_other_get_a_clear_refusal(command):
 def test_every_operator_of_the_smaller_runtimes_is_specified():
     complete = [each.name for each in registered() if each.operators <= SPECS.keys()]
     assert complete == ["TFLite Micro", "onert-micro", "luci-interpreter", "XNNPACK"]
+
+
+def test_a_sweep_passes_over_the_operators_that_cannot_stand_alone():
+    assert opsieve("sweep", "-b", "runtime", "--op", "variables", "--op", "IF").code == 0
+    alone = opsieve("sweep", "-b", "runtime", "--op", "variables")
+    assert (alone.code, "ran no case" in alone.text) == (2, True)
