@@ -64,7 +64,8 @@ RESULT_RULES = (
     Meaning(
         "result.mean",
         "Rounding must not lean to one side. A first rounding moves a result by at most the multiplier, and without "
-        "a multiplier there is none. The rest of result.rescale's quarter of a step is room for errors of either "
+        "a multiplier there is none. L2_NORMALIZATION's is a quarter of a step. "
+        "The rest of result.rescale's quarter of a step is room for errors of either "
         "sign. So over the n different results of an output, those that are high by that room, less those that are "
         f"low by it, may be at most {LARGEST_MEAN_ERROR} n + sqrt(n). That is a mean error of {LARGEST_MEAN_ERROR} "
         "steps, as NNAPI's strictest class allows.",
@@ -137,6 +138,7 @@ class Computed:
     rounds_once = False  # it is quantized from floating point, with no fixed-point multiplier
     signature: Shape | None = None  # as a converter declares it, if its sizes are open
     rescales = True  # False: a function's own arithmetic or table gives the output's steps
+    own_rounding = 0.0  # steps by which that arithmetic may move a result before the last rounding
 
     def __init__(
         self,
@@ -184,7 +186,7 @@ class Computed:
         if self.quantization is None or self.unit is None:
             return expected, Bounds(bounds.low, bounds.high)
         # `result.mean`
-        first_rounding = self.unit / self.quantization.scale if self.rescales else 0
+        first_rounding = self.unit / self.quantization.scale if self.rescales else self.own_rounding
         room = 0 if self.rounds_once else max(TWO_ROUNDINGS - _ONE_ROUNDING - first_rounding, 0)
         return expected, replace(bounds, _unbiased=room, _is_rounded=True)
 

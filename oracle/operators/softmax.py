@@ -148,6 +148,8 @@ def outputs(normalize: Callable[[Call, Estimate], Estimate], call: Call, notes: 
     notes.feature("to.int16", dtype != x.dtype)
     output = Computed(call, x, x.shape, lambda: normalize(call, real(x)), used.scale if used else 1, dtype)
     output.quantization, output.rescales = used if is_quantized(x) else None, False
+    # Its multiplier is an inverse square root with integer bits, so the shift that follows can be a single bit.
+    output.own_rounding = 1 / 4 if call.op == "L2_NORMALIZATION" else 0
     return [output]
 
 

@@ -8,6 +8,8 @@ import pytest
 from opsieve.conformance.execute.judging import Judged, assess
 from opsieve.conformance.isolation import Answer
 from opsieve.conformance.storage.cases import load_case, save_case
+from opsieve.model import Case, Graph, Operator, Quantization, Tensor
+from opsieve.testing import assert_conforms
 from support.arithmetic import f32, one
 from support.commands import opsieve, search
 
@@ -59,3 +61,13 @@ def test_a_stored_case_opens_if_its_expected_values_were_once_open():
 def test_a_wrong_answer_does_not_take_the_message_of_a_later_invocation():
     answer = Answer("unsupported", [[f32([1])]], "it cannot resize")
     assert assess(Judged.of(one("NEG", f32([1]))).verdict, answer).outcome[:2] == ("wrong-value", "")
+
+
+def test_the_two_roundings_of_a_short_l2_normalization_are_no_bias():
+    """All five results end in .25 to .5, which TFLite's shift by one bit rounds up."""
+    x, y = (Tensor("uint8", (5,), Quantization.per_tensor(*each)) for each in ((1, 0), (1 / 128, 128)))
+    graph = Graph((x, y), (Operator("L2_NORMALIZATION", (0,), (1,)),), (0,), (1,))
+    case = Case(graph, ((np.uint8([10, 9, 8, 7, 6]),),))
+    assert_conforms(lambda model, inputs: [np.uint8([199, 192, 185, 178, 171])], case)
+    with pytest.raises(AssertionError):
+        assert_conforms(lambda model, inputs: [np.uint8([200, 192, 185, 178, 171])], case)
