@@ -140,10 +140,10 @@ def _plainer_variables(draft: Draft) -> Iterator[Draft]:
         if (relinked := replace(draft, links=links)).call_verdicts:
             yield only(relinked, [step for step in range(len(draft.calls)) if step != second])
     for shape in ((), (1,), (2,), (3,)):
-        yield _throughout(draft, lambda _, call, shape=shape: _with_shape(call, shape))  # type: ignore[misc]
+        yield _throughout(draft, partial(_with_shape, shape))
 
 
-def _with_shape(call: Call, shape: Shape) -> Call:
+def _with_shape(shape: Shape, _step: int, call: Call) -> Call:
     return next(reshaped(call, (), shape), call) if SPECS[call.op].passes_on else call
 
 

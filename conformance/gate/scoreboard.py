@@ -147,7 +147,7 @@ class Scoreboard:
         refusals = Entries(entry for entry in entries if Grade.REFUSED in entry.grades and not entry.limit)
 
         def is_lucky(grade: Grade, traits: Traits) -> bool:
-            """It survived a stray access, or another's hit it. Or it escaped a refusal that may hang on an address."""
+            """Its own stray access spared it, another case's crashed it, or it escaped a known refusal."""
             is_near_stray = any(strays) if grade == Grade.CRASHED else strays.carried_by(traits)
             return bool(is_near_stray or (grade == Grade.PASSED and refusals.carried_by(traits)))
 

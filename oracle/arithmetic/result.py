@@ -64,8 +64,8 @@ RESULT_RULES = (
     Meaning(
         "result.mean",
         "Rounding must not lean to one side. A first rounding moves a result by at most the multiplier, and without "
-        "a multiplier there is none. L2_NORMALIZATION's is a quarter of a step. "
-        "The rest of result.rescale's quarter of a step is room for errors of either "
+        "a multiplier there is none. In L2_NORMALIZATION it may move a result by a quarter of a step. "
+        "What it leaves of result.rescale's quarter of a step is room for errors of either "
         "sign. So over the n different results of an output, those that are high by that room, less those that are "
         f"low by it, may be at most {LARGEST_MEAN_ERROR} n + sqrt(n). That is a mean error of {LARGEST_MEAN_ERROR} "
         "steps, as NNAPI's strictest class allows.",
