@@ -52,6 +52,7 @@ class Backend(ABC):
     checks_models: bool = True  # False: it does not see the file, so it cannot be expected to refuse invalid ones
     forks: bool = True  # False: what it set up does not survive a fork, so each worker opens it anew
     profile: str | PathLike[str] | None = None  # a TOML profile that it ships
+    threads: int = 1  # opsieve sets this before each `load`: how many the case asks for
 
     # For opsieve's own protocols; see `BackendInfo`.
     _protocol = ""

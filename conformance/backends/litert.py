@@ -24,7 +24,9 @@ class Lite(Backend):
 
     def load(self, model: bytes) -> Invoke:
         with self.errors_of_the_delegate():
-            interpreter = self._module.Interpreter(model_content=model, experimental_op_resolver_type=self._resolver)
+            interpreter = self._module.Interpreter(
+                model_content=model, num_threads=self.threads, experimental_op_resolver_type=self._resolver
+            )
         return _Session(interpreter, self).invoke
 
     @contextmanager
