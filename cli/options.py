@@ -54,6 +54,10 @@ _OPTIONS = {
     "without": click.option(
         "--without", multiple=True, metavar="FEATURE", help="No case with this feature; may be repeated. See `explain`."
     ),
+    "static_shapes": click.option(
+        "--static-shapes", is_flag=True, default=None,
+        help="No case with a shape or a parameter that is known only at run time.",
+    ),
     "seed": click.option("--seed", type=int, metavar="N", help="Fixes Hypothesis's cases, and adds them to a gate."),
     "cases": click.option("--cases", type=int, metavar="N", help="Fixed cases for each operator and suite."),
     "time": click.option("--time", type=float, metavar="SECONDS", help="Explore for so long, also in a gate."),
@@ -80,6 +84,7 @@ _OPTIONS = {
 }  # fmt: skip
 
 JUDGING = ("value_policy", "known", "profile", "shipped_profiles", "timeout", "memory", "out", "verbose")
+RESTRICTING = ("dtypes", "without", "static_shapes")
 SCALING = ("shrink", "jobs", "shard", "dask", "resume")
 
 

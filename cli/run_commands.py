@@ -11,7 +11,7 @@ import click
 
 from ..conformance.errors import UsageError
 from ..conformance.execute import interrupts
-from .options import JUDGING, PATH, SCALING, options, publish, settings_from
+from .options import JUDGING, PATH, RESTRICTING, SCALING, options, publish, settings_from
 
 if TYPE_CHECKING:
     from ..conformance.results import Report
@@ -58,9 +58,7 @@ def _failure_reported(command: Any, settings: "Settings") -> Iterator[None]:
 
 
 @click.command()
-@options(
-    "backends", "ops", "suites", "dtypes", "without", "seed", "cases", "time", "bit_exact_with", *SCALING, *JUDGING
-)
+@options("backends", "ops", "suites", *RESTRICTING, "seed", "cases", "time", "bit_exact_with", *SCALING, *JUDGING)
 @interrupts.held()
 def check(**given: Any) -> int:
     """Search for bugs, and report each once, shrunk.
@@ -73,7 +71,7 @@ def check(**given: Any) -> int:
 
 
 @click.command()
-@options("backends", "ops", "dtypes", "without", *SCALING, *JUDGING)
+@options("backends", "ops", *RESTRICTING, *SCALING, *JUDGING)
 @interrupts.held()
 def sweep(**given: Any) -> int:
     """Run every case in a box of small ones."""
@@ -164,7 +162,7 @@ def doctor(**given: Any) -> int:
     settings, status = settings_from(given), 0
     for spec in settings.backends:
         with Sandbox(spec, timeout=settings.timeout, memory=settings.memory << 20) as sandbox:
-            remarks = list(examine(Subject(sandbox, settings.unsupported)))
+            remarks = list(examine(Subject(sandbox, settings.declared)))
             print_remarks(sandbox.info.name, remarks)
         status = max(status, 2 if remarks[0].level == "not tried" else any(r.level == "mistake" for r in remarks))
     return status

@@ -10,9 +10,10 @@ from ..model.dtypes import DTYPES
 from ..oracle.registry import GROUPS, SPECS
 from ..oracle.value_policy import VALUE_POLICIES
 from ..oracle.vocabulary import FEATURES
-from ..strategies.restriction import Restriction
+from ..strategies.restriction import DYNAMIC_SHAPES, Restriction
 from .backends.registry import canonical, name_of
 from .errors import UsageError
+from .execute.declared import Declared
 from .results import SUITES
 from .storage.paths import typed_path
 from .storage.typed import Section, resolve
@@ -24,13 +25,14 @@ _NUMBERS = {
     "seed": (0, False), "cases": (1, False), "jobs": (1, False), "memory": (64, False),
     "time": (0.001, True), "timeout": (0.001, True),
 }  # fmt: skip
+_PATTERNS = Declared._fields
 _PATHS = ("profile", "corpus", "out")
 # The names that each list may hold, and what they are called.
 _LISTS: dict[str, tuple[Collection[str], str]] = {
     "ops": ((*SPECS, *GROUPS), "operator"), "suites": (SUITES, "suite"), "dtypes": (DTYPES, "dtype"),
     "without": (FEATURES, "feature"), "value_policy": (VALUE_POLICIES, "value policy"),
 }  # fmt: skip
-_KEYS = ("backends", "bit_exact_with", "unsupported", *_LISTS, *_PATHS, *_NUMBERS)
+_KEYS = ("backends", "bit_exact_with", "static_shapes", *_PATTERNS, *_LISTS, *_PATHS, *_NUMBERS)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Settings:
     suites: tuple[str, ...] = ()  # likewise
     dtypes: tuple[str, ...] = DTYPES
     without: tuple[str, ...] = ()  # features
+    static_shapes: bool = False  # it adds to `without`
     seed: int | None = None  # None: a new one for each run
     cases: int | None = None  # for each operator and suite; None: the default budget
     least_cases: int = 2000  # valid ones by default, however few the operators: such a run has time to go deeper
@@ -58,11 +61,16 @@ class Settings:
     shrink: bool = True  # False: findings are only confirmed
     bit_exact_with: str | None = None  # a backend
     unsupported: tuple[str, ...] = ()  # regular expressions, for the messages of refusals and aborts
+    refused: tuple[str, ...] = ()  # likewise, for aborts
     value_policy: tuple[str, ...] = ()  # what backends may do to values on purpose
 
     @property
     def backend_names(self) -> tuple[str, ...]:
         return tuple(map(name_of, self.backends))
+
+    @property
+    def declared(self) -> Declared:
+        return Declared(self.unsupported, self.refused)
 
     @property
     def selected_ops(self) -> tuple[str, ...]:
@@ -78,10 +86,14 @@ class Settings:
 
     def restriction(self) -> Restriction:
         """For `check` and `sweep`. Other commands run the cases that they are given."""
-        restriction = Restriction(self.dtypes, self.without)
+        without = {*self.without, *(DYNAMIC_SHAPES if self.static_shapes else ())}
+        restriction = Restriction(self.dtypes, tuple(name for name in FEATURES if name in without))
         if not restriction.types:
             raise UsageError(f"no dtype is left for cases {restriction.text}")
         return restriction
+
+    def unrestricted(self) -> "Settings":
+        return replace(self, dtypes=DTYPES, without=(), static_shapes=False)
 
     def updated(self, **given: Any) -> "Settings":
         """With these values, as a person typed them; None and () leave a setting as it is."""
@@ -98,7 +110,7 @@ class Settings:
             values["backends"] = self._backends(values["backends"])
         if "bit_exact_with" in values:
             (values["bit_exact_with"],) = self._backends([values["bit_exact_with"]])
-        for pattern in values.get("unsupported", ()):
+        for pattern in (pattern for key in _PATTERNS for pattern in values.get(key, ())):
             _check_pattern(pattern)
         for key in values.keys() & _PATHS:
             values[key] = typed_path(str(values[key]))
@@ -123,7 +135,7 @@ def _check_pattern(pattern: str) -> None:
     except (re.error, RecursionError, OverflowError) as error:
         raise UsageError(f"{pattern!r} is no regular expression: {error}") from None
     if matches_anything:
-        raise UsageError(f"{pattern!r} matches an empty message, so it would excuse refusals that say nothing")
+        raise UsageError(f"{pattern!r} matches an empty message, so it would excuse failures that say nothing")
 
 
 def load_settings() -> Settings:
@@ -160,11 +172,12 @@ def _own_sections(top: Section) -> list[Section]:
 
 
 def _applied(section: Section, settings: Settings) -> Settings:
-    values: dict[str, Any] = {key: section.words(key) for key in ("backends", "unsupported")}
+    values: dict[str, Any] = {key: section.words(key) for key in ("backends", *_PATTERNS)}
     for key, (names, what) in _LISTS.items():
         words = (word for words in section.words(key) or () for word in words.split(","))
         values[key] = tuple(section.name(word.strip(), names, what) for word in words)
     values["bit_exact_with"] = section.get("bit_exact_with", str, "a backend") or None
+    values["static_shapes"] = section.get("static_shapes", bool, "true or false")
     for key in _PATHS:
         values[key] = section.get(key, str, "a path") or None
     for key, (_, fraction) in _NUMBERS.items():

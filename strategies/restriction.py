@@ -23,6 +23,12 @@ from .values import awkward_values
 
 T = TypeVar("T")
 
+# The features with which a shape may be unknown until the model runs. `--static-shapes` leaves them out.
+DYNAMIC_SHAPES = (
+    "params.runtime", "shape.dynamic", "shape.unknown-rank", "range.runtime", "variable.resized", "if.shapes-differ",
+    "while.resized",
+)  # fmt: skip
+
 _PATIENCE = 1000  # cases in a row that are passed over, after which none is taken to be left
 
 

@@ -35,6 +35,7 @@ def operator_tests(
     out: Place | None = None,
     dtypes: Names | None = None,
     without: Names | None = None,
+    static_shapes: bool | None = None,
 ) -> Test:
     """A test for each operator, and one for chains of them. Each is that part of `opsieve check`.
 
@@ -43,7 +44,7 @@ def operator_tests(
     """
     __tracebackhide__ = True
     settings = _settings(backend, profile, out).updated(ops=_names(ops), suites=_names(suites), seed=seed, cases=cases)
-    settings = settings.updated(dtypes=_names(dtypes), without=_names(without))
+    settings = settings.updated(dtypes=_names(dtypes), without=_names(without), static_shapes=static_shapes)
     ops, single = settings.selected_ops, tuple(suite for suite in settings.selected_suites if suite != "chain")
     parts = {op: Part((op,), single) for op in ops if single}
     if "chain" in settings.selected_suites and any(has_suite(op, "chain") for op in ops):

@@ -1,5 +1,6 @@
 """`pipe:` backends: a user's program that stays running, and is sent frames on its standard input."""
 
+import signal
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +14,7 @@ from ..errors import BackendError
 from . import program
 from .base import Backend, Crash, Invoke, MalformedOutputError
 from .connection import Connection
+from .endings import ProgramCrash
 from .frames import CAN_RESIZE, HAS_GRADIENTS, VERSION, Ask, Frame, Part
 from .raw import from_raw_bytes, raw_bytes
 
@@ -83,10 +85,13 @@ class Pipe(Backend):
         return _Loaded(self._connection, graph, bool(self._can_resize))
 
     def _finish_case(self) -> None:
+        """As a refusal, or as unsupported, a failure here would take the place of a wrong answer."""
         try:
             if self._connection and not self._connection.closed:
                 self._connection.ask(Frame(Ask.UNLOAD))
-        except RuntimeError as error:  # as a refusal, or as unsupported, it would take the place of a wrong answer
+        except (RuntimeError, ProgramCrash) as error:
+            if isinstance(error, ProgramCrash) and error.ending.signal != signal.SIGABRT:  # no pattern excuses it
+                raise
             raise Crash(f"the driver failed to unload the model: {error}") from None
 
 

@@ -21,7 +21,14 @@ _FRAME = re.compile(r"\s*#\d+ +(?:0x\w+ in )?(?!0x)(.+?) \(?(\S+?)(?::(\d+)(?::\
 _SYSTEM = re.compile(r"^/usr/include/|^(?:/usr)?/lib|sanitizer|/(?:sysdeps|csu|bits)/")
 _VENDORED = re.compile(r"(?:^|/)(?:flatbuffers|third_party|externals?)/|_generated\.h$")
 _ACCESS = re.compile(r"(?:READ|WRITE) of size \d+|caused by a (?:READ|WRITE) memory access")
-_LIBC_CHECKS = re.compile(r"double free|corrupt|(?:free|alloc|munmap_chunk)\(\): |malloc\.c|\*\*\* .* detected \*\*\*")
+# The words of checks of memory. A runtime's own "corrupt model" is none of them.
+_MEMORY_CHECKS = re.compile(
+    r"(?:free|alloc|_chunk|_consolidate|mallinfo|malloc_info|tcache_\w+)\(\): (?!Assertion)|malloc\.c"  # glibc's heap
+    r"|double free|corrupted (?:size|double)|memory c(?:orruption|lobbered)|top chunk|fastbin|freed twice|malloc space"
+    r"|Fatal (?:glibc )?error: (?:glibc|malloc)|\*\*\* .* detected \*\*\*"  # also stack protectors, _FORTIFY_SOURCE
+    r"|/include/c\+\+/.*[Aa]ssertion "  # the C++ library's checks of bounds
+    r"|==\d+==ABORTING"  # all that is left of a sanitizer's report, if only the end of a log was kept
+)
 _FRAMES = 6
 
 
@@ -37,8 +44,8 @@ class _Frame(NamedTuple):
 
 
 def tells_of_corruption(message: str) -> bool:
-    """Whether a sanitizer, or the C library's own checks, had a say in it."""
-    return bool(REPORT_START.search(message.encode(errors="replace")) or _LIBC_CHECKS.search(message))
+    """Whether a sanitizer, or the C or C++ library's own checks, had a say in it."""
+    return bool(REPORT_START.search(message.encode(errors="replace")) or _MEMORY_CHECKS.search(message))
 
 
 def environment() -> dict[str, str]:

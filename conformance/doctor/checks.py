@@ -171,7 +171,10 @@ def _of_statuses(subject: Subject) -> Remark:
         return Remark("advice", "refuses an unknown operator, and does not call it unsupported", remedy)
     if answer.status in ("ran", "malformed"):
         return Remark("mistake", "ignores statuses: it claims to have run an operator that does not exist", check)
-    remedy = f"{check} If the runtime aborts on purpose, match its words with `unsupported` in opsieve.toml."
+    remedy = (
+        f"{check} If the runtime aborts on purpose, match its words in opsieve.toml: with `unsupported` for what it "
+        "lacks, and with `refused` for the models that it rejects."
+    )
     deed = "hangs" if answer.status == "hang" else "crashes"
     return Remark("mistake", f"{deed} on an unknown operator, as if it ignored statuses", f"{remedy}\n{answer.message}")
 

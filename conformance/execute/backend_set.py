@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..isolation import BackendInfo, Sandbox
+from .declared import NOTHING_DECLARED, Declared
 from .interrupts import interruptible
 from .subject import Subject
 
@@ -14,7 +15,7 @@ class BackendSet(NamedTuple):
     names: tuple[str, ...]
     timeout: float
     memory: int  # MiB
-    unsupported: tuple[str, ...] = ()  # patterns of messages
+    declared: Declared = NOTHING_DECLARED
     reference: str | None = None  # the backend whose very bits are due
     value_policy: tuple[str, ...] = ()
     allows_fallback: bool = False  # as in `Request`
@@ -35,7 +36,7 @@ def subjects(backends: BackendSet) -> list[Subject]:
 def _start(spec: str, backends: BackendSet) -> Subject:
     sandbox = partial(Sandbox, timeout=backends.timeout, memory=backends.memory << 20)
     reference = Subject(sandbox(backends.reference)) if backends.reference else None
-    return Subject(sandbox(spec), backends.unsupported, backends.value_policy, reference, backends.allows_fallback)
+    return Subject(sandbox(spec), backends.declared, backends.value_policy, reference, backends.allows_fallback)
 
 
 def describe(backends: BackendSet) -> list[BackendInfo] | None:

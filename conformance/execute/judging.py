@@ -1,7 +1,6 @@
 """A backend's answer, judged against the oracle's verdict."""
 
 import re
-import signal
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -14,7 +13,6 @@ from ...strategies.draft import Draft
 from ...strategies.valid import minimal_case
 from ..backends.endings import MEMORY_LIMIT
 from ..backends.raw import Unshaped
-from ..backends.sanitizers import tells_of_corruption
 from ..isolation import Answer
 from .comparison import difference
 from .outcome import Grade, Outcome
@@ -91,8 +89,7 @@ PASSED, NOT_RUN = Result(Outcome("passed")), Result(Outcome("not run"))
 def assess(verdict: Verdict, answer: Answer, noun: str = "output") -> Result:
     status, message, outputs = answer.status, answer.message, answer.outputs
     if status == "crash" or status == "hang":
-        assertion = _ASSERTION.search(message) if status == "crash" else None
-        place = answer.place or (assertion[1] if assertion else "")
+        place = answer.place or (_assertion_in(message) if status == "crash" else "")
         return Result(Outcome(status, message, answer.signal, place), _ending(answer), outputs)
     if status == "malformed" and answer.rewritten is not None:
         summary, _, printed = message.partition("\n")
@@ -129,8 +126,14 @@ def _failure(verdict: Verdict, answer: Answer, noun: str) -> Result | None:
     if status == "refused" and (reason := verdict.beyond_tflite):
         return Result(Outcome("unsupported", message), f"it refused a model in which {reason}")
     if status == "refused":
-        return Result(Outcome(status, message), on_invocation(len(outputs), "it refused a valid model"), outputs)
+        outcome = Outcome(status, message, place=_assertion_in(message))
+        return Result(outcome, on_invocation(len(outputs), "it refused a valid model"), outputs)
     return None
+
+
+def _assertion_in(message: str) -> str:
+    """The place of the one that failed, if any did."""
+    return match[1] if (match := _ASSERTION.search(message)) else ""
 
 
 def _leaning(received: Sequence[Array], bounds: Sequence[Bounds | None]) -> str:
@@ -174,14 +177,6 @@ def _bound_used(bounds: list[list[Bounds | None]], outputs: list[list[Array]]) -
     pairs = zip(chain(*bounds), chain(*outputs), strict=False)
     shares = (share_used(allowed, received) for allowed, received in pairs if allowed)
     return max((share for share in shares if share is not None), default=None)
-
-
-def declared_unsupported(answer: Answer, patterns: Sequence[str]) -> Answer:
-    """A refusal or an abort whose words the user has declared to mean that. No words excuse another crash."""
-    is_deliberate = answer.status == "refused" or answer.signal == signal.SIGABRT
-    if is_deliberate and any(re.search(pattern, answer.message) for pattern in patterns):
-        return answer if tells_of_corruption(answer.message) else answer._replace(status="unsupported")
-    return answer
 
 
 def beside_twin(result: Result, twin: Result) -> Result:

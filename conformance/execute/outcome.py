@@ -51,7 +51,7 @@ class Outcome(NamedTuple):
     kind: Kind | Literal["passed", "compiled", "unspecified", "not run"]
     message: str = ""  # what the backend said or printed
     signal: int = 0  # that killed it
-    place: str = ""  # of a crash, such as `Pad.cpp:45`
+    place: str = ""  # of a crash or a failed assertion, such as `Pad.cpp:45`
 
     @property
     def grade(self) -> Grade:

@@ -9,7 +9,8 @@ from ...model import Case
 from ...strategies.draft import Draft
 from ..isolation import Answer, Request, Sandbox
 from .comparison import difference
-from .judging import Result, Trial, assess_under, beside_twin, declared_unsupported, on_invocation
+from .declared import NOTHING_DECLARED, Declared
+from .judging import Result, Trial, assess_under, beside_twin, on_invocation
 from .open_shapes import through_a_function, through_raw_files, with_open_shapes
 from .outcome import Outcome
 from .rewritten import with_outputs
@@ -25,14 +26,14 @@ class Subject:
     def __init__(
         self,
         sandbox: Sandbox,
-        unsupported: Sequence[str] = (),
+        declared: Declared = NOTHING_DECLARED,
         value_policy: Collection[str] = (),
         reference: "Subject | None" = None,
         allows_fallback: bool = False,
     ) -> None:
         """`reference` is the backend of `--bit-exact-with`."""
         self.sandbox, self.timeout = sandbox, sandbox.timeout
-        self._unsupported, self._value_policy, self._reference = unsupported, value_policy, reference
+        self._declared, self._value_policy, self._reference = declared, value_policy, reference
         self.sandboxes: list[Sandbox] = [sandbox, *(reference.sandboxes if reference else ())]
         self._allows_fallback = allows_fallback
         self._seconds, self._answers = 0.0, 0
@@ -87,7 +88,7 @@ class Subject:
         return not (info.keeps_state or "+" in info.protocol) and len(case.feeds) > 1 and case.has_state
 
     def answers(self, requests: Sequence[Request], seconds: float) -> list[Answer]:
-        answers = [declared_unsupported(answer, self._unsupported) for answer in self.sandbox.ask(requests, seconds)]
+        answers = list(map(self._declared.applied_to, self.sandbox.ask(requests, seconds)))
         if not self.sandbox.info.rewrites:
             return answers
         return list(map(partial(with_outputs, on_litert=self._on_litert, policy=self._value_policy), requests, answers))

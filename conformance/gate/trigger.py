@@ -15,6 +15,7 @@ LIMIT_FEATURES = (
     "params.computed", "shape.unknown-rank", "buffer.outside", "file.subgraphs", "weights.runtime", "bias.runtime",
     "weights.per-axis", "bias.int32", "bias.none", "arg.int64", "weights.hybrid", "weights.int4", "weights.int2",
     "weights.blocks", "lstm.coupled", "lstm.peephole", "lstm.norm", "lstm.projection", "lstm.twenty-inputs",
+    "range.runtime",
 )  # fmt: skip
 EMPTIES = frozenset({"input.empty", "output.empty"})  # they mostly come together, and then either may be the cause
 

@@ -42,7 +42,7 @@ def audit(
         whole = replace(with_feeds(model, read_inputs(model.graphs[0], inputs), encoding), files={model.format: data})
     except ModelError as error:
         raise UsageError(f"{path}: it cannot be audited: {error}") from None
-    own_settings = replace(with_room(settings, model), known=False, dtypes=Settings.dtypes, without=())
+    own_settings = replace(with_room(settings, model).unrestricted(), known=False)
     with open_run(own_settings, listener, allows_fallback=True) as run, References(own_settings) as references:
         assert run.backends is not None
         run.notes.clear()  # they are about the gate

@@ -196,8 +196,9 @@ def _identity(run: Run, command: str, seed: int | None) -> dict[str, object]:
         "operators": settings.selected_ops,
         "suites": settings.selected_suites,
         "dtypes": settings.dtypes,
-        "excluded features": settings.without,
+        "excluded features": settings.restriction().without,
         "patterns for unsupported": settings.unsupported,
+        "patterns for refused": settings.refused,
         "reference for bits": settings.bit_exact_with,
         "value policy": settings.value_policy,
         "budget": [settings.cases, bool(settings.time)],
@@ -212,7 +213,7 @@ def _end(
 ) -> Report:
     settings, restriction = run.settings, run.settings.restriction()
     if restriction:
-        run.notes.append(f"This run had only cases {restriction.text}.")
+        run.notes.append(f"This run had only cases {restriction.text}. No others were tested.")
         more["excluded"] = tuple(sorted(FEATURES.keys() - restriction.targets(FEATURES)))
     if settings.shard[1] > 1:  # it sees only some of an operator's cases, so `merge` says what is untested
         save_shard(run, _identity(run, command, seed))
@@ -236,6 +237,9 @@ def _tell_what_is_not_compared(run: Run) -> None:
             run.records.problems.append(
                 f"The baseline of {name} compares bits. Give --bit-exact-with, or accept this run to stop."
             )
+        for restriction in dict.fromkeys(cases.selection.restriction for cases in baseline.lines):
+            if restriction.excluded - settings.restriction().excluded:
+                run.notes.append(f"The baseline of {name} has cases {restriction.text}, and no others were tested.")
         if not settings.ops and 0 < len(ops := {op for op, _ in baseline.lists}) < every:
             run.notes.append(
                 f"The baseline of {name} has {len(ops)} of the {every} operators, and no others were tested. "

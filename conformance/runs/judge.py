@@ -1,5 +1,6 @@
 """`judge`: the outputs that a target wrote back for exported cases."""
 
+import signal
 from pathlib import Path
 
 from ...oracle.notation import expression
@@ -8,12 +9,12 @@ from ..backends import MalformedOutputError
 from ..backends.raw import read_raw_outputs
 from ..errors import UsageError
 from ..execute.batch import Rows
-from ..execute.judging import Result, assess_under, beside_twin, declared_unsupported, op_of
+from ..execute.judging import Result, assess_under, beside_twin, op_of
 from ..execute.open_shapes import through_raw_files
 from ..execute.outcome import Outcome
 from ..execute.pools import Pool
 from ..execute.rows import Given
-from ..isolation import Answer, BackendInfo, Status
+from ..isolation import Answer, BackendInfo
 from ..results import Item, Report
 from ..settings import Settings
 from ..storage.cases import StoredCase, load_case
@@ -24,7 +25,13 @@ from .run import Run
 from .stored import item_of
 from .untested import unsupported_operators, without_a_pass
 
-_STATUSES: dict[str, Status] = {name: name for name in ("unsupported", "refused", "crash", "hang")}
+_STATUSES = {
+    "unsupported": Answer("unsupported", []),
+    "refused": Answer("refused", []),
+    "abort": Answer("crash", [], signal=signal.SIGABRT.value),
+    "crash": Answer("crash", []),
+    "hang": Answer("hang", []),
+}
 _NO_TWIN = Result(Outcome("unsupported", "no valid case of its operator ran, so a refusal says nothing"))
 
 
@@ -37,7 +44,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     (own,), stored = run.each, list(map(load_case, find_cases([cases])))
     answers = {each: _written_back(outputs / each.folder.relative_to(cases), each) for each in stored}
     results = {
-        each: assess_under(settings.value_policy, each, declared_unsupported(answer, settings.unsupported))
+        each: assess_under(settings.value_policy, each, settings.declared.applied_to(answer))
         for each, answer in answers.items()
         if answer
     }
@@ -71,7 +78,7 @@ def _written_back(folder: Path, stored: StoredCase) -> Answer | None:
         word, *message = read_text(file, 2**20).split(maxsplit=1) or [""]
         if word.lower() not in _STATUSES:
             raise UsageError(f"{file}: must start with one of {', '.join(_STATUSES)}")
-        return Answer(_STATUSES[word.lower()], [], "".join(message).strip())
+        return _STATUSES[word.lower()]._replace(message="".join(message).strip())
     if not (folder / "output_0").exists():
         return None
     try:

@@ -156,7 +156,7 @@ def _replay_options(settings: Settings) -> Iterator[str]:
 
 def backends_for(settings: Settings, name: str) -> BackendSet:
     limits, policy = (settings.timeout, settings.memory), settings.value_policy
-    return BackendSet(name, settings.backends, *limits, settings.unsupported, settings.bit_exact_with, policy)
+    return BackendSet(name, settings.backends, *limits, settings.declared, settings.bit_exact_with, policy)
 
 
 @contextmanager

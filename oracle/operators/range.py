@@ -23,6 +23,7 @@ RANGE_RULES = (
             "range.downward": "delta is negative.",
             "range.remainder": "delta does not divide limit - start.",
             "range.wide": "|limit - start| + |delta| does not fit an integer's type.",
+            "range.runtime": "An operand is not a constant, so the output's size is known only at run time.",
         },
     ),
     Validity("range.scalars", "start, limit and delta are scalars."),
@@ -61,6 +62,7 @@ def _count(call: Call, notes: Notes) -> int:
     notes.feature("range.downward", delta < 0)
     notes.feature("range.remainder", quotient.denominator > 1)
     notes.feature("range.wide", not is_float and abs(limit - start) + abs(delta) > np.iinfo(call.operands[0].dtype).max)
+    notes.feature("range.runtime", not all(x.constant for x in call.operands))
     return ceil(quotient)
 
 
@@ -107,6 +109,7 @@ SPECS = [
         family="conversions",
         types=Types(("float32", "int32", "int64"), ()),
         only_picks=True,
+        circumstances=("range.runtime",),
         never=(
             "input.empty",
             "output.scalar",

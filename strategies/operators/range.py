@@ -56,6 +56,10 @@ def other_ranges(call: Call) -> Iterator[Call]:
         yield from (with_numbers(call, limit, start, -delta), with_numbers(call, start, start + 2 * delta, delta))
 
 
+def all_constant(call: Call) -> Iterator[Call]:
+    yield call.with_operands([x._replace(constant=True) for x in call.operands])
+
+
 def broken_ranges(call: Call) -> Iterator[Call]:
     yield from (with_numbers(call, *each) for each in ((1, 3, 0), (1, 1, 0), (1, 3, -1), (3, 1, 1)))
     if call.operands[0].is_float:
@@ -112,7 +116,7 @@ RECIPES = [
         lambda _call, _axes, _shape: None,
         (box,),
         data=data,
-        rewrites=dict.fromkeys(_OF_ANY, others),
+        rewrites=dict.fromkeys(_OF_ANY, others) | ({"range.runtime": all_constant} if op == "RANGE" else {}),
         invalidate=broken,
         default_cases=CASES,
     )

@@ -66,7 +66,7 @@ def test_gradients_come_for_the_float_inputs(echo):
         ("e", "unsupported", "exited with status 77\ngiving up"),
         ("0", "crash", "the driver exited with status 0, and did not reply"),
         ("a", "crash", "killed by SIGABRT"),
-        ("d", "crash", "killed by SIGABRT"),
+        ("d", "crash", "the driver failed to unload the model: killed by SIGABRT"),
         ("D", "crash", "the driver failed to unload the model: exited with status 77"),
         ("h", "hang", "no answer within 1 s"),
         ("b", "malformed", "output 1 has 23 bytes, not a whole number of float32 elements"),

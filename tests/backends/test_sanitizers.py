@@ -1,15 +1,11 @@
-"""Sanitizer reports, and aborts that are declared to mean "unsupported"."""
-
-import signal
-from pathlib import Path
+"""Sanitizer reports, and the place of a crash."""
 
 import pytest
 
 from opsieve.conformance.backends.sanitizers import summary
-from opsieve.conformance.execute.judging import assess, declared_unsupported
+from opsieve.conformance.execute.judging import assess
 from opsieve.conformance.isolation import Answer, Sandbox
 from opsieve.oracle import judge
-from support.commands import opsieve, search
 from support.drivers import EXAMPLE, FILES, RUNTIME, compiled, needs
 from support.models import ask, counting, padding
 
@@ -51,6 +47,7 @@ def buggy(tmp_path_factory):
     return compiled(tmp_path_factory.mktemp("buggy") / "driver", *sources, "-g", "-fsanitize=address", "-DPLANT_BUG")
 
 
+@pytest.mark.native
 @needs("cc")
 @pytest.mark.parametrize(
     ("options", "wrapper"), [("log_path=log", ""), ("color=always", ""), ("", "env ASAN_OPTIONS=log_path=log")]
@@ -65,51 +62,6 @@ def test_a_report_is_recognised_whatever_the_options(buggy, monkeypatch, options
     assert error.startswith("ERROR: AddressSanitizer: heap-buffer-overflow") and "==" not in answer.message
 
 
-@pytest.mark.parametrize(
-    ("status", "cause", "declared"),
-    [
-        ("crash", "killed by SIGABRT", "unsupported"),
-        ("refused", "exited with status 1", "unsupported"),
-        ("crash", "killed by SIGSEGV", "crash"),
-        ("crash", "ERROR: AddressSanitizer: SEGV", "crash"),
-        ("crash", "killed by SIGABRT\nfree(): invalid next size (fast)", "crash"),
-        ("crash", "killed by SIGABRT\n==7==ERROR: AddressSanitizer: SEGV", "crash"),
-        ("hang", "no answer within 10 s", "hang"),
-    ],
-)
-def test_words_excuse_only_what_is_deliberate(status, cause, declared):
-    number = next((each for each in signal.Signals if f"by {each.name}" in cause), 0)
-    for words, due in (("Unsupported type", declared), ("bad axis", status)):
-        answer = Answer(status, [], f"{cause}\n{words}", signal=number)
-        assert declared_unsupported(answer, ["Unsupported t"]).status == due
-
-
 def test_a_failed_assertion_gives_a_crash_its_place():
     answer = Answer("crash", [], "a: /b/Shape.h:7: f(): Assertion `i' failed.")
     assert assess(judge(padding(counting(2))), answer).outcome.place == "Shape.h:7"
-
-
-ABORTING = """
-import os, sys
-from opsieve import runtime
-def run(model, inputs):
-    if inputs and inputs[0].dtype == "int8":
-        print("Assertion `false && Unsupported type' failed.", file=sys.stderr)
-        os.abort()
-    return runtime.run(model, inputs)
-"""
-
-
-def test_a_pattern_in_the_settings_makes_an_abort_unsupported():
-    Path("aborting.py").write_text(ABORTING)
-    Path("opsieve.toml").write_text('unsupported = ["Unsupported (type|rank)"]')
-    ran = opsieve(*search("py:aborting.py:run", cases=30))
-    assert (ran.code, ran.findings) == (0, [])
-    assert ran.total("unsupported") > 0 and "dtype.int8" not in ran.report["tallies"][0]["ran"]
-
-
-@pytest.mark.parametrize(("pattern", "cause"), [("(", "no regular expression"), (".*", "matches an empty message")])
-def test_a_bad_pattern_is_refused_with_its_line(pattern, cause):
-    Path("opsieve.toml").write_text(f'seed = 1\nunsupported = ["{pattern}"]')
-    ran = opsieve("check")
-    assert ran.code == 2 and "opsieve.toml" in ran.text and cause in ran.text

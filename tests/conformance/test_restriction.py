@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from opsieve.conformance.execute.journal import Journal
-from opsieve.conformance.settings import load_settings
+from opsieve.conformance.settings import Settings, load_settings
+from opsieve.strategies.lists import Selection, fixed_case
 from support.commands import check, opsieve, planted, search
 from support.watched import BACKEND, met
 
@@ -129,3 +130,30 @@ def test_the_settings_hold_for_a_search_but_not_for_stored_cases():
     assert opsieve("replay", stored, "-b", planted("sound"), "--out", "again").outcomes == ["passed"]
     met()
     assert (watched(cases=30).code, dtypes(met())) == (0, {"int8", "bool"})
+
+
+@pytest.mark.parametrize("op", ["RESHAPE", "PAD", "RANGE", "IF", "WHILE", "READ_VARIABLE"])
+def test_with_static_shapes_the_file_tells_every_shape(op):
+    selection = Selection((op,), Settings(static_shapes=True).restriction())
+    for draft in (fixed_case(op, "valid", number, selection) for number in range(40)):
+        graph = draft.case.graph
+        for feed, outputs in zip(draft.case.feeds, draft.verdict.expected, strict=True):
+            declared = [graph.tensors[index].shape for index in (*graph.inputs, *graph.outputs)]
+            assert [array.shape for array in (*feed, *outputs)] == declared
+        if sizes := {"RESHAPE": slice(1, None), "PAD": slice(1, None), "RANGE": slice(None)}.get(op):
+            assert {*graph.operators[0].inputs[sizes]}.isdisjoint(graph.inputs)
+
+
+def test_what_static_shapes_leave_out_is_said_by_the_run_and_by_its_gate():
+    ran = watched("--static-shapes", op="PAD", cases=40)
+    dynamic = {"params.runtime", "shape.dynamic", "invoke.twice.resized", "shape.unknown-rank"}
+    assert dynamic.isdisjoint(met()) and dynamic <= {*ran.report["excluded"]}
+    assert "This run had only cases without params.runtime or" in ran.text
+    assert opsieve("accept").code == 0
+    assert "has cases without params.runtime or" in opsieve("check", "-b", BACKEND, "-j", 1).text
+
+
+def test_the_flag_s_absence_leaves_the_setting_of_static_shapes():
+    Path("opsieve.toml").write_text('static_shapes = true\nwithout = "rank.1"')
+    assert {"shape.dynamic", "rank.1"} <= {*watched(op="PAD", cases=2).report["excluded"]}
+    assert not load_settings().unrestricted().restriction()
