@@ -30,7 +30,7 @@ Edit: TypeAlias = Callable[[Draft], Iterator[Draft]]
 
 def edits(draft: Draft, feature: str | None = None) -> list[Edit]:
     """Families of edits; for a feature, those that are meant to take it away come first."""
-    whole: list[Edit] = [_fewer_invocations, _fewer_links]
+    whole: list[Edit] = [_one_thread, _fewer_invocations, _fewer_links]
     if len(draft.calls) > 1:
         whole += [_fewer_calls, _plain_throughout]
     if any(SPECS[call.op].family == "variables" for call in draft.calls):
@@ -83,6 +83,11 @@ def _fewer_forms(draft: Draft) -> Iterator[Draft]:
         yield draft.with_forms(frozenset())
     for form in sorted(draft.forms):
         yield draft.with_forms(without_form(draft.forms, form))
+
+
+def _one_thread(draft: Draft) -> Iterator[Draft]:
+    if draft.threads > 1:
+        yield draft.with_threads(1)
 
 
 def _fewer_invocations(draft: Draft) -> Iterator[Draft]:

@@ -57,10 +57,9 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
             draft = linked(
                 case.graph, {position: call_verdict.call for position, call_verdict in enumerate(call_verdicts)}
             )
+            draft = replace(draft, backward=case.output_gradients is not None, further=further, threads=case.threads)
             for repeat, chosen in product(repeats, choices):
-                repeated = replace(
-                    draft, repeat=repeat, backward=case.output_gradients is not None, forms=chosen, further=further
-                )
+                repeated = replace(draft, repeat=repeat, forms=chosen)
                 if repeated.is_sound:
                     yield repeated
 

@@ -38,8 +38,9 @@ class Case:
     feeds: tuple[tuple[Array, ...], ...]
     # Set for a test of back-propagation: one array for each graph output.
     output_gradients: tuple[Array, ...] | None = None
-    # The files written so far. A stored case starts with its own, so that those very bytes are run.
+    # The files written so far. A stored case starts with its own, so that exactly those bytes are run.
     files: dict[Format, bytes] = field(default_factory=dict, repr=False)
+    threads: int = 1  # that the runtime is asked to use
 
     def __post_init__(self) -> None:
         if not isinstance(self.files, _Files):
@@ -90,4 +91,6 @@ class Case:
                 state.update(array.tobytes())
         if len(self.feeds) > 1 and not any(x.size for x in self.feeds[-1]):  # such invocations leave no trace above
             state.update(bytes(len(self.feeds) - 1))
+        if self.threads > 1:
+            state.update(b"threads %d" % self.threads)
         return state.digest()

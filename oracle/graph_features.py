@@ -65,6 +65,7 @@ INVOKE_RULE = Meaning(
         "invoke.twice.new-params": "The second invocation feeds other parameters.",
         "invoke.twice.resized": "The second invocation feeds a tensor of another shape.",
         "shape.dynamic": "A tensor's shape_signature has a -1, or an input is resized.",
+        "invoke.threads": "The runtime is asked to use several threads.",
         "invoke.unrepeatable": "The failure comes and goes, or needs other models to have run before it.",
     },
 )
@@ -130,6 +131,8 @@ def _residuals(graph: Graph) -> list[str]:
 def invocation_features(case: Case) -> list[str]:
     graph, (first, *later) = case.graph, case.feeds
     found = ["shape.dynamic"] if any(tensor.signature and -1 in tensor.signature for tensor in graph.tensors) else []
+    if case.threads > 1:
+        found.append("invoke.threads")
     if not later:
         return found
     found += ["invoke.twice", *["invoke.twice.more"] * (len(later) - 1)]

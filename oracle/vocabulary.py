@@ -109,7 +109,7 @@ def reachable(op: str) -> tuple[str, ...]:
     spec = SPECS[op]
     if spec.family == "variables":  # its cases are graphs, which lack the features of single calls
         return tuple(str(name) for rule in spec.rules for name in rule.features)
-    never = {"invoke.unrepeatable", f"rank.above-{spec.ranks[-1]}", *spec.never, *OCCASIONAL}
+    never = {"invoke.threads", "invoke.unrepeatable", f"rank.above-{spec.ranks[-1]}", *spec.never, *OCCASIONAL}
     never |= set() if op in ("SLICE", "STRIDED_SLICE") else {f"size.above-{2**24}"}
     never |= {f"rank.{rank}" for rank in range(MAX_NAMED_RANK + 1) if rank not in spec.ranks}
     never |= {f"index.{dtype}" for dtype in ("int8", "int16", "int64") if dtype not in spec.index_types}

@@ -111,7 +111,8 @@ def case_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, st
     if evidence is None:
         return [("case", finding.expression)] if finding.expression else []
     first, *later = evidence.traces
-    rows = [("case", "\n".join([*expression(first).split("; "), *declarations(first)]))]
+    threads = [f"on {count} threads"] if (count := evidence.stored.case.threads) > 1 else []
+    rows = [("case", "\n".join([*expression(first).split("; "), *declarations(first), *threads]))]
     rows += [("operator", text) for text in _spelled_out(first)]
     for again in later:
         changed = [line for line in declarations(again) if line not in declarations(first)]

@@ -34,6 +34,7 @@ class Draft:
     twin: "Draft | None" = None  # of an invalid draft: the valid one from which it is one edit away
     forms: frozenset[str] = frozenset()  # in which its case differs from what the converter would write
     further: int = 0  # invocations after the second, which only a model with state needs
+    threads: int = 1
 
     @classmethod
     def of_call_verdicts(
@@ -47,11 +48,14 @@ class Draft:
 
     def with_call(self, index: int, call: Call) -> "Draft":
         calls = (*self.calls[:index], call, *self.calls[index + 1 :])
-        return Draft(calls, self.links, self.exposed, self.repeat, self.backward, None, self.forms, self.further)
+        return replace(self, calls=calls, twin=None)
 
     def with_forms(self, forms: frozenset[str]) -> "Draft":
         """Forms change only the file, so what has been worked out about the calls carries over."""
         return self._passing_on(_SAME_IN_ANY_FORM, replace(self, forms=forms))
+
+    def with_threads(self, threads: int) -> "Draft":
+        return self._passing_on(_SAME_IN_ANY_FORM, replace(self, threads=threads))
 
     def with_repeat(self, repeat: Repeat, further: int = 0) -> "Draft":
         return self._passing_on(_SAME_WITH_ANY_REPEAT, replace(self, repeat=repeat, further=further))
@@ -166,6 +170,7 @@ class Draft:
     @cached_property
     def case(self) -> Case:
         case = in_forms(self.assembled, self.forms)
+        case = replace(case, threads=self.threads) if self.threads > 1 else case
         return replace(case, output_gradients=output_gradients(case.graph)) if self.backward else case
 
     def _flow(self, calls: Sequence[Call]) -> list[CallVerdict] | None:

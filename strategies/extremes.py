@@ -15,9 +15,9 @@ from .source import MostlyMinimalSource, RareBiasedSource, Source
 from .transformer_blocks import blocks_with, draw_block
 
 # One case in so many. Even places are for what converters write, and odd ones for the rest.
-_LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _BLOCKS, _ODDITIES = 50, 8, 8, 8, 20
-_UNBIASED = _FED_WEIGHTS = 10
-_FIRST_ODDITY = 140  # after the cases that aim at a feature
+_LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _BLOCKS, _RARE = 50, 8, 8, 8, 20
+_UNBIASED = _FED_WEIGHTS = _ONE_WINDOW = 10
+_FIRST_RARE = 140  # after the cases that aim at a feature
 _LONG_AXES = (151, 251, 351)
 _FLOAT16_LAYERS = (145, 195, 245, 345, 445)
 _HIGHEST_RANK, _ATTEMPTS = 10, 6
@@ -42,13 +42,15 @@ def extreme_drawer(
         return partial(_deep_layer if is_deep else _layer, op, scope)
     if number in _LONG_AXES and RECIPES[op].draw_long and "int8" in scope.dtypes:
         return partial(_long_axis, op, scope)
-    if number % _UNBIASED == 3 and number > _FIRST_ODDITY and spec.last.role == "bias":
+    if number % _UNBIASED == 3 and number > _FIRST_RARE and spec.last.role == "bias":
         return partial(_unbiased_layer, op, scope)
-    if number % _FED_WEIGHTS == 7 and number > _FIRST_ODDITY and has_products and spec.schemes:
+    if number % _FED_WEIGHTS == 7 and number > _FIRST_RARE and has_products and spec.schemes:
         return partial(_fed_weights, op, scope)
+    if number % _ONE_WINDOW == 9 and number > _FIRST_RARE and spec.family == "windows":
+        return partial(_one_window, op, scope)
     if number in _FLOAT16_LAYERS and spec.types and "float16" in spec.types.plain and not has_products:
         return partial(_float16_layer, op, scope)
-    if number % _ODDITIES != 1 or number < _FIRST_ODDITY:
+    if number % _RARE != 1 or number < _FIRST_RARE:
         return None
     if has_products:
         return partial(_one_infinity, op, scope) if "float32" in scope.dtypes else None
@@ -90,6 +92,11 @@ def _fed_weights(op: str, scope: Scope, source: Source) -> Draft:
         if (weights := call.operands[1]).dtype == "int8":
             return Draft((call.with_operand(1, weights._replace(constant=False)),), repeat="new-data")
     return Draft((call,))
+
+
+def _one_window(op: str, scope: Scope, source: Source) -> Draft:
+    """When the window covers the image, kernels take a shortcut, such as one matrix product. It must still pad."""
+    return _drawn(op, scope._replace(shapes="one window"), source)
 
 
 def _float16_layer(op: str, scope: Scope, source: Source) -> Draft:

@@ -31,8 +31,9 @@ class Scope(NamedTuple):
     biases: bool = True
     int2: bool = False  # which a Circle file cannot hold
     folding: bool = False  # with much constant data, for tools that fold it
-    # The data's shape may instead be that of a real network's layer, or have more axes than most kernels take.
-    shapes: Literal["usual", "layer", "deep layer", "high rank"] = "usual"
+    # The data's shape may instead be that of a real network's layer, have more axes than most kernels take,
+    # or be an image as small as the window.
+    shapes: Literal["usual", "layer", "deep layer", "high rank", "one window"] = "usual"
 
     @property
     def is_layer(self) -> bool:

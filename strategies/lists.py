@@ -26,6 +26,8 @@ from .suites import drafts, drawer, has_cases, scope_of
 PAGE = 100  # Hypothesis draws so many cases in a row
 _INVALID_PAGE, _TWINS = 200, 20  # and so many invalid cases come from one set of valid twins
 
+_THREADED_EVERY, _THREADS = 3, 2  # an odd period, so that everyday and rare cases both get their share
+
 _COVERING_DRAWS, _AIMED_DRAWS = 600, 100
 _ONLY_OF_FLOATS = ("data.awkward.nan", "data.negative-zero")
 
@@ -68,7 +70,14 @@ def fixed_case(op: str, suite: str, number: int, selection: Selection) -> Draft 
     rare = map(drawer(suite, op, ops, scope), repeat(source))
     draw = extreme_drawer(op, suite, number, ops, usual)
     extreme = (each for each in map(draw, repeat(plain, _EVERYDAY_DRAWS)) if _suits(each, number)) if draw else ()
-    return next(filtered(chain(extreme, everyday, aimed, rare), selection.restriction.allows), None)
+    draft = next(filtered(chain(extreme, everyday, aimed, rare), selection.restriction.allows), None)
+    return draft and _with_threads(draft, number, selection.restriction)
+
+
+def _with_threads(draft: Draft, number: int, restriction: Restriction) -> Draft:
+    """With several threads, a runtime may split the work, or choose another kernel."""
+    is_due = number % _THREADED_EVERY == _THREADED_EVERY - 1 and not draft.backward
+    return draft.with_threads(_THREADS) if is_due and "invoke.threads" not in restriction.excluded else draft
 
 
 def _suits(extreme: Draft, number: int) -> bool:
@@ -150,7 +159,7 @@ def explored_case(op: str, suite: str, number: int, selection: Selection, seed: 
     """One that Hypothesis draws; None if the restriction leaves none."""
     drawn, rest = _explored_page(op, suite, number // PAGE, selection, seed, rare)
     drawn += islice(rest, max(number % PAGE + 1 - len(drawn), 0))
-    return drawn[number % PAGE] if number % PAGE < len(drawn) else None
+    return _with_threads(drawn[number % PAGE], number, selection.restriction) if number % PAGE < len(drawn) else None
 
 
 @lru_cache(maxsize=4)

@@ -40,4 +40,5 @@ def size_key(draft: Draft) -> tuple[int, ...]:
             for graph in every_graph(option)
         )
         elements += sum(prod(output.shape) // 16 for output in call_verdict.outputs or ())
-    return len(draft.calls), elements, axes, len(draft.links) + len(draft.exposed) + len(draft.forms), unusual, numbers
+    extras = len(draft.links) + len(draft.exposed) + len(draft.forms) + draft.threads
+    return len(draft.calls), elements, axes, extras, unusual, numbers

@@ -72,6 +72,7 @@ class Subject:
                 case.feeds[: 1 if self._forgets(case) else None],
                 case.output_gradients,
                 falls_back,
+                case.threads,
             )
             for case in cases
         ]

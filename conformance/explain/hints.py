@@ -26,6 +26,7 @@ _MAX_CANDIDATES, _MAX_RUNS, _MAX_PLACES = 60, 12, 3
 def boundary(draft: Draft, trigger: Trigger, run: Callable[[Draft], Result]) -> str:
     """The passing neighbour that differs least, and rather one without the trigger."""
     feature = min(trigger.discriminating or trigger.certain or trigger.dtypes or {""})
+    feature = "invoke.threads" if draft.threads > 1 else feature
     candidates = [
         (other, _changes(draft, other)) for other in islice(neighbours(draft, feature or None), _MAX_CANDIDATES)
     ]
@@ -48,6 +49,7 @@ def _changes(old: Draft, new: Draft) -> list[str]:
         return ["fewer operators"]
     found = [] if old.repeat == new.repeat else ["one invocation" if new.repeat == "once" else "the same shapes twice"]
     found += ["fewer invocations"] if new.repeat != "once" and new.further < old.further else []
+    found += ["one thread"] if new.threads < old.threads else []
     following: list[str] = []  # an LSTM's many weights change along with any size
     lost = essentials(old.features - new.features) if old.forms != new.forms else ()
     found += ("an options table" if form == "options.none" else f"no {form}" for form in lost)

@@ -13,6 +13,7 @@ class Request(NamedTuple):
     feeds: Sequence[Sequence[Array]]  # invocations, in order, on one loaded model
     output_gradients: Sequence[Array] | None = None  # set: call gradients(model, feeds[0], these) instead
     allows_fallback: bool = False  # a delegate may leave operators to other kernels, as it does in an app
+    threads: int = 1
 
 
 class Answer(NamedTuple):

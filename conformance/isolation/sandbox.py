@@ -239,9 +239,9 @@ class _Clock:
 def _batch(requests: Sequence[Request], start: int) -> Iterator[object]:
     size = 0
     for position in range(start, min(start + _BATCH_REQUESTS, len(requests))):
-        model, feeds, seeds, allows_fallback = requests[position]
+        model, feeds, seeds, allows_fallback, threads = requests[position]
         packed = [pack(feed) for feed in feeds]
-        yield model, packed, None if seeds is None else pack(seeds), allows_fallback
+        yield model, packed, None if seeds is None else pack(seeds), allows_fallback, threads
         size += len(model)
         for feed in packed:
             for _, _, data, _ in feed:

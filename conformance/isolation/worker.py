@@ -61,9 +61,10 @@ class Worker:
                 os.write(self._channels.events, _DONE)
 
     def _answer(
-        self, model: bytes, feeds: list[Packed], seeds: Packed | None, allows_fallback: bool
+        self, model: bytes, feeds: list[Packed], seeds: Packed | None, allows_fallback: bool, threads: int
     ) -> tuple[object, ...]:
         self._backend._allows_fallback, self._backend._fallback = allows_fallback, ()
+        self._backend.threads = threads
         try:
             try:
                 return "ran", self._last_outputs(model, feeds, seeds), *Ending("")

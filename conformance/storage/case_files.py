@@ -16,7 +16,7 @@ from ...model.dtypes import NUMPY_TYPES, dtype_name
 from ...model.reader import format_of
 from ...oracle import judge
 from ..errors import UsageError
-from .cases import StoredCase, description_of, load_case
+from .cases import StoredCase, description_of, load_case, read_threads
 from .files import MAX_TEXT_BYTES, check_version, read_bytes, write_text
 
 VERSION = 1
@@ -71,7 +71,8 @@ def _stored(path: Path, row: dict[str, Any], part: str) -> StoredCase:
         )
 
     model, (first, *later) = b64decode(row["model"]), map(decoded, row["feeds"])
-    case = Case(read(model), (first, *later), decoded(row["output_gradients"]) or None, {format_of(model): model})
+    gradients, threads = decoded(row["output_gradients"]) or None, read_threads(path, row)
+    case = Case(read(model), (first, *later), gradients, {format_of(model): model}, threads)
     if "circle" in row:
         case.files["circle"] = b64decode(row["circle"])
     pinned = "" if "refusal" not in row else "passed" if row["refusal"] is None else "refused"

@@ -40,6 +40,7 @@ from .files import (
 )
 
 _DECIMALS = 1e-5  # of an expected value, or of 1 if that is more
+_MAX_THREADS = 64
 VERSION = 1
 
 
@@ -119,6 +120,7 @@ def description_of(case: Case, verdict: Verdict) -> dict[str, Any]:
         "convertible": verdict.convertible,
         "features": essentials(verdict.features),
         "invocations": len(case.feeds),
+        "threads": case.threads,
     }
 
 
@@ -158,6 +160,13 @@ def read_description(folder: Path) -> dict[str, Any]:
     return description
 
 
+def read_threads(path: Path, description: dict[str, Any]) -> int:
+    threads = description.get("threads", 1)
+    if type(threads) is not int or not 1 <= threads <= _MAX_THREADS:
+        raise UsageError(f"{path}: threads must be a number from 1 to {_MAX_THREADS}")
+    return threads
+
+
 def load_case(path: Path) -> StoredCase:
     """A case folder, or a lone model file. Missing inputs are filled in; stored expected values are checked."""
     folder = path if path.is_dir() else None
@@ -166,6 +175,7 @@ def load_case(path: Path) -> StoredCase:
         raise UsageError(f"{path}: has no model.tflite or model.circle")
     models = [read_model_file(file) for file in files]
     description = read_description(folder) if folder else {}
+    threads = read_threads(path / "case.json", description)
     try:
         graph, *others = (linked(model.graphs) for _, model in models)
         if any(list(map(_essence, numbered(other))) != list(map(_essence, numbered(graph))) for other in others):
@@ -176,7 +186,7 @@ def load_case(path: Path) -> StoredCase:
         if len(feeds) < description.get("invocations", 1):
             raise UsageError(f"{_run_folder(path, len(feeds))}: missing, though case.json counts that invocation")
         gradients = _read_gradients(path, graph) or None
-        case = Case(graph, feeds, gradients, {model.format: data for data, model in models})
+        case = Case(graph, feeds, gradients, {model.format: data for data, model in models}, threads)
         verdict = judge(case)
     except ModelError as error:
         raise UsageError(f"{files[0]}: {error}") from None

@@ -47,6 +47,7 @@ def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
         has_bounds=bool(verdict.bounds),
         backward=evidence.backward,
         has_state=case.has_state,
+        threads=case.threads,
         ml_dtypes=needs_ml_dtypes(case.graph),
         inputs=_dtypes(case.inputs),
         output_gradients=_dtypes(case.output_gradients or ()),

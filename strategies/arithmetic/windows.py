@@ -38,6 +38,9 @@ def draw_image(factory: OperandFactory) -> Operand:
 
 def _draw_image_shape(factory: OperandFactory) -> Shape:
     source = factory.source
+    if factory.scope.shapes == "one window":
+        batch, *sizes = source.weighted({1: 3, 2: 1}), *(source.weighted({2: 3, 1: 1, 3: 1}) for _ in range(2))
+        return batch, *sizes, draw_channels(factory, _MAX_ELEMENTS // prod((batch, *sizes)))
     batch = 0 if factory.rarely(1) else source.weighted({1: 10, 2: 4, 3: 1})
     height = source.weighted(_SIZES)
     width = source.integer(8, 20) if factory.rarely(15) else source.weighted(_SIZES) if source.chance(55) else height
@@ -94,6 +97,8 @@ def draw_window(factory: OperandFactory, sizes: Shape, *, dilated: bool) -> Wind
     padding = SAME if source.chance(55) else VALID
     if factory.scope.is_layer:
         return _draw_layer_window(source, sizes, padding, dilated)
+    if factory.scope.shapes == "one window":
+        return Window(sizes, pair({1: 5, 2: 1}), padding=padding)
     # Kernels multiply matrices when the filter covers the image. Only on the smallest does SAME then pad one side.
     taps = sizes if source.chance(50 if max(sizes) == 2 else 8) and prod(sizes) <= 64 else pair(_TAPS)
     strides = pair({1: 12, 2: 7, 3: 2, 4: 1, 9: 1})

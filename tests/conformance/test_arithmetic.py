@@ -109,19 +109,25 @@ def test_the_shipped_cases_of_all_operators_are_replayed_unless_some_are_chosen(
     assert (replayed("--op", "movement"), replayed()) == ({"UNPACK"}, {"ARG_MAX", "UNPACK"})
 
 
+WHOLE_IMAGE = {"filter.whole-image", "padding.same.after.uneven"}
+
+
 @pytest.mark.parametrize(
-    ("backend", "op", "kind", "term"),
+    ("backend", "op", "kind", "terms"),
     [
-        ("litert-xnnpack", "MUL", "wrong-shape", "operand.constant"),
-        pytest.param("onert", "CONV_2D", "wrong-value", "filter.whole-image", marks=pytest.mark.runtimes),
+        ("litert-xnnpack", "MUL", "wrong-shape", {"operand.constant"}),
+        ("litert", "CONV_2D", "wrong-value", {*WHOLE_IMAGE, "invoke.threads"}),
+        pytest.param("onert", "CONV_2D", "wrong-value", WHOLE_IMAGE, marks=pytest.mark.runtimes),
         pytest.param(
-            "onert", "FULLY_CONNECTED", "wrong-shape", "dense.keep-dims.no-matrix", marks=pytest.mark.runtimes
+            "onert", "FULLY_CONNECTED", "wrong-shape", {"dense.keep-dims.no-matrix"}, marks=pytest.mark.runtimes
         ),
     ],
 )
-def test_real_bugs_are_found_unaided_and_once(backend, op, kind, term):
+def test_real_bugs_are_found_unaided_and_once(backend, op, kind, terms):
     ran = opsieve(*search(backend, "--no-known", op=op, cases=500))
-    assert [finding["kind"] for finding in ran.findings if term in finding["trigger"]] == [kind]
+    # onert's resized convolution is another bug. It overruns a buffer, so its smallest case varies with the heap.
+    findings = [finding for finding in ran.findings if "invoke.twice.resized" not in finding["trigger"]]
+    assert [finding["kind"] for finding in findings if terms <= {*finding["trigger"]}] == [kind]
 
 
 @pytest.mark.parametrize("op", ["CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED"])
