@@ -39,8 +39,9 @@ def draw_image(factory: OperandFactory) -> Operand:
 def _draw_image_shape(factory: OperandFactory) -> Shape:
     source = factory.source
     if factory.scope.shapes == "one window":
-        batch, *sizes = source.weighted({1: 3, 2: 1}), *(source.weighted({2: 3, 1: 1, 3: 1}) for _ in range(2))
-        return batch, *sizes, draw_channels(factory, _MAX_ELEMENTS // prod((batch, *sizes)))
+        batch = source.weighted({1: 3, 2: 1})
+        height, width = (source.weighted({2: 3, 1: 1, 3: 1}) for _ in range(2))
+        return batch, height, width, draw_channels(factory, _MAX_ELEMENTS // (batch * height * width))
     batch = 0 if factory.rarely(1) else source.weighted({1: 10, 2: 4, 3: 1})
     height = source.weighted(_SIZES)
     width = source.integer(8, 20) if factory.rarely(15) else source.weighted(_SIZES) if source.chance(55) else height

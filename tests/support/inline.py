@@ -52,8 +52,8 @@ class InlineSandbox:
         self.calls += len(requests)
         return [self._answer(*request) for request in requests]
 
-    def _answer(self, model, feeds, output_gradients, allows_fallback):
-        outputs = []
+    def _answer(self, model, feeds, output_gradients, allows_fallback, threads):
+        self._backend.threads, outputs = threads, []
         try:
             if output_gradients is not None:
                 return Answer("ran", [self._backend.gradients(model, feeds[0], output_gradients)])
