@@ -19,10 +19,10 @@ from ..oracle.vocabulary import is_discriminating
 from ..strategies.assembly import calls_feeding_parameters
 from ..strategies.computed_parameters import with_producers_refitted
 from ..strategies.draft import Draft, Port, settled
-from ..strategies.forms.applying import APPLIED_FORMS, without_form
+from ..strategies.forms.transforms import APPLIED_FORMS, without_form
 from ..strategies.operators.variables import HANDLE, renamed
 from ..strategies.recipe import Rewrite, room_for
-from .lifting import folded, only
+from .from_graph import folded, only
 from .moves import call_moves, renumbered, reshaped, retyped
 
 Edit: TypeAlias = Callable[[Draft], Iterator[Draft]]

@@ -13,7 +13,7 @@ from ..oracle.registry import SPECS
 from ..strategies.call_edits import number_options
 from ..strategies.draft import Draft
 from ..strategies.recipe import resized
-from .shrinking import Predicate
+from .shrink import Predicate
 
 _MAX_NUMBERS, _OFFERS = 80, 3000
 _RUNS, _SLOW_RUNS = 400, 40  # of the offers, those that may reach the backend

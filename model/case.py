@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
-from .caching import cached_property
+from .cached_property import cached_property
 from .encoding import Encoding
 from .encoding_reader import read_encoding
 from .errors import ModelError

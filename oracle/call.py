@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..model.caching import cached_property
+from ..model.cached_property import cached_property
 from ..model.dtypes import dtype_name, is_float
 from ..model.graph import Array, Options, Quantization, Shape, Tensor
 from ..model.limits import Budget

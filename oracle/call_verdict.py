@@ -92,7 +92,7 @@ class CallVerdict(NamedTuple):
         return self._moved(self.call)
 
     def bounds(self) -> list[Bounds | None]:
-        """For each output; None where its very bits are due."""
+        """For each output; None where it must be bit-exact."""
         assert self.outputs is not None
         if SPECS[self.call.op].types:
             return [output.bounds for output in self.outputs if isinstance(output, Computed)]

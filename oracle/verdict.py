@@ -26,7 +26,7 @@ class Verdict:
     features: frozenset[str]
     _case: Case = field(repr=False)
     _call_verdicts: list[CallVerdict] = field(repr=False)  # of every invocation
-    # Beside `expected`, for each output that arithmetic has a part in. Of the others, the very bits are due.
+    # Beside `expected`, for each output that arithmetic has a part in. The others must be bit-exact.
     bounds: list[list[Bounds | None]] | None = None
 
     def bounds_in(self, invocation: int) -> Sequence[Bounds | None]:

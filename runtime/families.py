@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..model.errors import InvalidModelError
 from ..model.graph import Array, Options, Shape
-from .copying import copy, copy_pieces
+from .fast_copy import copy, copy_pieces
 from .kernel import DATA, Kernel
 from .window import Window, pieces
 

@@ -10,7 +10,7 @@ from .chain_builder import ChainBuilder
 from .computed_parameters import with_computed_parameter
 from .draft import Draft
 from .factory import OperandFactory, Scope
-from .forms.drawing import with_forms
+from .forms.draw import with_forms
 from .pairs import plain_steps
 from .source import Source
 from .valid import with_repeat

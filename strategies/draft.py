@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from ..model import Case, LimitError
-from ..model.caching import cached_property
+from ..model.cached_property import cached_property
 from ..model.dtypes import FLOATS
 from ..oracle.call import Call, Context, Operand, State
 from ..oracle.call_verdict import CallVerdict, examine
@@ -15,7 +15,7 @@ from ..oracle.registry import SPECS, data_of
 from ..oracle.verdict import Verdict, all_call_verdicts, judge_trusted, last_call_verdicts
 from .assembly import Assembly, output_gradients
 from .assembly import Port as Port
-from .forms.applying import in_forms
+from .forms.transforms import in_forms
 from .repeats import second_calls
 
 Repeat: TypeAlias = Literal["once", "new-data", "new-params", "resized"]

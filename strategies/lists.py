@@ -15,8 +15,8 @@ from .draft import Draft
 from .engine import generated
 from .extremes import extreme_drawer
 from .factory import Scope
-from .forms.applying import APPLIED_FORMS
-from .forms.drawing import with_forms
+from .forms.draw import with_forms
+from .forms.transforms import APPLIED_FORMS
 from .invalid import Way, draw_invalid_ways
 from .restriction import UNRESTRICTED, Restriction, filtered
 from .size import size_key

@@ -10,14 +10,14 @@ from ..oracle.call import Call, Operand
 from ..oracle.graph_features import PAIRS
 from ..oracle.operators.arg_max import INT32
 from ..oracle.registry import SPECS, data_of
-from .arithmetic.drawing import finished, first_operand, require_type, second_operand
+from .arithmetic.operands import finished, first_operand, require_type, second_operand
 from .arithmetic.scales import signed_weights
 from .arithmetic.windows import draw_image
 from .calls import draw_call
 from .chain_builder import ChainBuilder
 from .draft import Draft
 from .factory import OperandFactory, Scope, Unfit
-from .forms.drawing import with_forms
+from .forms.draw import with_forms
 from .operators.pad import draw_fill
 from .operators.space_to_batch_nd import shared_out
 from .source import Source
@@ -122,7 +122,8 @@ def _product_then_bias(chain: ChainBuilder, product: str, op: str) -> None:
     chain.start(product)
     factory, source, x = chain.factory, chain.factory.source, chain.newest[0]
     require_type(op, x)
-    shape = source.pick([x.shape[-1:]] * 6 + [()] + [(*x.shape[-2:-1], 1)] * 2 * bool(x.rank))
+    columns = [(*x.shape[-2:-1], 1)] * 2 if x.rank else []
+    shape = source.pick([x.shape[-1:]] * 6 + [()] + columns)
     operands = x, second_operand(factory, op, x, shape)._replace(constant=not source.chance(15))
     chain.add_if_small(finished(factory, op, operands[::-1] if source.chance(25) else operands))
 

@@ -8,7 +8,7 @@ from .axis import spell_axis
 from .calls import draw_call
 from .factory import OperandFactory
 from .operators.space_to_batch_nd import shared_out
-from .operators.strided_slice.drawing import strided_slice
+from .operators.strided_slice.draw import strided_slice
 
 # Given the second operator's name, the first call and its outputs: the second call, on some of those outputs.
 Follower = Callable[[OperandFactory, str, Call, Sequence[Operand]], Call]

@@ -12,7 +12,7 @@ from .constant_data import with_constants
 from .draft import Draft
 from .drawn import drawn
 from .factory import OperandFactory, Scope
-from .forms.drawing import with_forms
+from .forms.draw import with_forms
 from .invalid import TWIN_SCOPE
 from .mixed_chains import draw_mixed_chain
 from .operators.variables import ONCE

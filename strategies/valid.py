@@ -5,7 +5,7 @@ from ..oracle.registry import SPECS
 from .calls import draw_call
 from .draft import Draft, Port, Repeat
 from .factory import OperandFactory, Scope
-from .forms.drawing import with_forms
+from .forms.draw import with_forms
 from .source import MinimalSource, Source
 from .variable_graphs import draw_program
 

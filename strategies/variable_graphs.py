@@ -8,7 +8,7 @@ from ..model import Graph, Operator, Tensor
 from ..model.graph import Options, Shape
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
-from .arithmetic.drawing import first_operand
+from .arithmetic.operands import first_operand
 from .chain_builder import ChainBuilder
 from .draft import Draft
 from .factory import OperandFactory

@@ -12,7 +12,7 @@ from opsieve.model.graph import ABSENT
 from opsieve.oracle.arithmetic.weights import STATED_BIAS_TYPES
 from opsieve.oracle.call import Call
 from opsieve.oracle.registry import SPECS, data_of
-from opsieve.strategies.arithmetic.drawing import finished
+from opsieve.strategies.arithmetic.operands import finished
 from opsieve.strategies.draft import Draft
 from opsieve.strategies.factory import OperandFactory, Scope
 from opsieve.strategies.registry import RECIPES

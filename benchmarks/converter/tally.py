@@ -11,8 +11,8 @@ from opsieve.oracle.evaluation import trace
 from opsieve.oracle.registry import SPECS
 from opsieve.strategies.source import Seeded
 
-from . import comparing
-from .converting import convert
+from . import comparison
+from .conversion import convert
 from .fields import field_differences, header_differences
 from .samples import Sample, draw_sample, is_fed, is_quantized, with_role
 from .ways import Way, is_written, ways_of
@@ -59,9 +59,9 @@ class Tally:
         if not _is_in_scope(graph):
             self.counts["not judged"] += 1
             return
-        feeds = comparing.feeds_for(graph, sample)
+        feeds = comparison.feeds_for(graph, sample)
         converted = (
-            Case(graph, tuple(map(tuple, feeds))) if SPECS[self.op].types else comparing.after_casts(graph, feeds)
+            Case(graph, tuple(map(tuple, feeds))) if SPECS[self.op].types else comparison.after_casts(graph, feeds)
         )
         if any(each.name == self.op and _is_in_way(graph, each, way) for each in graph.operators):
             self.kept[way.name] += 1
@@ -73,19 +73,21 @@ class Tally:
         verdict, wrong = _meaning(sample, converted)
         if verdict and not wrong:
             self.disagreements += [f"{label}: {text}" for text in _writing(sample, model, converted, verdict)]
-            if not comparing.keeps_values(sample):
+            if not comparison.keeps_values(sample):
                 self.compare_with_litert(label, model, feeds, verdict)
         elif verdict and _is_expected_gap(self.op, way, verdict.rule):
             self.gaps.append(f"{label}: {verdict.rule}")
-        elif comparing.is_converters_bug(self.worker, sample, model, verdict):
+        elif comparison.is_converters_bug(self.worker, sample, model, verdict):
             self.converter_bugs.append(f"{label}: {wrong}")
         else:
             self.disagreements.append(f"{label}: {wrong}")
 
-    def compare_with_litert(self, label: str, model: bytes, feeds: comparing.Runs, verdict: Verdict) -> None:
-        answers = self.worker(comparing.run_on_litert, model, feeds)
-        if wrong := comparing.outputs_difference(verdict, answers):
-            is_alone = not comparing.outputs_difference(verdict, self.worker(comparing.run_file_eagerly, model, feeds))
+    def compare_with_litert(self, label: str, model: bytes, feeds: comparison.Runs, verdict: Verdict) -> None:
+        answers = self.worker(comparison.run_on_litert, model, feeds)
+        if wrong := comparison.outputs_difference(verdict, answers):
+            is_alone = not comparison.outputs_difference(
+                verdict, self.worker(comparison.run_file_eagerly, model, feeds)
+            )
             (self.litert_failures if is_alone else self.disagreements).append(f"{label}: on LiteRT, {wrong}")
 
 
@@ -125,19 +127,19 @@ def _meaning(sample: Sample, converted: Case) -> tuple[Verdict | None, str]:
         return None, str(error)
     if verdict.status != "valid":
         return verdict, f"it is called {verdict.status} under {verdict.rule}: {verdict.detail}"
-    if not comparing.keeps_values(sample):
+    if not comparison.keeps_values(sample):
         return verdict, ""
-    if SPECS[sample.case.graph.operators[0].name].types and not comparing.outputs_difference(
+    if SPECS[sample.case.graph.operators[0].name].types and not comparison.outputs_difference(
         judge(sample.case), verdict.expected
     ):
         return verdict, ""  # within the case's own bounds, as when a division becomes a product
-    return verdict, comparing.outputs_difference(verdict, comparing.outputs_due(converted.graph, sample.case))
+    return verdict, comparison.outputs_difference(verdict, comparison.outputs_due(converted.graph, sample.case))
 
 
 def _writing(sample: Sample, model: bytes, converted: Case, verdict: Verdict) -> Iterator[str]:
     """Where the definitions or our own files differ from a valid file."""
     calls = [each.call for each in trace(converted.graph, converted.inputs).call_verdicts]
-    yield from comparing.definition_differences(converted.graph, verdict, calls)
-    yield from comparing.added_bias(sample.case, calls)
+    yield from comparison.definition_differences(converted.graph, verdict, calls)
+    yield from comparison.added_bias(sample.case, calls)
     for operator, call in zip(converted.graph.operators, calls, strict=True):
         yield from field_differences(model, read(model).operators.index(operator), call, sample.case.graph)

@@ -14,7 +14,7 @@ from . import backend
 from .executor import LiteRT
 
 MARGIN = 4  # a fault must change the output by at least so many times the rounding
-FLOAT_ROUNDING = 1e-4  # of the largest output: the least that is put down to rounding
+FLOAT_ROUNDING = 1e-4  # of the largest output: the least that is attributed to rounding
 
 
 class Proof(NamedTuple):

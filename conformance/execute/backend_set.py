@@ -16,7 +16,7 @@ class BackendSet(NamedTuple):
     timeout: float
     memory: int  # MiB
     declared: Declared = NOTHING_DECLARED
-    reference: str | None = None  # the backend whose very bits are due
+    reference: str | None = None  # the backend with which results must be bit-exact
     value_policy: tuple[str, ...] = ()
     allows_fallback: bool = False  # as in `Request`
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from ...editing.lifting import drafts_of
+from ...editing.from_graph import drafts_of
 from ...model import Case
 from ...strategies.arithmetic.max_error import max_error_case
 from ...strategies.draft import Draft

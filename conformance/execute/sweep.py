@@ -11,7 +11,7 @@ from ...model import Array, Case, Graph, Operator, Tensor
 from ...oracle.call_verdict import CallVerdict, examine
 from ...oracle.registry import SPECS
 from ...strategies.draft import Draft
-from ...strategies.forms.applying import in_forms
+from ...strategies.forms.transforms import in_forms
 from ...strategies.registry import RECIPES
 from ...strategies.restriction import Restriction
 from .batch import Batch, BatchResult, Execution, row_of

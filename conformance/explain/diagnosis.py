@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ...editing.lifting import drafts_of
+from ...editing.from_graph import drafts_of
 from ...oracle.vocabulary import is_discriminating, is_label
 from ...strategies.draft import Draft
 from ..execute.coverage import as_names

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ...editing.edits import neighbours
-from ...editing.lifting import only
+from ...editing.from_graph import only
 from ...oracle.vocabulary import implied, is_incidental, is_label
 from ...strategies.draft import Draft
 from ..execute.coverage import as_bits

@@ -6,8 +6,8 @@ from functools import cache
 
 from ...editing.edits import discriminating_features, with_dtype
 from ...editing.moves import renumbered
+from ...editing.shrink import by_features, by_size, descend
 from ...editing.shrink_numbers import shrink_numbers
-from ...editing.shrinking import by_features, by_size, descend
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import is_label
 from ...strategies.draft import Draft

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.caching import cached_property
+from ...model.cached_property import cached_property
 from ...model.dtypes import FLOATS, QUANTIZABLE, TYPES
 from ...model.graph import Array, Quantization, Shape
 from ..bounds import LARGEST_MEAN_ERROR, Bounds, moved_bounds
@@ -64,7 +64,8 @@ RESULT_RULES = (
     Meaning(
         "result.mean",
         "Rounding must not lean to one side. A first rounding moves a result by at most the multiplier, and without "
-        "a multiplier there is none. In L2_NORMALIZATION it may move a result by a quarter of a step. "
+        "a multiplier there is none. In L2_NORMALIZATION it moves a result by half a step divided by the power of 2 "
+        "by which TFLite's kernels then shift it, which depends on the row's length. "
         "What it leaves of result.rescale's quarter of a step is room for errors of either "
         "sign. So over the n different results of an output, those that are high by that room, less those that are "
         f"low by it, may be at most {LARGEST_MEAN_ERROR} n + sqrt(n). That is a mean error of {LARGEST_MEAN_ERROR} "
@@ -253,7 +254,7 @@ class Stored(Computed):
 
 
 class Passed(Computed):
-    """An output that a variable or a subgraph gives. Without bounds, its very bits are due."""
+    """An output that a variable or a subgraph gives. Without bounds, it must be bit-exact."""
 
     def __init__(self, given: Operand, signature: Shape | None = None) -> None:
         self.shape, self.dtype, self.quantization, self.unit = given.shape, given.dtype, given.quantization, None

@@ -13,7 +13,7 @@ from ..arithmetic.estimate import Estimate, combined, relative_error, through
 from ..arithmetic.operand_types import FIXED_SCALE_GAP, FLOATS, QUANTIZED, output_type, scale_of
 from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, is_quantized, real
-from ..call import Call
+from ..call import Call, Operand
 from ..notes import Notes
 from ..spec import Example, Gap, Input, Meaning, Rule, Spec, Types, Validity
 
@@ -133,6 +133,19 @@ def l2_normalization(call: Call, x: Estimate) -> Estimate:
     )
 
 
+def _first_rounding_of_l2(x: Operand) -> float:
+    """In steps. TFLite rounds the product with an inverse square root, then shifts it right and rounds again.
+
+    The shift is one bit for a row whose squared steps sum to 2^7, and one more for each factor of 4. Its int8 kernel
+    shifts by 7 bits less.
+    """
+    steps = real(x).mapped(lambda part: np.rint(part / scale_of(x)))
+    sums = through(np.square, steps, 0).mapped(_row_sums)
+    least, most = (np.floor((np.log2(np.maximum(end, 1)) - 5) / 2) for end in (sums.low, sums.high))
+    shifts = [np.maximum(least - less, 1)[most > less] for less in (0, 7)]
+    return float(0.5 / 2 ** np.concatenate(shifts).min(initial=inf))
+
+
 def outputs(normalize: Callable[[Call, Estimate], Estimate], call: Call, notes: Notes) -> list[Computed]:
     (x,), beta = call.operands, call.options.get("beta", 1)
     if not x.rank:
@@ -148,8 +161,8 @@ def outputs(normalize: Callable[[Call, Estimate], Estimate], call: Call, notes: 
     notes.feature("to.int16", dtype != x.dtype)
     output = Computed(call, x, x.shape, lambda: normalize(call, real(x)), used.scale if used else 1, dtype)
     output.quantization, output.rescales = used if is_quantized(x) else None, False
-    # Its multiplier is an inverse square root with integer bits, so the shift that follows can be a single bit.
-    output.own_rounding = 1 / 4 if call.op == "L2_NORMALIZATION" else 0
+    if call.op == "L2_NORMALIZATION" and is_quantized(x):
+        output.own_rounding = _first_rounding_of_l2(x)
     return [output]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...model.graph import Array, Shape
 from ..kernel import Port
 from .base import Arithmetic
-from .stretching import stretched
+from .broadcast import stretched
 
 
 class Pairwise(Arithmetic):

@@ -5,9 +5,9 @@ import numpy as np
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape, Tensor
 from ..arithmetic.base import Arithmetic, require_fit, scale_of
+from ..arithmetic.broadcast import stretched
 from ..arithmetic.fixed_point import Multiplier
 from ..arithmetic.hybrid import hybrid_scales, to_bytes
-from ..arithmetic.stretching import stretched
 from ..kernel import Port
 
 

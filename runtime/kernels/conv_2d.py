@@ -4,7 +4,7 @@ import numpy as np
 
 from ...model.errors import InvalidModelError
 from ...model.graph import Array, Shape
-from ..arithmetic.sliding import Sliding, check_images
+from ..arithmetic.sliding_window import Sliding, check_images
 from ..arithmetic.weighted import BIAS, Weighted
 from ..kernel import DATA, Port
 

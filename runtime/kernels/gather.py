@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.errors import InvalidModelError
 from ...model.graph import Array, Options, Shape
-from ..copying import LARGE, copy
+from ..fast_copy import LARGE, copy
 from ..kernel import DATA, INT16_32_64, Kernel, Port
 from ..parameter import Parameter
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...model.errors import InvalidModelError
 from ...model.graph import Array, Options, Shape
-from ..copying import copy
+from ..fast_copy import copy
 from ..kernel import DATA, INT32_64, Kernel, Port
 from ..parameter import Parameter
 from ..window import Border, Window, surround

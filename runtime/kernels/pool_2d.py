@@ -5,7 +5,7 @@ import numpy as np
 from ...model.graph import Array, Shape
 from ..arithmetic.base import Arithmetic
 from ..arithmetic.fixed_point import divided
-from ..arithmetic.sliding import Sliding, check_images
+from ..arithmetic.sliding_window import Sliding, check_images
 
 
 class _Pool(Sliding, Arithmetic):

@@ -6,7 +6,7 @@ from ...model.errors import UnsupportedModelError
 from ...model.graph import Array, Shape
 from ..arithmetic.base import Arithmetic
 from ..arithmetic.fixed_point import divided
-from ..arithmetic.sliding import check_images
+from ..arithmetic.sliding_window import check_images
 from ..kernel import DATA, INT32, Port
 from ..parameter import Parameter
 

@@ -5,7 +5,7 @@ import numpy as np
 from ...model.errors import InvalidModelError
 from ...model.graph import Array, Shape, Tensor
 from ..arithmetic.base import Arithmetic
-from ..arithmetic.stretching import stretched
+from ..arithmetic.broadcast import stretched
 from ..kernel import Port
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...model.errors import InvalidModelError
 from ...model.graph import Array, Shape
-from ..copying import copy
+from ..fast_copy import copy
 from ..kernel import DATA, INT32_64, Kernel, Port
 from ..parameter import Parameter
 from ..window import Window

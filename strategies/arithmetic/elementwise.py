@@ -14,8 +14,8 @@ from ...oracle.registry import SPECS
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, resized
 from .calibration import calibrated
-from .drawing import finished, first_operand, require_type
 from .numbers import numbers
+from .operands import finished, first_operand, require_type
 
 CASES = 200  # there is little to vary but the values, of which each case has many
 _SCALES = {"int8": (1 / 128, 0.0235, 1 / 16, 0.1, 0.37), "int16": (2.0**-15, 2.0**-12, 0.0235 / 256, 0.37 / 256)}

@@ -13,8 +13,8 @@ from ..call_edits import with_each
 from ..factory import OperandFactory
 from ..layers import CHANNELS
 from ..values import awkward_values
-from .drawing import first_operand
 from .numbers import EXACT_FLAVOURS, uniform
+from .operands import first_operand
 
 CASES = 300
 _WIDEST = 70

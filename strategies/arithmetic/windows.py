@@ -11,7 +11,7 @@ from ...oracle.call import Call, Operand
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box
 from ..source import Source
-from .drawing import first_operand, require_type
+from .operands import first_operand, require_type
 from .scales import hybrid_data
 from .weights import draw_channels, smaller
 

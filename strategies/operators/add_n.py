@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ...model.dtypes import TYPES
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.elementwise import CASES
 from ..arithmetic.numbers import numbers
+from ..arithmetic.operands import finished, first_operand, require_type
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, resized
 

@@ -9,8 +9,8 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.operators.arg_max import INT32, INT64
-from ..arithmetic.drawing import finished, first_operand, masked, require_type
 from ..arithmetic.numbers import numbers
+from ..arithmetic.operands import finished, first_operand, masked, require_type
 from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized

@@ -14,8 +14,8 @@ from ..arithmetic.broadcasting import (
     with_shapes,
     with_unit_axes,
 )
-from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.numbers import numbers
+from ..arithmetic.operands import finished, first_operand, require_type, second_operand
 from ..arithmetic.scales import hybrid_data, signed_weights
 from ..arithmetic.weights import draw_channels, misscaled, smaller
 from ..factory import OperandFactory, Unfit

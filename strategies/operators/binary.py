@@ -20,8 +20,8 @@ from ..arithmetic.broadcasting import (
     with_shapes,
     with_unit_axes,
 )
-from ..arithmetic.drawing import finished, first_operand, masked, require_type, second_operand
 from ..arithmetic.numbers import numbers, uniform
+from ..arithmetic.operands import finished, first_operand, masked, require_type, second_operand
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, Rewrite, counted
 from ..values import awkward_values, plain

@@ -13,8 +13,8 @@ from ...model.subgraphs import CALLED
 from ...oracle.call import Call, Operand
 from ...oracle.call_verdict import examine
 from ...oracle.registry import SPECS, data_of
-from ..arithmetic.drawing import first_operand
 from ..arithmetic.numbers import counting, numbers
+from ..arithmetic.operands import first_operand
 from ..composites import GENERIC, KNOWN, NO_ATTRIBUTES, draw_known, draw_known_data, plainer_known, reshape_known
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, Rewrite, resized

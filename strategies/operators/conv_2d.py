@@ -8,7 +8,7 @@ from ...model.graph import Shape
 from ...oracle.arithmetic.windows import SAME
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
-from ..arithmetic.drawing import finished
+from ..arithmetic.operands import finished
 from ..arithmetic.weights import (
     box_weights,
     broken_weights,

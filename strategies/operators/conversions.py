@@ -12,9 +12,9 @@ from ...oracle.arithmetic.operand_types import QUANTIZED, scale_of
 from ...oracle.call import Call, Operand
 from ...oracle.operators import cast, quantize
 from ..arithmetic.calibration import plainly_calibrated
-from ..arithmetic.drawing import require_type, with_output_scale
 from ..arithmetic.elementwise import boxes, draw_data, recipe
 from ..arithmetic.numbers import EXACT_FLAVOURS, draw_scale
+from ..arithmetic.operands import require_type, with_output_scale
 from ..arithmetic.scales import draw_packed_type, per_axis, signed_weights
 from ..factory import OperandFactory
 from ..recipe import refitted

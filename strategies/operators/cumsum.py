@@ -5,7 +5,7 @@ from itertools import product
 from ...model.dtypes import TYPES
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import finished, first_operand, require_type
+from ..arithmetic.operands import finished, first_operand, require_type
 from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe, counted, integers

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.numbers import counting
+from ..arithmetic.operands import finished, first_operand, require_type
 from ..arithmetic.scales import BLOCKS, draw_packed_type, signed_weights
 from ..arithmetic.weights import misscaled
 from ..factory import OperandFactory, Unfit

@@ -7,8 +7,8 @@ from math import prod
 from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
-from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.numbers import counting
+from ..arithmetic.operands import finished, first_operand, require_type
 from ..arithmetic.scales import BLOCKS, hybrid_data
 from ..arithmetic.weights import (
     box_weights,

@@ -9,9 +9,9 @@ from ...model.dtypes import TYPES
 from ...model.graph import Quantization
 from ...oracle.arithmetic.result import zero_of
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import masked
 from ..arithmetic.elementwise import boxes, draw, draw_data, plain_call, recipe
 from ..arithmetic.numbers import EXACT_FLAVOURS
+from ..arithmetic.operands import masked
 from ..factory import OperandFactory
 
 ALPHAS = (0.25, float(np.float32(0.2)), 0.0, -0.5, 2.0, float(np.float32(0.01)), 1.0)

@@ -9,7 +9,7 @@ from ...oracle.arithmetic.activation import NONE
 from ...oracle.arithmetic.recurrent import TANH
 from ...oracle.call import LEFT_OUT, Call, Operand
 from ...oracle.registry import SPECS
-from ..arithmetic.drawing import require_type
+from ..arithmetic.operands import require_type
 from ..arithmetic.recurrent import draw_count, draw_input, draw_size, noise, plainer_data, reach_for, with_shapes
 from ..arithmetic.weights import smaller
 from ..factory import OperandFactory, Scope, Unfit

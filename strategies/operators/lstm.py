@@ -24,7 +24,7 @@ from ...oracle.operators.lstm import (
     sizes_of,
 )
 from ...oracle.registry import SPECS
-from ..arithmetic.drawing import require_type
+from ..arithmetic.operands import require_type
 from ..arithmetic.recurrent import (
     CASES,
     draw_count,

@@ -11,9 +11,9 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
 from ..arithmetic.broadcasting import with_shapes
-from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.elementwise import CASES, draw, plain_call, recipe
 from ..arithmetic.numbers import numbers, uniform
+from ..arithmetic.operands import finished, first_operand, require_type, second_operand
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, counted
 from ..shape import with_size

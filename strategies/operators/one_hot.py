@@ -8,8 +8,8 @@ import numpy as np
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.numbers import uniform
+from ..arithmetic.operands import finished, first_operand, require_type, second_operand
 from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe, counted, floats, integers, resized
 from ..values import awkward_values

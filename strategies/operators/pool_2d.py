@@ -9,8 +9,8 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
-from ..arithmetic.drawing import finished, first_operand, masked
 from ..arithmetic.numbers import numbers
+from ..arithmetic.operands import finished, first_operand, masked
 from ..arithmetic.windows import (
     Window,
     draw_image,

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...model.dtypes import TYPES
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.elementwise import CASES
+from ..arithmetic.operands import finished, first_operand, require_type
 from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe
 

@@ -10,8 +10,8 @@ import numpy as np
 from ...model.dtypes import TYPES
 from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import finished, first_operand, masked, require_type
 from ..arithmetic.numbers import EXACT_FLAVOURS, numbers, stored, uniform
+from ..arithmetic.operands import finished, first_operand, masked, require_type
 from ..axis import spell_axis
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized

@@ -7,8 +7,8 @@ from math import prod
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.drawing import finished
 from ..arithmetic.numbers import numbers
+from ..arithmetic.operands import finished
 from ..arithmetic.windows import draw_image, is_same_layout, require_image
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, integers, resized

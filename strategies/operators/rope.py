@@ -6,8 +6,8 @@ from itertools import product
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..arithmetic.broadcasting import with_shapes
-from ..arithmetic.drawing import finished, first_operand, require_type, second_operand
 from ..arithmetic.elementwise import CASES
+from ..arithmetic.operands import finished, first_operand, require_type, second_operand
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, counted, floats
 

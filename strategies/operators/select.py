@@ -9,7 +9,7 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs, with_shapes
-from ..arithmetic.drawing import finished, require_type, second_operand
+from ..arithmetic.operands import finished, require_type, second_operand
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, counted, floats
 from ..values import plain

@@ -8,8 +8,8 @@ from itertools import product
 from ...model import Tensor
 from ...oracle.call import Call, Operand
 from ...oracle.operators.arg_max import INT32, INT64
-from ..arithmetic.drawing import finished, first_operand, require_type
 from ..arithmetic.elementwise import CASES, boxes, draw, plain_call, recipe
+from ..arithmetic.operands import finished, first_operand, require_type
 from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe, counted, integers
 from ..values import awkward_values

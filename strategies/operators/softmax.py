@@ -10,9 +10,9 @@ import numpy as np
 from ...model.dtypes import TYPES
 from ...oracle.call import Call, Operand
 from ..arithmetic.calibration import plainly_calibrated
-from ..arithmetic.drawing import first_operand, masked
 from ..arithmetic.elementwise import boxes, draw, draw_data, plain_call, recipe, reshape
 from ..arithmetic.numbers import EXACT_FLAVOURS
+from ..arithmetic.operands import first_operand, masked
 from ..factory import OperandFactory
 from ..recipe import Recipe
 

@@ -11,7 +11,7 @@ from ...oracle.arithmetic.operand_types import scale_of
 from ...oracle.arithmetic.result import real
 from ...oracle.call import LEFT_OUT, Call, Operand
 from ...oracle.registry import SPECS
-from ..arithmetic.drawing import require_type
+from ..arithmetic.operands import require_type
 from ..arithmetic.recurrent import (
     CASES,
     draw_count,

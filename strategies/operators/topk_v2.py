@@ -8,8 +8,8 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.call_verdict import examine
-from ..arithmetic.drawing import finished, first_operand, masked, require_type
 from ..arithmetic.numbers import numbers
+from ..arithmetic.operands import finished, first_operand, masked, require_type
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, integers, resized
 from .softmax import one_row

@@ -16,12 +16,12 @@ from opsieve.oracle.definitions import DEFINITIONS
 from opsieve.oracle.registry import SPECS
 from benchmarks.converter import __main__ as runner, translations
 from opsieve.oracle import definitions
-from opsieve.strategies.arithmetic import drawing
+from opsieve.strategies.arithmetic import operands
 
 versions._VERSIONS["PACK"] = (("always", 99),)
 del definitions._OPERAND_RANKS["DEPTHWISE_CONV_2D"]
-scaled = drawing.with_bias_scales
-drawing.with_bias_scales = lambda call: (
+scaled = operands.with_bias_scales
+operands.with_bias_scales = lambda call: (
     scaled(call).with_options(quantized_bias_type=0) if call.op == "FULLY_CONNECTED" else scaled(call)
 )
 translations.TRACEABLE["SIN"] = translations.TRACEABLE["COS"]
@@ -43,27 +43,27 @@ runner.main()
 
 # A file that really means something else than the case, as a converter's bug would make it.
 MISCOMPILED = """
-from benchmarks.converter import __main__ as runner, converting, translations
+from benchmarks.converter import __main__ as runner, conversion, translations
 
-traced, pad = converting.traced, translations.TRACEABLE["PAD"]
+traced, pad = conversion.traced, translations.TRACEABLE["PAD"]
 def miscompile(sample):
     translations.TRACEABLE["PAD"] = lambda node, x, paddings: pad(node, pad(node, x, paddings), paddings)
     try:
         return traced(sample)
     finally:
         translations.TRACEABLE["PAD"] = pad
-converting.traced = miscompile
+conversion.traced = miscompile
 
 runner.main()
 """
 
 WRONG_LITERT = """
-from benchmarks.converter import __main__ as runner, comparing
+from benchmarks.converter import __main__ as runner, comparison
 
-right = comparing.run_on_litert
+right = comparison.run_on_litert
 def wrong(model, feeds):
     return [[y + 99 for y in run] for run in right(model, feeds)]
-comparing.run_on_litert = wrong
+comparison.run_on_litert = wrong
 {more}
 
 runner.main()
@@ -110,7 +110,7 @@ def test_each_kind_of_disagreement_is_reported():
 
 @pytest.mark.parametrize(
     ("more", "code", "report"),
-    [("", 0, "LiteRT's failure"), ("comparing.run_file_eagerly = wrong", 1, "DISAGREEMENT")],
+    [("", 0, "LiteRT's failure"), ("comparison.run_file_eagerly = wrong", 1, "DISAGREEMENT")],
 )
 def test_a_difference_is_litert_s_only_if_the_eager_ops_side_with_the_oracle(more, code, report):
     done = run("-c", WRONG_LITERT.format(more=more), "--count", "1", "--op=TANH")

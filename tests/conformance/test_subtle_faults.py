@@ -9,6 +9,8 @@ from opsieve.conformance.execute.judging import Judged, assess
 from opsieve.conformance.isolation import Answer
 from opsieve.conformance.storage.cases import load_case, save_case
 from opsieve.model import Case, Graph, Operator, Quantization, Tensor
+from opsieve.oracle.call import Operand
+from opsieve.oracle.operators.softmax import _first_rounding_of_l2
 from opsieve.testing import assert_conforms
 from support.arithmetic import f32, one
 from support.commands import opsieve, search
@@ -61,6 +63,13 @@ def test_a_stored_case_opens_if_its_expected_values_were_once_open():
 def test_a_wrong_answer_does_not_take_the_message_of_a_later_invocation():
     answer = Answer("unsupported", [[f32([1])]], "it cannot resize")
     assert assess(Judged.of(one("NEG", f32([1]))).verdict, answer).outcome[:2] == ("wrong-value", "")
+
+
+@pytest.mark.parametrize(
+    ("row", "steps"), [([5, 5], 0), ([10, 9], 1 / 4), ([20, 20], 1 / 8), ([200, 0], 1 / 64), ([255] * 40, 1 / 4)]
+)
+def test_the_first_rounding_of_an_l2_normalization_follows_the_length_of_the_row(row, steps):
+    assert _first_rounding_of_l2(Operand(np.uint8(row), quantization=Quantization.per_tensor(0.5, 0))) == steps
 
 
 def test_the_two_roundings_of_a_short_l2_normalization_are_no_bias():

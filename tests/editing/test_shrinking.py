@@ -1,8 +1,8 @@
 import pytest
 
 from opsieve.editing.moves import renumbered
+from opsieve.editing.shrink import by_size, descend
 from opsieve.editing.shrink_numbers import lower_numbers
-from opsieve.editing.shrinking import by_size, descend
 from opsieve.oracle.registry import SPECS
 from opsieve.strategies.valid import minimal_case
 

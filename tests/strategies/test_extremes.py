@@ -8,7 +8,7 @@ import pytest
 
 from opsieve import oracle, runtime
 from opsieve.conformance.execute.comparison import difference
-from opsieve.editing.shrinking import by_features, descend
+from opsieve.editing.shrink import by_features, descend
 from opsieve.model import ModelError
 from opsieve.oracle.registry import data_of
 from opsieve.strategies.lists import Selection, fixed_case

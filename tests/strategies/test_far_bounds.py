@@ -1,7 +1,7 @@
 import pytest
 
 from opsieve.strategies.factory import OperandFactory, Scope
-from opsieve.strategies.operators.strided_slice.drawing import far
+from opsieve.strategies.operators.strided_slice.draw import far
 from opsieve.strategies.source import Seeded
 
 

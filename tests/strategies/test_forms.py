@@ -14,7 +14,7 @@ from opsieve.conformance.audit.parts import Walk
 from opsieve.conformance.audit.pieces import with_feeds
 from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.edits import neighbours
-from opsieve.editing.shrinking import by_size, descend
+from opsieve.editing.shrink import by_size, descend
 from opsieve.model import Case, read, read_model
 from opsieve.model.encoding_reader import read_encoding
 from opsieve.oracle import judge

@@ -2,8 +2,8 @@
 
 from ...recipe import Recipe
 from .boxes import BOXES
-from .drawing import draw, draw_long
-from .rewriting import (
+from .draw import draw, draw_long
+from .rewrites import (
     all_entries,
     entrywise,
     invalidate,

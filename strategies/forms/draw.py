@@ -10,7 +10,7 @@ from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure
 from ..draft import Draft
 from ..source import Source
-from .applying import APPLIED_FORMS
+from .transforms import APPLIED_FORMS
 
 # Runtimes differ most in the first two, so those come more often.
 _FOR_ANY_CASE = (

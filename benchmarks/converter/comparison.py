@@ -15,7 +15,7 @@ from opsieve.oracle.definitions import beyond_tflite, is_defined
 from opsieve.oracle.forms import HANDMADE
 from opsieve.oracle.registry import SPECS
 
-from .converting import feedable
+from .conversion import feedable
 from .samples import Sample, dequantized
 from .translations import evaluate
 from .ways import PLAIN, SAME_SCALES

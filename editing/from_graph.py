@@ -10,7 +10,7 @@ from ..oracle.evaluation import traces
 from ..oracle.registry import SPECS
 from ..oracle.verdict import Verdict
 from ..strategies.draft import Draft, Port, Repeat, settled
-from ..strategies.forms.applying import APPLIED_FORMS, without_form
+from ..strategies.forms.transforms import APPLIED_FORMS, without_form
 
 
 def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
