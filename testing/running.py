@@ -3,6 +3,7 @@
 import io
 import shlex
 import site
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
@@ -122,6 +123,8 @@ def _open_run(request: pytest.FixtureRequest, settings: Settings) -> Iterator[Ru
 def _fail_if_red(report: Report, run: Run) -> None:
     """For what got worse, is new, is fixed, or needs an `accept`."""
     settings, new = run.settings, tuple(digest.new_findings(report))
+    for note in run.each[0].notes_on_exits():
+        warnings.warn(visible(note), stacklevel=1)
     mendable = [problem for problem in report.problems if problem not in run.problems]
     is_red = bool(new or report.gone or mendable)
     if is_red or (settings.out / "report.json").exists():  # an earlier failure's report must not outlive it

@@ -14,6 +14,10 @@ class Crash(Exception):
     """The runtime did something that no input excuses, though this process survived it."""
 
 
+class Refusal(RuntimeError):
+    """A driver refused, in words that need no Python exception's name before them."""
+
+
 class CompiledOnly(Exception):
     """The backend took the model without fault, but cannot run it."""
 
@@ -69,6 +73,10 @@ class Backend(ABC):
 
     def _finish_case(self) -> None:  # noqa: B027 (most have nothing to do)
         """Called after each case, which fails if this raises."""
+
+    def _stop_driver(self) -> str | None:
+        """Waits for a `pipe:` driver to exit. Gives what went wrong, which may be nothing; None if none was running."""
+        return None
 
 
 def describe(error: BaseException) -> str:

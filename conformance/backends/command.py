@@ -85,7 +85,8 @@ class CommandLine:
             finally:
                 program.stop(process)
             output.relay(0)
-        program.check_exit(process.returncode, output.report())
+        if failure := program.failure(process.returncode, output.report()):
+            raise failure
 
 
 def _watch(process: program.Process, output: program.Output, folder: Path, allowance: int) -> None:

@@ -4,16 +4,21 @@ import os
 import select
 import subprocess
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from time import monotonic
 from typing import NoReturn
 
 from . import program
-from .base import Crash, InputOverwrittenError
-from .endings import ProgramCrash
+from .base import Crash, InputOverwrittenError, Refusal
+from .endings import ProgramCrash, ending_of
 from .frames import MAGIC, DamagedFrameError, Frame, Reply, decode, encode
 
 _TICK = 0.02
+_NO_REPLY = "the driver exited with status 0, and did not reply"
+
+
+class _Exited(Exception):
+    """The driver has ended, and all that it printed has been read."""
 
 
 class Connection:
@@ -35,11 +40,28 @@ class Connection:
             with self._process:
                 program.stop(self._process)
 
+    def finish(self) -> str:
+        """End the driver's input, and wait until it exits. Gives what went wrong, if anything did."""
+        assert self._process.stdin
+        self._process.stdin.close()
+        self._unsent, self.output = memoryview(b""), program.Output(self.output.descriptor)
+        with closing(self), suppress(_Exited):
+            while True:
+                self._wait()
+                self.output.add(self._read(len(self._received)))
+        if report := self.output.report():
+            return report.message
+        code = self._process.returncode
+        return f"{ending_of(code).message}\n{self.output.last_words()}".strip() if code else ""
+
     def ask(self, request: Frame, seconds: float | None = None) -> Frame:
         """Raises what the driver's refusal or end stands for. After anything but a whole reply, it is closed."""
         self._unsent, self._deadline = memoryview(encode(request)), seconds and monotonic() + seconds
         try:
             reply = self._reply()
+        except _Exited:
+            self.close()
+            raise program.failure(self._process.returncode, self.output.report()) or Crash(_NO_REPLY) from None
         except BaseException:
             self.close()
             raise
@@ -47,7 +69,7 @@ class Connection:
             raise InputOverwrittenError(reply.number)
         if reply.kind != Reply.RAN:
             message = b"".join(part.data for part in reply.parts).decode(errors="replace")
-            raise (NotImplementedError if reply.kind == Reply.UNSUPPORTED else RuntimeError)(message)
+            raise (NotImplementedError if reply.kind == Reply.UNSUPPORTED else Refusal)(message)
         return reply
 
     def _reply(self) -> Frame:
@@ -104,5 +126,4 @@ class Connection:
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(_TICK)
         self.output.relay(0)
-        program.check_exit(self._process.returncode, self.output.report())
-        raise Crash("the driver exited with status 0, and did not reply")
+        raise _Exited

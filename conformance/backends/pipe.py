@@ -94,6 +94,9 @@ class Pipe(Backend):
                 raise
             raise Crash(f"the driver failed to unload the model: {error}") from None
 
+    def _stop_driver(self) -> str | None:
+        return self._connection.finish() if self._connection and not self._connection.closed else None
+
 
 class _Loaded:
     def __init__(self, connection: Connection, graph: Graph, can_resize: bool) -> None:

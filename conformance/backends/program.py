@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from ..errors import BackendError
 from . import sanitizers
+from .base import Refusal
 from .endings import Ending, ProgramCrash, ending_of
 
 Process: TypeAlias = "subprocess.Popen[bytes]"
@@ -50,14 +51,13 @@ def stop(process: Process) -> None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def check_exit(code: int, report: Ending | None) -> None:
-    """Raises what a return code and a sanitizer's report stand for."""
+def failure(code: int, report: Ending | None) -> Exception | None:
+    """What a return code and a sanitizer's report stand for."""
     if report:
-        raise ProgramCrash(report)
+        return ProgramCrash(report)
     if code < 0 or code in _SHELL_FAULTS:
-        raise ProgramCrash(ending_of(code if code < 0 else 128 - code))
-    if code:
-        raise (NotImplementedError if code == EXIT_UNSUPPORTED else RuntimeError)(ending_of(code).message)
+        return ProgramCrash(ending_of(code if code < 0 else 128 - code))
+    return (NotImplementedError if code == EXIT_UNSUPPORTED else Refusal)(ending_of(code).message) if code else None
 
 
 class Output:

@@ -98,6 +98,8 @@ def examine(subject: Subject) -> Iterator[Remark]:
     if plain:
         yield _of_second_invocation(subject, plain)
         yield _of_speed(subject, plain)
+    if plain and subject.sandbox.info.protocol == "pipe":
+        yield _of_exit(subject)
 
 
 def _tried(subject: Subject, drafts: Sequence[Draft], format: Format | None = None) -> list[_Try]:
@@ -189,6 +191,12 @@ def _of_second_invocation(subject: Subject, plain: _Try) -> Remark:
     if len(outputs) == 2 and np.array_equal(outputs[0][0], outputs[1][0]):
         return Remark("mistake", "gives the first invocation's outputs again", "Copy the inputs in every time.")
     return Remark("mistake", "cannot be invoked again", again.said)
+
+
+def _of_exit(subject: Subject) -> Remark:
+    if faults := subject.sandbox.bad_exits():
+        return Remark("advice", "does not exit cleanly when its input ends", min(faults))
+    return Remark("ok", "exits when its input ends")
 
 
 def _of_speed(subject: Subject, plain: _Try) -> Remark:

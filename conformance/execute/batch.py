@@ -47,6 +47,7 @@ class Rows:
     caveats: Counter[str] = field(default_factory=Counter)
     bound_used: dict[str, float] = field(default_factory=dict)  # as in `Tally`
     summaries: dict[str, str] = field(default_factory=dict)  # of the given cases, by name
+    bad_exits: set[str] = field(default_factory=set)  # as in `Sandbox`
 
     def add(self, source: Address | Given, trial: Trial, result: Result, format: Format = "tflite") -> None:
         self.rows.append(row_of(source, trial, result, format))
@@ -74,6 +75,7 @@ def run_batch(batch: Batch) -> BatchResult:
                 execution.maximize_errors(batch.cases)
             else:
                 execution.run_in_chunks()
+            execution.stop_drivers()
     except KeyboardInterrupt:
         execution.result.complete = False
     return execution.result
@@ -87,6 +89,10 @@ class Execution:
         self._end = min(batch.deadline, self._started + batch.seconds)
         for subject in self.subjects:  # so that a batch's outcomes do not depend on which job runs it
             subject.sandbox.restart()
+
+    def stop_drivers(self) -> None:
+        for subject, rows in zip(self.subjects, self.result.backends, strict=True):
+            rows.bad_exits = subject.sandbox.bad_exits()
 
     def _is_over(self) -> bool:
         # Hypothesis has a garbage-collector callback, in which Python would swallow a KeyboardInterrupt.

@@ -76,6 +76,7 @@ def _encoded(batch: Batch, result: BatchResult) -> dict[str, Any]:
         "backends": [
             [[(row.source[1], *row[1:]) for row in own.rows], own.caveats, own.bound_used] for own in result.backends
         ],
+        "bad_exits": [sorted(own.bad_exits) for own in result.backends],
     }
 
 
@@ -88,5 +89,7 @@ def _decoded(batch: Batch, line: dict[str, Any]) -> BatchResult:
         return Row(Address(batch.cases, number), digest, size, traits(*own), Outcome(*outcome), cases)
 
     backends = [Rows([row(*each) for each in rows], Counter(caveats), used) for rows, caveats, used in line["backends"]]
+    for own, exits in zip(backends, line["bad_exits"], strict=True):
+        own.bad_exits.update(exits)
     counts, partners = line["coverage"]
     return BatchResult(backends, Coverage(Counter(counts), partners), line["cases"], complete=True)

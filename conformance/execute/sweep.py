@@ -57,6 +57,7 @@ def sweep_batch(batch: Batch) -> BatchResult:
             for sweeper in sweepers:
                 sweeper.run(chunk)
             result.cases += len(chunk)
+        execution.stop_drivers()
         result.complete = True
     for own, sweeper in zip(result.backends, sweepers, strict=True):
         own.rows = [row._replace(cases=sweeper.counts[key]) for key, row in sweeper.rows.items()] + sweeper.joint

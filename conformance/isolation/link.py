@@ -106,8 +106,8 @@ class Link:
             os.read(self._requests[0], PIPE_BYTES)
         self.receive()
         self.replies.clear()
-        self.events.pop("worker", None)
-        self.events.pop("ended", None)
+        for name in ("worker", "ended", "stopped"):
+            self.events.pop(name, None)
         os.write(self._control, bytes([layout]))
 
     def make_room_for(self, pieces: list[memoryview]) -> None:

@@ -15,6 +15,7 @@ from .reaper import descendants, kill
 from .wire import GarbledError, frame_pieces, pack, take_frames, unpack
 
 IMPORT_SECONDS = 180.0
+EXIT_SECONDS = 5.0  # for a `pipe:` driver, once its input has ended
 
 _TICK = 0.02  # seconds between checks of time and memory
 _BATCH_REQUESTS = 256  # kept small, because the rest of a batch is sent again when a worker dies
@@ -41,6 +42,9 @@ class Sandbox:
         self._stale = False  # replace the worker before the next batch
         self._layout = 0  # of the next worker's heap
         self._memory_due = 0.0
+        self._has_driver = False  # the worker may have a `pipe:` driver running
+        self._driver_exits: bool | None = None  # when it is asked to; None until it has been
+        self._bad_exits: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -60,6 +64,7 @@ class Sandbox:
             batch = list(_batch(requests, len(answers)))
             try:
                 self._ensure_worker()
+                self._has_driver = self.info.protocol == "pipe"
                 answers += self._exchange(batch, self.timeout if timeout is None else timeout)
             except BaseException:
                 self._abandon()  # the pipes are in an unknown state
@@ -77,12 +82,22 @@ class Sandbox:
 
     def relaunch(self) -> None:
         """Have the next request start from the import. Forked workers share the addresses of their libraries."""
+        self._stop_driver()
         self._abandon()
+
+    def bad_exits(self) -> set[str]:
+        """Have a `pipe:` driver exit. Gives what went wrong at its exits since the last call."""
+        self._stop_driver()
+        found, self._bad_exits = self._bad_exits, set()
+        return found
 
     def close(self) -> None:
         """End every process, and remove every temporary file."""
         self._error = self._error or f"the backend {self.spec} has been closed"
-        self._link.close()
+        try:
+            self._stop_driver()
+        finally:
+            self._link.close()
 
     def _launch(self) -> Link:
         try:
@@ -140,11 +155,35 @@ class Sandbox:
     def _dead(self) -> bool:
         return "ended" in self._link.events or "gone" in self._link.events
 
+    def _stop_driver(self) -> None:
+        """Only a program that exits writes its coverage counts, and checks for leaks.
+
+        One that ignores the first request, as the bridge to a board may, is not waited for again.
+        """
+        has_driver, self._has_driver = self._has_driver, False
+        if not has_driver or self._worker is None or self._driver_exits is False:
+            return
+        events, is_stale, self._stale = self._link.events, self._stale, True  # a worker that waits takes no request
+        self._link.send(frame_pieces(None))
+        self._await("stopped", "ended", seconds=EXIT_SECONDS)
+        if "stopped" in events:
+            fault, self._stale = events.pop("stopped"), is_stale
+            if fault is not None:
+                self._driver_exits = True
+            if fault:
+                self._bad_exits.add(str(fault))
+        elif not self._dead():
+            self._bad_exits.add(f"it was killed, as it had not exited after {EXIT_SECONDS:g} s")
+            self._driver_exits = bool(self._driver_exits)
+            self._end_worker(mid_request=True)
+
     def _end_worker(self, *, mid_request: bool = False) -> None:
         """On Linux the forkserver or the reaper adopts and kills the worker's children, so a restart needs no scan.
 
         Mid-request they are killed from here, so that a stuck `cmd:` program ends on other systems too.
         """
+        if not mid_request:
+            self._stop_driver()
         self._link.receive()
         if self._worker is not None and not self._dead():
             children = descendants(self._worker) if mid_request else []

@@ -34,7 +34,7 @@ class Channels(NamedTuple):
     """The forkserver's and workers' ends of a sandbox's pipes, as file descriptors."""
 
     control: int  # to the forkserver: a byte for each worker wanted, which is the layout of its heap
-    requests: int  # to the worker: a frame for each batch
+    requests: int  # to the worker: a frame for each batch, or of None to stop its driver
     replies: int  # from the worker: a frame for each feed
     events: int  # from any process: lines of JSON. The caller sleeps on this pipe, so it need not wake for each reply.
 
@@ -96,7 +96,7 @@ def event(name: str, value: object = None) -> bytes:
     """A line for the `events` pipe.
 
     The forkserver sends "ready" or "error" after the import, and "ended" with a worker's exit code. A worker sends
-    "worker" with its process id, "busy" when its replies must be read, and "done" after a batch. The reaper sends
-    "gone" with the forkserver's exit code.
+    "worker" with its process id, "busy" when its replies must be read, "done" after a batch, and "stopped" once its
+    driver has exited. The reaper sends "gone" with the forkserver's exit code.
     """
     return f"\n{json.dumps([name, value])}\n".encode()

@@ -13,6 +13,7 @@ from ..backends.base import (
     Crash,
     InputOverwrittenError,
     MalformedOutputError,
+    Refusal,
     check_untouched,
     describe,
 )
@@ -54,7 +55,11 @@ class Worker:
         with os.fdopen(self._channels.requests, "rb", closefd=False) as requests:
             while requests.read(HEADER.size):
                 self._room = PIPE_BYTES // 4
-                for request in pickle.load(requests):
+                if (batch := pickle.load(requests)) is None:
+                    fault = self._backend._stop_driver()
+                    write_all(self._channels.events, event("stopped", fault and fault[:_MAX_MESSAGE]))
+                    continue
+                for request in batch:
                     os.write(self._log, LOG_MARK)
                     # `_answer` frees the model before the reply, so a crash in a destructor fails this request.
                     self._send((*self._answer(*request), tuple(self._backend._fallback)))
@@ -104,6 +109,7 @@ def _classify(error: BaseException) -> tuple[str, str]:
     text = describe(error)
     statuses: tuple[tuple[type[Exception], str], ...] = (
         (NotImplementedError, "unsupported"),
+        (Refusal, "refused"),
         (Crash, "crash"),
         (CompiledOnly, "compiled"),
         (MalformedOutputError, "malformed"),

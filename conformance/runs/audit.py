@@ -58,6 +58,8 @@ def audit(
             _label(run, with_known=settings.known)
             with interruptible():
                 summaries = [Summary(auditor, whole.graph, settings.out) for auditor in auditors]
+                for own, auditor in zip(run.each, auditors, strict=True):
+                    own.bad_exits |= auditor.subject.sandbox.bad_exits()
         return _report(run, summaries, with_known=settings.known)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...model import Case
 from ..execute.batch import Rows
 from ..execute.judging import Judged
-from ..execute.outcome import Grade
+from ..execute.outcome import Grade, message_lines
 from ..execute.rows import CHAINS, Address, CaseList, Given, Row, Traits
 from ..explain.bug import Example, finding_of
 from ..explain.task import Explanation, Shown, Task
@@ -28,6 +28,7 @@ _CAVEATS = {
     "stateless": "case(s) with state were checked on their first invocation only, since it keeps no loaded model",
     "compiled": "case(s) went no further than compiling, so no answer was checked",
 }
+_EXITS_SHOWN = 5
 
 
 class BackendRun:
@@ -39,6 +40,7 @@ class BackendRun:
         self.paths: dict[str, str] = {}  # of the cases in the user's corpus, by digest
         self.lost: list[str] = []  # the digests of the stored cases that the baseline has, and the corpus lacks
         self.summaries: dict[str, str] = {}  # of the given cases, by name
+        self.bad_exits: set[str] = set()  # of its driver
         self.new: list[Finding] = []
         self.folders: dict[str, str] = {}  # by the name of a given case, that of its finding
         self._found: dict[Entry, Finding] = {}  # the new findings, as entries that may explain chains
@@ -51,6 +53,7 @@ class BackendRun:
         """Gives the failures among them that nothing known explains."""
         before = len(self.board.failures)
         self.summaries |= rows.summaries
+        self.bad_exits |= rows.bad_exits
         self.board.add(rows, complete=complete)
         failures, explaining = self.board.failures[before:], self.board.entries.explaining
         return [row for row, was in failures if was or not explaining(row.traits, row.grade)]
@@ -130,6 +133,7 @@ class BackendRun:
     def notes(self) -> Iterator[str]:
         counts = self.board.caveats + Counter(compiled=sum(n["compiled"] for n in self.board.counts.values()))
         yield from (f"{self.name}: {counts[name]:,} {text}." for name, text in _CAVEATS.items() if counts[name])
+        yield from self.notes_on_exits()
         if self._excused:
             yield (
                 f"{self.name}: {len(self._excused):,} case(s) failed only by the luck of a stray access that another "
@@ -137,6 +141,11 @@ class BackendRun:
             )
         if self._unfinished:
             yield f"{self.name}: time ran out before {self._unfinished:,} finding(s) were confirmed and shrunk."
+
+    def notes_on_exits(self) -> list[str]:
+        """An exit belongs to no case, so it has no grade."""
+        exits = {message_lines(text): "; ".join(text.splitlines()[:2]) for text in sorted(self.bad_exits)}
+        return [f"{self.name}, when it was asked to exit: {text}" for text in exits.values()][:_EXITS_SHOWN]
 
     def problems(self, command: str) -> Iterator[str]:
         """Those that accepting the run mends."""

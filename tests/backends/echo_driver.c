@@ -11,6 +11,8 @@ static void *small_heap(size_t bytes) { return bytes > 4096 ? NULL : (char *)mal
 #include "opsieve_driver.h"
 
 static int loaded, crash_at_unload;
+static char at_exit;
+static void *volatile leaked;
 static unsigned char resizes;
 
 static opsieve_status load(const void *model, size_t bytes) {
@@ -48,6 +50,8 @@ static opsieve_status invoke(const opsieve_array *inputs, size_t count, opsieve_
     case 's': outputs[1].shape[0]++; break;
     case 'r': outputs[0].data = &resizes; break;
     case 'w': ((char *)(uintptr_t)inputs[1].data)[5]++; break;
+    case 'l': for (i = 0; i < 100; i++) leaked = malloc(40); break;
+    case '3': case 'i': at_exit = *(const char *)inputs[0].data; break;
     default: break;
     }
     return opsieve_ran();
@@ -65,5 +69,9 @@ const opsieve_driver opsieve_runtime = {NULL, load, invoke, unload, NULL, NULL};
 int main(void) { return (void)resize, (void)gradients, printf("booting\n"), opsieve_serve(&opsieve_runtime); }
 #else
 const opsieve_driver opsieve_runtime = {"7.1", load, invoke, unload, resize, gradients};
-int main(void) { return opsieve_serve(&opsieve_runtime); }
+int main(void) {
+    opsieve_serve(&opsieve_runtime);
+    while (at_exit == 'i') pause();
+    return at_exit ? fprintf(stderr, "a thread is left\n"), 3 : 0;
+}
 #endif

@@ -8,7 +8,7 @@ from opsieve.model import Quantization
 from support.drivers import EXAMPLE, FILES, RUNTIME, compiled, needs
 from support.models import Fed, ask, assert_ran, counting, padding, single
 
-pytestmark = needs("cc")
+pytestmark = [pytest.mark.native, needs("cc")]
 
 X = counting(2, 3)
 EMPTY_SLICE = single("SLICE", [Fed(X), [2, 0], [0, 3]], [(0, 3)])

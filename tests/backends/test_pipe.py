@@ -1,10 +1,12 @@
 """`pipe:` backends and their C header."""
 
 import io
+import re
 import subprocess
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from opsieve.conformance.backends import frames
@@ -12,12 +14,13 @@ from opsieve.conformance.backends.frames import Ask, DamagedFrameError, Frame, P
 from opsieve.conformance.backends.pipe import HEADER
 from opsieve.conformance.errors import BackendError
 from opsieve.conformance.isolation import Answer, Request, Sandbox
+from opsieve.conformance.isolation import sandbox as sandboxes
 from opsieve.model import Graph, Tensor, write
-from support.commands import opsieve, search
+from support.commands import PATIENCE, is_alive, opsieve, search
 from support.drivers import PERSISTENT, WARNINGS, compiled, needs
 from support.models import assert_ran, counting
 
-pytestmark = needs("cc")
+pytestmark = [pytest.mark.native, needs("cc")]
 
 ECHO = Path(__file__).with_name("echo_driver.c")
 X = counting(2, 3)
@@ -60,7 +63,7 @@ def test_gradients_come_for_the_float_inputs(echo):
 @pytest.mark.parametrize(
     ("deed", "status", "message"),
     [
-        ("p", "refused", "RuntimeError: no\nsome chatter"),
+        ("p", "refused", "no\nsome chatter"),
         ("u", "unsupported", "not yet"),
         ("w", "overwrote", "it wrote into input 1"),
         ("e", "unsupported", "exited with status 77\ngiving up"),
@@ -77,6 +80,49 @@ def test_a_failure_is_that_case_s_alone(echo, deed, status, message):
     failed, next_one = echo.ask([Request(MODEL, [feed(each)]) for each in (deed, ".")], 1 if deed == "h" else None)
     assert (failed.status, failed.message) == (status, message)
     assert_ran(next_one, feed("."))
+
+
+def test_what_goes_wrong_at_an_exit_is_told_once(program, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=1")
+    monkeypatch.setattr(sandboxes, "EXIT_SECONDS", PATIENCE)
+    with Sandbox(f"pipe:{program}") as sandbox:
+        assert_ran(ask(sandbox, feed("l")), feed("l"))
+        sandbox.restart()
+        assert_ran(ask(sandbox, feed("3")), feed("3"))
+        leak, status = sorted(sandbox.bad_exits())
+        assert re.match(r"ERROR: LeakSanitizer: detected memory leaks\nat .*invoke", leak)
+        assert status == "exited with status 3\na thread is left"
+        assert_ran(ask(sandbox, feed(".")), feed("."))
+        assert sandbox.bad_exits() == set()
+
+
+def test_a_driver_that_does_not_exit_is_killed_and_not_waited_for_again(program, monkeypatch):
+    with Sandbox(f"pipe:{program}") as sandbox:
+        monkeypatch.setattr(sandboxes, "EXIT_SECONDS", PATIENCE)
+        assert (ask(sandbox, feed("a")).status, sandbox.bad_exits()) == ("crash", set())
+        monkeypatch.setattr(sandboxes, "EXIT_SECONDS", 0.1)
+        ask(sandbox, feed("i"))
+        (driver,) = psutil.Process(sandbox._worker).children()
+        assert sandbox.bad_exits() == {"it was killed, as it had not exited after 0.1 s"}
+        assert not is_alive(driver)
+        assert_ran(ask(sandbox, feed("i")), feed("i"))
+        assert sandbox.bad_exits() == set()
+
+
+def test_a_driver_that_hangs_is_not_asked_to_exit(echo):
+    ask(echo, feed("3"))
+    assert (ask(echo, feed("h"), timeout=0.3).status, echo.bad_exits()) == ("hang", set())
+
+
+@needs("gcov")
+def test_a_search_leaves_coverage_counts_and_notes_a_bad_exit():
+    compiled("driver", *PERSISTENT, "--coverage")
+    backend = "mine=pipe:sh -c './driver; exit 3'"
+    ran = opsieve(*search(backend, op="PAD", cases=10, jobs=2))
+    assert ran.code == 0 and "mine, when it was asked to exit: exited with status 3" in ran.report["notes"]
+    counts = subprocess.check_output(["gcov", "--stdout", *Path().glob("*kernels.gcda")], text=True)
+    assert re.search(r"(?m)^ *\d+:.*void pad\(", counts) and re.search(r"#####:.*void unpack\(", counts)
+    assert "advice does not exit cleanly" in opsieve("doctor", "-b", backend).text
 
 
 def test_an_output_needs_no_shape_until_the_model_is_resized(echo):
@@ -132,10 +178,12 @@ def test_the_header_is_printed_and_is_also_c_plus_plus():
     subprocess.run(command, input=f'#include "{HEADER}"'.encode(), check=True)
 
 
-def test_the_example_is_sound(tmp_path):
+def test_the_example_is_sound(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=1")
     driver = compiled(tmp_path / "driver", *PERSISTENT, "-fsanitize=address,undefined")
     ran = opsieve(*search(f"pipe:{driver}", op="PAD SLICE UNPACK", suite="valid invalid", cases=100))
     assert (ran.code, ran.findings) == (0, [])
+    assert "Sanitizer" not in ran.text
     assert ran.total("passed") > 0.9 * ran.report["cases"]
 
 

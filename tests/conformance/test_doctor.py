@@ -28,6 +28,7 @@ def driver(*mistakes):
     return f"cmd:./{compiled('driver', 'main.c', *RUNTIME, f'-I{EXAMPLE}')} {FILES}"
 
 
+@pytest.mark.native
 @needs("cc")
 @pytest.mark.parametrize(
     ("mistakes", "said"),
@@ -50,18 +51,21 @@ def test_each_mistake_is_named_and_no_other(mistakes, said):
     assert ("advice refuses an unknown operator" in ran.text) == (mistakes == [NO_77])
 
 
+@pytest.mark.native
 @needs("cc")
 def test_the_other_format_is_tried():
     ran = opsieve("doctor", "-b", driver().replace("cmd:", "cmd+circle:"))
     assert ran.code == 1 and "reads tflite files, and is given circle ones Name it with cmd:" in ran.text
 
 
+@pytest.mark.native
 @needs("cc")
 def test_a_declared_abort_is_no_mistake():
     Path("opsieve.toml").write_text('unsupported = ["only PAD"]')
     assert opsieve("doctor", "-b", driver(ABORTS)).code == 0
 
 
+@pytest.mark.native
 @needs("cc")
 def test_a_search_points_to_the_doctor():
     ran = opsieve(*search(f"mine={driver(ONE_OUTPUT)}", "--no-shrink", cases=10))
