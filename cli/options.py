@@ -67,11 +67,11 @@ _OPTIONS = {
     "dask": click.option("--dask", metavar="ADDRESS", help="Work on the cluster of this Dask scheduler."),
     "resume": click.option("--resume", is_flag=True, help="Go on with the run that was cut short in --out."),
     "bit_exact_with": click.option(
-        "--bit-exact-with", metavar="BACKEND", help="Arithmetic must also give the very bits that this backend gives."
+        "--bit-exact-with", metavar="BACKEND", help="Arithmetic must also be bit-exact with this backend."
     ),
     "value_policy": click.option(
         "--value-policy", multiple=True, metavar="NAME",
-        help="What backends do on purpose: narrow-64, unsigned-zero, finite or float16; may be repeated.",
+        help="What backends do on purpose: narrow-64, unsigned-zero, finite, float16 or one-step; may be repeated.",
     ),
     "known": _off("--no-known", "known", help="Ignore the baseline and known findings. Limits still hold."),
     "profile": click.option("--profile", type=PATH, metavar="FILE", help="Default: opsieve-profile.toml."),

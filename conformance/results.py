@@ -23,13 +23,15 @@ SUITES = ("valid", "invalid", "chain", "gradient")
 
 @dataclass(frozen=True)
 class Finding:
+    """One bug of one backend, with an example case."""
+
     backend: str
     op: str  # for a chain, its operators joined by "+"
     suite: str
     kind: Kind  # of the stored case; "unsupported" only for cases that passed in the baseline
     # The features that the failure needs; "a|b" is either. In the invalid suite: the rule that the case breaks.
     trigger: tuple[str, ...]
-    known: bool
+    known: bool  # the profile or the catalogue lists it
     case: str  # a case folder, relative to the report; empty for a known finding that only the baseline shows
     expression: str = ""  # the case in Python notation
     rule: str = ""  # the rule that the backend breaks, or fails to enforce
@@ -64,8 +66,8 @@ class Tally:
     suite: str
     passed: int = 0
     unsupported: int = 0
-    known: int = 0
-    new: int = 0
+    known: int = 0  # failed in a known way
+    new: int = 0  # failed in a new way
     ran: tuple[str, ...] = ()  # in the valid suite: the dtypes and ranks, as features, of the cases that it answered
     # The largest error of a right answer, as a share of what the rules allow; for "float32" and for "quantized" data.
     bound_used: dict[str, float] = field(default_factory=dict)
@@ -97,7 +99,7 @@ class Outcomes:
     ops: tuple[str, ...] = ()  # those that chains are made of; none: all
     dtypes: tuple[str, ...] = ()  # none: all
     without: tuple[str, ...] = ()
-    folding: bool = False
+    folding: bool = False  # the backend rewrites models, so it gets more constant operands
     # By the address of its first case, a stretch of a fixed list: a hash of its cases, a space, and their grades.
     lines: dict[str, str] = field(default_factory=dict)
     # By a stored case's digest: its grade, and after a space its path if `check` is to run it.
@@ -114,15 +116,16 @@ class Item:
     expression: str = ""
     detail: str = ""
     finding: str = ""  # the `case` of the finding that it belongs to
-    # In an audit:
-    layer: int | None = None  # its position in the main graph, if it is one operator
-    ran_on: str = ""  # the backend, or "fallback" for the kernels that stand in for a delegate
-    checked_by: str = ""  # "oracle", "oracle (sample)", the name of a reference, or "whole model"
-    bound_used: float | None = None  # its largest error, as a share of what is allowed
+    layer: int | None = None  # in an audit: its position in the main graph, if it is one operator
+    ran_on: str = ""  # in an audit: the backend, or "fallback" for the kernels that stand in for a delegate
+    checked_by: str = ""  # in an audit: "oracle", "oracle (sample)", the name of a reference, or "whole model"
+    bound_used: float | None = None  # in an audit: its largest error, as a share of what is allowed
 
 
 @dataclass(frozen=True)
 class Swept:
+    """One box of a sweep."""
+
     op: str
     box: str
     cases: int
@@ -131,8 +134,10 @@ class Swept:
 
 @dataclass(frozen=True)
 class Report:
+    """One run. `report.json` has these keys at its top."""
+
     command: Literal["check", "sweep", "replay", "audit", "shrink", "judge"]
-    seed: int | None
+    seed: int | None  # null if the run did not explore
     cases: int  # that reached a backend, shrinking aside
     findings: tuple[Finding, ...]  # new before known; then wrong results and crashes, invalid cases, refusals
     backends: dict[str, str] = field(default_factory=dict)  # name: version
@@ -141,8 +146,8 @@ class Report:
     # For each operator of the valid suite, and for "chain": how many cases had each feature that it can have.
     coverage: dict[str, dict[str, int]] = field(default_factory=dict)
     pairs: dict[str, int] = field(default_factory=dict)  # the pairs of features seen together, by the same keys
-    gone: tuple[Gone, ...] = ()
-    items: tuple[Item, ...] = ()
+    gone: tuple[Gone, ...] = ()  # the fixed entries
+    items: tuple[Item, ...] = ()  # in an audit, each backend's first is the "whole model"
     swept: tuple[Swept, ...] = ()
     notes: tuple[str, ...] = ()  # worth knowing, but no failure
     problems: tuple[str, ...] = ()  # why the run, or part of it, could not be made

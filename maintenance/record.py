@@ -1,4 +1,16 @@
-"""Brings the catalogue up to date with the installed runtimes. From the checkout: python -m maintenance.record"""
+"""Brings the catalogue up to date with the installed runtimes. From the checkout: python -m maintenance.record
+
+It checks each file's backends on several seeds, adds the new findings, drops the fixed entries and sets `seen`. Write
+the notes yourself. If a new entry has the same cause as an older one, move it into that entry's `also`.
+
+A stray write kills its worker only in some layouts of memory, so a case that passed here can crash later. glibc's heap
+checks show such cases at once. Give each such crash its own entry, with `intermittent`:
+
+    LD_PRELOAD=libc_malloc_debug.so.0 MALLOC_CHECK_=3 MALLOC_PERTURB_=90 opsieve replay -b tflite -b litert
+
+The checking library ignores opsieve's request to fill fresh memory, so `MALLOC_PERTURB_` does that. Without it, an
+output that was never written can pass.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The generated pages under docs/."""
+"""The pages under docs/."""
 
 import re
 import subprocess
@@ -9,6 +9,7 @@ from itertools import pairwise
 import pytest
 from markdown_it import MarkdownIt
 
+from maintenance import reference
 from opsieve.conformance.storage.cases import save_case
 from opsieve.conformance.storage.profile import read_profile
 from opsieve.oracle.registry import SPECS
@@ -60,6 +61,16 @@ backends = "tflm"
 def test_the_pages_are_up_to_date():
     stale = [path.name for path in changes(DOCS)]
     assert not stale, f"{', '.join(stale)}: stale. Run: {COMMAND}"
+
+
+def test_the_reference_is_up_to_date():
+    written = {page.name: page.read_text() for page in DOCS.glob("reference/*.md")}
+    assert written == reference.pages(), f"Run: {reference.COMMAND}"
+
+
+def test_the_handwritten_pages_stay_short():
+    texts = [page.read_text() for page in (CHECKOUT / "README.md", *DOCS.rglob("*.md"))]
+    assert sum(len(text.split()) for text in texts if not text.startswith("<!-- Generated")) <= 15_000
 
 
 def test_every_rule_and_feature_is_on_a_page():

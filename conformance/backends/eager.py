@@ -1,4 +1,8 @@
-"""TensorFlow's eager ops as a backend: the independent check on the oracle."""
+"""TensorFlow's eager ops as a backend: the independent check on the oracle.
+
+It validates no file. Data that is only moved stays in integers, with the zero point as fill. A call that TensorFlow
+has no equivalent for is unsupported.
+"""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -99,5 +99,7 @@ def test_json_and_the_terminal_need_no_templates():
 
 @pytest.mark.parametrize("record", [Report, Finding, Tally, Gone, Item, Swept])
 def test_the_manual_has_every_field(record):
-    manual = (DOCS / "reports.md").read_text().partition("## `report.json`")[2]
+    manual = (
+        (DOCS / "reference/report-json.md").read_text().partition(f"## {record.__name__}\n")[2].partition("\n## ")[0]
+    )
     assert [field.name for field in fields(record) if f"`{field.name}`" not in manual] == []

@@ -185,10 +185,10 @@ def test_the_examples_in_the_docs_pass():
     )
     done = shell("pytest -k 'not test_case'")  # the shipped corpus is replayed elsewhere
     assert done.returncode == 0, done.stdout
-    assert "7 passed" in done.stdout
+    assert "5 passed" in done.stdout
 
 
-@pytest.mark.parametrize("package", ["model", "oracle", "strategies", "testing"])
+@pytest.mark.parametrize("package", ["model", "oracle", "runtime", "strategies", "testing"])
 def test_every_public_name_is_documented(package):
     section = GUIDE.partition(f"## `opsieve.{package}`\n")[2].partition("\n## ")[0]
     names = import_module(f"opsieve.{package}").__all__
