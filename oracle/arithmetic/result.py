@@ -139,7 +139,7 @@ class Computed:
     rounds_once = False  # it is quantized from floating point, with no fixed-point multiplier
     signature: Shape | None = None  # as a converter declares it, if its sizes are open
     rescales = True  # False: a function's own arithmetic or table gives the output's steps
-    own_rounding = 0.0  # steps by which that arithmetic may move a result before the last rounding
+    own_rounding: Callable[[], float] | None = None  # steps by which that may move a result before the last rounding
 
     def __init__(
         self,
@@ -187,7 +187,10 @@ class Computed:
         if self.quantization is None or self.unit is None:
             return expected, Bounds(bounds.low, bounds.high)
         # `result.mean`
-        first_rounding = self.unit / self.quantization.scale if self.rescales else self.own_rounding
+        if self.rescales:
+            first_rounding = self.unit / self.quantization.scale
+        else:
+            first_rounding = self.own_rounding() if self.own_rounding else 0
         room = 0 if self.rounds_once else max(TWO_ROUNDINGS - _ONE_ROUNDING - first_rounding, 0)
         return expected, replace(bounds, _unbiased=room, _is_rounded=True)
 

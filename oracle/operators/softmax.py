@@ -162,7 +162,7 @@ def outputs(normalize: Callable[[Call, Estimate], Estimate], call: Call, notes: 
     output = Computed(call, x, x.shape, lambda: normalize(call, real(x)), used.scale if used else 1, dtype)
     output.quantization, output.rescales = used if is_quantized(x) else None, False
     if call.op == "L2_NORMALIZATION" and is_quantized(x):
-        output.own_rounding = _first_rounding_of_l2(x)
+        output.own_rounding = partial(_first_rounding_of_l2, x)
     return [output]
 
 
