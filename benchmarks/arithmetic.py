@@ -9,7 +9,7 @@ from statistics import mean
 
 from opsieve.oracle.registry import GROUPS
 
-from .speed import adopt_orphans, row, run
+from .speed import HEADER, adopt_orphans, row, run
 
 FIRST_CASES, CASES = 10, 1200  # fixed ones; Hypothesis adds 0.7 times as many
 
@@ -22,7 +22,7 @@ def cost(op: str) -> float:
 
 def main() -> None:
     adopt_orphans()
-    print("| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|")
+    print(HEADER)
     baseline, costs = cost("STRIDED_SLICE"), {}
     for op in sys.argv[1:] or GROUPS["arithmetic"]:
         costs[op] = cost(op)

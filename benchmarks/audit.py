@@ -16,7 +16,7 @@ import psutil
 from opsieve.model import Graph, Operator, Tensor, write
 
 from .networks.models import mobilenet_v2
-from .speed import row
+from .speed import HEADER, row
 
 ROWS, WIDTH, TOKENS = 151_936, 1024, 8  # the embedding table of a language model
 OPERATORS, SHAPE, LAYERS = 5000, (128, 128), 500
@@ -73,7 +73,7 @@ def measure(*arguments: object) -> tuple[list[float], int]:
 
 
 def main() -> None:
-    print("| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|")
+    print(HEADER)
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.tflite")
 

@@ -21,6 +21,7 @@ CHECK = ("check", "-b", "litert", "--op", "STRIDED_SLICE", "--suite", "valid", "
 CASES = 12_000  # fixed ones; Hypothesis adds 0.7 times as many
 OPSIEVE = str(Path(sys.executable).with_name("opsieve"))
 PR_SET_CHILD_SUBREAPER = 36
+HEADER = "| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|"  # of the table that `row` fills
 
 BASELINES = {
     "hypothesis": """
@@ -135,7 +136,7 @@ def row(measure: str, figures: str, ratio: float, bound: float, at_least: bool =
 
 def main() -> None:
     adopt_orphans()
-    print("| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|")
+    print(HEADER)
     one, cases = run(*CHECK, "--cases", str(CASES), "--jobs", "1")
     each, converter, hypothesis = one.cpu / cases, baseline("converter"), baseline("hypothesis")
     row("Converter loop against `check`", f"{converter * 1e3:.1f} and {each * 1e3:.2f} ms", converter / each, 25, True)

@@ -12,7 +12,7 @@ from opsieve.strategies.source import Seeded
 from opsieve.strategies.suites import scope_of
 from opsieve.strategies.valid import draw_valid
 
-from .speed import row
+from .speed import HEADER, row
 
 CASES = 3000
 INT8 = "dtype.int8"
@@ -32,7 +32,7 @@ def costs(op: str) -> dict[str, float]:
 
 
 def main() -> None:
-    print("| Measure | Figures | Ratio | Target | |\n|---|---|---|---|---|")
+    print(HEADER)
     for op in (op for op, spec in SPECS.items() if spec.schemes):
         each = costs(op)
         usual = each.pop(INT8)

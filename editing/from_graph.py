@@ -72,26 +72,6 @@ def _form_choices(forms: frozenset[str], *, is_varied: bool) -> list[frozenset[s
     return [forms, *others]
 
 
-def singles(draft: Draft) -> list[Draft]:
-    """Each call of a chain alone, on the values that reach it.
-
-    If the second invocation differs, its calls follow, and then each call with such a second invocation of its own.
-    """
-    repeat: Repeat = "once" if draft.repeat == "once" else "new-data"
-    first = [replace(only(draft, [step]), repeat=repeat) for step in range(len(draft.calls))]
-    if not draft.second:
-        return first
-    second = [single.with_call(0, call_verdict.call) for single, call_verdict in zip(first, draft.second, strict=True)]
-    both = [replace(single, repeat="resized" if step else draft.repeat) for step, single in enumerate(first)]
-    return first + second + both
-
-
-def invocations(draft: Draft) -> list[Draft]:
-    """Each invocation alone, of a draft whose second differs from its first."""
-    both = (draft.call_verdicts or [], draft.second) if draft.second else ()
-    return [replace(draft, repeat="once", calls=tuple(call_verdict.call for call_verdict in each)) for each in both]
-
-
 def folded(draft: Draft) -> Iterator[Draft]:
     """With constant weights in the place of each DEQUANTIZE of a constant, if the chain has one."""
     decoders = {step for step, call in enumerate(draft.calls) if call.op == "DEQUANTIZE" and call.operands[0].constant}

@@ -1,6 +1,6 @@
 """Small changes to a call, which invalid cases, second invocations and shrinking all build on."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from ..oracle.call import Call, Operand
@@ -25,3 +25,9 @@ def with_element(call: Call, index: int, position: int, numbers: Iterable[int]) 
 def number_options(call: Call) -> dict[str, int]:
     """The integer options, without flags and bit masks."""
     return {name: value for name, value in call.options.items() if type(value) is int and not name.endswith("_mask")}
+
+
+def data_indices(call: Call) -> Sequence[int]:
+    """The positions of the data operands, without the counter that a drawn WHILE has last."""
+    indices = SPECS[call.op].indices(call, "data")
+    return indices[:-1] if call.op == "WHILE" else indices

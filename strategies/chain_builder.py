@@ -3,16 +3,19 @@
 from contextlib import suppress
 from dataclasses import replace
 from math import prod
+from typing import Any
 
 from ..model.dtypes import PACKED
 from ..oracle.bounds import tells_little
 from ..oracle.call import Call, Context, Operand
 from ..oracle.call_verdict import CallVerdict, examine
 from ..oracle.registry import SPECS
+from .call_edits import data_indices
 from .calls import draw_call
 from .draft import Draft, Port
 from .factory import OperandFactory, Unfit
 from .pairs import FOLLOWERS
+from .recipe import make_call
 
 _MAX_ELEMENTS, _MAX_OUTPUTS = 1500, 8
 
@@ -55,7 +58,7 @@ class ChainBuilder:
 
     def sharing(self, call: Call) -> Call:
         """The call with some further data operands replaced by like tensors that the chain already has."""
-        for i in SPECS[call.op].indices(call, "data")[1 : -1 if call.op == "WHILE" else None]:  # not its counter
+        for i in data_indices(call)[1:]:
             operand = call.operands[i]
             alike = [x for x in self.tensors.values() if _kind(x) == _kind(operand)]
             if alike and self.factory.source.chance(60):
@@ -89,6 +92,11 @@ class ChainBuilder:
         self.tensors.update((Port(step, "output", i), operand) for i, operand in enumerate(self.newest))
         self.calls.append(call)
         self.call_verdicts.append(call_verdict)
+
+    def apply(self, op: str, /, *operands: Operand, **options: Any) -> Operand:
+        """Add a call, and return its first output."""
+        self.add(make_call(op, *operands, **options))
+        return self.newest[0]
 
     def draft(self) -> Draft:
         """Some of the results that are read are graph outputs too."""

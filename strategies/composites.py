@@ -10,16 +10,14 @@ from ..model import Graph
 from ..model.graph import Shape
 from ..oracle.call import Call, Operand
 from ..oracle.operators.control import ATTENTION, RMS_NORM
-from ..oracle.registry import SPECS
 from .arithmetic.numbers import uniform
 from .arithmetic.recurrent import draw_count, draw_size, noise, reach_for
 from .factory import OperandFactory, Unfit
-from .recipe import resized
+from .recipe import make_call, resized
 from .subgraphs import Subgraph
 
 KNOWN, GENERIC = (ATTENTION, RMS_NORM), "opsieve.generic"
-NO_ATTRIBUTES = bytes(flexbuffers.Dumps({}))
-_OP = "STABLEHLO_COMPOSITE"
+COMPOSITE = "STABLEHLO_COMPOSITE"
 _MOST_ELEMENTS = 2000
 
 
@@ -54,12 +52,14 @@ def draw_known(factory: OperandFactory, x: Operand) -> Call:
 
 def _call(name: str, operands: Sequence[Operand], attributes: Mapping[str, float]) -> Call:
     graph = (_attention if name == ATTENTION else _rms_norm)(Subgraph(operands), attributes)
-    options = {
-        "name": name,
-        "decomposition_subgraph": graph,
-        "composite_attributes": bytes(flexbuffers.Dumps(attributes)),
-    }
-    return Call(_OP, tuple(operands), {**SPECS[_OP].options, **options})
+    return composite(name, operands, graph, attributes)
+
+
+def composite(name: str, operands: Sequence[Operand], decomposition: Graph, attributes: Mapping[str, float]) -> Call:
+    encoded = bytes(flexbuffers.Dumps(attributes))
+    return make_call(
+        COMPOSITE, *operands, name=name, decomposition_subgraph=decomposition, composite_attributes=encoded
+    )
 
 
 def _attention(graph: Subgraph, attributes: Mapping[str, float]) -> Graph:

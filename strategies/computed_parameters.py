@@ -7,6 +7,7 @@ import numpy as np
 from ..oracle.call import Call, Operand
 from ..oracle.registry import SPECS
 from .draft import Draft, Port
+from .recipe import integers
 from .source import Source
 
 _MAX_ROWS = 6
@@ -50,7 +51,7 @@ def _producers(parameter: Operand) -> Iterator[Call]:
     value = parameter.value
     if parameter.dtype != "int32" or not value.size:
         return
-    yield Call("RESHAPE", (Operand(value.ravel()), Operand(np.array(value.shape, np.int32), True)), {"new_shape": None})
+    yield Call("RESHAPE", (Operand(value.ravel()), integers(value.shape)), {"new_shape": None})
     if value.ndim and len(value) <= _MAX_ROWS:
         rows = tuple(Operand(np.asarray(row), constant=i > 0) for i, row in enumerate(value))
         yield Call("PACK", rows, {"values_count": len(rows), "axis": 0})

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..model.graph import Array, Shape
-from ..oracle.call import Call, Operand
+from ..oracle.call import Operand
 from ..oracle.registry import MOVEMENT, SPECS
 from .arithmetic.numbers import numbers
 from .chain_builder import ChainBuilder
 from .draft import Draft
 from .factory import OperandFactory, Scope
-from .recipe import integers
+from .recipe import integers, make_call
 from .source import Source
 
 MAX_OPERATORS = 40
@@ -50,8 +50,7 @@ class _Graph:
     def extend(self, op: str) -> None:
         x = self.live[-1] if self.source.chance(65) else self.earlier()
         operands, options = _STEPS[op](self, x)
-        call = Call(op, operands, {**SPECS[op].options, **options})
-        self.chain.add(call)
+        self.chain.add(make_call(op, *operands, **options))
         for y in self.chain.newest:
             if y.shape[-1] <= _WIDEST and abs(y.value).max() < _LARGEST:
                 (self.live if y.rank == 2 else self.rows).append(y)

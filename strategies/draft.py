@@ -75,7 +75,7 @@ class Draft:
         if self.call_verdicts is None or self.repeat in ("once", "new-data"):
             return None
         lead = next((i for i, call in enumerate(self.calls) if not data_of(call).absent), 0)
-        for call in second_calls(self.call_verdicts[lead], resize=self.repeat == "resized"):
+        for call in second_calls(self.call_verdicts[lead].call, resize=self.repeat == "resized"):
             call_verdicts = self._flow((*self.calls[:lead], call, *self.calls[lead + 1 :]))
             if call_verdicts and all(map(_same_operator, self.call_verdicts, call_verdicts)):
                 return call_verdicts

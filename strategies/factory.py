@@ -11,7 +11,7 @@ from ..model.dtypes import DTYPES, NUMPY_TYPES
 from ..model.graph import Quantization, Shape
 from ..oracle.call import Operand
 from ..oracle.spec import Scheme, Types
-from .arithmetic.numbers import ARITHMETIC_FLAVOURS, draw_scale
+from .arithmetic.numbers import ARITHMETIC_FLAVOURS, EXACT_FLAVOURS, draw_scale
 from .layers import draw_layer_shape
 from .shape import draw_high_rank_shape, draw_shape
 from .source import MinimalSource, Source
@@ -38,6 +38,11 @@ class Scope(NamedTuple):
     @property
     def is_layer(self) -> bool:
         return self.shapes in ("layer", "deep layer")
+
+    @property
+    def max_output_rank(self) -> int:
+        """For an operator that adds axes."""
+        return min(self.max_rank, 4) if self.small else self.max_rank
 
 
 class Unfit(Exception):
@@ -119,6 +124,11 @@ class OperandFactory:
     def rarely(self, percent: int) -> bool:
         """A chance for something large or extreme, which a small call never takes."""
         return not self.scope.small and self.source.chance(percent)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its values are small whole numbers, whose sums and products need no rounding."""
+        return self.flavour in EXACT_FLAVOURS
 
     @property
     def index_range(self) -> tuple[int, int]:

@@ -20,6 +20,7 @@ from .factory import OperandFactory, Scope, Unfit
 from .forms.draw import with_forms
 from .operators.pad import draw_fill
 from .operators.space_to_batch_nd import shared_out
+from .recipe import integers
 from .source import Source
 from .valid import with_repeat
 
@@ -172,7 +173,7 @@ def _shape_then_reshape(chain: ChainBuilder, shape: str, reshape: str) -> None:
     x = first_operand(factory, draw_call(factory, shape).operands[0].shape)
     chain.add(Call(shape, (x,), {"out_type": INT32}))
     sizes = chain.newest[0]
-    chain.add(Call(reshape, (x, Operand(np.array([-1], np.int32), True)), {"new_shape": None}))
+    chain.add(Call(reshape, (x, integers([-1])), {"new_shape": None}))
     chain.add(Call(reshape, (chain.newest[0], sizes), {"new_shape": None}))
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from ..model import LimitError
 from ..model.graph import Quantization, Shape
 from ..oracle.call import Call, Operand
-from .arithmetic.numbers import counting
+from ..oracle.registry import SPECS
+from .arithmetic.numbers import counting, numbers
 from .factory import OperandFactory
 from .shape import not_empty
 from .values import plain
@@ -121,3 +122,13 @@ def counted(shape: Shape) -> Operand:
 def integers(values: Any) -> Operand:
     """A parameter of a box's cases."""
     return Operand(np.array(values, np.int32), constant=True)
+
+
+def signed(shape: Shape, start: int = 0) -> Operand:
+    """The data of a box's cases, where order matters: small whole numbers of both signs."""
+    return Operand(numbers("signed", "float32", shape, start, None))
+
+
+def make_call(op: str, /, *operands: Operand, **options: Any) -> Call:
+    """The options that are not given have their defaults."""
+    return Call(op, operands, {**SPECS[op].options, **options})

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ..oracle.call import Call
-from ..oracle.call_verdict import CallVerdict
 from ..oracle.registry import SPECS, data_of
 from .call_edits import with_element
 from .recipe import resized
@@ -14,9 +13,9 @@ from .shape import with_size
 _MAX_CANDIDATES = 14
 
 
-def second_calls(first: CallVerdict, *, resize: bool) -> Iterator[Call]:
+def second_calls(call: Call, *, resize: bool) -> Iterator[Call]:
     """Not all of them are valid."""
-    return islice(_resized(first.call) if resize else _with_other_parameters(first.call), _MAX_CANDIDATES)
+    return islice(_resized(call) if resize else _with_other_parameters(call), _MAX_CANDIDATES)
 
 
 def _resized(call: Call) -> Iterator[Call]:

@@ -1,7 +1,8 @@
 """How shapes are drawn, and small helpers on them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import product
 from math import isqrt, prod
 
 from ..model.graph import Shape
@@ -88,3 +89,7 @@ def divisors(number: int) -> tuple[int, ...]:
     """In rising order, from 1 to the number itself."""
     low = [divisor for divisor in range(1, isqrt(number) + 1) if number % divisor == 0]
     return tuple(sorted({*low, *(number // divisor for divisor in low)}))
+
+
+def every_shape(ranks: Iterable[int], sizes: Sequence[int]) -> list[Shape]:
+    return [shape for rank in ranks for shape in product(sizes, repeat=rank)]

@@ -14,6 +14,7 @@ from ..oracle.call_verdict import examine
 from ..oracle.registry import SPECS
 from .arithmetic.numbers import counting
 from .factory import Unfit
+from .recipe import make_call
 
 _STEPS = ("ADD", "SUB", "MUL", "MAXIMUM", "CONCATENATION")  # of a drawn subgraph
 
@@ -47,9 +48,7 @@ class Subgraph:
 
     def add(self, op: str, *inputs: int, **options: Any) -> int:
         """Its first output. Raises Unfit if the operator is not valid."""
-        return self.add_call(
-            Call(op, tuple(self.operands[i] for i in inputs), {**SPECS[op].options, **options}), inputs
-        )[0]
+        return self.add_call(make_call(op, *(self.operands[i] for i in inputs), **options), inputs)[0]
 
     def add_call(self, call: Call, inputs: Sequence[int]) -> tuple[int, ...]:
         if (call_verdict := examine(call)).status != "valid":
@@ -104,9 +103,7 @@ def _replayed(graph: Graph, operands: Sequence[Operand], grows: bool) -> Graph:
         inputs = [number(index, operator.name, operator.inputs[0]) for index in operator.inputs]
         if operator.name in _STEPS and not has_arithmetic(new.operands[inputs[0]]):
             raise Unfit
-        call = Call(
-            operator.name, tuple(new.operands[i] for i in inputs), {**SPECS[operator.name].options, **operator.options}
-        )
+        call = make_call(operator.name, *(new.operands[i] for i in inputs), **operator.options)
         outputs = new.add_call(refitted(call) if call.op in CALLED else call, inputs)
         numbers.update(zip(operator.outputs, outputs, strict=True))
     return new.graph([number(index, "", graph.inputs[0] if graph.inputs else -1) for index in graph.outputs])

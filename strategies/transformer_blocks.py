@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..model.graph import Shape
-from ..oracle.call import Call, Operand
+from ..oracle.call import Operand
 from ..oracle.registry import SPECS
 from .arithmetic.numbers import numbers
 from .arithmetic.scales import signed_weights
@@ -32,8 +32,7 @@ class _Block:
 
     def apply(self, op: str, *operands: Operand | float, **options: Any) -> Operand:
         given = (x if isinstance(x, Operand) else Operand(np.array(x, np.float32), True) for x in operands)
-        self.chain.add(Call(op, tuple(given), {**SPECS[op].options, **options}))
-        return self.chain.newest[0]
+        return self.chain.apply(op, *given, **options)
 
     def mean(self, x: Operand) -> Operand:
         return self.apply("MEAN", x, integers([self.source.pick((-1, x.rank - 1))]), keep_dims=True)

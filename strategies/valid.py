@@ -2,6 +2,7 @@
 
 from ..oracle.call import Call
 from ..oracle.registry import SPECS
+from .call_edits import data_indices
 from .calls import draw_call
 from .draft import Draft, Port, Repeat
 from .factory import OperandFactory, Scope
@@ -22,9 +23,8 @@ def draw_valid(source: Source, op: str, scope: Scope) -> Draft:
 
 def _repeated_input(source: Source, call: Call) -> dict[Port, Port]:
     """Where an operator takes several data inputs, the first is sometimes given again."""
-    first, *others = SPECS[call.op].indices(call, "data")
+    first, *others = data_indices(call)
     x = call.operands[first]
-    others = others[:-1] if call.op == "WHILE" else others  # its counter
     others = [i for i in others if not SPECS[call.op].input(i).decides]
     alike = [i for i in others if (call.operands[i].shape, call.operands[i][1:]) == (x.shape, x[1:])]
     return {Port(0, "operand", source.pick(alike)): Port(0, "operand", first)} if alike and source.chance(8) else {}

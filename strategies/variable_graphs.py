@@ -32,11 +32,6 @@ def _value(factory: OperandFactory, shape: Shape) -> Operand:
     return first_operand(factory, shape)._replace(constant=False)
 
 
-def _result(chain: ChainBuilder, op: str, *operands: Operand, **options: object) -> Operand:
-    chain.add(Call(op, operands, {**SPECS[op].options, **options}))
-    return chain.newest[0]
-
-
 def _assign_if(name: Options, value: Operand, condition: bool) -> Call:
     """An IF that passes a value on, and in one branch assigns it too."""
     tensor = Tensor(value.dtype, value.shape, value.quantization, name="value")
@@ -60,14 +55,14 @@ def draw_program(factory: OperandFactory, op: str, *, branches: bool = False) ->
         chain.add(initializer([(name, _value(factory, own)) for name, own in zip(names, shapes, strict=True)]))
     if is_set_up and source.chance(10):  # a second subgraph overrules the first
         chain.add(initializer([(names[-1], _value(factory, shapes[-1]))]))
-    handles = [_result(chain, HANDLE, **name) for name in names]
+    handles = [chain.apply(HANDLE, **name) for name in names]
     plans = {i: list(source.pick(_AFTER_SETUP if is_set_up else _WITHOUT_SETUP)) for i in range(len(names))}
     reads: list[Operand] = []
     while waiting := [i for i, plan in plans.items() if plan]:
         i = source.pick(waiting)
-        handle = _result(chain, HANDLE, **names[i]) if source.chance(10) else handles[i]
+        handle = chain.apply(HANDLE, **names[i]) if source.chance(10) else handles[i]
         if plans[i].pop(0) == "r":
-            reads.append(_result(chain, READ, handle))
+            reads.append(chain.apply(READ, handle))
         elif is_set_up and source.chance(2):
             chain.add(chain.calls[0])  # which has run already
         elif branches and is_set_up and source.chance(60):
@@ -96,8 +91,8 @@ def draw_stream(factory: OperandFactory, ops: Sequence[str]) -> Draft:
     chain.add(initializer(setup))
     x = _value(factory, (1, frames, *rest))
     for name, first in setup:
-        handle = _result(chain, HANDLE, **name)
-        joined = _result(chain, "CONCATENATION", _result(chain, READ, handle), x, axis=1)
+        handle = chain.apply(HANDLE, **name)
+        joined = chain.apply("CONCATENATION", chain.apply(READ, handle), x, axis=1)
         if name is setup[-1][0] and (others := [op for op in ops if not SPECS[op].needs_trace]):
             chain.extend(source.pick(others), newest=True)
         chain.add(Call(ASSIGN, (handle, _frames(chain, joined, frames, frames + first.shape[1])), {}))
@@ -107,4 +102,4 @@ def draw_stream(factory: OperandFactory, ops: Sequence[str]) -> Draft:
 
 def _frames(chain: ChainBuilder, x: Operand, begin: int, end: int) -> Operand:
     ends = [0, begin, *[0] * (x.rank - 2)], [1, end, *x.shape[2:]], [1] * x.rank
-    return _result(chain, "STRIDED_SLICE", x, *map(integers, ends))
+    return chain.apply("STRIDED_SLICE", x, *map(integers, ends))

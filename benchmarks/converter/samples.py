@@ -10,6 +10,7 @@ from opsieve.model import Array, Case, Graph, Tensor
 from opsieve.model.dtypes import PACKED
 from opsieve.oracle.call import Call
 from opsieve.oracle.evaluation import trace
+from opsieve.oracle.forms import reads_as
 from opsieve.oracle.registry import SPECS, data_of
 from opsieve.strategies.calls import draw_call
 from opsieve.strategies.draft import Draft
@@ -107,7 +108,7 @@ def _expressible(case: Case) -> Case:
 
 
 def with_role(graph: Graph, role: str) -> set[int]:
-    return {i for each in graph.operators for n, i in enumerate(each.inputs) if SPECS[each.name].input(n).role == role}
+    return set(reads_as(graph.operators, role))
 
 
 def is_fed(graph: Graph, role: str) -> bool:

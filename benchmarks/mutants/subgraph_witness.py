@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from flatbuffers import flexbuffers
 
-from opsieve.model import Case, Graph, Operator, Tensor
+from opsieve.model import Case, Graph, Tensor
 
-from .witness import Node, Value, apply, array, fed, floats
+from .witness import Node, Value, apply, array, build_graph, fed, feeds_of, floats
 
 Step: TypeAlias = Value | Node  # an output, or an operator that has none
 Body: TypeAlias = Callable[..., Sequence[Step]]  # from a graph's inputs to its steps
@@ -17,32 +17,12 @@ ATTENTION, RMS_NORM = "odml.scaled_dot_product_attention", "odml.rms_norm"
 
 
 def graph(inputs: Sequence[Value], body: Body) -> Graph:
-    """Its operators run in the order in which the steps need them."""
-    indices = {value: place for place, value in enumerate(inputs)}
-    operators: list[Operator] = []
-
-    def add(node: Node) -> None:
-        operands = tuple(map(index, node.inputs))
-        results = tuple(indices.setdefault(each, len(indices)) for each in node.outputs)
-        operators.append(Operator(node.name, operands, results, node.options))
-
-    def index(value: Value) -> int:
-        if value not in indices and value.node:
-            add(value.node)
-        return indices.setdefault(value, len(indices))
-
-    outputs = []
-    for step in body(*inputs):
-        if isinstance(step, Node):
-            add(step)
-        else:
-            outputs.append(index(step))
-    return Graph(tuple(value.tensor for value in indices), tuple(operators), tuple(range(len(inputs))), tuple(outputs))
+    built, _ = build_graph(body(*inputs), inputs)
+    return built._replace(inputs=tuple(range(len(inputs))))
 
 
 def program(inputs: Sequence[Value], body: Body) -> Case:
-    runs = range(max(len(value.feeds) for value in inputs))
-    return Case(graph(inputs, body), tuple(tuple(x.feeds[run % len(x.feeds)] for x in inputs) for run in runs))
+    return Case(graph(inputs, body), feeds_of(inputs))
 
 
 def constant(value: Any) -> Value:

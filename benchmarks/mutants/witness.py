@@ -108,23 +108,43 @@ def apply(
     return node.outputs
 
 
-def case(*outputs: Value) -> Case:
-    """The graph that computes these outputs."""
-    indices: dict[Value, int] = {}
+def build_graph(steps: Sequence[Value | Node], first: Sequence[Value] = ()) -> tuple[Graph, list[Value]]:
+    """A graph that lists no inputs yet, and the value of each of its tensors, beginning with `first`.
+
+    A step is an output, or an operator that has none. Operators run in the order in which the steps need them.
+    """
+    indices = {value: place for place, value in enumerate(first)}
     operators: list[Operator] = []
 
+    def add(node: Node) -> None:
+        inputs = tuple(map(index, node.inputs))
+        results = tuple(indices.setdefault(each, len(indices)) for each in node.outputs)
+        operators.append(Operator(node.name, inputs, results, node.options))
+
     def index(value: Value) -> int:
-        if value not in indices and (node := value.node):
-            inputs = tuple(map(index, node.inputs))
-            results = tuple(indices.setdefault(each, len(indices)) for each in node.outputs)
-            operators.append(Operator(node.name, inputs, results, node.options))
+        if value not in indices and value.node:
+            add(value.node)
         return indices.setdefault(value, len(indices))
 
-    results = tuple(map(index, outputs))
-    inputs = [value for value in indices if value.feeds]
-    graph = Graph(tuple(value.tensor for value in indices), tuple(operators), tuple(map(index, inputs)), results)
+    outputs = []
+    for step in steps:
+        if isinstance(step, Node):
+            add(step)
+        else:
+            outputs.append(index(step))
+    return Graph(tuple(value.tensor for value in indices), tuple(operators), (), tuple(outputs)), list(indices)
+
+
+def feeds_of(inputs: Sequence[Value]) -> tuple[tuple[Array, ...], ...]:
     runs = range(max((len(value.feeds) for value in inputs), default=1))
-    return Case(graph, tuple(tuple(value.feeds[run % len(value.feeds)] for value in inputs) for run in runs))
+    return tuple(tuple(value.feeds[run % len(value.feeds)] for value in inputs) for run in runs)
+
+
+def case(*outputs: Value) -> Case:
+    """The graph that computes these outputs."""
+    graph, values = build_graph(outputs)
+    inputs = [value for value in values if value.feeds]
+    return Case(graph._replace(inputs=tuple(map(values.index, inputs))), feeds_of(inputs))
 
 
 def single(name: str, *operands: Any, **options: Any) -> Case:

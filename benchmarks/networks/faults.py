@@ -23,7 +23,6 @@ NO_ACTIVATION = 0
 class Fault(NamedTuple):
     kernel: Kernel
     network: str  # the one that it is tried on
-    description: str
     listed: bool  # one of the seven that the audit is required to catch
 
 
@@ -32,7 +31,7 @@ FAULTS: dict[str, Fault] = {}
 
 def fault(network: str, listed: bool = False) -> Callable[[Kernel], Kernel]:
     def register(kernel: Kernel) -> Kernel:
-        FAULTS[kernel.__name__] = Fault(kernel, network, kernel.__doc__ or "", listed)
+        FAULTS[kernel.__name__] = Fault(kernel, network, listed)
         return kernel
 
     return register

@@ -10,7 +10,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call
 from ..factory import OperandFactory
 from ..recipe import Axes, resized
-from ..shape import draw_size, not_empty, with_size
+from ..shape import draw_size, every_shape, not_empty, with_size
 
 
 def with_unit_axes(factory: OperandFactory, shape: Shape) -> Shape:
@@ -75,6 +75,5 @@ def plainer_pairs(first: Shape, second: Shape) -> Iterator[tuple[Shape, Shape]]:
 
 def shape_pairs(max_rank: int, sizes: tuple[int, ...]) -> list[tuple[Shape, Shape]]:
     """All that broadcast."""
-    shapes = [shape for rank in range(max_rank + 1) for shape in product(sizes, repeat=rank)]
-    pairs = product(shapes, repeat=2)
+    pairs = product(every_shape(range(max_rank + 1), sizes), repeat=2)
     return [(a, b) for a, b in pairs if all(m == n or 1 in (m, n) for m, n in zip(a[::-1], b[::-1], strict=False))]

@@ -12,7 +12,8 @@ from ...model.graph import Array, Quantization, Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
 from ..factory import OperandFactory, Unfit
-from ..recipe import Axes, Box, Recipe, resized
+from ..recipe import Axes, Box, Recipe, make_call, resized
+from ..shape import every_shape
 from .calibration import calibrated
 from .numbers import numbers
 from .operands import finished, first_operand, require_type
@@ -72,7 +73,7 @@ def boxes(op: str, *builders: Callable[[Operand], Call], of_every_value: bool = 
     types = SPECS[op].types
     assert types is not None
     dtype = types.plain[0]
-    shapes = [(size,) for size in range(70)] + [each for rank in (0, 2, 3) for each in product(range(4), repeat=rank)]
+    shapes = [(size,) for size in range(70)] + every_shape((0, 2, 3), range(4))
     of_shapes = Box(
         "rows of up to 69 elements, and every shape up to rank 3 with sizes 0 to 3",
         (builders, shapes),
@@ -86,16 +87,12 @@ def boxes(op: str, *builders: Callable[[Operand], Call], of_every_value: bool = 
     return of_shapes, *(_every_value_box(*kind, builders) for kind in narrow)
 
 
-def plain_call(op: str, x: Operand, **options: Any) -> Call:
-    return Call(op, (x,), {**SPECS[op].options, **options})
-
-
 def recipe(op: str, **fields: Any) -> Recipe:
     """`fields` replace those of the plainest one."""
     usual: dict[str, Any] = {
         "draw": partial(draw, op),
         "data": partial(draw_data, op),
-        "boxes": boxes(op, partial(plain_call, op)),
+        "boxes": boxes(op, partial(make_call, op)),
         "rewrites": {"": halves} | fields.pop("rewrites", {}),
         "default_cases": CASES,
     }

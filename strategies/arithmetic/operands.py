@@ -13,8 +13,9 @@ from ...oracle.arithmetic.operand_types import scale_of
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS, data_of
 from ..factory import OperandFactory, Unfit
+from ..recipe import make_call
 from .calibration import calibrated, plainly_calibrated, with_bias_scales
-from .numbers import EXACT_FLAVOURS, draw_scale, numbers, uniform
+from .numbers import draw_scale, numbers, uniform
 
 
 def first_operand(factory: OperandFactory, shape: Shape, most: float = np.inf) -> Operand:
@@ -59,7 +60,7 @@ def finished(factory: OperandFactory, op: str, operands: tuple[Operand, ...], **
         options["fused_activation_function"] = source.weighted({NONE: 14, RELU: 2, RELU6: 2, RELU_N1_TO_1: 2})
     if "asymmetric_quantize_inputs" in spec.options and factory.scheme and factory.scheme.is_hybrid:
         options["asymmetric_quantize_inputs"] = source.chance(60)
-    call = Call(op, operands, {**spec.options, **options})
+    call = make_call(op, *operands, **options)
     if not operands[spec.data_index].quantization or (spec.types and spec.types.keep_quantization):
         return call
     call = with_output_scale(factory, with_bias_scales(call))
@@ -81,6 +82,6 @@ def _far_beyond_range(factory: OperandFactory, call: Call) -> Call:
 
 def with_output_scale(factory: OperandFactory, call: Call) -> Call:
     source = factory.source
-    if factory.flavour in EXACT_FLAVOURS and not source.chance(20):
+    if factory.is_exact and not source.chance(20):
         return plainly_calibrated(call, source.pick((0, 5, -9, 100)))
     return calibrated(call, 0.4 if source.chance(15) else 1, after_activation=source.chance(30))

@@ -9,11 +9,13 @@ from ...model.dtypes import TYPES
 from ...model.graph import Quantization, Shape
 from ...oracle.arithmetic.result import real
 from ...oracle.call import Call, Operand
+from ...oracle.registry import SPECS
 from ..call_edits import with_each
-from ..factory import OperandFactory
+from ..factory import OperandFactory, Scope
 from ..layers import CHANNELS
+from ..source import MinimalSource
 from ..values import awkward_values
-from .numbers import EXACT_FLAVOURS, uniform
+from .numbers import uniform
 from .operands import first_operand
 
 CASES = 300
@@ -49,7 +51,7 @@ def draw_input(factory: OperandFactory, shape: Shape) -> Operand:
 def noise(factory: OperandFactory, shape: Shape, reach: float) -> Operand:
     """Constants of up to about that size. Exact data gets short ones, which are easy to read."""
     values = uniform(shape, factory.take(shape))
-    if factory.flavour in EXACT_FLAVOURS:
+    if factory.is_exact:
         values, reach = np.copysign(np.ceil(abs(values) * 4), values) / 4, 2.0 ** round(np.log2(reach))
     return Operand(np.asarray(values * reach, np.float32), constant=True)
 
@@ -107,3 +109,8 @@ def plainer_data(call: Call) -> Iterator[Call]:
         yield from (call.with_values(0, values) for values in (np.ones(x.shape), np.rint(finite), abs(finite), finite))
         yield with_each(call, ("data", "weights", "bias"), lambda each: each.holding(abs(each.value)))
         yield with_each(call, ("data", "weights", "bias"), lambda each: each.holding(np.ones(each.shape)))
+
+
+def box_factory(op: str) -> OperandFactory:
+    """It gives the same float32 weights for each case of a box."""
+    return OperandFactory(MinimalSource(), Scope(("float32",)), SPECS[op].types)

@@ -8,7 +8,7 @@ from ...model.dtypes import NUMPY_TYPES
 from ...model.graph import Array, Quantization, Shape
 from ...oracle.call import Operand
 from ..factory import OperandFactory
-from .numbers import EXACT_FLAVOURS, draw_scale, numbers, uniform
+from .numbers import draw_scale, numbers, uniform
 
 BLOCKS = (32, 32, 64, 128, 16)  # ai-edge-quantizer's sizes, and one that XNNPACK leaves to the builtin kernel
 _SUBNORMAL = 2.0**-15  # in float16
@@ -16,7 +16,7 @@ _SUBNORMAL = 2.0**-15  # in float16
 
 def _spread(factory: OperandFactory, scale: float, count: int) -> Array:
     spread = uniform((count,), factory.take((count,)))
-    return scale * (2.0 ** -(np.arange(count) % 3) if factory.flavour in EXACT_FLAVOURS else 3.0 ** (spread - 1))
+    return scale * (2.0 ** -(np.arange(count) % 3) if factory.is_exact else 3.0 ** (spread - 1))
 
 
 def per_axis(factory: OperandFactory, used: Quantization, shape: Shape, axis: int) -> Quantization:

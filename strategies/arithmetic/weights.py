@@ -12,7 +12,7 @@ from ...oracle.registry import SPECS, data_of
 from ...oracle.spec import Scheme
 from ..factory import OperandFactory
 from ..layers import CHANNELS
-from ..recipe import floats, resized
+from ..recipe import floats, resized, signed
 from .numbers import counting, draw_scale, numbers
 from .scales import signed_weights
 
@@ -103,5 +103,4 @@ def broken_weights(call: Call, axis: int) -> Iterator[Call]:
 
 def box_weights(shape: Shape, axis: int) -> tuple[Operand, Operand]:
     """Whole numbers of both signs, since counting ones would hide a swap of two taps behind a small difference."""
-    weights = numbers("signed", "float32", shape, 0, None)
-    return Operand(weights, True), floats((shape[axis],))._replace(constant=True)
+    return signed(shape)._replace(constant=True), floats((shape[axis],))._replace(constant=True)

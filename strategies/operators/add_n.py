@@ -6,10 +6,9 @@ from ...model.dtypes import TYPES
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..arithmetic.elementwise import CASES
-from ..arithmetic.numbers import numbers
 from ..arithmetic.operands import finished, first_operand, require_type
 from ..factory import OperandFactory
-from ..recipe import Axes, Box, Recipe, resized
+from ..recipe import Axes, Box, Recipe, resized, signed
 
 OP, MOST_INPUTS = "ADD_N", 17
 
@@ -42,9 +41,7 @@ def fewer_inputs(call: Call) -> Iterator[Call]:
 BOX = Box(
     "2 to 9 rows of up to 69 elements",
     (range(2, 10), range(70)),
-    lambda count, size: Call(
-        OP, tuple(Operand(numbers("signed", "float32", (size,), 70 * i, None)) for i in range(count)), {}
-    ),
+    lambda count, size: Call(OP, tuple(signed((size,), 70 * i) for i in range(count)), {}),
 )
 RECIPES = [
     Recipe(

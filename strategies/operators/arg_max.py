@@ -9,11 +9,10 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.operators.arg_max import INT32, INT64
-from ..arithmetic.numbers import numbers
 from ..arithmetic.operands import finished, first_operand, masked, require_type
 from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
-from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized
+from ..recipe import Axes, Box, Recipe, integers, moved_axis, resized, signed
 from ..shape import with_size
 
 
@@ -49,9 +48,7 @@ def invalidate(call: Call) -> Iterator[Call]:
 
 
 def box_call(op: str, shape: Shape, axis: int, output_type: int) -> Call:
-    return Call(
-        op, (Operand(numbers("signed", "float32", shape, 0, None)), integers(axis)), {"output_type": output_type}
-    )
+    return Call(op, (signed(shape), integers(axis)), {"output_type": output_type})
 
 
 def boxes(op: str) -> tuple[Box, ...]:

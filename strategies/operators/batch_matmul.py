@@ -14,12 +14,11 @@ from ..arithmetic.broadcasting import (
     with_shapes,
     with_unit_axes,
 )
-from ..arithmetic.numbers import numbers
 from ..arithmetic.operands import finished, first_operand, require_type, second_operand
 from ..arithmetic.scales import hybrid_data, signed_weights
 from ..arithmetic.weights import draw_channels, misscaled, smaller
 from ..factory import OperandFactory, Unfit
-from ..recipe import Axes, Box, Recipe, counted, refitted
+from ..recipe import Axes, Box, Recipe, counted, refitted, signed
 from ..shape import not_empty
 
 OP = "BATCH_MATMUL"
@@ -100,7 +99,7 @@ def other_shapes(call: Call) -> Iterator[Call]:
 
 
 def box_call(batches: tuple[Shape, Shape], rows: int, depth: int, columns: int, adj_x: bool, adj_y: bool) -> Call:
-    y = Operand(numbers("signed", "float32", (*batches[1], *matrix(depth, columns, adj_y)), 0, None))
+    y = signed((*batches[1], *matrix(depth, columns, adj_y)))
     return Call(OP, (counted((*batches[0], *matrix(rows, depth, adj_x))), y), {"adj_x": adj_x, "adj_y": adj_y})
 
 

@@ -25,9 +25,8 @@ def shape(factory: OperandFactory, drawn: Shape) -> Shape:
 def draw(factory: OperandFactory, x: Operand) -> Call:
     source, count = factory.source, prod(not_empty(x.shape))
     room = 200 if factory.scope.small else max(3000, 2 * count)
-    max_rank = min(factory.scope.max_rank, 4) if factory.scope.small else factory.scope.max_rank
     new_axes = source.weighted({0: 12 if 1 in x.shape else 2, 1: 5, 2: 2, 3: 1, 5: 1})
-    sizes = [1] * min(new_axes, max_rank - x.rank) + list(x.shape)
+    sizes = [1] * min(new_axes, factory.scope.max_output_rank - x.rank) + list(x.shape)
     units, percent_bare = [axis for axis, size in enumerate(sizes) if size == 1], source.pick((0, 0, 25, 50))
     for axis in source.shuffled(units):
         if not source.chance(percent_bare):

@@ -12,7 +12,7 @@ from ...oracle.call import Call, Operand
 from ..axis import draw_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
-from ..shape import LONG_SIZES, draw_size, with_size
+from ..shape import LONG_SIZES, draw_size, every_shape, with_size
 from ..split_join import draw_count, draw_inputs, fewer, plainer_sizes, thickness
 from ..values import other_values
 
@@ -144,7 +144,7 @@ def make(shape: Shape, sizes: Sequence[int], axis: int) -> Call | None:
 BOX = Box(
     "1 to 3 inputs of rank 1 to 4, sizes 0 to 3 on the axis and 1 or 2 on the others, every axis",
     (
-        [shape for rank in range(4) for shape in product((1, 2), repeat=rank)],
+        every_shape(range(4), (1, 2)),
         [sizes for count in (1, 2, 3) for sizes in product(range(4), repeat=count)],
         range(-4, 4),
     ),

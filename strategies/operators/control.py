@@ -12,15 +12,15 @@ from ...model.graph import Shape
 from ...model.subgraphs import CALLED
 from ...oracle.call import Call, Operand
 from ...oracle.call_verdict import examine
-from ...oracle.registry import SPECS, data_of
+from ...oracle.registry import data_of
 from ..arithmetic.numbers import counting, numbers
 from ..arithmetic.operands import first_operand
-from ..composites import GENERIC, KNOWN, NO_ATTRIBUTES, draw_known, draw_known_data, plainer_known, reshape_known
+from ..call_edits import data_indices
+from ..composites import COMPOSITE, GENERIC, KNOWN, composite, draw_known, draw_known_data, plainer_known, reshape_known
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, Rewrite, resized
 from ..subgraphs import Subgraph, as_type, has_arithmetic, refitted, substituted
 
-COMPOSITE = "STABLEHLO_COMPOSITE"
 _MOST_ELEMENTS = 2**16
 
 
@@ -109,12 +109,7 @@ def _loop(operands: Sequence[Operand], body: Subgraph, results: Sequence[int], i
 def _composite(factory: OperandFactory, data: Sequence[Operand]) -> Call:
     graph, count = Subgraph(data), factory.source.weighted({1: 6, 2: 3, 3: 1})
     results = _results(factory, graph, graph.inputs, count, grows=_may_grow(factory, data[0]), nests=True)
-    return _generic(data, graph.graph(results))
-
-
-def _generic(data: Sequence[Operand], decomposition: Graph) -> Call:
-    options = {"name": GENERIC, "decomposition_subgraph": decomposition, "composite_attributes": NO_ATTRIBUTES}
-    return Call(COMPOSITE, tuple(data), {**SPECS[COMPOSITE].options, **options})
+    return composite(GENERIC, data, graph.graph(results), {})
 
 
 def draw(build: Callable[[OperandFactory, Sequence[Operand]], Call], factory: OperandFactory, x: Operand) -> Call:
@@ -133,12 +128,8 @@ def draw_composite_data(factory: OperandFactory) -> Operand:
     return draw_known_data(factory) if is_known else draw_data(factory)
 
 
-def _data_places(call: Call) -> Sequence[int]:
-    return SPECS[call.op].indices(call, "data")[: -1 if call.op == "WHILE" else None]
-
-
 def _with_data(call: Call, edit: Callable[[int, Operand], Operand]) -> Call:
-    places = _data_places(call)
+    places = data_indices(call)
     return refitted(call.with_operands([edit(i, x) if i in places else x for i, x in enumerate(call.operands)]))
 
 
@@ -199,7 +190,7 @@ def _fewer_tensors(call: Call) -> Iterator[Call]:
 
 
 def _one_tensor_less(call: Call) -> Iterator[Call]:
-    places, graphs = _data_places(call), {option: call.options[option] for option in CALLED[call.op]}
+    places, graphs = data_indices(call), {option: call.options[option] for option in CALLED[call.op]}
     if call.options.get("name") in KNOWN:
         return
     count = len(graphs[CALLED[call.op][-1]].outputs)
@@ -267,7 +258,7 @@ def box_call(op: str, shape: Shape, first: str, second: str, number: int) -> Cal
     if op == "WHILE":
         return _loop(operands, graph, results, number, grows=False)
     if op == COMPOSITE:
-        return _generic(data, graph.graph(results))
+        return composite(GENERIC, data, graph.graph(results), {})
     branches = {"then_subgraph": graph.graph(results), "else_subgraph": graph.graph(results[::-1])}
     return Call("IF", (Operand(np.array(bool(number))), *data), branches)
 

@@ -7,7 +7,6 @@ from math import prod
 from ...model.graph import Shape
 from ...oracle.arithmetic.windows import SAME
 from ...oracle.call import Call, Operand
-from ...oracle.registry import SPECS
 from ..arithmetic.operands import finished
 from ..arithmetic.weights import (
     box_weights,
@@ -29,7 +28,7 @@ from ..arithmetic.windows import (
     window_boxes,
 )
 from ..factory import OperandFactory
-from ..recipe import Axes, Box, Recipe, counted, resized
+from ..recipe import Axes, Box, Recipe, counted, make_call, resized
 from ..shape import divisors
 
 CONV, DEPTHWISE = "CONV_2D", "DEPTHWISE_CONV_2D"
@@ -97,12 +96,8 @@ def other_filters(call: Call) -> Iterator[Call]:
 
 def box_call(op: str, shape: Shape, window: Window, groups: int, each: int) -> Call:
     weights = box_weights(filter_shape(op, shape[3], window.taps, groups, each), UNIT_AXIS[op])
-    options = {
-        **SPECS[op].options,
-        **window.options(dilated=True),
-        **({"depth_multiplier": each} if op == DEPTHWISE else {}),
-    }
-    return Call(op, (counted(shape), *weights), options)
+    call = make_call(op, counted(shape), *weights, **window.options(dilated=True))
+    return call.with_options(depth_multiplier=each) if op == DEPTHWISE else call
 
 
 def recipe(op: str) -> Recipe:

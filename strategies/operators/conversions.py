@@ -13,7 +13,7 @@ from ...oracle.call import Call, Operand
 from ...oracle.operators import cast, quantize
 from ..arithmetic.calibration import plainly_calibrated
 from ..arithmetic.elementwise import boxes, draw_data, recipe
-from ..arithmetic.numbers import EXACT_FLAVOURS, draw_scale
+from ..arithmetic.numbers import draw_scale
 from ..arithmetic.operands import require_type, with_output_scale
 from ..arithmetic.scales import draw_packed_type, per_axis, signed_weights
 from ..factory import OperandFactory
@@ -48,7 +48,7 @@ def draw_quantize(factory: OperandFactory, x: Operand) -> Call:
     if x.quantization:
         return with_output_scale(factory, call)
     drawn = draw_scale(source, dtype, factory.flavour)
-    coarser = 4 if factory.flavour in EXACT_FLAVOURS else 1  # so that whole numbers have to be rounded
+    coarser = 4 if factory.is_exact else 1  # so that whole numbers have to be rounded
     used = Quantization.per_tensor(coarser * drawn.scale, drawn.zero_point)
     if x.rank and factory.rarely(30):
         used = per_axis(factory, used, x.shape, source.below(x.rank))
@@ -85,7 +85,7 @@ def draw_dequantize_data(factory: OperandFactory) -> Operand:
 def draw_cast_data(factory: OperandFactory) -> Operand:
     """Floats often have fractions, and wide integers are often in reach of a narrower type."""
     x = draw_data("CAST", factory)
-    if TYPES[x.dtype].kind == "float" and factory.flavour in EXACT_FLAVOURS and factory.source.chance(50):
+    if TYPES[x.dtype].kind == "float" and factory.is_exact and factory.source.chance(50):
         return x.holding(x.value.astype(np.float64) / 4)
     if TYPES[x.dtype].kind in ("signed", "unsigned") and factory.flavour == "wide":
         return x.holding(x.value >> np.arange(x.value.size).reshape(x.shape).astype(x.dtype) % (8 * x.value.itemsize))

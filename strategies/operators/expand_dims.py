@@ -1,7 +1,6 @@
 """EXPAND_DIMS."""
 
 from collections.abc import Iterator
-from itertools import product
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ...oracle.call import Call, Operand
 from ..axis import draw_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
+from ..shape import every_shape
 
 
 def shape(factory: OperandFactory, drawn: Shape) -> Shape:
@@ -48,7 +48,7 @@ def boxed(shape: Shape, axis: int, as_vector: bool) -> Call | None:
 
 BOX = Box(
     "ranks 0 to 5, sizes 0 to 2, every axis, as a scalar and as a vector",
-    ([shape for rank in range(6) for shape in product(range(3), repeat=rank)], range(-6, 6), (False, True)),
+    (every_shape(range(6), range(3)), range(-6, 6), (False, True)),
     boxed,
 )
 RECIPES = [

@@ -6,7 +6,6 @@ from math import prod
 
 from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
-from ...oracle.registry import SPECS
 from ..arithmetic.numbers import counting
 from ..arithmetic.operands import finished, first_operand, require_type
 from ..arithmetic.scales import BLOCKS, hybrid_data
@@ -20,7 +19,7 @@ from ..arithmetic.weights import (
     with_weight_shape,
 )
 from ..factory import OperandFactory, Unfit
-from ..recipe import Axes, Box, Recipe, Rewrite, counted, resized
+from ..recipe import Axes, Box, Recipe, Rewrite, counted, make_call, resized
 from ..shape import divisors
 
 OP = "FULLY_CONNECTED"
@@ -78,7 +77,7 @@ def invalidate(call: Call) -> Iterator[Call]:
 
 
 def box_call(shape: Shape, units: int, depth: int, keeps: bool) -> Call:
-    return Call(OP, (counted(shape), *box_weights((units, depth), 0)), {**SPECS[OP].options, "keep_num_dims": keeps})
+    return make_call(OP, counted(shape), *box_weights((units, depth), 0), keep_num_dims=keeps)
 
 
 SHAPES = [(6,), (1, 6), (2, 6), (1, 1, 6), (2, 3, 2), (1, 2, 3), (2, 1, 2, 3), (1, 2, 1, 3, 2), (0, 6)]

@@ -9,10 +9,10 @@ from ...model.dtypes import TYPES
 from ...model.graph import Quantization
 from ...oracle.arithmetic.result import zero_of
 from ...oracle.call import Call, Operand
-from ..arithmetic.elementwise import boxes, draw, draw_data, plain_call, recipe
-from ..arithmetic.numbers import EXACT_FLAVOURS
+from ..arithmetic.elementwise import boxes, draw, draw_data, recipe
 from ..arithmetic.operands import masked
 from ..factory import OperandFactory
+from ..recipe import make_call
 
 ALPHAS = (0.25, float(np.float32(0.2)), 0.0, -0.5, 2.0, float(np.float32(0.01)), 1.0)
 _FINE = Quantization.per_tensor(2.0**-12, 0)  # int16 kernels have a path of their own for it
@@ -43,7 +43,7 @@ def positive(x: Operand) -> Operand:
 def in_domain(factory: OperandFactory, x: Operand) -> Operand:
     """Sometimes but for its least element. int16 mostly keeps away from 0, near which a table tells little."""
     inside = positive(x)
-    if x.dtype == "int16" and factory.flavour in EXACT_FLAVOURS and not factory.rarely(2):
+    if x.dtype == "int16" and factory.is_exact and not factory.rarely(2):
         inside = inside.holding(inside.value * 512)
     if not (x.value.size and factory.rarely(25)):
         return inside
@@ -64,17 +64,13 @@ def draw_argument(op: str, factory: OperandFactory) -> Operand:
     if (
         op in ("EXP", "GELU") and x.dtype == "int16" and not factory.rarely(2)
     ):  # at a coarse scale, a table tells little
-        return Operand(
-            x.value * 512 if factory.flavour in EXACT_FLAVOURS else x.value, x.constant, source.pick(_FOR_EXP)
-        )
+        return Operand(x.value * 512 if factory.is_exact else x.value, x.constant, source.pick(_FOR_EXP))
     x = masked(factory, x, 12) if op in _HAVE_LIMITS else x
     if op in _CURVES and x.quantization and factory.rarely(8):
         return with_scale(x, source.pick(_COARSE_SCALES))
     if x.dtype == "int16" and x.quantization and source.chance(30):
-        return Operand(
-            x.value * source.pick((512, 37)) if factory.flavour in EXACT_FLAVOURS else x.value, x.constant, _FINE
-        )
-    if x.is_float and factory.flavour in EXACT_FLAVOURS and source.chance(60):
+        return Operand(x.value * source.pick((512, 37)) if factory.is_exact else x.value, x.constant, _FINE)
+    if x.is_float and factory.is_exact and source.chance(60):
         return x.holding(x.value / source.pick((2, 4)))
     return x
 
@@ -111,12 +107,12 @@ RECIPES = [
         "GELU",
         draw=draw_gelu,
         data=partial(draw_argument, "GELU"),
-        boxes=boxes("GELU", *(partial(plain_call, "GELU", approximate=flag) for flag in (False, True))),
+        boxes=boxes("GELU", *(partial(make_call, "GELU", approximate=flag) for flag in (False, True))),
     ),
     recipe(
         "LEAKY_RELU",
         draw=draw_leaky,
-        boxes=boxes("LEAKY_RELU", *(partial(plain_call, "LEAKY_RELU", alpha=alpha) for alpha in ALPHAS[1:5])),
+        boxes=boxes("LEAKY_RELU", *(partial(make_call, "LEAKY_RELU", alpha=alpha) for alpha in ALPHAS[1:5])),
         rewrites={"alpha.": lambda call: [call.with_options(alpha=ALPHAS[0])]},
         invalidate=lambda call: [call.with_options(alpha=np.inf)],
     ),

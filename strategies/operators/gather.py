@@ -11,7 +11,7 @@ from ...oracle.call import Call, Operand
 from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
-from ..shape import HUGE_SIZES, LONG_SIZES, draw_size, not_empty, with_size
+from ..shape import HUGE_SIZES, LONG_SIZES, draw_size, every_shape, not_empty, with_size
 from ..split_join import thickness
 
 _FEWER = (1, 2, 3, 4, 8, 16, 64, 128, 129, 256, 257, 32768, 32769)
@@ -20,7 +20,7 @@ _FEWER = (1, 2, 3, 4, 8, 16, 64, 128, 129, 256, 257, 32768, 32769)
 def draw_layout(factory: OperandFactory, other_axes: int, unit: int, *, empty: bool) -> Shape:
     """The axes that the indices add to an output that has `other_axes`, and `unit` elements for each index."""
     source, scope = factory.source, factory.scope
-    highest = (min(scope.max_rank, 4) if scope.small else scope.max_rank) - other_axes
+    highest = scope.max_output_rank - other_axes
     rank = min(source.weighted({1: 50, 0: 14, 2: 24, 3: 8, 4: 3, 5: 1}), max(highest, 1))
     sizes = [draw_size(source) if source.chance(85) else 1 for _ in range(max(rank, empty))]
     while prod(sizes) > max(2, (200 if scope.small else 3000) // unit):
@@ -194,7 +194,7 @@ BOXES = (
         "ranks 2 to 4, sizes 1 to 3, every axis, every batch_dims from 0 up, indices that count up or down "
         "and add the axes [], [1], [2], [3] or [2, 2]",
         (
-            [shape for rank in (2, 3, 4) for shape in product((1, 2, 3), repeat=rank)],
+            every_shape((2, 3, 4), (1, 2, 3)),
             range(-4, 4),
             range(4),
             ((), (1,), (2,), (3,), (2, 2)),

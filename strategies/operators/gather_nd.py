@@ -1,7 +1,6 @@
 """GATHER_ND."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 from math import prod
 
 import numpy as np
@@ -10,7 +9,7 @@ from ...model.graph import Array, Shape
 from ...oracle.call import Call, Operand
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
-from ..shape import not_empty, with_size
+from ..shape import every_shape, not_empty, with_size
 from .gather import (
     draw_layout,
     draw_positions,
@@ -102,7 +101,7 @@ BOX = Box(
     "ranks 1 to 3, sizes 1 to 3, every number of coordinates, indices that count up or down from every position "
     "and add the axes [], [1], [2], [3], [2, 1] or [2, 2]",
     (
-        [shape for rank in (1, 2, 3) for shape in product((1, 2, 3), repeat=rank)],
+        every_shape((1, 2, 3), (1, 2, 3)),
         range(4),
         ((), (1,), (2,), (3,), (2, 1), (2, 2)),
         range(27),

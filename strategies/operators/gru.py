@@ -8,13 +8,20 @@ from ...model.graph import Shape
 from ...oracle.arithmetic.activation import NONE
 from ...oracle.arithmetic.recurrent import TANH
 from ...oracle.call import LEFT_OUT, Call, Operand
-from ...oracle.registry import SPECS
 from ..arithmetic.operands import require_type
-from ..arithmetic.recurrent import draw_count, draw_input, draw_size, noise, plainer_data, reach_for, with_shapes
+from ..arithmetic.recurrent import (
+    box_factory,
+    draw_count,
+    draw_input,
+    draw_size,
+    noise,
+    plainer_data,
+    reach_for,
+    with_shapes,
+)
 from ..arithmetic.weights import smaller
-from ..factory import OperandFactory, Scope, Unfit
-from ..recipe import Axes, Box, Recipe, counted
-from ..source import MinimalSource
+from ..factory import OperandFactory, Unfit
+from ..recipe import Axes, Box, Recipe, counted, make_call
 
 OP, _BIASES = "GRU", (2, 4)
 
@@ -37,7 +44,7 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
 def _built(factory: OperandFactory, x: Operand, units: int) -> Call:
     reaches = reach_for(x), 1, 1.5 / units, 1, 1
     weights = (noise(factory, shape, reach) for shape, reach in zip(_shapes(x.shape, units), reaches, strict=True))
-    return Call(OP, (x, *weights), SPECS[OP].options)
+    return make_call(OP, x, *weights)
 
 
 def _shapes(data: Shape, units: int) -> list[Shape]:
@@ -62,9 +69,7 @@ def _with_biases(call: Call) -> Iterator[Call]:
 
 
 def box_call(steps: int, depth: int, units: int) -> Call:
-    return _built(
-        OperandFactory(MinimalSource(), Scope(("float32",)), SPECS[OP].types), counted((steps, 1, depth)), units
-    )
+    return _built(box_factory(OP), counted((steps, 1, depth)), units)
 
 
 RECIPES = [

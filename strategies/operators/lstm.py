@@ -23,10 +23,10 @@ from ...oracle.operators.lstm import (
     shapes_for,
     sizes_of,
 )
-from ...oracle.registry import SPECS
 from ..arithmetic.operands import require_type
 from ..arithmetic.recurrent import (
     CASES,
+    box_factory,
     draw_count,
     draw_input,
     draw_size,
@@ -40,8 +40,8 @@ from ..arithmetic.recurrent import (
     with_shapes,
 )
 from ..arithmetic.weights import smaller
-from ..factory import OperandFactory, Scope, Unfit
-from ..recipe import Axes, Box, Recipe, Rewrite, counted
+from ..factory import OperandFactory, Unfit
+from ..recipe import Axes, Box, Recipe, Rewrite, counted, make_call
 from ..source import MinimalSource, Source
 
 # The recurrent weights of a cell add up to less than 1, so that an error fades rather than grows with time.
@@ -96,7 +96,7 @@ def _built(
         reach = reaches.get(AXES[name], 0.25 if name == PROJECTION[1] else 0.5 if name in PEEPHOLES else 1)
         return state(shape) if name.endswith("state") else noise(factory, shape, reach)
 
-    return Call(OP, (x, *map(operand, AXES, shapes_for(sizes).values())), {**SPECS[OP].options, **options})
+    return make_call(OP, x, *map(operand, AXES, shapes_for(sizes).values()), **options)
 
 
 def _with(call: Call, operands: Mapping[str, Operand]) -> Call:
@@ -195,9 +195,8 @@ def invalidate(call: Call) -> Iterator[Call]:
 
 
 def box_call(shape: Shape, cells: int, time_major: bool, lacked: tuple[str, ...]) -> Call:
-    factory = OperandFactory(MinimalSource(), Scope(("float32",)), SPECS[OP].types)
     options = {"time_major": time_major, "fused_activation_function": TANH}
-    return _built(factory, counted(shape), cells, cells, {*NORMS, *lacked}, options)
+    return _built(box_factory(OP), counted(shape), cells, cells, {*NORMS, *lacked}, options)
 
 
 SHAPES = [(first, second, depth) for first in (1, 2, 3) for second in (1, 2, 3) for depth in (1, 4, 5)]

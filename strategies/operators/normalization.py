@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
 from math import prod
 
 import numpy as np
@@ -11,12 +10,12 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
 from ..arithmetic.broadcasting import with_shapes
-from ..arithmetic.elementwise import CASES, draw, plain_call, recipe
-from ..arithmetic.numbers import numbers, uniform
+from ..arithmetic.elementwise import CASES, draw, recipe
+from ..arithmetic.numbers import uniform
 from ..arithmetic.operands import finished, first_operand, require_type, second_operand
 from ..factory import OperandFactory, Unfit
-from ..recipe import Axes, Box, Recipe, counted
-from ..shape import with_size
+from ..recipe import Axes, Box, Recipe, counted, make_call, signed
+from ..shape import every_shape, with_size
 
 LOCAL, INSTANCE = "LOCAL_RESPONSE_NORMALIZATION", "INSTANCE_NORM"
 _FEW = 100
@@ -73,12 +72,11 @@ def unshared(call: Call) -> Iterator[Call]:
 
 def box_call(op: str, shape: Shape) -> Call:
     vectors = [counted((channels(op, shape),)) for _ in SPECS[op].inputs[1:]]
-    x = Operand(numbers("signed", "float32", shape, 0, None))
-    return Call(op, (x, *vectors), {**SPECS[op].options, "epsilon": _EPSILONS[0]})
+    return make_call(op, signed(shape), *vectors, epsilon=_EPSILONS[0])
 
 
 def norm_recipe(op: str) -> Recipe:
-    shapes = [each for rank in (3, 4) for each in product(range(5), repeat=rank)]
+    shapes = every_shape((3, 4), range(5))
     return Recipe(
         op,
         partial(draw_norm, op),
@@ -92,7 +90,7 @@ def norm_recipe(op: str) -> Recipe:
 
 
 def local_call(count: int, radius: int, beta: float) -> Call:
-    return plain_call(LOCAL, counted((1, 1, 2, count)), radius=radius, bias=1.0, alpha=0.5, beta=beta)
+    return make_call(LOCAL, counted((1, 1, 2, count)), radius=radius, bias=1.0, alpha=0.5, beta=beta)
 
 
 RECIPES = [

@@ -1,7 +1,6 @@
 """ONE_HOT."""
 
 from collections.abc import Iterator
-from itertools import product
 from math import prod
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..arithmetic.numbers import uniform
 from ..arithmetic.operands import finished, first_operand, require_type, second_operand
 from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe, counted, floats, integers, resized
+from ..shape import every_shape
 from ..values import awkward_values
 
 OP = "ONE_HOT"
@@ -60,7 +60,7 @@ def box_call(shape: Shape, depth: int, axis: int) -> Call:
     return Call(OP, (integers(indices), integers(depth), counted(()), floats((), 6)), {"axis": axis})
 
 
-SHAPES = [each for rank in range(4) for each in product(range(4), repeat=rank)]
+SHAPES = every_shape(range(4), range(4))
 BOX = Box(
     "indices up to rank 3 with sizes 0 to 3, depths 0 to 4, every axis", (SHAPES, range(5), range(-1, 4)), box_call
 )

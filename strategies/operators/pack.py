@@ -1,7 +1,6 @@
 """PACK."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 from math import prod
 
 from ...model.graph import Shape
@@ -9,6 +8,7 @@ from ...oracle.call import Call, Operand
 from ..axis import draw_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, resized
+from ..shape import every_shape
 from ..split_join import draw_count, draw_inputs, fewer
 from ..values import other_values
 
@@ -19,8 +19,7 @@ def pack(inputs: Sequence[Operand], axis: int) -> Call:
 
 def shape(factory: OperandFactory, drawn: Shape) -> Shape:
     """Leaves room for the new axis."""
-    highest = min(factory.scope.max_rank, 4) if factory.scope.small else factory.scope.max_rank
-    return drawn[: highest - 1]
+    return drawn[: factory.scope.max_output_rank - 1]
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:
@@ -61,7 +60,7 @@ def make(shape: Shape, count: int, axis: int) -> Call | None:
 
 BOX = Box(
     "1 to 4 inputs of rank 0 to 4, sizes 0 to 3, every axis",
-    ([shape for rank in range(5) for shape in product(range(4), repeat=rank)], range(1, 5), range(-5, 5)),
+    (every_shape(range(5), range(4)), range(1, 5), range(-5, 5)),
     make,
 )
 REWRITES = {"count.": fewer_inputs, "parts.single": second_input, "axis.not-": outer_axes}

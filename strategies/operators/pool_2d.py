@@ -8,8 +8,6 @@ import numpy as np
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ...oracle.registry import SPECS
-from ..arithmetic.numbers import numbers
 from ..arithmetic.operands import finished, first_operand, masked
 from ..arithmetic.windows import (
     Window,
@@ -22,7 +20,7 @@ from ..arithmetic.windows import (
     window_boxes,
 )
 from ..factory import OperandFactory
-from ..recipe import Axes, Recipe, resized
+from ..recipe import Axes, Recipe, make_call, resized, signed
 
 _LARGE = 17  # 17 by 17 pixels of 127 overflow 16 bits
 
@@ -71,8 +69,7 @@ def other_filters(call: Call) -> Iterator[Call]:
 
 
 def box_call(op: str, sizes: Shape, window: Window) -> Call:
-    x = Operand(numbers("signed", "float32", (1, *sizes, 2), 0, None))
-    return Call(op, (x,), {**SPECS[op].options, **options_of(window)})
+    return make_call(op, signed((1, *sizes, 2)), **options_of(window))
 
 
 RECIPES = [

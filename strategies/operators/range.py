@@ -1,7 +1,6 @@
 """RANGE and BROADCAST_ARGS."""
 
 from collections.abc import Iterator
-from itertools import product
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from ..arithmetic.elementwise import CASES
 from ..arithmetic.operands import finished, first_operand, require_type
 from ..factory import OperandFactory, Unfit
 from ..recipe import Box, Recipe
+from ..shape import every_shape
 
 _FRACTIONS = (0.5, 0.1, 0.37)
 _FAR = 2**14  # from here on, a float32 start would swallow a step
@@ -99,7 +99,7 @@ def fed(op: str, dtype: str, *values: object) -> Call:
     return Call(op, tuple(Operand(np.array(each, dtype)) for each in values), {})
 
 
-_SHAPES = [each for rank in range(4) for each in product(range(3), repeat=rank)]
+_SHAPES = every_shape(range(4), range(3))
 _RANGES = Box(
     "int32 and float32, every start and limit from -6 to 6, and every delta from -4 to 4",
     (["RANGE"], ("int32", "float32"), range(-6, 7), range(-6, 7), range(-4, 5)),

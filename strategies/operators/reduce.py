@@ -10,7 +10,7 @@ import numpy as np
 from ...model.dtypes import TYPES
 from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.numbers import EXACT_FLAVOURS, numbers, stored, uniform
+from ..arithmetic.numbers import numbers, stored, uniform
 from ..arithmetic.operands import finished, first_operand, masked, require_type
 from ..axis import spell_axis
 from ..factory import OperandFactory
@@ -44,7 +44,7 @@ def as_factors(x: Operand, factory: OperandFactory) -> Operand:
     """Values around 1, whose product neither overflows nor vanishes."""
     noise = uniform(x.shape, factory.take(x.shape))
     signs = 1 if factory.flavour == "plain" else np.where(uniform(x.shape, 5) < -0.4, -1, 1)
-    if factory.flavour in EXACT_FLAVOURS or not (x.quantization or x.dtype == "float32"):
+    if factory.is_exact or not (x.quantization or x.dtype == "float32"):
         return x.holding(stored(signs * np.ceil(np.maximum(3 * noise, 0.5)), x.dtype, x.quantization))
     if x.quantization is None:
         return x.holding(signs * 2**noise)

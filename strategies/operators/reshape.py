@@ -10,7 +10,7 @@ from ...oracle.notes import Notes
 from ...oracle.operators.reshape import outputs, read_sizes
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
-from ..shape import divisors, draw_rank, draw_size
+from ..shape import divisors, draw_rank, draw_size, every_shape
 from ..source import Source
 
 
@@ -140,7 +140,7 @@ def boxed(shape: Shape, sizes: Shape, form: str) -> Call | None:
 BOX = Box(
     "ranks 0 to 3 with sizes 0 to 3, to 0 to 3 sizes from -1 to 4, given by the input and by the option",
     (
-        [shape for rank in range(4) for shape in product(range(4), repeat=rank)],
+        every_shape(range(4), range(4)),
         [sizes for rank in range(4) for sizes in product(range(-1, 5), repeat=rank) if sizes.count(-1) < 2],
         ("input", "option"),
     ),

@@ -7,11 +7,10 @@ from math import prod
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.numbers import numbers
 from ..arithmetic.operands import finished
 from ..arithmetic.windows import draw_image, is_same_layout, require_image
 from ..factory import OperandFactory
-from ..recipe import Axes, Box, Recipe, integers, resized
+from ..recipe import Axes, Box, Recipe, integers, resized, signed
 
 MODES = [{"align_corners": a, "half_pixel_centers": h} for a, h in ((False, False), (False, True), (True, False))]
 MAX_ELEMENTS = 5000
@@ -55,7 +54,7 @@ def invalidate(call: Call) -> Iterator[Call]:
 
 
 def box_call(op: str, sizes: Shape, counts: Shape, mode: dict[str, bool]) -> Call:
-    return Call(op, (Operand(numbers("signed", "float32", (1, *sizes, 2), 0, None)), integers(counts)), mode)
+    return Call(op, (signed((1, *sizes, 2)), integers(counts)), mode)
 
 
 def boxes(op: str) -> tuple[Box, ...]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs,
 from ..arithmetic.operands import finished, require_type, second_operand
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, counted, floats
+from ..shape import every_shape
 from ..values import plain
 from .binary import MAX_ELEMENTS, MAX_RANK, draw_data
 
@@ -97,7 +97,7 @@ RECIPES = [
         (
             Box(
                 "every shape up to rank 3 with sizes 0 to 3, with a scalar, a vector or a whole condition",
-                ([each for rank in range(4) for each in product(range(4), repeat=rank)], (0, 1, 3)),
+                (every_shape(range(4), range(4)), (0, 1, 3)),
                 box_call_v1,
             ),
         ),

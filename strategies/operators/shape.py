@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import product
 
 from ...model import Tensor
 from ...oracle.call import Call, Operand
 from ...oracle.operators.arg_max import INT32, INT64
-from ..arithmetic.elementwise import CASES, boxes, draw, plain_call, recipe
+from ..arithmetic.elementwise import CASES, boxes, draw, recipe
 from ..arithmetic.operands import finished, first_operand, require_type
 from ..factory import OperandFactory, Unfit
-from ..recipe import Box, Recipe, counted, integers
+from ..recipe import Box, Recipe, counted, integers, make_call
+from ..shape import every_shape
 from ..values import awkward_values
 
 
@@ -39,14 +39,14 @@ def other_dims(call: Call) -> Iterator[Call]:
 
 FILLS = Box(
     "every shape up to rank 4 with sizes 0 to 3, and rows of up to 69 elements",
-    ([*(each for rank in range(5) for each in product(range(4), repeat=rank)), *zip(range(4, 70))],),
+    ([*every_shape(range(5), range(4)), *zip(range(4, 70))],),
     lambda dims: Call("FILL", (integers(dims), counted(())), {}),
 )
 RECIPES = [
     recipe(
         "SHAPE",
         draw=draw_shape_of,
-        boxes=boxes("SHAPE", *(partial(plain_call, "SHAPE", out_type=n) for n in (INT32, INT64)), of_every_value=False),
+        boxes=boxes("SHAPE", *(partial(make_call, "SHAPE", out_type=n) for n in (INT32, INT64)), of_every_value=False),
         rewrites={"to.": lambda call: [call.with_options(out_type=INT32)]},
         invalidate=lambda call: [replace(call, declared=(Tensor("float32", (call.operands[0].rank,)),))],
     ),

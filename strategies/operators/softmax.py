@@ -10,11 +10,10 @@ import numpy as np
 from ...model.dtypes import TYPES
 from ...oracle.call import Call, Operand
 from ..arithmetic.calibration import plainly_calibrated
-from ..arithmetic.elementwise import boxes, draw, draw_data, plain_call, recipe, reshape
-from ..arithmetic.numbers import EXACT_FLAVOURS
+from ..arithmetic.elementwise import boxes, draw, draw_data, recipe, reshape
 from ..arithmetic.operands import first_operand, masked
 from ..factory import OperandFactory
-from ..recipe import Recipe
+from ..recipe import Recipe, make_call
 
 _CLASSES = (1001, 600)  # a classifier's row, whose sum outgrows a narrow accumulator
 _MASKS = (-np.inf, -np.inf, TYPES["float32"].min, -1e9, -1e4)  # what frameworks put in the place of a masked logit
@@ -28,7 +27,7 @@ def draw_rows(op: str, factory: OperandFactory) -> Operand:
     x = x if op == "L2_NORMALIZATION" else masked(factory, x, 30, _MASKS)
     if x.dtype == "float32" and op == "L2_NORMALIZATION" and factory.rarely(25):  # on either side of the least length
         return x.holding(x.value * source.pick((2.0**-14, 2.0**-26)))
-    if x.is_float and factory.flavour in EXACT_FLAVOURS and factory.rarely(30):
+    if x.is_float and factory.is_exact and factory.rarely(30):
         return x.holding(x.value + source.pick((100, -200)))
     return x
 
@@ -62,7 +61,7 @@ def of_rows(op: str, **options: Any) -> Recipe:
         op,
         draw=draw_softmax if options else partial(draw, op),
         data=partial(draw_rows, op),
-        boxes=boxes(op, partial(plain_call, op, **options), of_every_value=False),
+        boxes=boxes(op, partial(make_call, op, **options), of_every_value=False),
         rewrites={
             "rows.": one_row,
             "softmax.": lambda call: [call.with_options(**options)],

@@ -11,7 +11,7 @@ from ...oracle.call import Call, Operand
 from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
-from ..shape import with_size
+from ..shape import every_shape, with_size
 from ..split_join import MANY, draw_count, fewer, plainer_sizes, thickness
 
 
@@ -198,13 +198,13 @@ def make_sized(others: Shape, axis: int, sizes: Sequence[int], rest: int | None)
 
 EQUAL_BOX = Box(
     "ranks 1 to 3, sizes 0 to 6, every axis, 1 to 6 parts",
-    ([shape for rank in (1, 2, 3) for shape in product(range(7), repeat=rank)], range(-3, 3), range(1, 7)),
+    (every_shape((1, 2, 3), range(7)), range(-3, 3), range(1, 7)),
     make_equal,
 )
 SIZED_BOX = Box(
     "1 to 3 parts of size 0 to 3, a -1 for each or none, ranks 1 to 3, other sizes 0 to 2, every axis",
     (
-        [shape for rank in range(3) for shape in product(range(3), repeat=rank)],
+        every_shape(range(3), range(3)),
         range(-3, 3),
         [sizes for count in (1, 2, 3) for sizes in product(range(4), repeat=count)],
         (None, 0, 1, 2),

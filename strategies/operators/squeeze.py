@@ -8,6 +8,7 @@ from ...oracle.call import Call, Operand
 from ..axis import spell_axis
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
+from ..shape import every_shape
 
 
 def squeeze(x: Operand, named: Sequence[int] | None) -> Call:
@@ -74,7 +75,7 @@ def box(ranks: range, sizes: range, longest: int) -> Box:
     return Box(
         f"ranks {ranks[0]} to {ranks[-1]}, sizes {sizes[0]} to {sizes[-1]}, every list of up to {longest} axes",
         (
-            [shape for rank in ranks for shape in product(sizes, repeat=rank)],
+            every_shape(ranks, sizes),
             [named for count in range(longest + 1) for named in product(range(-ranks[-1], ranks[-1]), repeat=count)],
         ),
         make,

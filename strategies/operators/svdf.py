@@ -10,10 +10,10 @@ from ...oracle.arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1
 from ...oracle.arithmetic.operand_types import scale_of
 from ...oracle.arithmetic.result import real
 from ...oracle.call import LEFT_OUT, Call, Operand
-from ...oracle.registry import SPECS
 from ..arithmetic.operands import require_type
 from ..arithmetic.recurrent import (
     CASES,
+    box_factory,
     draw_count,
     draw_input,
     draw_size,
@@ -27,9 +27,8 @@ from ..arithmetic.recurrent import (
     with_shapes,
 )
 from ..arithmetic.weights import smaller
-from ..factory import OperandFactory, Scope, Unfit
-from ..recipe import Axes, Box, Recipe, Rewrite, counted
-from ..source import MinimalSource
+from ..factory import OperandFactory, Unfit
+from ..recipe import Axes, Box, Recipe, Rewrite, counted, make_call
 
 OP = "SVDF"
 _TIME_STEPS = 511  # as the quantizer leaves room in a 32-bit sum
@@ -60,7 +59,7 @@ def _built(factory: OperandFactory, x: Operand, units: int, rank: int, memory: i
     filters = units * rank
     feature, time = noise(factory, (filters, x.shape[1]), 2 * reach_for(x)), noise(factory, (filters, memory), 1)
     operands = x, feature, time, noise(factory, (units,), 1), state((x.shape[0], filters * memory))
-    return Call(OP, operands, {**SPECS[OP].options, "rank": rank})
+    return make_call(OP, *operands, rank=rank)
 
 
 def _integer(call: Call, kept: str = "int16", zero_point: int = 0, share: float = 1, *, is_bare: bool = False) -> Call:
@@ -113,8 +112,7 @@ def invalidate(call: Call) -> Iterator[Call]:
 
 
 def box_call(shape: Shape, units: int, rank: int, memory: int) -> Call:
-    factory = OperandFactory(MinimalSource(), Scope(("float32",)), SPECS[OP].types)
-    return _built(factory, counted(shape), units, rank, memory)
+    return _built(box_factory(OP), counted(shape), units, rank, memory)
 
 
 SHAPES = [(batch, depth) for batch in (1, 2, 3) for depth in range(1, 10)]

@@ -8,10 +8,9 @@ import numpy as np
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.call_verdict import examine
-from ..arithmetic.numbers import numbers
 from ..arithmetic.operands import finished, first_operand, masked, require_type
 from ..factory import OperandFactory, Unfit
-from ..recipe import Axes, Box, Recipe, integers, resized
+from ..recipe import Axes, Box, Recipe, integers, resized, signed
 from .softmax import one_row
 
 OP = "TOPK_V2"
@@ -48,7 +47,7 @@ def invalidate(call: Call) -> Iterator[Call]:
 
 
 def box_call(shape: Shape, k: int) -> Call:
-    return Call(OP, (Operand(numbers("signed", "float32", shape, 0, None)), integers(k)), {})
+    return Call(OP, (signed(shape), integers(k)), {})
 
 
 BOX = Box("up to three rows of up to 40 elements, every k", (list(product(range(4), range(41))), range(41)), box_call)

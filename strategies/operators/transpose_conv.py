@@ -7,7 +7,6 @@ from math import prod
 from ...model.graph import Shape
 from ...oracle.arithmetic.windows import SAME, Axis
 from ...oracle.call import Call, Operand
-from ...oracle.registry import SPECS
 from ..arithmetic.operands import finished
 from ..arithmetic.weights import (
     box_weights,
@@ -29,7 +28,7 @@ from ..arithmetic.windows import (
     window_boxes,
 )
 from ..factory import OperandFactory
-from ..recipe import Axes, Recipe, counted, integers, resized
+from ..recipe import Axes, Recipe, counted, integers, make_call, resized
 
 OP = "TRANSPOSE_CONV"
 MAX_PRODUCTS = 100_000
@@ -97,7 +96,7 @@ def box_call(sizes: Shape, window: Window) -> Call:
     ]
     filter, bias = box_weights((2, *window.taps, 3), 0)
     operands = integers([1, *sizes, 2]), filter, counted((1, *counts, 3)), bias
-    return Call(OP, operands, {**SPECS[OP].options, **window.options(dilated=False)})
+    return make_call(OP, *operands, **window.options(dilated=False))
 
 
 RECIPES = [

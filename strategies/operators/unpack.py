@@ -1,13 +1,11 @@
 """UNPACK."""
 
-from itertools import product
-
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
-from ..shape import with_size
+from ..shape import every_shape, with_size
 
 MAX_OUTPUTS = 300
 
@@ -39,7 +37,7 @@ def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
 
 BOX = Box(
     "ranks 1 to 5, sizes 0 to 3, every axis",
-    ([shape for rank in range(1, 6) for shape in product(range(4), repeat=rank)], range(-5, 5)),
+    (every_shape(range(1, 6), range(4)), range(-5, 5)),
     lambda shape, axis: unpack(floats(shape), axis) if -len(shape) <= axis < len(shape) else None,
 )
 
