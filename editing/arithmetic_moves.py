@@ -79,7 +79,7 @@ def _converted(call: Call, dtype: str, is_quantized: bool) -> Call:
             steps = np.nan_to_num(x.value.astype(np.float64)) - used.zero_point
         zero = 128 if dtype == "uint8" and is_quantized and steps.min(initial=0) < 0 else 0
         scales = used.scales if dtype == "int8" and is_weights and not used.block else used.scales[:1]
-        quantization = Quantization(scales, (zero,) * len(scales), used.axis * (len(scales) > 1))
+        quantization = Quantization(scales, (zero,) * len(scales), used.axis if len(scales) > 1 else 0)
         low, high = max(type.min, -127 if is_weights and dtype == "int8" else -(2**62)), min(type.max, 2**62)
         return Operand(
             np.asarray(np.clip(steps + zero, low, high), dtype), x.constant, quantization if is_quantized else None
@@ -143,7 +143,8 @@ def _unquantized(call: Call) -> Iterator[Call]:
     if (data := data_of(call)).quantization:
         yield from (_converted(renumbered(call), "float32", False), _converted(call, "float32", False))
         types = SPECS[call.op].types
-        yield from [_converted(call, data.dtype, False)] if types and data.dtype in types.plain else []
+        if types and data.dtype in types.plain:
+            yield _converted(call, data.dtype, False)
 
 
 def _plainer_numbers(call: Call) -> Iterator[Call]:

@@ -93,8 +93,7 @@ def _one_thread(draft: Draft) -> Iterator[Draft]:
 def _fewer_invocations(draft: Draft) -> Iterator[Draft]:
     if draft.repeat != "once":
         yield replace(draft, repeat="once")
-    for further in range(draft.further) if draft.repeat != "once" else ():
-        yield replace(draft, further=further)
+        yield from (replace(draft, further=further) for further in range(draft.further))
     if draft.second:
         yield replace(draft, repeat="new-data")
         yield replace(draft, repeat="once", forms=draft.forms | {"shape.dynamic"})
@@ -114,9 +113,8 @@ def _fewer_links(draft: Draft) -> Iterator[Draft]:
 def _fewer_calls(draft: Draft) -> Iterator[Draft]:
     steps = range(len(draft.calls)) if len(draft.calls) > 1 else range(0)
     yield from folded(draft)
-    for size in (
-        len(steps) // parts for parts in (2, 4, 8) if len(steps) // parts > 3
-    ):  # of a deep graph, whole stretches
+    # A deep graph first loses runs of calls.
+    for size in (len(steps) // parts for parts in (2, 4, 8) if len(steps) // parts > 3):
         for start in reversed(steps[::size]):
             yield only(draft, [step for step in steps if not start <= step < start + size])
     for step in steps:

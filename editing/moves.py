@@ -160,7 +160,7 @@ def _true_scalars(call: Call) -> Iterator[Call]:
 
 def _fewer_axes(call: Call) -> Iterator[Call]:
     shape = data_of(call).shape
-    for dropped in sorted(range(len(shape)), key=lambda axis: shape[axis] != 1):
+    for dropped in sorted(range(len(shape)), key=lambda axis: shape[axis] != 1):  # axes of size 1 first
         axes = [axis for axis in range(len(shape)) if axis != dropped]
         yield from reshaped(call, axes, tuple(shape[axis] for axis in axes))
 

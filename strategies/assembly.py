@@ -39,7 +39,8 @@ class Assembly:
     def operator(self, position: int, first: CallVerdict, second: CallVerdict) -> Operator:
         call = first.call
         inputs = tuple(self.operands(position, call, second.call))
-        inputs += (ABSENT,) * (lists_missing_bias(call.op) and len(inputs) == 2)
+        if lists_missing_bias(call.op) and len(inputs) == 2:
+            inputs += (ABSENT,)
         declared = call.declared if call.declared is not None else first.tensors()
         if second is not first:
             declared = tuple(_spanning(a, b.shape) for a, b in zip(declared, second.tensors(), strict=True))
@@ -83,9 +84,11 @@ class Assembly:
             if self.tensors[index].dtype != "resource"
         )
         graph = Graph(tuple(self.tensors), tuple(self.operators), tuple(self.feeds), outputs)
-        feeds = [tuple(pair[run] for pair in self.feeds.values()) for run in range(1 + self.twice)]
-        for shift in range(1, 1 + further * self.twice):
-            feeds.append(tuple(map(partial(self.later, shift), self.feeds, feeds[-1])))
+        feeds = [tuple(first for first, _ in self.feeds.values())]
+        if self.twice:
+            feeds.append(tuple(second for _, second in self.feeds.values()))
+            for shift in range(1, 1 + further):
+                feeds.append(tuple(map(partial(self.later, shift), self.feeds, feeds[-1])))
         return Case(graph, tuple(feeds))
 
     def later(self, shift: int, index: int, last: Array) -> Array:

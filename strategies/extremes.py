@@ -14,9 +14,11 @@ from .registry import RECIPES
 from .source import MostlyMinimalSource, RareBiasedSource, Source
 from .transformer_blocks import blocks_with, draw_block
 
-# One case in so many. Even places are for what converters write, and odd ones for the rest.
-_LAYERS, _LAYERS_OF_PRODUCTS, _DEEP_GRAPHS, _BLOCKS, _RARE = 50, 8, 8, 8, 20
+# Periods: each kind has one place in so many. Even places are for what converters write, and odd ones for the rest.
+_LAYERS = 50
+_LAYERS_OF_PRODUCTS = _DEEP_GRAPHS = _BLOCKS = 8
 _UNBIASED = _FED_WEIGHTS = _ONE_WINDOW = 10
+_RARE = 20
 _FIRST_RARE = 140  # after the cases that aim at a feature
 _LONG_AXES = (151, 251, 351)
 _FLOAT16_LAYERS = (145, 195, 245, 345, 445)

@@ -148,8 +148,10 @@ def _shifted(quantization: Quantization) -> Iterator[Quantization]:
 
 def _near(shape: Shape) -> Iterator[tuple[str, Shape]]:
     for axis, size in enumerate(shape):
-        for how, other in (("longer", size + 1), ("shorter", size - 1))[: 1 + (size > 1)]:
-            yield f"{how} {'later' if axis else 'first'} axis", with_size(shape, axis, other)
+        which = "later" if axis else "first"
+        yield f"longer {which} axis", with_size(shape, axis, size + 1)
+        if size > 1:
+            yield f"shorter {which} axis", with_size(shape, axis, size - 1)
     yield "another axis", (*shape, 2)
 
 

@@ -18,6 +18,7 @@ from .chain_builder import ChainBuilder
 from .draft import Draft
 from .factory import OperandFactory, Scope, Unfit
 from .forms.draw import with_forms
+from .operators.batch_matmul import column_axis
 from .operators.pad import draw_fill
 from .operators.space_to_batch_nd import shared_out
 from .recipe import integers
@@ -134,9 +135,9 @@ def _weights_behind_dequantize(chain: ChainBuilder, dequantize: str, product: st
     factory = chain.factory
     factory.dtype, factory.quantization = "float32", None
     call, dtype = draw_call(factory, product), factory.source.pick(("float16", "int8", "int4"))
-    axis = {"DEPTHWISE_CONV_2D": 3, "BATCH_MATMUL": call.operands[1].rank - 1 - call.options.get("adj_y", 0)}.get(
-        product, 0
-    )
+    axis = 3 if product == "DEPTHWISE_CONV_2D" else 0  # of the output channels
+    if product == "BATCH_MATMUL":
+        axis = column_axis(call.operands[1].rank, call.options["adj_y"])
     for i in (1, *SPECS[product].indices(call, "bias")) if dtype == "float16" else (1,):
         weights = call.operands[i]
         if dtype == "float16":

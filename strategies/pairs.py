@@ -71,11 +71,11 @@ def _window(factory: OperandFactory, op: str, x: Operand, begins: list[int], siz
 def _join(factory: OperandFactory, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
     """Join the parts again: on the same axis or another, in the same order or not, all of them or fewer."""
     source, parts = factory.source, list(outputs)
-    rank = parts[0].rank + (op == "PACK")
+    rank = parts[0].rank + 1 if op == "PACK" else parts[0].rank
     cut = (
         first.options["axis"] if first.op == "UNPACK" else first.operands[0 if first.op == "SPLIT" else 2].value.item()
     )
-    axis = cut % (parts[0].rank + (first.op == "UNPACK"))
+    axis = cut % (parts[0].rank + 1 if first.op == "UNPACK" else parts[0].rank)
     if rank and (axis >= rank or source.chance(35)):
         axis = source.below(rank)
     if source.chance(30):

@@ -32,7 +32,8 @@ def draw_shape(source: Source, ranks: range, *, small: bool = False, huge: bool 
 
 
 def _draw_shape(source: Source, ranks: range, small: bool, huge: bool) -> Shape:
-    kinds = {"none": 46, "empty": 6, "long": 15, "row": 18, "image": 11 * (4 in ranks), "two long": 3, "huge": huge}
+    image = 11 if 4 in ranks else 0
+    kinds = {"none": 46, "empty": 6, "long": 15, "row": 18, "image": image, "two long": 3, "huge": 1 if huge else 0}
     kind = "none" if small else source.weighted(kinds)
     if kind == "image":
         return _draw_image(source)
@@ -43,7 +44,7 @@ def _draw_shape(source: Source, ranks: range, small: bool, huge: bool) -> Shape:
         long_axis, room = source.below(rank), 100
         sizes[long_axis] = source.integer(6, 12)
     elif rank and kind == "empty":
-        for _ in range(1 + source.chance(15)):
+        for _ in range(2 if source.chance(15) else 1):
             sizes[source.below(rank)] = 0
     elif rank and kind == "row":  # a few vectors and a tail, or none
         long_axis, room = rank - 1, 800

@@ -26,7 +26,7 @@ def draw_count(factory: OperandFactory, elements: int = 1) -> int:
 def draw_inputs(factory: OperandFactory, x: Operand, shapes: Sequence[Shape]) -> list[Operand]:
     """x, and further inputs of its kind. Constants come together, since kernels fold a join of nothing else."""
     source = factory.source
-    percent_constant = source.pick((0, 100, 100, 50)) if x.constant else 50 * factory.rarely(6)
+    percent_constant = source.pick((0, 100, 100, 50)) if x.constant else (50 if factory.rarely(6) else 0)
     return [
         x,
         *(Operand(factory.data(shape).value, source.chance(percent_constant), x.quantization) for shape in shapes),

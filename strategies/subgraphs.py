@@ -72,7 +72,8 @@ class Subgraph:
 
 def refitted(call: Call) -> Call:
     """With its subgraphs declared for its operands, if their operators take those. Otherwise it is unchanged."""
-    operands, body = call.operands[call.op == "IF" :], call.options.get("body_subgraph")
+    operands = call.operands[1:] if call.op == "IF" else call.operands  # a branch does not get the condition
+    body = call.options.get("body_subgraph")
     grows = body is not None and any(operator.name == "CONCATENATION" for operator in body.operators)
     try:
         return call.with_options(**{name: _replayed(call.options[name], operands, grows) for name in CALLED[call.op]})

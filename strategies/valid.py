@@ -44,7 +44,7 @@ def with_repeat(source: Source, draft: Draft) -> Draft:
         return draft.with_repeat("new-data", count - 2) if count > 1 else draft
     call = draft.calls[0]
     fed = any(not call.operands[i].constant for i in SPECS[call.op].deciding(call))
-    weights: dict[Repeat, int] = {"once": 8, "new-data": 9, "resized": 2, "new-params": 10 * fed}
+    weights: dict[Repeat, int] = {"once": 8, "new-data": 9, "resized": 2, "new-params": 10 if fed else 0}
     repeated = draft.with_repeat(source.weighted(weights))
     return repeated if repeated.is_sound else draft.with_repeat("new-data")
 

@@ -37,7 +37,8 @@ class File:
     def data_starts(self) -> Iterator[int]:
         for index in self.constants:
             table = self.root.Buffers(self.tensors[index].buffer)._tab
-            yield from [table.Vector(table.Offset(4))] if table.VectorLen(table.Offset(4)) else ()
+            if table.VectorLen(table.Offset(4)):
+                yield table.Vector(table.Offset(4))
 
 
 def _has_placeholder(pairs: list[tuple[Any, Array]]) -> bool:

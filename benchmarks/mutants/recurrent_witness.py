@@ -45,7 +45,7 @@ def lstm(
     """`extras` names optional inputs by the kernel's letters: P for peepholes, N for norms, p for a projection."""
     options = {"fused_activation_function": TANH, **options}
     dtype, (*outer, depth) = x.tensor.dtype, x.tensor.shape
-    batch, is_float = outer[options.get("time_major", False)], dtype == "float32"
+    batch, is_float = outer[1 if options.get("time_major") else 0], dtype == "float32"
     h = _state(dtype, (batch, cells), _STEPS.get(dtype, 0), zero_point)
     c = _state(dtype if is_float else "int16", (batch, cells), cell_step)
     weights = "float32" if is_float and not hybrid else "int8"

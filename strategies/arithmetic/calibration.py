@@ -58,9 +58,11 @@ def plainly_calibrated(call: Call, zero_point: int = 0) -> Call:
         return _with_given_scale(call)
     output, low, high = found
     type, unit = TYPES[output.dtype], _unit(output)
-    if output.dtype in SYMMETRIC or not type.min - (low == 0) < zero_point < type.max + (high == 0):
+    # The zero point must leave a step on each side that has results.
+    lowest, highest = type.min + 1 if low else type.min, type.max - 1 if high else type.max
+    if output.dtype in SYMMETRIC or not lowest <= zero_point <= highest:
         zero_point = 128 if output.dtype == "uint8" and low else 0
-    needed = max(high and high / (type.max - zero_point), low and low / (type.min - zero_point), unit)
+    needed = max(high / (type.max - zero_point) if high else 0, low / (type.min - zero_point) if low else 0, unit)
     return replace(call, output_quantization=Quantization.per_tensor(unit * 2 ** ceil(log2(needed / unit)), zero_point))
 
 

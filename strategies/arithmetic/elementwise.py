@@ -64,7 +64,7 @@ def _every_value_box(dtype: str, is_quantized: bool, builders: Sequence[Callable
 
     pairs = product(_SCALES["int16" if dtype == "int16" else "int8"], _ZERO_POINTS[dtype]) if is_quantized else ()
     choices: Sequence[Quantization | None] = [Quantization.per_tensor(*pair) for pair in pairs] or [None]
-    description = f"every {dtype} value" + f", under {len(choices)} scales and zero points" * is_quantized
+    description = f"every {dtype} value" + (f", under {len(choices)} scales and zero points" if is_quantized else "")
     return Box(description, (builders, choices, range(max(256 ** TYPES[dtype].numpy.itemsize // _RUN, 1))), call)
 
 

@@ -51,7 +51,7 @@ def draw_weights(
     weights = weights._replace(constant=not is_fed)
     if source.chance(18) or not factory.scope.biases:
         return (weights,)
-    bias_type = BIAS_TYPES[x.dtype][-source.chance(20)]
+    bias_type = BIAS_TYPES[x.dtype][-1 if source.chance(20) else 0]
     most = 2.0 ** (8 * x.value.itemsize + 5)  # about what a few products come to
     most = 2.0**40 if bias_type == "int64" and source.chance(30) else most  # or what only that type holds
     flavour = "rough" if x.quantization and flavour == "special" else flavour

@@ -18,6 +18,7 @@ from .weights import draw_channels, smaller
 _MAX_ELEMENTS = 2000
 _SIZES = {3: 5, 2: 3, 1: 3, 4: 4, 5: 4, 6: 2, 7: 2}
 _TAPS = {1: 5, 3: 8, 2: 4, 5: 2, 4: 1, 7: 1}
+# The weight of each pair of taps and stride.
 _LAYER_WINDOWS = {
     (3, 1): 6,
     (3, 2): 4,
@@ -28,7 +29,7 @@ _LAYER_WINDOWS = {
     (5, 2): 1,
     (4, 2): 1,
     (7, 2): 1,
-}  # taps, stride
+}
 
 
 def draw_image(factory: OperandFactory) -> Operand:
@@ -103,9 +104,8 @@ def draw_window(factory: OperandFactory, sizes: Shape, *, dilated: bool) -> Wind
     # Kernels multiply matrices when the filter covers the image. Only on the smallest does SAME then pad one side.
     taps = sizes if source.chance(50 if max(sizes) == 2 else 8) and prod(sizes) <= 64 else pair(_TAPS)
     strides = pair({1: 12, 2: 7, 3: 2, 4: 1, 9: 1})
-    return Window(taps, strides, pair({2: 3, 3: 1, 1: 1}) if dilated and source.chance(20) else (1, 1), padding).within(
-        sizes
-    )
+    dilations = pair({2: 3, 3: 1, 1: 1}) if dilated and source.chance(20) else (1, 1)
+    return Window(taps, strides, dilations, padding).within(sizes)
 
 
 def _draw_layer_window(source: Source, sizes: Shape, padding: int, dilated: bool) -> Window:
@@ -144,7 +144,7 @@ def window_boxes(make: Callable[[Shape, Window], Call], *, dilated: bool) -> tup
     return (
         Box(
             "along the height, and along the width: sizes 1 to 9, 1 to 6 taps, strides 1 to 5, "
-            f"{'dilations 1 to 3, ' * dilated}both paddings",
+            f"{'dilations 1 to 3, ' if dilated else ''}both paddings",
             ((1, -1), range(1, 10), range(1, 7), range(1, 6), dilations, paddings),
             along,
         ),

@@ -30,6 +30,14 @@ def matrix(rows: int, columns: int, is_transposed: bool) -> Shape:
     return (columns, rows) if is_transposed else (rows, columns)
 
 
+def column_axis(rank: int, is_transposed: bool) -> int:
+    return rank - 2 if is_transposed else rank - 1
+
+
+def column_count(shape: Shape, is_transposed: bool) -> int:
+    return shape[-2 if is_transposed else -1]
+
+
 def draw_data(factory: OperandFactory) -> Operand:
     shape = factory.shape(range(2, MAX_RANK + 1), huge=False)
     x = first_operand(factory, (*with_unit_axes(factory, shape[:-2]), *shape[-2:]))
@@ -43,9 +51,9 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     adj_x, adj_y, size = factory.source.chance(35), factory.source.chance(35), prod(not_empty(x.shape))
     batch = draw_other_shape(factory, x.shape[:-2], min(MAX_RANK, factory.scope.max_rank) - 2, 24)
     columns = draw_channels(factory, factory.room(MAX_PRODUCTS) // (size * max(prod(batch), 1)))
-    shape = (*batch, *matrix(x.shape[-1 - adj_x], columns, adj_y))
+    shape = (*batch, *matrix(column_count(x.shape, adj_x), columns, adj_y))
     if factory.scheme:
-        y = signed_weights(factory, "int8", shape, len(shape) - 1 - adj_y, factory.flavour)
+        y = signed_weights(factory, "int8", shape, column_axis(len(shape), adj_y), factory.flavour)
         y = y._replace(constant=not factory.rarely(15))
     else:
         y = second_operand(factory, OP, x, shape)
@@ -53,18 +61,18 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
 
 
 def columns_of(call: Call) -> int:
-    return call.operands[1].shape[-2 if call.options["adj_y"] else -1]
+    return column_count(call.operands[1].shape, call.options["adj_y"])
 
 
 def with_matrices(call: Call, first: Shape, batch: Shape, columns: int) -> Call:
-    second = *batch, *matrix(first[-1 - call.options["adj_x"]], columns, call.options["adj_y"])
+    second = *batch, *matrix(column_count(first, call.options["adj_x"]), columns, call.options["adj_y"])
     return mend(with_shapes(call, first, second), call.operands[1].quantization)
 
 
 def mend(call: Call, used: Quantization | None = None) -> Call:
     """Several scales, y's own or those given, stay on the axis of its columns."""
     y = call.operands[1]
-    used, axis = used or y.quantization, y.rank - 1 - call.options["adj_y"]
+    used, axis = used or y.quantization, column_axis(y.rank, call.options["adj_y"])
     if used is None or used.is_per_tensor:
         return call
     return call.with_operand(1, y._replace(quantization=refitted(replace(used, axis=axis), y.shape)))
@@ -73,7 +81,7 @@ def mend(call: Call, used: Quantization | None = None) -> Call:
 def invalidate(call: Call) -> Iterator[Call]:
     if call.operands[0].is_float:
         y = call.operands[1]
-        yield from (call.with_operand(1, other) for other in misscaled(y, y.rank - 1 - call.options["adj_y"]))
+        yield from (call.with_operand(1, other) for other in misscaled(y, column_axis(y.rank, call.options["adj_y"])))
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
@@ -86,9 +94,8 @@ def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
 def untransposed(call: Call) -> Iterator[Call]:
     for index, flag in enumerate(("adj_x", "adj_y")):
         if call.options[flag]:
-            yield call.with_values(index, call.operands[index].value.swapaxes(-1, -2).copy()).with_options(
-                **{flag: False}
-            )
+            swapped = call.operands[index].value.swapaxes(-1, -2).copy()
+            yield call.with_values(index, swapped).with_options(**{flag: False})
 
 
 def other_shapes(call: Call) -> Iterator[Call]:

@@ -45,10 +45,8 @@ def _results(
     source, live, results = factory.source, list(data), [data[i % len(data)] for i in range(count)]
     x = graph.operands[data[0]]
     for _ in range(source.weighted({1: 6, 2: 4, 3: 2, 0: 2}) if has_arithmetic(x) else 0):
-        place, op = (
-            source.below(count),
-            source.weighted({"ADD": 5, "SUB": 3, "MAXIMUM": 1, "MUL": 0 if x.quantization else 2}),
-        )
+        place = source.below(count)
+        op = source.weighted({"ADD": 5, "SUB": 3, "MAXIMUM": 1, "MUL": 0 if x.quantization else 2})
         if nests and not grows and factory.rarely(10):
             results[place] = _nested(factory, graph, results[place])
         elif op == "MUL" or grows or not source.chance(50):
@@ -149,11 +147,11 @@ def _plainer_subgraphs(call: Call) -> Iterator[Call]:
         return
     if call.op == "WHILE":
         yield refitted(call.with_options(body_subgraph=_without_growth(call.options["body_subgraph"])))
-    for option in CALLED[call.op][call.op == "WHILE" :]:
+    for option in ("body_subgraph",) if call.op == "WHILE" else CALLED[call.op]:
         graph: Graph = call.options[option]
         counter = graph.outputs[-1] if call.op == "WHILE" else None
         others = [
-            substituted(graph, each.outputs[0], each.inputs[each.name == "IF"])
+            substituted(graph, each.outputs[0], each.inputs[1 if each.name == "IF" else 0])
             for each in graph.operators
             if each.outputs and len(each.inputs) > 1 and counter not in each.outputs
         ]
@@ -230,7 +228,8 @@ def invalidate(call: Call) -> Iterator[Call]:
     for option in CALLED[call.op]:
         graph: Graph = call.options[option]
         yield call.with_options(**{option: graph._replace(outputs=(*graph.outputs, graph.outputs[0]))})
-        if len(graph.operators) > (call.op == "WHILE"):  # not the counter's, lest a careless runtime never end
+        # The operator on a loop's counter stays valid, so that a runtime which accepts the model still ends.
+        if len(graph.operators) > (1 if call.op == "WHILE" else 0):
             first = graph.operators[0]._replace(inputs=graph.operators[0].inputs[:1])
             yield call.with_options(**{option: graph._replace(operators=(first, *graph.operators[1:]))})
     if call.op == "WHILE":

@@ -65,7 +65,8 @@ def with_a_scale_too_many(call: Call) -> Iterator[Call]:
     used = Quantization((0.5,) * max(count, 2), (0,) * max(count, 2))
     if call.op == "QUANTIZE":
         declared = (Tensor(call.output_dtype or quantize.USUAL, x.shape, used),)
-        yield from [] if x.quantization else [replace(call, output_quantization=used, declared=declared)]
+        if not x.quantization:
+            yield replace(call, output_quantization=used, declared=declared)
     else:
         yield call.with_operand(0, x._replace(quantization=used))
 

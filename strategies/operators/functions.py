@@ -18,17 +18,8 @@ ALPHAS = (0.25, float(np.float32(0.2)), 0.0, -0.5, 2.0, float(np.float32(0.01)),
 _FINE = Quantization.per_tensor(2.0**-12, 0)  # int16 kernels have a path of their own for it
 _FOR_EXP = (_FINE, *(Quantization.per_tensor(scale / 256, 0) for scale in (1 / 128, 0.0235, 0.1)))
 _CURVES, _COARSE_SCALES = ("HARD_SWISH", "LOGISTIC", "TANH"), (8, 250, 2.0**65)
-_HAVE_LIMITS = (
-    "RELU",
-    "RELU6",
-    "RELU_0_TO_1",
-    "RELU_N1_TO_1",
-    "SIGN",
-    "ELU",
-    "EXP",
-    "LOGISTIC",
-    "TANH",
-)  # at an infinity
+# These have a limit at an infinity.
+_HAVE_LIMITS = ("RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1", "SIGN", "ELU", "EXP", "LOGISTIC", "TANH")
 
 
 def positive(x: Operand) -> Operand:
@@ -61,9 +52,8 @@ def draw_argument(op: str, factory: OperandFactory) -> Operand:
     x, source = draw_data(op, factory), factory.source
     if op in ("SQRT", "RSQRT", "LOG"):
         return in_domain(factory, x)
-    if (
-        op in ("EXP", "GELU") and x.dtype == "int16" and not factory.rarely(2)
-    ):  # at a coarse scale, a table tells little
+    # At a coarse scale, the bounds for a lookup table are too wide to test anything.
+    if op in ("EXP", "GELU") and x.dtype == "int16" and not factory.rarely(2):
         return Operand(x.value * 512 if factory.is_exact else x.value, x.constant, source.pick(_FOR_EXP))
     x = masked(factory, x, 12) if op in _HAVE_LIMITS else x
     if op in _CURVES and x.quantization and factory.rarely(8):

@@ -22,7 +22,7 @@ def draw_layout(factory: OperandFactory, other_axes: int, unit: int, *, empty: b
     source, scope = factory.source, factory.scope
     highest = scope.max_output_rank - other_axes
     rank = min(source.weighted({1: 50, 0: 14, 2: 24, 3: 8, 4: 3, 5: 1}), max(highest, 1))
-    sizes = [draw_size(source) if source.chance(85) else 1 for _ in range(max(rank, empty))]
+    sizes = [draw_size(source) if source.chance(85) else 1 for _ in range(max(rank, 1) if empty else rank)]
     while prod(sizes) > max(2, (200 if scope.small else 3000) // unit):
         sizes[sizes.index(max(sizes))] -= 1
     if sizes and (empty or factory.rarely(4)):
@@ -121,7 +121,7 @@ def other_orders(count: int) -> Iterator[Array]:
     """Different indices: with gaps, in a run, and backwards."""
     if 1 < count <= LONG_SIZES[-1]:
         run = np.arange(count)
-        yield from (run + (run > 0), run, run[::-1])
+        yield from (np.where(run > 0, run + 1, 0), run, run[::-1])
 
 
 def fewer_indices(call: Call) -> Iterator[Call]:

@@ -83,7 +83,7 @@ def _lacks(source: Source, percent: int) -> bool:
 def _built(
     factory: OperandFactory, x: Operand, cells: int, units: int, lacked: set[str], options: Mapping[str, float]
 ) -> Call:
-    sizes = {"batch": x.shape[bool(options["time_major"])], "depth": x.shape[2], "cells": cells, "units": units}
+    sizes = {"batch": x.shape[1 if options["time_major"] else 0], "depth": x.shape[2], "cells": cells, "units": units}
     reaches: dict[tuple[str, ...], float] = {
         ("cells", "depth"): reach_for(x),
         ("cells", "units"): _FEEDBACK / units,

@@ -50,7 +50,7 @@ def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
 
 def with_room(call: Call, spare: int) -> Call:
     """The call on axes that are grown until each could be padded by `spare` more."""
-    x, skipped = call.operands[0], call.options["mode"] == REFLECT
+    x, skipped = call.operands[0], 1 if call.options["mode"] == REFLECT else 0
     needed = [max(pair) + skipped + (spare if any(pair) else 0) for pair in call.operands[1].numbers()]
     return call.with_operand(0, resized(x, tuple(map(max, x.shape, needed))))
 

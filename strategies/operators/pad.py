@@ -18,7 +18,7 @@ from ..values import awkward_values
 def draw_fill(factory: OperandFactory) -> Operand:
     source = factory.source
     zero = factory.quantization.zero_point if factory.quantization else 0
-    kind = source.weighted({"zero": 1, "plain": 3, "awkward": 5, "-0.0": factory.dtype in FLOATS})
+    kind = source.weighted({"zero": 1, "plain": 3, "awkward": 5, "-0.0": 1 if factory.dtype in FLOATS else 0})
     number = (
         source.pick(list(awkward_values(factory.dtype)))
         if kind == "awkward"

@@ -56,13 +56,13 @@ def as_factors(x: Operand, factory: OperandFactory) -> Operand:
 def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     require_type(op, x)
     source = factory.source
-    kind = source.weighted({"one": 8, "some": 8, "all": 2, "image": 8 * (x.rank == 4), "none": 1}) if x.rank else "none"
-    count = {"one": 1, "all": x.rank, "none": 0, "image": 0}.get(kind)
-    axes = (
-        [1, 2]
-        if kind == "image"
-        else source.shuffled(range(x.rank))[: source.integer(1, x.rank) if count is None else count]
-    )
+    kinds = {"one": 8, "some": 8, "all": 2, "image": 8 if x.rank == 4 else 0, "none": 1}
+    kind = source.weighted(kinds) if x.rank else "none"
+    if kind == "image":
+        axes = [1, 2]
+    else:
+        order = source.shuffled(range(x.rank))
+        axes = order[: source.integer(1, x.rank) if kind == "some" else {"one": 1, "all": x.rank, "none": 0}[kind]]
     axes = axes if source.chance(35) else sorted(axes)
     while op == PROD and len(axes) > 1 and prod(x.shape[axis] for axis in axes) > MAX_FACTORS:
         axes.pop()

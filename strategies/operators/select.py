@@ -23,10 +23,8 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     max_rank = min(MAX_RANK, factory.scope.max_rank)
     shape: Shape
     if x.rank > 1 and x.shape[0] == x.shape[-1] and factory.source.chance(50):
-        y, shape = (
-            second_operand(factory, OP, x, x.shape),
-            x.shape[:1],
-        )  # the older SELECT lays this along the first axis
+        y = second_operand(factory, OP, x, x.shape)
+        shape = x.shape[:1]  # SELECT lays such a condition along the first axis, and SELECT_V2 along the last
     else:
         y = second_operand(factory, OP, x, draw_other_shape(factory, x.shape, max_rank, MAX_ELEMENTS))
         shape = draw_other_shape(factory, np.broadcast_shapes(x.shape, y.shape), max_rank, MAX_ELEMENTS)
@@ -58,7 +56,7 @@ def other_conditions(call: Call) -> Iterator[Call]:
 
 def box_call(shapes: tuple[Shape, Shape], place: int) -> Call:
     """One of the three operands has the second shape."""
-    condition, x, y = (shapes[i == place] for i in range(3))
+    condition, x, y = (shapes[1 if i == place else 0] for i in range(3))
     return Call(OP, (Operand(plain("bool", condition)), counted(x), floats(y, 100)), {})
 
 

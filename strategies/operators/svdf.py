@@ -39,10 +39,8 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     if x.rank != 2 or not x.value.size:
         raise Unfit
     source = factory.source
-    rank, memory = (
-        source.weighted({1: 5, 2: 4, 3: 1}),
-        source.pick((8, 10)) if factory.rarely(15) else draw_count(factory),
-    )
+    rank = source.weighted({1: 5, 2: 4, 3: 1})
+    memory = source.pick((8, 10)) if factory.rarely(15) else draw_count(factory)
     call = _built(factory, x, draw_size(factory), rank, memory)
     call = call.with_operand(3, LEFT_OUT) if source.chance(20) else call
     if not x.is_float:
@@ -99,10 +97,8 @@ def _plainer_state(call: Call) -> Iterator[Call]:
 
 
 def _with_bias(call: Call) -> Iterator[Call]:
-    units, dtype = (
-        len(call.operands[1].value) // call.options["rank"],
-        "float32" if call.operands[0].is_float else "int32",
-    )
+    units = len(call.operands[1].value) // call.options["rank"]
+    dtype = "float32" if call.operands[0].is_float else "int32"
     yield call.with_operand(3, Operand(np.ones(units, dtype), constant=True))
 
 

@@ -26,7 +26,7 @@ def shape(factory: OperandFactory, drawn: Shape) -> Shape:
 def draw_order(source: Source, rank: int) -> list[int]:
     """Any order, or one of those that kernels have a path for."""
     axes = list(range(rank))
-    kinds = {"any": 10, "rotate": 3, "swap": 3, "batch": 2, "rows": 2, "reverse": 1, "channels": 5 * (rank > 3)}
+    kinds = {"any": 10, "rotate": 3, "swap": 3, "batch": 2, "rows": 2, "reverse": 1, "channels": 5 if rank > 3 else 0}
     kind = source.weighted(kinds) if rank > 1 else ""
     if kind == "channels":  # NHWC to NCHW, or back
         return source.pick(([0, rank - 1, *axes[1:-1]], [0, *axes[2:], 1]))
@@ -39,7 +39,8 @@ def draw_order(source: Source, rank: int) -> list[int]:
         return axes
     if kind == "reverse":
         return axes[::-1]
-    start, stop = int(kind == "batch" and rank > 2), rank - (kind == "rows" and rank > 2)
+    start = 1 if kind == "batch" and rank > 2 else 0
+    stop = rank - 1 if kind == "rows" and rank > 2 else rank
     moved = source.shuffled(axes[start:stop])
     if moved == axes[start:stop] and not source.chance(25):
         moved.reverse()
@@ -49,7 +50,7 @@ def draw_order(source: Source, rank: int) -> list[int]:
 def draw(factory: OperandFactory, x: Operand) -> Call:
     source = factory.source
     percent_negative = source.weighted({0: 8, 50: 1, 100: 1})
-    perm = [axis - x.rank * source.chance(percent_negative) for axis in draw_order(source, x.rank)]
+    perm = [axis - x.rank if source.chance(percent_negative) else axis for axis in draw_order(source, x.rank)]
     return Call("TRANSPOSE", (x, factory.parameter(perm)), {})
 
 

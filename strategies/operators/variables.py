@@ -57,7 +57,7 @@ def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:
 
 
 def retype(call: Call, dtype: str) -> Call:
-    return _with_values(call, lambda x: as_type(x, dtype, 30 * (call.op == ONCE)))
+    return _with_values(call, lambda x: as_type(x, dtype, 30 if call.op == ONCE else 0))
 
 
 def renamed(call: Call, rename: Callable[[str, str], tuple[str, str]]) -> Call:

@@ -55,7 +55,7 @@ def draw_range(
 ) -> Entry:
     # A long axis is there for the vector loops, of which each stride has its own.
     source = factory.source
-    stride = source.part(draw_stride, factory, size, max(percent_strided, 45 * (size > 7)))
+    stride = source.part(draw_stride, factory, size, max(percent_strided, 45) if size > 7 else percent_strided)
     step = abs(stride)
     # Chosen going forwards, then mirrored.
     if empty or not size:
