@@ -6,7 +6,7 @@ import numpy as np
 
 from opsieve.model import Array
 from opsieve.model.graph import Shape
-from opsieve.runtime.arithmetic.sliding_window_window import Region, Slide
+from opsieve.runtime.arithmetic.sliding_window import Region, Slide
 from opsieve.runtime.kernels.conv_2d import Conv2D, DepthwiseConv2D
 from opsieve.runtime.kernels.pool_2d import AveragePool2D, L2Pool2D, MaxPool2D
 from opsieve.runtime.kernels.resize import ResizeBilinear, ResizeNearestNeighbor
