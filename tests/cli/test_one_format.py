@@ -58,6 +58,7 @@ def stored():
     return "stored"
 
 
+@pytest.mark.native
 @needs("cc")
 @pytest.mark.parametrize("format", LACKS)
 def test_an_export_leaves_out_what_its_format_cannot_hold(stored, format):
@@ -130,6 +131,7 @@ def test_a_reproducer_fails_until_the_bug_is_fixed(stored, kind, scheme):
     assert subprocess.run([sys.executable, "-B", script], env=environment()).returncode == 0
 
 
+@pytest.mark.native
 @needs("cc")
 def test_the_example_drivers_call_them_unsupported(stored):
     compiled("once", EXAMPLE / "main.c", *RUNTIME)

@@ -15,6 +15,7 @@ from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.valid import draw_valid
 from support.arithmetic import U, f32, i32, one, scaled
+from support.drivers import needs
 from support.findings import HOSTILE, backward, negative_padding, padded, twice
 from support.models import Fed, counting, padding, single
 from support.paths import DOCS
@@ -51,6 +52,8 @@ def listing(name, case, format):
             yield str(int(last if last.dtype == bool else np.isnan(last)))
 
 
+@pytest.mark.native
+@needs("gcc", "g++")
 @pytest.mark.parametrize(
     ("compiler", "format", "cases"),
     [
@@ -70,6 +73,8 @@ def test_a_program_walks_the_table(tmp_path, compiler, format, cases):
     assert ("beyond 0 1" in due) == bool(cases)
 
 
+@pytest.mark.native
+@needs("gcc", "g++")
 @pytest.mark.parametrize("compiler", [["gcc", "-std=c99", "-x", "c"], ["g++", "-std=c++17", "-x", "c++"]])
 def test_the_header_compiles_alone_and_unused(tmp_path, compiler):
     export_cases(CASES[-4:], tmp_path)
@@ -110,6 +115,8 @@ def test_a_header_of_the_user_is_kept(tmp_path):
     assert (tmp_path / "cases.h").read_text() == "mine"
 
 
+@pytest.mark.native
+@needs("gcc")
 def test_the_example_in_the_manual_counts_failures(tmp_path):
     export_cases([("a", padded()), ("b", padding(counting(3))), ("c", negative_padding())], tmp_path)
     manual = (DOCS / "export.md").read_text()

@@ -48,6 +48,7 @@ def outcomes(kernels):
     return {test["name"][5:]: "FAILED" if "failures" in test else test["result"] for test in tests}
 
 
+@pytest.mark.native
 @needs("cc", "g++")
 @pytest.mark.skipif(not Path("/usr/include/gtest").exists(), reason="needs GoogleTest")
 def test_exported_tests_pass_on_a_sound_runtime_and_fail_on_its_bugs():

@@ -76,8 +76,9 @@ def test_a_page_with_hundreds_of_findings_stays_small(tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 700_000
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="module", params=[pytest.param("chromium", marks=pytest.mark.native)])
 def browser():
+    """Its one parameter marks every test that uses it."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium and not os.environ.get("CI"):
         pytest.skip("needs chromium")
