@@ -11,6 +11,7 @@ from typing import NoReturn
 from . import program
 from .base import Crash, InputOverwrittenError, Refusal
 from .endings import ProgramCrash, ending_of
+from .faults import ending_of_fault
 from .frames import MAGIC, DamagedFrameError, Frame, Reply, decode, encode
 
 _TICK = 0.02
@@ -23,6 +24,7 @@ class _Exited(Exception):
 
 class Connection:
     def __init__(self, words: Sequence[str]) -> None:
+        self._arguments = words[1:]
         self._process = process = program.start(
             words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
         )
@@ -85,6 +87,8 @@ class Connection:
         self.output.relay(0)
         if report := self.output.report():  # a sanitizer that carries on reports each place only once in a process
             raise ProgramCrash(report)
+        if reply.kind == Reply.FAULT:
+            raise ProgramCrash(ending_of_fault(reply, self._arguments))
         if reply.kind == Reply.DAMAGED:
             raise Crash("the request reached the driver damaged; the link must carry every byte unchanged")
         return reply

@@ -11,11 +11,11 @@ MEMORY_LIMIT = "the memory limit"  # the place of a crash that opsieve itself ca
 class Ending(NamedTuple):
     message: str
     signal: int = 0  # that killed it
-    place: str = ""  # such as `Pad.cpp:45`, if a sanitizer named it
+    place: str = ""  # such as `Pad.cpp:45`, if a sanitizer or a fault handler named it
 
 
 class ProgramCrash(Crash):
-    """A driver died, or its sanitizer made a report."""
+    """A driver died, or its sanitizer or fault handler made a report."""
 
     def __init__(self, ending: Ending) -> None:
         super().__init__(ending.message)

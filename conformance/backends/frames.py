@@ -29,6 +29,7 @@ class Reply(IntEnum):
     UNSUPPORTED = 2
     DAMAGED = 3  # the request reached the driver damaged
     OVERWROTE = 4  # the runtime wrote into the input that the number names
+    FAULT = 5  # from a board's fault handler: a message, then code addresses
 
 
 class Part(NamedTuple):

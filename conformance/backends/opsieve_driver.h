@@ -9,7 +9,8 @@
  *
  * It talks on standard input and output, and sends whatever else is printed to standard error. Without POSIX, define
  * OPSIEVE_READ(buffer, bytes) and OPSIEVE_WRITE(buffer, bytes) first. They block until all has gone, and give 0 if the
- * link has ended. OPSIEVE_MALLOC(bytes) and OPSIEVE_FREE(memory) may be defined likewise. */
+ * link has ended. OPSIEVE_MALLOC(bytes) and OPSIEVE_FREE(memory) may be defined likewise.
+ * On a board, have the fault handler call opsieve_report_fault(), or a fault will look like a hang. */
 #ifndef OPSIEVE_DRIVER_H
 #define OPSIEVE_DRIVER_H
 
@@ -94,7 +95,7 @@ extern const opsieve_driver opsieve_runtime;
 #endif
 
 enum { OPSIEVE_HELLO_, OPSIEVE_LOAD_, OPSIEVE_RESIZE_, OPSIEVE_INVOKE_, OPSIEVE_GRADIENTS_, OPSIEVE_UNLOAD_ };
-enum { OPSIEVE_PROTOCOL_ = 1, OPSIEVE_DAMAGED_ = 3, OPSIEVE_OVERWROTE_ = 4 };
+enum { OPSIEVE_PROTOCOL_ = 1, OPSIEVE_DAMAGED_ = 3, OPSIEVE_OVERWROTE_ = 4, OPSIEVE_FAULT_ = 5 };
 #define OPSIEVE_MAGIC_ 0x76736FF0u
 
 typedef struct {
@@ -257,6 +258,16 @@ static inline uint32_t opsieve_hash_(const opsieve_array *array) {
     return hash;
 }
 
+/* A wild output must fault before its reply begins, since a fault cannot be reported inside another frame. */
+static inline void opsieve_touch_(const opsieve_array *arrays, size_t count) {
+    size_t i, at;
+    for (i = 0; i < count; i++)
+        for (at = 0; at < arrays[i].bytes; at++) {
+            unsigned char byte = ((const volatile unsigned char *)arrays[i].data)[at];
+            (void)byte;
+        }
+}
+
 /* INVOKE's number is that of the outputs, and GRADIENTS's that of the inputs: the arrays that go back. */
 static inline void opsieve_compute_(opsieve_link_ *link, const opsieve_driver *driver, const opsieve_request_ *request) {
     size_t count = request->number;
@@ -267,6 +278,9 @@ static inline void opsieve_compute_(opsieve_link_ *link, const opsieve_driver *d
     if (results && request->kind == OPSIEVE_INVOKE_) status = driver->invoke(given, request->count, results, count);
     else if (results) status = driver->gradients(given, count, given + count, request->count - count, results);
     for (i = 0; results && i < request->count && hashes[i] == opsieve_hash_(&given[i]);) i++;
+#ifndef OPSIEVE_POSIX
+    if (status.code == OPSIEVE_RAN) opsieve_touch_(results, count);
+#endif
     if (status.code != OPSIEVE_RAN) opsieve_reply_text_(link, status.code, 0, status.message);
     else if (i < request->count) opsieve_reply_text_(link, OPSIEVE_OVERWROTE_, i, "");
     else opsieve_reply_(link, OPSIEVE_RAN, 0, results, count);
@@ -322,5 +336,23 @@ static inline int opsieve_serve(const opsieve_driver *driver) {
     if (model) driver->unload(), OPSIEVE_FREE(model);
     return 0;
 }
+
+#ifndef OPSIEVE_POSIX
+/* The settings `refused` and `unsupported` can match the text of an abort, and of no other fault. */
+typedef enum { OPSIEVE_OTHER_FAULT, OPSIEVE_BAD_ACCESS, OPSIEVE_ABORT } opsieve_fault;
+
+/* Reports the current case as a crash. It allocates nothing. opsieve then ends the command and starts it again.
+ * `pc` and `caller` are addresses in the faulting instruction and in the call that led there; 0 if unknown. */
+static inline void opsieve_report_fault(opsieve_fault fault, const char *text, uintptr_t pc, uintptr_t caller) {
+    opsieve_link_ link;
+    opsieve_array parts[3];
+    memset(&link, 0, sizeof link);
+    parts[0].data = text, parts[0].bytes = strlen(text);
+    parts[1].data = &pc, parts[1].bytes = sizeof pc;
+    parts[2].data = &caller, parts[2].bytes = sizeof caller;
+    parts[0].rank = parts[1].rank = parts[2].rank = -1;
+    opsieve_reply_(&link, OPSIEVE_FAULT_, (uint32_t)fault, parts, 3);
+}
+#endif
 
 #endif

@@ -18,7 +18,7 @@ _DEFAULTS = {"ASAN": "detect_leaks=0:print_legend=0", "UBSAN": "print_stacktrace
 _LOG_PATH = re.compile(r"\blog_path=[^\s:,]*")
 # A frame has a file and a line, or without debugging information a binary and an offset.
 _FRAME = re.compile(r"\s*#\d+ +(?:0x\w+ in )?(?!0x)(.+?) \(?(\S+?)(?::(\d+)(?::\d+)?|\+0x\w+\)(?: \(BuildId.*)?)")
-_SYSTEM = re.compile(r"^/usr/include/|^(?:/usr)?/lib|sanitizer|/(?:sysdeps|csu|bits)/")
+_SYSTEM = re.compile(r"^/usr/include/|^(?:/usr)?/lib|sanitizer|/(?:sysdeps|csu|bits|newlib|libgloss|libgcc)/")
 _VENDORED = re.compile(r"(?:^|/)(?:flatbuffers|third_party|externals?)/|_generated\.h$")
 _ACCESS = re.compile(r"(?:READ|WRITE) of size \d+|caused by a (?:READ|WRITE) memory access")
 # The words of checks of memory. A runtime's own "corrupt model" is none of them.
@@ -32,7 +32,7 @@ _MEMORY_CHECKS = re.compile(
 _FRAMES = 6
 
 
-class _Frame(NamedTuple):
+class StackFrame(NamedTuple):
     function: str
     file: str
     line: str | None
@@ -60,20 +60,24 @@ def without_log_path(word: str) -> str:
 
 
 def summary(report: str) -> Ending:
-    """The error, the first frame in the user's own code, and then the frames from the top."""
     headline, *lines = click.unstyle(report).splitlines()
     headline = re.split(r" (?:at|\()\s?pc ", headline)[0].strip()
     access = _ACCESS.search(report)
+    return located(headline + (f", {access[0]}" if access else ""), _first_stack(lines))
+
+
+def located(headline: str, frames: list[StackFrame]) -> Ending:
+    """The error, the first frame in the user's own code, and then the frames from the top."""
     # A name that starts with an underscore is the C library's, or the sanitizer's own.
-    frames = [frame for frame in _first_stack(lines) if not _SYSTEM.search(frame.file) and frame.function[0] != "_"]
+    frames = [frame for frame in frames if not _SYSTEM.search(frame.file) and frame.function[0] != "_"]
     own = next((frame for frame in frames if not _VENDORED.search(frame.file)), frames[0] if frames else None)
     stack = [f"  {frame}" for frame in frames[bool(frames) and own == frames[0] : _FRAMES]]
-    message = "\n".join([headline + (f", {access[0]}" if access else ""), *([f"at {own}", *stack] if own else [])])
+    message = "\n".join([headline, *([f"at {own}", *stack] if own else [])])
     return Ending(message, place=str(own).partition(" in ")[0] if own else "")
 
 
-def _first_stack(lines: list[str]) -> list[_Frame]:
+def _first_stack(lines: list[str]) -> list[StackFrame]:
     """Later ones say where the memory was allocated."""
     starts = [at for at, line in enumerate(lines) if line.lstrip().startswith("#0 ")]
     matches = map(_FRAME.fullmatch, lines[: starts[1]] if len(starts) > 1 else lines)
-    return [_Frame(*match.groups()) for match in matches if match]
+    return [StackFrame(*match.groups()) for match in matches if match]

@@ -83,6 +83,10 @@ static void pad(const Operator *op) {
     }
     prepare(output, input, &shape, paddings->constant);
 
+#ifdef PLANT_ALIGNMENT_BUG /* the tail of a word-wise fill. x86 stores 8 bytes at any address; a Cortex-M does not */
+    size_t bytes = byte_count(&shape, output->width);
+    if (bytes >= 8) *(volatile uint64_t *)(output->data + bytes - 8) = 0;
+#endif
     /* The fill is the zero point, which is 0 unless the tensor is quantized. Its low bytes come first. */
     for (size_t at = 0, size = byte_count(&shape, output->width); at < size; at += output->width)
         memcpy(output->data + at, &output->zero_point, output->width);
