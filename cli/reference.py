@@ -20,7 +20,7 @@ def explain(name: str | None) -> None:
 
     Without NAME, list the operators.
     """
-    from ..reports.manual.explaining import explanation
+    from ..reports.manual.explanation import explanation
     from ..reports.manual.pages import show
 
     show(explanation(name))

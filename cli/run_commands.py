@@ -58,7 +58,9 @@ def _failure_reported(command: Any, settings: "Settings") -> Iterator[None]:
 
 
 @click.command()
-@options("backends", "ops", "suites", *RESTRICTING, "seed", "cases", "time", "bit_exact_with", *SCALING, *JUDGING)
+@options(
+    "backends", "ops", "suites", *RESTRICTING, "seed", "cases", "time", "bit_exact_with", "corpus", *SCALING, *JUDGING
+)
 @interrupts.held()
 def check(**given: Any) -> int:
     """Search for bugs, and report each once, shrunk.

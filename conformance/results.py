@@ -55,6 +55,8 @@ class Finding:
     address: str = ""  # the smallest of its cases that has a row, as `replay` takes it
     # In an audit, of a piece that the oracle cannot judge: the backend that it was compared with, or "none".
     reference: str = ""
+    effect: str = ""  # what its case does, such as "returns all of x"; empty if `kind` says it all
+    data: str = ""  # the data of its case, such as "x: float32[2] = [1.0, 2.0]"
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class Tally:
     bound_used: dict[str, float] = field(default_factory=dict)
     compiled: int = 0  # taken without fault, but not run
     unspecified: int = 0  # the rules leave the result open, so only a crash or a hang could have failed
+    right: tuple[str, ...] = ()  # as `ran`, of the cases that it answered rightly, and whose output has elements
 
     @property
     def tested(self) -> bool:
@@ -165,6 +168,8 @@ class Report:
     # What `accept` writes to the baseline. Empty if the run has a problem that accepting it would not mend.
     outcomes: tuple[Outcomes, ...] = ()
     warnings: tuple[str, ...] = ()  # that it holds some of the user's weights, names or inputs
+    # In a run without a baseline: a case for each limit that it met, other than those of types and ranks.
+    limits: tuple[Finding, ...] = ()
 
     @property
     def exit_code(self) -> int:

@@ -8,18 +8,39 @@ from typing import NamedTuple
 from ..conformance.execute.outcome import message_lines
 from ..conformance.explain.causes import Harm, broken_rule, by_cause, harm_of, main_terms
 from ..conformance.results import Finding, grouped
-from .digest import operators, symptom, trigger_text
+from .digest import operators, trigger_text
+from .headlines import headline
 from .text import listed
 
 
 class Cause(NamedTuple):
-    title: str
     harm: Harm
     findings: list[Finding]  # the one that shows it best comes first
 
     @property
     def lead(self) -> Finding:
         return self.findings[0]
+
+    @property
+    def title(self) -> str:
+        """What happens, with its case."""
+        if self.harm == Harm.UNSUPPORTED:
+            return f"{self.lead.backend} lacks some operators, types or ranks"
+        return headline(self.lead)
+
+    @property
+    def scope(self) -> str:
+        """Such as "PAD and PADV2 on litert"."""
+        ops = dict.fromkeys(op for finding in self.findings for op in operators(finding))
+        return f"{listed(ops, limit=2) if self.findings[1:] else self.lead.op} on {self.lead.backend}"
+
+    @property
+    def detail(self) -> str:
+        """The scope, with the trigger or the missing checks."""
+        if self.harm == Harm.INVALID:
+            return f"{self.scope}: no check of {listed(dict.fromkeys(map(broken_rule, self.findings)), limit=3)}"
+        terms = main_terms(self.lead) if self.findings[1:] else self.lead.trigger
+        return f"{self.scope}, with {trigger_text(terms)}" if terms and self.harm != Harm.UNSUPPORTED else self.scope
 
 
 HEADINGS = {
@@ -34,7 +55,7 @@ HEADINGS = {
 
 
 def causes_of(findings: Sequence[Finding]) -> list[Cause]:
-    return [Cause(_title(alike), harm_of(alike[0]), alike) for alike in by_cause(findings)]
+    return [Cause(harm_of(alike[0]), alike) for alike in by_cause(findings)]
 
 
 def sections(causes: Iterable[Cause]) -> dict[str, list[Cause]]:
@@ -50,17 +71,3 @@ def rarest_line(refusal: Finding, counts: Counter[str]) -> str:
     lines = [line for line in refusal.message.split("\n") if message_lines(line)]
     rarest = min(lines, key=lambda line: (counts[min(message_lines(line))], -len(line)), default="")
     return re.sub(r"(?:[\w.+-]*/){2,}", "", rarest[:1000])
-
-
-def _title(findings: list[Finding]) -> str:
-    lead, *others = findings
-    ops = dict.fromkeys(op for finding in findings for op in operators(finding))
-    if harm_of(lead) == Harm.UNSUPPORTED:
-        return f"{lead.backend} lacks some operators, types or ranks"
-    if harm_of(lead) == Harm.INVALID:
-        rules = dict.fromkeys(map(broken_rule, findings))
-        return f"{listed(ops, limit=3)} on {lead.backend}: no check of {listed(rules, limit=3)}"
-    terms = main_terms(lead) if others else lead.trigger
-    needs = f" with {trigger_text(terms)}" if terms else ""
-    where = f" at {lead.place}" if lead.place else ""
-    return f"{listed(ops, limit=2) if others else lead.op} on {lead.backend}: {symptom(lead)}{where or needs}"

@@ -9,6 +9,7 @@ from ..conformance.gate.baseline import Baseline, changes, is_worse
 from ..conformance.gate.entries import Entry, printable
 from ..conformance.results import Finding, Report, grouped
 from . import digest
+from .headlines import title
 from .markdown import findings_table
 from .markup import bullets, document, escaped, folded, section
 from .text import counted, one_line
@@ -161,5 +162,5 @@ def _passed_again(finding: Finding, backend: str, before: Report, after: Report)
 
 
 def _line(finding: Finding) -> str:
-    line = f"  {one_line(digest.title(finding))} ({one_line(digest.trigger_text(finding.trigger))})"
+    line = f"  {one_line(title(finding))} ({one_line(digest.trigger_text(finding.trigger))})"
     return f"{line}\n    {one_line(finding.expression, 160)}" if finding.expression else line

@@ -20,18 +20,6 @@ GONE_HEADING = "Fixed: accept this run to keep the fix"
 
 WARNINGS_HEADING = "Before you share this"
 
-_SYMPTOMS = {
-    "wrong-value": "wrong values",
-    "wrong-shape": "wrong shape",
-    "wrong-dtype": "wrong dtype",
-    "wrong-mean": "biased rounding",
-    "wrong-input": "writes into an input",
-    "wrong-model": "writes a bad model",
-    "wrong-bits": "other bits than the reference",
-    "accepted-invalid": "accepts an invalid model",
-    "refused": "refuses a valid model",
-    "unsupported": "no longer supported",
-}
 _VERDICTS = {"failed": "goes wrong", "unsupported": "is refused", "compiled": "compiles", "passed": "is right"}
 
 
@@ -80,17 +68,6 @@ def new_findings(report: Report) -> list[Finding]:
 def counts_against(report: Report, finding: Finding) -> bool:
     """Whether the finding fails the run."""
     return not finding.known or report.command == "audit"
-
-
-def symptom(finding: Finding) -> str:
-    if finding.suite == "invalid" and finding.kind in FATAL:
-        return f"{finding.kind} on an invalid model"
-    text = _SYMPTOMS.get(finding.kind, finding.kind)
-    return f"{text} in the gradient" if finding.suite == "gradient" and finding.kind.startswith("wrong") else text
-
-
-def title(finding: Finding) -> str:
-    return f"{finding.op} on {finding.backend}: {symptom(finding)}"
 
 
 def detail(finding: Finding) -> str:

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from ..conformance.errors import UsageError
-from ..conformance.execute.comparison import difference, differing, place
+from ..conformance.execute.comparison import differing, first_difference, place
+from ..conformance.explain.unwritten import NEVER_WRITTEN, never_written
 from ..conformance.results import Finding
 from ..conformance.storage.cases import StoredCase, load_case, model_files
 from ..conformance.storage.files import read_bytes
 from ..model import Array, ModelError
 from ..oracle import Bounds
 from ..oracle.evaluation import Trace, traces
-from ..oracle.notation import declarations, expression, raw_text, tensor_names, type_text, value_text
+from ..oracle.notation import declarations, element_text, expression, raw_text, tensor_names, type_text, value_text
 from ..oracle.registry import SPECS
 from .digest import change_text, hits_text, needs_text, opinions_text, rule_text
 from .listing import listing
@@ -60,6 +61,14 @@ class Evidence:
         return int(np.argmax(differing(due, got, self.bounds)))
 
     @property
+    def unwritten(self) -> Array:
+        """For each element of `got`, whether it was never written."""
+        due, got = self.due, self.got
+        if due is None or got is None:
+            return np.zeros(() if got is None else got.shape, bool)
+        return never_written(self.traces[self.run], due, got, self.bounds)
+
+    @property
     def subject(self) -> str:
         """Which tensor `due` and `got` are; empty where there is only one."""
         several = max(len(self.expected), len(self.received)) > 1
@@ -79,14 +88,8 @@ def gather(finding: Finding, out: Path) -> Evidence | None:
     except (UsageError, ModelError, OSError):
         return None
     expected = stored.verdict.expected or []
-    bounds_in, pairs = stored.verdict.bounds_in, zip(expected, received, strict=False)
-    wrong = (i for i, pair in enumerate(pairs) if difference(*pair, bounds=bounds_in(i)))
-    run = next(wrong, len(received) if len(received) < len(expected) else 0)
+    run, position, _ = first_difference(stored.verdict, received)
     due, got = (runs[run] if run < len(runs) else [] for runs in (expected, received))
-    unequal = (
-        i for i, (a, b) in enumerate(zip(due, got, strict=False)) if difference([a], [b], bounds=bounds_in(run)[i:])
-    )
-    position = next(unequal, min(len(due), len(got)) if len(due) != len(got) else 0)
     return Evidence(stored, runs, run, position, due, got)
 
 
@@ -164,9 +167,17 @@ def result_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, 
     failures = {"crash": "a crash", "hang": "no answer in time", "refused": "a refusal", "unsupported": "unsupported"}
     if evidence.got is not None:
         afterwards = f", and then {failures[finding.kind]}" if finding.kind in failures else ""
-        return [*rows, ("received", array_text(evidence.got, evidence.first_wrong) + afterwards)]
+        return [*rows, ("received", _received_text(evidence.got, evidence) + afterwards)]
     nothing = failures.get(finding.kind, "nothing" if evidence.received else "")
     return [*rows, ("received", nothing)] if nothing else rows
+
+
+def _received_text(got: Array, evidence: Evidence) -> str:
+    text, unwritten = array_text(got, evidence.first_wrong), evidence.unwritten
+    if got.size and unwritten.all():
+        return f"{type_text(str(got.dtype), got.shape)}, {NEVER_WRITTEN}"
+    fills = " and ".join(dict.fromkeys(map(element_text, got[unwritten]))) if unwritten.any() else ""
+    return f"{text}, where {fills} is memory that was {NEVER_WRITTEN}" if fills else text
 
 
 def reason_rows(finding: Finding, message_lines: int = 6) -> list[tuple[str, str]]:

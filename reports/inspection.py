@@ -95,7 +95,7 @@ def _tensors(screen: Screen, heading: str, graph: Graph) -> None:
     for index, tensor in enumerate(graph.tensors):
         value = _value(graph, index)
         remarks = [role for role, indices in roles.items() if index in indices]
-        remarks += [tensor.unsupported_reason, "constant" * (tensor.data is not None and not value)]
+        remarks += [tensor.unsupported_reason, "constant" if tensor.data is not None and not value else ""]
         remarks.append(tensor.name and _quoted(tensor.name))
         screen.line(
             f"  t{index:<{digits}}  {declared_text(tensor)}{value and f' = {value}'}",
@@ -161,4 +161,4 @@ def _row(indices: Iterable[int]) -> str:
 
 
 def _quoted(text: str) -> str:
-    return repr(text[:_LONGEST_NAME]) + "..." * (len(text) > _LONGEST_NAME)
+    return repr(text[:_LONGEST_NAME]) + ("..." if len(text) > _LONGEST_NAME else "")

@@ -30,7 +30,7 @@ def write_report(report: Report, out: Path) -> None:
     """`causes` follow from the findings, so they are written for other programs, and never read."""
     indices = {id(finding): index for index, finding in enumerate(report.findings)}
     causes = [
-        {"title": cause.title, "findings": [indices[id(finding)] for finding in cause.findings]}
+        {"title": cause.title, "detail": cause.detail, "findings": [indices[id(finding)] for finding in cause.findings]}
         for cause in causes_of(report.findings)
     ]
     data = {"version": VERSION, "warnings": report.warnings, "causes": causes, **asdict(report)}

@@ -10,6 +10,7 @@ from ..conformance.results import Finding, Item, Report, Tally, grouped
 from ..conformance.storage.files import write_text
 from . import digest
 from .evidence import gather, plain_block
+from .headlines import headline
 from .text import one_line, visible
 
 _OWN_SUITE = "opsieve"  # for what belongs to no backend
@@ -28,7 +29,8 @@ class _Test(NamedTuple):
 def write_junit(report: Report, out: Path) -> None:
     tests = list(_tests(report, out))
     root = Element("testsuites", name=f"opsieve {report.command}", time=f"{report.seconds:.3f}")
-    root.attrib.update(_counts(tests))
+    # Jenkins' schema has no `skipped` here.
+    root.attrib.update((name, count) for name, count in _counts(tests).items() if name != "skipped")
     for backend, own in grouped(tests, lambda test: test.backend).items():
         suite = SubElement(root, "testsuite", _counts(own), name=one_line(backend))
         facts = {"seed": report.seed, "version": report.backends.get(backend), **report.versions}
@@ -87,7 +89,7 @@ def _has_finding(item: Item, report: Report) -> bool:
 def _of_finding(finding: Finding, report: Report, out: Path) -> _Test:
     # The trigger names the test, since the kind and the case may differ from one seed to the next.
     test = finding.backend, finding.suite, f"{finding.op} [{digest.trigger_text(finding.trigger)}]"
-    message = ": ".join(filter(None, [digest.symptom(finding), finding.summary]))
+    message = ": ".join(filter(None, [headline(finding), digest.detail(finding)]))
     if not digest.counts_against(report, finding):
         return _Test(*test, "skipped", f"known: {finding.note or message}")
     body = plain_block(finding, gather(finding, out), digest.replay_command(report, finding, out))

@@ -9,8 +9,9 @@ from ..conformance.results import Finding, Item, Report
 from ..conformance.storage.files import write_text
 from . import digest, layers, precision
 from .causes import Cause, causes_of, line_counts, rarest_line, sections
+from .headlines import effect, subject
 from .markup import bullets, code, document, escaped, folded, section, table
-from .support import HEADS, support
+from .support import CAPTION, HEADS, support
 from .text import counted, listed
 
 
@@ -51,24 +52,19 @@ def summary(report: Report) -> str:
 
 
 def findings_table(findings: Sequence[Finding]) -> str:
-    rows = [
-        (
-            code(f.backend),
-            escaped(f.op),
-            digest.symptom(f),
-            code(digest.trigger_text(f.trigger)),
-            code(f.expression, 120),
-        )
-        for f in findings
-    ]
-    return table(("Backend", "Operator", "Symptom", "Trigger", "Case"), rows)
+    rows = [(code(f.backend), escaped(f.op), _headline(f), code(digest.trigger_text(f.trigger))) for f in findings]
+    return table(("Backend", "Operator", "What happens", "Trigger"), rows)
+
+
+def _headline(finding: Finding) -> str:
+    return f"{code(subject(finding))} {escaped(effect(finding))}"
 
 
 def _causes(report: Report, causes: Sequence[Cause]) -> Iterator[str]:
     counts = line_counts(report.findings)
     yield bullets(_entry(cause, counts) for cause in causes if cause.harm != Harm.UNSUPPORTED)
     for own in (support(report, cause.findings) for cause in causes if cause.harm == Harm.UNSUPPORTED):
-        yield f"{code(own.backend)} ran these:" * bool(own.rows)
+        yield f"{code(own.backend)} {CAPTION}:" if own.rows else ""
         yield table(HEADS, (list(map(escaped, row)) for row in own.rows))
         yield bullets(f"{code(own.backend)} {escaped(line.text, 1000)}" for line in own.refusals)
 
@@ -76,14 +72,17 @@ def _causes(report: Report, causes: Sequence[Cause]) -> Iterator[str]:
 def _entry(cause: Cause, counts: Counter[str]) -> str:
     lead = cause.lead
     facts = [
-        ": ".join(filter(None, [code(lead.expression, 200), escaped(lead.summary)])),
+        escaped(cause.detail),
+        "" if lead.expression == subject(lead) else code(lead.expression, 200),
+        ": ".join(filter(None, [code(lead.data, 200), escaped(digest.detail(lead))])),
         code(rarest_line(lead, counts) if lead.kind == "refused" else lead.message.partition("\n")[0]),
         lead.where and f"In the model: {escaped(lead.where)}",
         escaped(digest.change_text(lead)),
         lead.case and f"Case folder: {code(lead.case)}",
     ]
-    marks = ["intermittent"] * lead.intermittent + [counted(len(cause.findings), "finding")] * (len(cause.findings) > 1)
-    heading = f"**{escaped(cause.title)}**" + (f" ({', '.join(marks)})" if marks else "")
+    marks = ["intermittent"] if lead.intermittent else []
+    marks += [counted(len(cause.findings), "finding")] if cause.findings[1:] else []
+    heading = f"**{_headline(lead)}**" + (f" ({', '.join(marks)})" if marks else "")
     return "\n  - ".join(filter(None, [heading, *facts]))
 
 

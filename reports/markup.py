@@ -17,7 +17,7 @@ def escaped(text: str, limit: int = 400) -> str:
 
 def code(text: str, limit: int = 400) -> str:
     line = one_line(text, limit)
-    pad = " " * ("`" in line)
+    pad = " " if "`" in line else ""
     return f"{_ticks(line, 1)}{pad}{line}{pad}{_ticks(line, 1)}" if line else ""
 
 

@@ -18,10 +18,3 @@ def tables(report: Report) -> dict[str, list[tuple[str, ...]]]:
 def _row(op: str, suites: list[Tally]) -> tuple[str, ...]:
     used = largest(*(tally.bound_used for tally in suites))
     return op, *(f"{used[kind]:.0%}" if kind in used else "" for kind in HEADS[1:])
-
-
-def largest_text(report: Report, backend: str) -> str:
-    """Such as "float32 40% (CONV_2D), quantized 99% (MEAN)"."""
-    own = [tally for tally in report.tallies if tally.backend == backend]
-    shares = {kind: [(t.bound_used[kind], t.op) for t in own if kind in t.bound_used] for kind in HEADS[1:]}
-    return ", ".join(f"{kind} {max(each)[0]:.0%} ({max(each)[1]})" for kind, each in shares.items() if each)

@@ -14,7 +14,7 @@ from rich.text import Text
 from ..conformance.events import Event, Found, Phase, Progress
 from .text import counted, duration, one_line
 
-_QUIET_SECONDS = 10  # between plain lines of progress
+_QUIET_SECONDS, _LONGEST_QUIET = 10, 60  # between plain lines of progress, which grow sparser as a phase goes on
 _MOST_ANNOUNCED = 4  # findings; the report has them all
 _UNANNOUNCED_KINDS = ("refused", "accepted-invalid")  # a first run may have hundreds
 
@@ -79,7 +79,7 @@ class LiveProgress:
         """One step can take minutes on a slow backend, and a silent log looks like a hang."""
         while not self._ended.wait(_QUIET_SECONDS):
             if monotonic() >= self._due + _QUIET_SECONDS / 2:
-                self._due = monotonic() + _QUIET_SECONDS
+                self._postpone()
                 self._say(
                     f"{self._phase.name}: {self._status(self._last)}, after {duration(monotonic() - self._began)}"
                 )
@@ -89,8 +89,11 @@ class LiveProgress:
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=progress.done, status=self._status(progress))
         elif monotonic() >= self._due:
-            self._due = monotonic() + _QUIET_SECONDS
+            self._postpone()
             self._say(f"{self._phase.name}: {self._status(progress)}")
+
+    def _postpone(self) -> None:
+        self._due = monotonic() + min(max(monotonic() - self._began, _QUIET_SECONDS), _LONGEST_QUIET)
 
     def _status(self, progress: Progress) -> str:
         total = "" if self._phase.total is None else f" of {self._phase.total:,}"
@@ -106,7 +109,7 @@ class LiveProgress:
             self._say(f"  found {found.op} on {found.backend}: {found.kind}")
 
     def _say(self, text: str) -> None:
-        line = "  " * text.startswith(" ") + one_line(text)
+        line = f"  {one_line(text)}" if text.startswith(" ") else one_line(text)
         if self._bar:
             self._bar.console.print(Text(line, "dim"), no_wrap=True, overflow="ellipsis")
         else:

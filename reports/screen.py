@@ -18,7 +18,7 @@ def wrapped(text: str, width: int) -> list[str]:
     lines = []
     for line in visible(text).split("\n"):
         glued = _SHORT_LIST.sub(lambda match: match[0].replace(" ", _UNBROKEN_SPACE), line)
-        hang = "  " * ("\n" in text)
+        hang = "  " if "\n" in text else ""
         parts = textwrap.wrap(glued, width, subsequent_indent=hang, break_long_words=False, break_on_hyphens=False)
         lines += [part.replace(_UNBROKEN_SPACE, " ") for part in parts]
     return lines or [""]

@@ -4,11 +4,12 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..conformance.results import Finding, Report, grouped
+from ..conformance.results import Report, grouped
 from . import digest, layers, precision
 from .causes import causes_of
 from .screen import Screen
 from .terminal_causes import print_briefly, print_in_full
+from .terminal_known import print_known
 from .text import counted, listed, one_line
 
 _STYLES = {
@@ -16,7 +17,6 @@ _STYLES = {
 }  # fmt: skip
 _COUNT_STYLES = {"passed": "green", "known": "yellow", "new": "bold red"}
 _LONGEST_NAME = 28  # of a backend in the table; a longer one gets a line to itself
-_UNSEEN_LINES = 6
 _MOST_LAYERS, _LONGEST_CELL = 70, 48
 
 
@@ -29,25 +29,17 @@ def print_report(report: Report, out: Path, *, verbose: bool = False) -> None:
         print_in_full(screen, causes, report, out)
     else:
         print_briefly(screen, new, report, out)
-        _known(screen, [finding for finding in report.findings if finding.known])
+        print_known(screen, report)
     _gone(screen, report)
     (_layers if report.command == "audit" else _items)(screen, report, verbose)
     _swept(screen, report)
-    _precision(screen, report, verbose)
-    if report.seed is not None or verbose:  # a gate's cases are the same each time
-        _unseen(screen, report, verbose)
+    if verbose:
+        _precision(screen, report)
+        _unseen(screen, report)
     _remarks(screen, "Notes", report.notes, "")
     _remarks(screen, "Problems", report.problems, "red")
     _table(screen, report)
     _closing(screen, report, out, len(new))
-
-
-def _known(screen: Screen, findings: Sequence[Finding]) -> None:
-    if findings:
-        screen.heading(f"Known findings ({len(findings):,})")
-        screen.line()
-        counts = ", ".join(f"{len(own):,} on {name}" for name, own in grouped(findings, lambda f: f.backend).items())
-        screen.row("", f"{counts}. --verbose shows them.")
 
 
 def _gone(screen: Screen, report: Report) -> None:
@@ -101,33 +93,26 @@ def _swept(screen: Screen, report: Report) -> None:
         )
 
 
-def _precision(screen: Screen, report: Report, verbose: bool) -> None:
-    """A table for each backend; for several, a sentence each."""
+def _precision(screen: Screen, report: Report) -> None:
     if not (tables := precision.tables(report)):
         return
     screen.heading(precision.TITLE)
     screen.line()
     for backend, rows in tables.items():
-        if len(tables) > 1 and not verbose:
-            screen.row("- ", f"{backend}: {precision.largest_text(report, backend)}.")
-            continue
         names = max(len(row[0]) for row in (precision.HEADS, *rows))
         screen.row("", backend, "bold")
         for op, plain, quantized in (precision.HEADS, *rows):
             screen.line((f"  {op:{names}}  {plain:>7}  {quantized:>9}", "dim" if op == precision.HEADS[0] else ""))
 
 
-def _unseen(screen: Screen, report: Report, verbose: bool) -> None:
+def _unseen(screen: Screen, report: Report) -> None:
     if not (missed := digest.unseen(report)):
         return
     screen.heading(f"Features that no case had ({sum(map(len, missed.values())):,})")
     screen.line()
-    shown = list(missed)[: None if verbose else _UNSEEN_LINES]
-    column = max(map(len, shown))
-    for op in shown:
-        screen.row(f"  {op:{column}}  ", listed(missed[op], limit=None if verbose else 5), "dim", "")
-    if len(missed) > len(shown):
-        screen.row("  ", f"and some of {counted(len(missed) - len(shown), 'more operator')}", "dim")
+    column = max(map(len, missed))
+    for op, names in missed.items():
+        screen.row(f"  {op:{column}}  ", listed(names), "dim", "")
 
 
 def _remarks(screen: Screen, heading: str, remarks: Sequence[str], style: str) -> None:

@@ -9,8 +9,9 @@ from ..conformance.results import FATAL, Finding, Report, grouped
 from . import digest
 from .causes import HEADINGS, Cause, line_counts, rarest_line, sections
 from .evidence import all_rows, gather, piece_rows
+from .headlines import title
 from .screen import Screen, wrapped
-from .support import HEADS, support
+from .support import CAPTION, HEADS, support
 from .text import counted, excerpt, listed, one_line
 
 _STYLES = {"expected": "green", "received": "red", "beware": "yellow", "message": "italic"}
@@ -24,7 +25,7 @@ def print_in_full(screen: Screen, causes: Sequence[Cause], report: Report, out: 
     for heading, own in sections(causes).items():
         screen.heading(f"{heading} ({len(own):,})")
         for finding in (finding for cause in own for finding in cause.findings):
-            _block(screen, digest.title(finding), finding, _rows(finding, out), report, out)
+            _block(screen, title(finding), finding, _rows(finding, out), report, out)
 
 
 def print_briefly(screen: Screen, causes: Sequence[Cause], report: Report, out: Path) -> None:
@@ -39,10 +40,7 @@ def print_briefly(screen: Screen, causes: Sequence[Cause], report: Report, out: 
 def _valid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> None:
     """Every cause gets its title and brief lines. The lines that are left over go to blocks for the first ones."""
     counts = line_counts(report.findings)
-    briefs = [_brief(cause, counts, screen.width - 5) for cause in causes]
-    # With many causes, those on unusual models keep only their titles and messages.
-    if sum(map(len, briefs)) + len(causes) > _MOST_LINES // 2:
-        briefs = [lines[cause.harm == Harm.UNUSUAL :] for cause, lines in zip(causes, briefs, strict=True)]
+    briefs = [_brief(cause, counts, report) for cause in causes]
     room, number, in_full = _MOST_LINES - sum(map(len, briefs)) - len(causes), 0, 0
     for heading, own in sections(causes).items():
         screen.heading(f"{heading} ({len(own):,})")
@@ -53,12 +51,11 @@ def _valid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> No
             number += 1
             if rows and (room >= 0 or number == 1):
                 in_full += 1
-                _block(screen, cause.title, cause.lead, rows, report, out)
+                _block(screen, title(cause.lead, cause.scope), cause.lead, rows, report, out)
                 continue
             if not position or number == in_full + 1:
                 screen.line()
-            title = cause.title.replace(f" on {cause.lead.backend}:", ":", len(digest.backend_names(report)) == 1)
-            screen.row(f"{number:3}. ", one_line(title, 2 * screen.width - 20), "bold")
+            screen.row(f"{number:3}. ", one_line(cause.title, 2 * screen.width - 20), "bold")
             for line in briefs[number - 1]:
                 screen.line((f"     {one_line(line, screen.width - 5)}", "dim"))
     if in_full < len(causes):
@@ -66,15 +63,13 @@ def _valid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> No
         screen.row("", "The page has each in full, and so has `opsieve report --verbose`.", "dim")
 
 
-def _brief(cause: Cause, counts: Counter[str], width: int) -> list[str]:
-    """The case, and then what the backend said."""
+def _brief(cause: Cause, counts: Counter[str], report: Report) -> list[str]:
+    """Where it fails, and then what has changed or what the backend said."""
     lead = cause.lead
-    if lead.was:
-        return [lead.expression, digest.change_text(lead)]
+    is_alone = len(digest.backend_names(report)) == 1
+    detail = cause.detail.replace(f" on {lead.backend}", "", 1) if is_alone else cause.detail
     said = rarest_line(lead, counts) if lead.kind == "refused" else ""
-    outcome = lead.message.partition("\n")[0] if lead.kind in FATAL else "" if said else lead.summary
-    both = ": ".join(filter(None, [lead.expression, outcome]))
-    return [both if len(both) <= width else lead.expression or outcome, *filter(None, [said])]
+    return [detail, *filter(None, [digest.change_text(lead) or said])]
 
 
 def _rows(finding: Finding, out: Path) -> list[tuple[str, str]]:
@@ -89,10 +84,10 @@ def _also_row(cause: Cause) -> list[tuple[str, str]]:
 
 
 def _block(
-    screen: Screen, title: str, finding: Finding, rows: list[tuple[str, str]], report: Report, out: Path
+    screen: Screen, heading: str, finding: Finding, rows: list[tuple[str, str]], report: Report, out: Path
 ) -> None:
     screen.line()
-    screen.row("", title, "bold yellow" if finding.known else "bold red")
+    screen.row("", heading, "bold yellow" if finding.known else "bold red")
     if detail := digest.detail(finding):
         screen.row("", one_line(detail, 400))
     for label, text in rows:
@@ -110,9 +105,8 @@ def _invalid(screen: Screen, causes: list[Cause], report: Report, out: Path) -> 
         if len(own) > _MANY:
             _missing_checks(screen, backend, own)
         for cause in own if len(own) <= _MANY else ():
-            lead = cause.lead
-            verb = "quietly accepts" if lead.kind not in FATAL else "crashes on" if lead.kind == "crash" else "hangs on"
-            screen.row("- ", f"{cause.title}; it {verb} {one_line(lead.expression, 160) or 'such a model'}")
+            screen.row("- ", cause.title)
+            screen.row("  ", cause.detail, "dim")
             for finding in cause.findings if is_few else ():
                 _message_and_replay(screen, finding, report, out)
     hint = "; --suite valid leaves these out" if report.command == "check" else ""
@@ -138,7 +132,7 @@ def _support(screen: Screen, cause: Cause, report: Report, out: Path) -> None:
     table = support(report, cause.findings)
     screen.heading(HEADINGS[Harm.UNSUPPORTED])
     screen.line()
-    screen.row("", table.backend + " ran these:" * bool(table.rows), "bold")
+    screen.row("", f"{table.backend} {CAPTION}:" if table.rows else table.backend, "bold")
     types, ranks = (max(len(row[column]) for row in (HEADS, *table.rows)) for column in range(2))
     for row in (HEADS, *table.rows) if table.rows else ():
         screen.row(f"  {row[0]:{types}}  {row[1]:{ranks}}  ", row[2], *(["dim"] * 2 if row is HEADS else [""] * 2))

@@ -30,6 +30,7 @@ from ..conformance.storage.case_files import load_cases
 from ..conformance.storage.cases import StoredCase
 from ..conformance.storage.files import slug
 from ..reports import digest, write_all
+from ..reports.headlines import title
 from ..reports.terminal import print_report
 from ..reports.text import one_line, visible
 
@@ -133,7 +134,7 @@ def _fail_if_red(report: Report, run: Run) -> None:
         with redirect_stdout(io.StringIO()) as text:
             print_report(replace(report, findings=new), settings.out, verbose=True)
         shown = text.getvalue().replace("opsieve replay ", _python_path(settings.backends[0]) + "opsieve replay ")
-        titles = [*map(digest.title, new), *map(digest.gone_text, report.gone), *mendable]
+        titles = [*map(title, new), *map(digest.gone_text, report.gone), *mendable]
         _fail(f"{'; '.join(dict.fromkeys(titles))}\n{shown}")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...model import Case, ModelError
 from ..execute.judging import op_of
+from ..explain.effect import crash_effect
 from ..results import KINDS, Finding, Kind
 from ..storage.cases import save_piece
 from ..storage.files import slug
@@ -52,6 +53,7 @@ def finding_of(backend: str, failure: Comparison) -> Finding:
         kinds=(kind,),
         place=result.outcome.place,
         reference=failure.expected.reference if failure.expected else "none",
+        effect=crash_effect(result.outcome) if kind == "crash" else "",
     )
 
 

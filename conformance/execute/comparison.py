@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model import Array
 from ...model.dtypes import is_float
-from ...oracle import Bounds
+from ...oracle import Bounds, Verdict
 from ...oracle.notation import element_text
 from ..results import Kind
 
@@ -63,3 +63,15 @@ def difference(
                 f"not {due_text(due, allowed, first)}",
             )
     return None
+
+
+def first_difference(verdict: Verdict, received: Sequence[Sequence[Array]]) -> tuple[int, int, Failure | None]:
+    """The first invocation that is wrong or has no answer, its first wrong output, and how they differ."""
+    expected = verdict.expected or []
+    for run, (due, got) in enumerate(zip(expected, received, strict=False)):
+        bounds = verdict.bounds_in(run)
+        if failure := difference(due, got, bounds=bounds):
+            pairs = enumerate(zip(due, got, strict=False))
+            unequal = (i for i, (a, b) in pairs if difference([a], [b], bounds=bounds[i:]))
+            return run, next(unequal, min(len(due), len(got))), failure
+    return len(received) if len(received) < len(expected) else 0, 0, None

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ...oracle.notation import expression
+from ...oracle.notation import declarations, expression
 from ...oracle.verdict import first_trace
 from ...oracle.vocabulary import rule_for
 from ..execute.judging import Result, Trial, op_of
@@ -13,6 +13,7 @@ from ..gate.entries import ANY, Entry
 from ..gate.scoreboard import Failure
 from ..gate.trigger import Trigger
 from ..results import KINDS, Finding, Kind
+from .effect import effect
 from .hints import provenance
 
 _RULES = {"wrong-mean": "result.mean", "wrong-input": "graph.invoke"}  # of the kinds that only one rule forbids
@@ -97,6 +98,8 @@ def finding_of(backend: str, entry: Entry, example: Example) -> Finding:
         any_symptom=entry.any_symptom,
         convertible=verdict.convertible or verdict.status != "valid",
         place=result.outcome.place,
+        effect=effect(trial.case, verdict, result),
+        data="; ".join(line for line in declarations(first_trace(verdict)) if line.startswith("x")),
     )
 
 

@@ -52,8 +52,8 @@ def by_cause(findings: Sequence[Finding]) -> list[list[Finding]]:
     return sorted(causes, key=lambda alike: (alike[0].known, *gravity(alike[0]), -sum(f.hits for f in alike)))
 
 
-def _is_in_table(finding: Finding) -> bool:
-    return finding.limit and all(feature.startswith(_IN_TABLE) for feature in _features(finding.trigger))
+def is_about_support(trigger: Iterable[str]) -> bool:
+    return all(feature.startswith(_IN_TABLE) for feature in _features(trigger))
 
 
 def _features(terms: Iterable[str]) -> list[str]:
@@ -65,7 +65,7 @@ def harm_of(finding: Finding) -> Harm:
         return Harm.WORSE
     if finding.suite == "invalid":
         return Harm.INVALID
-    if _is_in_table(finding):
+    if finding.limit and is_about_support(finding.trigger):
         return Harm.UNSUPPORTED
     if not finding.convertible or any(all(map(_is_unusual, term.split("|"))) for term in finding.trigger):
         return Harm.UNUSUAL

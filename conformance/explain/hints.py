@@ -19,6 +19,7 @@ from ..execute.comparison import differing, place
 from ..execute.coverage import as_bits
 from ..execute.judging import Result
 from ..gate.trigger import Trigger
+from .unwritten import NEVER_WRITTEN, never_written
 
 _MAX_CANDIDATES, _MAX_RUNS, _MAX_PLACES = 60, 12, 3
 
@@ -97,6 +98,7 @@ def _misplaced(case: Case, expected: list[list[Array]], received: list[list[Arra
         for i, (due, got, sources) in enumerate(zip(due_arrays, got_arrays, maps, strict=False)):
             if (due.dtype, due.shape) != (got.dtype, got.shape):
                 return
+            unwritten = never_written(invocation, due, got)
             for flat in np.flatnonzero(differing(due, got))[:_MAX_PLACES]:
                 number, value = int(sources.flat[flat]), got.flat[flat]
                 should = f"the fill, {due.flat[flat]!s}"
@@ -105,7 +107,8 @@ def _misplaced(case: Case, expected: list[list[Array]], received: list[list[Arra
                     if number != FILL and 0 <= number - starts[index] < source.size:
                         should = label + place(source.shape, number - starts[index])
                 output = f"output{i if len(due_arrays) > 1 else ''}{place(due.shape, int(flat))}"
-                yield f"{output} holds {_whose(value, invocation, labels)}; it should hold {should}"
+                held = f"memory that was {NEVER_WRITTEN}" if unwritten.flat[flat] else _whose(value, invocation, labels)
+                yield f"{output} holds {held}; it should hold {should}"
 
 
 def _labels(invocation: Trace, starts: dict[int, int]) -> dict[int, str]:

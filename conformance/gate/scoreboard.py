@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..execute.batch import Rows
-from ..execute.coverage import as_names
+from ..execute.coverage import as_bits, as_names
 from ..execute.outcome import Grade
 from ..execute.rows import Address, CaseList, Given, Row, Traits
 from ..results import Outcomes, Tally, grouped, largest
@@ -13,6 +13,7 @@ from .baseline import LINE, Baseline, Line, hash_of, is_worse, line_name, merged
 from .entries import Entries, Entry, printable
 
 _DIGEST = 8  # bytes
+_EMPTY = as_bits(["output.empty"])  # a kernel that does nothing gets such a case right
 _KEPT_ANSWERS = 3000  # for each group and suite; more would tell little more about a trigger
 
 
@@ -37,6 +38,7 @@ class Scoreboard:
         self.has_passed = False  # a valid case
         self.excuse = ""  # what the backend said about the first case that it rejected
         self._ran: dict[tuple[str, str], int] = defaultdict(int)  # the features of the cases that it answered
+        self._right: dict[tuple[str, str], int] = defaultdict(int)  # and of those that it got right
         self._bound_used: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
 
         self.hits = Counter[Entry]()
@@ -114,6 +116,8 @@ class Scoreboard:
         is_right = row.grade in (Grade.PASSED, Grade.COMPILED)
         if row.traits.suite != "invalid" and (is_right or row.grade in (Grade.WRONG, Grade.OTHER_BITS)):
             self._ran[_tally_key(row)] |= row.traits.features
+            if is_right and not row.traits.features & _EMPTY:
+                self._right[_tally_key(row)] |= row.traits.features
             if len(answers := self.answers[row.traits.group, row.traits.suite]) < _KEPT_ANSWERS:
                 answers.append((row.traits.features, is_right))
         # An invalid case passes only if its valid twin runs.
@@ -193,10 +197,9 @@ class Scoreboard:
 
     def tallies(self) -> Iterator[Tally]:
         for key, n in self.counts.items():
-            features = as_names(self._ran[key]) if key[1] == "valid" else ()
-            ran = tuple(sorted(name for name in features if name.startswith("dtype.") or name[5:].isdecimal()))
+            ran, right = (_types_and_ranks(each[key]) if key[1] == "valid" else () for each in (self._ran, self._right))
             numbers = n["passed"], n["unsupported"], n["known"], n["new"]
-            yield Tally(self.name, *key, *numbers, ran, self._bound_used[key], n["compiled"], n["unspecified"])
+            yield Tally(self.name, *key, *numbers, ran, self._bound_used[key], n["compiled"], n["unspecified"], right)
 
     def outcomes(self, paths: dict[str, str], missing: Iterable[str]) -> list[Outcomes]:
         """This run as a baseline. `paths` has those of the corpus, and `missing` what has left it, by digest."""
@@ -216,6 +219,10 @@ def got_worse(row: Row, was: Grade, entries: Entries) -> bool:
     both = {Grade.WRONG, Grade.CRASHED}
     recorded = (entry.grades for entry in entries.carried_by(row.traits) if entry.kinds and not entry.is_new)
     return {was, row.grade} != both or not any(both <= grades for grades in recorded)
+
+
+def _types_and_ranks(features: int) -> tuple[str, ...]:
+    return tuple(sorted(name for name in as_names(features) if name.startswith("dtype.") or name[5:].isdecimal()))
 
 
 def _as_line(digests: bytearray, grades: bytearray) -> Line:

@@ -11,6 +11,7 @@ from ..execute.judging import Judged
 from ..execute.outcome import Grade, message_lines
 from ..execute.rows import CHAINS, Address, CaseList, Given, Row, Traits
 from ..explain.bug import Example, finding_of
+from ..explain.causes import is_about_support
 from ..explain.task import Explanation, Shown, Task
 from ..gate.entries import Entry
 from ..gate.scoreboard import Scoreboard
@@ -110,11 +111,16 @@ class BackendRun:
         yield from self.new
         hit = (entry for entry in self.board.hits if not entry.limit)
         for cause, entries in grouped(hit, _cause).items():
-            finding = self._known.get(cause) or self._from_baseline(entries[0])
+            finding = self._known.get(cause) or self._from_row(entries[0])
             yield replace(finding, known=True, hits=sum(self.board.hits[entry] for entry in entries))
 
-    def _from_baseline(self, entry: Entry) -> Finding:
-        """A green gate runs no case twice, so its known findings have an address in the place of a folder."""
+    def limits(self) -> Iterator[Finding]:
+        for entry in self.board.hits if not self.board.baseline.sections else ():
+            if entry.limit and not is_about_support(entry.trigger.terms):
+                yield replace(self._from_row(entry), known=True, limit=True, hits=self.board.hits[entry])
+
+    def _from_row(self, entry: Entry) -> Finding:
+        """It has an address in the place of a folder, since a green gate runs no case twice."""
         row = self.board.first_hits[entry]
         finding = finding_of(self.name, entry, Example(row.source.load(), row.result))
         return replace(finding, address=row.source.name)

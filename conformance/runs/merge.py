@@ -123,7 +123,8 @@ def _records(shards: Sequence[tuple[Path, Report]]) -> list[_Shard]:
 def _summed(alike: list[Tally]) -> Tally:
     counts: dict[str, Any] = {name: sum(getattr(tally, name) for tally in alike) for name in _COUNTS}
     ran = tuple(sorted({feature for tally in alike for feature in tally.ran}))
-    return replace(alike[0], ran=ran, bound_used=largest(*(tally.bound_used for tally in alike)), **counts)
+    right = tuple(sorted({feature for tally in alike for feature in tally.right}))
+    return replace(alike[0], ran=ran, right=right, bound_used=largest(*(tally.bound_used for tally in alike)), **counts)
 
 
 def _findings(shards: Sequence[tuple[Path, Report]], out: Path) -> list[Finding]:

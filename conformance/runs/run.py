@@ -133,6 +133,7 @@ class Run:
             worse=sum(own.board.worse for own in self.each),
             improved=sum(len(own.board.improved) for own in self.each),
             outcomes=tuple(section for own in self.each for section in own.outcomes()) if is_whole else (),
+            limits=in_order(finding for own in self.each for finding in own.limits()),
             **more,
         )
 

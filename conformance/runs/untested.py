@@ -6,6 +6,8 @@ from ...oracle.registry import SPECS
 from ..isolation import BackendInfo
 from ..results import Tally, grouped
 
+_MOST_NAMED = 12  # operators in a note. The page's matrix has them all
+
 
 def without_a_pass(backend: str, tallies: Iterable[Tally], excuse: str) -> str:
     """The problem of a backend that has passed no valid case."""
@@ -52,5 +54,6 @@ def unsupported_operators(tallies: Sequence[Tally]) -> list[str]:
         own = [tally for tally in own if tally.suite == "valid"] or own
         tested = {tally.op for tally in own if tally.tested}
         if ops := sorted({tally.op for tally in own if tally.unsupported} - tested):
-            notes.append(f"{backend} supported no case of {', '.join(ops)}.")
+            names = ", ".join(ops) if len(ops) <= _MOST_NAMED else f"{len(ops)} operators, such as {ops[0]}"
+            notes.append(f"{backend} supported no case of {names}.")
     return notes

@@ -15,16 +15,17 @@ from ...conformance.results import Finding, Report
 from ...conformance.storage.files import write_text
 from ...oracle.vocabulary import FEATURES
 from .. import digest, layers, precision
-from ..causes import HEADINGS, Cause, causes_of, sections
+from ..causes import HEADINGS, Cause, causes_of, line_counts, rarest_line, sections
 from ..evidence import case_rows, gather, piece_rows, reason_rows, result_rows
-from ..support import HEADS, support
+from ..headlines import effect, subject
+from ..support import CAPTION, HEADS, support
 from ..templating import environment
 from ..text import counted, visible
 from .grids import Picture, picture
 from .matrix import matrix
 
 _FILES = ("reproduce.py", "issue.md", "case.json", "rewritten.tflite", "rewritten.circle")
-_OPEN = 20  # findings that start unfolded
+_OPEN = 20  # causes whose first finding starts unfolded
 _OPEN_CAUSES = 12  # a group of causes that starts after so many is folded
 _MESSAGE_LINES = 16
 # Opens the finding that a link points to. Browsers do that only for a target inside a <details>, not for the element.
@@ -37,31 +38,26 @@ _SCRIPT = (
 class Card(NamedTuple):
     """A finding as the page shows it."""
 
-    number: int
+    number: str  # that of its cause, such as "3"; then "3.2" and so on
     finding: Finding
     unfolded: bool
     case: list[tuple[str, str]]
     picture: Picture | None  # None if the case folder cannot be read
     results: list[tuple[str, str]]  # those that are not drawn
+    outcome: list[tuple[str, str]]  # expected and received, for the list of causes
     reasons: list[tuple[str, str]]
     replay: str
     files: dict[str, str]  # name: address
 
 
-class CauseLink(NamedTuple):
-    rank: int
-    cause: Cause
-    number: int  # of the finding that shows it best
-
-
 def write_html(report: Report, out: Path) -> None:
-    numbers, ranks, causes = count(1), count(1), causes_of(report.findings)
+    causes, said = causes_of(report.findings), line_counts(report.findings)
+    ranks = count(1)
     parts = {
-        heading: [_card(next(numbers), f, f is cause.lead, report, out) for cause in own for f in cause.findings]
+        heading: [(cause, _cards(next(ranks), cause, report, out)) for cause in own]
         for heading, own in sections(causes).items()
     }
-    cards = [card for part in parts.values() for card in part]
-    number_of = {id(card.finding): card.number for card in cards}
+    cards = [card for part in parts.values() for _, own in part for card in own]
     templates = environment(__package__, html=True)
     templates.finalize = lambda value: visible(value) if type(value) is str else value
     templates.filters.update(number="{:,}".format, counted=counted, meaning=_meaning)
@@ -69,17 +65,17 @@ def write_html(report: Report, out: Path) -> None:
         report=report,
         digest=digest,
         sections=parts,
-        causes={
-            heading: [CauseLink(next(ranks), cause, number_of[id(cause.lead)]) for cause in own]
-            for heading, own in sections(each for each in causes if digest.counts_against(report, each.lead)).items()
-        },
+        subject=subject,
+        effect=effect,
+        refusal_line=lambda finding: rarest_line(finding, said),
         unfolded_causes=_OPEN_CAUSES,
         support=[support(report, cause.findings) for cause in causes if cause.harm == Harm.UNSUPPORTED],
         support_heading=HEADINGS[Harm.UNSUPPORTED],
+        support_caption=CAPTION,
         support_heads=HEADS,
         precision=precision,
         layers=layers,
-        matrix=report.command != "audit" and matrix(report, [number_of[id(finding)] for finding in report.findings]),
+        matrix=report.command != "audit" and matrix(report, [(each.number, each.finding) for each in cards]),
         number_of_case={card.finding.case: card.number for card in cards},
         script=Markup(_SCRIPT),
         script_hash=Markup(b64encode(sha256(_SCRIPT.encode()).digest()).decode()),
@@ -87,19 +83,25 @@ def write_html(report: Report, out: Path) -> None:
     write_text(out / "report.html", re.sub(r">\n +<", ">\n<", page))
 
 
-def _card(number: int, finding: Finding, is_lead: bool, report: Report, out: Path) -> Card:
+def _cards(rank: int, cause: Cause, report: Report, out: Path) -> list[Card]:
+    return [_card(rank, place, finding, report, out) for place, finding in enumerate(cause.findings, 1)]
+
+
+def _card(rank: int, place: int, finding: Finding, report: Report, out: Path) -> Card:
     evidence = gather(finding, out)
     drawn = picture(evidence) if evidence else None
     grids = {grid.title.split()[0] for grid in drawn.results} if drawn else set()
     urgent = digest.counts_against(report, finding) and finding.suite != "invalid" and finding.kind != "refused"
     present = [name for name in _FILES if evidence and (out / finding.case / name).is_file()]
+    results = result_rows(finding, evidence)
     return Card(
-        number,
+        str(rank) if place == 1 else f"{rank}.{place}",
         finding,
-        (urgent and is_lead and number <= _OPEN) or len(report.findings) == 1,
+        (urgent and place == 1 and rank <= _OPEN) or len(report.findings) == 1,
         [*piece_rows(finding, out), *case_rows(finding, evidence)],
         drawn,
-        [row for row in result_rows(finding, evidence) if row[0] not in grids or "a refusal" in row[1]],
+        [row for row in results if row[0] not in grids or "a refusal" in row[1]],
+        [row for row in results if row[0] in ("expected", "received") and finding.kind.startswith("wrong")],
         reason_rows(finding, _MESSAGE_LINES),
         digest.replay_command(report, finding, out),
         {name: quote(f"./{finding.case}/{name}", errors="surrogateescape") for name in present},

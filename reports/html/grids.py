@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...conformance.execute.comparison import differing
+from ...conformance.explain.unwritten import NEVER_WRITTEN
 from ...model import Array
 from ...oracle import Bounds
 from ...oracle.evaluation import only_moves, origins
@@ -66,7 +67,7 @@ def picture(evidence: Evidence) -> Picture:
         filled = {} if sources is None else {"fill": sources == FILL}
         results.append(grid(f"expected{which}", due, {"due": due_marks, **filled}, due_focus))
     if got is not None:
-        results.append(grid("received", got, {"bad": got_marks}, got_focus))
+        results.append(grid("received", got, {"unwritten": evidence.unwritten, "bad": got_marks}, got_focus))
     read = np.concatenate([np.zeros(0, int), *(m.ravel() for m in (maps if sources is None else [sources]))])
     wanted = int(sources.flat[due_focus]) if sources is not None and sources.size else FILL
     inputs, more = _inputs(evidence, starts, read, wanted)
@@ -124,7 +125,8 @@ def grid(title: str, array: Array, marks: dict[str, Array], focus: int) -> Grid:
     values, masks = array.reshape(shape), {name: mask.reshape(shape) for name, mask in marks.items()}
 
     def cell(*at: int) -> Cell:
-        return Cell(element_text(values[at]), next((name for name, mask in masks.items() if mask[at]), ""))
+        mark = next((name for name, mask in masks.items() if mask[at]), "")
+        return Cell(NEVER_WRITTEN, "bad") if mark == "unwritten" else Cell(element_text(values[at]), mark)
 
     drawn = [
         Plane(

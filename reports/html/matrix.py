@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from ...conformance.results import Report, grouped
+from ...conformance.results import Finding, Report, grouped
 from .. import digest
 
 
 class Square(NamedTuple):
     counts: digest.Counts
-    new: list[int]  # findings, by their numbers on the page
-    known: list[int]
+    new: dict[str, str]  # by the number of each cause, that of its first finding here
+    known: dict[str, str]
 
     @property
     def state(self) -> str:
@@ -20,20 +20,20 @@ class Square(NamedTuple):
         return next((name for name in ("passed", "compiled", "unsupported") if getattr(self.counts, name)), "idle")
 
 
-def matrix(report: Report, numbers: list[int]) -> dict[str, list[Square]]:
-    """For each operator, a square for each backend. `numbers` has one for each of the report's findings."""
+def matrix(report: Report, findings: list[tuple[str, Finding]]) -> dict[str, list[Square]]:
+    """For each operator, a square for each backend. Each finding comes with its number on the page."""
     tallies = grouped(report.tallies, lambda tally: (tally.op, tally.backend))
     rows = {tally.op for tally in report.tallies}
-    found: dict[tuple[str, str, bool], list[int]] = {}
-    for number, finding in sorted(zip(numbers, report.findings, strict=True), key=lambda pair: pair[0]):
+    found: dict[tuple[str, str, bool], dict[str, str]] = {}
+    for number, finding in findings:
         for op in [finding.op] if finding.op in rows else digest.operators(finding):
-            found.setdefault((op, finding.backend, finding.known), []).append(number)
+            found.setdefault((op, finding.backend, finding.known), {}).setdefault(number.partition(".")[0], number)
     return {
         op: [
             Square(
                 digest.total(tallies.get((op, backend), ())),
-                found.get((op, backend, False), []),
-                found.get((op, backend, True), []),
+                found.get((op, backend, False), {}),
+                found.get((op, backend, True), {}),
             )
             for backend in digest.backend_names(report)
         ]

@@ -123,7 +123,7 @@ def _cause(alike: list[Entry], entries: Sequence[Entry], stored: dict[Path, Stor
     kinds = listed(dict.fromkeys(kind for entry in alike for kind in entry.kinds), "or")
     others = _ops(entry for entry in alike if entry.op != lead.op)
     facts = [lead.note, kinds and f"It shows as {kinds}.", others and f"Also in {others}.", _only(alike, entries)]
-    yield Heading(3, ["The gradient of " * (lead.suite == "gradient"), name, " with ", *_trigger(lead)])
+    yield Heading(3, ["The gradient of " if lead.suite == "gradient" else "", name, " with ", *_trigger(lead)])
     if not lead.case:
         yield Paragraph(" ".join(filter(None, facts)))
         return
@@ -135,12 +135,12 @@ def _cause(alike: list[Entry], entries: Sequence[Entry], stored: dict[Path, Stor
 def _case_text(stored: StoredCase) -> str:
     case, lines = stored.case, []
     for run, (traced, expected) in enumerate(zip(traces(case), stored.verdict.expected or (), strict=False)):
-        lines += ["# then, on the same loaded model"] * bool(run)
+        lines += ["# then, on the same loaded model"] if run else []
         lines += [*declarations(traced), expression(traced)]
         lines += [f"# given the output gradient {array_text(array)}" for array in case.output_gradients or ()]
         lines += [f"# expected {array_text(array)}" for array in expected[:4]]
-        lines += [f"# and {len(expected) - 4} more"] * (len(expected) > 4)
+        lines += [f"# and {len(expected) - 4} more"] if len(expected) > 4 else []
     if not lines:
         traced = traces(case)[0]
         lines = [*declarations(traced), expression(traced), f"# {stored.verdict.status}: {stored.verdict.rule}"]
-    return "\n".join(lines)
+    return "\n".join([f"# on {case.threads} threads", *lines] if case.threads > 1 else lines)

@@ -68,8 +68,10 @@ def _scope(spec: Spec) -> str:
         return "Its tensors may have any type. Unequal quantization on the two sides of a copy is unspecified."
     ranks = f"The suite draws data of rank {listed(dict.fromkeys(map(str, (spec.ranks[0], spec.ranks[-1]))), 'to')}."
     if types := spec.types:
-        quantized = f", or quantized {listed(types.quantized, 'or')}" * bool(types.quantized)
-        same = " Unequal quantization of data and output is unspecified." * bool(types.keep_quantization and quantized)
+        quantized = f", or quantized {listed(types.quantized, 'or')}" if types.quantized else ""
+        same = (
+            " Unequal quantization of data and output is unspecified." if types.keep_quantization and quantized else ""
+        )
         return f"The data is {listed(types.plain, 'or')}{quantized}.{same}{_schemes(spec)} {ranks}{_only_circle(spec)}"
     unequal = "invalid" if spec.checks_quantization else "unspecified"
     return (
@@ -80,7 +82,7 @@ def _scope(spec: Spec) -> str:
 
 
 def _schemes(spec: Spec) -> str:
-    pairs = (f"{each.weights}{' in blocks' * each.has_blocks} beside {each.data}" for each in spec.schemes)
+    pairs = (f"{each.weights}{' in blocks' if each.has_blocks else ''} beside {each.data}" for each in spec.schemes)
     return f" The weights may also be {listed(pairs, 'or')}." if spec.schemes else ""
 
 

@@ -80,7 +80,7 @@ def _span(span: Span) -> str:
     if isinstance(span, str):  # escaping trims the spaces that part it from its neighbours
         text = markup.escaped(span, _UNCUT)
         text = text if text[:1].isdigit() else re.sub(r"(?<=\d)\\([.)])", r"\1", text)  # only a start can be a list
-        return " " * span.startswith(" ") + text + " " * (span.endswith(" ") and bool(text))
+        return (" " if span.startswith(" ") else "") + text + (" " if text and span.endswith(" ") else "")
     if isinstance(span, Code):
         return markup.code(span.text, _UNCUT)
     return f"[{markup.escaped(span.text, _UNCUT)}]({span.link})"

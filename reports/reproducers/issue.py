@@ -5,6 +5,7 @@ import base64
 from ...conformance.results import Finding, Report
 from .. import digest
 from ..evidence import Evidence, case_rows, result_rows
+from ..headlines import title
 from ..markup import bullets, code, document, escaped, fenced, folded, section
 from ..text import excerpt
 from .runtimes import Runtime, needs_ml_dtypes, runtime_of
@@ -25,7 +26,7 @@ def issue(report: Report, finding: Finding, evidence: Evidence) -> str:
     results = "\n".join(f"{label}: {text}" for label, text in result_rows(finding, evidence))
     message = excerpt(finding.message, 30)
     return document(
-        f"## {escaped(digest.title(finding))}",
+        f"## {escaped(title(finding))}",
         ": ".join(filter(None, [code(finding.expression), escaped(finding.summary)])),
         section("The case", fenced(case, "python")),
         section(

@@ -13,6 +13,7 @@ from ...model.subgraphs import every_graph
 from ...oracle.forms import UNSTORED_SHAPES
 from .. import digest
 from ..evidence import Evidence
+from ..headlines import title
 from ..templating import environment
 from ..text import one_line
 from .runtimes import Runtime, needs_ml_dtypes, runtime_of
@@ -34,7 +35,7 @@ def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
         for run, arrays in zip(runs, verdict.expected, strict=False):
             for i, array in enumerate(arrays):
                 write_array(folder / run / f"{stem}_{i}.npy", array)
-    remarks = [digest.title(finding), finding.expression, finding.summary]
+    remarks = [title(finding), finding.expression, finding.summary]
     text = _TEMPLATES.get_template(f"{runtime.template}.py.jinja").render(
         runtime=runtime,
         remarks=[one_line(remark, 116) for remark in remarks if remark],

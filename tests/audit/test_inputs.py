@@ -160,7 +160,7 @@ def test_a_bug_that_needs_the_user_s_ids_says_so_first():
     np.save("ids.npy", np.int32([31337] * 6))
     ran = opsieve("audit", embedding(), "-b", picky("dislikes_an_id"), "--input", "ids.npy")
     assert ran.code == 1 and ran.text.index("may hold some of your weights, names or inputs") < ran.text.index(
-        "wrong values"
+        "GATHER on"
     )
     page, summary = (Path("opsieve-out", name).read_text() for name in ("report.html", "summary.md"))
     assert all(text.index("Before you share") < text.index("GATHER") for text in (page, summary))

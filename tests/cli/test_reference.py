@@ -8,7 +8,7 @@ from opsieve.cli import main
 from opsieve.conformance.backends import registry
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import FEATURES, RULES
-from opsieve.reports.manual.explaining import explanation
+from opsieve.reports.manual.explanation import explanation
 from opsieve.reports.manual.pages import plain
 
 

@@ -46,7 +46,8 @@ def test_the_runtime_and_tensorflow_agree_with_the_oracle(backend):
 
 
 def test_an_answer_inside_the_bounds_passes_and_its_share_of_them_is_reported():
-    nearest, highest = (check(name, op="FULLY_CONNECTED", cases=50) for name in ("sound", "at_the_upper_bound"))
+    backends = "sound", "at_the_upper_bound"
+    nearest, highest = (check(name, "--verbose", op="FULLY_CONNECTED", cases=50) for name in backends)
     assert nearest.code == highest.code == 0
     (near,), (high,) = ([tally["bound_used"] for tally in ran.report["tallies"]] for ran in (nearest, highest))
     assert near["quantized"] <= round(2 / 3, 4) < high["quantized"] <= 1

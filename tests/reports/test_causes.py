@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -109,7 +110,7 @@ def test_causes_are_ranked_by_harm_and_by_how_ordinary_the_model_is():
 
 
 @pytest.mark.parametrize(
-    ("checks", "titles"),
+    ("checks", "details"),
     [
         (
             ["PAD a", "PAD b", "PAD c", "TILE a"],
@@ -118,15 +119,15 @@ def test_causes_are_ranked_by_harm_and_by_how_ordinary_the_model_is():
         (["PAD a", "TILE a", "PACK a"], ["PAD, TILE and PACK on litert: no check of a"]),
     ],
 )
-def test_missing_checks_are_grouped_in_the_shorter_way(checks, titles):
-    assert [cause.title for cause in causes_of(list(map(invalid, checks)))] == titles
+def test_missing_checks_are_grouped_in_the_shorter_way(checks, details):
+    assert [cause.detail for cause in causes_of(list(map(invalid, checks)))] == details
 
 
 def test_report_json_has_each_finding_in_one_cause(tmp_path):
     write_report(report_of(invalid("PAD a"), crash("PAD rank.1", "Pad.cpp:45"), crash("PADV2", "Pad.cpp:45")), tmp_path)
     assert json.loads((tmp_path / "report.json").read_text())["causes"] == [
-        {"title": "PADV2 and PAD on litert: crash at Pad.cpp:45", "findings": [2, 1]},
-        {"title": "PAD on litert: no check of a", "findings": [0]},
+        {"title": "PADV2 crashes at Pad.cpp:45", "detail": "PADV2 and PAD on litert", "findings": [2, 1]},
+        {"title": "PAD is accepted, though it is invalid", "detail": "PAD on litert: no check of a", "findings": [0]},
     ]
 
 
@@ -136,9 +137,9 @@ def test_a_refusal_is_shown_by_the_line_that_sets_it_apart():
     assert rarest_line(first, line_counts([first, second])) == "pad.cc:7 bad axis"
 
 
-def test_the_table_has_what_ran_and_the_limits_that_it_cannot_show():
-    ran = "dtype.float32", "dtype.uint8", "rank.1", "rank.2", "rank.4"
-    tallies = Tally("litert", "PAD", "valid", ran=ran), Tally("litert", "PACK", "valid", ran=ran)
+def test_the_table_has_what_was_right_and_the_limits_that_it_cannot_show():
+    right = "dtype.float32", "dtype.uint8", "rank.1", "rank.2", "rank.4"
+    tallies = (Tally("litert", op, "valid", ran=(*right, "dtype.int64"), right=right) for op in ("PAD", "PACK"))
     limits = *(refusal(f"PAD rank.{n}", limit=True) for n in range(8)), refusal("PACK count.above-10", limit=True)
     report = report_of(*limits, tallies=(*tallies, Tally("litert", "TILE", "valid", unsupported=9)))
     table = support(report, limits)
@@ -153,7 +154,7 @@ def test_many_causes_fit_two_screens_and_none_is_left_out(tmp_path, capsys):
     print_report(report_of(*findings, *(invalid(f"OP{i} r{i}{j}") for i in range(20) for j in range(5))), tmp_path)
     text = capsys.readouterr().out
     assert len(text.splitlines()) < 110 and "its very words" in text and "51 causes" in text
-    assert all(f"with f{i}\n" in text for i in range(30)) and "OP19 (5)" in text
+    assert all(re.search(rf"\bf{i}\b", text) for i in range(30)) and "OP19 (5)" in text
 
 
 def test_a_replay_only_counts_the_known_cases_that_still_fail(tmp_path, capsys):

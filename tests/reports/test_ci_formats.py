@@ -31,7 +31,9 @@ def test_junit_fails_new_findings_and_skips_known_ones(tmp_path):
         ("litert.valid", "UNPACK"): "system-out",
         ("tflm.valid", "PAD"): "skipped",
     }
-    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["4", "1", "0", "2"]
+    assert [root.get(name) for name in ("tests", "failures", "errors")] == ["4", "1", "0"]
+    assert set(root.attrib) <= {"name", "time", "tests", "failures", "errors", "disabled"}  # Jenkins' junit-10.xsd
+    assert [suite.get("skipped") for suite in root] == ["1", "1"]
     assert "float32[1] = [9.0]" in root.findtext(".//failure") and "opsieve replay" in root.findtext(".//failure")
 
 

@@ -50,7 +50,8 @@ def test_a_block_has_all_that_is_known(tmp_path, show):
     )  # fmt: skip
     text = squeezed(show(report_of(found)))
     for part in (
-        "STRIDED_SLICE on litert: wrong shape", "x[..., 1:] x: float32[2] = [1.0, 2.0]", "ellipsis_mask=1",
+        "STRIDED_SLICE on litert: x[..., 1:] returns the wrong shape",
+        "x[..., 1:] x: float32[2] = [1.0, 2.0]", "ellipsis_mask=1",
         "expected float32[1] = [2.0] received float32[2] = [1.0, 2.0]", "any.shape: The rules hold", "passes as x[1:]",
         "output[0] holds input[0]", "a, b: passed", "operator 7", "intermittent", "oops", "seed 7", "2.4.1",
     ):  # fmt: skip
@@ -117,8 +118,8 @@ def test_many_findings_make_few_lines(show):
     text = show(report_of(*limits, *invalid, crash, finding(), finding(op="UNPACK", known=True)))
     marks = (
         "wrong values",
-        "it crashes on",
-        "quietly accepts",
+        "PAD crashes instead of being refused",
+        "is accepted, though it is invalid",
         "--suite valid",
         "refuses every int64 or uint64 OP0, OP1",
     )
@@ -155,7 +156,7 @@ def test_limits_that_differ_in_one_term_are_one_line(show):
 
 def test_only_a_limit_is_said_to_hold_for_every_case(show):
     text = show(report_of(finding(kind="refused", trigger=("offset",), message="no offsets")))
-    assert "refuses a valid model with offset" in text and "no offsets" in text and "every" not in text
+    assert "PAD on litert is refused" in text and "offset  (" in text and "no offsets" in text and "every" not in text
 
 
 def test_verbose_and_audits_show_every_finding(tmp_path, show):
@@ -186,10 +187,12 @@ def test_the_rest_of_a_report(show):
     text = squeezed(show(report))
     for part in (
         "litert now runs int64 PAD", "fixed mended on litert", "still failing stuck", "could not run lost", "2 passed",
-        "12,345 small paddings (not completed)", "PAD rank.6", "a note", "a problem", "Could not finish",
+        "12,345 small paddings (not completed)", "a note", "a problem", "Could not finish",
     ):  # fmt: skip
         assert part in text
-    assert "rank.1" not in text and "a on litert" not in text
+    assert "rank.6" not in text and "a on litert" not in text
+    verbose = squeezed(show(report, verbose=True))
+    assert "PAD rank.6" in verbose and "rank.1" not in verbose
 
 
 def test_a_whole_run_with_a_problem_is_not_called_unfinished(show):

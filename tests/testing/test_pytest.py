@@ -79,7 +79,7 @@ def test_from_a_first_failure_to_its_fix(project):
     sound = {"PAD": "PASSED", "TILE": "SKIPPED", "UNPACK": "PASSED", "plain": "PASSED", "tiled": "SKIPPED"}
     first = shell("pytest", "int8")
     assert outcomes(first) == sound | {"PAD": "FAILED"}
-    assert "PAD on py:my_runtime:run: wrong values" in first.stdout
+    assert re.search(r"PAD on py:my_runtime:run: pad\(x, .*\) returns ", first.stdout)
     assert Path("imports").read_text() == "x"
 
     replay = re.search(r"^  replay +(.*)", first.stdout, re.MULTILINE)[1]
@@ -92,7 +92,7 @@ def test_from_a_first_failure_to_its_fix(project):
     last = shell("pytest -k 'pad or plain'", "float32")
     assert outcomes(last) == dict.fromkeys(["PAD", "plain", known], "FAILED")
     assert "[XPASS(strict)] known: PAD with dtype.int8" in last.stdout
-    assert "PAD on py:my_runtime:run: crash" in last.stdout
+    assert re.search(r"PAD on py:my_runtime:run: pad\(x, .*\) crashes", last.stdout)
 
 
 def test_the_tests_compare_with_the_baseline_as_the_gate_does(project):
