@@ -48,6 +48,9 @@ class InlineSandbox:
     def start(self):
         pass
 
+    def bad_exits(self):
+        return set()
+
     def ask(self, requests, timeout=None):
         self.calls += len(requests)
         return [self._answer(*request) for request in requests]
