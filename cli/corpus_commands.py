@@ -1,11 +1,14 @@
 """The commands that work on what runs leave behind."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .options import PATH, options, publish, settings_from
+
+if TYPE_CHECKING:
+    from ..model import Format
 
 
 def _folder(path: Path) -> Path:
@@ -55,13 +58,15 @@ def keep(paths: tuple[Path, ...], **given: Any) -> None:
 @click.option(
     "--format",
     type=click.Choice(["tflite", "circle"], case_sensitive=False),
-    default="tflite",
-    help="Of the models in the C or C++ file. Cases that it cannot hold are left out. Default: tflite.",
+    help="Of the models in the C or C++ file. Cases that it cannot hold are left out. Default: the backend's.",
+)
+@click.option(
+    "-b", "--backend", "backends", multiple=True, metavar="BACKEND", help="Export in the format that it reads."
 )
 @click.option("--gtest", is_flag=True, help="Write a GoogleTest file instead, with a test for each case.")
 @options("ops", "suites")
 @click.option("--seed", type=int, metavar="N", help="Fixes the generated cases. Default: 0.")
-def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle"], gtest: bool, **given: Any) -> None:
+def export(paths: tuple[Path, ...], out: Path, format: "Format | None", gtest: bool, **given: Any) -> None:
     """Write cases as raw files and a C header, for a target without Python.
 
     Without PATH, a generated set that covers every feature and rule. See `judge` for the way back.
@@ -71,10 +76,11 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
     from ..conformance.storage.case_files import load_cases
     from ..conformance.storage.corpus import find_cases
     from ..oracle import judge
-    from ..reports.export import export_cases, export_tests
+    from ..reports.export import export_cases, export_tests, format_for
     from ..strategies.lists import covering_cases
 
     settings = settings_from(given)
+    format = format or format_for(settings.backends)
     cases = [(_stem(path) + each.part, each.case) for path in find_cases(paths) for each in load_cases(path)] or [
         (f"{op.lower()}-{number:03}", draft.case)
         for op in settings.selected_ops
@@ -93,10 +99,10 @@ def export(paths: tuple[Path, ...], out: Path, format: Literal["tflite", "circle
             raise UsageError(f"no case is left to export: {reason}")
         click.echo(f"Left out: {reason}.")
     if gtest:
-        click.echo(f"Exported {len(chosen):,} test(s) to {export_tests(chosen, out, format)}.")
+        click.echo(f"Exported {len(chosen):,} test(s) to {export_tests(chosen, out, format)}, with {format} models.")
     else:
         export_cases(chosen, out, format)
-        click.echo(f"Exported {len(chosen):,} case(s) to {out}, and as C to {out / 'cases.h'}.")
+        click.echo(f"Exported {len(chosen):,} case(s) to {out}, and as C to {out / 'cases.h'}, with {format} models.")
 
 
 @click.command()

@@ -85,7 +85,7 @@ def sweep(**given: Any) -> int:
 @click.command()
 @click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
 @click.option("--op", "ops", multiple=True, metavar="NAME", help="Without PATH, only the shipped cases of these.")
-@options("backends", "bit_exact_with", *JUDGING)
+@options("backends", "bit_exact_with", "jobs", *JUDGING)
 @interrupts.held()
 def replay(paths: tuple[Path, ...], **given: Any) -> int:
     """Run stored cases: fixed, or still failing?

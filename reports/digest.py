@@ -123,8 +123,10 @@ def replay_command(report: Report, finding: Finding, out: Path) -> str:
     folder = shell_path(out / finding.case)
     if report.command == "judge":  # opsieve cannot reach that target, so the case has to go the way it went before
         again = shell_path(out / "again" / Path(finding.case).name)
-        is_circle = [file.suffix for file in model_files(out / finding.case) if file.exists()] == [".circle"]
-        return shlex.join(["opsieve", "export", folder, "--out", again, *(["--format", "circle"] if is_circle else [])])
+        formats = [file.suffix[1:] for file in model_files(out / finding.case) if file.exists()]
+        return shlex.join(
+            ["opsieve", "export", folder, "--out", again, *(["--format", *formats] if len(formats) == 1 else [])]
+        )
     backend = backend_argument(report, finding.backend)
     if finding.reference:  # `replay` takes only what the oracle can judge
         return _audit_command(finding, out, ["-b", backend, *report.replay_options])

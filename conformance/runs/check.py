@@ -1,6 +1,5 @@
 """`check` and `sweep`: the baseline's cases, and then any others."""
 
-import os
 import secrets
 import shlex
 import time
@@ -33,20 +32,19 @@ from ..storage.cases import StoredCase
 from .fixes import fixed_entries
 from .merge import save_shard
 from .plan import Plan, Stretch, boxes
-from .run import Run, open_run, versions
+from .run import Run, jobs_for, open_run, versions
 from .stored import enter_corpus, own_cases, run_stored
 from .untested import beyond_its_format, unsupported_operators, without_a_case, without_a_pass, without_a_turn
 
 Turns = list[tuple[Batch, int, bool]]  # as `Run.execute` gives them
 
-_CASES_PER_JOB = 400  # fewer are done sooner than another job has started
 _STRETCHES_AT_ONCE = 2000  # of each backend, among which the shared ones are sought
 _LEAST_FOR_EXPLAINING = 10.0  # seconds. With `--time`, it gets half as long again as the search
 
 
 def check(settings: Settings, listener: Listener) -> Report:
     cases = (settings.cases or inf) * len(settings.selected_ops) * len(settings.selected_suites)
-    with open_run(settings, listener, _jobs(settings, cases)) as run:
+    with open_run(settings, listener, jobs_for(settings, cases)) as run:
         return check_in(run)
 
 
@@ -115,7 +113,7 @@ def _coverage(run: Run, lists: Sequence[CaseList]) -> dict[str, Any]:
 def sweep(settings: Settings, listener: Listener) -> Report:
     settings = replace(settings, time=None, bit_exact_with=None)  # a settings file's are meant for `check`
     journal, size = Journal(settings.out), sum(len(box) for op in settings.selected_ops for box in RECIPES[op].boxes)
-    with open_run(settings, listener, _jobs(settings, size)) as run:
+    with open_run(settings, listener, jobs_for(settings, size)) as run:
         with_boxes = (op for op in settings.selected_ops if RECIPES[op].boxes)
         ops = [op for op in with_boxes if any(own.info.reads(SPECS[op].formats) for own in run.each)]
         _begin(run, journal, "sweep", None, ops)
@@ -133,11 +131,6 @@ def sweep(settings: Settings, listener: Listener) -> Report:
             for number, box in enumerate(RECIPES[op].boxes)
         )
         return _end(run, journal, "sweep", None, [(op, "valid") for op in ops], turns, swept=swept)
-
-
-def _jobs(settings: Settings, cases: float) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return settings.jobs or int(max(1, min(cores, cases / _CASES_PER_JOB)))
 
 
 def _seed(settings: Settings, journal: Journal, default: int | None) -> int:

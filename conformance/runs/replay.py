@@ -20,7 +20,7 @@ from ..storage.case_files import load_cases
 from ..storage.cases import StoredCase, load_case
 from ..storage.corpus import SHIPPED_CORPUS, find_cases
 from .plan import has_suite
-from .run import Run, open_run
+from .run import Run, jobs_for, open_run
 from .stored import items_of, run_stored
 from .untested import without_a_pass
 
@@ -38,7 +38,8 @@ def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Rep
     )
     if not paths:
         cases = [each for each in cases if {*settings.selected_ops} >= {*op_of(each.case.graph).split("+")}]
-    with open_run(settings, listener) as run:
+    count = len(cases) + len(addresses)
+    with open_run(settings, listener, min(jobs_for(settings, count), count or 1)) as run:
         if batches := [batch for match in addresses.values() for batch in _batches(run, *match.groups())]:
             run.execute(Phase("replaying", None), batches)
         return replay_in(run, cases, unread)

@@ -1,5 +1,6 @@
 """What every kind of run does: start the backends, execute batches, explain the failures, and report."""
 
+import os
 import platform
 import time
 from collections import Counter, defaultdict
@@ -26,6 +27,8 @@ from ..settings import DEFAULT_PROFILE, Settings
 from ..storage.files import check_writable
 from .backend_run import BackendRun
 from .records import Records
+
+_CASES_PER_JOB = 400  # fewer are done sooner than another job has started
 
 
 class Run:
@@ -158,6 +161,11 @@ def _replay_options(settings: Settings) -> Iterator[str]:
 def backends_for(settings: Settings, name: str) -> BackendSet:
     limits, policy = (settings.timeout, settings.memory), settings.value_policy
     return BackendSet(name, settings.backends, *limits, settings.declared, settings.bit_exact_with, policy)
+
+
+def jobs_for(settings: Settings, cases: float) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return settings.jobs or int(max(1, min(cores, cases / _CASES_PER_JOB)))
 
 
 @contextmanager

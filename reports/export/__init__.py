@@ -7,7 +7,11 @@ from pathlib import Path
 
 from ...conformance.backends.pipe import HEADER as DRIVER_HEADER
 from ...conformance.backends.raw import raw_bytes
-from ...conformance.errors import UsageError
+from ...conformance.backends.registry import split_name
+from ...conformance.backends.schemes import split_scheme
+from ...conformance.errors import BackendError, UsageError
+from ...conformance.isolation import Sandbox
+from ...conformance.settings import Settings
 from ...conformance.storage.cases import load_case, save_case
 from ...conformance.storage.files import write_bytes, write_text
 from ...model import Array, Case, Format
@@ -17,6 +21,24 @@ from .header import BANNER, JudgedCase, header
 
 _HEADER = "cases.h"
 _LONGEST_NAME = 100
+
+
+def format_for(backends: tuple[str, ...]) -> Format:
+    """Circle if a backend needs it, and no other needs TFLite."""
+    if backends == Settings.backends:  # asking them would import TensorFlow
+        return "tflite"
+    return "circle" if set(map(_needed_by, backends)) - {None} == {"circle"} else "tflite"
+
+
+def _needed_by(spec: str) -> Format | None:
+    """A driver is not started, since it may not be built yet."""
+    if scheme := split_scheme(split_name(spec)[1])[0]:
+        return scheme.format
+    try:
+        with Sandbox(spec) as sandbox:
+            return None if sandbox.info.any_format else sandbox.info.format
+    except BackendError as error:
+        raise UsageError(f"{error}\nTo export without it, give --format.") from None
 
 
 def export_cases(cases: Sequence[tuple[str, Case]], out: Path, format: Format = "tflite") -> list[str]:

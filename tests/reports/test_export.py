@@ -9,12 +9,13 @@ from opsieve.conformance.storage.cases import load_case
 from opsieve.model.dtypes import DTYPES, FLOATS
 from opsieve.oracle import judge
 from opsieve.oracle.call import Operand
-from opsieve.reports.export import export_cases
+from opsieve.reports.export import export_cases, format_for
 from opsieve.strategies.factory import Scope
 from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.source import Seeded
 from opsieve.strategies.valid import draw_valid
 from support.arithmetic import U, f32, i32, one, scaled
+from support.commands import opsieve
 from support.drivers import needs
 from support.findings import HOSTILE, backward, negative_padding, padded, twice
 from support.models import Fed, counting, padding, single
@@ -79,6 +80,34 @@ def test_a_program_walks_the_table(tmp_path, compiler, format, cases):
 def test_the_header_compiles_alone_and_unused(tmp_path, compiler):
     export_cases(CASES[-4:], tmp_path)
     subprocess.run([*compiler, *WARNINGS, "-O2", "-c", tmp_path / "cases.h", "-o", tmp_path / "cases.o"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("backends", "format"),
+    [
+        (("runtime", "tflite"), "tflite"),
+        (("runtime",), "tflite"),
+        (("runtime", "mine=pipe+circle:./not-built-yet"), "circle"),
+        (("pipe+circle:./one", "pipe:./other"), "tflite"),
+    ],
+)
+def test_the_format_is_the_one_that_the_backends_need(backends, format):
+    assert format_for(backends) == format
+
+
+@pytest.mark.runtimes
+def test_a_built_in_backend_is_asked_for_its_format():
+    assert format_for(("onert",)) == "circle"
+
+
+@pytest.mark.parametrize(
+    ("options", "format"), [([], "circle"), (["-b", "pipe:./other"], "tflite"), (["--format", "tflite"], "tflite")]
+)
+def test_the_command_line_overrides_the_backend_of_the_settings(options, format):
+    Path("opsieve.toml").write_text('backends = ["mine=pipe+circle:./driver"]')
+    Path("model.tflite").write_bytes(padded().model())
+    assert opsieve("export", "model.tflite", "--out", "cases", *options).code == 0
+    assert f'OPSIEVE_FORMAT "{format}"' in Path("cases/cases.h").read_text()
 
 
 def test_raw_files_hold_the_first_invocation(tmp_path):

@@ -1,6 +1,7 @@
 """Exported GoogleTest files, linked with the example driver."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -10,11 +11,14 @@ import pytest
 from opsieve.conformance.errors import UsageError
 from opsieve.conformance.storage.cases import save_case
 from opsieve.model import Case
+from opsieve.model.dtypes import DTYPES, TYPES
 from opsieve.reports.export import export_tests
 from support.commands import opsieve
 from support.drivers import EXAMPLE, PERSISTENT, WARNINGS, compiled, needs
 from support.findings import HOSTILE, backward, idle_ellipsis, named, negative_padding, padded, twice
 from support.models import Fed, counting, padding, single
+
+needs_gtest = pytest.mark.skipif(not Path("/usr/include/gtest").exists(), reason="needs GoogleTest")
 
 OPEN = padding(counting(2), signature=(-1,))
 FED = single("PAD", [Fed(counting(2)), Fed(np.int32([[1, 1]]))], [(4,)])
@@ -50,7 +54,7 @@ def outcomes(kernels):
 
 @pytest.mark.native
 @needs("cc", "g++")
-@pytest.mark.skipif(not Path("/usr/include/gtest").exists(), reason="needs GoogleTest")
+@needs_gtest
 def test_exported_tests_pass_on_a_sound_runtime_and_fail_on_its_bugs():
     for name, case in CASES.items():
         save_case(Path("findings", name), case)
@@ -68,6 +72,55 @@ def test_exported_tests_pass_on_a_sound_runtime_and_fail_on_its_bugs():
     assert outcomes("kernels.c") == sound | dict.fromkeys(
         ["CResized", "DInvalid", "DInvalidLater", "EScalars"], "FAILED"
     )
+
+
+ECHO = """
+#include "opsieve_driver.h"
+static opsieve_status load(const void *model, size_t bytes) { return (void)model, (void)bytes, opsieve_ran(); }
+static opsieve_status invoke(const opsieve_array *inputs, size_t count, opsieve_array *outputs, size_t output_count) {
+    return (void)count, (void)output_count, outputs[0] = inputs[0], opsieve_ran();
+}
+static void unload(void) {}
+const opsieve_driver opsieve_runtime = {NULL, load, invoke, unload, NULL, NULL};
+"""
+
+
+def extremes(dtype):
+    type = TYPES[dtype]
+    others = [-np.inf, np.nan, -0.0, 0.1] if type.kind == "float" else []
+    return np.array([type.min, type.smallest, *others, type.max], type.numpy)
+
+
+@pytest.mark.native
+@needs("cc", "g++")
+@needs_gtest
+def test_a_mismatch_is_shown_as_values():
+    """The runtime returns its input."""
+
+    def reversal(x):
+        return single("REVERSE_V2", [Fed(x), np.int32([x.ndim - 1])], [x.shape])
+
+    late = np.zeros((20, 2), "int8")
+    late[15] = -3, 4
+    cases = [(dtype, reversal(extremes(dtype))) for dtype in DTYPES]
+    cases += [
+        ("late", reversal(late)),
+        ("longer", padded()),
+        ("bounded", single("LOGISTIC", [Fed(np.float32([0]))], [(1,)])),
+    ]
+    source = export_tests(cases, Path())
+    Path("echo.c").write_text(ECHO)
+    objects = source, compiled("echo.o", "-c", "echo.c")
+    subprocess.run(["g++", *objects, "-lgtest", "-lgtest_main", "-pthread", "-o", "tests"], check=True)
+    printed = subprocess.run(["./tests"], capture_output=True, text=True).stdout
+
+    for dtype in DTYPES:
+        words = re.search(rf"received {dtype} \[(.*)\]", printed)[1].split(", ")
+        parse = {"float": float, "bool": ["false", "true"].index}.get(TYPES[dtype].kind, int)
+        assert np.array([*map(parse, words)], TYPES[dtype].numpy).tobytes() == extremes(dtype).tobytes()
+    assert "element [15, 0] is -3, not 4\n  expected int8 [..., 0, 0, 0, 0, 0, 0, 0, 0, 4, -3, 0," in printed
+    assert re.search(r"it has \d+ bytes, not \d+\n  expected float32 \[0, ", printed)
+    assert re.search(r"element \[0\] is 0, not between 0\.49\d+ and 0\.50\d+", printed)
 
 
 @pytest.mark.parametrize("name", ["opsieve_test.cc", "opsieve_driver.h"])
