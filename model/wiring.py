@@ -41,10 +41,19 @@ def check_wiring(graph: Graph) -> None:
                 )
 
 
+def read_tensors(graph: Graph) -> set[int]:
+    """The operators' inputs, which may include ABSENT, and the graph's outputs."""
+    return {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
+
+
+def computed_tensors(graph: Graph) -> set[int]:
+    return {index for operator in graph.operators for index in operator.outputs}
+
+
 def check_runnable(main: Graph) -> None:
     """Every tensor in use is of a kind in scope, within the limits, and gets a value from somewhere."""
     for graph in every_graph(main):
-        written = {*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)}
+        written = computed_tensors(graph).union(graph.inputs)
         reads = [*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)]
         for index in sorted(written.union(reads) - {ABSENT}):
             tensor = graph.tensors[index]

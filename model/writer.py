@@ -126,7 +126,7 @@ class _Writer:
 
     def filled_buffer(self, data: bytes) -> int:
         if Encoding.OUTSIDE not in self.encoding:
-            return self.buffer(data=self.out.data(data, skew=4 * (Encoding.UNALIGNED in self.encoding)))
+            return self.buffer(data=self.out.data(data, skew=4 if Encoding.UNALIGNED in self.encoding else 0))
         offset, padding = self.end, bytes(-len(data) % DATA_ALIGNMENT)
         self.outside += [*pieces_of(data), padding]
         self.end += len(data) + len(padding)

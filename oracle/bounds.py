@@ -58,7 +58,8 @@ def tells_little(bounds: Bounds | None) -> bool:
         low, high = bounds.low.astype(np.float64), bounds.high.astype(np.float64)
         middle = (low + high) / 2
         middle = np.where(np.isfinite(middle), middle, 0)
-        rounding = abs(middle) / 2**10 + _UNDERFLOW if type.kind == "float" else _FEW_STEPS * (type.kind != "bool")
+        steps = 0 if type.kind == "bool" else _FEW_STEPS
+        rounding = abs(middle) / 2**10 + _UNDERFLOW if type.kind == "float" else steps
         is_narrow = (low >= type.max) | (high <= type.min) | (low == high)
         is_narrow |= high - low <= np.maximum(rounding, min(np.ptp(middle), type.max) / 8)
     return bool(2 * np.count_nonzero(is_narrow) < is_narrow.size)

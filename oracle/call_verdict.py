@@ -1,6 +1,7 @@
 """Applying the rules to one call."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -133,17 +134,23 @@ class CallVerdict(NamedTuple):
         return [np.asarray(pool[each]) for each in maps]
 
 
-def examine(call: Call) -> CallVerdict:
-    """Validity and shapes, but no values yet. Raises LimitError for outputs that are too large."""
-    spec, notes = SPECS[call.op], Notes()
-    try:
+def apply_rules(call: Call, *, with_parameters: bool = True) -> CallVerdict:
+    """Validity and shapes, but no values yet. Without the parameters' values, it checks only the operands."""
+    spec, notes, outputs = SPECS[call.op], Notes(), None
+    with suppress(Stop):
         check_operands(spec, call, notes)
-        outputs = checked_outputs(spec, call, notes)
-    except Stop:
-        return CallVerdict(call, notes, None)
+        if with_parameters:
+            outputs = checked_outputs(spec, call, notes)
+    return CallVerdict(call, notes, outputs)
+
+
+def examine(call: Call) -> CallVerdict:
+    """Like `apply_rules`, but raises LimitError for outputs that are too large."""
+    verdict = apply_rules(call)
+    outputs = verdict.outputs
     # Nothing can allocate an output that overflows, so a backend may be shown it.
-    if not notes.breaches or (call.declared and not any(overflows(output.shape) for output in outputs[:1])):
+    if outputs and (not verdict.notes.breaches or (call.declared and not overflows(outputs[0].shape))):
         item_size = data_of(call).value.itemsize
         for output in outputs:
             check_size(output.shape, item_size, f"the output of {call.op}")
-    return CallVerdict(call, notes, outputs)
+    return verdict

@@ -10,7 +10,7 @@ from ..model.dtypes import FLOATS
 from ..model.graph import ABSENT, Array, Graph, Operator
 from ..model.options import portable_options
 from ..model.subgraphs import every_graph
-from ..model.wiring import check_runnable, fit_gradients, fit_inputs
+from ..model.wiring import check_runnable, computed_tensors, fit_gradients, fit_inputs, read_tensors
 from .arithmetic.result import ends, zero_of
 from .bounds import Bounds
 from .call import LEFT_OUT, NO_CONTEXT, Call, Context, Operand, Widen
@@ -110,8 +110,8 @@ def trace(
 
     `known` has each operator's call verdict, if the caller has them already.
     """
-    used = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
-    values = {i: tensor.array() for i, tensor in enumerate(graph.tensors) if tensor.data is not None and i in used}
+    needed = read_tensors(graph)
+    values = {i: tensor.array() for i, tensor in enumerate(graph.tensors) if tensor.data is not None and i in needed}
     values.update(zip(graph.inputs, inputs, strict=True))
     call_verdicts, bounds, widen = [], dict[int, Bounds](), context.widen
 
@@ -189,7 +189,7 @@ def origins(valid: Trace) -> tuple[list[Array], dict[int, int]]:
     each such tensor's numbers start.
     """
     graph = valid.graph
-    computed = {index for operator in graph.operators for index in operator.outputs}
+    computed = computed_tensors(graph)
     numbers, starts, start = {}, {}, 0
     for index, value in valid.values.items():
         if index not in computed:

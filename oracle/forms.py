@@ -10,6 +10,7 @@ from ..model.encoding import Encoding
 from ..model.graph import ABSENT, Options, Shape
 from ..model.options import converter_omits_table, is_own_table, portable_options
 from ..model.versions import operator_version, table_version
+from ..model.wiring import computed_tensors
 from .arithmetic.weights import STATED_BIAS_TYPES
 from .call import Call
 from .call_verdict import CallVerdict
@@ -153,7 +154,7 @@ def graph_forms(case: Case) -> list[str]:
     graph = case.graph
     tensors, inputs, outputs = graph.tensors, graph.inputs, graph.outputs
     read = {index for operator in graph.operators for index in (*operator.inputs, *operator.intermediates)}
-    computed = {index for operator in graph.operators for index in operator.outputs}
+    computed = computed_tensors(graph)
     names, kinds = [tensor.name for tensor in tensors if tensor.name], tensor_kinds(graph)
     output_kinds = [kinds[index] for index in outputs]
     results, parameters = [*dict.fromkeys(i for i in outputs if i in computed)], parameter_reads(graph.operators)
@@ -182,7 +183,8 @@ def operator_forms(graph: Graph, operator: Operator, call_verdict: CallVerdict) 
     if "options.none" not in found and _lacks_bias_type(operator, call_verdict.call):
         found.append("options.no-bias-type")
     if SPECS[operator.name].last.role == "bias":
-        found += ["bias.unlisted"] * (lists_missing_bias(operator.name) and len(operator.inputs) == 2)
+        if lists_missing_bias(operator.name) and len(operator.inputs) == 2:
+            found.append("bias.unlisted")
     elif ABSENT in operator.inputs and not SPECS[operator.name].keeps_places:
         found.append("input.left-out")
     found += _version_forms(operator, graph)
@@ -230,12 +232,18 @@ def _table_forms(operator: Operator) -> Iterator[str]:
     elif not has_table:
         yield "options.none"
         if operator.table or not usually_none:
-            yield from ("options.omitted", "options.omitted.foreign")[: 1 + bool(operator.table)]
+            yield "options.omitted"
+        if operator.table:
+            yield "options.omitted.foreign"
 
 
 def _shape_forms(tensor: Tensor, shape: Shape, is_input: bool) -> tuple[str, ...]:
     if tensor.signature and -1 in tensor.signature:
-        return ("shape.dynamic.placeholder", "shape.dynamic.placeholder.input")[: 1 + is_input]
-    if tensor.shape or tensor.has_rank:
+        form = "shape.dynamic.placeholder"
+    elif tensor.shape or tensor.has_rank:
         return ()
-    return ("shape.unknown-rank", "shape.unknown-rank.input")[: 1 + is_input] if shape else ("shape.no-rank-flag",)
+    elif shape:
+        form = "shape.unknown-rank"
+    else:
+        return ("shape.no-rank-flag",)
+    return (form, f"{form}.input") if is_input else (form,)

@@ -97,25 +97,26 @@ def call_features(operator: Operator, call_verdicts: Iterable[CallVerdict]) -> l
 
 
 def _chain_features(graph: Graph) -> list[str]:
-    factories = {index: operator.name for operator in graph.operators for index in operator.outputs}
+    producers = {index: operator.name for operator in graph.operators for index in operator.outputs}
     reads = [
         (index, operator.name)
         for operator in graph.operators
         for position, index in enumerate(operator.inputs)
-        if SPECS[operator.name].input(position).role == "data" or factories.get(index) in ("SHAPE", "DEQUANTIZE")
+        if SPECS[operator.name].input(position).role == "data" or producers.get(index) in ("SHAPE", "DEQUANTIZE")
     ]
     found = ["chain.fan-out" for count in Counter(index for index, _ in reads).values() if count > 1]
     results = [graph.tensors[index].dtype for operator in graph.operators for index in operator.outputs[:1]]
     found += [f"dtype.{dtype}" for dtype in results if dtype != "resource"][-1:]
-    found += ("params.runtime" for i in reads_as(graph.operators, "parameter") if i in graph.inputs or i in factories)
+    found += ("params.runtime" for i in reads_as(graph.operators, "parameter") if i in graph.inputs or i in producers)
     initializers = [id(each.options["init_subgraph"]) for each in graph.operators if each.name == "CALL_ONCE"]
     found += ["chain.initializer-shared"] * (len(initializers) - len(set(initializers)))
     for index, reader in reads:
-        if factory := factories.get(index):
-            found += ["chain.exposed"] * (index in graph.outputs)
-            found += (f"chain.from.{factory.lower()}", f"chain.into.{reader.lower()}")
-            found += (name for name, (first, second, _) in PAIRS.items() if factory in first and reader in second)
-    return found + (_residuals(graph) if "ADD" in factories.values() else [])
+        if producer := producers.get(index):
+            if index in graph.outputs:
+                found.append("chain.exposed")
+            found += (f"chain.from.{producer.lower()}", f"chain.into.{reader.lower()}")
+            found += (name for name, (first, second, _) in PAIRS.items() if producer in first and reader in second)
+    return found + (_residuals(graph) if "ADD" in producers.values() else [])
 
 
 def _residuals(graph: Graph) -> list[str]:
@@ -123,7 +124,8 @@ def _residuals(graph: Graph) -> list[str]:
     for operator in graph.operators:
         inputs = {*operator.inputs} - {ABSENT}
         earlier = set[int]().union(*(sources[index] for index in inputs))
-        found += ["chain.residual"] * (operator.name == "ADD" and not earlier.isdisjoint(inputs))
+        if operator.name == "ADD" and not earlier.isdisjoint(inputs):
+            found.append("chain.residual")
         sources.update(dict.fromkeys(operator.outputs, earlier | inputs))
     return found
 
@@ -136,14 +138,13 @@ def invocation_features(case: Case) -> list[str]:
     if not later:
         return found
     found += ["invoke.twice", *["invoke.twice.more"] * (len(later) - 1)]
-    parameters = {*reads_as(graph.operators, "parameter"), *(op.inputs[0] for op in graph.operators if _chooses(op))}
+    conditions = (index for operator in graph.operators if operator.name == "IF" for index in operator.inputs[:1])
+    parameters = {*reads_as(graph.operators, "parameter"), *conditions}
     pairs = [pair for feed in later for pair in zip(graph.inputs, first, feed, strict=True)]
     if any(before.shape != after.shape for _, before, after in pairs):
-        found += ["invoke.twice.resized"] + ["shape.dynamic"] * ("shape.dynamic" not in found)
+        found.append("invoke.twice.resized")
+        if "shape.dynamic" not in found:
+            found.append("shape.dynamic")
     if any(index in parameters and not np.array_equal(before, after) for index, before, after in pairs):
         found.append("invoke.twice.new-params")
     return found
-
-
-def _chooses(operator: Operator) -> bool:
-    return operator.name == "IF" and bool(operator.inputs)

@@ -8,6 +8,7 @@ from flatbuffers import flexbuffers
 from ..model import Graph, Quantization, Tensor
 from ..model.dtypes import TYPES, is_float
 from ..model.graph import ABSENT, Array, Shape
+from ..model.wiring import computed_tensors
 from .call import Call
 from .call_verdict import CallVerdict
 from .evaluation import Trace
@@ -28,7 +29,9 @@ def type_text(dtype: str, shape: Shape, quantization: Quantization | None = None
     if quantization is None:
         return text
     if not quantization.is_per_tensor:
-        scales = ", ".join([*(f"{scale:.6g}" for scale in quantization.scales[:4]), "..."][: len(quantization.scales)])
+        scales = ", ".join(f"{scale:.6g}" for scale in quantization.scales[:4])
+        if len(quantization.scales) > 4:
+            scales += ", ..."
         layout = f"for blocks of {quantization.block}" if quantization.block else f"along axis {quantization.axis}"
         if any(quantization.zero_points):
             layout += f", zero points {value_text(np.array(quantization.zero_points), 4)}"
@@ -113,8 +116,10 @@ def lambda_text(graph: Graph, depth: int = 0) -> str:
         )
         call = f"{operator.name.lower()}({', '.join([*map(text, operator.inputs), *options])})"
         call = call if len(call) < _LONGEST else f"{operator.name.lower()}(...)"
-        texts.update((i, call + f"[{place}]" * (len(operator.outputs) > 1)) for place, i in enumerate(operator.outputs))
-        effects += [] if operator.outputs else [call]
+        for place, index in enumerate(operator.outputs):
+            texts[index] = f"{call}[{place}]" if len(operator.outputs) > 1 else call
+        if not operator.outputs:
+            effects.append(call)
     results = [*effects, *map(text, graph.outputs)]
     return f"{head}: {results[0] if len(results) == 1 else '(' + ', '.join(results) + ')'}"
 
@@ -157,7 +162,7 @@ def declarations(trace: Trace) -> list[str]:
     A result has one if its stored shape is not the real one, or if it is computed and quantized.
     """
     graph, names, lines = trace.graph, tensor_names(trace.graph), []
-    computed = {index for operator in graph.operators for index in operator.outputs}
+    computed = computed_tensors(graph)
     for index in sorted(trace.values.keys() & names.keys() - computed):
         tensor, fed, is_data = graph.tensors[index], index in graph.inputs, names[index].rstrip("0123456789") == "x"
         if is_data or fed or tensor.dtype != "int32" or names[index].startswith("bias"):

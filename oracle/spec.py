@@ -80,6 +80,11 @@ class Gap(Rule):
     """What is left unspecified, and why."""
 
 
+def result_rule(op: str, text: str) -> Meaning:
+    """Named after the operator, such as `leaky-relu.result`."""
+    return Meaning(f"{op.lower().replace('_', '-')}.result", text)
+
+
 class Example:
     """A worked example for the manual. Lists become float32 data and int32 parameters.
 

@@ -6,6 +6,7 @@ from ..model.dtypes import DTYPES, QUANTIZABLE
 from ..model.graph import Graph, Quantization, Tensor
 from ..model.limits import MAX_CALLED_ELEMENTS, MAX_CALLED_OPERATORS, MAX_NESTING, Budget
 from ..model.subgraphs import CALLED
+from ..model.wiring import read_tensors
 from .arithmetic.operand_types import QUANTIZED
 from .call import Call, Operand
 from .notes import Notes
@@ -105,12 +106,11 @@ def _takes(tensor: Tensor, x: Operand) -> bool:
 
 def note_wiring(graph: Graph, notes: Notes) -> None:
     """The features of `subgraph.call`."""
-    read = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
     for place, index in enumerate(graph.outputs):
         notes.feature("subgraph.passes", index in graph.inputs)
         notes.feature("subgraph.passes.moved", index in graph.inputs and graph.inputs.index(index) != place)
         notes.feature("subgraph.constant", graph.tensors[index].data is not None)
     notes.feature("subgraph.repeated", len(set(graph.outputs)) < len(graph.outputs))
-    notes.feature("subgraph.unread", not read.issuperset(graph.inputs))
+    notes.feature("subgraph.unread", not read_tensors(graph).issuperset(graph.inputs))
     notes.feature("subgraph.open", any(-1 in (tensor.signature or ()) for tensor in graph.tensors))
     notes.feature("subgraph.nested", any(operator.name in CALLED for operator in graph.operators))

@@ -12,11 +12,8 @@ from ..model import Array, Graph, ModelError, Operator
 from ..model.graph import ABSENT, Shape
 from ..model.limits import check_size
 from ..model.wiring import check_tensor
-from .call import Call
-from .call_verdict import CallVerdict, Status
-from .common_checks import check_operands, checked_outputs
+from .call_verdict import CallVerdict, Status, apply_rules
 from .evaluation import lift
-from .notes import Notes, Stop
 from .registry import SPECS, data_of
 from .vocabulary import RULES
 
@@ -67,7 +64,7 @@ def _static_verdict(graph: Graph, operator: Operator, known: dict[int, Shape], s
         check_tensor(graph.tensors[index], index)
     call = lift(graph, operator, {i: _stand_in(graph, i, known) for i in operator.inputs if i != ABSENT})
     unknown = [spec.input(i).name for i in spec.deciding(call) if not call.operands[i].constant]
-    call_verdict = _call_verdict(call, with_parameters=not unknown)
+    call_verdict = apply_rules(call, with_parameters=not unknown)
     shown = None if unknown else call_verdict
     faults = [("invalid", rule, detail) for rule, detail in call_verdict.notes.breaches.items()]
     faults += [("unspecified", gap, RULES[gap].text) for gap in call_verdict.notes.gaps]
@@ -90,15 +87,3 @@ def _stand_in(graph: Graph, index: int, known: dict[int, Shape]) -> Array:
     if tensor.data is not None and index not in graph.inputs:
         return tensor.array()
     return np.broadcast_to(np.zeros((), tensor.dtype), known.get(index, tensor.shape))
-
-
-def _call_verdict(call: Call, with_parameters: bool) -> CallVerdict:
-    """`examine` without the limit on sizes. If the parameters are not known, it checks only the operands."""
-    spec, notes, outputs = SPECS[call.op], Notes(), None
-    try:
-        check_operands(spec, call, notes)
-        if with_parameters:
-            outputs = checked_outputs(spec, call, notes)
-    except Stop:
-        return CallVerdict(call, notes, None)
-    return CallVerdict(call, notes, outputs)

@@ -110,39 +110,47 @@ def reachable(op: str) -> tuple[str, ...]:
     if spec.family == "variables":  # its cases are graphs, which lack the features of single calls
         return tuple(str(name) for rule in spec.rules for name in rule.features)
     never = {"invoke.threads", "invoke.unrepeatable", f"rank.above-{spec.ranks[-1]}", *spec.never, *OCCASIONAL}
-    never |= set() if op in ("SLICE", "STRIDED_SLICE") else {f"size.above-{2**24}"}
     never |= {f"rank.{rank}" for rank in range(MAX_NAMED_RANK + 1) if rank not in spec.ranks}
     never |= {f"index.{dtype}" for dtype in ("int8", "int16", "int64") if dtype not in spec.index_types}
+    if op not in ("SLICE", "STRIDED_SLICE"):
+        never.add(f"size.above-{2**24}")
     if not spec.index_types:
         never |= {"params.runtime", "params.above-127", "invoke.twice.new-params"}
     if not spec.many_outputs and spec.last.arity != "many":
         never.add("count.above-1")
     if spec.last.arity != "many":
         never.add("data.repeated")
-    never |= set() if spec.has_state else {"invoke.twice.more"}
-    never |= {"invoke.twice.resized"} if spec.passes_on or spec.has_state else set()
-    if not spec.types:
-        never |= {f"dtype.{name}" for name in PACKED}
+    if not spec.has_state:
+        never.add("invoke.twice.more")
+    if spec.passes_on or spec.has_state:
+        never.add("invoke.twice.resized")
     rules = (*spec.rules, *TRAIT_RULES, INVOKE_RULE, *FORM_RULES)
     if spec.types:
-        rules, never = (*rules, *RESULT_RULES), never | _never_computed(spec, spec.types)
+        rules += RESULT_RULES
+        never |= _never_computed(spec, spec.types)
+    else:
+        never |= {f"dtype.{name}" for name in PACKED}
     names = [str(name) for rule in rules for name in rule.features]
     return tuple(name for name in names if never.isdisjoint(closure([name])))
 
 
 def _never_computed(spec: Spec, types: Types) -> set[str]:
-    """Arithmetic is drawn on smaller tensors, since its cost grows faster."""
+    """Further features that an operator which computes does not reach. Its tensors are smaller, as it costs more."""
     never = {"size.above-255", "elements.above-32767", "params.above-127", "count.above-1", "invoke.twice.new-params"}
     never |= {f"dtype.{name}" for name in TYPES if name not in (*types.plain, *types.quantized)}
-    never |= set() if "asymmetric_quantize_inputs" in spec.options else {"weights.hybrid.asymmetric"}
-    never |= set() if "tflite" in spec.formats else {"code.new-field"}
-    never |= {"output.scalar"} if spec.family == "windows" else set()
-    never |= set() if types.quantized else {"quantized"}
-    never |= set() if spec.last.role == "bias" or spec.op == "QUANTIZE" else {"output.far"}
-    never |= (
-        {"rescale.up", "output.saturated", "output.zero-point"} if types.keep_quantization or spec.only_picks else set()
-    )
-    never |= {"output.saturated"} if types.output_range and max(map(abs, types.output_range)) == 1 else set()
-    never |= set() if any(name in FLOATS for name in spec.dtypes) else _ONLY_OF_FLOATS
-    never |= {"data.negative", "data.awkward"} if spec.dtypes == ("bool",) else set()
-    return never | (set() if spec.inputs[1:] and spec.input(0).role == spec.input(1).role else {"operand.constant"})
+    if types.keep_quantization or spec.only_picks:
+        never |= {"rescale.up", "output.saturated", "output.zero-point"}
+    if not any(name in FLOATS for name in spec.dtypes):
+        never |= _ONLY_OF_FLOATS
+    if spec.dtypes == ("bool",):
+        never |= {"data.negative", "data.awkward"}
+    is_possible = {
+        "weights.hybrid.asymmetric": "asymmetric_quantize_inputs" in spec.options,
+        "code.new-field": "tflite" in spec.formats,
+        "output.scalar": spec.family != "windows",
+        "quantized": bool(types.quantized),
+        "output.far": spec.last.role == "bias" or spec.op == "QUANTIZE",
+        "output.saturated": not types.output_range or max(map(abs, types.output_range)) != 1,
+        "operand.constant": len(spec.inputs) > 1 and spec.input(0).role == spec.input(1).role,
+    }
+    return never | {feature for feature, possible in is_possible.items() if not possible}

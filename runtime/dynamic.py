@@ -59,6 +59,3 @@ class Dynamic(Kernel):
     def run(self, *inputs: Any, **unused: Any) -> list[Array]:
         """The inputs have their shapes. One that is left out, or is a state, is None."""
         raise NotImplementedError
-
-    def backward(self, gradients: Sequence[Array], position: int) -> Array:
-        raise UnsupportedModelError(f"gradients are out of scope for {self.operators[0]}")

@@ -7,7 +7,7 @@ from ..model.errors import ModelError, UnsupportedModelError
 from ..model.graph import ABSENT, Array, Graph
 from ..model.options import portable_options
 from ..model.subgraphs import every_graph
-from ..model.wiring import check_runnable
+from ..model.wiring import check_runnable, computed_tensors, read_tensors
 from .dynamic import Dynamic, Session
 from .kernel import Kernel
 
@@ -79,9 +79,8 @@ def _load_step(graph: Graph, position: int, kernels: Registry, session: Session)
 
 def _constants(graph: Graph) -> dict[int, Array]:
     """Constants are read where they lie. A graph input that also has data is fed like any other."""
-    used = {*graph.outputs, *(index for operator in graph.operators for index in operator.inputs)}
-    written = {*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)}
-    constants = (index for index in used - written - {ABSENT} if not graph.tensors[index].is_variable)
+    unwritten = read_tensors(graph) - computed_tensors(graph) - {*graph.inputs, ABSENT}
+    constants = (index for index in unwritten if not graph.tensors[index].is_variable)
     return {index: graph.tensors[index].array().ravel() for index in constants}
 
 

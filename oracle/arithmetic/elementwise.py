@@ -10,7 +10,7 @@ from ...model.dtypes import TYPES
 from ...model.graph import Array
 from ..call import Call, Operand
 from ..notes import Notes
-from ..spec import Example, Input, Meaning, Rule, Spec, Types
+from ..spec import Example, Input, Meaning, Rule, Spec, Types, result_rule
 from .estimate import Estimate, finite, hull, relative_error, through
 from .operand_types import FIXED_SCALE_GAP, scale_of
 from .precision import FLOAT16, precision
@@ -160,7 +160,7 @@ def unary(op: str, gives: str, function: Function, types: Types, example: Any, *
         inputs=(Input("x"),),
         outputs=partial(_outputs, function),
         rules=(
-            Meaning(f"{op.lower().replace('_', '-')}.result", f"Each output is {gives}."),
+            result_rule(op, f"Each output is {gives}."),
             *rules,
             *([] if function.is_exact else [FUNCTION_RULE]),
             *([BYTE_MULTIPLIER_RULE] if function.has_byte_multiplier else []),
@@ -170,7 +170,7 @@ def unary(op: str, gives: str, function: Function, types: Types, example: Any, *
         family="unary",
         types=types,
         only_picks=function.is_exact and not types.quantized,
-        never=("rescale.up",) * (not function.is_exact) + more.pop("never", ()),
+        never=() if function.is_exact else ("rescale.up",),
         examples=(example if isinstance(example, Example) else Example("Element by element", example),),
         **more,
     )

@@ -1,6 +1,6 @@
 """Interval arithmetic: a result over the reals, and how far a correct kernel may be from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial, reduce
 from math import prod
 from typing import NamedTuple
@@ -91,6 +91,13 @@ def hull(value: Array, candidates: list[Array]) -> Estimate:
     # Without a dtype, NumPy would squeeze a lone Python integer into 64 bits.
     ends = (reduce(partial(pick, dtype=value.dtype), candidates) for pick in (np.minimum, np.maximum))
     return Estimate(value, *(np.asarray(end, value.dtype) for end in ends))
+
+
+def joined(join: Callable[[Sequence[Array], int], Array], parts: Sequence[Estimate], axis: int) -> Estimate:
+    """`join` is `np.stack` or `np.concatenate`."""
+    if all(part.is_exact for part in parts):
+        return Estimate.exactly(join([part.value for part in parts], axis))
+    return Estimate(*(join(each, axis) for each in zip(*parts, strict=True)))
 
 
 def combined(function: Callable[[Array, Array], Array], a: Estimate, b: Estimate) -> Estimate:

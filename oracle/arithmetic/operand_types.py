@@ -37,7 +37,8 @@ def check_types(spec: Spec, call: Call, notes: Notes) -> None:
     elif "inputs.same-type" not in notes.breaches:
         operands = [call.operands[i] for i in spec.indices(call, "data")]
         typed = [(x.quantization, x.dtype) for x in operands]
-        typed += [] if spec.types.converts else _of_output(spec, call, notes)
+        if not spec.types.converts:
+            typed += _of_output(spec, call, notes)
         used = [quantization for quantization, _ in typed]
         if not is_quantized(data):
             if data.dtype in QUANTIZABLE and any(used):

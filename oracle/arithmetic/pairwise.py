@@ -58,7 +58,12 @@ def pairwise(op: str, binary: Binary, rules: tuple[Rule, ...], types: Types, *ex
         inputs=(Input("x"), Input("y")),
         options=(ACTIVATION if binary.is_fused else {}) | more.pop("options", {}),
         outputs=partial(_outputs, binary, has_own_scales),
-        rules=(*rules, *BROADCAST_RULES, *[OWN_SCALES_RULE] * has_own_scales, *ACTIVATION_RULES * binary.is_fused),
+        rules=(
+            *rules,
+            *BROADCAST_RULES,
+            *([OWN_SCALES_RULE] if has_own_scales else []),
+            *(ACTIVATION_RULES if binary.is_fused else []),
+        ),
         family="broadcasting",
         types=types,
         only_picks=not binary.unit,

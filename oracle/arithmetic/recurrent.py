@@ -11,7 +11,7 @@ from ..call import Call, Operand
 from ..notes import Notes
 from ..spec import Gap, Meaning, Validity
 from .elementwise import approximated
-from .estimate import Estimate, combined, relative_error, through
+from .estimate import Estimate, combined, joined, relative_error, through
 from .hybrid import rounded_to_bytes
 from .operand_types import is_sound, scale_of
 from .precision import precision
@@ -81,19 +81,9 @@ def products(
     terms = sum(weights.shape[1] for _, weights in pairs)
     is_hybrid = data.is_float and not pairs[0][1].is_float
     rows = [rounded_to_bytes(x, weights.shape[1], terms) if is_hybrid else x for x, weights in pairs]
-    factors = _joined(rows), _joined([real(weights) for _, weights in pairs])
+    factors = joined(np.concatenate, rows, -1), joined(np.concatenate, [real(weights) for _, weights in pairs], -1)
     limit = unit * 2.0 ** (47 if data.dtype == "int16" else 31)
     return dot_product(lambda x, w: np.asarray(x @ w.T), factors, addend, data, terms=terms, limit=limit)
-
-
-def _joined(parts: Sequence[Estimate]) -> Estimate:
-    if all(part.is_exact for part in parts):
-        return Estimate.exactly(np.concatenate([part.value for part in parts], -1))
-    return Estimate(*(np.concatenate(each, -1) for each in zip(*parts, strict=True)))
-
-
-def stacked(steps: Sequence[Estimate], axis: int) -> Estimate:
-    return Estimate(*(np.stack(each, axis) for each in zip(*steps, strict=True)))
 
 
 times, plus = partial(combined, np.multiply), partial(combined, np.add)

@@ -44,7 +44,8 @@ def summed(
     else:
         limit = 2 ** (8 * data.value.itemsize - 1)
     whole = data.is_float and not divided and x.is_whole
-    return with_sum_error(x.mapped(add), add(x.finite_magnitude), terms + 2 * divided, data, whole=whole, limit=limit)
+    roundings = terms + 2 if divided else terms
+    return with_sum_error(x.mapped(add), add(x.finite_magnitude), roundings, data, whole=whole, limit=limit)
 
 
 def dot_product(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arithmetic.estimate import Estimate, check_elements
+from ..arithmetic.estimate import Estimate, check_elements, joined
 from ..arithmetic.result import Computed, real
 from ..arithmetic.sums import SUM_RULE, summed
 from ..call import Call
@@ -27,10 +27,8 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
 
     def compute() -> Estimate:
         check_elements((len(call.operands), *first.shape), "the inputs together")
-        terms = [*map(real, call.operands)]
-        stacked = Estimate(*map(np.stack, zip(*terms, strict=True)))
-        stacked = Estimate.exactly(stacked.value) if all(term.is_exact for term in terms) else stacked
-        return summed(lambda part: np.asarray(part.sum(0)), stacked, first, len(terms))
+        terms = joined(np.stack, [*map(real, call.operands)], 0)
+        return summed(lambda part: np.asarray(part.sum(0)), terms, first, len(call.operands))
 
     return [Computed(call, first, first.shape, compute)]
 

@@ -9,7 +9,7 @@ from ..arithmetic.result import Computed, real
 from ..axis_rules import AXIS_RULES, SCALAR_RULES, check_scalar, wrap_axis
 from ..call import Call
 from ..notes import Notes
-from ..spec import Example, Input, Meaning, Spec, Types, Validity, parameter
+from ..spec import Example, Input, Meaning, Spec, Types, Validity, parameter, result_rule
 
 INT32, INT64 = 2, 4  # in the schema's TensorType
 OUTPUT_TYPES = {INT32: "int32", INT64: "int64"}
@@ -69,7 +69,7 @@ def spec(op: str, sign: int, extreme: str) -> Spec:
         inputs=(Input("input"), parameter("axis")),
         options={"output_type": 0},
         outputs=partial(outputs, sign),
-        rules=(Meaning(f"{op.lower().replace('_', '-')}.result", text), *RULES),
+        rules=(result_rule(op, text), *RULES),
         ranks=range(1, 7),
         family="axes",
         types=Types(("float32", "int32", "int8", "uint8", "bool"), ("int8", "uint8"), keep_quantization=True),

@@ -69,7 +69,7 @@ def _note_divisor(call: Call, output: Computed, notes: Notes) -> None:
 def may_refuse(call: Call) -> str:
     x, y = call.operands
     if call.op == "DIV" and not y.is_float:
-        return "an integer is divided by zero" * has_zero(y)
+        return "an integer is divided by zero" if has_zero(y) else ""
     used = [each for each in (x.quantization, y.quantization, call.output_quantization) if each]
     is_legacy = call.options.get("pot_scale_int16") and x.dtype == "int16" and is_quantized(x)
     if is_legacy and all(abs(log2(each.scale) - round(log2(each.scale))) < 1e-3 for each in used):
@@ -79,12 +79,12 @@ def may_refuse(call: Call) -> str:
 
 def spec(op: str, binary: Binary, rules: tuple[Rule, ...], types: Types, *examples: Example, **options: Any) -> Spec:
     stretched = Example("A column and a row are both stretched", [[10], [20]], [1, 20, 40])
-    never = ("code.new-field",) * (op == "ADD")  # its code is 0
+    never = ("code.new-field",) if op == "ADD" else ()  # its code is 0
     return pairwise(op, binary, rules, types, stretched, *examples, options=options, may_refuse=may_refuse, never=never)
 
 
 _WITH_INT16 = Types((*FLOATS, "int32", "int64", "int16"), QUANTIZED)
-_PICKED = Types((*FLOATS, "int32", "int64"), QUANTIZED, keep_quantization=True)
+_PICKED = ANY_NUMBERS._replace(keep_quantization=True)
 SPECS = [
     spec(
         "ADD",

@@ -11,7 +11,7 @@ from ..arithmetic.pairwise import Binary, pairwise
 from ..arithmetic.result import Computed, as_stored, elements, flushed, is_quantized, real, zero_of
 from ..call import Call, Operand
 from ..notes import Notes
-from ..spec import Example, Meaning, Spec, Types
+from ..spec import Example, Meaning, Spec, Types, result_rule
 
 RULE = Meaning(
     "compare.exact",
@@ -59,7 +59,7 @@ def spec(op: str, test: np.ufunc, relation: str, *plain: str, quantized: tuple[s
     return pairwise(
         op,
         Binary(partial(_compared, test), note=_note_scales, dtype="bool"),
-        (Meaning(f"{op.lower().replace('_', '-')}.result", text), RULE),
+        (result_rule(op, text), RULE),
         Types(("float32", "int32", "int64", *plain), quantized, converts=True),
         Example("Less, equal, more, and NaN", [1, 2, 3, np.nan], 2),
         implies=dict.fromkeys(RULE.features, ("quantized",)),

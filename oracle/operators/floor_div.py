@@ -56,7 +56,7 @@ def _note(call: Call, _output: Computed, notes: Notes) -> None:
 
 
 def _may_refuse(call: Call) -> str:
-    return "a divisor is zero" * has_zero(call.operands[1])
+    return "a divisor is zero" if has_zero(call.operands[1]) else ""
 
 
 def spec(op: str, divide: Callable[[Estimate, Estimate, str], Estimate], rule: Meaning, *dtypes: str) -> Spec:

@@ -39,7 +39,7 @@ def of_positives(op: str, gives: str, apply: Callable[[Array], Array], **more: A
         SIGNED,
         [0.25, 1, 4],
         DOMAIN_RULE,
-        may_refuse=lambda call: "a quantized argument is below zero" * _has_negative(call),
+        may_refuse=lambda call: "a quantized argument is below zero" if _has_negative(call) else "",
         implies={"argument.negative": ("quantized",)},
     )
 

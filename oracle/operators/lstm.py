@@ -9,7 +9,7 @@ from ...model.dtypes import TYPES
 from ...model.graph import Quantization, Shape
 from ..arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1, activated
 from ..arithmetic.elementwise import FUNCTION_RULE, approximated
-from ..arithmetic.estimate import Estimate, combined, hull, relative_error, through
+from ..arithmetic.estimate import Estimate, combined, hull, joined, relative_error, through
 from ..arithmetic.hybrid import HYBRID_RULES
 from ..arithmetic.operand_types import is_sound, scale_of
 from ..arithmetic.precision import precision
@@ -28,7 +28,6 @@ from ..arithmetic.recurrent import (
     plus,
     products,
     sigmoid,
-    stacked,
     stepped,
     tanh,
     times,
@@ -332,9 +331,14 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
 
     notes.written[NAMES.index("output_state")] = held(call, h, h.shape, lambda: states()[-1][0])
     notes.written[NAMES.index("cell_state")] = held(call, c, c.shape, lambda: states()[-1][1])
-    output = held(call, h, (*x.shape[:2], sizes["units"]), lambda: stacked([each for each, _ in states()], axis))
+    shape = (*x.shape[:2], sizes["units"])
+    output = held(call, h, shape, lambda: joined(np.stack, [each for each, _ in states()], axis))
     output.unit = scale_of(h)
     return [output]
+
+
+def _may_refuse(call: Call) -> str:
+    return "the data is int16, which TFLite does not define" if call.operands[0].dtype == "int16" else ""
 
 
 def _input(name: str) -> Input:
@@ -363,7 +367,7 @@ SPECS = [
         types=Types(("float32",), ("int8", "int16")),
         circumstances=("recurrent.units",),
         implies={"lstm.projection.zero-point": ("quantized",)},
-        may_refuse=lambda call: "the data is int16, which TFLite does not define" * (call.operands[0].dtype == "int16"),
+        may_refuse=_may_refuse,
         examples=(
             Example(
                 "With gates of one half and no activation, c halves at each step",

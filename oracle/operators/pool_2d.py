@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.graph import Array
 from ..arithmetic.activation import ACTIVATION, ACTIVATION_RULES, note_activation
-from ..arithmetic.estimate import Estimate, hull
+from ..arithmetic.estimate import Estimate, through
 from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED, scale_of
 from ..arithmetic.result import Computed, real
 from ..arithmetic.sums import SUM_RULE, summed
@@ -38,7 +38,7 @@ def _mean(x: Estimate, image: Operand, rows: Axis, columns: Axis, products: bool
         return np.asarray(patches(x, rows.covered(), columns.covered()).sum((2, 4)))
 
     counts = add(np.ones((1, rows.size, columns.size, 1)))
-    total = summed(add, x, image, counts + products, divided=True)
+    total = summed(add, x, image, counts + 1 if products else counts, divided=True)
     return total.mapped(lambda part: part / counts)
 
 
@@ -47,8 +47,7 @@ def average(image: Operand, rows: Axis, columns: Axis) -> Estimate:
 
 
 def l2(image: Operand, rows: Axis, columns: Axis) -> Estimate:
-    x = real(image)
-    squares = hull(x.value**2, [x.low**2, x.high**2, np.clip(0, x.low, x.high) ** 2])
+    squares = through(np.square, real(image), 0)
     root = _mean(squares, image, rows, columns, products=True).mapped(lambda part: np.sqrt(np.maximum(part, 0)))
     return root.rounded(4)
 

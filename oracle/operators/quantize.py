@@ -43,7 +43,7 @@ def quantize(call: Call, notes: Notes) -> list[Computed]:
     if dtype in PACKED or (dtype == "int32" and used and not is_quantized(x)):
         notes.give_up("types.other")
     if dtype not in REQUANTIZED or used is None:
-        notes.stop("quantize.output", f"the output is {dtype}{', without a scale' * (used is None)}")
+        notes.stop("quantize.output", f"the output is {dtype}" + ("" if used else ", without a scale"))
     if used.block or (is_quantized(x) and not used.is_per_tensor) or not is_sound(used, dtype):
         notes.unspecified("quantization.odd")
     else:

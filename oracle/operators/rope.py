@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...model.graph import Array
-from ..arithmetic.estimate import Estimate, combined
+from ..arithmetic.estimate import Estimate, combined, joined
 from ..arithmetic.result import Computed, real
 from ..arithmetic.sums import SUM_RULE, dot_product
 from ..call import Call
@@ -41,11 +41,8 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
 
     def compute() -> Estimate:
         signs = Estimate.exactly(np.repeat([-1.0, 1.0], x.shape[3] // 2))
-        tables = combined(np.multiply, real(sin), signs), real(cos)
-        stacked = Estimate(*map(np.stack, zip(*tables, strict=True)))
-        if all(table.is_exact for table in tables):
-            stacked = Estimate.exactly(stacked.value)
-        return dot_product(multiply, (real(x), stacked), None, x, terms=2, limit=np.inf)
+        tables = joined(np.stack, [combined(np.multiply, real(sin), signs), real(cos)], 0)
+        return dot_product(multiply, (real(x), tables), None, x, terms=2, limit=np.inf)
 
     return [Computed(call, x, x.shape, compute)]
 

@@ -108,7 +108,8 @@ def softmax(call: Call, x: Estimate) -> Estimate:
     # A share is least when its own term is least, and all the others are largest.
     least, most = low / (low + _sums_of_others(high)), high / (high + _sums_of_others(low))
     shares = off_by(x.value.shape[-1] + 5, Estimate(value / _row_sums(value), least, most))
-    return shares.widened(shares.high * 2.0**-13 * (call.operands[0].dtype == "int16") + precision().smallest_normal)
+    reciprocal_error = 2.0**-13 if call.operands[0].dtype == "int16" else 0
+    return shares.widened(shares.high * reciprocal_error + precision().smallest_normal)
 
 
 def log_softmax(call: Call, x: Estimate) -> Estimate:

@@ -53,7 +53,7 @@ def handle(call: Call, notes: Notes) -> list[Passed]:
     notes.feature("variable.container", container)
     notes.feature("variable.long-name", len(name) > 15)
     digest = blake2b(repr((container, name)).encode(), digest_size=RESOURCE.itemsize).digest()
-    return [Passed(Operand(np.frombuffer(digest, RESOURCE).reshape(())), None)]
+    return [Passed(Operand(np.frombuffer(digest, RESOURCE).reshape(())))]
 
 
 def _key(call: Call, notes: Notes) -> Hashable:

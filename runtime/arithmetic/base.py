@@ -28,9 +28,8 @@ class Arithmetic(Kernel):
     def __init__(self, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor], options: Options) -> None:
         self.options = options
         super().__init__(inputs, outputs, options)
-        if (activation := options.get("fused_activation_function", 0)) not in _ACTIVATIONS:
-            raise UnsupportedModelError(f"the fused activation {activation} is out of scope")
-        self.low, self.high = self.stored_range(*self.own_range or _ACTIVATIONS[activation])
+        fused_range = activation_range(options.get("fused_activation_function", 0))
+        self.low, self.high = self.stored_range(*(self.own_range or fused_range))
         if self.is_quantized:
             self.prepare()
 
@@ -77,7 +76,8 @@ class Arithmetic(Kernel):
         self.is_quantized = x.quantization is not None and x.dtype in (*QUANTIZABLE, *self.quantized_types)
         known = self.quantized_types if self.is_quantized else self.plain_types
         if x.dtype not in known and (x.dtype != "float16" or "float32" not in known):
-            raise UnsupportedModelError(f"{'quantized ' * self.is_quantized}{x.dtype} data is out of scope")
+            kind = f"quantized {x.dtype}" if self.is_quantized else x.dtype
+            raise UnsupportedModelError(f"{kind} data is out of scope")
         for name, tensor, dtypes in self.due_types(x.dtype):
             if tensor.dtype not in dtypes:
                 raise InvalidModelError(f"{name} has type {tensor.dtype}, not {' or '.join(dtypes)}")
@@ -97,6 +97,12 @@ class Arithmetic(Kernel):
     def per_tensor(self) -> list[Tensor]:
         """The tensors that have one scale if the data is quantized."""
         return [*self.data, self.output]
+
+
+def activation_range(activation: int) -> tuple[float, float]:
+    if activation not in _ACTIVATIONS:
+        raise UnsupportedModelError(f"the fused activation {activation} is out of scope")
+    return _ACTIVATIONS[activation]
 
 
 def index_type(options: Options, name: str) -> str:

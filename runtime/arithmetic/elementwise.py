@@ -16,6 +16,10 @@ class Elementwise(Arithmetic):
     """Quantized data is looked up in a table of every stored value, which is filled when the model is loaded."""
 
     quantized_types: ClassVar[tuple[str, ...]] = ()
+    function: np.ufunc  # a subclass gives this, or else `plain`
+
+    def plain(self, x: Array) -> Array:
+        return np.asarray(self.function(x))
 
     def configure(self, shape: Shape) -> list[Shape]:
         return [shape]

@@ -8,12 +8,11 @@ from ...model.dtypes import TYPES
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape, Tensor
 from ..dynamic import Dynamic
-from .base import require_scales, scale_of, zero_of
+from .base import activation_range, require_scales, scale_of, zero_of
 from .fixed_point import Multiplier
 from .hybrid import to_bytes
 
 TANH = 4
-_CLAMPS = {0: (-np.inf, np.inf), 1: (0, np.inf), 2: (-1, 1), 3: (0, 6)}
 
 
 class Recurrent(Dynamic):
@@ -93,9 +92,7 @@ class Recurrent(Dynamic):
     def activated(self, x: Array) -> Array:
         if (activation := self.options["fused_activation_function"]) == TANH:
             return np.asarray(np.tanh(x))
-        if activation not in _CLAMPS:
-            raise UnsupportedModelError(f"the fused activation {activation} is out of scope")
-        return np.asarray(np.clip(x, *_CLAMPS[activation]))
+        return np.asarray(np.clip(x, *activation_range(activation)))
 
 
 def sigmoid(x: Array) -> Array:

@@ -86,13 +86,12 @@ class HardSwish(Elementwise):
 class Tanh(Elementwise):
     operators = ("TANH",)
     quantized_types = ("int8", "uint8", "int16")
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.tanh(x))
+    function = np.tanh
 
 
-class Logistic(Tanh):
+class Logistic(Elementwise):
     operators = ("LOGISTIC",)
+    quantized_types = ("int8", "uint8", "int16")
 
     def plain(self, x: Array) -> Array:
         return np.asarray((np.tanh(x / 2) + 1) / 2)

@@ -14,17 +14,13 @@ class Abs(Rescaling):
     operators = ("ABS",)
     plain_types = ("float32", "int32", "int16")
     quantized_types = ("int8", "int16")
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.abs(x))
+    function = np.abs
 
 
 class Neg(Elementwise):
     operators = ("NEG",)
     plain_types = ("float32", "int32", "int64")
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(-x)
+    function = np.negative
 
 
 class Sign(Elementwise):
@@ -37,16 +33,12 @@ class Sign(Elementwise):
 
 class Square(Elementwise):
     operators = ("SQUARE",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(x * x)
+    function = np.square
 
 
 class Sqrt(_Tabled):
     operators = ("SQRT",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.sqrt(x))
+    function = np.sqrt
 
 
 class Rsqrt(_Tabled):
@@ -58,56 +50,40 @@ class Rsqrt(_Tabled):
 
 class Exp(_Tabled):
     operators = ("EXP",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.exp(x))
+    function = np.exp
 
 
 class Log(_Tabled):
     operators = ("LOG",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.log(x))
+    function = np.log
 
 
 class Sin(Elementwise):
     operators = ("SIN",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.sin(x))
+    function = np.sin
 
 
 class Cos(Elementwise):
     operators = ("COS",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.cos(x))
+    function = np.cos
 
 
 class Ceil(Elementwise):
     operators = ("CEIL",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.ceil(x))
+    function = np.ceil
 
 
 class Floor(Elementwise):
     operators = ("FLOOR",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.floor(x))
+    function = np.floor
 
 
 class Round(Elementwise):
     operators = ("ROUND",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(np.round(x))
+    function = np.rint
 
 
 class LogicalNot(Elementwise):
     operators = ("LOGICAL_NOT",)
     plain_types = ("bool",)
-
-    def plain(self, x: Array) -> Array:
-        return np.asarray(~x)
+    function = np.logical_not

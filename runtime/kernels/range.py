@@ -26,9 +26,6 @@ class _OfParameters(Kernel):
     def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         """Nor is there a scale."""
 
-    def backward(self, gradients: Sequence[Array], position: int) -> Array:
-        raise UnsupportedModelError(f"gradients are out of scope for {self.operators[0]}")
-
 
 class Range(_OfParameters):
     operators = ("RANGE",)

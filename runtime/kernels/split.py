@@ -7,12 +7,16 @@ from ..kernel import DATA, INT32, INT32_64, Port
 from ..parameter import Parameter
 
 
-class Split(Selection):
+class _Splitting(Selection):
+    def load(self, options: Options) -> None:
+        self.output_count = options["num_splits"]
+        if self.output_count < 1:
+            raise InvalidModelError(f"num_splits must be at least 1, but is {self.output_count}")
+
+
+class Split(_Splitting):
     operators = ("SPLIT",)
     ports = (Port("axis", INT32), DATA)
-
-    def load(self, options: Options) -> None:
-        self.output_count = _num_splits(options)
 
     def configure(self, axis: Parameter, shape: Shape) -> list[Shape]:
         along = self.wrap_axis(axis.scalar(), len(shape))
@@ -22,12 +26,9 @@ class Split(Selection):
         return self.cut(shape, along, [size] * self.output_count)
 
 
-class SplitV(Selection):
+class SplitV(_Splitting):
     operators = ("SPLIT_V",)
     ports = (DATA, Port("size_splits", INT32_64), Port("axis", INT32))
-
-    def load(self, options: Options) -> None:
-        self.output_count = _num_splits(options)
 
     def configure(self, shape: Shape, size_splits: Parameter, axis: Parameter) -> list[Shape]:
         along = self.wrap_axis(axis.scalar(), len(shape))
@@ -41,10 +42,3 @@ class SplitV(Selection):
         if given > total or (given < total and -1 not in sizes):
             raise InvalidModelError(f"size_splits add up to {given}, but the axis has size {total}")
         return [total - given if size == -1 else size for size in sizes]
-
-
-def _num_splits(options: Options) -> int:
-    count: int = options["num_splits"]
-    if count < 1:
-        raise InvalidModelError(f"num_splits must be at least 1, but is {count}")
-    return count
