@@ -147,7 +147,7 @@ def _plainer_variables(draft: Draft) -> Iterator[Draft]:
 
 
 def _with_shape(shape: Shape, _step: int, call: Call) -> Call:
-    return next(reshaped(call, (), shape), call) if SPECS[call.op].passes_on else call
+    return next(reshaped(call, (), shape), call) if SPECS[call.op].forwards_tensors else call
 
 
 def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:

@@ -11,7 +11,7 @@ from .graph import ABSENT, Graph, Quantization, Tensor
 
 def with_block_scales(graph: Graph, details: Mapping[int, Table | None], file: File) -> Graph:
     """`details` are the BlockwiseQuantization tables, by tensor. Tensors of scales that end the list are dropped."""
-    tensors, held = list(graph.tensors), set()
+    tensors, scale_indices = list(graph.tensors), set()
     for index, table in details.items():
         if table and table.numbers("block_shape"):  # blocks of several axes, which stay out of scope
             continue
@@ -21,28 +21,28 @@ def with_block_scales(graph: Graph, details: Mapping[int, Table | None], file: F
         is_plain = table.scalar("zero_points") == ABSENT and not scales.unsupported_reason
         if is_plain and scales.dtype == "float16" and scales.data:
             file.claim(0, len(scales.data), "the scales of blocks")  # each tensor that shares them gets a copy
-            used = Quantization(tuple(scales.array().ravel().tolist()), (0,), block=table.scalar("block_size"))
-            tensors[index] = tensors[index]._replace(quantization=used, unsupported_reason="")
-            held.add(table.scalar("scales"))
+            quant = Quantization(tuple(scales.array().ravel().tolist()), (0,), block=table.scalar("block_size"))
+            tensors[index] = tensors[index]._replace(quantization=quant, unsupported_reason="")
+            scale_indices.add(table.scalar("scales"))
     read = (index for each in graph.operators for index in (*each.inputs, *each.intermediates))
-    held -= {*graph.inputs, *graph.outputs, *read}
-    while len(tensors) - 1 in held:
+    scale_indices -= {*graph.inputs, *graph.outputs, *read}
+    while len(tensors) - 1 in scale_indices:
         tensors.pop()
     return graph._replace(tensors=tuple(tensors))
 
 
 def scale_tensors(graph: Graph) -> dict[int, Tensor]:
-    """What the file must add, by the tensor that each belongs to."""
+    """The tensors of scales that the file must add, by the index of the tensor that each belongs to."""
     found = {}
     for index, tensor in enumerate(graph.tensors):
-        if (used := tensor.quantization) and used.block:
+        if (quant := tensor.quantization) and quant.block:
             with np.errstate(over="ignore"):
-                scales = np.array(used.scales, np.float16)
-            if any(used.zero_points) or not np.array_equal(scales, used.scales, equal_nan=True):
+                scales = np.array(quant.scales, np.float16)
+            if any(quant.zero_points) or not np.array_equal(scales, quant.scales, equal_nan=True):
                 raise UnsupportedModelError(
                     f"cannot write tensor {index}: blocks need scales that float16 holds exactly, and no zero point"
                 )
-            if used.fits(tensor.shape):
-                scales = scales.reshape(*tensor.shape[:-1], tensor.shape[-1] // used.block)
+            if quant.fits(tensor.shape):
+                scales = scales.reshape(*tensor.shape[:-1], tensor.shape[-1] // quant.block)
             found[index] = Tensor.constant(scales, name=f"{tensor.name}_scales")
     return found

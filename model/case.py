@@ -40,7 +40,7 @@ class Case:
     output_gradients: tuple[Array, ...] | None = None
     # The files written so far. A stored case starts with its own, so that exactly those bytes are run.
     files: dict[Format, bytes] = field(default_factory=dict, repr=False)
-    threads: int = 1  # that the runtime is asked to use
+    threads: int = 1  # how many the runtime is asked to use
 
     def __post_init__(self) -> None:
         if not isinstance(self.files, _Files):
@@ -50,7 +50,7 @@ class Case:
 
     @property
     def encoding(self) -> frozenset[Encoding]:
-        """Of the file that the case was made with, if any. The other format is written in the same way."""
+        """The encodings of the file that the case came with, if any. The other format is written in the same way."""
         assert isinstance(self.files, _Files)
         return self.files.encoding
 
@@ -66,18 +66,18 @@ class Case:
 
     @cached_property
     def formats(self) -> tuple[Format, ...]:
-        """Those that can hold it. Circle has operators of its own, and only TFLite has int2."""
+        """The formats that can hold the case. Circle has operators of its own, and only TFLite has int2."""
         graphs = every_graph(self.graph)
         names = {operator.name for graph in graphs for operator in graph.operators}
         names.update(tensor.dtype for graph in graphs for tensor in graph.tensors)
         return tuple(each for each in FORMATS if all(each in formats_with(name) for name in names)) or FORMATS
 
     def format_for(self, wanted: Format) -> Format:
-        """The other, if that one cannot hold it."""
+        """`wanted` if it can hold the case, and otherwise the other format."""
         return wanted if wanted in self.formats else self.formats[0]
 
     def model(self, format: Format | None = None) -> bytes:
-        """By default as TFLite, if that can hold it."""
+        """The model's file. The default format is TFLite, if that can hold the case."""
         format = format or self.formats[0]
         if format not in self.files:
             self.files[format] = encode(self.graph, format, self.encoding)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from .errors import LimitError, MalformedModelError, UnsupportedModelError
 from .graph import Format, Graph, Model
 from .limits import MAX_FILE_BYTES
+from .lost_fields import HARMLESS, lost_fields
 from .reader import read_model
 from .schema import schema
-from .uncarried import INERT, uncarried
 from .writer import write_model
 
-_MOST_NAMED = 20  # operators in a message
+_MOST_NAMED = 20  # how many operators a message lists
 _REPLACEMENT = "\ufffd"  # what the reader makes of bytes that are not UTF-8
 
 
@@ -26,7 +26,7 @@ def convert(data: bytes, format: Format, scope: Collection[str]) -> Converted:
     if faults := list(signature_faults(model)):
         raise MalformedModelError(faults[0])
     lost = list(dict.fromkeys(_losses(data, model, format, scope)))
-    if any(loss not in INERT for loss in lost):
+    if any(loss not in HARMLESS for loss in lost):
         raise UnsupportedModelError(f"converting it to {format} would lose {'; '.join(lost)}")
     # Tensors may share a buffer, but each is written with its own.
     constants = sum(len(tensor.data or b"") for graph in model.graphs for tensor in graph.tensors)
@@ -36,13 +36,13 @@ def convert(data: bytes, format: Format, scope: Collection[str]) -> Converted:
 
 
 def written_as(model: Model, format: Format) -> bytes:
-    """`convert`, without asking what is lost."""
+    """Like `convert`, but it does not check what is lost."""
     graphs = tuple(map(_loadable, model.graphs)) if (model.format, format) == ("circle", "tflite") else model.graphs
     return write_model(model._replace(format=format, graphs=graphs))
 
 
 def signature_faults(model: Model) -> Iterator[str]:
-    """The indices in signatures that point nowhere. Running a model needs none of them, so the reader lets them by."""
+    """The indices in signatures that point nowhere. The reader accepts them, since a model runs without them."""
     for signature in model.signatures:
         owner = f"signature {signature.key!r}"
         if signature.graph >= len(model.graphs):
@@ -68,7 +68,7 @@ def _losses(data: bytes, model: Model, format: Format, scope: Collection[str]) -
     yield from (f"{kind} tensors, such as {place}" for kind, place in kinds.items())
     yield from model.dropped
     if not outside:  # their options would fill the message
-        yield from uncarried(data, model)
+        yield from lost_fields(data, model)
     if any(_REPLACEMENT in name for name in _names(model)) and _REPLACEMENT.encode() not in data:
         yield "names that are not UTF-8"
     if data[-22:-18] == b"PK\x05\x06":  # how a zip archive ends

@@ -1,4 +1,4 @@
-"""Element types. They go by their NumPy names, or else by the schema's in lower case."""
+"""Element types. Each has NumPy's name, or else the schema's in lower case."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,7 +10,7 @@ import numpy.typing as npt
 
 @dataclass(frozen=True, slots=True)
 class DType:
-    """What is known of an element type. Ask this, not NumPy, to which bfloat16 is no float."""
+    """What is known of an element type. Use it rather than NumPy, which does not count bfloat16 as a float."""
 
     numpy: np.dtype[Any]
     kind: Literal["float", "signed", "unsigned", "bool"]
@@ -27,7 +27,7 @@ class DType:
         return self.min <= number <= self.max
 
     def bytes_for(self, count: int) -> int:
-        """In a file."""
+        """The bytes that so many elements take in a file."""
         return -(-count * self.numpy.itemsize // self.per_byte)
 
 
@@ -90,7 +90,7 @@ def type_of(dtype: np.dtype[Any]) -> DType:
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:
-    """For any dtype, since a backend may answer with one that has no record."""
+    """Takes any dtype, since a backend may answer with one that is not in `TYPES`."""
     return dtype.kind == "f" or _NAMES.get(dtype) in FLOATS
 
 

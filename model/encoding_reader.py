@@ -1,4 +1,4 @@
-"""Which encodings a file uses, which the graph that is read from it does not show."""
+"""Finds the encodings that a file uses. The graph that is read from it does not show them."""
 
 import struct
 from collections import Counter
@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 from .encoding import Encoding
 from .errors import ModelError
-from .flatbuffer import DATA_ALIGNMENT, File, Table, stray_offset
+from .flatbuffer import DATA_ALIGNMENT, File, Table, bad_offset_error
 from .reader import format_of, read_in_place
 from .schema import LAST_BYTE_CODE, Schema, schema
 from .subgraphs import every_graph, linked
 
 
 def read_encoding(data: bytes) -> frozenset[Encoding]:
-    """Those that are used anywhere in the file."""
+    """The encodings that occur anywhere in the file."""
     try:
         return frozenset(_of_file(File(data), schema(format_of(data))))
     except (struct.error, IndexError):
-        raise stray_offset() from None
+        raise bad_offset_error() from None
 
 
 def _of_file(file: File, layouts: Schema) -> Iterator[Encoding]:
@@ -56,7 +56,7 @@ def _of_file(file: File, layouts: Schema) -> Iterator[Encoding]:
 
 
 def _count_called(data: bytes) -> int:
-    """With the main graph."""
+    """The main graph, and the subgraphs that it calls."""
     try:
         return len(every_graph(linked(read_in_place(data).graphs)))
     except ModelError:

@@ -58,7 +58,7 @@ class _Packing:
 
 @dataclass(frozen=True)
 class Repeating:
-    """Data of `size` bytes, in which `period` repeats. The writer takes it for bytes, and spares a large copy."""
+    """Data of `size` bytes, in which `period` repeats. The writer accepts it as bytes, which avoids a large copy."""
 
     period: bytes
     size: int
@@ -114,7 +114,7 @@ class Builder:
         return self.numbers([first - 4 * i - table for i, table in enumerate(tables)], "I")
 
     def data(self, data: bytes, skew: int = 0) -> int:
-        """The bytes start `skew` past an aligned place, which is a multiple of four."""
+        """The data starts `skew` bytes past an aligned offset. `skew` is a multiple of four."""
         padding = bytes(-(self._size + len(data) + skew) % DATA_ALIGNMENT)
         self._prepend(padding)
         for piece in reversed(pieces_of(data)):
@@ -125,7 +125,7 @@ class Builder:
         return self._prepend(_string(text))
 
     def part(self, contents: bytes) -> int:
-        """The last object of another builder, with all its `contents`. They are aligned to four bytes only."""
+        """Copies in another builder's `contents`, aligned to four bytes only, and returns its last object."""
         return self._prepend(contents)
 
     def contents(self) -> bytes:
@@ -153,7 +153,7 @@ def _string(text: str) -> bytes:
     return _uint32.pack(len(data)) + data + bytes(4 - len(data) % 4)
 
 
-def stray_offset() -> MalformedModelError:
+def bad_offset_error() -> MalformedModelError:
     """What a reader raises in the place of `struct.error`."""
     return MalformedModelError("the file is truncated or damaged: an offset points outside it")
 

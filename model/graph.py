@@ -64,7 +64,7 @@ class Quantization:
         return f"there are {len(self.scales)} scale(s) for the shape {list(shape)}, {layout}"
 
     def laid_over(self, shape: Shape) -> tuple[Array | float, Array | int]:
-        """The scales and the zero points, which broadcast to a shape that they fit."""
+        """The scales and the zero points, shaped to broadcast against `shape`, which they must fit."""
         if self.block:
             return np.repeat(self.scales, self.block).reshape(shape), self.zero_point
         if self.is_per_tensor:

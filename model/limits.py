@@ -13,15 +13,15 @@ MAX_ARENA_BYTES = 2**32
 MAX_COMPUTED_PARAMETER_BYTES = 2**26  # the tensors that operators compute on the way to a parameter, together
 MAX_TABLES = 500_000  # tensors, buffers, operators and the like, over the whole file
 MAX_NESTING = 16  # subgraphs within subgraphs
-MAX_CALLED_OPERATORS = 20_000  # that one operator of the main graph runs in subgraphs, in one invocation
-MAX_CALLED_ELEMENTS = 2**28  # that those subgraphs are given
+MAX_CALLED_OPERATORS = 20_000  # run in subgraphs, for one operator of the main graph in one invocation
+MAX_CALLED_ELEMENTS = 2**28  # the input elements of those subgraphs
 
 
 def check_size(shape: Sequence[int], item_size: int, what: str) -> None:
     """Refuse a tensor that is too large to work on."""
     if len(shape) > MAX_RANK:
         raise LimitError(f"{what} has rank {len(shape)}; the limit is {MAX_RANK}")
-    # An empty axis does not excuse the others: index arithmetic still spans them.
+    # The other axes count even if one is empty, since index arithmetic still spans them.
     elements = prod(shape) or prod(size or 1 for size in shape)
     if elements > MAX_TENSOR_ELEMENTS or elements * item_size > MAX_TENSOR_BYTES:
         raise LimitError(
@@ -31,7 +31,7 @@ def check_size(shape: Sequence[int], item_size: int, what: str) -> None:
 
 
 class Budget:
-    """What one operator of the main graph may still spend on subgraphs. It ends a loop that has no end."""
+    """What one operator of the main graph may still spend on subgraphs. This stops an endless loop."""
 
     def __init__(self) -> None:
         self._operators, self._elements = MAX_CALLED_OPERATORS, MAX_CALLED_ELEMENTS

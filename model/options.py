@@ -31,7 +31,7 @@ def converter_omits_table(operator: str, options: Options) -> bool:
 
 
 def portable_options(options: Options) -> Options:
-    """The same in both formats: under TFLite's names, and without an absent field that only TFLite has."""
+    """Options that are equal in both formats: under TFLite's names, and without an unset TFLite-only field."""
     if "quant_spec" not in options and _TFLITE_NAMES.keys().isdisjoint(options):
         return options
     kept = (name for name, value in options.items() if name != "quant_spec" or value is not None)
@@ -47,7 +47,7 @@ def is_own_table(operator: str, table: str) -> bool:
 
 
 def usual_table(schema: Schema, operator: str, options: Options) -> str:
-    """The converter's choice; empty for none."""
+    """The options table that the converter writes; empty for none."""
     return "" if converter_omits_table(operator, options) else schema.own_table(operator)
 
 
@@ -88,7 +88,7 @@ def _values(layout: Layout, table: Table | None) -> dict[str, Any]:
 
 
 def write_options(schema: Schema, out: Builder, operator: Operator) -> dict[str, int]:
-    """The fields of the operator's own table that lead to its options."""
+    """Writes the options table, and returns the fields of the Operator table that point to it."""
     stored = usual_table(schema, operator.name, operator.options) if operator.table is None else operator.table
     if stored and stored not in schema.unions:
         raise UnsupportedModelError(f"{schema.format} has no options table {stored!r}")
@@ -102,8 +102,8 @@ def write_options(schema: Schema, out: Builder, operator: Operator) -> dict[str,
             try:
                 fields[name] = _written(out, layout, name, value)
             except (struct.error, TypeError, OverflowError):
-                due = _due(layout, name)
-                raise UnsupportedModelError(f"{operator.name}'s option {given} is {value!r}, not {due}") from None
+                expected = _describe_field(layout, name)
+                raise UnsupportedModelError(f"{operator.name}'s option {given} is {value!r}, not {expected}") from None
         elif value and value != layout.defaults[name]:
             raise UnsupportedModelError(f"{operator.name} needs its own options table to hold {name}")
     if not stored:
@@ -127,7 +127,7 @@ def _written(out: Builder, layout: Layout, name: str, value: Any) -> Any:
     return out.data(struct.pack(f"{len(value)}B", *value)) if element == "B" else out.numbers(value, element)
 
 
-def _due(layout: Layout, name: str) -> str:
+def _describe_field(layout: Layout, name: str) -> str:
     """What a field holds, in words."""
     if name in layout.vectors:
         return f"a list of {np.dtype(layout.vectors[name])}"

@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 from .blocks import with_block_scales
 from .dtypes import PACKED, TYPES
 from .errors import LimitError, MalformedModelError
-from .flatbuffer import File, Table, stray_offset
+from .flatbuffer import File, Table, bad_offset_error
 from .graph import Format, Graph, Model, Operator, Quantization, Signature, Tensor, wrong_length
 from .limits import MAX_FILE_BYTES, MAX_RANK
 from .options import read_options, usual_table
@@ -34,7 +34,7 @@ def read_model(data: bytes) -> Model:
 
 
 def read_in_place(data: bytes) -> Model:
-    """`read_model`, where the data of tensors are views of the file rather than copies. They cannot be pickled."""
+    """Like `read_model`, but tensor data is a view of the file rather than a copy, and cannot be pickled."""
     return _read(data, in_place=True)
 
 
@@ -42,7 +42,7 @@ def _read(data: bytes, in_place: bool) -> Model:
     try:
         return _Reader(data, format_of(data), in_place).model()
     except struct.error:
-        raise stray_offset() from None
+        raise bad_offset_error() from None
 
 
 def format_of(data: bytes) -> Format:

@@ -68,7 +68,7 @@ class Schema(dict[str, Layout]):
         }
         self.tagged = {place: table for table, place in self.unions.items()}
         self._named_tables = {table.upper().removesuffix("OPTIONS"): table for table in self.unions}
-        # Now, so that forked processes do not each learn them again.
+        # Loaded at once, so that forked processes do not each load them again.
         self.update((table, self._learn(table)) for table in _COMMON_TABLES)
 
     def __missing__(self, table: str) -> Layout:
@@ -102,7 +102,7 @@ class Schema(dict[str, Layout]):
 
 
 def _element_code(accessor: Any) -> str:
-    """Only the code of a vector's accessor says what its elements are, by naming a type such as `Float32Flags`."""
+    """A vector's element type. Only its accessor's bytecode states it, by a name such as `Float32Flags`."""
     types = (name.removesuffix("Flags") for name in (accessor.__code__.co_names if accessor else ()))
     return next((_STRUCT_CODES[name] for name in types if name in _STRUCT_CODES), OFFSET)
 
@@ -116,6 +116,6 @@ def schema(format: Format) -> Schema:
 
 @cache
 def formats_with(name: str) -> tuple[Format, ...]:
-    """Those that have an operator or a dtype. Of a name that neither has, writing the file gives the error."""
+    """The formats that have this operator or dtype. If neither has it, both, so that the writer reports it."""
     found = tuple(each for each in FORMATS if name in schema(each).operator_codes or name in schema(each).dtype_codes)
     return found or FORMATS

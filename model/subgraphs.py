@@ -25,8 +25,8 @@ def linked(graphs: Sequence[Graph], number: int = 0) -> Graph:
         if not 0 <= number < len(graphs):
             raise MalformedModelError(f"subgraph {callers[-1]} calls subgraph {number}, but there are {len(graphs)}")
         if number in callers:
-            circle = " calls ".join(map(str, (*callers[callers.index(number) :], number)))
-            raise LimitError(f"subgraphs call each other in a circle: {circle}")
+            cycle = " calls ".join(map(str, (*callers[callers.index(number) :], number)))
+            raise LimitError(f"subgraphs call each other in a cycle: {cycle}")
         if len(callers) + (done[number][1] if number in done else 0) > MAX_NESTING:
             raise LimitError(f"subgraphs are nested more than {MAX_NESTING} deep, which is the limit")
         if number not in done:

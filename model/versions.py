@@ -14,7 +14,7 @@ _CASTS = (("bfloat16", 7), ("float64", 5), ("float16", 5), ("uint16", 4), ("int8
 
 # TFLite's table, op_version.cc. The first trait that the operator has decides. Without one, or without a row, the
 # version is 1. A trait is a type, a rank, the second input's type after "by", an option that is set,
-# or a key of `_TESTS`.
+# or a key of `_CONDITIONS`.
 _VERSIONS: dict[str, tuple[tuple[str, int], ...]] = {
     "STRIDED_SLICE": (
         ("offset", 8), ("uint32", 7), ("ellipsis_mask", 6), ("new_axis_mask", 6), ("rank>4", 4), ("bool", 3),
@@ -166,7 +166,7 @@ def _looked_up(operator: Operator, graph: Graph, more_traits: tuple[str, ...]) -
         ]
     traits += [f"{data.dtype} per axis"] if _is_per_axis(data) else []
     for trait, version in _VERSIONS.get(operator.name, ()):
-        if trait in traits or operator.options.get(trait) or (trait in _TESTS and _has(trait, operator, graph)):
+        if trait in traits or operator.options.get(trait) or (trait in _CONDITIONS and _has(trait, operator, graph)):
             return version
     return 1
 
@@ -176,7 +176,7 @@ def _is_per_axis(tensor: Tensor) -> bool:
 
 
 def _has_own_scales(weights: Tensor, op: str) -> bool:
-    """For each output channel, even if there is only one."""
+    """Whether there is a scale for each output channel, even if there is only one channel."""
     units = weights.shape[3:] if op == "DEPTHWISE_CONV_2D" else weights.shape[:1]
     return weights.quantization is not None and (len(weights.quantization.scales),) == units
 
@@ -190,7 +190,7 @@ def _has(trait: str, operator: Operator, graph: Graph) -> bool:
     if len(operator.inputs) < 2 or not operator.outputs:
         return False
     x, y, result = (graph.tensors[index] for index in (*operator.inputs[:2], operator.outputs[0]))
-    return bool(_TESTS[trait](operator, x, y, result))
+    return bool(_CONDITIONS[trait](operator, x, y, result))
 
 
 def _scales_up(*tensors: Tensor) -> bool:
@@ -199,8 +199,8 @@ def _scales_up(*tensors: Tensor) -> bool:
     return x * y >= result > 0
 
 
-# Of an operator, its first two inputs and its output.
-_TESTS: dict[str, Callable[[Operator, Tensor, Tensor, Tensor], object]] = {
+# Each takes an operator, its first two inputs and its output.
+_CONDITIONS: dict[str, Callable[[Operator, Tensor, Tensor, Tensor], object]] = {
     "2 inputs": lambda op, *_: len(op.inputs) == 2,
     "4 inputs": lambda op, *_: len(op.inputs) == 4 and op.inputs[3] != ABSENT,
     "grouped": lambda _, x, w, __: len(x.shape) == len(w.shape) == 4 and x.shape[3] > w.shape[3],

@@ -76,11 +76,11 @@ def check_tensor(tensor: Tensor, index: int) -> None:
         )
     if tensor.dtype in PACKED and tensor.data is None:
         raise UnsupportedModelError(f"tensor {index} is {tensor.dtype} and no constant, which is out of scope")
-    if used := tensor.quantization:
-        scales, zero_points = len(used.scales), len(used.zero_points)
+    if quant := tensor.quantization:
+        scales, zero_points = len(quant.scales), len(quant.zero_points)
         if not scales or zero_points not in (1, scales):
             raise MalformedModelError(f"tensor {index} has {scales} scales and {zero_points} zero points")
-    if tensor.is_variable and (tensor.data or (used and not TYPES[tensor.dtype].holds(used.zero_point))):
+    if tensor.is_variable and (tensor.data or (quant and not TYPES[tensor.dtype].holds(quant.zero_point))):
         raise UnsupportedModelError(f"tensor {index} is a variable that does not start at zero, which is out of scope")
     check_size(tensor.shape, NUMPY_TYPES[tensor.dtype].itemsize, f"tensor {index}")
 

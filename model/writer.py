@@ -28,7 +28,7 @@ def write_model(model: Model) -> bytes:
 
 
 def encode(graph: Graph, format: Format, encoding: Collection[Encoding]) -> bytes:
-    """`write`, in these encodings as far as the graph gives occasion for them."""
+    """Like `write`, but with these encodings wherever they apply to the graph."""
     inputs = tuple((f"input_{i}", index) for i, index in enumerate(graph.inputs) if index >= 0)
     outputs = tuple((f"output_{i}", index) for i, index in enumerate(graph.outputs) if index >= 0)
     model = Model(
@@ -98,7 +98,7 @@ class _Writer:
         )
 
     def tensor(self, tensor: Tensor, scales: int | None) -> int:
-        """`scales` is the tensor that holds those of its blocks."""
+        """`scales` is the index of the tensor that holds its block scales."""
         out, encoding = self.out, self.encoding
         if tensor.unsupported_reason or tensor.dtype not in self.schema.dtype_codes:
             kind = tensor.unsupported_reason or tensor.dtype
@@ -138,14 +138,14 @@ class _Writer:
 
     def quantization(self, tensor: Tensor) -> int:
         """Even a tensor that is not quantized has the table."""
-        used, encoding, layout = tensor.quantization, self.encoding, self.schema["QuantizationParameters"]
-        if not used and not encoding:
+        quant, encoding, layout = tensor.quantization, self.encoding, self.schema["QuantizationParameters"]
+        if not quant and not encoding:
             return self.empty
-        if not used and Encoding.NO_QUANTIZATION_TABLE in encoding:
+        if not quant and Encoding.NO_QUANTIZATION_TABLE in encoding:
             return 0
         vectors: dict[str, tuple[float, ...]] = dict.fromkeys(("min", "max", "scale", "zero_point"), ())
-        if used:
-            vectors = {"min": used.minima, "max": used.maxima, "scale": used.scales, "zero_point": used.zero_points}
+        if quant:
+            vectors = {"min": quant.minima, "max": quant.maxima, "scale": quant.scales, "zero_point": quant.zero_points}
         if Encoding.RANGES in encoding and not vectors["min"]:
             vectors |= {"min": (-1.0,), "max": (1.0,)}
         idle = Encoding.IDLE_AXIS in encoding and len(vectors["scale"]) == 1
@@ -154,7 +154,7 @@ class _Writer:
             for name, values in vectors.items()
             if values or Encoding.EMPTY_QUANTIZATION_VECTORS in encoding
         }
-        axis = max(len(tensor.shape) - 1, 0) if idle else used.axis if used else 0
+        axis = max(len(tensor.shape) - 1, 0) if idle else quant.axis if quant else 0
         return self.out.table(layout, quantized_dimension=axis, **fields)
 
     def blocks(self, tensor: Tensor, scales: int) -> int:

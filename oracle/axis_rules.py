@@ -38,7 +38,7 @@ def wrap_negative(axis: int, rank: int, notes: Notes) -> int:
 
 
 def wrap_axis(axis: int, rank: int, notes: Notes) -> int:
-    """For an axis that is singled out, and so has a place among the others."""
+    """Like `wrap_negative`, but it also notes whether the axis is the first or the last."""
     axis = wrap_negative(axis, rank, notes)
     notes.feature("axis.not-first", axis > 0)
     notes.feature("axis.not-last", axis < rank - 1)
@@ -54,8 +54,8 @@ def check_scalar(operand: Operand, name: str, notes: Notes) -> None:
 def check_shape(operand: Operand, name: str, shape: Shape | None, notes: Notes) -> None:
     """A parameter has this shape; None stands for a vector of any length."""
     if operand.value.ndim != 1 if shape is None else operand.value.shape != shape:
-        due = "a vector" if shape is None else list(shape)
-        notes.stop("params.shape", f"{name} has shape {list(operand.shape)}, not {due}")
+        expected = "a vector" if shape is None else list(shape)
+        notes.stop("params.shape", f"{name} has shape {list(operand.shape)}, not {expected}")
 
 
 def output_count(call: Call, count: int, notes: Notes) -> int:

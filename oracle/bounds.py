@@ -20,7 +20,7 @@ class Bounds:
     low: Array
     high: Array
     _unrounded: Estimate | None = field(default=None, repr=False)  # in the output's own units
-    _unbiased: float = field(default=0, repr=False)  # so much at each end of those is only for errors of either sign
+    _unbiased: float = field(default=0, repr=False)  # the margin at each end that only unbiased errors may use
     _is_rounded: bool = field(default=False, repr=False)  # the operator that gave it rounds to quantized steps
 
     def admits(self, received: Array) -> Array:
@@ -33,7 +33,7 @@ class Bounds:
 
     @property
     def admits_anything(self) -> bool:
-        """In every element, of which there is at least one."""
+        """Whether every element may be anything. False for an empty output."""
         if not self.low.size:
             return False
         type = type_of(self.low.dtype)
@@ -49,7 +49,7 @@ def moved_bounds(low: Array, high: Array) -> Bounds:
     return Bounds(np.where(np.isnan(low), -infinity, low), np.where(np.isnan(high), infinity, high))
 
 
-def tells_little(bounds: Bounds | None) -> bool:
+def is_too_wide(bounds: Bounds | None) -> bool:
     """Whether most intervals are wider than a rounding would leave them, and than an eighth of the values' spread."""
     if bounds is None or not np.count_nonzero(bounds.low != bounds.high):
         return False
@@ -66,7 +66,7 @@ def tells_little(bounds: Bounds | None) -> bool:
 
 
 def mean_error(bounds: Bounds, received: Array) -> float:
-    """Of an answer within the bounds, in steps, by `result.mean`; 0 if that rule allows it."""
+    """The mean error of an answer within the bounds, in steps, by `result.mean`; 0 if that rule allows it."""
     if not (bounds._unrounded and bounds._unbiased):
         return 0
     (value, low, high), type = bounds._unrounded, type_of(received.dtype)

@@ -1,4 +1,4 @@
-"""One operator applied to concrete values: the unit that the rules speak of."""
+"""One operator applied to concrete values: what the rules are about."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass

@@ -42,7 +42,7 @@ class CallVerdict(NamedTuple):
 
     @property
     def features(self) -> list[str]:
-        """The noted ones, and those that any call can have. Finding these reads the data and computes the outputs."""
+        """The operator's own features and the common ones. This reads the data and computes the outputs."""
         if self.outputs is None:
             return list(self.notes.features)
         found = self.notes.features + traits(SPECS[self.call.op], self.call, self.outputs)
@@ -87,7 +87,7 @@ class CallVerdict(NamedTuple):
         )
 
     def values(self) -> list[Array]:
-        """Of an operator that computes, the stored values that lie nearest to the real ones."""
+        """The outputs. For an operator that computes, they are the stored values nearest to the real ones."""
         if SPECS[self.call.op].types:
             return [output.expected for output in self.outputs or () if isinstance(output, Computed)]
         return self._moved(self.call)
@@ -119,7 +119,7 @@ class CallVerdict(NamedTuple):
         return self.move(moved, quantization.zero_point)
 
     def move(self, operands: dict[int, Array], fill: int) -> list[Array]:
-        """Send these arrays, which stand for the data operands, where the index maps say."""
+        """Applies the index maps to these arrays, which replace the data operands."""
         assert self.outputs is not None
         last = max(operands)
         starts = self.call.starts if last else (0, operands[0].size)

@@ -51,9 +51,9 @@ RECOVERABLE = frozenset({"outputs.declared-shape", "outputs.same-type"})
 
 
 def check_operands(spec: Spec, call: Call, notes: Notes) -> None:
-    """The rules on which no size and no value has any bearing."""
+    """The rules that depend on no size and no value."""
     _check_count(spec, call, notes)
-    if not spec.passes_on:
+    if not spec.forwards_tensors:
         _check_inputs(spec, call, notes)
         (check_types if spec.types else _check_quantization)(spec, call, notes)
 
@@ -110,10 +110,10 @@ def _check_quantization(spec: Spec, call: Call, notes: Notes) -> None:
     data = call.operands[spec.data_index]
     if data.dtype not in QUANTIZABLE or "inputs.same-type" in notes.breaches:
         return
-    used = {call.operands[i].quantization for i in spec.indices(call, "data")} | _output_quantizations(spec, call)
-    if any(q and (len(q.scales) > 1 or not TYPES[data.dtype].holds(q.zero_point)) for q in used):
+    quants = {call.operands[i].quantization for i in spec.indices(call, "data")} | _output_quantizations(spec, call)
+    if any(q and (len(q.scales) > 1 or not TYPES[data.dtype].holds(q.zero_point)) for q in quants):
         notes.unspecified("quantization.odd")
-    elif len(used) > 1 and spec.requantize is None:
+    elif len(quants) > 1 and spec.requantize is None:
         if spec.checks_quantization:
             notes.invalid("quantization.same", "the inputs and outputs differ in scale or zero point")
         else:

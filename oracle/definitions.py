@@ -160,7 +160,7 @@ DEFINITIONS = {
 
 
 def _definition(op: str) -> Definition:
-    """An operator without a row is taken to admit all that its rules do, so nothing is excused for it."""
+    """An operator without a row admits all that its rules do, so a runtime may refuse none of its calls."""
     every = _dtypes(_ANY)
     return DEFINITIONS.get(op) or Definition(every, every, frozenset(SPECS[op].index_types), None)
 

@@ -30,7 +30,7 @@ class Trace(NamedTuple):
     graph: Graph
     call_verdicts: list[CallVerdict]  # it ends early at an operator that has no result
     values: dict[int, Array]
-    bounds: dict[int, Bounds]  # of the tensors that arithmetic has a part in
+    bounds: dict[int, Bounds]  # of the tensors that depend on arithmetic
     context: Context  # for the next invocation
 
     @property
@@ -81,7 +81,7 @@ def check_scope(graph: Graph) -> None:
 
 
 def traces(case: Case, widen: Widen | None = None, first: Sequence[CallVerdict] = ()) -> list[Trace]:
-    """Each invocation, with the state that the one before has left. `first` is the first's `known`."""
+    """Each invocation, with the state that the one before has left. `first` is `known` for the first one."""
     found, context = list[Trace](), Context(widen=widen)
     for before, feed in zip((case.feeds[0], *case.feeds), case.feeds, strict=False):
         if context.state and [x.shape for x in before] != [x.shape for x in feed]:
@@ -92,7 +92,7 @@ def traces(case: Case, widen: Widen | None = None, first: Sequence[CallVerdict] 
 
 
 def _or_reset(x: Operand) -> Operand:
-    """`state.carry`."""
+    """`state.carry`: after a resize, a state may keep its value or start again."""
     if not x.variable:
         return x
     zero, (_, low, high) = np.array(zero_of(x), x.value.dtype), ends(x)
@@ -153,19 +153,19 @@ def lift(
     """An operator with the values of its inputs. For most, those after an absent input count as absent too."""
     spec, operands, resized = SPECS[operator.name], [], False
     for position, index in enumerate(operator.inputs):
-        if index == ABSENT and not spec.keeps_places:
+        if index == ABSENT and not spec.keeps_absent_inputs:
             break
         if index == ABSENT:
             operands.append(LEFT_OUT)
         elif (tensor := graph.tensors[index]).is_variable:
-            held = context.state.get((id(graph), index))
-            operands.append(held or Operand(tensor.initial(), False, tensor.quantization, variable=True))
+            current = context.state.get((id(graph), index))
+            operands.append(current or Operand(tensor.initial(), False, tensor.quantization, variable=True))
         else:
             constant = tensor.data is not None and index not in graph.inputs and index not in operator.outputs
             # Converters leave scales on int32 data, which only some operators read.
             is_plain = tensor.dtype == "int32" and spec.input(position).role == "data" and not spec.reads_int32_scale
-            used = None if is_plain else tensor.quantization
-            operands.append(Operand(values[index], constant, used, bounds.get(index)))
+            quant = None if is_plain else tensor.quantization
+            operands.append(Operand(values[index], constant, quant, bounds.get(index)))
             resized |= values[index].shape != tensor.shape
     declared = tuple(graph.tensors[index] for index in operator.outputs)
     if resized:  # the stored shapes of the outputs no longer bind
@@ -173,12 +173,12 @@ def lift(
     options = {**spec.options, **portable_options(operator.options)}
     quantization, dtype = (declared[0].quantization, declared[0].dtype) if declared else (None, "")
     inner = tuple(graph.tensors[index]._replace(name="") for index in operator.intermediates if index != ABSENT)
-    context = context if spec.passes_on else NO_CONTEXT
+    context = context if spec.forwards_tensors else NO_CONTEXT
     return Call(operator.name, tuple(operands), options, quantization, declared, dtype, inner, context)
 
 
 def only_moves(graph: Graph) -> bool:
-    """Whether it has `origins`."""
+    """Whether every operator only moves data, so that `origins` applies."""
     return not any(SPECS[operator.name].types for operator in graph.operators)
 
 

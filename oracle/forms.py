@@ -116,7 +116,7 @@ BEYOND_TFLITE = {
     "options.omitted.foreign": "an operator has another one's options table",
     "version.higher": "an operator has a higher version than it needs, and a runtime need not know that one",
 }
-# Only some operators, or few cases, give occasion for these.
+# These apply only to some operators, or to few cases.
 OCCASIONAL = frozenset({
     "params.shared", "params.computed", "input.left-out", "bias.unlisted", "output.unread", "order.inputs",
     "order.outputs", "options.no-bias-type", "version.int16",
@@ -178,14 +178,14 @@ def graph_forms(case: Case) -> list[str]:
 
 
 def operator_forms(graph: Graph, operator: Operator, call_verdict: CallVerdict) -> list[str]:
-    """Those of one operator and its tensors, given its call verdict in the first invocation."""
+    """The forms of one operator and its tensors, given its call verdict in the first invocation."""
     found = list(_table_forms(operator))
     if "options.none" not in found and _lacks_bias_type(operator, call_verdict.call):
         found.append("options.no-bias-type")
     if SPECS[operator.name].last.role == "bias":
         if lists_missing_bias(operator.name) and len(operator.inputs) == 2:
             found.append("bias.unlisted")
-    elif ABSENT in operator.inputs and not SPECS[operator.name].keeps_places:
+    elif ABSENT in operator.inputs and not SPECS[operator.name].keeps_absent_inputs:
         found.append("input.left-out")
     found += _version_forms(operator, graph)
     shapes = {index: x.shape for index, x in zip(operator.inputs, call_verdict.call.operands, strict=False)}
@@ -197,12 +197,12 @@ def operator_forms(graph: Graph, operator: Operator, call_verdict: CallVerdict) 
 
 
 def lists_missing_bias(op: str) -> bool:
-    """Whether TFLite gives it the index -1."""
+    """Whether TFLite lists a missing bias as the index -1."""
     return SPECS[op].last.role == "bias" and op != "TRANSPOSE_CONV"
 
 
 def has_default_options(op: str, options: Options) -> bool:
-    """Or options that mean the same."""
+    """Whether each option has its default value, or one that means the same."""
     defaults = {**SPECS[op].options, "quantized_bias_type": STATED_BIAS_TYPES["int64"]}
     return all(not value or value == defaults.get(name) for name, value in options.items())
 

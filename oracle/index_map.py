@@ -1,4 +1,4 @@
-"""Index maps. The output of an operator that only moves data is fully told by where each element is from."""
+"""Index maps. The output of an operator that only moves data is defined by where each element comes from."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache

@@ -183,5 +183,5 @@ def declarations(trace: Trace) -> list[str]:
                 lines.append(f"{names[index]}: {declared_text(tensor)}, stored as {list(tensor.shape)}")
             elif SPECS[operator.name].types and graph.tensors[index].quantization:
                 lines.append(f"{names[index]}: {declared_text(graph.tensors[index])}")
-    shown = 3 * _SHOWN if len(graph.operators) == 1 and SPECS[graph.operators[0].name].keeps_places else _SHOWN
+    shown = 3 * _SHOWN if len(graph.operators) == 1 and SPECS[graph.operators[0].name].keeps_absent_inputs else _SHOWN
     return lines if len(lines) <= shown else [*lines[: _SHOWN // 2], f"... and {len(lines) - _SHOWN // 2} more"]

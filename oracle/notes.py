@@ -1,4 +1,4 @@
-"""What an operator's rules write down while they read a call."""
+"""What an operator's rules record about a call: features, broken rules and gaps."""
 
 from typing import TYPE_CHECKING, NoReturn
 
@@ -24,7 +24,7 @@ class Notes:
             self.features.append(name)
 
     def invalid(self, rule: str, detail: str) -> None:
-        """The call is invalid, but the arithmetic can go on, to the shapes that a careless kernel would find."""
+        """The call is invalid, but go on to the shapes that a kernel without this check would compute."""
         self.breaches.setdefault(rule, detail)
 
     def stop(self, rule: str, detail: str) -> NoReturn:

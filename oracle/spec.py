@@ -110,7 +110,7 @@ class Spec:
     requantize: Callable[[Call, Operand], Array] | None = None
     notation: Callable[[Call], str] | None = None  # a valid call as Python, where a function call reads badly
     # Features that only say where a bug became visible. Triggers that differ only in these are one bug.
-    circumstances: tuple[str, ...] = ()
+    incidental: tuple[str, ...] = ()
     # Beyond what the names say: `a.b` implies `a`, and `a.above-7` implies `a.above-3`.
     implies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     never: tuple[str, ...] = ()  # shared features that no valid call of this operator has
@@ -133,21 +133,21 @@ class Spec:
         return bool(self.types and "int32" in self.types.quantized)
 
     @cached_property
-    def passes_on(self) -> bool:
-        """Whether it hands tensors of any type to a variable or a subgraph, and so checks their types itself."""
+    def forwards_tensors(self) -> bool:
+        """Whether it passes tensors of any type to a variable or a subgraph, and so checks their types itself."""
         return self.family in ("variables", "control")
 
     @cached_property
     def needs_trace(self) -> bool:
         """Whether a call of it can depend on earlier ones, or on earlier invocations."""
-        return self.passes_on or self.family == "recurrent"
+        return self.forwards_tensors or self.family == "recurrent"
 
     @cached_property
     def has_state(self) -> bool:
         return self.family == "variables" or any(entry.role == "state" for entry in self.inputs)
 
     @cached_property
-    def keeps_places(self) -> bool:
+    def keeps_absent_inputs(self) -> bool:
         """Whether an input before the last is optional. One that is left out is then the operand `LEFT_OUT`."""
         return any(entry.arity == "optional" for entry in self.inputs[:-1])
 
@@ -164,13 +164,13 @@ class Spec:
         return self.inputs[index] if index < len(self.inputs) else self.last
 
     def entries(self, call: Call) -> tuple[Input, ...]:
-        """The input that each of the call's operands is."""
+        """The `Input` of each of the call's operands."""
         return _entries(self, len(call.operands))
 
     def indices(self, call: Call, *roles: str) -> tuple[int, ...]:
         """The positions of the call's operands that have one of these roles."""
         found = _indices(self, len(call.operands), roles)
-        return tuple(i for i in found if not call.operands[i].absent) if self.keeps_places else found
+        return tuple(i for i in found if not call.operands[i].absent) if self.keeps_absent_inputs else found
 
     def deciding(self, call: Call) -> list[int]:
         """The positions of the parameters, and of the data that acts as one."""

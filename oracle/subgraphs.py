@@ -17,7 +17,7 @@ ANY_DATA = Types(DTYPES, QUANTIZED, keep_quantization=True)
 SUBGRAPH_RULE = Meaning(
     "subgraph.call",
     "A subgraph gives what its operators give, within their bounds. Its outputs are values of their own, even where "
-    "they are its inputs or constants. opsieve refuses subgraphs that call each other in a circle, or more than "
+    "they are its inputs or constants. opsieve refuses subgraphs that call each other in a cycle, or more than "
     f"{MAX_NESTING} deep. It stops those of one operator after {MAX_CALLED_OPERATORS:,} operators or "
     f"{MAX_CALLED_ELEMENTS:,} input elements.",
     {
@@ -54,7 +54,7 @@ class Callee:
         self._idle = set(CALLED[call.op])
 
     def checked(self, option: str, operands: Sequence[Operand], *, outputs: int) -> Graph:
-        """One of them, once it is known to take these operands and to give so many outputs."""
+        """One subgraph, after checking that it takes these operands and gives so many outputs."""
         graph: Graph | None = self._call.options[option]
         if graph is None:
             self._notes.stop("subgraph.interface", f"it has no {option}")
@@ -87,7 +87,7 @@ class Callee:
         return [Operand(ran.values[i], False, _scale(graph.tensors[i]), ran.bounds.get(i)) for i in graph.outputs]
 
     def check_idle(self) -> None:
-        """After the last run."""
+        """Checks the subgraphs that did not run. Call it after the last `run`."""
         from .survey import survey
 
         for option in self._idle:

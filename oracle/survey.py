@@ -17,8 +17,8 @@ from .evaluation import lift
 from .registry import SPECS, data_of
 from .vocabulary import RULES
 
-# Neither a size nor a parameter's value has any bearing on these.
-_OF_DECLARATIONS = ("inputs.", "params.type", "quantization.", "types.", "outputs.same-type")
+# These rules depend on no size and on no parameter's value.
+_DECLARATION_RULES = ("inputs.", "params.type", "quantization.", "types.", "outputs.same-type")
 
 
 class StaticVerdict(NamedTuple):
@@ -33,20 +33,16 @@ def survey(graph: Graph) -> Iterator[StaticVerdict]:
     known = {i: t.shape for i, t in enumerate(graph.tensors) if t.data is not None or _is_fixed(t.signature)}
     known |= {i: t.shape for i in graph.inputs if (t := graph.tensors[i]).signature is None and not t.any_rank}
     for operator in graph.operators:
-        settled = all(index in known for index in operator.inputs if index != ABSENT)
+        has_known_shapes = all(index in known for index in operator.inputs if index != ABSENT)
         try:
-            static_verdict = (
-                _static_verdict(graph, operator, known, settled)
-                if operator.name in SPECS
-                else StaticVerdict("out of scope")
-            )
+            static_verdict = _static_verdict(graph, operator, known, has_known_shapes)
         except ModelError as error:
             static_verdict = StaticVerdict("undecided", str(error))
-        if settled and static_verdict.status == "valid" and static_verdict.call_verdict:
+        if has_known_shapes and static_verdict.status == "valid" and static_verdict.call_verdict:
             known.update(
                 zip(operator.outputs, (tensor.shape for tensor in static_verdict.call_verdict.tensors()), strict=True)
             )
-        elif settled and (operator.name not in SPECS or SPECS[operator.name].passes_on):
+        elif has_known_shapes and (operator.name not in SPECS or SPECS[operator.name].forwards_tensors):
             declared = {index: graph.tensors[index] for index in operator.outputs}
             known.update((i, t.shape) for i, t in declared.items() if t.has_rank and t.signature is None)
         yield static_verdict
@@ -56,9 +52,10 @@ def _is_fixed(signature: Shape | None) -> bool:
     return signature is not None and -1 not in signature
 
 
-def _static_verdict(graph: Graph, operator: Operator, known: dict[int, Shape], settled: bool) -> StaticVerdict:
-    spec = SPECS[operator.name]
-    if spec.passes_on:
+def _static_verdict(graph: Graph, operator: Operator, known: dict[int, Shape], has_known_shapes: bool) -> StaticVerdict:
+    if (spec := SPECS.get(operator.name)) is None:
+        return StaticVerdict("out of scope")
+    if spec.forwards_tensors:
         return StaticVerdict("undecided", "its results are known only at run time")
     for index in sorted({*operator.inputs, *operator.outputs} - {ABSENT}):
         check_tensor(graph.tensors[index], index)
@@ -69,7 +66,7 @@ def _static_verdict(graph: Graph, operator: Operator, known: dict[int, Shape], s
     faults = [("invalid", rule, detail) for rule, detail in call_verdict.notes.breaches.items()]
     faults += [("unspecified", gap, RULES[gap].text) for gap in call_verdict.notes.gaps]
     for status, rule, detail in faults:
-        if settled or rule.startswith(_OF_DECLARATIONS):
+        if has_known_shapes or rule.startswith(_DECLARATION_RULES):
             return StaticVerdict("invalid" if status == "invalid" else "unspecified", f"{rule}: {detail}", shown)
     if unknown:
         return StaticVerdict("undecided", f"known only at run time: {', '.join(unknown)}")
@@ -79,7 +76,7 @@ def _static_verdict(graph: Graph, operator: Operator, known: dict[int, Shape], s
         )
     for tensor in call_verdict.tensors():
         check_size(tensor.shape, data_of(call).value.itemsize, "its output")
-    return StaticVerdict("valid", "" if settled else "at the stored sizes", shown)
+    return StaticVerdict("valid", "" if has_known_shapes else "at the stored sizes", shown)
 
 
 def _stand_in(graph: Graph, index: int, known: dict[int, Shape]) -> Array:

@@ -21,19 +21,19 @@ VALUE_POLICIES = {
 NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32"}
 
 
-def may_stand_for(given: str, due: str, policy: Collection[str]) -> bool:
+def may_stand_for(given: str, expected: str, policy: Collection[str]) -> bool:
     """Whether a tensor may have one dtype in the place of another."""
-    is_narrowed = "narrow-64" in policy and NARROWED.get(due) == given
-    return is_narrowed or ("float16" in policy and given == "float16" and due in ("float32", "float64"))
+    is_narrowed = "narrow-64" in policy and NARROWED.get(expected) == given
+    return is_narrowed or ("float16" in policy and given == "float16" and expected in ("float32", "float64"))
 
 
 def output_bounds(case: Case, policy: Collection[str]) -> list[list[Bounds | None]]:
     """For each invocation of a valid case, in which the policy applies to every tensor."""
     with computing_in(FLOAT16 if "float16" in policy else FLOAT32):
-        return [each.output_bounds for each in traces(case, partial(held, policy=policy))]
+        return [each.output_bounds for each in traces(case, partial(policy_bounds, policy=policy))]
 
 
-def held(value: Array, bounds: Bounds | None, policy: Collection[str]) -> Bounds | None:
+def policy_bounds(value: Array, bounds: Bounds | None, policy: Collection[str]) -> Bounds | None:
     """What a tool may hold in the place of a tensor, which may have bounds already."""
     name = dtype_name(value.dtype)
     low, high = (bounds.low, bounds.high) if bounds else (value, value)

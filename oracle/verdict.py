@@ -26,7 +26,7 @@ class Verdict:
     features: frozenset[str]
     _case: Case = field(repr=False)
     _call_verdicts: list[CallVerdict] = field(repr=False)  # of every invocation
-    # Beside `expected`, for each output that arithmetic has a part in. The others must be bit-exact.
+    # Beside `expected`, for each output that depends on arithmetic. The others must be bit-exact.
     bounds: list[list[Bounds | None]] | None = None
 
     def bounds_in(self, invocation: int) -> Sequence[Bounds | None]:
@@ -80,12 +80,12 @@ def judge_trusted(case: Case, first: Sequence[CallVerdict] = ()) -> Verdict:
 
 
 def all_call_verdicts(verdict: Verdict) -> list[CallVerdict]:
-    """One invocation's after another's."""
+    """The call verdicts of every invocation, in order."""
     return verdict._call_verdicts
 
 
 def last_call_verdicts(verdict: Verdict) -> list[CallVerdict]:
-    """Those of a valid case's last invocation."""
+    """The call verdicts of a valid case's last invocation."""
     return verdict._call_verdicts[-len(verdict._case.graph.operators) :]
 
 

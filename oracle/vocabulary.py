@@ -25,7 +25,7 @@ HIGH_RANKS = ("rank.above-6", "rank.above-8")  # a bug that needs one has outgro
 _INCIDENTAL = (
     "rank.", "size.", "count.", "params.above-", "axis.not-", "output.scalar", "data.awkward.", "fill.awkward.",
     "chain.from.", "chain.into.", "activation.",
-    *(name for spec in SPECS.values() for name in spec.circumstances),
+    *(name for spec in SPECS.values() for name in spec.incidental),
 )  # fmt: skip
 _OF_QUANTIZED_ARITHMETIC = (
     "output.zero-point", "output.saturated", "rescale.up", "weights.zero-point", "bias.int32",
@@ -122,7 +122,7 @@ def reachable(op: str) -> tuple[str, ...]:
         never.add("data.repeated")
     if not spec.has_state:
         never.add("invoke.twice.more")
-    if spec.passes_on or spec.has_state:
+    if spec.forwards_tensors or spec.has_state:
         never.add("invoke.twice.resized")
     rules = (*spec.rules, *TRAIT_RULES, INVOKE_RULE, *FORM_RULES)
     if spec.types:

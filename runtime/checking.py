@@ -17,7 +17,7 @@ class CheckingExecutor(Executor):
     guard = 64
 
     def call(self, step: Step, inputs: Sequence[Array], outputs: Sequence[Array], frames: Sequence[Array]) -> None:
-        """An element that looks unwritten may be real data. A second run, over another poison, settles it."""
+        """An element that looks unwritten may be real data. A second run, with another fill byte, decides."""
         first = self.run_poisoned(POISONS[0], step, inputs, outputs, frames)
         if not any(mask.any() for mask in first):
             return

@@ -59,7 +59,7 @@ class Configuration:
         inputs = (self.values[i].reshape(self.shapes[i]) if i in step.data else None for i in step.inputs)
         with np.errstate(all="ignore"):
             outputs = kernel.session.run(kernel, inputs)
-        is_chosen = any(index not in self.program.constants for index in step.inputs[: kernel.choosing])
+        is_chosen = any(index not in self.program.constants for index in step.inputs[: kernel.deciding_inputs])
         self.enter_shapes(step, [y.shape for y in outputs], static=self.is_static(step) and not is_chosen)
         self.values.update(zip(step.outputs, (y.ravel() for y in outputs), strict=True))
 

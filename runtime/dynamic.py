@@ -44,7 +44,7 @@ class Session:
 class Dynamic(Kernel):
     """A subclass gives `prepare` and `run`."""
 
-    choosing = 0  # so many of its first inputs decide the shapes of its outputs, as parameters do
+    deciding_inputs = 0  # how many of its first inputs decide its output shapes, as parameters do
     # Both are set before `prepare`.
     session: Session
     intermediates: Sequence[Tensor]

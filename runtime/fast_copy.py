@@ -50,6 +50,6 @@ def _fuse_runs(target: Array, source: Array) -> tuple[Array, Array]:
 
 
 def _is_transposed(source: Array) -> bool:
-    """Whether the last axis leaps over cache lines that another axis comes back for."""
+    """Whether the last axis strides over whole cache lines, while another axis moves within one."""
     *outer, last = map(abs, source.strides)
     return last >= CACHE_LINE and any(0 < stride < CACHE_LINE for stride in outer)

@@ -57,7 +57,7 @@ class Kernel:
     def configure(self, *inputs: Any, **unused: Any) -> list[Shape]:
         """Check a `Shape` for each data input and a `Parameter` for each other; return the output shapes.
 
-        Nothing large may be allocated here: the shapes have yet to be held against the limits.
+        Nothing large may be allocated here: the shapes are not yet checked against the limits.
         `**unused` is never given: with it, mypy lets each subclass name its own inputs.
         """
         raise NotImplementedError
@@ -74,8 +74,8 @@ class Kernel:
         most = len(self.ports)
         fewest = max((place + 1 for place, port in enumerate(self.ports) if not port.optional), default=0)
         if not fewest <= len(inputs) <= most:
-            due = most if fewest == most else f"{fewest} or {most}"
-            raise InvalidModelError(f"it takes {due} input(s), but has {len(inputs)}")
+            expected = most if fewest == most else f"{fewest} or {most}"
+            raise InvalidModelError(f"it takes {expected} input(s), but has {len(inputs)}")
         for port, tensor in zip(self.ports, inputs, strict=False):
             if tensor is None and not port.optional:
                 raise InvalidModelError(f"{port.name} is left out, but is not optional")

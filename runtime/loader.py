@@ -42,7 +42,7 @@ def check_scope(main: Graph, kernels: Registry) -> None:
 
 
 def load(graph: Graph, kernels: Registry, session: Session) -> Program:
-    """Of a graph that is in scope."""
+    """The graph must have passed `check_scope`."""
     steps = [_load_step(graph, position, kernels, session) for position in range(len(graph.operators))]
     is_dynamic = any(isinstance(step.kernel, Dynamic) for step in steps)
     return Program(graph, steps, _constants(graph), _parameter_sources(steps), is_dynamic)

@@ -63,7 +63,7 @@ def plan_memory(program: Program, shapes: Mapping[int, Shape], guard: int) -> Pl
 
 
 def _lifetimes(program: Program) -> dict[int, tuple[int, int]]:
-    """The first and last position of each tensor that is not constant, in order of birth."""
+    """The first and last position of each tensor that is not constant, in the order they are written."""
     first = dict.fromkeys(program.graph.inputs, -1)
     last: dict[int, int] = {}
     for position, step in enumerate(program.steps):

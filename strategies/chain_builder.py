@@ -6,7 +6,7 @@ from math import prod
 from typing import Any
 
 from ..model.dtypes import PACKED
-from ..oracle.bounds import tells_little
+from ..oracle.bounds import is_too_wide
 from ..oracle.call import Call, Context, Operand
 from ..oracle.call_verdict import CallVerdict, examine
 from ..oracle.registry import SPECS
@@ -72,12 +72,12 @@ class ChainBuilder:
         deepest = max((len(output.shape) for output in outputs), default=0)
         fits = len(outputs) <= _MAX_OUTPUTS and largest <= _MAX_ELEMENTS and deepest <= self.factory.scope.max_rank
         # Intervals grow along a chain, and one that has grown too wide would pass any answer.
-        if is_added := call_verdict.status == "valid" and fits and not any(map(tells_little, call_verdict.bounds())):
+        if is_added := call_verdict.status == "valid" and fits and not any(map(is_too_wide, call_verdict.bounds())):
             self.add(call, call_verdict)
         return is_added
 
     def add(self, call: Call, call_verdict: CallVerdict | None = None) -> None:
-        if SPECS[call.op].passes_on and call_verdict is None:
+        if SPECS[call.op].forwards_tensors and call_verdict is None:
             states = (each.notes.state for each in reversed(self.call_verdicts))
             call = replace(call, context=Context(next(filter(None, states), {})))
         step, call_verdict = len(self.calls), call_verdict or examine(call)

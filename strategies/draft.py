@@ -185,7 +185,7 @@ class Draft:
                 for i, (port, operand) in enumerate(zip(wanted, call.operands, strict=True)):
                     known[Port(position, "operand", i)] = known.get(port, operand) if port else operand
                 call = call.with_operands([known[Port(position, "operand", i)] for i in range(len(wanted))])
-            if SPECS[call.op].passes_on:
+            if SPECS[call.op].forwards_tensors:
                 if any(
                     x.dtype == "resource" and Port(position, "operand", i) not in self.links
                     for i, x in enumerate(call.operands)

@@ -10,7 +10,7 @@ import numpy as np
 from ...model import Array, Graph, LimitError, ModelError, Operator, UnsupportedModelError
 from ...model.graph import ABSENT
 from ...model.wiring import check_tensor
-from ...oracle.bounds import Bounds, tells_little
+from ...oracle.bounds import Bounds, is_too_wide
 from ...oracle.call import Call
 from ...oracle.call_verdict import CallVerdict, examine
 from ...oracle.evaluation import lift
@@ -98,7 +98,7 @@ class Evaluation:
         except LimitError:
             self.beyond[position] = samples_of(call_verdict.call, call_verdict.tensors()[0].shape, self._policy)
             raise
-        is_vague = any(map(tells_little, bounds)) and not _only_cancels(call_verdict.call, bounds[0])
+        is_vague = any(map(is_too_wide, bounds)) and not _only_cancels(call_verdict.call, bounds[0])
         if is_vague and values[0].dtype == "float32":  # as beside a masked logit, where runtimes agree all the same
             raise UnsupportedModelError(call_verdict.rule)
         self.last = call_verdict

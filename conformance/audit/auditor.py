@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...model import ModelError
-from ...oracle.bounds import tells_little
+from ...oracle.bounds import is_too_wide
 from ...oracle.verdict import judge_trusted
 from ..execute.batch import Rows
 from ..execute.judging import NOT_RUN, PASSED, Judged, Result
@@ -180,7 +180,7 @@ def _cases_of(part: Part) -> Iterator[list[Cut]]:
 
 
 def _is_vague(trial: Judged) -> bool:
-    return bool(trial.verdict.bounds and all(map(tells_little, trial.verdict.bounds[0])))
+    return bool(trial.verdict.bounds and all(map(is_too_wide, trial.verdict.bounds[0])))
 
 
 def _trial(cuts: list[Cut]) -> Judged:

@@ -15,7 +15,7 @@ from ...oracle.arithmetic.packing import rows_of
 from ...oracle.call import Call
 from ...oracle.call_verdict import examine
 from ...oracle.registry import SPECS
-from ...oracle.value_policy import held
+from ...oracle.value_policy import policy_bounds
 
 Pick = Callable[[Array], Array]
 
@@ -37,7 +37,7 @@ def samples_of(call: Call, shape: Shape, policy: Collection[str] = ()) -> list[S
         for smaller, pick, trim in _smaller_calls(call, shape):
             verdict = examine(smaller)
             (expected,), (bounds,) = verdict.values(), verdict.bounds()
-            bounds = held(expected, bounds, policy) if policy else bounds
+            bounds = policy_bounds(expected, bounds, policy) if policy else bounds
             found.append(Sample(pick, trim(expected), bounds and Bounds(trim(bounds.low), trim(bounds.high))))
     return found
 

@@ -12,7 +12,7 @@ from ...oracle import Bounds
 from ...oracle.arithmetic.elementwise import ARGUMENT_ROUNDINGS, RESULT_ROUNDINGS
 from ...oracle.arithmetic.precision import FLOAT16, FLOAT32
 from ...oracle.registry import GROUPS
-from ...oracle.value_policy import held
+from ...oracle.value_policy import policy_bounds
 from .wiring import reached
 
 # Each kernel may be a step from the real value. A 16-bit one may be as far as the rule sigmoid.fixed-point allows.
@@ -38,14 +38,14 @@ def from_bounds(value: Array, bounds: Bounds) -> Array:
 
 def of_judged(value: Array, bounds: Bounds, policy: Collection[str]) -> Array:
     """`one-step` applies to the kernel that rounds, and the other policies to each tensor that is held."""
-    return from_bounds(value, ("one-step" in policy and held(value, bounds, ["one-step"])) or bounds)
+    return from_bounds(value, ("one-step" in policy and policy_bounds(value, bounds, ["one-step"])) or bounds)
 
 
 def under_policy(value: Array, width: Array | None, policy: Collection[str]) -> Array | None:
     """A value policy may let a tensor be held less exactly, and make each rounding coarser."""
     if width is not None and "float16" in policy and value.dtype == np.float32:
         width = width * np.float32(FLOAT16.roundoff / FLOAT32.roundoff)
-    if not ({*policy} - {"one-step"} and (bounds := held(value, None, policy))):
+    if not ({*policy} - {"one-step"} and (bounds := policy_bounds(value, None, policy))):
         return width
     return from_bounds(value, bounds) + (0 if width is None else width)
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...model import Array, Case
 from ...model.dtypes import dtype_name, is_float
 from ...oracle import Bounds, Verdict
-from ...oracle.value_policy import held, may_stand_for, output_bounds
+from ...oracle.value_policy import may_stand_for, output_bounds, policy_bounds
 
 
 def excused(case: Case, verdict: Verdict, outputs: list[list[Array]], policy: Collection[str]) -> list[list[Array]]:
@@ -17,7 +17,7 @@ def excused(case: Case, verdict: Verdict, outputs: list[list[Array]], policy: Co
     for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
         if len(expected) != len(received):
             return outputs
-        allowed = forward[run] if forward else [held(y, None, policy) for y in expected]
+        allowed = forward[run] if forward else [policy_bounds(y, None, policy) for y in expected]
         usual: Sequence[Bounds | None] = verdict.bounds_in(run) or [None] * len(expected)
         each = zip(expected, received, allowed, usual, strict=True)
         runs.append([_excused(due, got, wide, own is None, policy) for due, got, wide, own in each])

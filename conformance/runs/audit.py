@@ -37,7 +37,7 @@ def audit(
     """`ops` narrows the layers that are checked alone. A known bug fails an audit too, so entries only label."""
     data, model = read_model_file(path, in_place=True)
     try:
-        linked(model.graphs)  # which refuses subgraphs that call each other in a circle
+        linked(model.graphs)  # which refuses subgraphs that call each other in a cycle
         encoding = read_encoding(data)
         whole = replace(with_feeds(model, read_inputs(model.graphs[0], inputs), encoding), files={model.format: data})
     except ModelError as error:

@@ -49,8 +49,8 @@ def note_activation(call: Call, notes: Notes) -> None:
 
 def has_far_end(call: Call) -> bool:
     """TFLite keeps the ends in 32 bits, and refuses those that do not fit."""
-    clamp, used = _CLAMPS.get(call.options.get("fused_activation_function", NONE)), call.output_quantization
-    return bool(clamp and used and (clamp[2] or 0) >= used.scale * 2**31)
+    clamp, quant = _CLAMPS.get(call.options.get("fused_activation_function", NONE)), call.output_quantization
+    return bool(clamp and quant and (clamp[2] or 0) >= quant.scale * 2**31)
 
 
 def activated(result: Estimate, activation: int) -> Estimate:
@@ -58,4 +58,4 @@ def activated(result: Estimate, activation: int) -> Estimate:
         return result
     _, low, high = _CLAMPS[activation]
     undefined = np.asarray(result.low != result.low)  # clamping Python's numbers would lose a NaN
-    return result.mapped(lambda part: np.clip(part, low, high)).unless(undefined)
+    return result.mapped(lambda part: np.clip(part, low, high)).undefined_where(undefined)

@@ -34,7 +34,7 @@ OWN_SCALES_RULE = Meaning(
     },
     only_values=True,
 )
-BROADCAST_CIRCUMSTANCES = ("stretched.", "operands.first-lower", "operands.second-lower")
+BROADCAST_INCIDENTAL = ("stretched.", "operands.first-lower", "operands.second-lower")
 
 
 def broadcast(first: Shape, second: Shape, notes: Notes) -> Shape:

@@ -70,7 +70,7 @@ def approximated(
 
 
 def off_by(roundings: int, x: Estimate, least_magnitude: Array | float = 0) -> Estimate:
-    """Each end by its own size. The larger end's error would push an end at 0 out of a function's domain."""
+    """Widens each end relative to its own size, so that an end at 0 stays inside a function's domain."""
     below, above = (
         relative_error(roundings) * np.maximum(finite(abs(end)), least_magnitude) for end in (x.low, x.high)
     )
@@ -95,7 +95,7 @@ def _interpolated(
     if np.count_nonzero(at_end):  # the domains that have an end begin at 0
         near = hull(value, [apply(np.maximum(x.low - 2 * _STEPS_PER_ENTRY * step, 0)), samples[-1]])
         result = Estimate(*(np.where(at_end, *pair) for pair in zip(near, result, strict=True)))
-    return result.widened(_TABLE_ROUNDINGS * output_step).unless(is_outside)
+    return result.widened(_TABLE_ROUNDINGS * output_step).undefined_where(is_outside)
 
 
 def with_byte_multiplier(result: Estimate, x: Operand, output_step: float) -> Estimate:
@@ -118,12 +118,12 @@ def _result(function: Function, call: Call, output_step: float) -> Estimate:
     if function.turns is None:
         radius = x.rounded(ARGUMENT_ROUNDINGS).radius
         result = Estimate.exactly(np.asarray(apply(x.value))).widened(radius)
-        return _with_result_error(result, 0).unless(np.asarray(radius > 1))
+        return _with_result_error(result, 0).undefined_where(np.asarray(radius > 1))
     if function.is_exact:
         result = through(apply, x, *function.turns)
         if call.options and precision() == FLOAT16:  # `result.float16`
-            held = {name: float(np.float16(option)) for name, option in call.options.items()}
-            other = through(partial(function.apply, **held), x, *function.turns)
+            half_options = {name: float(np.float16(option)) for name, option in call.options.items()}
+            other = through(partial(function.apply, **half_options), x, *function.turns)
             result = hull(result.value, [result.low, result.high, other.low, other.high])
         result = result.rounded_for(data.dtype)
     elif data.dtype == "int16" and _has_table(function):
@@ -131,19 +131,19 @@ def _result(function: Function, call: Call, output_step: float) -> Estimate:
     else:
         result = approximated(apply, x, function.least_magnitude(x.finite_magnitude), *function.turns)
     if function.undefined and data.is_float:
-        result = result.unless(np.asarray(function.undefined(x)))
+        result = result.undefined_where(np.asarray(function.undefined(x)))
     if function.has_byte_multiplier:
         result = with_byte_multiplier(result, data, output_step)
     if function.fixed_point_error and is_quantized(data):
         return result.widened(function.fixed_point_error(data))
-    return result.unless(np.asarray(x.low != x.low))  # a function may lose a NaN
+    return result.undefined_where(np.asarray(x.low != x.low))  # a function may lose a NaN
 
 
 def _outputs(function: Function, call: Call, notes: Notes) -> list[Computed]:
     (x,) = call.operands
-    used = call.quantization_after(x)
-    step = used.scale if used and is_quantized(x) else 1
-    # A function that does not just rescale has no multiplier to speak of.
+    quant = call.quantization_after(x)
+    step = quant.scale if quant and is_quantized(x) else 1
+    # A function that does not just rescale has no multiplier.
     output = Computed(
         call, x, x.shape, lambda: _result(function, call, step), scale_of(x) if function.is_exact else step
     )

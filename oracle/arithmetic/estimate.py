@@ -43,7 +43,7 @@ class Estimate(NamedTuple):
 
     @property
     def finite_magnitude(self) -> Array:
-        """What errors are relative to where an infinity stays one."""
+        """The magnitude with 0 for each infinity, so that a relative error leaves an infinity as it is."""
         low = finite(abs(self.low))
         return low if self.is_exact else np.asarray(np.maximum(low, finite(abs(self.high))))
 
@@ -52,7 +52,7 @@ class Estimate(NamedTuple):
         return self.is_exact and not np.count_nonzero(self.value != np.rint(self.value))
 
     def mapped(self, function: Callable[[Array], Array]) -> "Estimate":
-        """Through a function that never falls as an element rises."""
+        """Applies a function that is non-decreasing in each element."""
         if self.is_exact:
             return Estimate.exactly(np.asarray(function(self.value), self.value.dtype))
         return Estimate(*(np.asarray(function(part), part.dtype) for part in self))
@@ -62,14 +62,14 @@ class Estimate(NamedTuple):
         return Estimate(self.value, np.asarray(self.low - error, type), np.asarray(self.high + error, type))
 
     def rounded(self, roundings: int | Array) -> "Estimate":
-        """After so many floating-point operations."""
+        """Widened by the error of so many floating-point operations."""
         return self.widened(relative_error(roundings) * self.finite_magnitude)
 
     def rounded_for(self, dtype: str) -> "Estimate":
         """Rounded correctly if `dtype` is a float. Integers are rounded later, in the output's steps."""
         return self.mapped(lambda part: part.astype(dtype)) if dtype in FLOATS else self
 
-    def unless(self, undefined: Array) -> "Estimate":
+    def undefined_where(self, undefined: Array) -> "Estimate":
         """Anything may come out in these places."""
         if not np.count_nonzero(undefined):
             return self
@@ -101,7 +101,7 @@ def joined(join: Callable[[Sequence[Array], int], Array], parts: Sequence[Estima
 
 
 def combined(function: Callable[[Array, Array], Array], a: Estimate, b: Estimate) -> Estimate:
-    """Of a function whose extremes lie at the corners, as those of a sum, a product or a maximum do."""
+    """Applies a function whose extremes lie at the corners, as those of a sum, a product or a maximum do."""
     value = np.asarray(function(a.value, b.value), a.value.dtype)
     if a.is_exact and b.is_exact:
         return Estimate.exactly(value)
@@ -109,7 +109,7 @@ def combined(function: Callable[[Array, Array], Array], a: Estimate, b: Estimate
 
 
 def through(function: Callable[[Array], Array], x: Estimate, *turns: float) -> Estimate:
-    """Of a function that changes direction only at `turns`."""
+    """Applies a function that changes direction only at `turns`."""
     value = np.asarray(function(x.value), x.value.dtype)
     if x.is_exact:
         return Estimate.exactly(value)
@@ -131,7 +131,7 @@ _cached_compounded = lru_cache(maxsize=1024)(_compounded)
 
 
 def truncated_quotient(a: Array, b: Array | int) -> Array:
-    """Of whole numbers, rounded towards zero. Division by zero gives the dividend."""
+    """Divides whole numbers, rounding towards zero. Division by zero gives the dividend."""
     a, b = a[..., None], np.asarray(b)[..., None]  # a scalar would decay to a Python integer that int64 may not hold
     quotient = abs(a) // np.where(b == 0, 1, abs(b))
     return np.asarray(np.where((a < 0) != (b < 0), -quotient, quotient)[..., 0], a.dtype)

@@ -47,7 +47,7 @@ def note_hybrid(call: Call, weights: Operand, units: int, notes: Notes) -> None:
     notes.feature("weights.hybrid.asymmetric", call.options.get("asymmetric_quantize_inputs"))
 
 
-def rounded_to_bytes(x: Estimate, row_length: int, terms: int) -> Estimate:
+def rounded_to_int8(x: Estimate, row_length: int, terms: int) -> Estimate:
     """`hybrid.error`, for rows of so many consecutive elements, or for those along the last axis."""
     if not x.value.size:
         return x
@@ -73,9 +73,9 @@ def _to_nearest(x: Array, step: Array) -> Array:
 
 def hybrid_weights(weights: Operand) -> Estimate:
     """`weights.blocks` lets a kernel keep a block's scale in bfloat16."""
-    value, used = real(weights), weights.quantization
-    if not (used and used.block):
+    value, quant = real(weights), weights.quantization
+    if not (quant and quant.block):
         return value
-    scales = np.reshape(used.scales, (*weights.shape[:-1], -1))
-    is_cut = np.repeat(scales.astype(NUMPY_TYPES["bfloat16"]).astype(np.float64) != scales, used.block, -1)
+    scales = np.reshape(quant.scales, (*weights.shape[:-1], -1))
+    is_cut = np.repeat(scales.astype(NUMPY_TYPES["bfloat16"]).astype(np.float64) != scales, quant.block, -1)
     return value.widened(_BFLOAT16_ERROR * is_cut * value.magnitude) if is_cut.any() else value

@@ -29,7 +29,7 @@ FIXED_SCALE_GAP = Gap(
 
 
 def check_types(spec: Spec, call: Call, notes: Notes) -> None:
-    """Of the data and the output. Whatever follows may take their quantization to be plain."""
+    """Checks the data and the output. If it notes no gap, later rules may assume that their scales are valid."""
     assert spec.types is not None
     data = call.operands[spec.data_index]
     if not spec.types.admit(data.dtype, is_quantized(data)):
@@ -39,24 +39,24 @@ def check_types(spec: Spec, call: Call, notes: Notes) -> None:
         typed = [(x.quantization, x.dtype) for x in operands]
         if not spec.types.converts:
             typed += _of_output(spec, call, notes)
-        used = [quantization for quantization, _ in typed]
+        quants = [quantization for quantization, _ in typed]
         if not is_quantized(data):
-            if data.dtype in QUANTIZABLE and any(used):
+            if data.dtype in QUANTIZABLE and any(quants):
                 notes.unspecified("quantization.unequal")
         elif not all(each and _is_plain(each, dtype, spec.types) for each, dtype in typed):
             notes.unspecified("quantization.odd")
-        elif spec.types.keep_quantization and len(set(used)) > 1:
+        elif spec.types.keep_quantization and len(set(quants)) > 1:
             notes.unspecified("quantization.unequal")
-        elif spec.types.output_range and used[-1] != fixed_scale(call, spec.types):
+        elif spec.types.output_range and quants[-1] != fixed_scale(call, spec.types):
             notes.unspecified("output.other-scale")
 
 
 def _is_plain(quantization: Quantization, dtype: str, types: Types) -> bool:
-    return (quantization.is_per_tensor or types.many_scales) and is_sound(quantization, dtype)
+    return (quantization.is_per_tensor or types.many_scales) and is_valid_quantization(quantization, dtype)
 
 
 def _of_output(spec: Spec, call: Call, notes: Notes) -> list[tuple[Quantization | None, str]]:
-    """Its quantization and its type, if that is one that the rules give."""
+    """The output's quantization and type; nothing if it is declared with another type than the rules give."""
     assert spec.types is not None
     data, dtype = call.operands[spec.data_index], output_type(call, spec.types, spec.data_index)
     if not call.declared:
@@ -86,7 +86,7 @@ def fixed_scale(call: Call, types: Types) -> Quantization:
     return Quantization.per_tensor((high - low) / steps, round(type.min - steps * low / (high - low)))
 
 
-def is_sound(quantization: Quantization, dtype: str) -> bool:
+def is_valid_quantization(quantization: Quantization, dtype: str) -> bool:
     scales_are_positive = all(0 < scale < inf for scale in set(quantization.scales))
     return scales_are_positive and all(map(TYPES[dtype].holds, set(quantization.zero_points)))
 

@@ -43,22 +43,22 @@ def note_packing(x: Operand, notes: Notes) -> None:
 
 
 def check_scales(x: Operand, notes: Notes) -> None:
-    if used := x.quantization:
-        check_fit(used, x.shape, "scales.fit", notes)
-        notes.feature("quantized.blocks" if used.block else "quantized.per-axis", not used.is_per_tensor)
+    if quant := x.quantization:
+        check_fit(quant, x.shape, "scales.fit", notes)
+        notes.feature("quantized.blocks" if quant.block else "quantized.per-axis", not quant.is_per_tensor)
 
 
-def check_fit(used: Quantization, shape: Shape, rule: str, notes: Notes) -> None:
-    if not used.fits(shape):
-        notes.invalid(rule, used.describe_misfit(shape))
+def check_fit(quant: Quantization, shape: Shape, rule: str, notes: Notes) -> None:
+    if not quant.fits(shape):
+        notes.invalid(rule, quant.describe_misfit(shape))
 
 
 def rows_of(table: Operand, rows: Array) -> Operand:
-    """Some indices of the first axis, with their scales."""
-    used = table.quantization if is_quantized(table) else None
-    if used and not used.is_per_tensor:
-        scales = np.reshape(used.scales, (table.shape[0], -1))[rows].ravel().tolist()
-        zero_points = (0,) if used.block else np.resize(used.zero_points, table.shape[0])[rows].tolist()
-        used = replace(used, scales=tuple(scales), zero_points=tuple(zero_points))
+    """The given rows of a table, with their scales."""
+    quant = table.quantization if is_quantized(table) else None
+    if quant and not quant.is_per_tensor:
+        scales = np.reshape(quant.scales, (table.shape[0], -1))[rows].ravel().tolist()
+        zero_points = (0,) if quant.block else np.resize(quant.zero_points, table.shape[0])[rows].tolist()
+        quant = replace(quant, scales=tuple(scales), zero_points=tuple(zero_points))
     bounds = table.bounds and replace(table.bounds, low=table.bounds.low[rows], high=table.bounds.high[rows])
-    return Operand(table.value[rows], table.constant, used, bounds)
+    return Operand(table.value[rows], table.constant, quant, bounds)

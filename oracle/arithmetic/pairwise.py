@@ -9,7 +9,7 @@ from ..call import Call, Operand
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Rule, Spec, Types
 from .activation import ACTIVATION, ACTIVATION_RULES, note_activation
-from .broadcasting import BROADCAST_CIRCUMSTANCES, BROADCAST_RULES, OWN_SCALES_RULE, broadcast, note_own_scales
+from .broadcasting import BROADCAST_INCIDENTAL, BROADCAST_RULES, OWN_SCALES_RULE, broadcast, note_own_scales
 from .estimate import Estimate, combined
 from .operand_types import scale_of
 from .result import Computed, elements, real, zero_of
@@ -32,7 +32,7 @@ def rounded(function: Callable[[Array, Array], Array], x: Operand, y: Operand) -
 
 
 def has_zero(y: Operand) -> bool:
-    """Or may have, if an earlier operator computed it."""
+    """Whether an element is zero, or may be zero within the bounds that an earlier operator left."""
     low, high = (y.bounds.low, y.bounds.high) if y.bounds else (elements(y),) * 2
     return bool(((low <= zero_of(y)) & (high >= zero_of(y))).any())
 
@@ -67,7 +67,7 @@ def pairwise(op: str, binary: Binary, rules: tuple[Rule, ...], types: Types, *ex
         family="broadcasting",
         types=types,
         only_picks=not binary.unit,
-        circumstances=BROADCAST_CIRCUMSTANCES,
+        incidental=BROADCAST_INCIDENTAL,
         examples=examples,
         **more,
     )

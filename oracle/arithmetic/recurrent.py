@@ -1,4 +1,4 @@
-"""The base of the operators that carry a state through time: their products, their curves and their steps."""
+"""The base of the operators that carry a state through time: matrix products, sigmoid and tanh, and rounding."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -12,8 +12,8 @@ from ..notes import Notes
 from ..spec import Gap, Meaning, Validity
 from .elementwise import approximated
 from .estimate import Estimate, combined, joined, relative_error, through
-from .hybrid import rounded_to_bytes
-from .operand_types import is_sound, scale_of
+from .hybrid import rounded_to_int8
+from .operand_types import is_valid_quantization, scale_of
 from .precision import precision
 from .result import SHORT_MULTIPLIER, TWO_ROUNDINGS, Computed, as_stored, real
 from .sums import dot_product
@@ -46,25 +46,27 @@ OPERAND_RULES = (
 )
 
 
-def check_shapes(named: Mapping[str, Operand], due: Mapping[str, Shape], notes: Notes) -> None:
+def check_shapes(named: Mapping[str, Operand], expected: Mapping[str, Shape], notes: Notes) -> None:
     for name, x in named.items():
-        if name in due and not x.absent and x.shape != due[name]:
-            notes.invalid("recurrent.shapes", f"{name} is {list(x.shape)}, not {list(due[name])}")
+        if name in expected and not x.absent and x.shape != expected[name]:
+            notes.invalid("recurrent.shapes", f"{name} is {list(x.shape)}, not {list(expected[name])}")
     if not notes.breaches and any(0 in x.shape and not x.absent for x in named.values()):
         notes.unspecified("recurrent.odd")
 
 
-def check_dtypes(named: Mapping[str, Operand], due: Mapping[str, str], notes: Notes) -> None:
+def check_dtypes(named: Mapping[str, Operand], expected: Mapping[str, str], notes: Notes) -> None:
     for name, x in named.items():
-        if name in due and not x.absent and not _is_usual(x, due[name]):
+        if name in expected and not x.absent and not _is_usual(x, expected[name]):
             notes.give_up("recurrent.odd")
 
 
 def _is_usual(x: Operand, dtype: str) -> bool:
     if x.dtype != dtype or dtype in ("float32", "int32", "int64"):
         return x.dtype == dtype
-    used, may_shift = x.quantization, x.variable and dtype == "int8"
-    return bool(used and used.is_per_tensor and is_sound(used, dtype) and (may_shift or not used.zero_point))
+    quant, may_shift = x.quantization, x.variable and dtype == "int8"
+    if not (quant and quant.is_per_tensor and is_valid_quantization(quant, dtype)):
+        return False
+    return may_shift or not quant.zero_point
 
 
 def bias_in(bias: Operand, unit: float) -> Estimate | None:
@@ -80,7 +82,7 @@ def products(
     """The sum of rows times matrices of weights, in any order. `unit` is the real value of 1 in an integer sum."""
     terms = sum(weights.shape[1] for _, weights in pairs)
     is_hybrid = data.is_float and not pairs[0][1].is_float
-    rows = [rounded_to_bytes(x, weights.shape[1], terms) if is_hybrid else x for x, weights in pairs]
+    rows = [rounded_to_int8(x, weights.shape[1], terms) if is_hybrid else x for x, weights in pairs]
     factors = joined(np.concatenate, rows, -1), joined(np.concatenate, [real(weights) for _, weights in pairs], -1)
     limit = unit * 2.0 ** (47 if data.dtype == "int16" else 31)
     return dot_product(lambda x, w: np.asarray(x @ w.T), factors, addend, data, terms=terms, limit=limit)
@@ -90,7 +92,7 @@ times, plus = partial(combined, np.multiply), partial(combined, np.add)
 
 
 def float_sum(a: Estimate, b: Estimate, roundings: int = 2) -> Estimate:
-    """Of two terms that may be products."""
+    """Adds two terms, which may be products."""
     error = relative_error(roundings) * (a.magnitude + b.magnitude) + roundings * precision().smallest_normal
     return plus(a, b).widened(np.where(a.magnitude + b.magnitude < precision().largest, error, np.nan))
 
@@ -110,15 +112,16 @@ def clipped(x: Estimate, low: float, high: float) -> Estimate:
     return x.mapped(lambda part: np.clip(part, low, high))
 
 
-def stepped(x: Estimate, used: Quantization, dtype: str) -> Estimate:
+def fake_quantized(x: Estimate, quant: Quantization, dtype: str) -> Estimate:
     """The reals that a quantized tensor may hold for it, by `result.rescale`."""
-    steps, type = x.mapped(lambda part: part / used.scale), TYPES[dtype]
+    steps, type = x.mapped(lambda part: part / quant.scale), TYPES[dtype]
     error = TWO_ROUNDINGS + SHORT_MULTIPLIER * steps.finite_magnitude
     whole = Estimate(np.rint(steps.value), np.ceil(steps.low - error), np.floor(steps.high + error))
-    return clipped(whole, type.min - used.zero_point, type.max - used.zero_point).mapped(lambda part: part * used.scale)
+    saturated = clipped(whole, type.min - quant.zero_point, type.max - quant.zero_point)
+    return saturated.mapped(lambda part: part * quant.scale)
 
 
-def held(call: Call, like: Operand, shape: Shape, compute: Callable[[], Estimate]) -> Computed:
+def result_like(call: Call, like: Operand, shape: Shape, compute: Callable[[], Estimate]) -> Computed:
     """A result with the type and the scale of `like`. `compute` has applied any activation and any rounding."""
     result = Computed(call.with_options(fused_activation_function=0), like, shape, compute)
     result.quantization, result.rescales = None if like.is_float else like.quantization, False
@@ -126,4 +129,5 @@ def held(call: Call, like: Operand, shape: Shape, compute: Callable[[], Estimate
 
 
 def unit_of(*factors: Operand) -> float:
+    """The real value of 1 in an integer product of these."""
     return float(np.prod([scale_of(each) for each in factors]))

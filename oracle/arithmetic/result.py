@@ -105,12 +105,12 @@ def as_stored(operand: Operand, type: type) -> Estimate:
 
 
 def real(operand: Operand) -> Estimate:
-    """What an operand stands for."""
+    """An operand's real values: dequantized, if it is quantized."""
     stored = as_stored(operand, object if operand.dtype == "int64" else np.float64)
     if operand.quantization and is_quantized(operand):
         scales, zero_points = operand.quantization.laid_over(operand.shape)
         return stored.mapped(lambda part: (part - zero_points) * scales)
-    return flushed(stored).unless(_may_be_nan(stored)) if operand.is_float else stored
+    return flushed(stored).undefined_where(_may_be_nan(stored)) if operand.is_float else stored
 
 
 def _may_be_nan(x: Estimate) -> Array:
@@ -169,7 +169,7 @@ class Computed:
         check_elements(self.shape, "a result")
         with np.errstate(all="ignore"), computing_in(self._precision):
             result = self._compute()
-            return result.unless(self._is_undefined(result))
+            return result.undefined_where(self._is_undefined(result))
 
     def _is_undefined(self, result: Estimate) -> Array:
         if self.dtype in FLOATS or (self.quantization and self.dtype in QUANTIZABLE):
@@ -210,11 +210,11 @@ class Computed:
 
     @cached_property
     def features(self) -> list[str]:
-        """Those that only its values tell."""
-        if (used := self.quantization) is None or self.unit is None or 0 in self.shape:
+        """The features that depend on its values."""
+        if (quant := self.quantization) is None or self.unit is None or 0 in self.shape:
             return []
         type = TYPES[self.dtype]
-        scales, zero_points = used.laid_over(self.shape)
+        scales, zero_points = quant.laid_over(self.shape)
         steps = self.estimate.value / scales + zero_points
         saturates = steps.min() < type.min - 1 or steps.max() > type.max + 1
         found = ["output.saturated"] if saturates and not self.rounds_once else []
@@ -222,9 +222,9 @@ class Computed:
         return [*found, "output.far"] if is_far else found
 
     def _steps(self) -> Estimate:
-        used = self.quantization
-        assert used is not None
-        scales, zero_points = used.laid_over(self.shape)
+        quant = self.quantization
+        assert quant is not None
+        scales, zero_points = quant.laid_over(self.shape)
         steps = self.estimate.mapped(lambda part: part / scales)
         if self.unit is None or self.rounds_once:  # without a unit, only an activation's end lies between two steps
             error = _ONE_ROUNDING + relative_error(2) * steps.finite_magnitude
@@ -234,7 +234,7 @@ class Computed:
 
 
 class Stored(Computed):
-    """An output whose stored values follow from the operands' without a detour over the reals."""
+    """An output whose stored values follow from the operands' directly, not by way of real values."""
 
     def __init__(
         self,

@@ -27,18 +27,18 @@ def with_sum_error(
 ) -> Estimate:
     """`magnitudes` is the same sum over absolute values, and `limit` is where an integer sum overflows."""
     if not data.is_float:
-        return total.unless(~np.asarray(magnitudes < limit))
+        return total.undefined_where(~np.asarray(magnitudes < limit))
     if whole and magnitudes.max() < precision().exact_below:
         return total
     error = relative_error(roundings) * magnitudes + roundings * precision().smallest_normal
     error = np.where(magnitudes < precision().exact_below, 0, error) if whole else error
-    return total.widened(error).unless(~np.asarray(magnitudes + error <= precision().largest))
+    return total.widened(error).undefined_where(~np.asarray(magnitudes + error <= precision().largest))
 
 
 def summed(
     add: Callable[[Array], Array], x: Estimate, data: Operand, terms: int | Array, *, divided: bool = False
 ) -> Estimate:
-    """`add` sums the elements that make each result. If they are `divided` after, or before, that rounds twice more."""
+    """`add` sums the elements that make each result. A sum that is `divided`, before or after, rounds twice more."""
     if data.quantization and is_quantized(data):
         limit = data.quantization.scale * 2**31
     else:

@@ -13,8 +13,8 @@ from ..notes import Notes
 from ..spec import Gap, Input, Meaning, Rule, Scheme, Validity
 from .activation import ACTIVATION_RULES, note_activation
 from .estimate import Estimate
-from .hybrid import HYBRID_RULES, hybrid_weights, note_hybrid, rounded_to_bytes
-from .operand_types import is_sound, scale_of
+from .hybrid import HYBRID_RULES, hybrid_weights, note_hybrid, rounded_to_int8
+from .operand_types import is_valid_quantization, scale_of
 from .packing import PACKED_RULE, check_fit, note_packing
 from .result import Computed, as_stored, is_quantized, real
 from .sums import SUM_RULE, dot_product
@@ -103,13 +103,13 @@ BLOCKS_RULE = Meaning(
 
 def with_weights(rules: tuple[Rule, ...], *schemes: Scheme, never: tuple[str, ...] = ()) -> dict[str, Any]:
     """The fields of a `Spec` that follow from its schemes."""
-    used = {scheme.weights for scheme in schemes}
+    weight_types = {scheme.weights for scheme in schemes}
     rules += (*WEIGHT_RULES, *HYBRID_RULES)
-    if not used.isdisjoint(PACKED):
+    if not weight_types.isdisjoint(PACKED):
         rules += (NARROW_RULE, PACKED_RULE)
     if any(scheme.has_blocks for scheme in schemes):
         rules += (BLOCKS_RULE,)
-    never += tuple(f"weights.{name}" for name in PACKED if name not in used)
+    never += tuple(f"weights.{name}" for name in PACKED if name not in weight_types)
     return {"rules": rules, "schemes": schemes, "never": never}
 
 
@@ -155,25 +155,25 @@ def check_weights(
         return
     elif bias and is_quantized(data) and not notes.breaches:
         notes.feature("bias.int32", (data.dtype, bias.dtype) == ("int16", "int32"))
-        if bias.quantization and not _has_scales(bias, _units(data, weights)):
+        if bias.quantization and not _has_scales(bias, _sum_scales(data, weights)):
             notes.unspecified("bias.odd")
 
 
 def check_weight_scales(call: Call, scheme: Scheme, weights: Operand, axis: int, notes: Notes) -> bool:
-    """Whether they are specified."""
-    used, is_signed = weights.quantization, weights.dtype != "uint8"
-    if used is None or not is_sound(used, weights.dtype):
+    """Returns whether the rules specify a result for these scales."""
+    quant, is_signed = weights.quantization, weights.dtype != "uint8"
+    if quant is None or not is_valid_quantization(quant, weights.dtype):
         is_odd = True
     else:
         may_shift = call.op == "FULLY_CONNECTED" and scheme.weights == "int8" and not scheme.is_hybrid
-        is_odd = is_signed and any(used.zero_points) and not (may_shift and used.is_per_tensor)
-        is_odd |= not (used.is_per_tensor or (scheme.has_blocks if used.block else is_signed and used.axis == axis))
-    if used is None or is_odd:
+        is_odd = is_signed and any(quant.zero_points) and not (may_shift and quant.is_per_tensor)
+        is_odd |= not (quant.is_per_tensor or (scheme.has_blocks if quant.block else is_signed and quant.axis == axis))
+    if quant is None or is_odd:
         notes.unspecified("weights.odd")
         return False
-    check_fit(used, weights.shape, "weights.scales", notes)
-    notes.feature("weights.blocks" if used.block else "weights.per-axis", not used.is_per_tensor)
-    notes.feature("weights.zero-point", used.zero_point)
+    check_fit(quant, weights.shape, "weights.scales", notes)
+    notes.feature("weights.blocks" if quant.block else "weights.per-axis", not quant.is_per_tensor)
+    notes.feature("weights.zero-point", quant.zero_point)
     notes.feature(f"weights.{weights.dtype}", weights.dtype in PACKED)
     note_packing(weights, notes)
     if scheme.is_hybrid:
@@ -181,18 +181,18 @@ def check_weight_scales(call: Call, scheme: Scheme, weights: Operand, axis: int,
     return True
 
 
-def _units(data: Operand, weights: Operand) -> Array:
+def _sum_scales(data: Operand, weights: Operand) -> Array:
     """The real value of 1 in each output channel's integer sum."""
     assert weights.quantization is not None
     return np.multiply(scale_of(data), weights.quantization.scales)
 
 
-def _has_scales(bias: Operand, units: Array) -> bool:
-    used = bias.quantization
-    assert used is not None
-    if any(used.zero_points) or len(used.scales) not in (1, bias.value.size):
+def _has_scales(bias: Operand, sum_scales: Array) -> bool:
+    quant = bias.quantization
+    assert quant is not None
+    if any(quant.zero_points) or len(quant.scales) not in (1, bias.value.size):
         return False
-    return bool((abs(np.array(used.scales) - units) <= _SCALE_TOLERANCE * units).all())
+    return bool((abs(np.array(quant.scales) - sum_scales) <= _SCALE_TOLERANCE * sum_scales).all())
 
 
 def weighted(
@@ -207,19 +207,19 @@ def weighted(
     data, weights, bias = operands
 
     def compute() -> Estimate:
-        units = _units(data, weights) if is_quantized(data) else np.ones(1)
+        sum_scales = _sum_scales(data, weights) if is_quantized(data) else np.ones(1)
         addend = bias and (real(bias) if bias.is_float else as_stored(bias, np.float64))
-        addend = addend and addend.mapped(lambda part: part * units)
+        addend = addend and addend.mapped(lambda part: part * sum_scales)
         is_stated_narrow = call.options.get("quantized_bias_type") == STATED_BIAS_TYPES["int32"]
         is_wide = data.dtype == "int16" and (bias.dtype == "int64" if bias else not is_stated_narrow)
-        limit = units * 2.0 ** (47 if is_wide else 31)
+        limit = sum_scales * 2.0 ** (47 if is_wide else 31)
         if not scheme_of(data, weights).is_hybrid:
             return dot_product(multiply, (real(data), real(weights)), addend, data, terms=terms, limit=limit)
         length = row_length or prod(data.shape[1:])
-        x = rounded_to_bytes(real(data), length, terms)
+        x = rounded_to_int8(real(data), length, terms)
         result = dot_product(multiply, (x, hybrid_weights(weights)), addend, data, terms=terms, limit=limit)
         has_no_step = np.isnan(x.low).reshape(-1, length).any(1)  # which spoils even the outputs that read no pixel
-        return result.unless(has_no_step.repeat(prod(shape) // has_no_step.size).reshape(shape))
+        return result.undefined_where(has_no_step.repeat(prod(shape) // has_no_step.size).reshape(shape))
 
     return [Computed(call, data, shape, compute, scale_of(data) * scale_of(weights))]
 

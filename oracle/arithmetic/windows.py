@@ -73,9 +73,9 @@ DILATION_RULE = Meaning(
     "A filter of k taps with dilation d spans (k - 1) d + 1 pixels.",
     {"dilated": "A dilation is above 1.", "dilated.unequal": "The two dilations differ."},
 )
-IMAGE_CIRCUMSTANCES = ("image.",)
-WINDOW_CIRCUMSTANCES = (
-    *IMAGE_CIRCUMSTANCES, "filter.tall", "filter.wide", "filter.unequal", "filter.large", "strided.unequal",
+IMAGE_INCIDENTAL = ("image.",)
+WINDOW_INCIDENTAL = (
+    *IMAGE_INCIDENTAL, "filter.tall", "filter.wide", "filter.unequal", "filter.large", "strided.unequal",
     "dilated.unequal", "units.several",
 )  # fmt: skip
 
@@ -164,7 +164,7 @@ def check_image(image: Operand, notes: Notes, *filters: Operand) -> None:
 
 
 def slide(call: Call, sizes: Shape, taps: Shape, notes: Notes) -> tuple[Axis, Axis]:
-    """Over the height and the width of an image."""
+    """The windows along the height and along the width of an image."""
     options = {**DILATION, **call.options}
     strides, dilations = (
         (options["stride_h"], options["stride_w"]),

@@ -31,13 +31,13 @@ def _first_largest(x: Estimate, axis: int) -> Estimate:
     first = np.asarray(x.value.argmax(axis), np.float64)
     if x.is_exact:
         return Estimate.exactly(first)
-    # An element can win if it can reach what the best is sure of, and no earlier one is sure of as much.
+    # An element can win if its upper bound reaches the largest lower bound, and exceeds every earlier lower bound.
     earlier = np.maximum.accumulate(x.low, axis)
     can_win = x.high >= x.low.max(axis, keepdims=True)
     can_win[(slice(None),) * axis + (slice(1, None),)] &= np.delete(x.high, 0, axis) > np.delete(earlier, -1, axis)
     last = x.value.shape[axis] - 1 - np.flip(can_win, axis).argmax(axis)
     ends = (np.asarray(end, np.float64) for end in (can_win.argmax(axis), last))
-    return Estimate(first, *ends).unless(np.asarray(np.isnan(x.low).any(axis)))
+    return Estimate(first, *ends).undefined_where(np.asarray(np.isnan(x.low).any(axis)))
 
 
 def outputs(sign: int, call: Call, notes: Notes) -> list[Computed]:

@@ -4,14 +4,14 @@ import numpy as np
 
 from ...model.graph import Array
 from ..arithmetic.broadcasting import (
-    BROADCAST_CIRCUMSTANCES,
+    BROADCAST_INCIDENTAL,
     BROADCAST_RULES,
     OWN_SCALES_RULE,
     broadcast,
     note_own_scales,
 )
 from ..arithmetic.estimate import Estimate
-from ..arithmetic.hybrid import HYBRID_RULES, rounded_to_bytes
+from ..arithmetic.hybrid import HYBRID_RULES, rounded_to_int8
 from ..arithmetic.operand_types import FLOATS, scale_of
 from ..arithmetic.result import Computed, real
 from ..arithmetic.sums import SUM_RULE, dot_product
@@ -68,7 +68,7 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     def compute() -> Estimate:
         limit, first = unit * 2.0 ** (47 if x.dtype == "int16" else 31), real(x)
         if is_hybrid:
-            first = as_rows(rounded_to_bytes(as_rows(first), depth, depth))
+            first = as_rows(rounded_to_int8(as_rows(first), depth, depth))
         return dot_product(multiply, (first, real(y)), None, x, terms=depth, limit=limit)
 
     return [Computed(call, x, (*batch, rows, columns), compute, unit)]
@@ -85,7 +85,7 @@ SPECS = [
         family="matrices",
         types=Types(FLOATS, ("int8", "int16"), mixed=True),
         schemes=(HYBRID,),
-        circumstances=("matmul.rows", "matmul.columns", "matmul.batch", *BROADCAST_CIRCUMSTANCES),
+        incidental=("matmul.rows", "matmul.columns", "matmul.batch", *BROADCAST_INCIDENTAL),
         never=("output.scalar",),
         examples=(
             Example("A row times a column", [[1, 2]], [[1], [10]]),

@@ -51,7 +51,7 @@ def _quotient(x: Operand, y: Operand) -> Estimate:
             relative_error(5) * result.finite_magnitude
             + a.finite_magnitude * precision().smallest_normal * (b.magnitude > 1 / precision().smallest_normal)
         )
-    return result.unless(np.broadcast_to(by_zero, result.value.shape))
+    return result.undefined_where(np.broadcast_to(by_zero, result.value.shape))
 
 
 def _has_small_quotient(x: Operand, y: Operand, step: float) -> bool:
@@ -70,9 +70,9 @@ def may_refuse(call: Call) -> str:
     x, y = call.operands
     if call.op == "DIV" and not y.is_float:
         return "an integer is divided by zero" if has_zero(y) else ""
-    used = [each for each in (x.quantization, y.quantization, call.output_quantization) if each]
+    quants = [each for each in (x.quantization, y.quantization, call.output_quantization) if each]
     is_legacy = call.options.get("pot_scale_int16") and x.dtype == "int16" and is_quantized(x)
-    if is_legacy and all(abs(log2(each.scale) - round(log2(each.scale))) < 1e-3 for each in used):
+    if is_legacy and all(abs(log2(each.scale) - round(log2(each.scale))) < 1e-3 for each in quants):
         return "pot_scale_int16 asks for a kernel that takes only some powers of two as scales"
     return ""
 

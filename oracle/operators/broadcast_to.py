@@ -77,7 +77,7 @@ SPECS = [
         outputs=outputs,
         rules=RULES,
         implies={"broadcast.to-zero": ("output.empty",)},
-        circumstances=("broadcast.outer-axis",),
+        incidental=("broadcast.outer-axis",),
         never=("params.above-2147483647",),
         examples=(
             Example("A column is stretched sideways", [[1], [2]], [2, 3]),

@@ -27,7 +27,7 @@ RULES = (
 
 def _to_integer(x: Operand, type: DType) -> tuple[Array, Array, Array]:
     def whole(part: Array) -> tuple[Array, Array]:
-        """And whether the type holds it. Its largest value may be no float64, but the next one up is."""
+        """The truncated value, and whether the type holds it. float64 holds max + 1 exactly, but maybe not max."""
         source = TYPES[x.dtype]
         if source.kind != "float":
             return part, (part >= max(type.min, source.min)) & (part <= min(type.max, source.max))

@@ -38,7 +38,7 @@ def _compared(test: np.ufunc, x: Operand, y: Operand) -> Estimate:
     meeting = np.where((a.low <= b.high) & (b.low <= a.high), test(0, 0), value)
     result = hull(value, [test(a.low, b.high), test(a.high, b.low), meeting])
     may_be_nan = ((a.low == -np.inf) & (a.high == np.inf)) | ((b.low == -np.inf) & (b.high == np.inf))
-    return result.unless(np.asarray(may_be_nan))
+    return result.undefined_where(np.asarray(may_be_nan))
 
 
 def _note_scales(call: Call, _output: Computed, notes: Notes) -> None:

@@ -69,7 +69,7 @@ def _is_true(condition: Operand, notes: Notes) -> bool:
 
 
 def _count(call: Call, option: str) -> int:
-    """Of a subgraph's outputs."""
+    """The number of a subgraph's outputs."""
     graph: Graph | None = call.options[option]
     return len(graph.outputs) if graph else 0
 

@@ -11,7 +11,7 @@ from ..arithmetic.windows import (
     SLIDING,
     UNIT_STRIDES,
     VALID,
-    WINDOW_CIRCUMSTANCES,
+    WINDOW_INCIDENTAL,
     WINDOW_RULES,
     check_image,
     convolved,
@@ -103,7 +103,7 @@ SPECS = [
         ranks=range(4, 5),
         family="windows",
         types=FLOAT_OR_QUANTIZED,
-        circumstances=WINDOW_CIRCUMSTANCES,
+        incidental=WINDOW_INCIDENTAL,
         examples=(
             Example("The filter is not flipped", row(1, 2, 3), row(1, 10), [100], padding=VALID, **UNIT_STRIDES),
             Example("SAME puts an odd pixel of padding after", row(1, 2, 3), row(1, 10), **UNIT_STRIDES),
@@ -121,7 +121,7 @@ SPECS = [
         ranks=range(4, 5),
         family="windows",
         types=FLOAT_OR_QUANTIZED,
-        circumstances=WINDOW_CIRCUMSTANCES,
+        incidental=WINDOW_INCIDENTAL,
         examples=(
             Example(
                 "The multiplier is innermost",

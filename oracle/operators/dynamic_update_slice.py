@@ -10,7 +10,7 @@ from ..call import Call
 from ..index_map import Output, is_inside
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Spec, Validity, parameter
-from .slice import CIRCUMSTANCES, WINDOW_RULE, note_window
+from .slice import INCIDENTAL, WINDOW_RULE, note_window
 
 RULES = (
     Meaning(
@@ -64,7 +64,7 @@ SPECS = [
         inputs=(Input("operand"), Input("update"), parameter("start_indices")),
         outputs=outputs,
         rules=RULES,
-        circumstances=CIRCUMSTANCES,
+        incidental=INCIDENTAL,
         examples=(
             Example("Part of a row is overwritten", [[1, 2, 3], [4, 5, 6]], [[8, 9]], [1, 0]),
             Example("An update that would stick out is moved back", [1, 2, 3, 4], [8, 9], [3]),

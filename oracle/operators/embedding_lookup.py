@@ -49,10 +49,10 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
 
 def may_refuse(call: Call) -> str:
     table = call.operands[1]
-    used = table.quantization if is_quantized(table) else None
-    if used and used.block and (table.dtype not in PACKED or table.rank != 2):
+    quant = table.quantization if is_quantized(table) else None
+    if quant and quant.block and (table.dtype not in PACKED or table.rank != 2):
         return "the table is in blocks, and TFLite defines those only for a matrix of int4 or int2"
-    return "the table has a zero point, and TFLite defines only 0" if used and any(used.zero_points) else ""
+    return "the table has a zero point, and TFLite defines only 0" if quant and any(quant.zero_points) else ""
 
 
 SPECS = [
@@ -66,7 +66,7 @@ SPECS = [
         types=Types(("float32", "int8", "uint8"), ("int8", *PACKED), many_scales=True, converts=True),
         only_picks=True,
         may_refuse=may_refuse,
-        circumstances=("embedding.several", "embedding.later-row"),
+        incidental=("embedding.several", "embedding.later-row"),
         never=("output.scalar",),
         examples=(Example("A row may be picked twice", [2, 0, 2], [[1, 2], [3, 4], [5, 6]]),),
     )

@@ -47,7 +47,7 @@ def _remainder(a: Estimate, b: Estimate, dtype: str) -> Estimate:
         short = int(dtype != "float32")  # only rounding takes a remainder to y itself
         low, high = np.where(b.low < 0, b.low + short, 0), np.where(b.high > 0, b.high - short, 0)
         result = Estimate(result.value, np.where(rises, result.low, low), np.where(rises, result.high, high))
-        result = result.unless(np.asarray((a.low != a.low) | (b.low != b.low)))
+        result = result.undefined_where(np.asarray((a.low != a.low) | (b.low != b.low)))
     return result.rounded_for(dtype)
 
 
@@ -64,7 +64,7 @@ def spec(op: str, divide: Callable[[Estimate, Estimate, str], Estimate], rule: M
         b = real(y)
         by_zero = np.asarray((b.low <= 0) & (b.high >= 0))
         result = divide(real(x), b.mapped(lambda part: np.where(by_zero, 1, part)), x.dtype)
-        return result.unless(np.broadcast_to(by_zero, result.value.shape))
+        return result.undefined_where(np.broadcast_to(by_zero, result.value.shape))
 
     types = Types(("float32", "int32", "int8", "int16", *dtypes), ())
     example = Example("Each pair of signs", [7, -7, 7, -7], [2, 2, -2, -2])

@@ -90,7 +90,7 @@ SPECS = [
         ranks=range(1, 6),
         family="matrices",
         types=FLOAT_OR_QUANTIZED,
-        circumstances=("dense.rows", "units.several"),
+        incidental=("dense.rows", "units.several"),
         may_refuse=may_refuse,
         examples=(
             Example("Each row of the weights makes one output", [[1, 2]], [[1, 10], [100, 1000]], [5, 0]),

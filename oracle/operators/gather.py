@@ -35,7 +35,7 @@ INDEX_RULES = (
     ),
     Validity("indices.in-range", "An index is in [0, size). A negative one does not count from the end."),
 )
-CIRCUMSTANCES = ("indices.unordered", "indices.last")
+INCIDENTAL = ("indices.unordered", "indices.last")
 
 RULES = (
     Meaning(
@@ -67,7 +67,7 @@ RULES = (
 )
 
 
-def stray_index(indices: Array, size: int, notes: Notes) -> str:
+def describe_bad_index(indices: Array, size: int, notes: Notes) -> str:
     """Says which of the indices of one axis is out of range; empty if none is."""
     if indices.size == 0:
         return ""
@@ -115,11 +115,11 @@ def outputs(call: Call, notes: Notes) -> list[Output]:
     layout = indices.shape[batch:]
     shape = (*data.shape[:axis], *layout, *data.shape[axis + 1 :])
     note_layout(layout, notes)
-    if stray := stray_index(indices.value, data.shape[axis], notes):
+    if detail := describe_bad_index(indices.value, data.shape[axis], notes):
         if 0 in shape:
             notes.unspecified("gather.unread-index")
         else:
-            notes.invalid("indices.in-range", stray)
+            notes.invalid("indices.in-range", detail)
     elif indices.value.size:
         note_order(indices.value.reshape(-1, prod(layout)), notes)
 
@@ -140,7 +140,7 @@ SPECS = [
         outputs=outputs,
         rules=RULES,
         ranks=range(1, 7),
-        circumstances=CIRCUMSTANCES,
+        incidental=INCIDENTAL,
         implies={"indices.none": ("output.empty",), "gather.batch": ("axis.not-first",)},
         never=("params.above-2147483647",),
         examples=(

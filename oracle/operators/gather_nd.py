@@ -9,7 +9,7 @@ from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
-from .gather import CIRCUMSTANCES, INDEX_RULES, INDEX_TYPES, note_layout, note_order, stray_index
+from .gather import INCIDENTAL, INDEX_RULES, INDEX_TYPES, describe_bad_index, note_layout, note_order
 
 RULES = (
     Meaning(
@@ -35,8 +35,8 @@ RULES = (
 
 def check_indices(indices: Array, sizes: Shape, notes: Notes) -> None:
     for axis, size in enumerate(sizes):
-        if stray := stray_index(indices[..., axis], size, notes):
-            notes.invalid("indices.in-range", f"on axis {axis}, {stray}")
+        if detail := describe_bad_index(indices[..., axis], size, notes):
+            notes.invalid("indices.in-range", f"on axis {axis}, {detail}")
     if indices.size and not notes.breaches:
         position = np.zeros(indices.shape[:-1], np.int64)
         for axis, size in enumerate(sizes):
@@ -73,7 +73,7 @@ SPECS = [
         outputs=outputs,
         rules=RULES,
         ranks=range(1, 7),
-        circumstances=CIRCUMSTANCES,
+        incidental=INCIDENTAL,
         never=("params.above-2147483647",),
         examples=(
             Example("A coordinate for each axis picks elements", _MATRIX, [[1, 2], [0, 1]]),

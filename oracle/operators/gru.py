@@ -13,9 +13,9 @@ from ..arithmetic.recurrent import (
     check_dtypes,
     check_shapes,
     float_sum,
-    held,
     plus,
     products,
+    result_like,
     sigmoid,
     tanh,
     times,
@@ -79,9 +79,9 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     ):
         notes.give_up("gru.odd")
     units, names = initial.shape[1], [entry.name for entry in INPUTS]
-    due = x.shape, (3 * units, x.shape[2]), (3 * units,), (3 * units, units), (3 * units,), (1, units)
+    expected = x.shape, (3 * units, x.shape[2]), (3 * units,), (3 * units, units), (3 * units,), (1, units)
     operands = dict(zip(names, call.operands, strict=True))
-    check_shapes(operands, dict(zip(names, due, strict=True)), notes)
+    check_shapes(operands, dict(zip(names, expected, strict=True)), notes)
     check_dtypes(operands, dict.fromkeys(names, "float32"), notes)
     notes.feature("gru.steps", x.shape[0] > 1)
     notes.feature("gru.units", units > 1)
@@ -93,7 +93,7 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
             h = _step(x, Estimate(*a), products(x, [(h, recurrent)], bias_in(recurrent_bias, 1)), h)
         return h.mapped(lambda part: part[None])
 
-    return [held(call, x, (1, 1, units), compute)]
+    return [result_like(call, x, (1, 1, units), compute)]
 
 
 SPECS = [
@@ -107,7 +107,7 @@ SPECS = [
         family="recurrent",
         never=NEVER,
         types=Types(("float32",), ()),
-        circumstances=("gru.units",),
+        incidental=("gru.units",),
         examples=(
             Example("Without weights, h halves at each step", [[[1]], [[1]]], [[0]] * 3, None, [[0]] * 3, None, [[8]]),
         ),

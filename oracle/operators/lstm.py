@@ -11,7 +11,7 @@ from ..arithmetic.activation import NONE, RELU, RELU6, RELU_N1_TO_1, activated
 from ..arithmetic.elementwise import FUNCTION_RULE, approximated
 from ..arithmetic.estimate import Estimate, combined, hull, joined, relative_error, through
 from ..arithmetic.hybrid import HYBRID_RULES
-from ..arithmetic.operand_types import is_sound, scale_of
+from ..arithmetic.operand_types import is_valid_quantization, scale_of
 from ..arithmetic.precision import precision
 from ..arithmetic.recurrent import (
     BATCH_RULE,
@@ -23,12 +23,12 @@ from ..arithmetic.recurrent import (
     check_dtypes,
     check_shapes,
     clipped,
+    fake_quantized,
     float_sum,
-    held,
     plus,
     products,
+    result_like,
     sigmoid,
-    stepped,
     tanh,
     times,
     unit_of,
@@ -162,17 +162,17 @@ def dtypes_for(data: str, weights: str) -> dict[str, str]:
 
 def _check_parts(call: Call, sizes: dict[str, int], notes: Notes) -> None:
     given = {name for name, x in named(call).items() if not x.absent}
-    lacked = set() if "input_to_input" in given else {*OF_INPUT_GATE}
-    if given & lacked & {"cell_to_input", "input_norm"}:
+    missing = set() if "input_to_input" in given else {*OF_INPUT_GATE}
+    if given & missing & {"cell_to_input", "input_norm"}:
         notes.give_up("lstm.odd")
-    for group in ({*OF_INPUT_GATE[:3]}, {*PEEPHOLES} - lacked, {*NORMS} - lacked):
+    for group in ({*OF_INPUT_GATE[:3]}, {*PEEPHOLES} - missing, {*NORMS} - missing):
         if given & group and group - given:
             notes.stop("lstm.complete", f"it has {min(given & group)}, but no {min(group - given)}")
     if "projection" not in given and ("projection_bias" in given or sizes["units"] != sizes["cells"]):
         notes.stop("lstm.complete", "it needs a projection")
     if len(call.operands) not in (20, 24):
         notes.invalid("lstm.complete", f"it has {len(call.operands)} inputs")
-    notes.feature("lstm.coupled", lacked)
+    notes.feature("lstm.coupled", missing)
     notes.feature("lstm.peephole", "cell_to_output" in given)
     notes.feature("lstm.norm", "output_norm" in given)
     notes.feature("lstm.twenty-inputs", len(call.operands) == 20)
@@ -199,16 +199,16 @@ def _check_options(call: Call, notes: Notes) -> None:
 
 
 def _hidden_scale(call: Call) -> Quantization | None:
-    """Of quantized data; None if `lstm.odd` applies."""
+    """The quantization of h before any projection, for quantized data; None if `lstm.odd` applies."""
     operands, inner = named(call), call.intermediates
-    x, state, used = operands["input"], operands["output_state"], inner[4].quantization if len(inner) == 5 else None
+    x, state, quant = operands["input"], operands["output_state"], inner[4].quantization if len(inner) == 5 else None
     fraction, exponent = frexp(scale_of(operands["cell_state"]))
     is_usual = call.options["fused_activation_function"] == TANH and operands["output_norm"].absent
     is_usual &= fraction == 0.5 and -15 <= exponent - 1 <= -9 and call.quantization_after(x) == state.quantization
-    is_usual &= not operands["projection"].absent or used == state.quantization
+    is_usual &= not operands["projection"].absent or quant == state.quantization
     clips = ((call.options["cell_clip"], operands["cell_state"]), (call.options["proj_clip"], state))
     is_usual &= not any(0 < clip < scale_of(like) for clip, like in clips)
-    return used if is_usual and used and used.is_per_tensor and is_sound(used, x.dtype) else None
+    return quant if is_usual and quant and quant.is_per_tensor and is_valid_quantization(quant, x.dtype) else None
 
 
 class _Cell:
@@ -220,16 +220,16 @@ class _Cell:
     def step(self, x: Estimate, h: Estimate, c: Estimate) -> tuple[Estimate, Estimate]:
         forget = sigmoid(self.gate("forget", x, h, c), self.data)
         if self.operands["input_to_input"].absent:
-            entry = through(lambda part: 1 - part, forget).widened(relative_error(1))
+            input_gate = through(lambda part: 1 - part, forget).widened(relative_error(1))
         else:
-            entry = sigmoid(self.gate("input", x, h, c), self.data)
+            input_gate = sigmoid(self.gate("input", x, h, c), self.data)
         terms, state = (
-            (times(forget, c), times(entry, self.activated(self.gate("cell", x, h, c)))),
+            (times(forget, c), times(input_gate, self.activated(self.gate("cell", x, h, c)))),
             self.operands["cell_state"],
         )
-        if self.hidden and (used := state.quantization):
-            c = plus(*(stepped(term, used, "int16") for term in terms))
-            c = clipped(c, TYPES["int16"].min * used.scale, TYPES["int16"].max * used.scale)
+        if self.hidden and (quant := state.quantization):
+            c = plus(*(fake_quantized(term, quant, "int16") for term in terms))
+            c = clipped(c, TYPES["int16"].min * quant.scale, TYPES["int16"].max * quant.scale)
         else:
             c = float_sum(*terms)
         c = self.clipped(c, "cell_clip", state)
@@ -246,18 +246,18 @@ class _Cell:
         return hull(np.clip(x.value, -clip, clip), [np.clip(part, -end, end) for part in x[1:] for end in ends])
 
     def gate(self, name: str, x: Estimate, h: Estimate, c: Estimate) -> Estimate:
-        """Before its curve."""
+        """A gate's value before its sigmoid or activation."""
         keys = f"input_to_{name}", f"recurrent_to_{name}", f"{name}_bias", f"cell_to_{name}", f"{name}_norm"
         weights, recurrent, bias, peephole, norm = (self.operands.get(key, LEFT_OUT) for key in keys)
-        peeped = [] if peephole.absent else [times(real(peephole), c)]
+        peephole_terms = [] if peephole.absent else [times(real(peephole), c)]
         if self.hidden:
             unit, of_state = unit_of(self.data, weights), unit_of(self.operands["output_state"], recurrent)
             terms = (
                 products(self.data, [(x, weights)], bias_in(bias, unit), unit),
                 products(self.data, [(h, recurrent)], None, of_state),
             )
-            return reduce(lambda a, b: _saturated(plus(a, b)), map(_in_gate_steps, (*terms, *peeped)))
-        addends = [*(each.rounded(2) for each in peeped), *([real(bias)] if norm.absent else [])]
+            return reduce(lambda a, b: _saturated(plus(a, b)), map(_in_gate_steps, (*terms, *peephole_terms)))
+        addends = [*(each.rounded(2) for each in peephole_terms), *([real(bias)] if norm.absent else [])]
         total = products(
             self.data, [(x, weights), (h, recurrent)], _any_order(addends, x.value.shape[-1] + h.value.shape[-1])
         )
@@ -265,17 +265,17 @@ class _Cell:
 
     def projected(self, h: Estimate) -> Estimate:
         weights, bias, state = (self.operands[name] for name in (*PROJECTION, "output_state"))
-        h = stepped(h, self.hidden, self.data.dtype) if self.hidden else h.rounded(1)
+        h = fake_quantized(h, self.hidden, self.data.dtype) if self.hidden else h.rounded(1)
         if weights.absent:
             return h
         unit = scale_of(weights) * (self.hidden.scale if self.hidden else 1)
         h = products(self.data, [(h, weights)], bias_in(bias, unit), unit)
-        h = stepped(h, state.quantization, state.dtype) if self.hidden and state.quantization else h
+        h = fake_quantized(h, state.quantization, state.dtype) if self.hidden and state.quantization else h
         return self.clipped(h, "proj_clip", state)
 
 
 def _any_order(addends: list[Estimate], products: int) -> Estimate | None:
-    """One addend for a sum of so many products. Two may cancel, after either has been added to those."""
+    """The addends as one, for a sum of so many products. Two may cancel only after one was added to the products."""
     return float_sum(addends[0], addends[1], products + 2) if len(addends) == 2 else next(iter(addends), None)
 
 
@@ -284,7 +284,7 @@ def _in_gate_steps(x: Estimate) -> Estimate:
 
 
 def _saturated(x: Estimate) -> Estimate:
-    """Or not."""
+    """The interval of a gate's term, which a kernel may or may not saturate."""
     return Estimate(x.value, np.minimum(x.low, _GATE_END - _GATE_STEP), np.maximum(x.high, -_GATE_END))
 
 
@@ -295,8 +295,8 @@ def _normalized(x: Estimate) -> Estimate:
     centred = combined(np.subtract, x, mean).widened(relative_error(count + 2) * x.magnitude.max(-1, keepdims=True))
     variance = through(np.square, centred, 0).mapped(lambda part: part.mean(-1, keepdims=True) + _EPSILON)
     variance = variance.widened(relative_error(3 * count + 6) * np.square(x.magnitude).mean(-1, keepdims=True))
-    is_sound = (variance.low > 0) & (np.square(2 * x.magnitude).sum(-1, keepdims=True) < precision().largest)
-    return times(centred, approximated(lambda part: part**-0.5, variance.unless(~is_sound)))
+    is_defined = (variance.low > 0) & (np.square(2 * x.magnitude).sum(-1, keepdims=True) < precision().largest)
+    return times(centred, approximated(lambda part: part**-0.5, variance.undefined_where(~is_defined)))
 
 
 def outputs(call: Call, notes: Notes) -> list[Computed]:
@@ -329,10 +329,10 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
             found.append(cell.step(rows.mapped(lambda part: part.take(time, axis)), *found[-1]))  # noqa: B023
         return found[1:]
 
-    notes.written[NAMES.index("output_state")] = held(call, h, h.shape, lambda: states()[-1][0])
-    notes.written[NAMES.index("cell_state")] = held(call, c, c.shape, lambda: states()[-1][1])
+    notes.written[NAMES.index("output_state")] = result_like(call, h, h.shape, lambda: states()[-1][0])
+    notes.written[NAMES.index("cell_state")] = result_like(call, c, c.shape, lambda: states()[-1][1])
     shape = (*x.shape[:2], sizes["units"])
-    output = held(call, h, shape, lambda: joined(np.stack, [each for each, _ in states()], axis))
+    output = result_like(call, h, shape, lambda: joined(np.stack, [each for each, _ in states()], axis))
     output.unit = scale_of(h)
     return [output]
 
@@ -365,7 +365,7 @@ SPECS = [
         family="recurrent",
         never=(*NEVER, "output.saturated"),
         types=Types(("float32",), ("int8", "int16")),
-        circumstances=("recurrent.units",),
+        incidental=("recurrent.units",),
         implies={"lstm.projection.zero-point": ("quantized",)},
         may_refuse=_may_refuse,
         examples=(

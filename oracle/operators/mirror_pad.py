@@ -9,7 +9,7 @@ from ..call import Call
 from ..index_map import Output
 from ..notes import Notes
 from ..spec import Example, Gap, Input, Meaning, Spec, Validity, parameter
-from .pad import AMOUNT_RULES, CIRCUMSTANCES, read_paddings
+from .pad import AMOUNT_RULES, INCIDENTAL, read_paddings
 
 REFLECT, SYMMETRIC = 0, 1
 
@@ -76,7 +76,7 @@ SPECS = [
         outputs=outputs,
         rules=RULES,
         checks_quantization=True,
-        circumstances=(*CIRCUMSTANCES, "mirror.wide"),
+        incidental=(*INCIDENTAL, "mirror.wide"),
         never=("params.above-2147483647",),
         examples=(
             Example("REFLECT leaves out the edge", [1, 2, 3], [[2, 2]], mode=REFLECT),

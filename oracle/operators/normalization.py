@@ -60,18 +60,18 @@ INSTANCE_RULE = Meaning(
 
 def _inverse_root(x: Estimate, call: Call) -> Estimate:
     shifted = x.mapped(lambda part: part + float(np.float32(call.options["epsilon"]))).rounded(1)
-    return approximated(lambda part: part**-0.5, shifted).unless(~(shifted.low >= precision().smallest_normal))
+    return approximated(lambda part: part**-0.5, shifted).undefined_where(~(shifted.low >= precision().smallest_normal))
 
 
 def _mean(x: Estimate, data: Operand, axes: tuple[int, ...]) -> Estimate:
-    """Of terms that may be products."""
+    """The mean of terms that may be products."""
     count = prod(data.shape[axis] for axis in axes)
     total = summed(lambda part: np.asarray(part.sum(axes, keepdims=True)), x, data, count + 1, divided=True)
     return total.mapped(lambda part: part / count)
 
 
 def _check_norm(call: Call, axis_of_rank_3: int, notes: Notes) -> int:
-    """The axis of the channels."""
+    """Returns the axis of the channels."""
     x, *vectors = call.operands
     if x.rank not in (3, 4):
         notes.stop("norm.rank", f"the input has rank {x.rank}")
@@ -93,7 +93,7 @@ def rms_norm(call: Call, notes: Notes) -> list[Computed]:
         factor = _inverse_root(_mean(through(np.square, x, 0), data, (axis,)), call)
         scale = real(gamma)
         partial = np.maximum(x.magnitude, factor.magnitude) * scale.finite_magnitude
-        return _product(x, factor, scale).rounded(2).unless(_overflows(partial))
+        return _product(x, factor, scale).rounded(2).undefined_where(_overflows(partial))
 
     return [Computed(call, data, data.shape, compute)]
 
@@ -111,13 +111,14 @@ def instance_norm(call: Call, notes: Notes) -> list[Computed]:
         factor = _product(_inverse_root(variance, call), gamma)
         result = combined(np.add, _product(combined(np.subtract, x, mean), factor), beta)
         terms = (x.magnitude + mean.magnitude) * factor.magnitude + beta.magnitude
-        return result.widened(relative_error(4) * terms).unless(_overflows(np.maximum(terms, factor.magnitude)))
+        overflows = _overflows(np.maximum(terms, factor.magnitude))
+        return result.widened(relative_error(4) * terms).undefined_where(overflows)
 
     return [Computed(call, data, data.shape, compute)]
 
 
 def _overflows(magnitudes: Array) -> Array:
-    """Of a partial result, which a kernel may form although the whole one is small."""
+    """Where a partial result overflows. A kernel may form one even if the final result is small."""
     return np.asarray(magnitudes > precision().largest)
 
 
@@ -154,7 +155,8 @@ def local(call: Call, notes: Notes) -> list[Computed]:
         error = relative_error(2 * channels + 2) * total + channels * precision().smallest_normal
         sums = squares.mapped(near).widened(np.where(total * max(alpha, 1) < precision().largest, error, np.nan))
         base = sums.mapped(lambda part: bias + alpha * part).rounded(2)
-        factor = power(base.unless(~(base.low >= precision().smallest_normal)), Estimate.exactly(np.array(-beta)))
+        base = base.undefined_where(~(base.low >= precision().smallest_normal))
+        factor = power(base, Estimate.exactly(np.array(-beta)))
         return _product(factor, x).rounded(2)
 
     return [Computed(call, data, data.shape, compute)]

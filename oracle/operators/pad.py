@@ -28,7 +28,7 @@ AMOUNT_RULES = (
     *SHAPE_RULES,
     Validity("pad.not-negative", "No padding is negative."),
 )
-CIRCUMSTANCES = ("pad.before", "pad.after", "pad.outer-axis", "pad.several-axes")
+INCIDENTAL = ("pad.before", "pad.after", "pad.outer-axis", "pad.several-axes")
 
 ZERO_RULE = Meaning("pad.zero", "The data is copied into a border of 0, or of the zero point when it is quantized.")
 VALUE_RULES = (
@@ -102,7 +102,7 @@ SPECS = [
         inputs=INPUTS,
         outputs=outputs,
         rules=(ZERO_RULE, *AMOUNT_RULES, ARITY_GAP),
-        circumstances=CIRCUMSTANCES,
+        incidental=INCIDENTAL,
         never=("params.above-2147483647",),
         examples=(
             Example("One before, two after", [1, 2], [[1, 2]]),
@@ -115,7 +115,7 @@ SPECS = [
         inputs=INPUTS,
         outputs=outputs,
         rules=(*VALUE_RULES, *AMOUNT_RULES, ARITY_GAP),
-        circumstances=CIRCUMSTANCES,
+        incidental=INCIDENTAL,
         never=("params.above-2147483647",),
         examples=(
             Example("The fill is the third input", [1, 2], [[1, 1]], 9),

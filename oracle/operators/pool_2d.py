@@ -11,7 +11,7 @@ from ..arithmetic.estimate import Estimate, through
 from ..arithmetic.operand_types import FLOAT_OR_QUANTIZED, scale_of
 from ..arithmetic.result import Computed, real
 from ..arithmetic.sums import SUM_RULE, summed
-from ..arithmetic.windows import SLIDING, WINDOW_CIRCUMSTANCES, WINDOW_RULES, Axis, check_image, patches, row, slide
+from ..arithmetic.windows import SLIDING, WINDOW_INCIDENTAL, WINDOW_RULES, Axis, check_image, patches, row, slide
 from ..call import Call, Operand
 from ..notes import Notes
 from ..spec import Example, Input, Meaning, Rule, Spec, Types
@@ -74,7 +74,7 @@ def spec(op: str, pool: Callable[[Operand, Axis, Axis], Estimate], rules: tuple[
         family="windows",
         types=Types(("float32",), ()) if pool is l2 else FLOAT_OR_QUANTIZED._replace(keep_quantization=True),
         only_picks=pool is maximum,
-        circumstances=WINDOW_CIRCUMSTANCES,
+        incidental=WINDOW_INCIDENTAL,
         examples=(Example(caption, row(1, 7, -2), stride_w=2, stride_h=1, filter_width=2, filter_height=1),),
     )
 

@@ -31,7 +31,7 @@ def _unrounded(a: Estimate, b: Estimate) -> Estimate:
         result = hull(result.value, [result.low, result.high, turn])
     is_whole = (b.low == b.high) & (b.low == np.rint(b.low))
     is_open = (holds_zero & (b.low < 0)) | ((a.low < 0) & ~is_whole) | (a.low != a.low) | (b.low != b.low)
-    return result.unless(np.asarray(is_open))
+    return result.undefined_where(np.asarray(is_open))
 
 
 def power(a: Estimate, b: Estimate) -> Estimate:
@@ -45,7 +45,7 @@ def compute(x: Operand, y: Operand) -> Estimate:
     if x.is_float:
         return power(a, b)
     result = _unrounded(a, b).mapped(np.rint)
-    return result.unless(np.broadcast_to(b.low < 0, result.value.shape))
+    return result.undefined_where(np.broadcast_to(b.low < 0, result.value.shape))
 
 
 def _has_negative_exponent(call: Call) -> bool:

@@ -6,7 +6,7 @@ from ...model.dtypes import PACKED
 from ...model.graph import Quantization
 from ..arithmetic.elementwise import BYTE_MULTIPLIER_RULE, with_byte_multiplier
 from ..arithmetic.estimate import Estimate, relative_error
-from ..arithmetic.operand_types import QUANTIZED, is_sound, scale_of
+from ..arithmetic.operand_types import QUANTIZED, is_valid_quantization, scale_of
 from ..arithmetic.packing import PACKED_RULE, SCALES_RULES, check_fit, check_scales, note_packing
 from ..arithmetic.result import Computed, Stored, as_stored, ends, is_quantized, real
 from ..call import Call, Operand
@@ -39,28 +39,28 @@ DEQUANTIZE_RULE = Meaning(
 
 def quantize(call: Call, notes: Notes) -> list[Computed]:
     (x,), dtype = call.operands, call.output_dtype or USUAL
-    used = call.output_quantization or (None if call.declared else Quantization.per_tensor(1, 0))
-    if dtype in PACKED or (dtype == "int32" and used and not is_quantized(x)):
+    quant = call.output_quantization or (None if call.declared else Quantization.per_tensor(1, 0))
+    if dtype in PACKED or (dtype == "int32" and quant and not is_quantized(x)):
         notes.give_up("types.other")
-    if dtype not in REQUANTIZED or used is None:
-        notes.stop("quantize.output", f"the output is {dtype}" + ("" if used else ", without a scale"))
-    if used.block or (is_quantized(x) and not used.is_per_tensor) or not is_sound(used, dtype):
+    if dtype not in REQUANTIZED or quant is None:
+        notes.stop("quantize.output", f"the output is {dtype}" + ("" if quant else ", without a scale"))
+    if quant.block or (is_quantized(x) and not quant.is_per_tensor) or not is_valid_quantization(quant, dtype):
         notes.unspecified("quantization.odd")
     else:
-        check_fit(used, x.shape, "scales.fit", notes)
-    notes.feature("to.per-axis", not used.is_per_tensor)
+        check_fit(quant, x.shape, "scales.fit", notes)
+    notes.feature("to.per-axis", not quant.is_per_tensor)
     notes.feature(f"to.{dtype}", dtype != USUAL)
-    notes.feature("quantize.zero-point", any(used.zero_points) and not is_quantized(x))
+    notes.feature("quantize.zero-point", any(quant.zero_points) and not is_quantized(x))
 
     def compute() -> Estimate:
         value = real(x)
         if is_quantized(x):
-            return with_byte_multiplier(value, x, used.scale)
-        scales, zero_points = used.laid_over(x.shape)
+            return with_byte_multiplier(value, x, quant.scale)
+        scales, zero_points = quant.laid_over(x.shape)
         return value.widened(relative_error(2) * (value.finite_magnitude + np.abs(zero_points) * scales))
 
-    output = Computed(call, x, x.shape, compute, scale_of(x) if is_quantized(x) else used.scale, dtype)
-    output.quantization, output.rounds_once = used, not is_quantized(x)
+    output = Computed(call, x, x.shape, compute, scale_of(x) if is_quantized(x) else quant.scale, dtype)
+    output.quantization, output.rounds_once = quant, not is_quantized(x)
     return [output]
 
 

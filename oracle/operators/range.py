@@ -109,7 +109,7 @@ SPECS = [
         family="conversions",
         types=Types(("float32", "int32", "int64"), ()),
         only_picks=True,
-        circumstances=("range.runtime",),
+        incidental=("range.runtime",),
         never=(
             "input.empty",
             "output.scalar",

@@ -93,12 +93,13 @@ def mean(each: Reduction) -> Estimate:
         steps = abs(offset - round(offset)) + relative_error(4) * offset
         result = result.widened(steps * each.output_scale * each.terms)
     divide = np.divide if each.data.is_float or is_quantized(each.data) else truncated_quotient
-    return result.mapped(lambda part: divide(part, each.terms)).unless(np.full(result.value.shape, not each.terms))
+    has_no_terms = np.full(result.value.shape, not each.terms)
+    return result.mapped(lambda part: divide(part, each.terms)).undefined_where(has_no_terms)
 
 
 def extreme(pick: np.ufunc, each: Reduction) -> Estimate:
     if not each.terms:
-        return total(each).unless(np.full(each.x.value.shape[:-1], True))
+        return total(each).undefined_where(np.full(each.x.value.shape[:-1], True))
     return each.x.mapped(lambda part: pick.reduce(part, -1))
 
 
@@ -120,14 +121,13 @@ def product(each: Reduction) -> Estimate:
         falling = np.sort(x.magnitude)[..., ::-1] / root * (1 + SHORT_MULTIPLIER)
         magnified = (count > 1) + falling[..., : max(count - 2, 0)].cumprod(-1).sum(-1)
         error = rescaling / 2 * magnified * output_scale + count * SHORT_MULTIPLIER * magnitude
-        return result.widened(error).unless(~(growth / rescaling < 2**31))
+        return result.widened(error).undefined_where(~(growth / rescaling < 2**31))
     largest = multiplied(np.maximum(x.magnitude, 1))  # of any partial product
     if not data.is_float:
-        return result.unless(~np.asarray(largest <= TYPES[data.dtype].max))
+        return result.undefined_where(~np.asarray(largest <= TYPES[data.dtype].max))
     error = relative_error(count) * magnitude + precision().smallest_normal * largest
-    return result.widened(np.where(x.is_whole & (largest < precision().exact_below), 0, error)).unless(
-        ~(largest < precision().largest / 2)
-    )
+    error = np.where(x.is_whole & (largest < precision().exact_below), 0, error)
+    return result.widened(error).undefined_where(~(largest < precision().largest / 2))
 
 
 def read_axes(call: Call, notes: Notes) -> list[int]:
@@ -184,7 +184,7 @@ def spec(
         family="axes",
         types=types._replace(keep_quantization=not rescales),
         only_picks=not rescales,
-        circumstances=("reduce.all",),
+        incidental=("reduce.all",),
         implies={"reduce.image": ("reduce.several-axes",), "reduce.nothing": ("input.empty",)},
         examples=(
             Example("Along the rows", x, [-1]),

@@ -112,7 +112,7 @@ SPECS = [
         outputs=outputs,
         rules=RULES,
         implies={"reshape.zero": ("output.empty", "input.empty"), "reshape.inferred.beside-zero": ("reshape.zero",)},
-        circumstances=("reshape.inferred.not-first", "reshape.same"),
+        incidental=("reshape.inferred.not-first", "reshape.same"),
         never=("params.above-2147483647",),
         examples=(
             Example("The order of the elements stays", _MATRIX, [3, 2]),

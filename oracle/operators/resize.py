@@ -12,7 +12,7 @@ from ..arithmetic.estimate import Estimate, hull, relative_error
 from ..arithmetic.operand_types import QUANTIZED, scale_of
 from ..arithmetic.precision import precision
 from ..arithmetic.result import Computed, is_quantized, real
-from ..arithmetic.windows import IMAGE_CIRCUMSTANCES, IMAGE_RULES, check_image, row
+from ..arithmetic.windows import IMAGE_INCIDENTAL, IMAGE_RULES, check_image, row
 from ..axis_rules import SHAPE_RULES, check_shape
 from ..call import Call, Operand
 from ..notes import Notes
@@ -116,7 +116,7 @@ def bilinear(x: Estimate, image: Operand, axis: int, grid: Grid) -> Estimate:
     # Between two pixels the value is linear, so its extremes lie at the ends of the range, or at a pixel inside it.
     places = at - error, np.clip(np.rint(at), at - error, at + error), at + error
     result = hull(sampled(x.value, at), [sampled(part, each) for part in (x.low, x.high) for each in places])
-    return result.unless(_along(axis, error >= 0.5))
+    return result.undefined_where(_along(axis, error >= 0.5))
 
 
 def _with_rounding(result: Estimate, image: Operand, axes: list[tuple[int, Grid]]) -> Estimate:
@@ -126,7 +126,7 @@ def _with_rounding(result: Estimate, image: Operand, axes: list[tuple[int, Grid]
         pixels = np.clip([np.floor(at - error), np.rint(at), np.ceil(at + error)], 0, grid.size - 1).astype(int)
         largest = largest.take(pixels, axis).max(axis)
     # A difference of two pixels can be twice the larger, and overflow.
-    return result.widened(relative_error(16) * largest + 8 * precision().smallest_normal).unless(
+    return result.widened(relative_error(16) * largest + 8 * precision().smallest_normal).undefined_where(
         largest > 1 / precision().smallest_normal
     )
 
@@ -172,7 +172,7 @@ def spec(op: str, sample: Callable[[Estimate, Operand, int, Grid], Estimate], ru
         family="windows",
         types=Types(("float32",), QUANTIZED, keep_quantization=True),
         only_picks=sample is nearest,
-        circumstances=(*IMAGE_CIRCUMSTANCES, "resize.up", "resize.down", "resize.fraction"),
+        incidental=(*IMAGE_INCIDENTAL, "resize.up", "resize.down", "resize.fraction"),
         examples=(
             Example("By default the first pixels coincide", row(0, 12), [1, 4]),
             Example("With aligned corners the last ones do too", row(0, 12), [1, 5], align_corners=True),

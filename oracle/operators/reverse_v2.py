@@ -63,7 +63,7 @@ SPECS = [
             "reverse.unsorted": ("reverse.several-axes",),
             "reverse.unit-axis": ("size.one",),
         },
-        circumstances=("reverse.middle",),
+        incidental=("reverse.middle",),
         never=("params.above-127",),
         examples=(
             Example("Each row backwards", _MATRIX, [-1]),

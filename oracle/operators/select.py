@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...model.graph import Array
-from ..arithmetic.broadcasting import BROADCAST_CIRCUMSTANCES, BROADCAST_RULES, broadcast
+from ..arithmetic.broadcasting import BROADCAST_INCIDENTAL, BROADCAST_RULES, broadcast
 from ..arithmetic.operand_types import QUANTIZED
 from ..arithmetic.result import Computed, Stored, ends
 from ..call import Call
@@ -72,14 +72,14 @@ def select_v2(call: Call, notes: Notes) -> list[Computed]:
 
 
 def _chosen(call: Call, later_axes: int) -> tuple[Array, Array, Array]:
-    """The condition gets so many axes of size 1 after its own."""
+    """The chosen values and their bounds. The condition gets `later_axes` axes of size 1 after its own."""
     condition, x, y = call.operands
     # For each of the condition's ends: the value, the least and the most that it chooses.
-    due, low, high = (
+    expected, low, high = (
         [np.where(end.reshape(end.shape + (1,) * later_axes), *pair) for pair in zip(ends(x), ends(y), strict=True)]
         for end in ends(condition)
     )
-    return due[0], np.minimum(low[1], high[1]), np.maximum(low[2], high[2])
+    return expected[0], np.minimum(low[1], high[1]), np.maximum(low[2], high[2])
 
 
 def spec(op: str, outputs: Callable[[Call, Notes], list[Computed]], rules: tuple[Rule, ...], axis: str) -> Spec:
@@ -91,7 +91,7 @@ def spec(op: str, outputs: Callable[[Call, Notes], list[Computed]], rules: tuple
         family="broadcasting",
         types=Types(("float32", "int32", "int64", "int8", "int16", "bool"), QUANTIZED, keep_quantization=True),
         only_picks=True,
-        circumstances=BROADCAST_CIRCUMSTANCES,
+        incidental=BROADCAST_INCIDENTAL,
         examples=(
             Example(
                 f"A vector is aligned with the {axis} axis", np.array([True, False]), [[1, 2], [3, 4]], [[0, 0]] * 2

@@ -11,7 +11,7 @@ from ..notes import Notes
 from ..spec import Example, Gap, Input, Meaning, Spec, Types, Validity, parameter
 from .arg_max import INT32, OUTPUT_TYPES
 
-OF_SHAPE = (
+SHAPE_OP_RULES = (
     Meaning(
         "shape.result",
         "The output is a vector of the sizes that the input has in this invocation, in the type that out_type names.",
@@ -19,7 +19,7 @@ OF_SHAPE = (
     ),
     Validity("shape.out-type", "out_type is INT32 or INT64."),
 )
-OF_FILL = (
+FILL_RULES = (
     Meaning("fill.result", "The output has the sizes in the vector dims, and each element is the scalar value."),
     *SHAPE_RULES,
     Validity("fill.not-negative", "No size is negative; -1 has no special meaning."),
@@ -28,7 +28,7 @@ OF_FILL = (
         "fill.value-rank", "value has one element, but is no scalar. LiteRT refuses it, and TensorFlow takes a vector."
     ),
 )
-OF_ZEROS_LIKE = (Meaning("zeros-like.result", "The output has the input's shape and type, and each element is 0."),)
+ZEROS_LIKE_RULES = (Meaning("zeros-like.result", "The output has the input's shape and type, and each element is 0."),)
 _OF_INPUT_SHAPES = ("shape.dynamic.placeholder.input", "shape.unknown-rank.input")
 
 
@@ -63,7 +63,7 @@ SPECS = [
         inputs=(Input("input"),),
         options={"out_type": 0},
         outputs=shape,
-        rules=OF_SHAPE,
+        rules=SHAPE_OP_RULES,
         family="conversions",
         types=Types(DTYPES, QUANTIZED, converts=True),
         only_picks=True,
@@ -74,7 +74,7 @@ SPECS = [
         "FILL",
         inputs=(parameter("dims"), Input("value")),
         outputs=fill,
-        rules=OF_FILL,
+        rules=FILL_RULES,
         ranks=range(1),
         family="conversions",
         types=Types(("float32", "float16", "int32", "int64", "bool"), ("int8", "int16"), keep_quantization=True),
@@ -86,7 +86,7 @@ SPECS = [
         "ZEROS_LIKE",
         inputs=(Input("input"),),
         outputs=zeros_like,
-        rules=OF_ZEROS_LIKE,
+        rules=ZEROS_LIKE_RULES,
         family="conversions",
         types=Types(("float32", "int32", "int64"), ()),
         only_picks=True,

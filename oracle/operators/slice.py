@@ -23,7 +23,7 @@ WINDOW_RULE = Meaning(
         "window.at-end": "The window is empty, and starts just past the last element of an axis.",
     },
 )
-CIRCUMSTANCES = ("window.late-start", "window.early-end", "window.at-end", "window.outer-axis", "window.several-axes")
+INCIDENTAL = ("window.late-start", "window.early-end", "window.at-end", "window.outer-axis", "window.several-axes")
 
 RULES = (
     Meaning(
@@ -88,7 +88,7 @@ SPECS = [
         inputs=(Input("input"), parameter("begin"), parameter("size")),
         outputs=outputs,
         rules=RULES,
-        circumstances=CIRCUMSTANCES,
+        incidental=INCIDENTAL,
         implies={"window.whole-rows": ("window.outer-axis",), "window.at-end": ("window.late-start",)},
         never=("params.above-2147483647",),
         examples=(

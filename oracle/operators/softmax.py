@@ -85,7 +85,7 @@ def _row_sums(part: Array) -> Array:
 
 
 def _sums_of_others(part: Array) -> Array:
-    """For each element, of the rest of its row. Taking it off the row's sum would lose terms that it dwarfs."""
+    """For each element, the sum of the rest of its row. Subtracting it from the total would lose small terms."""
     others = np.zeros_like(part)
     others[..., 1:] += part[..., :-1].cumsum(-1)
     others[..., :-1] += part[..., :0:-1].cumsum(-1)[..., ::-1]
@@ -93,11 +93,11 @@ def _sums_of_others(part: Array) -> Array:
 
 
 def _exponentials(call: Call, x: Estimate, beta: float) -> Estimate:
-    """`softmax.exponentials`: of the distances below the most that any element of the row may be."""
+    """`softmax.exponentials`: exp(beta (x - top)), where top is the row's largest upper bound."""
     top = x.high.max(-1, keepdims=True)
     below = x.mapped(lambda part: beta * (part - top)).rounded(2)
     below = below if beta == 1 else below.widened(relative_error(1) * beta * (x.finite_magnitude + abs(top)))
-    below = below.unless(np.asarray(beta * abs(top) > precision().largest)) if beta > 1 else below
+    below = below.undefined_where(np.asarray(beta * abs(top) > precision().largest)) if beta > 1 else below
     relative, absolute = _TABLE_ERRORS.get(call.operands[0].dtype, (0, 0))
     result = approximated(np.exp, below)
     return result.widened(relative * result.high + absolute).mapped(lambda part: np.maximum(part, 0))
@@ -126,7 +126,7 @@ def l2_normalization(call: Call, x: Estimate) -> Estimate:
     if is_quantized(data):  # a row that is not all zeros is at least one step long
         squares = squares._replace(low=np.minimum(squares.low, np.maximum(unfloored, scale_of(data) ** 2)))
     else:
-        squares = squares.unless(~(squares.high <= precision().largest))
+        squares = squares.undefined_where(~(squares.high <= precision().largest))
     return (
         combined(np.multiply, x, approximated(lambda part: part**-0.5, squares))
         .rounded(1)
@@ -157,11 +157,11 @@ def outputs(normalize: Callable[[Call, Estimate], Estimate], call: Call, notes: 
         notes.unspecified("softmax.odd-beta")
     if call.options.get("fused_activation_function"):
         notes.unspecified("l2-normalization.activation")
-    used = call.quantization_after(x)
+    quant = call.quantization_after(x)
     dtype = output_type(call, _TYPES[call.op])
     notes.feature("to.int16", dtype != x.dtype)
-    output = Computed(call, x, x.shape, lambda: normalize(call, real(x)), used.scale if used else 1, dtype)
-    output.quantization, output.rescales = used if is_quantized(x) else None, False
+    output = Computed(call, x, x.shape, lambda: normalize(call, real(x)), quant.scale if quant else 1, dtype)
+    output.quantization, output.rescales = quant if is_quantized(x) else None, False
     if call.op == "L2_NORMALIZATION" and is_quantized(x):
         output.own_rounding = partial(_first_rounding_of_l2, x)
     return [output]

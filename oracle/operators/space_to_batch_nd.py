@@ -11,7 +11,7 @@ from ..call import Call
 from ..index_map import FILL, Output
 from ..notes import Notes
 from ..spec import Example, Gap, Input, Meaning, Rule, Spec, Validity, parameter
-from .space_to_depth import BLOCK_RULES, CIRCUMSTANCES, check_blocks, note_grid
+from .space_to_depth import BLOCK_RULES, INCIDENTAL, check_blocks, note_grid
 
 PADDED, CROPPED = "space-to-batch.padded", "batch-to-space.cropped"
 
@@ -160,7 +160,7 @@ SPECS = [
         rules=TO_BATCH_RULES,
         ranks=range(3, 5),
         checks_quantization=True,
-        circumstances=(*CIRCUMSTANCES, f"{PADDED}.before", f"{PADDED}.after"),
+        incidental=(*INCIDENTAL, f"{PADDED}.before", f"{PADDED}.after"),
         never=("output.scalar", "params.above-2147483647"),
         examples=(
             Example("Even and odd positions become two images", [[[1], [2], [3], [4]]], [2], [[0, 0]]),
@@ -175,7 +175,7 @@ SPECS = [
         rules=TO_SPACE_RULES,
         ranks=range(3, 5),
         checks_quantization=True,
-        circumstances=(*CIRCUMSTANCES, f"{CROPPED}.before", f"{CROPPED}.after"),
+        incidental=(*INCIDENTAL, f"{CROPPED}.before", f"{CROPPED}.after"),
         never=("output.scalar", "params.above-2147483647"),
         examples=(
             Example("Two images are interleaved", [[[1], [2]], [[3], [4]]], [2], [[0, 0]]),

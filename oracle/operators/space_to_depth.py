@@ -23,7 +23,7 @@ BLOCK_RULES = (
     ),
     Validity("block.positive", "A block size is at least 1."),
 )
-CIRCUMSTANCES = ("block.several", "block.oblong-grid", "block.batches", "block.channels")
+INCIDENTAL = ("block.several", "block.oblong-grid", "block.batches", "block.channels")
 RANK_RULE = Validity("depth.rank", "The input has four axes: batch, height, width and channels.")
 
 
@@ -101,7 +101,7 @@ SPECS = [
             Validity("space-to-depth.divisible", "block_size divides the height and the width."),
         ),
         ranks=range(4, 5),
-        circumstances=CIRCUMSTANCES,
+        incidental=INCIDENTAL,
         never=("output.scalar",),
         examples=(
             Example("Two blocks, each read row by row", [[[[1], [2], [3], [4]], [[5], [6], [7], [8]]]], block_size=2),
@@ -125,7 +125,7 @@ SPECS = [
             Validity("depth-to-space.divisible", "The square of block_size divides the number of channels."),
         ),
         ranks=range(4, 5),
-        circumstances=CIRCUMSTANCES,
+        incidental=INCIDENTAL,
         never=("output.scalar",),
         examples=(
             Example("Two pixels become two blocks", [[[[1, 2, 3, 4], [5, 6, 7, 8]]]], block_size=2),

@@ -30,15 +30,15 @@ RULES = (
 def outputs(call: Call, notes: Notes) -> list[Output]:
     sizes = call.operands[0].shape
     named = [wrap_axis(axis, len(sizes), notes) for axis in call.options["squeeze_dims"] or ()]
-    units = {axis for axis, size in enumerate(sizes) if size == 1}
-    dropped = set(named) or units
-    for axis in sorted(dropped - units):
+    of_size_one = {axis for axis, size in enumerate(sizes) if size == 1}
+    dropped = set(named) or of_size_one
+    for axis in sorted(dropped - of_size_one):
         notes.invalid("squeeze.size-one", f"axis {axis} has size {sizes[axis]}")
     notes.feature("squeeze.no-axes", not named)
     notes.feature("squeeze.no-axes.no-units", not dropped)
     notes.feature("squeeze.unsorted", named != sorted(named))
     notes.features += ["squeeze.several-axes"] * (len(dropped) - 1)
-    notes.features += ["squeeze.keeps-unit"] * len(units - dropped)
+    notes.features += ["squeeze.keeps-unit"] * len(of_size_one - dropped)
     notes.features += ["squeeze.repeated"] * (len(named) - len(dropped))
     return [in_order(tuple(size for axis, size in enumerate(sizes) if axis not in dropped))]
 

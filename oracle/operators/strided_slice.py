@@ -296,7 +296,7 @@ SPECS = [
             "end.zero": ("output.empty",),
             "bounds.crossed": ("output.empty",),
         },
-        circumstances=("ellipsis.covers-several", "bounds.crossed"),
+        incidental=("ellipsis.covers-several", "bounds.crossed"),
         examples=(
             Example("Bounds past the end are clamped", [1, 2, 3, 4], [1], [99], [2]),
             Example("Going backwards, an end of -1 wraps to the last element", [1, 2, 3], [2], [-1], [-1]),

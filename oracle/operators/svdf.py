@@ -16,9 +16,9 @@ from ..arithmetic.recurrent import (
     bias_in,
     check_dtypes,
     check_shapes,
-    held,
+    fake_quantized,
     products,
-    stepped,
+    result_like,
     unit_of,
 )
 from ..arithmetic.result import Computed, real, zero_of
@@ -71,19 +71,19 @@ def _check_types(call: Call, notes: Notes) -> None:
     x, feature, _, _, state = call.operands
     if x.is_float:
         weights = "float32" if feature.is_float else "int8"
-        due = weights, weights, "float32", "float32"
+        expected = weights, weights, "float32", "float32"
         notes.feature("weights.hybrid", weights == "int8")
         notes.feature("weights.hybrid.asymmetric", weights == "int8" and call.options["asymmetric_quantize_inputs"])
     else:
         kept = "int8" if state.dtype == "int8" else "int16"
-        due = "int8", kept, "int32", kept
+        expected = "int8", kept, "int32", kept
         notes.feature("svdf.int8-state", kept == "int8")
         notes.feature("svdf.int8-state.zero-point", kept == "int8" and zero_of(state))
-        used, activation = call.quantization_after(x), call.options["fused_activation_function"]
-        if activation != NONE and not (activation == RELU and used and used.zero_point == -128):
+        quant, activation = call.quantization_after(x), call.options["fused_activation_function"]
+        if activation != NONE and not (activation == RELU and quant and quant.zero_point == -128):
             notes.unspecified("svdf.clamped")
     names = [entry.name for entry in INPUTS[1:]]
-    check_dtypes(dict(zip(names, call.operands[1:], strict=True)), dict(zip(names, due, strict=True)), notes)
+    check_dtypes(dict(zip(names, call.operands[1:], strict=True)), dict(zip(names, expected, strict=True)), notes)
 
 
 def outputs(call: Call, notes: Notes) -> list[Computed]:
@@ -94,9 +94,9 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     if rank < 1 or filters % rank:
         notes.stop("svdf.whole-units", f"rank is {rank}, for {filters} filter(s)")
     units = filters // rank
-    due = (batch, depth), (filters, depth), (filters, memory), (units,), (batch, filters * memory)
+    expected = (batch, depth), (filters, depth), (filters, memory), (units,), (batch, filters * memory)
     names = [entry.name for entry in INPUTS]
-    check_shapes(dict(zip(names, call.operands, strict=True)), dict(zip(names, due, strict=True)), notes)
+    check_shapes(dict(zip(names, call.operands, strict=True)), dict(zip(names, expected, strict=True)), notes)
     note_activation(call, notes)
     _check_types(call, notes)
     notes.feature("svdf.rank", rank > 1)
@@ -109,7 +109,7 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
     @cache
     def shifted() -> Estimate:
         new = products(x, [(real(x), feature)], None, unit_of(x, feature))
-        new = stepped(new, state.quantization, state.dtype) if state.quantization and not x.is_float else new
+        new = fake_quantized(new, state.quantization, state.dtype) if state.quantization and not x.is_float else new
         old = real(state).mapped(lambda part: part.reshape(batch, filters, memory)[..., 1:])
         parts = (np.concatenate([kept, last[..., None]], -1) for kept, last in zip(old, new, strict=True))
         return Estimate(*(part.reshape(state.shape) for part in parts))
@@ -122,7 +122,7 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
         terms, addend = rank * memory, bias_in(bias, unit)
         return dot_product(over_time, (shifted(), weights), addend, x, terms=terms, limit=unit * 2**31)
 
-    notes.written[4] = held(call, state, state.shape, shifted)
+    notes.written[4] = result_like(call, state, state.shape, shifted)
     return [Computed(call, x, (batch, units), compute, unit)]
 
 
@@ -144,7 +144,7 @@ SPECS = [
         family="recurrent",
         never=NEVER,
         types=Types(("float32",), ("int8",)),
-        circumstances=("recurrent.units",),
+        incidental=("recurrent.units",),
         implies={"svdf.int8-state": ("quantized",)},
         may_refuse=may_refuse,
         examples=(

@@ -58,7 +58,7 @@ SPECS = [
         outputs=outputs,
         rules=RULES,
         implies={"tile.zero": ("output.empty",), "tile.unit-axis": ("size.one",)},
-        circumstances=("tile.outer-axis", "tile.inner-axis", "tile.several-axes", "tile.unit-axis"),
+        incidental=("tile.outer-axis", "tile.inner-axis", "tile.several-axes", "tile.unit-axis"),
         examples=(
             Example("The whole axis repeats, not each element", [1, 2], [3]),
             Example("Each axis has its own multiple", [[1, 2], [3, 4]], [1, 2]),

@@ -61,13 +61,14 @@ def outputs(call: Call, notes: Notes) -> list[Computed]:
 
     def values() -> Estimate:
         rows = real(x)
-        return rows.mapped(lambda part: np.sort(part)[..., ::-1][..., :k]).unless(in_rows(rows.low != rows.low))
+        largest = rows.mapped(lambda part: np.sort(part)[..., ::-1][..., :k])
+        return largest.undefined_where(in_rows(rows.low != rows.low))
 
     def indices() -> Estimate:
         rows = real(x)
         order = np.argsort(-rows.value, kind="stable")
         is_open = in_rows(np.asarray(rows.low != rows.high)) & ~_keeps_its_place(rows, order)[..., :k]
-        return Estimate.exactly(order[..., :k].astype(np.float64)).unless(is_open)
+        return Estimate.exactly(order[..., :k].astype(np.float64)).undefined_where(is_open)
 
     positions = Computed(call, x, shape, indices, dtype=dtype)
     positions.quantization = None
@@ -84,7 +85,7 @@ SPECS = [
         family="axes",
         types=Types(("float32", "int32", "int64", "int8", "uint8", "int16"), ("int8", "uint8"), keep_quantization=True),
         only_picks=True,
-        circumstances=("top-k.several", "top-k.whole-row"),
+        incidental=("top-k.several", "top-k.whole-row"),
         never=("output.scalar",),
         examples=(Example("The earlier of equal elements comes first", [1, 5, 3, 5], 3),),
     )

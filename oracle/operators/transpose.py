@@ -67,7 +67,7 @@ SPECS = [
         inputs=(Input("input"), parameter("perm")),
         outputs=outputs,
         rules=RULES,
-        circumstances=("transpose.new-shape", "transpose.keeps-first", "transpose.keeps-last", "transpose.moves-last"),
+        incidental=("transpose.new-shape", "transpose.keeps-first", "transpose.keeps-last", "transpose.moves-last"),
         never=("axis.not-first", "axis.not-last", "params.above-127"),
         examples=(
             Example("Rows become columns", [[1, 2, 3], [4, 5, 6]], [1, 0]),

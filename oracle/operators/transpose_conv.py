@@ -9,7 +9,7 @@ from ..arithmetic.windows import (
     SLIDING,
     UNIT_STRIDES,
     VALID,
-    WINDOW_CIRCUMSTANCES,
+    WINDOW_INCIDENTAL,
     WINDOW_RULES,
     check_image,
     convolved,
@@ -70,7 +70,7 @@ SPECS = [
         ranks=range(4, 5),
         family="windows",
         types=FLOAT_OR_QUANTIZED,
-        circumstances=WINDOW_CIRCUMSTANCES,
+        incidental=WINDOW_INCIDENTAL,
         examples=(
             Example("Windows that overlap add up", [1, 1, 3, 1], row(1, 10), row(1, 2), padding=VALID, **UNIT_STRIDES),
             Example(

@@ -67,10 +67,10 @@ def _key(call: Call, notes: Notes) -> Hashable:
 
 def read(call: Call, notes: Notes) -> list[Passed]:
     state = call.context.state
-    if (held := state.get(_key(call, notes))) is None:
+    if (current := state.get(_key(call, notes))) is None:
         notes.give_up("variable.odd")
     notes.feature("variable.several", sum(isinstance(key, bytes) for key in state) > 1)
-    check_passed_scales(call, outputs := [Passed(held)], notes)
+    check_passed_scales(call, outputs := [Passed(current)], notes)
     return outputs
 
 

@@ -64,7 +64,7 @@ def _and_of_arithmetic(spec: Spec) -> list[str | Link]:
 
 
 def _scope(spec: Spec) -> str:
-    if spec.passes_on:
+    if spec.forwards_tensors:
         return "Its tensors may have any type. Unequal quantization on the two sides of a copy is unspecified."
     ranks = f"The suite draws data of rank {listed(dict.fromkeys(map(str, (spec.ranks[0], spec.ranks[-1]))), 'to')}."
     if types := spec.types:

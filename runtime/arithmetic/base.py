@@ -113,19 +113,19 @@ def index_type(options: Options, name: str) -> str:
 
 def require_scales(tensor: Tensor, *, several: bool = False) -> Quantization:
     """With `several`, there may be one for each slice or block. `require_fit` counts those."""
-    used = tensor.quantization
-    if used is None or not all(0 < scale < inf for scale in set(used.scales)):
+    quant = tensor.quantization
+    if quant is None or not all(0 < scale < inf for scale in set(quant.scales)):
         raise UnsupportedModelError("a quantized kernel needs positive scales")
-    if not (several or used.is_per_tensor):
-        raise InvalidModelError(f"a tensor of shape {list(tensor.shape)} cannot have {len(used.scales)} scale(s)")
-    if not all(map(TYPES[tensor.dtype].holds, used.zero_points)):
-        raise InvalidModelError(f"the zero point {used.zero_point} does not fit {tensor.dtype}")
-    return used
+    if not (several or quant.is_per_tensor):
+        raise InvalidModelError(f"a tensor of shape {list(tensor.shape)} cannot have {len(quant.scales)} scale(s)")
+    if not all(map(TYPES[tensor.dtype].holds, quant.zero_points)):
+        raise InvalidModelError(f"the zero point {quant.zero_point} does not fit {tensor.dtype}")
+    return quant
 
 
-def require_fit(used: Quantization, shape: Shape) -> None:
-    if not used.fits(shape):
-        raise InvalidModelError(used.describe_misfit(shape))
+def require_fit(quant: Quantization, shape: Shape) -> None:
+    if not quant.fits(shape):
+        raise InvalidModelError(quant.describe_misfit(shape))
 
 
 def scale_of(tensor: Tensor) -> float:
@@ -137,6 +137,6 @@ def zero_of(tensor: Tensor) -> int:
     return tensor.quantization.zero_point if tensor.quantization and tensor.dtype in (*QUANTIZABLE, "int32") else 0
 
 
-def dequantized(stored: Array, used: Quantization) -> Array:
-    scales, zero_points = used.laid_over(stored.shape)
+def dequantized(stored: Array, quant: Quantization) -> Array:
+    scales, zero_points = quant.laid_over(stored.shape)
     return np.asarray((stored.astype(np.int32) - zero_points).astype(np.float32) * np.asarray(scales, np.float32))

@@ -6,7 +6,7 @@ from ...model.errors import InvalidModelError
 from ...model.graph import Shape
 
 
-def stretched(first: Shape, second: Shape) -> Shape:
+def broadcast_shape(first: Shape, second: Shape) -> Shape:
     try:
         return np.broadcast_shapes(first, second)
     except ValueError:

@@ -37,12 +37,12 @@ class Multiplier(NamedTuple):
 
 
 def shifted(numbers: Array, bits: Array | int) -> Array:
-    """To the right, with halves rounded up."""
+    """Shifts right, with halves rounded up."""
     return np.asarray((numbers + (1 << (bits - 1))) >> bits)
 
 
 def divided(numbers: Array, divisors: Array | int) -> Array:
-    """With halves rounded away from zero."""
+    """Divides, with halves rounded away from zero."""
     return np.asarray(
         np.sign(numbers) * np.sign(divisors) * ((abs(numbers) + np.abs(divisors) // 2) // np.abs(divisors))
     )

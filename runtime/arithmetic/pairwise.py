@@ -7,7 +7,7 @@ import numpy as np
 from ...model.graph import Array, Shape
 from ..kernel import Port
 from .base import Arithmetic
-from .broadcast import stretched
+from .broadcast import broadcast_shape
 
 
 class Pairwise(Arithmetic):
@@ -16,7 +16,7 @@ class Pairwise(Arithmetic):
     function: np.ufunc
 
     def configure(self, x: Shape, y: Shape) -> list[Shape]:
-        return [stretched(x, y)]
+        return [broadcast_shape(x, y)]
 
     def plain(self, x: Array, y: Array) -> Array:
         return np.asarray(self.function(x, y))

@@ -10,13 +10,13 @@ from ...model.graph import Array, Shape, Tensor
 from ..dynamic import Dynamic
 from .base import activation_range, require_scales, scale_of, zero_of
 from .fixed_point import Multiplier
-from .hybrid import to_bytes
+from .hybrid import to_int8
 
 TANH = 4
 
 
 class Recurrent(Dynamic):
-    """A subclass gives `due_types`, `due_shapes` and `advance`. Its tensors go by the names of its ports.
+    """A subclass gives `due_types`, `due_shapes` and `advance`. Its tensors are named after its ports.
 
     Integers in `values` count steps from their zero points, in int64. The states are among them.
     """
@@ -36,11 +36,11 @@ class Recurrent(Dynamic):
         self.reset()
 
     def reset(self) -> None:
-        """At first, and when the input is resized."""
+        """Zeroes the states: when the model is loaded, and when the input is resized."""
         self.values = {name: _steps(t.initial(), t) for name, t in self.tensors.items() if t.is_variable}
 
     def due_types(self, dtype: str) -> Mapping[str, str]:
-        """Of every input, beside data of this type."""
+        """The type that each input must have, given the data's."""
         raise NotImplementedError
 
     def due_shapes(self) -> Mapping[str, Shape]:
@@ -79,7 +79,7 @@ class Recurrent(Dynamic):
         if self.is_quantized or matrix.dtype == np.float32:
             sums = rows @ matrix.T
         else:
-            small = to_bytes(rows, asymmetric=self.options["asymmetric_quantize_inputs"])
+            small = to_int8(rows, asymmetric=self.options["asymmetric_quantize_inputs"])
             sums = ((small.steps @ matrix.T) * self.scale(weights) * small.scales).astype(np.float32)
         return np.asarray(sums + self.values.get(bias, 0))
 

@@ -11,7 +11,7 @@ from ...model.graph import Array, Shape, Tensor
 from ..kernel import Port
 from .base import Arithmetic, dequantized, require_fit, scale_of
 from .fixed_point import Multiplier
-from .hybrid import Bytes, hybrid_scales, to_bytes, weight_scales
+from .hybrid import Int8Rows, hybrid_scales, to_int8, weight_scales
 
 BIAS = Port("bias", optional=True)
 _SIGNED = ("int8", "int4", "int2")
@@ -33,16 +33,16 @@ class Weighted(Arithmetic):
         sums = self.hybrid(x, weights) if self.is_hybrid else self.products(x, weights)
         return sums if bias is None else self.biased(sums, bias.ravel())
 
-    def as_bytes(self, x: Array) -> Bytes:
+    def as_int8(self, x: Array) -> Int8Rows:
         """One row for each image."""
-        return to_bytes(x.reshape(len(x), -1), asymmetric=True)
+        return to_int8(x.reshape(len(x), -1), asymmetric=True)
 
     def hybrid(self, x: Array, weights: Array) -> Array:
-        rows, used = self.as_bytes(x), self.weight_scales
-        if used.block:
-            sums = self.products(rows.steps.astype(np.float32), dequantized(weights, used))
+        rows, quant = self.as_int8(x), self.weight_scales
+        if quant.block:
+            sums = self.products(rows.steps.astype(np.float32), dequantized(weights, quant))
         else:
-            sums = self.products(rows.steps.reshape(x.shape), weights.astype(np.int64)) * np.array(used.scales)
+            sums = self.products(rows.steps.reshape(x.shape), weights.astype(np.int64)) * np.array(quant.scales)
         return np.asarray(sums.reshape(len(rows.scales), -1) * rows.scales, np.float32).reshape(sums.shape)
 
     def biased(self, sums: Array, bias: Array) -> Array:
@@ -55,11 +55,11 @@ class Weighted(Arithmetic):
         return self.multiplier.times_wide(sums) if self.output.dtype == "int16" else self.multiplier.times(sums)
 
     def prepare(self) -> None:
-        self.weight_scales = used = weight_scales(self.data[1 - self.data_position], self.unit_axis)
-        if used.block:
+        self.weight_scales = quant = weight_scales(self.data[1 - self.data_position], self.unit_axis)
+        if quant.block:
             raise UnsupportedModelError("blocks beside quantized data are out of scope")
         scale = scale_of(self.data[self.data_position]) / scale_of(self.output)
-        self.multiplier = Multiplier.of(scale * np.array(used.scales))
+        self.multiplier = Multiplier.of(scale * np.array(quant.scales))
 
     def due_types(self, dtype: str) -> list[tuple[str, Tensor, tuple[str, ...]]]:
         weights = self.data[1 - self.data_position]
@@ -81,7 +81,7 @@ class Weighted(Arithmetic):
         return [self.data[self.data_position], self.output]
 
     def check_bias(self, bias: Shape | None, units: int) -> None:
-        """And the weights' scales, which also go with the output channels."""
+        """Checks the bias and the weights' scales against the number of output channels."""
         if bias is not None and prod(bias) != units:
             raise InvalidModelError(f"the bias has {prod(bias)} element(s), not {units}")
         if self.is_quantized or self.is_hybrid:

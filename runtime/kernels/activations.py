@@ -1,4 +1,4 @@
-"""RELU and its clamped kin, LEAKY_RELU, ELU, GELU, HARD_SWISH, LOGISTIC and TANH."""
+"""RELU and its clamped variants, LEAKY_RELU, ELU, GELU, HARD_SWISH, LOGISTIC and TANH."""
 
 from math import erf
 

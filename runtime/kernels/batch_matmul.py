@@ -5,9 +5,9 @@ import numpy as np
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape, Tensor
 from ..arithmetic.base import Arithmetic, require_fit, scale_of
-from ..arithmetic.broadcast import stretched
+from ..arithmetic.broadcast import broadcast_shape
 from ..arithmetic.fixed_point import Multiplier
-from ..arithmetic.hybrid import hybrid_scales, to_bytes
+from ..arithmetic.hybrid import hybrid_scales, to_int8
 from ..kernel import Port
 
 
@@ -36,14 +36,14 @@ class BatchMatMul(Arithmetic):
             raise InvalidModelError(f"the matrices of {list(x)} and {list(y)} differ in depth")
         if self.is_hybrid:
             require_fit(self.weight_scales, y)
-        return [(*stretched(x[:-2], y[:-2]), x[-2 + self.adj_x], y[-1 - self.adj_y])]
+        return [(*broadcast_shape(x[:-2], y[:-2]), x[-2 + self.adj_x], y[-1 - self.adj_y])]
 
     def plain(self, x: Array, y: Array) -> Array:
         x, y = x.swapaxes(-1, -2) if self.adj_x else x, y.swapaxes(-1, -2) if self.adj_y else y
         return self.hybrid(x, y) if self.is_hybrid else np.asarray(x @ y)
 
     def hybrid(self, x: Array, weights: Array) -> Array:
-        rows = to_bytes(x, asymmetric=self.options["asymmetric_quantize_inputs"])
+        rows = to_int8(x, asymmetric=self.options["asymmetric_quantize_inputs"])
         return np.asarray((rows.steps @ weights.astype(np.int64)) * rows.scales * np.array(self.weight_scales.scales))
 
     def quantized(self, x: Array, y: Array) -> Array:

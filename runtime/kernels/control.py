@@ -50,7 +50,7 @@ class CallOnce(_Calling):
 
 class If(_Calling):
     operators = ("IF",)
-    choosing = 1
+    deciding_inputs = 1
 
     def prepare(self) -> None:
         super().prepare()

@@ -26,10 +26,10 @@ class EmbeddingLookup(Arithmetic):
 
     def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         if self.is_quantized:
-            self.quantization = used = require_scales(data[0], several=True)
-            if used.axis:
+            self.quantization = quant = require_scales(data[0], several=True)
+            if quant.axis:
                 raise UnsupportedModelError("scales along another axis than the first are out of scope")
-            self.scales, self.zero_points = np.array(used.scales, np.float32), np.array(used.zero_points, np.int32)
+            self.scales, self.zero_points = np.array(quant.scales, np.float32), np.array(quant.zero_points, np.int32)
 
     def configure(self, lookup: Parameter, table: Shape) -> list[Shape]:
         if len(table) < 2:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...model.errors import InvalidModelError, UnsupportedModelError
 from ...model.graph import Array, Shape
-from ..arithmetic.hybrid import Bytes, to_bytes
+from ..arithmetic.hybrid import Int8Rows, to_int8
 from ..arithmetic.weighted import BIAS, Weighted
 from ..kernel import DATA, Port
 
@@ -26,8 +26,8 @@ class FullyConnected(Weighted):
         self.check_bias(bias, units)
         return [(*shape[:-1], units) if keeps else (prod(shape) // depth, units)]
 
-    def as_bytes(self, x: Array) -> Bytes:
-        return to_bytes(x.reshape(-1, self.input_shapes[1][1]), asymmetric=self.options["asymmetric_quantize_inputs"])
+    def as_int8(self, x: Array) -> Int8Rows:
+        return to_int8(x.reshape(-1, self.input_shapes[1][1]), asymmetric=self.options["asymmetric_quantize_inputs"])
 
     def products(self, x: Array, weights: Array) -> Array:
         return np.asarray(x.reshape(-1, weights.shape[1]) @ weights.T)

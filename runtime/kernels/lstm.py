@@ -73,7 +73,7 @@ class Lstm(Recurrent):
         return {port.name: kinds.get(port.name[0], (cells,)) for port in self.ports[1:]} | {"bp": (units,)}
 
     def by_time(self, x: Array) -> Array:
-        """And back."""
+        """Puts the time axis first. Applied again, it puts it back."""
         return x if self.options["time_major"] else x.swapaxes(0, 1)
 
     def advance(self) -> Array:
@@ -82,17 +82,18 @@ class Lstm(Recurrent):
     def step(self, x: Array) -> Array:
         values, one = self.values, _ONE if self.is_quantized else 1
         forget = self.curve(sigmoid, self.gate("f", x), _GATE)
-        entry = self.curve(sigmoid, self.gate("i", x), _GATE) if "Wi" in values else one - forget
-        values["c"] = self.clipped(self.cell(forget, entry, self.curve(self.activated, self.gate("g", x), _GATE)), "c")
-        opening = self.curve(sigmoid, self.gate("o", x), _GATE)
-        values["h"] = self.projected(opening * self.curve(self.activated, values["c"], self.tensors["c"]))
+        input_gate = self.curve(sigmoid, self.gate("i", x), _GATE) if "Wi" in values else one - forget
+        candidate = self.curve(self.activated, self.gate("g", x), _GATE)
+        values["c"] = self.clipped(self.cell(forget, input_gate, candidate), "c")
+        output_gate = self.curve(sigmoid, self.gate("o", x), _GATE)
+        values["h"] = self.projected(output_gate * self.curve(self.activated, values["c"], self.tensors["c"]))
         return values["h"]
 
     def curve(self, function: Callable[[Array], Array], x: Array, like: Tensor) -> Array:
         return np.rint(function(x * scale_of(like)) * _ONE).astype(np.int64) if self.is_quantized else function(x)
 
     def gate(self, gate: str, x: Array) -> Array:
-        """Before its curve."""
+        """A gate's value before its sigmoid or activation."""
         values, norm = self.values, f"N{gate}"
         terms = {
             ("input", f"W{gate}"): self.product(x, f"W{gate}", "" if norm in values else f"b{gate}"),
@@ -109,12 +110,12 @@ class Lstm(Recurrent):
     def normalized(self, x: Array) -> Array:
         return np.asarray((x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-8))
 
-    def cell(self, forget: Array, entry: Array, new: Array) -> Array:
+    def cell(self, forget: Array, input_gate: Array, new: Array) -> Array:
         old, tensor = self.values["c"], self.tensors["c"]
         if not self.is_quantized:
-            return np.asarray(forget * old + entry * new)
+            return np.asarray(forget * old + input_gate * new)
         kept = self.rescaled(forget * old, self.scale("c") / _ONE, tensor)
-        return np.asarray(np.clip(kept + self.rescaled(entry * new, _ONE**-2, tensor), -_ONE, _ONE - 1))
+        return np.asarray(np.clip(kept + self.rescaled(input_gate * new, _ONE**-2, tensor), -_ONE, _ONE - 1))
 
     def clipped(self, x: Array, state: str) -> Array:
         clip = self.options["cell_clip" if state == "c" else "proj_clip"]

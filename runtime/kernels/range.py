@@ -24,7 +24,7 @@ class _OfParameters(Kernel):
         """There is no data."""
 
     def check_quantization(self, data: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-        """Nor is there a scale."""
+        """There is no scale."""
 
 
 class Range(_OfParameters):

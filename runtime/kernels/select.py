@@ -5,7 +5,7 @@ import numpy as np
 from ...model.errors import InvalidModelError
 from ...model.graph import Array, Shape, Tensor
 from ..arithmetic.base import Arithmetic
-from ..arithmetic.broadcast import stretched
+from ..arithmetic.broadcast import broadcast_shape
 from ..kernel import Port
 
 
@@ -23,7 +23,7 @@ class SelectV2(Arithmetic):
         return super().per_tensor()[1:]
 
     def configure(self, condition: Shape, x: Shape, y: Shape) -> list[Shape]:
-        return [stretched(condition, stretched(x, y))]
+        return [broadcast_shape(condition, broadcast_shape(x, y))]
 
     def plain(self, condition: Array, x: Array, y: Array) -> Array:
         return np.where(condition, x, y)

@@ -24,7 +24,9 @@ def saved(name, axis=-1, **given):
 def test_several_jobs_give_the_same_report_as_one():
     saved("corpus/a", 0)
     saved("corpus/b", -1)
-    one, two = (opsieve("replay", "corpus", "UNPACK/valid/0", "-b", planted("one_bug"), "-j", n, "--out", n) for n in (1, 2))
+    one, two = (
+        opsieve("replay", "corpus", "UNPACK/valid/0", "-b", planted("one_bug"), "-j", n, "--out", n) for n in (1, 2)
+    )
     assert (two.code, two.outcomes, two.triggers) == (1, ["passed", "failed"], one.triggers)
     assert two.report["tallies"] == one.report["tallies"]
 

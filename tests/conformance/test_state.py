@@ -79,7 +79,7 @@ def test_subgraphs_that_call_each_other_get_a_clear_refusal(command):
     Path("circle.tflite").write_bytes(write_model(Model((Graph((NUMBER, NUMBER), (again,), (0,), (1,)),) * 2)))
     ran = opsieve(command, "circle.tflite", "-b", "runtime")
     assert ran.code == 2
-    assert "circle.tflite" in ran.text and "in a circle: 1 calls 1" in ran.text
+    assert "circle.tflite" in ran.text and "in a cycle: 1 calls 1" in ran.text
 
 
 def test_every_operator_of_the_smaller_runtimes_is_specified():

@@ -50,8 +50,8 @@ def test_only_a_subgraph_that_nothing_calls_is_a_form():
 @pytest.mark.parametrize(
     ("graphs", "error", "words"),
     [
-        ([calling(0)], LimitError, "in a circle: 0 calls 0"),
-        ([calling(1), calling(2), calling(1)], LimitError, "in a circle: 1 calls 2 calls 1"),
+        ([calling(0)], LimitError, "in a cycle: 0 calls 0"),
+        ([calling(1), calling(2), calling(1)], LimitError, "in a cycle: 1 calls 2 calls 1"),
         ([calling(7)], MalformedModelError, "subgraph 0 calls subgraph 7, but there are 1"),
         ([*map(calling, range(1, 18)), unary("NEG")], LimitError, "more than 16 deep"),
         ([calling(2, 1), *map(calling, range(2, 18)), unary("NEG")], LimitError, "more than 16 deep"),

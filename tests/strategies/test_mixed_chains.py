@@ -5,7 +5,7 @@ import pytest
 from opsieve import oracle, runtime
 from opsieve.conformance.execute.comparison import difference
 from opsieve.editing.edits import neighbours
-from opsieve.oracle.bounds import tells_little
+from opsieve.oracle.bounds import is_too_wide
 from opsieve.oracle.call import Call, Operand
 from opsieve.oracle.registry import GROUPS, MOVEMENT, SPECS
 from opsieve.strategies.draft import Draft, Port
@@ -48,7 +48,7 @@ def test_the_runtime_agrees_with_the_oracle_and_the_intervals_tell_something():
     for op, chain in of_every_operator():
         verdict, interpreter = chain.verdict, runtime.Interpreter(chain.case.model("circle"), checking=True)
         assert op in {call.op for call in chain.calls} and len(chain.calls) > 1
-        assert not all(map(tells_little, verdict.bounds[0]))
+        assert not all(map(is_too_wide, verdict.bounds[0]))
         for run, feed in enumerate(chain.case.feeds):
             assert difference(verdict.expected[run], interpreter.invoke(feed), bounds=verdict.bounds[run]) is None
 

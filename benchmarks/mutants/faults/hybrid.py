@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from opsieve.model import Array, Quantization
-from opsieve.runtime.arithmetic.hybrid import Bytes, to_bytes
+from opsieve.runtime.arithmetic.hybrid import Int8Rows, to_int8
 from opsieve.runtime.kernels.batch_matmul import BatchMatMul
 from opsieve.runtime.kernels.conv_2d import Conv2D, DepthwiseConv2D
 from opsieve.runtime.kernels.fully_connected import FullyConnected
@@ -27,7 +27,7 @@ class _WithRowSums(FullyConnected):
     def hybrid(self, x: Array, weights: Array) -> Array:
         if self.weight_scales.block:
             return super().hybrid(x, weights)
-        rows, weights = self.as_bytes(x), weights.astype(np.int64)
+        rows, weights = self.as_int8(x), weights.astype(np.int64)
         sums = self.products(rows.values, weights) - rows.zero_points * self.row_sums(weights)
         return np.asarray(sums * np.array(self.weight_scales.scales) * rows.scales, np.float32)
 
@@ -72,8 +72,8 @@ class HybridFullyConnectedDropsTailOfRowSums(_WithRowSums):
 class HybridFullyConnectedUsesFirstZeroPoint(FullyConnected):
     """Quantizes each row with its own zero point, but takes the first row's off all."""
 
-    def as_bytes(self, x: Array) -> Bytes:
-        rows = super().as_bytes(x)
+    def as_int8(self, x: Array) -> Int8Rows:
+        rows = super().as_int8(x)
         return rows._replace(zero_points=rows.zero_points[:1])
 
 
@@ -81,8 +81,8 @@ class HybridFullyConnectedUsesFirstZeroPoint(FullyConnected):
 class HybridFullyConnectedSharesOneStep(FullyConnected):
     """Quantizes all rows with one scale, so a small row beside a large one loses its digits."""
 
-    def as_bytes(self, x: Array) -> Bytes:
-        rows = to_bytes(x.reshape(1, -1), asymmetric=self.options["asymmetric_quantize_inputs"])
+    def as_int8(self, x: Array) -> Int8Rows:
+        rows = to_int8(x.reshape(1, -1), asymmetric=self.options["asymmetric_quantize_inputs"])
         return rows._replace(values=rows.values.reshape(-1, self.input_shapes[1][1]))
 
 
@@ -109,7 +109,7 @@ class HybridConvPadsWithStoredZero(Conv2D):
     """Pads the quantized image with a stored 0, but takes the zero point off for the whole filter."""
 
     def hybrid(self, x: Array, weights: Array) -> Array:
-        rows, weights = self.as_bytes(x), weights.astype(np.int64)
+        rows, weights = self.as_int8(x), weights.astype(np.int64)
         zero_points, scales = (each.reshape(-1, 1, 1, 1) for each in (rows.zero_points, rows.scales))
         sums = self.products(rows.values.reshape(x.shape), weights) - zero_points * weights.sum((1, 2, 3))
         return np.asarray(sums * np.array(self.weight_scales.scales) * scales, np.float32)
@@ -119,8 +119,8 @@ class HybridConvPadsWithStoredZero(Conv2D):
 class HybridConvUsesFirstImagesScale(Conv2D):
     """Quantizes each image with its own scale, but multiplies all sums by the first image's."""
 
-    def as_bytes(self, x: Array) -> Bytes:
-        rows = super().as_bytes(x)
+    def as_int8(self, x: Array) -> Int8Rows:
+        rows = super().as_int8(x)
         return rows._replace(scales=rows.scales[:1])
 
 
@@ -128,11 +128,11 @@ class HybridConvUsesFirstImagesScale(Conv2D):
 class HybridConvWrapsLargestValue(Conv2D):
     """Does not clamp the quantized data. If its largest value and the zero point both round up, 128 wraps."""
 
-    def as_bytes(self, x: Array) -> Bytes:
-        rows, x = super().as_bytes(x), np.nan_to_num(x.reshape(len(x), -1))
+    def as_int8(self, x: Array) -> Int8Rows:
+        rows, x = super().as_int8(x), np.nan_to_num(x.reshape(len(x), -1))
         zero_points = np.floor(0.5 - 128 - x.min(1, initial=0, keepdims=True) / rows.scales).astype(np.int64)
         values = np.floor(x / rows.scales + 0.5).astype(np.int64) + zero_points
-        return Bytes(values.astype(np.int8).astype(np.int64), rows.scales, zero_points)
+        return Int8Rows(values.astype(np.int8).astype(np.int64), rows.scales, zero_points)
 
 
 @mutant(
@@ -175,18 +175,18 @@ class HybridDepthwiseActivatesOnlyWithBias(DepthwiseConv2D):
 class HybridTransposeConvScalesByMaximum(TransposeConv):
     """Takes a symmetric scale from the magnitude of the maximum, so a larger negative value saturates."""
 
-    def as_bytes(self, x: Array) -> Bytes:
+    def as_int8(self, x: Array) -> Int8Rows:
         rows = x.reshape(len(x), -1)
         top = abs(rows.max(1, keepdims=True))
-        return to_bytes(np.clip(rows, -top, top), asymmetric=False)
+        return to_int8(np.clip(rows, -top, top), asymmetric=False)
 
 
 @mutant("TRANSPOSE_CONV", sliding("TRANSPOSE_CONV", [1, 1, 1, 1], weights(row(1)), fed(row(0)), like=data(1)))
 class HybridTransposeConvDividesByZeroRange(TransposeConv):
     """Divides the sums by the reciprocal of the scale, which it finds to be 0 for an image of zeros."""
 
-    def as_bytes(self, x: Array) -> Bytes:
-        rows = super().as_bytes(x)
+    def as_int8(self, x: Array) -> Int8Rows:
+        rows = super().as_int8(x)
         return rows._replace(scales=np.where(x.reshape(len(x), -1).any(1, keepdims=True), rows.scales, np.inf))
 
 
@@ -195,7 +195,7 @@ class HybridMatMulUsesFirstMatrixSums(BatchMatMul):
     """Takes off the zero point with the sums of the first matrix of weights, in every batch."""
 
     def hybrid(self, x: Array, weights: Array) -> Array:
-        rows = to_bytes(x, asymmetric=self.options["asymmetric_quantize_inputs"])
+        rows = to_int8(x, asymmetric=self.options["asymmetric_quantize_inputs"])
         weights = weights.astype(np.int64)
         sums = rows.values @ weights - rows.zero_points * weights[(0,) * (weights.ndim - 2)].sum(0)
         return np.asarray(sums * rows.scales * np.array(self.weight_scales.scales))
@@ -209,7 +209,7 @@ class HybridMatMulQuantizesBeforeTransposing(BatchMatMul):
         if not self.adj_x:
             return super().hybrid(x, weights)
         stored = x.swapaxes(-1, -2)
-        rows = to_bytes(stored.reshape(x.shape), asymmetric=self.options["asymmetric_quantize_inputs"])
+        rows = to_int8(stored.reshape(x.shape), asymmetric=self.options["asymmetric_quantize_inputs"])
         steps = rows.values.reshape(stored.shape).swapaxes(-1, -2) - rows.zero_points
         return np.asarray(steps @ weights.astype(np.int64) * rows.scales * np.array(self.weight_scales.scales))
 

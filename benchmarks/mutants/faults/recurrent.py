@@ -6,7 +6,7 @@ import numpy as np
 
 from opsieve.model import Array, Quantization, Tensor
 from opsieve.runtime.arithmetic.base import zero_of
-from opsieve.runtime.arithmetic.hybrid import to_bytes
+from opsieve.runtime.arithmetic.hybrid import to_int8
 from opsieve.runtime.arithmetic.recurrent import sigmoid
 from opsieve.runtime.kernels.gru import Gru
 from opsieve.runtime.kernels.lstm import Lstm
@@ -194,7 +194,7 @@ class HybridLstmDropsRecurrentRowSums(Lstm):
         sums = super().product(rows, weights, bias)
         if self.is_quantized or weights[0] != "R" or self.tensors[weights].dtype != "int8" or not rows.any():
             return sums
-        small = to_bytes(rows, asymmetric=self.options["asymmetric_quantize_inputs"])
+        small = to_int8(rows, asymmetric=self.options["asymmetric_quantize_inputs"])
         return np.asarray(sums + small.zero_points * small.scales * self.real(weights).sum(1), np.float32)
 
 

@@ -1,16 +1,16 @@
 """What a file holds that reading it and writing it again would leave out.
 
-Fields are taken to be lost unless they are listed here, so one that a later schema adds is never dropped quietly.
+A field counts as lost unless it is listed here, so one that a later schema adds is never dropped silently.
 """
 
 import struct
 from collections.abc import Iterator
 
-from .flatbuffer import MAX_SLOTS, OFFSET, Field, File, Layout, Table, stray_offset
+from .flatbuffer import MAX_SLOTS, OFFSET, Field, File, Layout, Table, bad_offset_error
 from .graph import Model
 from .schema import OPTION_FIELDS, schema
 
-# For each table: the fields that are carried, or whose loss the reader itself reports.
+# For each table: the fields that are kept, or whose loss the reader itself reports.
 _ACCOUNTED = {
     "Model": "version operator_codes subgraphs description buffers metadata_buffer metadata signature_defs",
     "SubGraph": "tensors inputs outputs operators name data_format",
@@ -27,27 +27,27 @@ _ACCOUNTED = {
 }
 _SPARE_BUFFERS = "buffers that no tensor or metadata names"
 _IDLE_AXIS = "a quantized_dimension without a scale for each slice"
-# These change no result, and converters leave them in sound models.
-INERT = ("SubGraph.debug_metadata_index", "Operator.debug_metadata_index", _SPARE_BUFFERS, _IDLE_AXIS)
+# These change no result, and converters leave them in valid models.
+HARMLESS = ("SubGraph.debug_metadata_index", "Operator.debug_metadata_index", _SPARE_BUFFERS, _IDLE_AXIS)
 
 
-def uncarried(data: bytes, model: Model) -> list[str]:
-    """For the bytes that `model` was read from."""
+def lost_fields(data: bytes, model: Model) -> list[str]:
+    """`data` is the file that `model` was read from."""
     try:
         return list(dict.fromkeys(_Walk(data, model).losses()))
     except struct.error:
-        raise stray_offset() from None
+        raise bad_offset_error() from None
 
 
 def _widened(layout: Layout) -> Layout:
-    """With a field for each slot that the schema does not name."""
+    """The layout, plus a field for each slot that the schema does not name."""
     named = {field.slot for field in layout.fields.values()}
     others = {f"field_{slot}": Field(slot, OFFSET, 0) for slot in range(MAX_SLOTS) if slot not in named}
     return Layout(layout.name, layout.fields | others, layout.vectors)
 
 
 def _is_set(table: Table, layout: Layout, name: str) -> bool:
-    """A default or an empty vector says nothing."""
+    """A default value or an empty vector counts as unset."""
     if not table.has(name):
         return False
     if layout.fields[name].code != OFFSET:
