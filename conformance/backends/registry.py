@@ -87,6 +87,10 @@ def name_of(spec: str) -> str:
     return split_name(spec)[0]
 
 
+def is_built_in(name: str) -> bool:
+    return name in _BUILT_IN
+
+
 def canonical(spec: str) -> str:
     """The standard spelling of a backend's spec, checked as far as is possible without importing it."""
     if not _NAMED.fullmatch(spec):

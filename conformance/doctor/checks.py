@@ -11,6 +11,7 @@ from ...model import Array, Format
 from ...strategies.draft import Draft
 from ...strategies.lists import Selection, fixed_case
 from ...strategies.restriction import Restriction
+from ..backends.registry import is_built_in
 from ..execute.backend_set import BackendSet, subjects
 from ..execute.interrupts import interruptible
 from ..execute.judging import assess
@@ -82,18 +83,19 @@ def find_mistakes(task: tuple[BackendSet, int]) -> list[str]:
 
 def examine(subject: Subject) -> Iterator[Remark]:
     tries = _tried(subject, probes.ONE_INPUT)
-    plain = tries[-1] if tries[-1].is_right else None
+    mistake = _of_bytes(tries)  # int8 may work in spite of it
+    plain = tries[-1] if tries[-1].is_right and not (mistake and tries[-1].expected.itemsize == 1) else None
     if plain and (plain.answer.status == "compiled" or plain.answer.rewritten):
         yield Remark("ok", f"{'rewrites' if plain.answer.rewritten else 'compiles'} a plain model ({plain.op})")
         yield _of_speed(subject, plain)
         return
-    yield Remark("ok", f"runs a plain model ({plain.op})") if plain else _why_none_runs(subject, tries)
+    yield Remark("ok", f"runs a plain model ({plain.op})") if plain else mistake or _why_none_runs(subject, tries)
     if subject.sandbox.info.rewrites or all(each.answer.status not in ("ran", "malformed") for each in tries):
         return
-    yield _of_outputs(_tried(subject, probes.TWO_OUTPUTS))
+    yield _of_outputs(_tried(subject, [*probes.TWO_OUTPUTS, *([probes.side_by_side(plain.draft)] if plain else [])]))
     if plain:
         yield _of_inputs(_tried(subject, probes.TWO_INPUTS))
-    if subject.sandbox.info.checks_models:
+    if subject.sandbox.info.checks_models and not is_built_in(subject.name):  # that has no driver to mend
         yield _of_statuses(subject)
     if plain:
         yield _of_second_invocation(subject, plain)
@@ -113,8 +115,8 @@ def _tried(subject: Subject, drafts: Sequence[Draft], format: Format | None = No
     return tries
 
 
-def _why_none_runs(subject: Subject, tries: list[_Try]) -> Remark:
-    for each in tries:
+def _of_bytes(tries: list[_Try]) -> Remark | None:
+    for each in (each for each in tries if each.expected.itemsize > 1):
         due, got, x = each.expected, each.received, each.draft.case.inputs[0].ravel()
         if got.nbytes == due.size:
             remedy = f"It gave {got.nbytes} bytes for {due.size} float32 elements. Multiply by the size of an element"
@@ -124,6 +126,10 @@ def _why_none_runs(subject: Subject, tries: list[_Try]) -> Remark:
             return Remark("mistake", "takes an input's element count for its byte count", remedy)
         if got.tobytes() == due.byteswap().tobytes():
             return Remark("mistake", "gives big-endian outputs", "Elements are little-endian.")
+    return None
+
+
+def _why_none_runs(subject: Subject, tries: list[_Try]) -> Remark:
     format = subject.sandbox.info.format
     other: Format = "circle" if format == "tflite" else "tflite"
     protocol = subject.sandbox.info.protocol
@@ -134,9 +140,9 @@ def _why_none_runs(subject: Subject, tries: list[_Try]) -> Remark:
         remedy = "Output N goes to the file {output_prefix}N, with no suffix. If the runtime failed, exit with 1."
         return Remark("mistake", "exits with 0, and writes no output", remedy)
     if all(each.answer.status == "unsupported" for each in tries):
-        return Remark("not tried", f"supports none of {', '.join(each.op for each in tries)} on float32")
+        return Remark("not tried", f"supports no plain model of {', '.join(dict.fromkeys(each.op for each in tries))}")
     failed = next(each for each in tries if each.answer.status != "unsupported")
-    return Remark("mistake", "gets no plain float32 model right", failed.said)
+    return Remark("mistake", "gets no plain model right", failed.said)
 
 
 def _of_outputs(tries: list[_Try]) -> Remark:
@@ -148,7 +154,8 @@ def _of_outputs(tries: list[_Try]) -> Remark:
 
 
 def _of_inputs(tries: list[_Try]) -> Remark:
-    if any(each.is_right_only_from(each.draft.case.inputs[0]) for each in tries):
+    firsts = ((each, each.draft.case.inputs[0].ravel()) for each in tries)
+    if any(each.is_right_only_from(x) or np.array_equal(each.received, x) for each, x in firsts):
         return Remark("mistake", "feeds only the first input", "Ask the runtime how many the model has.")
     return Remark("ok", "feeds every input") if tries[-1].is_right else _without_success(tries, "two inputs")
 

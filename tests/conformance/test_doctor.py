@@ -2,8 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from opsieve.conformance.doctor import probes
+from opsieve.conformance.doctor.checks import examine
+from opsieve.conformance.execute.subject import Subject
+from opsieve.conformance.isolation import Sandbox
+from opsieve.oracle import judge
+from opsieve.oracle.registry import SPECS
 from support.commands import opsieve, planted, search
 from support.drivers import EXAMPLE, FILES, RUNTIME, compiled, needs
 
@@ -103,6 +110,54 @@ def test_a_function_s_mistakes(name, said):
     assert ran.code == 1 and f"mistake {said}" in ran.text and "1 mistake." in ran.text
 
 
+NARROW = """
+import functions
+from opsieve import model, runtime
+def run(data, inputs):
+    graph = model.read(data)
+    if {{each.name for each in graph.operators}} - {ops} or inputs[0].dtype != "{dtype}":
+        raise NotImplementedError
+    return {function}(data, inputs)
+"""
+
+
+def remarks_on(ops, dtype, function="runtime.run"):
+    """Of a runtime that has only these operators, on one type."""
+    Path("functions.py").write_text(FUNCTIONS)
+    Path("narrow.py").write_text(NARROW.format(ops=set(ops), dtype=dtype, function=function))
+    with Sandbox("py:narrow.py:run") as sandbox:
+        return {remark.text: remark.level for remark in examine(Subject(sandbox))}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_a_runtime_with_only_arithmetic_is_examined_in_full(dtype):
+    remarks = remarks_on(["CONV_2D", "SUB"], dtype)
+    assert set(remarks.values()) == {"ok"}
+    assert {"runs a plain model (CONV_2D)", "gives every output", "feeds every input"} <= remarks.keys()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "name", "said"),
+    [
+        ("int8", "one_input", "feeds only the first input"),
+        ("int8", "one_output", "gives only the first output"),
+        ("int8", "stale", "gives the first invocation's outputs again"),
+        ("float32", "swapped", "gives big-endian outputs"),
+    ],
+)
+def test_its_mistakes_are_named_too(dtype, name, said):
+    remarks = remarks_on(["ADD"], dtype, f"functions.{name}")
+    assert [text for text, level in remarks.items() if level in ("mistake", "advice")] == [said]
+
+
+def test_every_probe_is_valid_and_arithmetic_gives_its_input_back():
+    for draft in (*probes.ONE_INPUT, *probes.TWO_INPUTS, *map(probes.side_by_side, probes.ONE_INPUT)):
+        assert judge(draft.case).status == "valid"
+    for draft in (each for each in probes.ONE_INPUT if SPECS[each.calls[0].op].types):
+        assert np.array_equal(draft.verdict.expected[0][0], draft.case.inputs[0])
+
+
 def test_real_runtimes_have_no_mistake_and_an_empty_one_is_not_vouched_for():
-    assert opsieve("doctor", "-b", "runtime", "-b", "litert").code == 0
+    ran = opsieve("doctor", "-b", "runtime", "-b", "litert")
+    assert ran.code == 0 and "advice" not in ran.text
     assert opsieve("doctor", "-b", planted("supports_nothing")).code == 2
