@@ -31,6 +31,7 @@ class Evidence:
     position: int  # its first wrong output
     expected: list[Array]  # in that invocation; empty if the oracle has no answer
     received: list[Array]  # empty if the backend gave none
+    reference: list[Array]  # empty unless it has other bits than the backend of `--bit-exact-with`
 
     @property
     def backward(self) -> bool:
@@ -38,8 +39,13 @@ class Evidence:
 
     @property
     def due(self) -> Array | None:
-        """The expected array at `position`."""
-        return self.expected[self.position] if self.position < len(self.expected) else None
+        """The array at `position` that `got` is held to: the reference's, or else the expected one."""
+        arrays = self.reference or self.expected
+        return arrays[self.position] if self.position < len(arrays) else None
+
+    @property
+    def due_label(self) -> str:
+        return "reference" if self.reference else "expected"
 
     @property
     def got(self) -> Array | None:
@@ -49,7 +55,7 @@ class Evidence:
     @property
     def bounds(self) -> Bounds | None:
         """Of `due`."""
-        bounds = self.stored.verdict.bounds_in(self.run) if self.expected else ()
+        bounds = self.stored.verdict.bounds_in(self.run) if self.expected and not self.reference else ()
         return bounds[self.position] if self.position < len(bounds) else None
 
     @property
@@ -83,14 +89,14 @@ def gather(finding: Finding, out: Path) -> Evidence | None:
         return None
     try:
         stored = load_case(out / finding.case)
-        received, _ = stored.received, stored.rewritten  # both are read on first use
+        received, reference, _ = stored.received, stored.reference, stored.rewritten  # each is read on first use
         runs = traces(stored.case)
     except (UsageError, ModelError, OSError):
         return None
     expected = stored.verdict.expected or []
-    run, position, _ = first_difference(stored.verdict, received)
-    due, got = (runs[run] if run < len(runs) else [] for runs in (expected, received))
-    return Evidence(stored, runs, run, position, due, got)
+    run, position, _ = first_difference(stored.verdict, received, reference)
+    due, got, other = (runs[run] if run < len(runs) else [] for runs in (expected, received, reference))
+    return Evidence(stored, runs, run, position, due, got, other)
 
 
 def array_text(array: Array, around: int = 0) -> str:
@@ -162,7 +168,7 @@ def result_rows(finding: Finding, evidence: Evidence | None) -> list[tuple[str, 
     elif evidence.due is None:
         rows = [("expected", f"nothing{which}")]
     else:
-        rows = [("expected", array_text(evidence.due, evidence.first_wrong) + which)]
+        rows = [(evidence.due_label, array_text(evidence.due, evidence.first_wrong) + which)]
         rows += bounds_rows(evidence.bounds, evidence.first_wrong)
     failures = {"crash": "a crash", "hang": "no answer in time", "refused": "a refusal", "unsupported": "unsupported"}
     if evidence.got is not None:

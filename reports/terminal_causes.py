@@ -14,7 +14,7 @@ from .screen import Screen, wrapped
 from .support import CAPTION, HEADS, support
 from .text import counted, excerpt, listed, one_line
 
-_STYLES = {"expected": "green", "received": "red", "beware": "yellow", "message": "italic"}
+_STYLES = {"expected": "green", "reference": "green", "received": "red", "beware": "yellow", "message": "italic"}
 _LABEL_WIDTH = 10
 _MOST_LINES = 66  # for the causes on valid models, unless their titles alone take more
 _FEW = 3  # so few missing checks, or limits, each get their message and their replay command

@@ -65,11 +65,16 @@ def difference(
     return None
 
 
-def first_difference(verdict: Verdict, received: Sequence[Sequence[Array]]) -> tuple[int, int, Failure | None]:
-    """The first invocation that is wrong or has no answer, its first wrong output, and how they differ."""
-    expected = verdict.expected or []
+def first_difference(
+    verdict: Verdict, received: Sequence[Sequence[Array]], reference: Sequence[Sequence[Array]] = ()
+) -> tuple[int, int, Failure | None]:
+    """The first invocation that is wrong or has no answer, its first wrong output, and how they differ.
+
+    A `reference` takes the place of the verdict, and its bits are due.
+    """
+    expected = reference or verdict.expected or []
     for run, (due, got) in enumerate(zip(expected, received, strict=False)):
-        bounds = verdict.bounds_in(run)
+        bounds = () if reference else verdict.bounds_in(run)
         if failure := difference(due, got, bounds=bounds):
             pairs = enumerate(zip(due, got, strict=False))
             unequal = (i for i, (a, b) in pairs if difference([a], [b], bounds=bounds[i:]))

@@ -64,6 +64,7 @@ class Result:
     caveat: Caveat | None = None
     rewritten: bytes | None = None  # the model that a rewriting tool gave
     fallback: tuple[int, ...] = ()  # as in `Answer`
+    reference: list[list[Array]] = field(default_factory=list)  # of other bits: what the reference gave
 
     @property
     def grade(self) -> Grade:

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from time import perf_counter
 
 from ...model import Case
+from ...oracle.evaluation import traces
 from ...strategies.draft import Draft
 from ..isolation import Answer, Request, Sandbox
 from .comparison import difference
@@ -126,7 +127,8 @@ class Subject:
         if trial.twin and result.outcome.kind not in ("unsupported", "accepted-invalid"):
             return beside_twin(result, self._of_twin(trial.twin))
         if self._reference and result.is_right and result.received and trial.verdict.bounds:
-            return _beside_reference(result, self._reference.run([trial], patient=True)[0], self._reference.name)
+            (reference,) = self._reference.run([trial], patient=True)
+            return _beside_reference(trial.case, result, reference, self._reference.name)
         return result
 
     def _of_twin(self, twin: Draft) -> Result:
@@ -140,11 +142,14 @@ class Subject:
         return self._twins[digest]
 
 
-def _beside_reference(result: Result, reference: Result, name: str) -> Result:
-    if not reference.is_right:  # a wrong answer cannot serve as the reference
+def _beside_reference(case: Case, result: Result, reference: Result, name: str) -> Result:
+    """Neither a wrong answer nor an overflow can serve as the reference. An overflow reaches later operators too."""
+    if not reference.is_right:
         return replace(result, caveat="uncompared")
     for run, pair in enumerate(zip(reference.received, result.received, strict=False)):
         if wrong := difference(*pair):
+            if any(bounds.may_overflow for traced in traces(case) for bounds in traced.bounds.values()):
+                return replace(result, caveat="uncompared")
             summary = f"within the bounds, but unlike {name}: {on_invocation(run, wrong.summary)}"
-            return replace(result, outcome=Outcome("wrong-bits"), summary=summary)
+            return replace(result, outcome=Outcome("wrong-bits"), summary=summary, reference=reference.received)
     return result

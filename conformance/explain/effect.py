@@ -30,7 +30,9 @@ def effect(case: Case, verdict: Verdict, result: Result) -> str:
         return ""
     if kind == "wrong-mean":
         return _bias(verdict, received)
-    run, position, failure = first_difference(verdict, received)
+    run, position, failure = first_difference(verdict, received, result.reference)
+    if result.reference:
+        return _of_bits(result.reference[run], received[run], position) + _invocation(run)
     if not failure or failure.kind != kind:  # a value policy has excused this difference
         return ""
     expected, outputs, is_backward = verdict.expected[run], received[run], case.output_gradients is not None
@@ -60,6 +62,15 @@ def _bias(verdict: Verdict, received: list[list[Array]]) -> str:
     pairs = (pair for run, got in enumerate(received) for pair in zip(verdict.bounds_in(run), got, strict=False))
     error = next(filter(None, (mean_error(bounds, got) for bounds, got in pairs if bounds)), 0)
     return f"rounds too {'high' if error > 0 else 'low'} by {abs(error):.2f} steps on average" if error else ""
+
+
+def _of_bits(reference: list[Array], received: list[Array], position: int) -> str:
+    due, got = reference[position], received[position]
+    first = int(np.argmax(differing(due, got)))
+    where = (f" at {place(due.shape, first)}" if due.size > 1 else "") + (
+        f" in output {position}" if received[1:] else ""
+    )
+    return f"returns {element_text(got.flat[first])}{where}, but the reference returns {element_text(due.flat[first])}"
 
 
 def _of_output(traced: Trace, position: int, due: Array, got: Array, bounds: Bounds | None, is_backward: bool) -> str:

@@ -22,7 +22,8 @@ from ..storage.files import slug
 from .records import Records
 
 _CAVEATS = {
-    "uncompared": "case(s) passed on their bounds alone, since the reference did not answer them rightly",
+    "uncompared": "case(s) passed on their bounds alone, since the reference gave no right answer, or may "
+    "have overflowed",
     "excused": "case(s) passed only under the value policy",
     "untested": "rewritten model(s) are untested, and count as unsupported: the oracle does not cover them, and "
     "LiteRT could not stand in",
@@ -102,8 +103,9 @@ class BackendRun:
         while (folder := f"findings/{name}-{tag}") in self._taken:
             name += "-again"
         self._taken.add(folder)
-        save_rewritten(self._settings.out / folder, result.rewritten)
-        save_case(self._settings.out / folder, case, failed_on={self.name: finding.kind}, received=result.received)
+        path = self._settings.out / folder
+        save_rewritten(path, result.rewritten)
+        save_case(path, case, failed_on={self.name: finding.kind}, received=result.received, reference=result.reference)
         address = re.sub(r"#\d+$", "", finding.address)  # `replay` takes whole files
         return replace(finding, case=folder, address=address)
 
@@ -121,7 +123,7 @@ class BackendRun:
 
     def _from_row(self, entry: Entry) -> Finding:
         """It has an address in the place of a folder, since a green gate runs no case twice."""
-        row = self.board.first_hits[entry]
+        row = self.board.smallest_hits[entry]
         finding = finding_of(self.name, entry, Example(row.source.load(), row.result))
         return replace(finding, address=row.source.name)
 

@@ -136,7 +136,13 @@ def _findings(shards: Sequence[tuple[Path, Report]], out: Path) -> list[Finding]
             kept.append(finding)
             if finding.case:
                 stored = load_case(folder / finding.case)
-                save_case(out / finding.case, stored.case, failed_on=stored.failed_on, received=stored.received)
+                save_case(
+                    out / finding.case,
+                    stored.case,
+                    failed_on=stored.failed_on,
+                    received=stored.received,
+                    reference=stored.reference,
+                )
                 save_rewritten(out / finding.case, stored.rewritten)
             continue
         wide = kept[place]

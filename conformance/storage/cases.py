@@ -62,7 +62,15 @@ class StoredCase:
     @cached_property
     def received(self) -> list[list[Array]]:
         """In a finding's folder, what the backend gave in each invocation that it completed."""
-        runs = (_read_arrays(_run_folder(self.folder, run), "received") for run in range(len(self.case.feeds)))
+        return self._answers("received")
+
+    @cached_property
+    def reference(self) -> list[list[Array]]:
+        """In a finding of other bits, what the backend of `--bit-exact-with` gave."""
+        return self._answers("reference")
+
+    def _answers(self, stem: str) -> list[list[Array]]:
+        runs = (_read_arrays(_run_folder(self.folder, run), stem) for run in range(len(self.case.feeds)))
         stated = chain(self.received_dtypes, repeat([]))
         return list(map(_typed, takewhile(bool, runs), stated))
 
@@ -78,6 +86,7 @@ def save_case(
     *,
     failed_on: dict[str, str] | None = None,
     received: Sequence[Sequence[Array]] = (),
+    reference: Sequence[Sequence[Array]] = (),
     note: str = "",
 ) -> None:
     """`case.json` is written last, so a folder that has it is whole."""
@@ -90,7 +99,8 @@ def save_case(
         if forward.status == "valid" and forward.expected:
             _write_arrays(_run_folder(folder, run), "expected", forward.expected[run])
         _write_bounds(_run_folder(folder, run), forward.bounds_in(run))
-        _write_arrays(_run_folder(folder, run), "received", received[run] if run < len(received) else ())
+        for stem, runs in (("received", received), ("reference", reference)):
+            _write_arrays(_run_folder(folder, run), stem, runs[run] if run < len(runs) else ())
     if case.output_gradients is not None and verdict.expected:
         _write_arrays(folder, "output_gradient", case.output_gradients)
         _write_arrays(folder, "expected_gradient", verdict.expected[0])

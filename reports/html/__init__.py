@@ -101,7 +101,11 @@ def _card(rank: int, place: int, finding: Finding, report: Report, out: Path) ->
         [*piece_rows(finding, out), *case_rows(finding, evidence)],
         drawn,
         [row for row in results if row[0] not in grids or "a refusal" in row[1]],
-        [row for row in results if row[0] in ("expected", "received") and finding.kind.startswith("wrong")],
+        [
+            row
+            for row in results
+            if row[0] in ("expected", "reference", "received") and finding.kind.startswith("wrong")
+        ],
         reason_rows(finding, _MESSAGE_LINES),
         digest.replay_command(report, finding, out),
         {name: quote(f"./{finding.case}/{name}", errors="surrogateescape") for name in present},

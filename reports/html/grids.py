@@ -65,7 +65,7 @@ def picture(evidence: Evidence) -> Picture:
     results = []
     if due is not None:
         filled = {} if sources is None else {"fill": sources == FILL}
-        results.append(grid(f"expected{which}", due, {"due": due_marks, **filled}, due_focus))
+        results.append(grid(evidence.due_label + which, due, {"due": due_marks, **filled}, due_focus))
     if got is not None:
         results.append(grid("received", got, {"unwritten": evidence.unwritten, "bad": got_marks}, got_focus))
     read = np.concatenate([np.zeros(0, int), *(m.ravel() for m in (maps if sources is None else [sources]))])

@@ -74,6 +74,7 @@ def test_other_bits_fail_only_on_request_and_accepting_them_hides_no_wrong_value
     ran = run(*exact)
     assert {finding["kind"] for finding in ran.findings} == {"wrong-bits"}
     assert f"within the bounds, but unlike {planted('sound')}" in ran.text and "--bit-exact-with" in ran.text
+    assert "but the reference returns" in ran.text and "reference int8[" in ran.text
     opsieve("accept")
     assert run(*exact).code == 0
     ran = run()
