@@ -69,6 +69,8 @@ def check(**given: Any) -> int:
     """
     from ..conformance.runs.check import check
 
+    if given["corpus"] and not given["corpus"].is_dir():
+        raise UsageError(f"{given['corpus']}: no such folder")
     return _run(check, given)
 
 

@@ -103,6 +103,8 @@ class LiveProgress:
         )
 
     def _announce(self, found: Found) -> None:
+        if found.kind == "hang":  # until it is confirmed, it is more likely a busy machine
+            return
         self._found += 1
         if found.kind not in _UNANNOUNCED_KINDS and self._announced < _MOST_ANNOUNCED:
             self._announced += 1

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -123,7 +124,7 @@ def test_prose_stays_prose(text):
 
 
 def test_divergences_are_told_once_for_each_cause(tmp_path):
-    save_case(tmp_path / "corpus" / "pad border", padding(counting(2)))
+    save_case(tmp_path / "corpus" / "pad border", replace(padding(counting(2)), threads=2))
     (tmp_path / "profile.toml").write_text(PROFILE)
     text = markdown(divergences_page([read_profile(tmp_path / "profile.toml")], tmp_path / "docs"))
     for passage in (
@@ -133,6 +134,7 @@ def test_divergences_are_told_once_for_each_cause(tmp_path):
         "| `params.shape` | PAD, TILE | SLICE |",
         "| `dtype.bool` | PACK, UNPACK | Only on tflm. |",
         "pad(x, paddings=[[1, 2]])\n# expected float32[5] = [0.0, 1.0, 2.0, 0.0, 0.0]",
+        "# on 2 threads\nx: float32[2]",
         "(../corpus/pad%20border)",
     ):
         assert passage in text

@@ -42,7 +42,7 @@ class Scoreboard:
         self._bound_used: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
 
         self.hits = Counter[Entry]()
-        self.first_hits: dict[Entry, Row] = {}
+        self.smallest_hits: dict[Entry, Row] = {}
         self.upheld: set[Entry] = set()  # those that may explain a case that still fails
         self.mended: set[Entry] = set()  # those that may have explained a case that passes now
         self.passing_cases: set[Entry] = set()  # those whose stored case passes
@@ -175,7 +175,7 @@ class Scoreboard:
         if entry := entry or next(iter(explaining), None):
             self._uphold([entry], row)
             self.hits[entry] += row.cases
-            self.first_hits.setdefault(entry, row)
+            self.smallest_hits[entry] = min(self.smallest_hits.get(entry, row), row, key=lambda each: each.size)
             could_have_grade = row.is_fixed or (isinstance(row.source, Given) and not self.baseline.sections)
             self.unaccepted += was is None and could_have_grade and all(each.is_own for each in explaining or [entry])
         return entry

@@ -118,3 +118,19 @@ def test_a_case_that_escaped_a_known_refusal_gets_the_grade_that_it_has_alone():
     assert not list(board.lucky([replace(refusal, limit=True)]))
     board.record_if_worse(Row(Address(CASES, 2), "", 1, TRAITS, Outcome(KINDS["r"])))
     assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(" .rrw")
+
+
+def test_only_a_right_answer_with_elements_counts_as_support():
+    cases = {
+        ("dtype.int8", "rank.1"): "passed",
+        ("dtype.int64", "rank.2"): "wrong-value",
+        ("dtype.bool", "rank.3", "output.empty"): "passed",
+    }
+    rows = [
+        Row(Address(CASES, number), f"{number:016x}", 1, TRAITS._replace(features=as_bits(features)), Outcome(kind))
+        for number, (features, kind) in enumerate(cases.items())
+    ]
+    board = Scoreboard("mine", Entries(()), Baseline(()))
+    board.add(Rows(rows), complete=True)
+    (tally,) = board.tallies()
+    assert tally.right == ("dtype.int8", "rank.1") and len(tally.ran) == 6

@@ -152,3 +152,17 @@ def test_the_extent_of_a_run_is_shown_in_light_and_dark(visit):
         page.emulate_media(color_scheme=scheme)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+def test_the_first_screen_has_cases_and_the_matrix_has_their_numbers(tmp_path, visit):
+    sliced = stored(tmp_path, idle_ellipsis(), [[counting(2)]], effect="returns all of x", data="x: float32[2]")
+    alike = (finding(op=op, kind="crash", place="Shape.h:7") for op in ("PAD", "TILE"))
+    page = visit(report_of(*alike, sliced, finding(op="UNPACK", kind="refused")))
+    first = page.locator("#causes li").first
+    assert first.bounding_box()["y"] < page.viewport_size["height"] / 2
+    text = " ".join(first.inner_text().split())
+    assert all(part in text for part in ("x[..., 1:] returns all of x", "x: float32[2]", "expected float32[1] = [2.0]"))
+    assert page.locator("#causes li > .tag").all_inner_texts() == ["1", "2", "3"]
+    rows = page.locator(".matrix tbody tr").all()
+    numbers = {row.locator("th").inner_text(): row.locator(".links").inner_text().strip() for row in rows}
+    assert numbers == {"STRIDED_SLICE": "1", "PAD": "2", "TILE": "2", "UNPACK": "3"}
