@@ -12,6 +12,7 @@ from ...model.limits import MAX_RANK, MAX_TABLES, MAX_TENSOR_BYTES
 VERSION = 1
 MAGIC = b"\xf0osv"
 CAN_RESIZE, HAS_GRADIENTS = 1, 2  # the bits of the reply to HELLO
+MAX_KIB_SHIFT = 8  # its bits from here on are the most that the link should carry at once; 0 for no limit
 
 
 class Ask(IntEnum):

@@ -10,7 +10,8 @@
  * It talks on standard input and output, and sends whatever else is printed to standard error. Without POSIX, define
  * OPSIEVE_READ(buffer, bytes) and OPSIEVE_WRITE(buffer, bytes) first. They block until all has gone, and give 0 if the
  * link has ended. OPSIEVE_MALLOC(bytes) and OPSIEVE_FREE(memory) may be defined likewise.
- * On a board, have the fault handler call opsieve_report_fault(), or a fault will look like a hang. */
+ * On a board, have the fault handler call opsieve_report_fault(), or a fault will look like a hang. So will a large case
+ * on a slow link: define OPSIEVE_MAX_KIB, and a model or an invocation that is larger counts as unsupported. */
 #ifndef OPSIEVE_DRIVER_H
 #define OPSIEVE_DRIVER_H
 
@@ -86,6 +87,10 @@ extern const opsieve_driver opsieve_runtime;
 #include <stdlib.h>
 #define OPSIEVE_MALLOC(bytes) malloc(bytes)
 #define OPSIEVE_FREE(memory) free(memory)
+#endif
+
+#ifndef OPSIEVE_MAX_KIB
+#define OPSIEVE_MAX_KIB 0 /* no limit */
 #endif
 
 #ifndef OPSIEVE_READ
@@ -320,7 +325,7 @@ static inline int opsieve_serve(const opsieve_driver *driver) {
                 status = opsieve_unsupported("the driver is out of memory");
             } else if (kind == OPSIEVE_HELLO_ && request.number == OPSIEVE_PROTOCOL_) {
                 status.message = driver->version;
-                abilities = (driver->resize ? 1u : 0u) | (driver->gradients ? 2u : 0u);
+                abilities = (driver->resize ? 1u : 0u) | (driver->gradients ? 2u : 0u) | (uint32_t)(OPSIEVE_MAX_KIB) << 8;
             } else if (kind == OPSIEVE_LOAD_ && request.count == 1) {
                 model = request.blocks[0], request.blocks[0] = NULL;
                 status = driver->load(request.arrays[0].data, request.arrays[0].bytes);

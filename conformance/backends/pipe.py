@@ -3,11 +3,12 @@
 import signal
 from collections.abc import Sequence
 from contextlib import closing
+from math import prod
 from pathlib import Path
 from time import monotonic
 
 from ...model import Array, Format, Graph, read
-from ...model.dtypes import FLOATS
+from ...model.dtypes import FLOATS, TYPES
 from ...model.graph import Shape
 from ...model.schema import schema
 from ..errors import BackendError
@@ -15,7 +16,7 @@ from . import program
 from .base import Backend, Crash, Invoke, MalformedOutputError
 from .connection import Connection
 from .endings import ProgramCrash
-from .frames import CAN_RESIZE, HAS_GRADIENTS, VERSION, Ask, Frame, Part
+from .frames import CAN_RESIZE, HAS_GRADIENTS, MAX_KIB_SHIFT, VERSION, Ask, Frame, Part
 from .raw import from_raw_bytes, raw_bytes
 
 HEADER = Path(__file__).with_name("opsieve_driver.h")
@@ -44,6 +45,7 @@ class Pipe(Backend):
         started, greeting = monotonic(), self._greeting()
         self._grace_seconds = _REPORT_SECONDS + 3 * (monotonic() - started)  # any case may have to start a driver
         self._can_resize = greeting.number & CAN_RESIZE
+        self._max_kib = greeting.number >> MAX_KIB_SHIFT
         self.version = b"".join(part.data for part in greeting.parts).decode(errors="replace")
         if greeting.number & HAS_GRADIENTS:
             self.gradients = self._gradients
@@ -59,11 +61,15 @@ class Pipe(Backend):
 
     def load(self, model: bytes) -> Invoke:
         loaded = self._loaded(model)
+        tensors = [loaded.graph.tensors[index] for index in loaded.graph.outputs]
+        output_bytes = sum(
+            prod(each.shape) * TYPES[each.dtype].numpy.itemsize for each in tensors if each.dtype in TYPES
+        )
 
         def invoke(inputs: Sequence[Array]) -> list[Array]:
+            self._check_size(sum(array.nbytes for array in inputs) + output_bytes)
             loaded.resize(inputs)
             reply = loaded.connection.ask(Frame(Ask.INVOKE, len(loaded.graph.outputs), _parts(inputs)))
-            tensors = [loaded.graph.tensors[index] for index in loaded.graph.outputs]
             if loaded.was_resized and any(part.shape is None for part in reply.parts):
                 raise NotImplementedError("the driver gave no shape for an output of a resized model")
             return _arrays(reply.parts, [(tensor.dtype, tensor.shape) for tensor in tensors], "output")
@@ -71,13 +77,20 @@ class Pipe(Backend):
         return invoke
 
     def _gradients(self, model: bytes, inputs: Sequence[Array], output_gradients: Sequence[Array]) -> list[Array]:
+        self._check_size(sum(array.nbytes for array in (*inputs, *inputs, *output_gradients)))
         loaded = self._loaded(model)
         loaded.resize(inputs)
         reply = loaded.connection.ask(Frame(Ask.GRADIENTS, len(inputs), _parts([*inputs, *output_gradients])))
         pairs = [pair for pair in zip(reply.parts, inputs, strict=False) if pair[1].dtype.name in FLOATS]
         return _arrays([part for part, _ in pairs], [(x.dtype.name, x.shape) for _, x in pairs], "gradient")
 
+    def _check_size(self, size: int) -> None:
+        """Of what a request and its reply carry. On a slow link, too much would look like a hang."""
+        if self._max_kib and size > self._max_kib * 1024:
+            raise NotImplementedError(f"the case is larger than the driver's limit of {self._max_kib:,} KiB")
+
     def _loaded(self, model: bytes) -> "_Loaded":
+        self._check_size(len(model))
         graph = read(model)
         if self._connection is None or self._connection.closed:
             self._connection = Connection(self._words)

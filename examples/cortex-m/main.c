@@ -7,6 +7,7 @@
 /* Semihosting lends the board the standard input and output of QEMU. A UART would do as well. */
 #define OPSIEVE_READ(buffer, bytes) (fread(buffer, 1, bytes, stdin) == (bytes))
 #define OPSIEVE_WRITE(buffer, bytes) ((size_t)write(1, buffer, bytes) == (bytes))
+#define OPSIEVE_MAX_KIB 256 /* what the link carries in well under --timeout */
 #include "opsieve_driver.h" /* from `opsieve header` */
 
 void initialise_monitor_handles(void);

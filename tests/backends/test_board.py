@@ -73,6 +73,14 @@ def test_the_board_runs_again_after_a_stack_overflow_or_a_wild_output(board):
     assert_ran(sound, [np.uint8([ord(".")])])
 
 
+def test_a_case_too_large_for_the_link_is_unsupported(board):
+    def status(kib):
+        model = write(Graph((Tensor("uint8", (kib, 1024)),), (), (0,), (0,)))
+        return board.ask([Request(model, [[np.zeros((kib, 1024), "uint8")]])], PATIENCE)[0].status
+
+    assert (status(128), status(129)) == ("ran", "unsupported")  # the input and the output count together
+
+
 def test_without_the_elf_file_the_place_is_an_address(image):
     with Sandbox(f"pipe:sh -c '{QEMU} {image}'") as sandbox:
         place = ask(sandbox, "d").place
