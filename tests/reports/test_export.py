@@ -171,6 +171,8 @@ int main(void) {
 """
 
 
+@pytest.mark.native
+@needs("gcc")
 @pytest.mark.parametrize(
     ("x", "c_type", "values"),
     [
