@@ -1,7 +1,8 @@
 """`report.json`: the one record of a run, from which every other report can be rebuilt.
 
 Besides the keys of `Report`, it has `version`, which is 1, and `causes`, the most important first. A cause has a
-`title`, and `findings`: indices into the report's findings, the best example first.
+`title`, a `detail` with its operators and trigger, and `findings`: indices into the report's findings, the best
+example first.
 
 To be read, a report needs only `version`, `cases` and `findings`, and a finding only its first seven keys.
 """

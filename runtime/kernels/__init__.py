@@ -6,7 +6,7 @@ A kernel declares its inputs in `ports`, and reads its options in `load`. Its ba
     Selection     the outputs are windows on the input           configure
     Assembly      the inputs are windows on the output           configure
     Kernel        data moves in any other way                    configure, execute, backward
-    Elementwise   a function of each element                     plain, from which a quantized table is made
+    Elementwise   a function of each element                     function or plain; a quantized table follows
     Pairwise      two operands are broadcast                     function; prepare and quantized to rescale
     Weighted      data is multiplied by weights                  configure, products
     Arithmetic    the output is computed in any other way        configure, plain; prepare and quantized to rescale
