@@ -38,8 +38,8 @@ def _off(*names: str, help: str) -> Callable[[F], F]:
 _OPTIONS = {
     "backends": click.option(
         "-b", "--backend", "backends", multiple=True, metavar="BACKEND",
-        help="A name from `opsieve backends`, py:MODULE:FUNCTION, cmd:COMMAND or pipe:COMMAND. NAME=... gives one "
-        "a short name. Default: runtime and tflite.",
+        help="A name from `opsieve backends`, py:MODULE:FUNCTION, cmd:COMMAND, pipe:COMMAND or delegate:LIBRARY. "
+        "NAME=... gives one a short name. Default: runtime and tflite.",
     ),
     "ops": click.option(
         "--op", "ops", multiple=True, metavar="NAME",

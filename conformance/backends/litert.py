@@ -1,7 +1,8 @@
 """The interpreter of LiteRT, and of TensorFlow Lite before it."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -12,49 +13,72 @@ from ...model import Array
 from .base import Backend, Invoke, check_untouched
 from .heap import poisoned_heap
 
-_RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}
-
 
 class Lite(Backend):
-    def __init__(self, module: str, suffix: str) -> None:
+    """The interpreter's own kernels."""
+
+    def __init__(self, module: str, resolver: str) -> None:
         self._module = import_module(module)
-        self._resolver = self._module.OpResolverType[_RESOLVERS[suffix]]
-        self._delegated = suffix == "-xnnpack"
+        self._resolver = self._module.OpResolverType[resolver]
         warnings.filterwarnings("ignore", message=r"(?s).*tf\.lite\.Interpreter is deprecated")
 
     def load(self, model: bytes) -> Invoke:
-        with self.errors_of_the_delegate():
-            interpreter = self._module.Interpreter(
-                model_content=model, num_threads=self.threads, experimental_op_resolver_type=self._resolver
-            )
-        return _Session(interpreter, self).invoke
+        return _Session(self._interpreter(model), self._allocate).invoke
+
+    def _interpreter(self, model: bytes) -> Any:
+        return self._module.Interpreter(
+            model_content=model, num_threads=self.threads, experimental_op_resolver_type=self._resolver
+        )
+
+    def _allocate(self, native: Any) -> None:
+        native.AllocateTensors()
+
+
+class Delegated(Lite):
+    """A delegate. What the builtin kernels do in its place, right or wrong, says nothing about it."""
+
+    _delegate_name: str
+
+    @abstractmethod
+    def _is_delegates(self, error: Exception, native: Any) -> bool:
+        """Whether the delegate caused this error. `native` is None if the model did not load."""
+
+    def _interpreter(self, model: bytes) -> Any:
+        with self._errors_of_the_delegate(None):
+            return super()._interpreter(model)
+
+    def _allocate(self, native: Any) -> None:
+        with self._errors_of_the_delegate(native):
+            native.AllocateTensors()
+        self._fallback = declined(native)
+        if not self._allows_fallback and (self._fallback or not native.NumNodes()):
+            what = native.NodeName(self._fallback[0]) if self._fallback else "graph"
+            raise NotImplementedError(f"{self._delegate_name} does not take this {what}")
 
     @contextmanager
-    def errors_of_the_delegate(self) -> Iterator[None]:
-        """An error of the builtin kernels says nothing about XNNPACK."""
+    def _errors_of_the_delegate(self, native: Any) -> Iterator[None]:
         try:
             yield
         except (ValueError, RuntimeError) as error:
-            if self._delegated and not self._allows_fallback and "xnnpack" not in str(error).lower():
-                raise NotImplementedError(f"turned down outside XNNPACK: {error}") from error
-            raise
+            if self._allows_fallback or self._is_delegates(error, native):
+                raise
+            raise NotImplementedError(f"rejected by LiteRT, not by {self._delegate_name}: {error}") from error
 
-    def allocate(self, native: Any) -> None:
-        with self.errors_of_the_delegate():
-            native.AllocateTensors()
-        self._fallback = _declined(native) if self._delegated else ()
-        if self._delegated and not self._allows_fallback and (self._fallback or not native.NumNodes()):
-            declined = native.NodeName(self._fallback[0]) if self._fallback else "graph"
-            raise NotImplementedError(f"XNNPACK does not take this {declined}")
+
+class Xnnpack(Delegated):
+    _delegate_name = "XNNPACK"
+
+    def _is_delegates(self, error: Exception, native: Any) -> bool:
+        return "xnnpack" in str(error).lower()
 
 
 class _Session:
     """Talks to the native wrapper: the public `get_*_details` cost more than most kernels do."""
 
-    def __init__(self, interpreter: Any, backend: Lite) -> None:
+    def __init__(self, interpreter: Any, allocate: Callable[[Any], None]) -> None:
         self._owner = interpreter  # it keeps the model's bytes alive
         self._native = native = interpreter._interpreter
-        self._backend = backend
+        self._allocate = allocate
         self._inputs = native.InputIndices().tolist()
         self._outputs = native.OutputIndices().tolist()
         self._shapes = [tuple(native.TensorSize(index, 0).tolist()) for index in self._inputs]
@@ -70,7 +94,7 @@ class _Session:
             if shapes != self._shapes:
                 self._resize(shapes)
             if not self._allocated:
-                self._backend.allocate(native)
+                self._allocate(native)
                 self._allocated = True
             for index, array in zip(self._inputs, inputs, strict=True):
                 if array.size:  # an empty tensor may have no buffer, which the wrapper takes for an error
@@ -100,7 +124,7 @@ class _Session:
         return array
 
 
-def _declined(native: Any) -> list[int]:
+def declined(native: Any) -> list[int]:
     """The positions of the operators that no delegate took.
 
     Each delegated partition is appended as one more node, and the nodes that it replaces stay in the list.

@@ -11,6 +11,7 @@ from ...model.graph import FORMATS
 from ..errors import BackendError
 from .base import Backend, describe
 from .command import RUN_FILES, Command, check_command
+from .delegate import External, split_delegate
 from .function import Function, split_target
 from .pipe import Pipe, split_pipe
 from .schemes import SCHEMES, split_scheme
@@ -55,22 +56,29 @@ _LITERT = _Package(("ai-edge-litert",), "pip install .")
 _TFLM = _Package(("tflite-micro",), 'pip install ".[tflm]"')
 _ONERT = _Package(("onert",), 'pip install ".[onert]"')
 
-_KERNELS = {"": "builtin kernels", "-ref": "reference kernels", "-xnnpack": "XNNPACK delegate"}
+RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}  # by suffix
+_KERNELS = (
+    ("", "builtin kernels", "Lite"),
+    ("-ref", "reference kernels", "Lite"),
+    ("-xnnpack", "XNNPACK delegate", "Xnnpack"),
+)
 _BUILT_IN = {
     "runtime": _BuiltIn("opsieve's own interpreter, with memory checks", _OPSIEVE, "runtime", "Runtime"),
     **{
-        name + suffix: _BuiltIn(f"{title}, {kernels}", package, "litert", "Lite", (module, suffix))
+        name + suffix: _BuiltIn(f"{title}, {kernels}", package, "litert", factory, (module, RESOLVERS[suffix]))
         for name, title, package, module in (
             ("tflite", "TensorFlow Lite", _TENSORFLOW, "tensorflow.lite.python.interpreter"),
             ("litert", "LiteRT", _LITERT, "ai_edge_litert.interpreter"),
         )
-        for suffix, kernels in _KERNELS.items()
+        for suffix, kernels, factory in _KERNELS
     },
+    "litert-compiled": _BuiltIn("LiteRT's CompiledModel API, CPU accelerator", _LITERT, "compiled_model", "Compiled"),
     "tensorflow": _BuiltIn("TensorFlow's eager ops, a check on the oracle", _TENSORFLOW, "eager", "Eager"),
     "tflm": _BuiltIn("TensorFlow Lite Micro", _TFLM, "tflm", "Micro"),
     "onert": _BuiltIn("Samsung's ONE runtime, CPU backend", _ONERT, "nnfw", "Onert"),
 }
 _RUNNERS: dict[str, Callable[[str, Format], Backend]] = {"py": Function, "cmd": Command, "pipe": Pipe}
+_SPLITTERS: dict[str, Callable[[str], object]] = {"py": split_target, "pipe": split_pipe, "delegate": split_delegate}
 _TOOLS = {"rewrite": Rewriter, "compile": Compiler}
 _PLACEHOLDERS = {"": RUN_FILES, "rewrite": REWRITE_FILES, "compile": COMPILE_FILES}
 _NAMED = re.compile(r"([^:=]*)=(.*)", re.DOTALL)
@@ -101,7 +109,7 @@ def canonical(spec: str) -> str:
     if name in _BUILT_IN or name in _plug_ins():
         raise BackendError(f"there is a backend called {name} already; choose another short name")
     if ":" not in (rest := _unnamed(rest)):
-        raise BackendError(f"{rest} has a name already; a short one is for py:, cmd: and pipe: backends")
+        raise BackendError(f"{rest} has a name already; a short one is for py:, cmd:, pipe: and delegate: backends")
     return f"{name}={rest}"
 
 
@@ -111,7 +119,7 @@ def _unnamed(spec: str) -> str:
         if scheme.protocol == "cmd":
             check_command(scheme._replace(format="tflite").text, target, _PLACEHOLDERS[scheme.task])
         else:
-            (split_target if scheme.protocol == "py" else split_pipe)(target)
+            _SPLITTERS[scheme.protocol](target)
         return f"{scheme.text}:{target}"
     name, colon, _ = spec.strip().lower().partition(":")
     if colon:
@@ -128,6 +136,8 @@ def open_backend(spec: str) -> Backend:
     try:
         if scheme and scheme.task:
             return _TOOLS[scheme.task](scheme, target)
+        if scheme and scheme.protocol == "delegate":
+            return External(target)
         if scheme:
             return _RUNNERS[scheme.protocol](target, scheme.format)
         return _open_built_in(_BUILT_IN[spec]) if spec in _BUILT_IN else _open_plug_in(_plug_ins()[spec])
@@ -183,6 +193,7 @@ def _open_plug_in(point: metadata.EntryPoint) -> Backend:
 
 def _unknown(spec: str, name: str, names: list[str]) -> BackendError:
     nearest = get_close_matches(name, names, n=1)
-    choices = ", ".join([*_BUILT_IN, *_plug_ins(), "py:MODULE:FUNCTION", "cmd:COMMAND", "pipe:COMMAND"])
+    forms = ["py:MODULE:FUNCTION", "cmd:COMMAND", "pipe:COMMAND", "delegate:LIBRARY"]
+    choices = ", ".join([*_BUILT_IN, *_plug_ins(), *forms])
     advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {choices}"
     return BackendError(f"unknown backend {spec!r}: {advice}")

@@ -6,13 +6,13 @@ from ...model.graph import FORMATS, Format
 
 
 class Scheme(NamedTuple):
-    protocol: Literal["py", "cmd", "pipe"]
+    protocol: Literal["py", "cmd", "pipe", "delegate"]
     task: Literal["", "rewrite", "compile"] = ""  # empty: it runs the model
     format: Format = "tflite"
 
     @property
     def text(self) -> str:
-        return "+".join(filter(None, [self.protocol, self.task, "circle" * (self.format == "circle")]))
+        return "+".join(filter(None, [self.protocol, self.task, "circle" if self.format == "circle" else ""]))
 
 
 _KINDS = (
@@ -20,7 +20,7 @@ _KINDS = (
     *(Scheme("cmd"), Scheme("cmd", "rewrite"), Scheme("cmd", "compile")),
     Scheme("pipe"),
 )
-SCHEMES = tuple(kind._replace(format=format) for kind in _KINDS for format in FORMATS)
+SCHEMES = (*(kind._replace(format=format) for kind in _KINDS for format in FORMATS), Scheme("delegate"))
 
 
 def split_scheme(spec: str) -> tuple[Scheme | None, str]:

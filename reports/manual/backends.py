@@ -11,10 +11,11 @@ _OWN = (
     ("py:FILE.py:FUNCTION", "either, from a file"),
     ("cmd:COMMAND", "a program; COMMAND holds {model}, {input_prefix} and {output_prefix}"),
     ("pipe:COMMAND", "a program that stays running, built on what `opsieve header` prints"),
+    ("delegate:LIBRARY KEY=VALUE ...", "a LiteRT external delegate's shared library, with its options"),
     ("py+rewrite:FILE.py:FUNCTION", "a converter or optimiser, from the bytes of a model to those of another"),
     ("cmd+rewrite:COMMAND", "the same, as a program; COMMAND holds {model} and {output}"),
     ("py+compile:, cmd+compile:", "a compiler that cannot run what it makes; it is given only the model"),
-    ("py+circle:, cmd+circle:, pipe+circle:, ...", "any of these, given Circle files in place of TFLite ones"),
+    ("py+circle:, cmd+circle:, pipe+circle:, ...", "any but a delegate, given Circle files in place of TFLite ones"),
 )
 
 

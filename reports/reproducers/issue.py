@@ -76,4 +76,6 @@ def _versions(report: Report, finding: Finding, runtime: Runtime) -> list[str]:
     version = escaped(report.backends.get(finding.backend) or "version unknown")
     name = runtime.needs if runtime.is_native else code(finding.backend)
     resolver = f", with {code(f'OpResolverType.{runtime.detail}')}" if runtime.is_native and runtime.detail else ""
-    return [f"{name}: {version}{resolver}", *(escaped(f"{key}: {value}") for key, value in report.versions.items())]
+    delegate = [f"The delegate: {code(str(runtime.delegate))}"] if runtime.delegate else []
+    others = [escaped(f"{key}: {value}") for key, value in report.versions.items()]
+    return [f"{name}: {version}{resolver}", *delegate, *others]

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
+from ...conformance.backends.delegate import Plugin, split_delegate
 from ...conformance.backends.endings import MEMORY_LIMIT
+from ...conformance.backends.registry import RESOLVERS
 from ...conformance.backends.sanitizers import without_log_path
 from ...conformance.backends.schemes import split_scheme
 from ...conformance.results import Finding, Report
 from ...model import Format, Graph
 from ...model.dtypes import DTYPES, TYPES
-
-_RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}
 
 
 class Runtime(NamedTuple):
@@ -17,15 +17,17 @@ class Runtime(NamedTuple):
     needs: str  # besides NumPy
     format: Format = "tflite"
     detail: str = ""  # the resolver, the function or the command
+    delegate: Plugin | None = None
 
     @property
     def is_native(self) -> bool:
-        return self.template in ("litert", "tflite", "tflm", "onert")
+        return self.template in ("litert", "tflite", "delegate", "compiled", "tflm", "onert")
 
 
 _BUILT_IN = {
-    **{f"litert{suffix}": Runtime("litert", "ai-edge-litert", detail=name) for suffix, name in _RESOLVERS.items()},
-    **{f"tflite{suffix}": Runtime("tflite", "tensorflow", detail=name) for suffix, name in _RESOLVERS.items()},
+    **{f"litert{suffix}": Runtime("litert", "ai-edge-litert", detail=name) for suffix, name in RESOLVERS.items()},
+    **{f"tflite{suffix}": Runtime("tflite", "tensorflow", detail=name) for suffix, name in RESOLVERS.items()},
+    "litert-compiled": Runtime("compiled", "ai-edge-litert"),
     "tflm": Runtime("tflm", "tflite-micro"),
     "onert": Runtime("onert", "onert", "circle"),
     "runtime": Runtime("replay", "opsieve", "circle"),
@@ -54,6 +56,8 @@ def _runtime_named(backend: str) -> Runtime:
         return _BUILT_IN.get(backend, Runtime("replay", "opsieve"))
     if scheme.task or scheme.protocol == "pipe":
         return Runtime("replay", "opsieve", scheme.format)
+    if scheme.protocol == "delegate":
+        return Runtime("delegate", "ai-edge-litert", detail=RESOLVERS[""], delegate=split_delegate(target))
     if scheme.protocol == "py":
         return Runtime("function", "the function under test", scheme.format, target)
     return Runtime("command", "the program under test", scheme.format, without_log_path(target))
