@@ -60,7 +60,7 @@ def _shape(buffer: Any) -> tuple[int, ...]:
 
 
 def _nbytes(buffer: Any) -> int:
-    return prod(_shape(buffer)) * np.dtype(buffer.get_tensor_details()["dtype"]).itemsize
+    return prod(_shape(buffer)) * int(np.dtype(buffer.get_tensor_details()["dtype"]).itemsize)
 
 
 def _read(buffer: Any) -> Array:

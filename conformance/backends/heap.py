@@ -1,6 +1,7 @@
 """The heap of a native runtime: what memory holds before it is written, and where blocks come to lie."""
 
 import ctypes
+import mmap
 import os
 import platform
 from random import Random
@@ -8,6 +9,8 @@ from random import Random
 import numpy as np
 
 from ...model import Array
+from ...model.limits import MAX_TENSOR_BYTES
+from .base import Crash
 
 POISON = 0xA5
 MARGIN = 16 * 1024  # bytes
@@ -46,3 +49,22 @@ def with_margins(array: Array) -> Array:
     copy: Array = np.ndarray(array.shape, array.dtype, np.full(array.nbytes + 2 * MARGIN, POISON, np.uint8), MARGIN)
     copy[...] = array
     return copy
+
+
+class OutputBuffer:
+    """Room for the largest tensor. Only the `likely` size and its margins are poisoned, and so take up memory."""
+
+    def __init__(self, position: int, likely: int) -> None:
+        self._position = position
+        self._memory = np.frombuffer(mmap.mmap(-1, MAX_TENSOR_BYTES + 2 * MARGIN, mmap.MAP_PRIVATE), np.uint8)
+        self._poisoned = self._memory[: (likely if 0 <= likely <= MAX_TENSOR_BYTES else 0) + 2 * MARGIN]
+        self._poisoned[:] = POISON
+        self.room = self._memory[MARGIN:-MARGIN]
+
+    def read(self, size: int) -> bytes:
+        """A write outside the output does no harm here, but would in a buffer of the exact size."""
+        beyond = self._memory[max(len(self._poisoned), MARGIN + size) : size + 2 * MARGIN]
+        margins = self._poisoned[:MARGIN], self._poisoned[MARGIN + size :]
+        if beyond.any() or any((margin != POISON).any() for margin in margins):
+            raise Crash(f"it wrote outside output {self._position}")
+        return self.room[:size].tobytes()

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ...model import Array
 from ...model.limits import MAX_RANK, MAX_TENSOR_BYTES
 from .base import Backend, Invoke, MalformedOutputError, check_untouched
-from .heap import poisoned_heap, with_margins
+from .heap import OutputBuffer, poisoned_heap, with_margins
 
 _MAX_RANK = 6  # NNFW_MAX_RANK
 _TYPES = dict(enumerate(map(np.dtype, ("float32", "int32", "uint8", "bool", "uint8", "int64", "int8", "int16"))))
@@ -34,8 +34,22 @@ class _Info(ctypes.Structure):
             raise NotImplementedError(f"onert's API describes tensors of up to {_MAX_RANK} axes")
         return tuple(self.dims[: self.rank])
 
+    def nbytes(self) -> int:
+        return prod(self.shape()) * _TYPES[self.dtype].itemsize
+
+    def checked(self, position: int) -> Self:
+        """For an output, after a run."""
+        if min(self.shape(), default=0) < 0 or self.nbytes() > MAX_TENSOR_BYTES:
+            raise MalformedOutputError(f"output {position} has the shape {list(self.shape())}")
+        return self
+
+    def array(self, data: bytes) -> Array:
+        return np.ndarray(self.shape(), _TYPES[self.dtype], bytearray(data))
+
 
 class Onert(Backend):
+    """As the public API has it: the caller gives a buffer for each output."""
+
     format = "circle"
 
     def __init__(self) -> None:
@@ -51,6 +65,13 @@ class Onert(Backend):
         return _Session(self._library, model).invoke
 
 
+class OnertPython(Onert):
+    """As the Python binding has it: onert allocates the outputs."""
+
+    def load(self, model: bytes) -> Invoke:
+        return _BindingSession(self._library, model).invoke
+
+
 class _Session:
     def __init__(self, library: ctypes.CDLL, model: bytes) -> None:
         self._library = library
@@ -61,9 +82,9 @@ class _Session:
             raise RuntimeError("nnfw_create_session failed")
         self._call("load_circle_from_buffer", *_buffer(self._model))
         self._call("set_available_backends", b"cpu")
-        self._call("set_prepare_config", _INTERNAL_OUTPUTS, b"true")
         self._inputs = [self._info("input", position) for position in range(self._count("input"))]
-        for position in range(self._count("output")):
+        self._outputs = range(self._count("output"))
+        for position in self._outputs:
             self._info("output", position)  # only to check its rank
 
     def __del__(self) -> None:
@@ -90,18 +111,20 @@ class _Session:
                 self._prepared = True
             for position, (info, array) in enumerate(zip(self._inputs, arrays, strict=True)):
                 self._call("set_input", position, info.dtype, *_buffer(array))
-            self._call("run")
+            outputs = self._run()
         check_untouched((x.tobytes() for x in inputs), arrays)
-        return [self._output(position) for position in range(self._count("output"))]
+        return outputs
 
-    def _output(self, position: int) -> Array:
-        info, address = _Info(), ctypes.c_void_p()
-        self._call("get_output", position, ctypes.byref(info), ctypes.byref(address))
-        shape, dtype = info.shape(), _TYPES[info.dtype]
-        size = prod(shape) * dtype.itemsize
-        if min(shape, default=0) < 0 or size > MAX_TENSOR_BYTES or (size and not address):
-            raise MalformedOutputError(f"output {position} has the shape {list(shape)}, and no data to match")
-        return np.ndarray(shape, dtype, bytearray(ctypes.string_at(address, size)))
+    def _run(self) -> list[Array]:
+        # A size may be known only after the run, and the API asks for a buffer that is "large enough".
+        buffers = []
+        for position in self._outputs:
+            info = self._info("output", position)
+            buffers.append(OutputBuffer(position, info.nbytes()))
+            self._call("set_output", position, info.dtype, *_buffer(buffers[-1].room))
+        self._call("run")
+        infos = (self._info("output", position).checked(position) for position in self._outputs)
+        return [info.array(buffer.read(info.nbytes())) for info, buffer in zip(infos, buffers, strict=True)]
 
     def _count(self, side: str) -> int:
         count = ctypes.c_uint32()
@@ -118,6 +141,23 @@ class _Session:
         """onert prints the cause of a failure, and returns only a status."""
         if getattr(self._library, _SYMBOLS.get(name, f"nnfw_{name}"))(self._handle, *arguments):
             raise RuntimeError(f"nnfw_{name} failed")
+
+
+class _BindingSession(_Session):
+    def __init__(self, library: ctypes.CDLL, model: bytes) -> None:
+        super().__init__(library, model)
+        self._call("set_prepare_config", _INTERNAL_OUTPUTS, b"true")
+
+    def _run(self) -> list[Array]:
+        self._call("run")
+        return list(map(self._output, self._outputs))
+
+    def _output(self, position: int) -> Array:
+        info, address = _Info(), ctypes.c_void_p()
+        self._call("get_output", position, ctypes.byref(info), ctypes.byref(address))
+        if (size := info.checked(position).nbytes()) and not address:
+            raise MalformedOutputError(f"output {position} has the shape {list(info.shape())}, and no data to match")
+        return info.array(ctypes.string_at(address, size))
 
 
 def _buffer(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_size_t]:

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from importlib import import_module, metadata
 from typing import NamedTuple
 
+from packaging.version import Version
+
 from ...model import Format
 from ...model.graph import FORMATS
 from ..errors import BackendError
@@ -32,6 +34,7 @@ class Listing(NamedTuple):
 class _Package(NamedTuple):
     distributions: tuple[str, ...]  # any one of them will do
     install: str
+    oldest: str = ""  # the first version that its adapter works with
 
     def version(self) -> str | None:
         for name in self.distributions:
@@ -53,7 +56,7 @@ class _BuiltIn(NamedTuple):
 _OPSIEVE = _Package(("opsieve",), "pip install .")
 _TENSORFLOW = _Package(("tensorflow-cpu", "tensorflow"), "pip install .")
 _LITERT = _Package(("ai-edge-litert",), "pip install .")
-_TFLM = _Package(("tflite-micro",), 'pip install ".[tflm]"')
+_TFLM = _Package(("tflite-micro",), 'pip install ".[tflm]"', "0.dev20260925222358")
 _ONERT = _Package(("onert",), 'pip install ".[onert]"')
 
 RESOLVERS = {"": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "-ref": "BUILTIN_REF", "-xnnpack": "BUILTIN"}  # by suffix
@@ -76,6 +79,7 @@ _BUILT_IN = {
     "tensorflow": _BuiltIn("TensorFlow's eager ops, a check on the oracle", _TENSORFLOW, "eager", "Eager"),
     "tflm": _BuiltIn("TensorFlow Lite Micro", _TFLM, "tflm", "Micro"),
     "onert": _BuiltIn("Samsung's ONE runtime, CPU backend", _ONERT, "nnfw", "Onert"),
+    "onert-python": _BuiltIn("the same, allocating outputs as its Python binding does", _ONERT, "nnfw", "OnertPython"),
 }
 _RUNNERS: dict[str, Callable[[str, Format], Backend]] = {"py": Function, "cmd": Command, "pipe": Pipe}
 _SPLITTERS: dict[str, Callable[[str], object]] = {"py": split_target, "pipe": split_pipe, "delegate": split_delegate}
@@ -173,8 +177,11 @@ def _plug_ins() -> dict[str, metadata.EntryPoint]:
 
 
 def _open_built_in(entry: _BuiltIn) -> Backend:
+    package, version = entry.package, _version(entry.package) or ""
+    if package.oldest and version and Version(version) < Version(package.oldest):
+        raise ImportError(f"{package.distributions[0]} {version} is too old: opsieve needs {package.oldest} or later")
     backend: Backend = getattr(import_module(f".{entry.module}", __package__), entry.factory)(*entry.arguments)
-    backend.version = _version(entry.package) or ""
+    backend.version = version
     return backend
 
 

@@ -9,6 +9,7 @@ from ...model import Array
 from ...model.dtypes import is_float
 from ...oracle import Bounds, Verdict
 from ...oracle.notation import element_text
+from ..backends.heap import POISON
 from ..results import Kind
 
 
@@ -19,10 +20,11 @@ class Failure(NamedTuple):
 
 def differing(expected: Array, received: Array, bounds: Bounds | None = None) -> Array:
     """Where two arrays of one dtype and shape differ. Without bounds, -0.0 is not 0.0, and any NaN equals any NaN."""
+    if expected.dtype.kind == "b":  # any byte but 0 is True, so memory that was never written would pass for that
+        wrong = ~bounds.admits(received) if bounds else expected != received
+        return np.asarray(wrong | (received.view(np.uint8) == POISON))
     if bounds:
         return np.asarray(~bounds.admits(received))
-    if expected.dtype.kind == "b":
-        return np.asarray(expected != received)
     bits = f"u{expected.itemsize}"
     unequal = expected.view(bits) != received.view(bits)
     if not is_float(expected.dtype):
@@ -43,6 +45,11 @@ def due_text(expected: Array, bounds: Bounds | None, flat: int) -> str:
     return f"between {element_text(bounds.low.flat[flat])} and {element_text(bounds.high.flat[flat])}"
 
 
+def _received_text(received: Array, flat: int) -> str:
+    is_poison = received.dtype.kind == "b" and received.view(np.uint8).flat[flat] == POISON
+    return f"the byte 0x{POISON:X}" if is_poison else element_text(received.flat[flat])
+
+
 def difference(
     expected: Sequence[Array], received: Sequence[Array], noun: str = "output", bounds: Sequence[Bounds | None] = ()
 ) -> Failure | None:
@@ -59,7 +66,7 @@ def difference(
             return Failure(
                 "wrong-value",
                 f"{noun} {i} differs in {len(wrong)} of {due.size} element(s): "
-                f"{place(due.shape, first) or 'it'} is {element_text(got.flat[first])}, "
+                f"{place(due.shape, first) or 'it'} is {_received_text(got, first)}, "
                 f"not {due_text(due, allowed, first)}",
             )
     return None

@@ -21,7 +21,7 @@ class Runtime(NamedTuple):
 
     @property
     def is_native(self) -> bool:
-        return self.template in ("litert", "tflite", "delegate", "compiled", "tflm", "onert")
+        return self.template in ("litert", "tflite", "delegate", "compiled", "tflm", "onert", "onert_python")
 
 
 _BUILT_IN = {
@@ -30,6 +30,7 @@ _BUILT_IN = {
     "litert-compiled": Runtime("compiled", "ai-edge-litert"),
     "tflm": Runtime("tflm", "tflite-micro"),
     "onert": Runtime("onert", "onert", "circle"),
+    "onert-python": Runtime("onert_python", "onert", "circle"),
     "runtime": Runtime("replay", "opsieve", "circle"),
 }
 

@@ -11,16 +11,17 @@ import pytest
 from opsieve import runtime
 from opsieve.conformance.backends import Crash, heap
 from opsieve.conformance.backends.registry import open_backend
+from opsieve.conformance.execute.comparison import difference
 from opsieve.conformance.isolation import Request, Sandbox
 from opsieve.model import Case, Graph, Operator, Quantization, Tensor
 from opsieve.model.dtypes import DTYPES
-from opsieve.oracle import judge
+from opsieve.oracle import Bounds, judge
 from support.models import Fed, ask, assert_ran, counting, padding, single
 
 X = counting(4)
 M = counting(2, 3)
-TFLM, ONERT = (pytest.param(name, marks=pytest.mark.runtimes) for name in ("tflm", "onert"))
-WHOLE = ["runtime", "litert", "litert-ref", "tflite", "tensorflow", TFLM, ONERT]
+TFLM, *ONERT = (pytest.param(name, marks=pytest.mark.runtimes) for name in ("tflm", "onert", "onert-python"))
+WHOLE = ["runtime", "litert", "litert-ref", "tflite", "tensorflow", TFLM, *ONERT]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def backend():
         yield cache(lambda name: stack.enter_context(Sandbox(name, timeout=60)))
 
 
-@pytest.mark.parametrize("name", [*WHOLE, "litert-xnnpack"])
+@pytest.mark.parametrize("name", [*WHOLE, "litert-xnnpack", "litert-compiled"])
 def test_a_loaded_model_is_invoked_again(backend, name):
     assert backend(name).info.version
     assert_ran(ask(backend(name), padding(X), [[X], [-X]]), [np.pad(X, (1, 2))], [np.pad(-X, (1, 2))])
@@ -59,7 +60,9 @@ def test_every_dtype(backend, name):
         assert_ran(ask(backend(name), single("STRIDED_SLICE", [Fed(x), [1], [3], [1]], [(2,)])), [x[1:]])
 
 
-@pytest.mark.parametrize("name", ["runtime", "litert", "litert-xnnpack", "tflite", "tensorflow", ONERT])
+@pytest.mark.parametrize(
+    "name", ["runtime", "litert", "litert-xnnpack", "litert-compiled", "tflite", "tensorflow", *ONERT]
+)
 def test_resizing(backend, name):
     feeds = [[counting(size)] for size in (4, 2, 9, 4)]
     answer = ask(backend(name), padding(X, signature=(-1,)), feeds)
@@ -142,6 +145,31 @@ def test_unwritten_output_is_poison(backend, name):
 def test_onert_reads_poison_past_an_input(backend, index):
     past_the_end = single("GATHER", [Fed(X), [index]], [(1,)], axis=0, batch_dims=0)
     assert ask(backend("onert"), past_the_end).outputs[0][0].tobytes() == bytes([heap.POISON] * 4)
+
+
+@pytest.mark.runtimes
+def test_onert_gets_room_for_an_output_that_outgrows_its_declared_size(backend):
+    x = counting(heap.MARGIN)
+    assert_ran(ask(backend("onert"), padding(X, signature=(-1,)), [[X], [x]]), [np.pad(X, (1, 2))], [np.pad(x, (1, 2))])
+
+
+@pytest.mark.parametrize(("likely", "size"), [(8, 8), (8, 0), (-4, 8), (2**40, 8), (8, 2 * heap.MARGIN)])
+def test_a_write_outside_an_output_is_a_crash(likely, size):
+    for stray in (-1, size, size + heap.MARGIN - 1):
+        buffer = heap.OutputBuffer(3, likely)
+        buffer.room[:size] = 7
+        assert buffer.read(size) == bytes([7] * size)
+        buffer.room.base[heap.MARGIN + stray] = 7
+        with pytest.raises(Crash, match="wrote outside output 3"):
+            buffer.read(size)
+
+
+def test_an_unwritten_bool_does_not_pass_for_true():
+    due = np.ones(2, bool)
+    unwritten = np.frombuffer(heap.OutputBuffer(0, 2).read(2), bool)
+    assert difference([due], [unwritten]).summary.endswith("[0] is the byte 0xA5, not True")
+    assert difference([due], [unwritten], bounds=[Bounds(due, due)])
+    assert difference([due], [np.uint8([1, 0xFF]).view(bool)]) is None
 
 
 @pytest.mark.parametrize("array", [M.T, X[:0], np.array(True)], ids=["strided", "empty", "scalar"])

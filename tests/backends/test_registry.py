@@ -3,6 +3,8 @@
 import re
 import subprocess
 import sys
+import tomllib
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -79,6 +81,14 @@ def test_what_cannot_be_opened(spec, cause, monkeypatch):
 def test_a_missing_runtime_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "tflite_micro", None)
     with pytest.raises(BackendError, match=r'pip install "\.\[tflm\]"'):
+        open_backend("tflm")
+
+
+def test_a_runtime_below_the_declared_floor_is_a_setup_error(monkeypatch):
+    (needed,) = tomllib.loads((DOCS.parent / "pyproject.toml").read_text())["project"]["optional-dependencies"]["tflm"]
+    monkeypatch.setattr(metadata, "version", lambda _: "0.dev20260203175027")
+    advice = f"0.dev20260203175027 is too old: opsieve needs {needed.partition('>=')[2]} or later\nTo install it"
+    with pytest.raises(BackendError, match=advice):
         open_backend("tflm")
 
 

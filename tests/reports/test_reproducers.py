@@ -62,6 +62,7 @@ HUGE_STRIDE = slicing(counting(3), 1, 3, 2**31 - 1, 1)
 MISDECLARED = single("PAD", [Fed(counting(2)), [[1, 2]]], [(4,)])
 UNSPECIFIED = single("STRIDED_SLICE", [Fed(counting(3)), [2], [3], [1]], [()], shrink_axis_mask=1, begin_mask=1)
 WRONG_NUM = single("UNPACK", [Fed(counting(3))], [(), ()], num=2, axis=0)
+OVERRUN = single("STRIDED_SLICE", [Fed(counting(3)), [0], [1], [1]], [()], shrink_axis_mask=1, end_mask=1)
 BFLOAT16 = padding(np.array([np.nan, -1], "bfloat16"))
 runtimes = pytest.mark.runtimes
 
@@ -72,11 +73,13 @@ runtimes = pytest.mark.runtimes
         ("litert", idle_ellipsis(), "received [array([1., 2.]"),
         ("litert", NEGATIVE_ZERO, "expected [array([-0.,"),
         ("litert-xnnpack", slicing(counting(2), 0, 0, 1, 0, begin_mask=1), "received [array([1., 2.]"),
+        ("litert-compiled", slicing(counting(2), 0, 0, 1, 0, begin_mask=1), "received [array([1., 2.]"),
         ("tflite", idle_ellipsis(), "received [array([1., 2.]"),
         pytest.param("tflm", HUGE_STRIDE, "Segmentation fault", marks=runtimes),
         pytest.param("tflm", padding(counting(2, dtype="int64")), "was refused", marks=runtimes),
         pytest.param("tflm", WRONG_NUM, "but it ran", marks=runtimes),
         pytest.param("onert", HUGE_STRIDE, "Segmentation fault", marks=runtimes),
+        pytest.param("onert", OVERRUN, "wrote outside output 0", marks=runtimes),
         pytest.param("onert", slicing(counting(1), 1, 0, 1, 0, end_mask=1), "FAILED\nexpected", marks=runtimes),
     ],
 )
@@ -96,6 +99,8 @@ def test_a_real_bug_fails(tmp_path, backend, case, evidence):
         pytest.param("tflm", twice(padded()), marks=runtimes),
         pytest.param("onert", twice(padded()), marks=runtimes),
         pytest.param("onert", RESIZED, marks=runtimes),
+        pytest.param("onert-python", RESIZED, marks=runtimes),
+        ("litert-compiled", RESIZED),
     ],
 )
 def test_a_case_that_a_real_runtime_gets_right_passes(tmp_path, backend, case):
