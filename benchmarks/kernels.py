@@ -28,7 +28,7 @@ MEAN_RATIO, WORST_RATIO, MEMORY_RATIO = 1.2, 2.0, 1.2
 GROWTH = 2.0  # of the cost of one element at ten times the size; quadratic work would make it 10
 
 
-class Case(NamedTuple):
+class Workload(NamedTuple):
     operator: str
     variant: str
     inputs: Sequence[Any]  # a tuple is the shape of a float32 input; anything else is a constant
@@ -50,46 +50,46 @@ def constant(value: Any) -> Tensor:
     return Tensor.constant(np.array(value, np.float32 if isinstance(value, float) else np.int32))
 
 
-def cases(image: Shape, matrix: Shape) -> Iterator[Case]:
+def cases(image: Shape, matrix: Shape) -> Iterator[Workload]:
     (n, h, w, c), (rows, columns) = image, matrix
     zeros, ones, none, random = [0] * 4, [1] * 4, [0, 0], np.random.default_rng(0)
-    yield Case("STRIDED_SLICE", "crop height, width", [image, [0, 1, 1, 0], [n, -1, -1, c], ones])
-    yield Case("STRIDED_SLICE", "outer step 2", [matrix, none, [*matrix], [2, 1]])
-    yield Case("STRIDED_SLICE", "inner step 2", [image, zeros, [*image], [1, 1, 1, 2]])
-    yield Case("STRIDED_SLICE", "inner reversed", [matrix, none, none, [1, -1]], {"begin_mask": 3, "end_mask": 3})
-    yield Case("SLICE", "outer", [image, [1, 0, 0, 0], [-1] * 4])
-    yield Case("SLICE", "inner", [matrix, [0, 8], [-1, 48]])
+    yield Workload("STRIDED_SLICE", "crop height, width", [image, [0, 1, 1, 0], [n, -1, -1, c], ones])
+    yield Workload("STRIDED_SLICE", "outer step 2", [matrix, none, [*matrix], [2, 1]])
+    yield Workload("STRIDED_SLICE", "inner step 2", [image, zeros, [*image], [1, 1, 1, 2]])
+    yield Workload("STRIDED_SLICE", "inner reversed", [matrix, none, none, [1, -1]], {"begin_mask": 3, "end_mask": 3})
+    yield Workload("SLICE", "outer", [image, [1, 0, 0, 0], [-1] * 4])
+    yield Workload("SLICE", "inner", [matrix, [0, 8], [-1, 48]])
     for variant, shape, paddings in (
         ("height, width", image, [none, [1, 1], [1, 1], none]),
         ("outer", matrix, [[8, 8], none]),
         ("inner", matrix, [none, [1, 1]]),
     ):
-        yield Case("PAD", variant, [shape, paddings])
-        yield Case("PADV2", variant, [shape, paddings, 1.5])
-        yield Case("MIRROR_PAD", variant, [shape, paddings])
+        yield Workload("PAD", variant, [shape, paddings])
+        yield Workload("PADV2", variant, [shape, paddings, 1.5])
+        yield Workload("MIRROR_PAD", variant, [shape, paddings])
     for variant, shape, axis in (("outer", image, 0), ("inner", matrix, 1)):
         size, before, after = shape[axis], shape[:axis], shape[axis + 1 :]
-        yield Case("UNPACK", variant, [shape], {"num": size, "axis": axis}, size)
-        yield Case("PACK", variant, [before + after] * size, {"values_count": size, "axis": axis})
-        yield Case("SPLIT", variant, [axis, shape], {"num_splits": 4}, 4)
-        yield Case("SPLIT_V", variant, [shape, [3, -1, 5], axis], {"num_splits": 3}, 3)
-        yield Case("CONCATENATION", variant, [(*before, size // 4, *after)] * 4, {"axis": axis})
+        yield Workload("UNPACK", variant, [shape], {"num": size, "axis": axis}, size)
+        yield Workload("PACK", variant, [before + after] * size, {"values_count": size, "axis": axis})
+        yield Workload("SPLIT", variant, [axis, shape], {"num_splits": 4}, 4)
+        yield Workload("SPLIT_V", variant, [shape, [3, -1, 5], axis], {"num_splits": 3}, 3)
+        yield Workload("CONCATENATION", variant, [(*before, size // 4, *after)] * 4, {"axis": axis})
     for variant, axis in (("outer", 0), ("inner", 1)):
         half = (rows // 2, columns) if axis == 0 else (rows, columns // 2)
-        yield Case("GATHER", variant, [matrix, random.permutation(matrix[axis])], {"axis": axis})
-        yield Case("REVERSE_V2", variant, [matrix, [axis]])
-        yield Case("TILE", variant, [half, [2 - axis, 1 + axis]])
-        yield Case("BROADCAST_TO", variant, [(rows, 1) if axis else (1, columns), [*matrix]])
-        yield Case("DYNAMIC_UPDATE_SLICE", variant, [matrix, half, [1, 1]])
-    yield Case("GATHER", "batched", [image, random.integers(w, size=(n, w))], {"axis": 2, "batch_dims": 1})
-    yield Case("GATHER_ND", "rows", [image, random.integers([n, h, w], size=(rows, 3))])
-    yield Case("TRANSPOSE", "height with width", [image, [0, 2, 1, 3]])
-    yield Case("TRANSPOSE", "to channels first", [image, [0, 3, 1, 2]])
-    yield Case("TRANSPOSE", "matrix", [matrix, [1, 0]])
-    yield Case("SPACE_TO_BATCH_ND", "padded", [image, [2, 2], [[1, 1], [1, 1]]])
-    yield Case("BATCH_TO_SPACE_ND", "cropped", [image, [2, 2], [[1, 1], [1, 1]]])
-    yield Case("SPACE_TO_DEPTH", "block 2", [image], {"block_size": 2})
-    yield Case("DEPTH_TO_SPACE", "block 2", [image], {"block_size": 2})
+        yield Workload("GATHER", variant, [matrix, random.permutation(matrix[axis])], {"axis": axis})
+        yield Workload("REVERSE_V2", variant, [matrix, [axis]])
+        yield Workload("TILE", variant, [half, [2 - axis, 1 + axis]])
+        yield Workload("BROADCAST_TO", variant, [(rows, 1) if axis else (1, columns), [*matrix]])
+        yield Workload("DYNAMIC_UPDATE_SLICE", variant, [matrix, half, [1, 1]])
+    yield Workload("GATHER", "batched", [image, random.integers(w, size=(n, w))], {"axis": 2, "batch_dims": 1})
+    yield Workload("GATHER_ND", "rows", [image, random.integers([n, h, w], size=(rows, 3))])
+    yield Workload("TRANSPOSE", "height with width", [image, [0, 2, 1, 3]])
+    yield Workload("TRANSPOSE", "to channels first", [image, [0, 3, 1, 2]])
+    yield Workload("TRANSPOSE", "matrix", [matrix, [1, 0]])
+    yield Workload("SPACE_TO_BATCH_ND", "padded", [image, [2, 2], [[1, 1], [1, 1]]])
+    yield Workload("BATCH_TO_SPACE_ND", "cropped", [image, [2, 2], [[1, 1], [1, 1]]])
+    yield Workload("SPACE_TO_DEPTH", "block 2", [image], {"block_size": 2})
+    yield Workload("DEPTH_TO_SPACE", "block 2", [image], {"block_size": 2})
 
 
 def best(*jobs: Callable[[], object]) -> list[float]:
@@ -115,7 +115,7 @@ class Result(NamedTuple):
     growth: float
 
 
-def measure(case: Case, small: Case, pool: Array) -> Result:
+def measure(case: Workload, small: Workload, pool: Array) -> Result:
     model, feeds = case.model(), case.feeds(pool)
     tracemalloc.start()
     ours = Interpreter(model)

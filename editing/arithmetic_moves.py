@@ -15,7 +15,7 @@ from ..oracle.registry import SPECS, data_of
 from ..strategies.arithmetic.calibration import calibrated, plainly_calibrated, with_bias_scales
 from ..strategies.arithmetic.numbers import backwards, counting, numbers
 from ..strategies.call_edits import with_each
-from ..strategies.recipe import Rewrite, refitted
+from ..strategies.recipe import Rewrite, resized_scales
 from ..strategies.registry import RECIPES
 
 NUMBERS = ("data", "weights", "bias")
@@ -32,7 +32,7 @@ def _recalibrated(call: Call) -> Call:
     return plainly_calibrated(call, call.output_quantization.zero_point if call.output_quantization else 0)
 
 
-def refitting(move: Rewrite) -> Rewrite:
+def with_recalibration(move: Rewrite) -> Rewrite:
     """After any edit, the output's scale may no longer suit the results. It is tried as it was, and fitted anew."""
 
     def rewrite(call: Call) -> Iterator[Call]:
@@ -74,12 +74,12 @@ def retyped(call: Call, dtype: str) -> Call:
 
 def _converted(call: Call, dtype: str, is_quantized: bool) -> Call:
     def converted(x: Operand, dtype: str, is_weights: bool = False) -> Operand:
-        type, used = TYPES[dtype], x.quantization or _PLAINEST
+        type, own = TYPES[dtype], x.quantization or _PLAINEST
         with np.errstate(all="ignore"):
-            steps = np.nan_to_num(x.value.astype(np.float64)) - used.zero_point
+            steps = np.nan_to_num(x.value.astype(np.float64)) - own.zero_point
         zero = 128 if dtype == "uint8" and is_quantized and steps.min(initial=0) < 0 else 0
-        scales = used.scales if dtype == "int8" and is_weights and not used.block else used.scales[:1]
-        quantization = Quantization(scales, (zero,) * len(scales), used.axis if len(scales) > 1 else 0)
+        scales = own.scales if dtype == "int8" and is_weights and not own.block else own.scales[:1]
+        quantization = Quantization(scales, (zero,) * len(scales), own.axis if len(scales) > 1 else 0)
         low, high = max(type.min, -127 if is_weights and dtype == "int8" else -(2**62)), min(type.max, 2**62)
         return Operand(
             np.asarray(np.clip(steps + zero, low, high), dtype), x.constant, quantization if is_quantized else None
@@ -121,7 +121,7 @@ def _unpacked(x: Operand) -> Operand:
 
 
 def _with_one_scale(x: Operand) -> Operand:
-    return x._replace(quantization=x.quantization and refitted(x.quantization, ()))
+    return x._replace(quantization=x.quantization and resized_scales(x.quantization, ()))
 
 
 def _plainer_weights(call: Call) -> Iterator[Call]:
@@ -187,9 +187,11 @@ def _plainer_scales(call: Call) -> Iterator[Call]:
     ):
         yield with_each(call, factors, edit)
         yield from (call.with_operand(i, edit(call.operands[i])) for i in spec.indices(call, *factors))
-    if used := call.output_quantization:
+    if quantization := call.output_quantization:
         yield from (plainly_calibrated(call), calibrated(call))
-        yield from (replace(call, output_quantization=Quantization(used.scales[:1], (zero,))) for zero in (0, 1))
+        yield from (
+            replace(call, output_quantization=Quantization(quantization.scales[:1], (zero,))) for zero in (0, 1)
+        )
 
 
 def _wide_bias(call: Call) -> Iterator[Call]:

@@ -17,8 +17,8 @@ from ..oracle.call_verdict import examine
 from ..oracle.registry import SPECS, data_of
 from ..oracle.vocabulary import is_discriminating
 from ..strategies.assembly import calls_feeding_parameters
-from ..strategies.computed_parameters import with_producers_refitted
-from ..strategies.draft import Draft, Port, settled
+from ..strategies.computed_parameters import with_producers_updated
+from ..strategies.draft import Draft, Port, with_linked_values
 from ..strategies.forms.transforms import APPLIED_FORMS, without_form
 from ..strategies.operators.variables import HANDLE, renamed
 from ..strategies.recipe import Rewrite, room_for
@@ -36,7 +36,7 @@ def edits(draft: Draft, feature: str | None = None) -> list[Edit]:
     if any(SPECS[call.op].family == "variables" for call in draft.calls):
         whole.append(_plainer_variables)
     each: list[Edit] = [
-        partial(_moved, step, call.op, move)
+        partial(_with_move, step, call.op, move)
         for step, call in enumerate(draft.calls)
         for move in call_moves(call.op, feature)
     ]
@@ -66,7 +66,7 @@ def _throughout(draft: Draft, edit: Callable[[int, Call], Call]) -> Draft:
     """Edit the data of each call, unless it becomes a parameter."""
     kept = calls_feeding_parameters(draft.calls, draft.links)
     if draft.links and draft.call_verdicts:  # an earlier edit may have left a linked operand with a value of no use
-        draft = settled(draft)
+        draft = with_linked_values(draft)
     return replace(
         draft, calls=tuple(call if step in kept else edit(step, call) for step, call in enumerate(draft.calls))
     )
@@ -106,8 +106,8 @@ def _fewer_links(draft: Draft) -> Iterator[Draft]:
     for port in sorted(draft.exposed):
         yield replace(draft, exposed=draft.exposed - {port})
     for cut in draft.links:
-        links = {operand: source for operand, source in draft.links.items() if operand != cut}
-        yield replace(settled(draft), links=links, exposed=draft.exposed & set(links.values()))
+        links = {operand: origin for operand, origin in draft.links.items() if operand != cut}
+        yield replace(with_linked_values(draft), links=links, exposed=draft.exposed & set(links.values()))
 
 
 def _fewer_calls(draft: Draft) -> Iterator[Draft]:
@@ -119,7 +119,7 @@ def _fewer_calls(draft: Draft) -> Iterator[Draft]:
             yield only(draft, [step for step in steps if not start <= step < start + size])
     for step in steps:
         yield only(draft, [step])
-    for pair in dict.fromkeys((source.call, operand.call) for operand, source in draft.links.items()):
+    for pair in dict.fromkeys((origin.call, operand.call) for operand, origin in draft.links.items()):
         yield only(draft, set(pair))
     for step in reversed(steps):
         yield only(draft, [other for other in steps if other != step])
@@ -139,7 +139,7 @@ def _plainer_variables(draft: Draft) -> Iterator[Draft]:
     handles = [step for step, call in enumerate(draft.calls) if call.op == HANDLE]
     for first, second in combinations(handles, 2):  # one handle does for both
         old, new = Port(second, "output", 0), Port(first, "output", 0)
-        links = {operand: new if source == old else source for operand, source in draft.links.items()}
+        links = {operand: new if origin == old else origin for operand, origin in draft.links.items()}
         if (relinked := replace(draft, links=links)).call_verdicts:
             yield only(relinked, [step for step in range(len(draft.calls)) if step != second])
     for shape in ((), (1,), (2,), (3,)):
@@ -150,19 +150,19 @@ def _with_shape(shape: Shape, _step: int, call: Call) -> Call:
     return next(reshaped(call, (), shape), call) if SPECS[call.op].forwards_tensors else call
 
 
-def _moved(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
+def _with_move(step: int, op: str, move: Rewrite, draft: Draft) -> Iterator[Draft]:
     if step >= len(draft.calls) or draft.calls[step].op != op or not draft.call_verdicts:
         return
     if len(draft.calls) > 1:
-        draft = settled(draft)
+        draft = with_linked_values(draft)
     room = room_for(_shapes(draft))
     with suppress(LimitError):
         for call in move(draft.calls[step]):
-            moved = with_producers_refitted(draft.with_call(step, call), step)
+            moved = with_producers_updated(draft.with_call(step, call), step)
             if all(prod(shape) <= room for shape in _shapes(moved)):
                 yield moved
             if len(draft.calls) > 1 and not moved.is_sound:
-                yield from _refitted(moved, step)
+                yield from _with_readers_reshaped(moved, step)
 
 
 def _shapes(draft: Draft) -> list[Shape]:
@@ -173,7 +173,7 @@ def _shapes(draft: Draft) -> list[Shape]:
     ]
 
 
-def _refitted(draft: Draft, step: int) -> Iterator[Draft]:
+def _with_readers_reshaped(draft: Draft, step: int) -> Iterator[Draft]:
     """After a call's outputs change shape, the calls that read them get the like change."""
     call_verdict = examine(draft.calls[step])
     if call_verdict.status != "valid":
@@ -181,11 +181,13 @@ def _refitted(draft: Draft, step: int) -> Iterator[Draft]:
     for later in range(step + 1, len(draft.calls)):
         call = draft.calls[later]
         data_index = SPECS[call.op].data_index
-        source = draft.links.get(Port(later, "operand", data_index))
-        if source and source[:2] == (step, "output") and source.position < len(call_verdict.outputs or ()):
-            for other in _on_shape(call, call_verdict.tensors()[source.position].shape):
-                refitted = draft.with_call(later, other)
-                yield from [refitted] if refitted.is_sound else _refitted(refitted, later)
+        origin = draft.links.get(Port(later, "operand", data_index))
+        if origin and origin[:2] == (step, "output") and origin.position < len(call_verdict.outputs or ()):
+            for other in _on_shape(call, call_verdict.tensors()[origin.position].shape):
+                reshaped_reader = draft.with_call(later, other)
+                yield from (
+                    [reshaped_reader] if reshaped_reader.is_sound else _with_readers_reshaped(reshaped_reader, later)
+                )
             return
 
 

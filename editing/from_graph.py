@@ -9,11 +9,11 @@ from ..oracle.call import Call
 from ..oracle.evaluation import traces
 from ..oracle.registry import SPECS
 from ..oracle.verdict import Verdict
-from ..strategies.draft import Draft, Port, Repeat, settled
+from ..strategies.draft import Draft, Port, Repeat, with_linked_values
 from ..strategies.forms.transforms import APPLIED_FORMS, without_form
 
 
-def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
+def _linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
     """A draft of some of a graph's operators, given their calls by position. Names do not come along."""
     ports: dict[int, Port] = {}
     links: dict[Port, Port] = {}
@@ -29,10 +29,10 @@ def linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
     others = (operator for position, operator in enumerate(graph.operators) if position not in calls)
     wanted = {*graph.outputs, *(index for operator in others for index in operator.inputs)}
     exposed = {ports[index] for index in wanted & ports.keys() if ports[index].side == "output"}
-    return Draft(tuple(map(undeclared, calls.values())), links, frozenset(exposed & set(links.values())))
+    return Draft(tuple(map(_undeclared, calls.values())), links, frozenset(exposed & set(links.values())))
 
 
-def undeclared(call: Call) -> Call:
+def _undeclared(call: Call) -> Call:
     """The call with its outputs left to the rules."""
     own = SPECS[call.op].needs_trace or any(
         operand.quantization not in (None, call.output_quantization) for operand in call.operands
@@ -51,10 +51,10 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
     further = max(len(case.feeds) - 2, 0) if case.has_state else 0
     for traced in traces(case)[: 1 if case.has_state else None]:
         call_verdicts = traced.call_verdicts
-        if faults := [call_verdict.call for call_verdict in call_verdicts if call_verdict.status != "valid"]:
-            yield Draft((faults[0],))
+        if invalid := [call_verdict.call for call_verdict in call_verdicts if call_verdict.status != "valid"]:
+            yield Draft((invalid[0],))
         elif call_verdicts and verdict.status == "valid":
-            draft = linked(
+            draft = _linked(
                 case.graph, {position: call_verdict.call for position, call_verdict in enumerate(call_verdicts)}
             )
             draft = replace(draft, backward=case.output_gradients is not None, further=further, threads=case.threads)
@@ -77,9 +77,9 @@ def folded(draft: Draft) -> Iterator[Draft]:
     decoders = {step for step, call in enumerate(draft.calls) if call.op == "DEQUANTIZE" and call.operands[0].constant}
     if not decoders or len(decoders) == len(draft.calls):
         return
-    calls, links = list(settled(draft).calls), dict(draft.links)
-    for (step, _, i), source in draft.links.items():
-        if source.call in decoders and source.side == "output":
+    calls, links = list(with_linked_values(draft).calls), dict(draft.links)
+    for (step, _, i), origin in draft.links.items():
+        if origin.call in decoders and origin.side == "output":
             calls[step] = calls[step].with_operand(i, calls[step].operands[i]._replace(constant=True))
             del links[Port(step, "operand", i)]
     yield only(replace(draft, calls=tuple(calls), links=links), set(range(len(calls))) - decoders)
@@ -88,17 +88,17 @@ def folded(draft: Draft) -> Iterator[Draft]:
 def only(draft: Draft, kept: Collection[int]) -> Draft:
     """The chain with just these calls. What the others computed is fed instead."""
     steps = {old: new for new, old in enumerate(sorted(kept))}
-    calls = settled(draft).calls
+    calls = with_linked_values(draft).calls
     stand_ins: dict[Port, Port] = {}
     links: dict[Port, Port] = {}
-    for operand, source in sorted(draft.links.items()):
+    for operand, origin in sorted(draft.links.items()):
         if operand.call in steps:
             moved = operand._replace(call=steps[operand.call])
-            origin = source._replace(call=steps[source.call]) if source.call in steps else stand_ins.get(source)
-            if origin:
-                links[moved] = origin
+            target = origin._replace(call=steps[origin.call]) if origin.call in steps else stand_ins.get(origin)
+            if target:
+                links[moved] = target
             else:
-                stand_ins[source] = moved
+                stand_ins[origin] = moved
     exposed = {port._replace(call=steps[port.call]) for port in draft.exposed if port.call in steps}
     return replace(
         draft, calls=tuple(calls[old] for old in steps), links=links, exposed=frozenset(exposed & set(links.values()))

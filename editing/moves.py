@@ -114,14 +114,16 @@ def _with_quantization(call: Call) -> Iterator[Call]:
 
 
 def _plainer_quantization(call: Call) -> Iterator[Call]:
-    if used := data_of(call).quantization:
-        for plainer in (None, Quantization.per_tensor(1, 0), Quantization.per_tensor(1, 1), used):
+    if quantization := data_of(call).quantization:
+        for plainer in (None, Quantization.per_tensor(1, 0), Quantization.per_tensor(1, 1), quantization):
             yield replace(
                 with_each(call, ("data", "fill"), lambda x, q=plainer: x._replace(quantization=q)),  # type: ignore[misc]
                 output_quantization=None,
             )
         yield with_each(
-            call, ("data", "fill"), lambda x: x._replace(quantization=Quantization.per_tensor(1, used.zero_point))
+            call,
+            ("data", "fill"),
+            lambda x: x._replace(quantization=Quantization.per_tensor(1, quantization.zero_point)),
         )
 
 
@@ -273,4 +275,6 @@ def call_moves(op: str, feature: str | None = None) -> list[Rewrite]:
         longest = [max((len(p) for p in prefixes if feature.startswith(p)), default=0) for prefixes, _ in moves]
         order = sorted(range(len(moves)), key=lambda i: (-longest[i], i < len(common)))
         moves = [moves[i] for i in order]
-    return [arithmetic_moves.refitting(rewrite) if common is _OF_ARITHMETIC else rewrite for _, rewrite in moves]
+    return [
+        arithmetic_moves.with_recalibration(rewrite) if common is _OF_ARITHMETIC else rewrite for _, rewrite in moves
+    ]

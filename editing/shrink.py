@@ -16,14 +16,14 @@ _MAX_STEPS = 40  # with one family of edits, in one pass
 
 def by_features(draft: Draft) -> tuple[Any, ...]:
     """Fewest features first, even if that takes a larger tensor. What is left is what the failure needs."""
-    notes = [note for note in draft.notes if not is_label(note)]
-    return len(draft.calls), len(discriminating_features(draft)), len(set(notes)), len(notes), size_key(draft)
+    features = [feature for feature in draft.feature_list if not is_label(feature)]
+    return len(draft.calls), len(discriminating_features(draft)), len(set(features)), len(features), size_key(draft)
 
 
 def by_size(draft: Draft) -> tuple[Any, ...]:
     """The smallest model first, for showing."""
     calls, elements, axes, *rest = size_key(draft)
-    return calls, len(discriminating_features(draft)), elements, axes, len(draft.notes), rest
+    return calls, len(discriminating_features(draft)), elements, axes, len(draft.feature_list), rest
 
 
 def descend(draft: Draft, fails: Predicate, order: Callable[[Draft], tuple[Any, ...]]) -> Draft:

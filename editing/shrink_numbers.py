@@ -15,7 +15,7 @@ from ..strategies.draft import Draft
 from ..strategies.recipe import resized
 from .shrink import Predicate
 
-_MAX_NUMBERS, _OFFERS = 80, 3000
+_MAX_NUMBERS, _MAX_CANDIDATES = 80, 3000
 _RUNS, _SLOW_RUNS = 400, 40  # of the offers, those that may reach the backend
 
 
@@ -25,7 +25,7 @@ def lower_numbers(numbers: Sequence[int], accept: Callable[[list[int]], bool]) -
 
     def offer(changes: dict[int, int]) -> bool:
         other = [changes.get(place, number) for place, number in enumerate(best)]
-        if tuple(other) in offered or len(offered) > _OFFERS:
+        if tuple(other) in offered or len(offered) > _MAX_CANDIDATES:
             return False
         offered.add(tuple(other))
         if accepted := accept(other):

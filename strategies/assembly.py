@@ -43,7 +43,7 @@ class Assembly:
             inputs += (ABSENT,)
         declared = call.declared if call.declared is not None else first.tensors()
         if second is not first:
-            declared = tuple(_spanning(a, b.shape) for a, b in zip(declared, second.tensors(), strict=True))
+            declared = tuple(_with_open_sizes(a, b.shape) for a, b in zip(declared, second.tensors(), strict=True))
         outputs = tuple(self.add(Port(position, "output", i), tensor) for i, tensor in enumerate(declared))
         inner = tuple(range(len(self.tensors), len(self.tensors) + len(call.intermediates)))
         self.tensors += call.intermediates
@@ -64,7 +64,7 @@ class Assembly:
                 self.add(port, Tensor.constant(operand.value, operand.quantization))
             else:
                 tensor = Tensor(operand.dtype, operand.shape, operand.quantization)
-                index = self.add(port, _spanning(tensor, later.shape))
+                index = self.add(port, _with_open_sizes(tensor, later.shape))
                 if varies and not spec.input(i).decides:
                     self.varied[index] = vary
                 self.feeds[index] = operand.value, vary(later.value) if index in self.varied else later.value
@@ -99,9 +99,9 @@ class Assembly:
 def calls_feeding_parameters(calls: Sequence[Call], links: Mapping[Port, Port]) -> set[int]:
     """Their data must stay as it is: other data would change a later call, or make it invalid."""
     found: set[int] = set()
-    for operand, source in sorted(links.items(), reverse=True):
+    for operand, origin in sorted(links.items(), reverse=True):
         if operand.call in found or SPECS[calls[operand.call].op].input(operand.position).decides:
-            found.add(source.call)
+            found.add(origin.call)
     return found
 
 
@@ -110,7 +110,7 @@ def _as_converted(options: Options) -> Options:
     return {"squeeze_dims": ()} if options.get("squeeze_dims", ()) is None else options
 
 
-def _spanning(tensor: Tensor, other_shape: Shape) -> Tensor:
+def _with_open_sizes(tensor: Tensor, other_shape: Shape) -> Tensor:
     if other_shape == tensor.shape:
         return tensor
     return tensor._replace(signature=tuple(a if a == b else -1 for a, b in zip(tensor.shape, other_shape, strict=True)))

@@ -11,36 +11,36 @@ from ..model.graph import Shape
 from ..oracle.call import Call, Operand
 from ..oracle.operators.control import ATTENTION, RMS_NORM
 from .arithmetic.numbers import uniform
-from .arithmetic.recurrent import draw_count, draw_size, noise, reach_for
+from .arithmetic.recurrent import draw_outer_size, draw_width, noise, weight_magnitude
 from .factory import OperandFactory, Unfit
 from .recipe import make_call, resized
 from .subgraphs import Subgraph
 
 KNOWN, GENERIC = (ATTENTION, RMS_NORM), "opsieve.generic"
 COMPOSITE = "STABLEHLO_COMPOSITE"
-_MOST_ELEMENTS = 2000
+_MAX_ELEMENTS = 2000
 
 
 def draw_known_data(factory: OperandFactory) -> Operand:
     """A query: [batch, positions, heads, depth]."""
     shape = (
         factory.source.weighted({1: 4, 2: 1}),
-        draw_count(factory),
+        draw_outer_size(factory),
         factory.source.pick((1, 2, 4, 6)),
-        draw_size(factory),
+        draw_width(factory),
     )
     return noise(factory, shape, 4)._replace(constant=False)
 
 
 def draw_known(factory: OperandFactory, x: Operand) -> Call:
     source = factory.source
-    if x.dtype != "float32" or x.rank != 4 or not 0 < x.value.size <= _MOST_ELEMENTS:
+    if x.dtype != "float32" or x.rank != 4 or not 0 < x.value.size <= _MAX_ELEMENTS:
         raise Unfit
     if source.chance(20):
         return _call(RMS_NORM, [x, noise(factory, x.shape[-1:], 2)], {"epsilon": source.pick((2.0**-20, 2.0**-10))})
-    (batch, positions, heads, depth), length = x.shape, draw_size(factory)
+    (batch, positions, heads, depth), length = x.shape, draw_width(factory)
     shape = batch, length, source.pick([size for size in range(heads, 0, -1) if heads % size == 0]), depth
-    operands = [x, noise(factory, shape, 2 * reach_for(x)), noise(factory, shape, 4)]
+    operands = [x, noise(factory, shape, 2 * weight_magnitude(x)), noise(factory, shape, 4)]
     if source.chance(65):
         is_hidden = (np.arange(length) > 0) & (uniform((1, 1, positions, length), 5) > 0)
         operands.append(Operand(np.where(is_hidden, source.pick((-np.inf, -100.0)), 0).astype(np.float32)))

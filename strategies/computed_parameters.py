@@ -33,7 +33,7 @@ def with_computed_parameter(source: Source, chain: Draft, ops: Sequence[str]) ->
     return Draft((producer, *chain.calls), links | {reader: Port(0, "output", 0)}, frozenset(map(later, chain.exposed)))
 
 
-def with_producers_refitted(chain: Draft, step: int) -> Draft:
+def with_producers_updated(chain: Draft, step: int) -> Draft:
     """After an edit of one call, those that compute its parameters give the new values."""
     for reader, origin in chain.links.items():
         call = chain.calls[step]

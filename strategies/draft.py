@@ -52,31 +52,31 @@ class Draft:
 
     def with_forms(self, forms: frozenset[str]) -> "Draft":
         """Forms change only the file, so what has been worked out about the calls carries over."""
-        return self._passing_on(_SAME_IN_ANY_FORM, replace(self, forms=forms))
+        return self._with_cached(_SAME_IN_ANY_FORM, replace(self, forms=forms))
 
     def with_threads(self, threads: int) -> "Draft":
-        return self._passing_on(_SAME_IN_ANY_FORM, replace(self, threads=threads))
+        return self._with_cached(_SAME_IN_ANY_FORM, replace(self, threads=threads))
 
     def with_repeat(self, repeat: Repeat, further: int = 0) -> "Draft":
-        return self._passing_on(_SAME_WITH_ANY_REPEAT, replace(self, repeat=repeat, further=further))
+        return self._with_cached(_SAME_WITH_ANY_REPEAT, replace(self, repeat=repeat, further=further))
 
-    def _passing_on(self, cached: Sequence[str], other: "Draft") -> "Draft":
+    def _with_cached(self, cached: Sequence[str], other: "Draft") -> "Draft":
         vars(other).update({name: vars(self)[name] for name in cached if name in vars(self)})
         return other
 
     @cached_property
     def call_verdicts(self) -> list[CallVerdict] | None:
         """The first invocation; None if the calls do not fit together, or are too large for the oracle."""
-        return self._flow(self.calls)
+        return self._examine_all(self.calls)
 
     @cached_property
     def second(self) -> list[CallVerdict] | None:
         """The second invocation, where it differs in more than data; None if there is no such one."""
         if self.call_verdicts is None or self.repeat in ("once", "new-data"):
             return None
-        lead = next((i for i, call in enumerate(self.calls) if not data_of(call).absent), 0)
-        for call in second_calls(self.call_verdicts[lead].call, resize=self.repeat == "resized"):
-            call_verdicts = self._flow((*self.calls[:lead], call, *self.calls[lead + 1 :]))
+        first = next((i for i, call in enumerate(self.calls) if not data_of(call).absent), 0)
+        for call in second_calls(self.call_verdicts[first].call, resize=self.repeat == "resized"):
+            call_verdicts = self._examine_all((*self.calls[:first], call, *self.calls[first + 1 :]))
             if call_verdicts and all(map(_same_operator, self.call_verdicts, call_verdicts)):
                 return call_verdicts
         return None
@@ -91,7 +91,7 @@ class Draft:
         return not self.backward or any(self.case.graph.tensors[i].dtype in FLOATS for i in self.case.graph.inputs)
 
     @cached_property
-    def notes(self) -> list[str]:
+    def feature_list(self) -> list[str]:
         """The features, once for each place that has them."""
         assert self.call_verdicts is not None
         if len(self.calls) > 1:
@@ -101,7 +101,7 @@ class Draft:
 
     @cached_property
     def features(self) -> frozenset[str]:
-        return frozenset(self.notes)
+        return frozenset(self.feature_list)
 
     @cached_property
     def call_features(self) -> list[frozenset[str]]:
@@ -173,7 +173,7 @@ class Draft:
         case = replace(case, threads=self.threads) if self.threads > 1 else case
         return replace(case, output_gradients=output_gradients(case.graph)) if self.backward else case
 
-    def _flow(self, calls: Sequence[Call]) -> list[CallVerdict] | None:
+    def _examine_all(self, calls: Sequence[Call]) -> list[CallVerdict] | None:
         call_verdicts: list[CallVerdict] = []
         known: dict[Port, Operand] = {}
         state: State = {}
@@ -230,7 +230,7 @@ def _same_operator(first: CallVerdict, second: CallVerdict) -> bool:
     )
 
 
-def settled(draft: Draft) -> Draft:
+def with_linked_values(draft: Draft) -> Draft:
     """The draft with each linked operand holding the value that really reaches it."""
     assert draft.call_verdicts is not None
     return replace(draft, calls=tuple(call_verdict.call for call_verdict in draft.call_verdicts))

@@ -26,7 +26,7 @@ _HIGHEST_RANK, _ATTEMPTS = 10, 6
 _WITHOUT_BIAS = frozenset({"bias.unlisted", "options.no-bias-type"})
 
 
-def extreme_drawer(
+def extreme_draw_function(
     op: str, suite: str, number: int, ops: Sequence[str], scope: Scope
 ) -> Callable[[Source], Draft] | None:
     """For a place in a list; None if it is for an ordinary case. `scope` is that of everyday cases."""

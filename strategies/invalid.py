@@ -59,7 +59,7 @@ def draw_invalid_ways(source: Source, op: str, scope: Scope) -> Iterator[tuple[s
     """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
     factory = OperandFactory(source, scope, SPECS[op].types)
     if SPECS[op].family == "variables":
-        yield from _alone(op, draw_program(factory, op))
+        yield from _invalid_calls_of_graph(op, draw_program(factory, op))
         return
     twin = examine(draw_call(factory, op))
     valid, of_twin = Draft((twin.call,)), twin.tensors()
@@ -78,7 +78,7 @@ def draw_invalid_ways(source: Source, op: str, scope: Scope) -> Iterator[tuple[s
                         yield rule, (*way, guess), Draft((invalid,), twin=valid)
 
 
-def _alone(op: str, twin: Draft) -> Iterator[tuple[str, Way, Draft]]:
+def _invalid_calls_of_graph(op: str, twin: Draft) -> Iterator[tuple[str, Way, Draft]]:
     """For an operator that is valid only in a graph. Its recipe gives calls that declare their outputs."""
     for way, call in enumerate(RECIPES[op].invalidate(next(call for call in twin.calls if call.op == op))):
         yield examine(call).rule, (way,), Draft((call,), twin=twin)
@@ -93,9 +93,9 @@ def _declared(call_verdict: CallVerdict, of_twin: tuple[Tensor, ...]) -> list[Ca
     if call.declared is not None:
         return [call]
     tensors = of_twin if call_verdict.outputs is None else call_verdict.tensors()
-    carried_on = tuple(map(_without_negative_sizes, map(_wrapped, tensors)))
-    carried_on = carried_on if all(tensor.size <= _MAX_DECLARED for tensor in carried_on) else of_twin
-    return [call.declaring(outputs) for outputs in dict.fromkeys((carried_on, of_twin))]
+    computed = tuple(map(_without_negative_sizes, map(_wrapped, tensors)))
+    computed = computed if all(tensor.size <= _MAX_DECLARED for tensor in computed) else of_twin
+    return [call.declaring(outputs) for outputs in dict.fromkeys((computed, of_twin))]
 
 
 def _wrapped(tensor: Tensor) -> Tensor:
@@ -120,7 +120,7 @@ def _edits(twin: CallVerdict) -> Edits:
     edges = {edge for size in (*data.shape, data.rank) for edge in (size, size + 1, -size - 1, -size - 2)} | {0, -1, -2}
     for name, option in number_options(call).items():
         for sign in (1, -1):
-            yield (name, sign), [call.with_options(**{name: number}) for number in _away(option, sign, edges)]
+            yield (name, sign), [call.with_options(**{name: number}) for number in _numbers_beyond(option, sign, edges)]
         yield from (((name, end), [call.with_options(**{name: end})]) for end in _INT32_ENDS if name not in _ENUMS)
     for i, operand in enumerate(call.operands[:_MAX_NUMBERS]):
         entry = spec.input(i)
@@ -128,7 +128,7 @@ def _edits(twin: CallVerdict) -> Edits:
             yield (entry.name, i > len(spec.inputs) - 1, how), [call.with_operand(i, other)]
         numbers = operand.value.ravel().tolist()[:_MAX_NUMBERS] if entry.role == "parameter" else []
         for (position, number), sign in product(enumerate(numbers), (1, -1)):
-            yield (entry.name, sign), with_element(call, i, position, _away(number, sign, edges))
+            yield (entry.name, sign), with_element(call, i, position, _numbers_beyond(number, sign, edges))
         for end in _INT32_ENDS if numbers and operand.value.itemsize >= 4 else ():  # sums and products then overflow
             yield (
                 (entry.name, end),
@@ -137,7 +137,7 @@ def _edits(twin: CallVerdict) -> Edits:
             yield (entry.name, end, "all"), [call.with_values(i, np.full(operand.shape, end))]
 
 
-def _away(number: int, sign: int, edges: set[int]) -> list[int]:
+def _numbers_beyond(number: int, sign: int, edges: set[int]) -> list[int]:
     return sorted((edge for edge in edges | {number + sign} if sign * (edge - number) > 0), reverse=sign < 0)
 
 

@@ -17,11 +17,11 @@ def draw_layer_shape(source: Source, ranks: range, *, deep: bool) -> Shape:
 
 
 def _draw_image(source: Source) -> Shape:
-    kind = source.in_proportion({"inner": 5, "sound": 3, "first": 2})
+    kind = source.in_proportion({"inner": 5, "audio": 3, "first": 2})
     if kind == "inner":
         size = source.pick((7, 14, 13, 10, 20))
         return size, size, source.pick(CHANNELS)
-    if kind == "sound":  # one row, along which time runs
+    if kind == "audio":  # one row, along which time runs
         return 1, source.pick((32, 49, 96, 125, 224)), source.pick((4, 8, 12, 16, 40, 3, 10))
     return source.pick(_FIRST)
 

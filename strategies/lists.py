@@ -13,7 +13,7 @@ from ..oracle.registry import SPECS
 from ..oracle.vocabulary import reachable
 from .draft import Draft
 from .engine import generated
-from .extremes import extreme_drawer
+from .extremes import extreme_draw_function
 from .factory import Scope
 from .forms.draw import with_forms
 from .forms.transforms import APPLIED_FORMS
@@ -21,14 +21,14 @@ from .invalid import Way, draw_invalid_ways
 from .restriction import UNRESTRICTED, Restriction, filtered
 from .size import size_key
 from .source import MinimalSource, RareBiasedSource, Seeded, Source
-from .suites import drafts, drawer, has_cases, scope_of
+from .suites import drafts, draw_function, has_cases, scope_of
 
 PAGE = 100  # Hypothesis draws so many cases in a row
 _INVALID_PAGE, _TWINS = 200, 20  # and so many invalid cases come from one set of valid twins
 
 _THREADED_EVERY, _THREADS = 3, 2  # an odd period, so that everyday and rare cases both get their share
 
-_COVERING_DRAWS, _AIMED_DRAWS = 600, 100
+_COVERING_DRAWS, _TARGETED_DRAWS = 600, 100
 _ONLY_OF_FLOATS = ("data.awkward.nan", "data.negative-zero")
 
 _EVERYDAY_DTYPES = ("float32", "int8", "int16")
@@ -66,11 +66,11 @@ def fixed_case(op: str, suite: str, number: int, selection: Selection) -> Draft 
     plain, usual = Seeded(suite, op, number), _everyday_scope(op, scope)
     everyday = iter(()) if number % 2 else _everyday(plain, op, suite, ops, usual)
     source, targets = RareBiasedSource(suite, op, number), _targets(op) if suite == "valid" and number % 2 else ()
-    aimed = _aimed(source, op, targets[number // 2], scope) if number // 2 < len(targets) else iter(())
-    rare = map(drawer(suite, op, ops, scope), repeat(source))
-    draw = extreme_drawer(op, suite, number, ops, usual)
+    targeted = _with_feature(source, op, targets[number // 2], scope) if number // 2 < len(targets) else iter(())
+    rare = map(draw_function(suite, op, ops, scope), repeat(source))
+    draw = extreme_draw_function(op, suite, number, ops, usual)
     extreme = (each for each in map(draw, repeat(plain, _EVERYDAY_DRAWS)) if _suits(each, number)) if draw else ()
-    draft = next(filtered(chain(extreme, everyday, aimed, rare), selection.restriction.allows), None)
+    draft = next(filtered(chain(extreme, everyday, targeted, rare), selection.restriction.allows), None)
     return draft and _with_threads(draft, number, selection.restriction)
 
 
@@ -98,14 +98,14 @@ def _targets(op: str) -> list[str]:
     return Seeded("targets", op).shuffled(sorted(seldom))
 
 
-def _aimed(source: Source, op: str, feature: str, scope: Scope) -> Iterator[Draft]:
+def _with_feature(source: Source, op: str, feature: str, scope: Scope) -> Iterator[Draft]:
     """One case with the feature, if a few draws give one."""
     if feature.startswith("dtype.") and (dtype := feature.removeprefix("dtype.")) in scope.dtypes:
         scope = scope._replace(dtypes=(dtype,))
     floats = scope._replace(dtypes=("float32",))
     if feature in _ONLY_OF_FLOATS and "float32" in scope.dtypes and has_cases(op, floats):
         scope = floats
-    plain = map(drawer("valid", op, [op], scope._replace(forms=False)), repeat(source, _AIMED_DRAWS))
+    plain = map(draw_function("valid", op, [op], scope._replace(forms=False)), repeat(source, _TARGETED_DRAWS))
     if feature in APPLIED_FORMS:
         return islice(
             (each for draft in plain if feature in (each := with_forms(source, draft, [feature])).features), 1
@@ -122,7 +122,7 @@ def _everyday_scope(op: str, scope: Scope) -> Scope:
 
 
 def _everyday(source: Source, op: str, suite: str, ops: list[str], scope: Scope) -> Iterator[Draft]:
-    for draft in map(drawer(suite, op, ops, scope), repeat(source, _EVERYDAY_DRAWS)):
+    for draft in map(draw_function(suite, op, ops, scope), repeat(source, _EVERYDAY_DRAWS)):
         if suite != "valid" or _is_everyday_call(draft, large=False):
             yield draft.with_repeat("new-data") if draft.second else draft
 
@@ -180,7 +180,7 @@ def covering_cases(op: str, seed: int) -> list[Draft]:
 
     They are for targets on which each try is costly, so all are in the converter's form.
     """
-    draw, source = drawer("valid", op, [op], Scope()), RareBiasedSource("covering", op, seed)
+    draw, source = draw_function("valid", op, [op], Scope()), RareBiasedSource("covering", op, seed)
     valid = [Draft(draft.calls, draft.links, draft.exposed) for draft in map(draw, repeat(source, _COVERING_DRAWS))]
     chosen, seen = [], set[str]()
     for draft in sorted(valid, key=size_key):

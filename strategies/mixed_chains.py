@@ -20,7 +20,7 @@ from .factory import OperandFactory, Scope, Unfit
 from .forms.draw import with_forms
 from .operators.batch_matmul import column_axis
 from .operators.pad import draw_fill
-from .operators.space_to_batch_nd import shared_out
+from .operators.space_to_batch_nd import split_in_two
 from .recipe import integers
 from .source import Source
 from .valid import with_repeat
@@ -105,7 +105,7 @@ def _around_convolution(chain: ChainBuilder, to_batch: str, convolution: str) ->
     factory.begin_call(())
     x, blocks = draw_image(factory), [source.pick((2, 3, 1)), source.pick((2, 3, 1))]
     totals = [-size % block + block * source.below(3) for size, block in zip(x.shape[1:3], blocks, strict=True)]
-    paddings = [shared_out(source, total) for total in totals]
+    paddings = [split_in_two(source, total) for total in totals]
     chain.add(Call(to_batch, (x, factory.parameter(blocks), factory.parameter(paddings)), {}))
     call = draw_call(factory, convolution, chain.newest[0])
     if not chain.add_if_small(call if source.chance(20) else call.with_options(**_UNDILATED)):
@@ -115,7 +115,7 @@ def _around_convolution(chain: ChainBuilder, to_batch: str, convolution: str) ->
         for size, result, block, total in zip(x.shape[1:3], y.shape[1:3], blocks, totals, strict=True):
             # Mostly down to what the dilated convolution would give with SAME or with VALID padding.
             fitting = [crop for crop in (result * block - size, total) if 0 <= crop < result * block]
-            crops.append(shared_out(source, fitting[0] if fitting and source.chance(80) else source.below(block)))
+            crops.append(split_in_two(source, fitting[0] if fitting and source.chance(80) else source.below(block)))
         chain.add_if_small(Call("BATCH_TO_SPACE_ND", (y, *map(factory.parameter, (blocks, crops))), {}))
 
 

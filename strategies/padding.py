@@ -12,10 +12,10 @@ _ROOM = 4000  # output elements, unless the input is already larger
 def draw_paddings(factory: OperandFactory, shape: Shape) -> list[list[int]]:
     """Often only some of the axes, since fast paths look for the ones that are left alone."""
     source, sizes = factory.source, [size or 1 for size in shape]
-    percent_bare, room = source.pick((0, 35, 35, 70)), max(_ROOM, 3 * prod(sizes))
+    percent_skipped, room = source.pick((0, 35, 35, 70)), max(_ROOM, 3 * prod(sizes))
     paddings = [[0, 0] for _ in shape]
     for axis in source.shuffled(range(len(shape))):
-        if source.chance(percent_bare):
+        if source.chance(percent_skipped):
             continue
         wider = {2: 5, 3: 2, source.integer(4, 9): 2}
         pair = [source.weighted({0: 7, 1: 7} | wider), source.weighted({1: 7, 0: 6} | wider)]

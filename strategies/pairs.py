@@ -7,7 +7,7 @@ from ..oracle.operators.strided_slice import Entry
 from .axis import spell_axis
 from .calls import draw_call
 from .factory import OperandFactory
-from .operators.space_to_batch_nd import shared_out
+from .operators.space_to_batch_nd import split_in_two
 from .operators.strided_slice.draw import strided_slice
 
 # Given the second operator's name, the first call and its outputs: the second call, on some of those outputs.
@@ -33,14 +33,14 @@ def _pad_back(factory: OperandFactory, op: str, first: Call, outputs: Sequence[O
     if not whole or len(whole) != outputs[0].rank:
         return call
     missing = [max(size - kept, 0) for size, kept in zip(whole, outputs[0].shape, strict=True)]
-    return call.with_operand(1, factory.parameter([shared_out(factory.source, total) for total in missing]))
+    return call.with_operand(1, factory.parameter([split_in_two(factory.source, total) for total in missing]))
 
 
 def _back_to_space(factory: OperandFactory, op: str, first: Call, outputs: Sequence[Operand]) -> Call:
     """The same blocks, and crops as wide as the paddings: on the same sides, or not."""
     _, blocks, paddings = first.operands
     crops = [
-        pair if factory.source.chance(40) else shared_out(factory.source, sum(pair)) for pair in paddings.numbers()
+        pair if factory.source.chance(40) else split_in_two(factory.source, sum(pair)) for pair in paddings.numbers()
     ]
     return Call(op, (outputs[0], factory.parameter(blocks.numbers()), factory.parameter(crops)), {})
 

@@ -82,22 +82,28 @@ def resized(operand: Operand, shape: Shape) -> Operand:
     """The operand with its elements cut off or repeated to fill another shape. Raises LimitError if it grows huge."""
     if prod(shape) > room_for([operand.shape]):
         raise LimitError(f"an edit would grow a tensor of shape {list(operand.shape)} to {list(shape)}")
-    used = operand.quantization
-    return operand._replace(value=np.resize(operand.value, shape), quantization=used and refitted(used, shape))
+    quantization = operand.quantization
+    return operand._replace(
+        value=np.resize(operand.value, shape), quantization=quantization and resized_scales(quantization, shape)
+    )
 
 
-def refitted(used: Quantization, shape: Shape) -> Quantization:
+def resized_scales(quantization: Quantization, shape: Shape) -> Quantization:
     """With its scales cut off or repeated to suit another shape."""
-    if used.fits(shape):
-        return used
-    if used.block and shape and 0 not in shape and shape[-1] % used.block == 0:
-        return replace(used, scales=tuple(np.resize(used.scales, prod(shape) // used.block).tolist()))
-    count = shape[used.axis] if used.axis < len(shape) and not used.block else 1
-    scales, zero_points = (tuple(np.resize(each, max(count, 1)).tolist()) for each in (used.scales, used.zero_points))
-    return Quantization(scales, zero_points, used.axis if count > 1 else 0)
+    if quantization.fits(shape):
+        return quantization
+    if quantization.block and shape and 0 not in shape and shape[-1] % quantization.block == 0:
+        return replace(
+            quantization, scales=tuple(np.resize(quantization.scales, prod(shape) // quantization.block).tolist())
+        )
+    count = shape[quantization.axis] if quantization.axis < len(shape) and not quantization.block else 1
+    scales, zero_points = (
+        tuple(np.resize(each, max(count, 1)).tolist()) for each in (quantization.scales, quantization.zero_points)
+    )
+    return Quantization(scales, zero_points, quantization.axis if count > 1 else 0)
 
 
-def per_axis(values: Sequence[Any], axes: Axes, neutral: Any) -> list[Any]:
+def moved_entries(values: Sequence[Any], axes: Axes, neutral: Any) -> list[Any]:
     """A parameter with an entry for each axis, carried over to a reshaped input."""
     return [neutral if axis is None else values[axis] for axis in axes]
 

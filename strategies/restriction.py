@@ -29,7 +29,7 @@ DYNAMIC_SHAPES = (
     "while.resized",
 )  # fmt: skip
 
-_PATIENCE = 1000  # cases in a row that are passed over, after which none is taken to be left
+_MAX_REJECTED = 1000  # cases in a row that are passed over, after which none is taken to be left
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ UNRESTRICTED = Restriction()
 
 def filtered(endless: Iterator[T], keep: Callable[[T], object]) -> Iterator[T]:
     """What `keep` accepts, until it has rejected many in a row."""
-    while found := [*islice(filter(keep, islice(endless, _PATIENCE)), 1)]:
+    while found := [*islice(filter(keep, islice(endless, _MAX_REJECTED)), 1)]:
         yield from found
 
 

@@ -28,10 +28,10 @@ def size_key(draft: Draft) -> tuple[int, ...]:
             else:
                 elements += prod(not_empty(operand.shape))
                 unusual += _DTYPE_ORDER.get(operand.dtype, 0) + (operand.value.ravel()[:1].tolist() not in ([1], []))
-                if used := operand.quantization:
-                    unusual += (used.scale != 1) + min(abs(used.zero_point), 2)
-        if spec.types and (used := call.output_quantization):
-            unusual += (used.scale != 1) + min(abs(used.zero_point), 2)
+                if quantization := operand.quantization:
+                    unusual += (quantization.scale != 1) + min(abs(quantization.zero_point), 2)
+        if spec.types and (quantization := call.output_quantization):
+            unusual += (quantization.scale != 1) + min(abs(quantization.zero_point), 2)
         numbers += sum(2 * abs(n) + (n < 0) for n in call.options.values() if type(n) is int)
         elements += sum(
             len(graph.tensors)

@@ -33,7 +33,7 @@ def draw_inputs(factory: OperandFactory, x: Operand, shapes: Sequence[Shape]) ->
     ]
 
 
-def thickness(shape: Shape, axis: int) -> int:
+def slice_elements(shape: Shape, axis: int) -> int:
     """The elements at one index of the axis, as if no axis were empty."""
     return prod(not_empty(with_size(shape, axis, 1)))
 

@@ -70,7 +70,7 @@ class Subgraph:
         return with_tensors(graph, [self._tensors[old] for old in numbers], numbers)._replace(name="subgraph")
 
 
-def refitted(call: Call) -> Call:
+def with_subgraphs_rebuilt(call: Call) -> Call:
     """With its subgraphs declared for its operands, if their operators take those. Otherwise it is unchanged."""
     operands = call.operands[1:] if call.op == "IF" else call.operands  # a branch does not get the condition
     body = call.options.get("body_subgraph")
@@ -105,7 +105,7 @@ def _replayed(graph: Graph, operands: Sequence[Operand], grows: bool) -> Graph:
         if operator.name in _STEPS and not has_arithmetic(new.operands[inputs[0]]):
             raise Unfit
         call = make_call(operator.name, *(new.operands[i] for i in inputs), **operator.options)
-        outputs = new.add_call(refitted(call) if call.op in CALLED else call, inputs)
+        outputs = new.add_call(with_subgraphs_rebuilt(call) if call.op in CALLED else call, inputs)
         numbers.update(zip(operator.outputs, outputs, strict=True))
     return new.graph([number(index, "", graph.inputs[0] if graph.inputs else -1) for index in graph.outputs])
 
@@ -122,8 +122,8 @@ def substituted(graph: Graph, old: int, new: int) -> Graph:
 
 def as_type(x: Operand, dtype: str, start: int = 0) -> Operand:
     """Plain data of its shape, with a scale if the type can have one."""
-    used = Quantization.per_tensor(1, 0) if dtype in QUANTIZABLE else None
-    return Operand(counting(dtype, x.shape, start, used), x.constant, used)
+    quantization = Quantization.per_tensor(1, 0) if dtype in QUANTIZABLE else None
+    return Operand(counting(dtype, x.shape, start, quantization), x.constant, quantization)
 
 
 def has_arithmetic(x: Operand) -> bool:

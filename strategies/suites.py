@@ -51,18 +51,18 @@ def has_cases(op: str, scope: Scope) -> bool:
     return not set(scope.dtypes).isdisjoint(SPECS[op].dtypes)
 
 
-def drawer(suite: str, op: str, ops: Sequence[str], scope: Scope | None = None) -> Callable[[Source], Draft]:
+def draw_function(suite: str, op: str, ops: Sequence[str], scope: Scope | None = None) -> Callable[[Source], Draft]:
     """The function that draws one valid, chain or gradient case."""
     scope = scope or scope_of(suite, op=op)
     of_chains = (
         _draw_stateful if SPECS[op].family == "variables" else draw_mixed_chain if SPECS[op].types else draw_chain
     )
-    drawers: dict[str, Callable[[Source], Draft]] = {
+    draws: dict[str, Callable[[Source], Draft]] = {
         "valid": partial(draw_valid, op=op, scope=scope),
         "chain": partial(of_chains, op=op, ops=ops, scope=scope),
         "gradient": partial(draw_backward, op=op, ops=ops, scope=scope),
     }
-    draw = drawers[suite]
+    draw = draws[suite]
     return (lambda source: with_constants(source, draw(source))) if scope.folding and suite != "gradient" else draw
 
 
@@ -76,8 +76,8 @@ def _draw_stateful(source: Source, op: str, ops: Sequence[str], scope: Scope) ->
 
 
 def drafts(
-    suite: str, leads: Sequence[str], ops: Sequence[str], scope: Scope, *, rare: bool = False, shrinks: bool = True
+    suite: str, main_ops: Sequence[str], ops: Sequence[str], scope: Scope, *, rare: bool = False, shrinks: bool = True
 ) -> SearchStrategy[Draft]:
-    """The strategy behind the search and the public strategies: cases of one of `leads`, in chains with `ops`."""
-    drawers = [drawer(suite, op, ops, scope) for op in leads]
-    return drawn(lambda source: source.pick(drawers)(source), rare=rare, shrinks=shrinks)
+    """The strategy behind the search and the public strategies: cases of one of `main_ops`, in chains with `ops`."""
+    draws = [draw_function(suite, op, ops, scope) for op in main_ops]
+    return drawn(lambda source: source.pick(draws)(source), rare=rare, shrinks=shrinks)

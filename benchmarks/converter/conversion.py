@@ -60,8 +60,8 @@ def _uint8_converter(function: Any, graph: Graph) -> Any:
     converter = tf.compat.v1.lite.TFLiteConverter(function.graph.as_graph_def(), function.inputs, function.outputs)
     converter.inference_type = tf.uint8
     converter.inference_input_type = converter.inference_output_type = tf.float32
-    used = (graph.tensors[index].quantization for index in graph.inputs)
-    stats = ((q.zero_point, 1 / q.scale) if q else (0, 1) for q in used)
+    quantizations = (graph.tensors[index].quantization for index in graph.inputs)
+    stats = ((q.zero_point, 1 / q.scale) if q else (0, 1) for q in quantizations)
     converter.quantized_input_stats = dict(zip(converter.get_input_arrays(), stats, strict=True))
     return converter
 

@@ -108,14 +108,14 @@ def _fields(model: bytes, position: int) -> dict[str, Any]:
 
 
 def _layout(tensor: Any) -> dict[str, Any]:
-    used = tensor.quantization
-    if used is None or used.scale is None:
+    quantization = tensor.quantization
+    if quantization is None or quantization.scale is None:
         return {"type": tensor.type}
     return {
         "type": tensor.type,
-        "scales": used.scale.tolist(),
-        "zero points": used.zeroPoint.tolist(),
-        "quantized_dimension": used.quantizedDimension,
+        "scales": quantization.scale.tolist(),
+        "zero points": quantization.zeroPoint.tolist(),
+        "quantized_dimension": quantization.quantizedDimension,
     }
 
 

@@ -16,7 +16,7 @@ from opsieve.strategies.calls import draw_call
 from opsieve.strategies.draft import Draft
 from opsieve.strategies.factory import OperandFactory, Scope
 from opsieve.strategies.source import Source
-from opsieve.strategies.suites import drawer
+from opsieve.strategies.suites import draw_function
 
 from .ways import PLAIN, SAME_SCALES, Way
 
@@ -44,7 +44,7 @@ def draw_sample(source: Source, op: str, way: Way) -> Sample:
     if SPECS[op].types or way.dtype:
         case = _draw_in_way(source, _CARRIERS.get(op, op), way)
     else:
-        case = _expressible(drawer("valid", op, ())(source).case)
+        case = _expressible(draw_function("valid", op, ())(source).case)
         way = SAME_SCALES if is_quantized(case.graph) else PLAIN
     return Sample(case, source.pick(list(SHAPES)) if is_fed(case.graph, "data") else "static", way)
 

@@ -8,7 +8,7 @@ from ..mutants.faults import MUTANTS
 from ..parallel import run_each
 from .jobs import run_one
 from .pairs import CANDIDATES, first_faults
-from .scenarios import SCENARIOS, Played
+from .scenarios import SCENARIOS, ScenarioResult
 from .table import render, summarize
 from .trial import Trial
 
@@ -31,9 +31,9 @@ def main(only: tuple[str, ...], jobs: int) -> None:
         results.append(result)
         click.echo(f"[{len(results)}/{len(names)}] {result.name}: done", err=True)
     trials = [result for result in results if isinstance(result, Trial)]
-    played = [result for result in results if isinstance(result, Played)]
-    measures = summarize(trials, played, whole=not only)
-    click.echo(render(trials, played, measures))
+    scenarios = [result for result in results if isinstance(result, ScenarioResult)]
+    measures = summarize(trials, scenarios, whole=not only)
+    click.echo(render(trials, scenarios, measures))
     sys.exit(0 if all(measure.holds for measure in measures) else 1)
 
 

@@ -10,7 +10,7 @@ from .symptoms import Backend
 from .worsening import Segfault, corrupted
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     graph: Graph
     inputs: Sequence[Array]
     follows_a_refusal: bool
@@ -33,9 +33,9 @@ class Call(NamedTuple):
 
 
 # When each shows, and what it raises. None is a wrong answer.
-DEFECTS: dict[str, tuple[Callable[[Call], bool], type[Exception] | None]] = {
+DEFECTS: dict[str, tuple[Callable[[Invocation], bool], type[Exception] | None]] = {
     "crashes on some negative axes": (lambda call: call.has_negative_axis and call.has_even_outputs, Crash),
-    "strays on some negative axes": (lambda call: call.has_negative_axis and call.has_even_outputs, Segfault),
+    "segfaults on some negative axes": (lambda call: call.has_negative_axis and call.has_even_outputs, Segfault),
     "crashes on negative axes": (lambda call: call.has_negative_axis, Crash),
     "is wrong on negative axes": (lambda call: call.has_negative_axis, None),
     "lacks int8": (lambda call: call.has("int8"), NotImplementedError),
@@ -53,7 +53,7 @@ class Defective:
         self._backend, self._defects, self._has_refused = backend, [DEFECTS[name] for name in defects], False
 
     def __call__(self, model: bytes, inputs: Sequence[Array]) -> list[Array]:
-        outputs, call = self._backend(model, inputs), Call(read(model), inputs, self._has_refused)
+        outputs, call = self._backend(model, inputs), Invocation(read(model), inputs, self._has_refused)
         effects = [effect for applies, effect in self._defects if applies(call)]
         self._has_refused = effects[:1] == [ValueError]
         if effects and effects[0]:

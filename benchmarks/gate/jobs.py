@@ -4,9 +4,9 @@ from functools import partial
 
 import click
 
-from .scenarios import SCENARIOS, Played, play
+from .scenarios import SCENARIOS, ScenarioResult, run_scenario
 from .trial import Trial, run_trial
 
 
-def run_one(name: str) -> Trial | Played:
-    return (play if name in SCENARIOS else run_trial)(name, partial(click.echo, err=True))
+def run_one(name: str) -> Trial | ScenarioResult:
+    return (run_scenario if name in SCENARIOS else run_trial)(name, partial(click.echo, err=True))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from opsieve.runtime.kernels import KERNELS
 from opsieve.runtime.loader import Registry
 
-from ..mutants.backend import Served
+from ..mutants.backend import AsFunction
 from ..mutants.faults import MUTANTS
 from ..mutants.mutant import Runtime
 from .defects import Defective
@@ -22,9 +22,9 @@ class Release(NamedTuple):
     defects: tuple[str, ...] = ()  # of the driver, by name
 
     def backend(self) -> Backend:
-        served: Backend = Served(_runtime_with(self.faults))
-        served = Defective(served, self.defects) if self.defects else served
-        return Worsened(served, self.worsening) if self.worsening else served
+        backend: Backend = AsFunction(_runtime_with(self.faults))
+        backend = Defective(backend, self.defects) if self.defects else backend
+        return Worsened(backend, self.worsening) if self.worsening else backend
 
 
 @cache

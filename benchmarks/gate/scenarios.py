@@ -12,7 +12,7 @@ from opsieve.conformance.settings import Settings
 from .probes import fixed_suite
 from .project import BACKEND, Project, Run
 from .release import Release
-from .trial import Truth
+from .trial import WorseCounter
 
 OPS, CASES = ("PACK", "UNPACK"), 80
 
@@ -34,7 +34,7 @@ class Scenario(NamedTuple):
     exit_code: int = 1
 
 
-class Played(NamedTuple):
+class ScenarioResult(NamedTuple):
     name: str
     worse_cases: int  # by the benchmark's own count
     run: Run
@@ -73,8 +73,8 @@ def _go_back_to_version_1(settings: Settings) -> None:
     settings.profile.write_text(_VERSION_1)
 
 
-_SOUND, _WRONG, _CRASHING = _with(), _with("is wrong on negative axes"), _with("crashes on negative axes")
-_STRAYS = "strays on some negative axes"
+_CORRECT, _WRONG, _CRASHING = _with(), _with("is wrong on negative axes"), _with("crashes on negative axes")
+_SEGFAULTS = "segfaults on some negative axes"
 _LOSSES: dict[str, Callable[[Settings], object]] = {
     "The baseline is missing": lambda settings: _baseline(settings).unlink(),
     "The baseline is damaged": lambda settings: _cut_short(_baseline(settings)),
@@ -85,33 +85,33 @@ _LOSSES: dict[str, Callable[[Settings], object]] = {
 }
 SCENARIOS = {
     "A known crash spreads to more cases": Scenario((_with("crashes on some negative axes"),), _CRASHING),
-    "A wrong value appears beside a stray access": Scenario((_with(_STRAYS),), _with(_STRAYS, *_WRONG.defects)),
+    "A wrong value appears beside a stray access": Scenario((_with(_SEGFAULTS),), _with(_SEGFAULTS, *_WRONG.defects)),
     "A type becomes unsupported": Scenario((_WRONG,), _with("lacks int8", *_WRONG.defects)),
     "An operator becomes unsupported": Scenario((_WRONG,), _with("lacks UNPACK", *_WRONG.defects)),
-    "A function can no longer resize": Scenario((_SOUND,), _with("cannot resize")),
+    "A function can no longer resize": Scenario((_CORRECT,), _with("cannot resize")),
     "Wrong answers follow a refusal": Scenario(
         (_with("refuses int64"),), _with("refuses int64", "is wrong after a refusal")
     ),
-    "A fixed bug comes back": Scenario((_WRONG, _SOUND), _WRONG),
+    "A fixed bug comes back": Scenario((_WRONG, _CORRECT), _WRONG),
     "A wrong value becomes a crash, under a version-1 profile": Scenario((_WRONG,), _CRASHING, _go_back_to_version_1),
     **{name: Scenario((_WRONG,), _WRONG, tamper, exit_code=2) for name, tamper in _LOSSES.items()},
 }
 
 
-def play(name: str, say: Callable[[str], None]) -> Played:
+def run_scenario(name: str, say: Callable[[str], None]) -> ScenarioResult:
     try:
         with TemporaryDirectory(prefix="opsieve-gate-") as folder:
-            played = _play(name, Project(Path(folder), OPS, suites=["valid"], cases=CASES))
+            result = _run_scenario(name, Project(Path(folder), OPS, suites=["valid"], cases=CASES))
     except Exception:  # the other scenarios go on
-        played = Played(name, 0, Run(None, problem=traceback.format_exc()))
-    say(f"{name}: {played.worse_cases:,} worse; the gate{'' if played.noticed else ' MISSED it'}: {played.run}")
-    return played
+        result = ScenarioResult(name, 0, Run(None, problem=traceback.format_exc()))
+    say(f"{name}: {result.worse_cases:,} worse; the gate{'' if result.noticed else ' MISSED it'}: {result.run}")
+    return result
 
 
-def _play(name: str, project: Project) -> Played:
+def _run_scenario(name: str, project: Project) -> ScenarioResult:
     accepted, later, tamper, _ = SCENARIOS[name]
     *_, last = map(project.accept, accepted)
-    worse = Truth(fixed_suite(project.settings), accepted[-1], last.new).count_worse(later)
+    worse = WorseCounter(fixed_suite(project.settings), accepted[-1], last.new).count_worse(later)
     if tamper:  # without a baseline, a bare check would search every operator
         tamper(project.settings)
-    return Played(name, worse, project.check(later, bare=not tamper))
+    return ScenarioResult(name, worse, project.check(later, bare=not tamper))

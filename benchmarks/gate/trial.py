@@ -17,7 +17,7 @@ from .project import Project, Run
 from .release import Release
 from .symptoms import is_worse
 
-MOST_CASES = 1000
+MAX_CASES = 1000
 
 
 class Checked(NamedTuple):
@@ -36,7 +36,7 @@ class Trial:
     unchanged: Run | None = None
 
 
-class Truth:
+class WorseCounter:
     """Counts the cases that are worse than in the accepted release, without the gate."""
 
     def __init__(self, probes: Sequence[Probe], accepted: Release, findings: Sequence[Finding]) -> None:
@@ -74,13 +74,13 @@ def _run_trial(name: str, folder: Path, say: Callable[[str], None]) -> Trial:
     """To save time, only the suites of the faults' witnesses are run, and a very long default list is cut."""
     first, pairing = Release((name,)), pair_up(name)
     suites = [witness(fault).suite for fault in (name, *(pair.second for pair in pairing.pairs))]
-    is_long = "valid" in suites and any(RECIPES[op].default_cases > MOST_CASES for op in MUTANTS[name].ops)
-    project = Project(folder, MUTANTS[name].ops, suites=suites, cases=MOST_CASES if is_long else None)
+    is_long = "valid" in suites and any(RECIPES[op].default_cases > MAX_CASES for op in MUTANTS[name].ops)
+    project = Project(folder, MUTANTS[name].ops, suites=suites, cases=MAX_CASES if is_long else None)
     trial = Trial(name, project.accept(first), pairing.left_out)
     say(f"{name}: {trial.accepted}")
-    suite = Truth(fixed_suite(project.settings), first, trial.accepted.new)
+    suite = WorseCounter(fixed_suite(project.settings), first, trial.accepted.new)
     for pair in pairing.pairs:
-        witnesses = Truth([witness(pair.first), witness(pair.second)], first, trial.accepted.new)
+        witnesses = WorseCounter([witness(pair.first), witness(pair.second)], first, trial.accepted.new)
         each = Checked(
             pair, suite.count_worse(pair.later), witnesses.count_worse(pair.later), project.check(pair.later)
         )

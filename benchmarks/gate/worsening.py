@@ -10,7 +10,7 @@ from opsieve.conformance.execute.comparison import difference
 from opsieve.model import Array, Case, InvalidModelError, ModelError, read
 from opsieve.oracle import judge
 
-from ..mutants.backend import Served
+from ..mutants.backend import AsFunction
 from ..mutants.mutant import Runtime
 from .symptoms import Answer, Backend, ask, is_refusal, symptom_of
 
@@ -25,10 +25,10 @@ class Segfault(Crash):
 
 
 class Worsened:
-    """The sound runtime screens the answers, so that the slower oracle is asked only about those that differ."""
+    """The correct runtime screens the answers, so that the slower oracle is asked only about those that differ."""
 
     def __init__(self, faulty: Backend, worsening: Worsening) -> None:
-        self._faulty, self._sound, self._worsening = faulty, Served(Runtime), worsening
+        self._faulty, self._correct, self._worsening = faulty, AsFunction(Runtime), worsening
 
     def __call__(self, model: bytes, inputs: Sequence[Array]) -> list[Array]:
         return self._run(model, tuple(inputs), None)
@@ -39,14 +39,14 @@ class Worsened:
     def _run(self, model: bytes, inputs: tuple[Array, ...], output_gradients: tuple[Array, ...] | None) -> list[Array]:
         answer = ask(self._faulty, model, inputs, output_gradients)
         if is_refusal(answer) if self._worsening in OF_REFUSALS else isinstance(answer, list):
-            sound = ask(self._sound, model, inputs, output_gradients)
-            if _differ(answer, sound) and _fails(answer, Case(read(model), (inputs,), output_gradients)):
-                answer = self._worse(sound)
+            correct = ask(self._correct, model, inputs, output_gradients)
+            if _differ(answer, correct) and _fails(answer, Case(read(model), (inputs,), output_gradients)):
+                answer = self._worse(correct)
         if isinstance(answer, Exception):
             raise answer
         return answer
 
-    def _worse(self, sound: Answer) -> Answer:
+    def _worse(self, correct: Answer) -> Answer:
         match self._worsening:
             case "crash":
                 return Crash("heap buffer overflow")
@@ -55,13 +55,13 @@ class Worsened:
             case "another message":
                 return InvalidModelError("failed to allocate a scratch buffer")
             case "wrong answer":
-                return sound if isinstance(sound, Exception) else [corrupted(array) for array in sound]
+                return correct if isinstance(correct, Exception) else [corrupted(array) for array in correct]
 
 
-def _differ(answer: Answer, sound: Answer) -> bool:
-    if isinstance(answer, list) and isinstance(sound, list):
-        return difference(sound, answer) is not None
-    return isinstance(answer, list) or isinstance(sound, list)
+def _differ(answer: Answer, correct: Answer) -> bool:
+    if isinstance(answer, list) and isinstance(correct, list):
+        return difference(correct, answer) is not None
+    return isinstance(answer, list) or isinstance(correct, list)
 
 
 def _fails(answer: Answer, case: Case) -> bool:

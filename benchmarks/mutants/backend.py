@@ -15,7 +15,7 @@ from .faults import MUTANTS
 from .mutant import Mutant
 
 
-class Served:
+class AsFunction:
     """A runtime as a function. The last model stays loaded, so that one invocation can leave state for the next.
 
     It cannot tell where a case ends, so two cases in a row with one model share their state.

@@ -8,7 +8,7 @@ from opsieve.conformance.results import Finding
 from .faults import MUTANTS
 from .trial import Trial, input_elements
 
-MEDIAN_SECONDS, FINDINGS_PER_FAULT, MOST_FINDINGS = 2.0, 1.2, 3
+MEDIAN_SECONDS, FINDINGS_PER_FAULT, MAX_FINDINGS = 2.0, 1.2, 3
 
 METHOD = """\
 Each search has the default budget, every suite and one job, and is restricted with `--op` to the mutant's operators.
@@ -76,7 +76,7 @@ def _summary(groups: dict[str, list[Trial]]) -> Iterator[list[str]]:
             met(findings <= FINDINGS_PER_FAULT),
         ]
         most = max(len(trial.findings) for trial in caught)
-        yield ["Most findings for one fault", str(most), f"at most {MOST_FINDINGS}", met(most <= MOST_FINDINGS)]
+        yield ["Most findings for one fault", str(most), f"at most {MAX_FINDINGS}", met(most <= MAX_FINDINGS)]
         yield ["Median cases to the first catch", f"{median(trial.cases for trial in caught):,.0f}", "", ""]
         yield [
             "Median input elements, shrunk",

@@ -53,7 +53,7 @@ def _without_calls(chain: Draft, steps: Collection[int]) -> Draft | None:
 
 def _distance(draft: Draft, choice: Term) -> tuple[int, int]:
     """How far the draft is from lacking these features: rank 6 is further from rank 3 than rank 5 is."""
-    places = sum(note in choice or not choice.isdisjoint(implied(note)) for note in draft.notes)
+    places = sum(each in choice or not choice.isdisjoint(implied(each)) for each in draft.feature_list)
     # High ranks share their features, so losing one axis may take none away.
     axes = sum(x.rank for call in draft.calls for x in call.operands) if min(choice).startswith("rank.above") else 0
     return places, axes

@@ -39,7 +39,7 @@ def draw_other_shape(factory: OperandFactory, shape: Shape, max_rank: int, room:
     return tuple(sizes)
 
 
-def followed(other: Shape, old: Shape, axes: Axes, new: Shape) -> Shape:
+def reshaped_second(other: Shape, old: Shape, axes: Axes, new: Shape) -> Shape:
     """The second operand's shape, after the first's went from `old` to `new`, whose axis i was `axes[i]`."""
     extra = len(other) - len(old)
     leading, aligned = (other[:extra], other[extra:]) if extra > 0 else ((), (*[0] * -extra, *other))

@@ -31,8 +31,8 @@ def with_bias_scales(call: Call) -> Call:
             stated = STATED_BIAS_TYPES.get(call.operands[bias].dtype, 0)
         call = call.with_options(quantized_bias_type=stated if data.dtype == "int16" else 0)
     for weights, bias in zip(spec.indices(call, "weights"), spec.indices(call, "bias"), strict=False):
-        if data.quantization and (used := call.operands[weights].quantization):
-            scales = (np.float32(data.quantization.scale) * np.array(used.scales, np.float32)).tolist()
+        if data.quantization and (own := call.operands[weights].quantization):
+            scales = (np.float32(data.quantization.scale) * np.array(own.scales, np.float32)).tolist()
             quantization = Quantization(tuple(scales), (0,) * len(scales))
             return call.with_operand(bias, call.operands[bias]._replace(quantization=quantization))
     return call

@@ -29,22 +29,22 @@ def max_error_numbers() -> st.SearchStrategy[int]:
 
 
 def max_error_case(op: str, dtypes: Sequence[str], number: int) -> Draft:
-    seed, noise, lean, narrowing = map(int, np.unravel_index(number, _LIMITS))
+    seed, noise, skew, narrowing = map(int, np.unravel_index(number, _LIMITS))
     scope = Scope(tuple(dtypes), fed_parameters=False)
     factory = OperandFactory(Seeded("max-error", op, seed), scope, SPECS[op].types, "rough")
-    call = _leaning(draw_call(factory, op), noise, lean / _STEPS)
+    call = _skewed(draw_call(factory, op), noise, skew / _STEPS)
     return Draft((calibrated(call, 2 ** (-2 * narrowing / _STEPS)),))
 
 
-def _leaning(call: Call, noise: int, lean: float) -> Call:
+def _skewed(call: Call, noise: int, skew: float) -> Call:
     """Rounding errors add up most where the terms are large and of one sign, so each value leans to the largest."""
 
-    def leant(x: Operand) -> Operand:
+    def skewed(x: Operand) -> Operand:
         is_rounded = x.is_float or x.quantization is not None
         if not (is_rounded and x.value.size and np.isfinite(x.value).all()):
             return x
         values = x.value.astype(np.float64)
-        values += lean * (values.max() - values) * (0.9 + 0.1 * uniform(x.shape, noise))
+        values += skew * (values.max() - values) * (0.9 + 0.1 * uniform(x.shape, noise))
         return x.holding(values if TYPES[x.dtype].kind == "float" else np.rint(values))
 
-    return with_each(call, ("data", "weights"), leant)
+    return with_each(call, ("data", "weights"), skewed)

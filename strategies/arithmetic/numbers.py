@@ -17,7 +17,7 @@ EXACT_FLAVOURS = ("plain", "signed")
 _PERIOD = 61  # a prime, and small enough that thousands of products add up exactly in float32
 _SHORT_PERIOD = 7  # for float16, and for types that are narrower still
 _SMALL = 9
-_SPECIAL_SHARE, _MOST_SPECIAL = 0.06, 8  # more would spoil every long row
+_SPECIAL_SHARE, _MAX_SPECIAL = 0.06, 8  # more would spoil every long row
 _ROUGH_SCALES = (0.1, 1 / 255, 0.0235, 1 / 128, 0.37, 3.0, 0.0021)
 
 
@@ -79,7 +79,7 @@ def numbers(
     # float64 cannot hold the low bits of a wide int64, which are those that a detour through it would lose.
     result = np.asarray(values, dtype) | 1 if dtype == "int64" else np.asarray(values, dtype)
     if flavour == "special":
-        share = min(_SPECIAL_SHARE, _MOST_SPECIAL / max(prod(shape), 1))
+        share = min(_SPECIAL_SHARE, _MAX_SPECIAL / max(prod(shape), 1))
         special, choice = awkward_values(dtype), (uniform(shape, start + 13) + 1) / 2 / share
         result = np.where(choice < 1, special[(np.minimum(choice, 0.99) * len(special)).astype(int)], result)
     return np.asarray(result)

@@ -69,14 +69,14 @@ def finished(factory: OperandFactory, op: str, operands: tuple[Operand, ...], **
 
 def _far_beyond_range(factory: OperandFactory, call: Call) -> Call:
     """With a bias that takes one channel to about 2^30 steps, which must saturate like any other."""
-    weights, bias, used = call.operands[1], call.operands[-1], call.output_quantization
-    assert used is not None
+    weights, bias, quantization = call.operands[1], call.operands[-1], call.output_quantization
+    assert quantization is not None
     values = bias.value.copy()
     values[0] = factory.source.pick((1_600_000_000, -1_600_000_000))
     scale = scale_of(data_of(call)) * scale_of(weights) / factory.source.pick((0.75, 0.75, 3))
     return replace(
         call.with_values(len(call.operands) - 1, values),
-        output_quantization=Quantization.per_tensor(scale, used.zero_point),
+        output_quantization=Quantization.per_tensor(scale, quantization.zero_point),
     )
 
 

@@ -23,7 +23,7 @@ _WIDEST = 70
 _AROUND_TILES = (5, 7, 8, 9, 16, 17, 20, 33, 67)
 
 
-def draw_size(factory: OperandFactory, least: int = 1) -> int:
+def draw_width(factory: OperandFactory, least: int = 1) -> int:
     """Of a depth, or of a number of units."""
     source = factory.source
     if factory.scope.is_layer:
@@ -31,7 +31,7 @@ def draw_size(factory: OperandFactory, least: int = 1) -> int:
     return source.pick(_AROUND_TILES) if factory.rarely(20) else least - 1 + source.weighted({1: 3, 2: 5, 3: 4, 4: 2})
 
 
-def draw_count(factory: OperandFactory) -> int:
+def draw_outer_size(factory: OperandFactory) -> int:
     """Of time steps, or of the members of a batch."""
     return factory.source.weighted({1: 4, 2: 5, 3: 3, 4: 1})
 
@@ -48,23 +48,25 @@ def draw_input(factory: OperandFactory, shape: Shape) -> Operand:
     return x.holding(values)
 
 
-def noise(factory: OperandFactory, shape: Shape, reach: float) -> Operand:
+def noise(factory: OperandFactory, shape: Shape, magnitude: float) -> Operand:
     """Constants of up to about that size. Exact data gets short ones, which are easy to read."""
     values = uniform(shape, factory.take(shape))
     if factory.is_exact:
-        values, reach = np.copysign(np.ceil(abs(values) * 4), values) / 4, 2.0 ** round(np.log2(reach))
-    return Operand(np.asarray(values * reach, np.float32), constant=True)
+        values, magnitude = np.copysign(np.ceil(abs(values) * 4), values) / 4, 2.0 ** round(np.log2(magnitude))
+    return Operand(np.asarray(values * magnitude, np.float32), constant=True)
 
 
-def reach_for(x: Operand) -> float:
+def weight_magnitude(x: Operand) -> float:
     """Of weights whose products with rows of x are about 1, where a sigmoid still has a slope."""
     sizes = abs(real(x).value)
     usual = np.median(sizes[np.isfinite(sizes) & (sizes > 0)].tolist() or [1])
     return float(np.clip(1.5 / (usual * sqrt(x.shape[-1])), 2.0**-40, 2.0**40))
 
 
-def state(shape: Shape, dtype: str = "float32", used: Quantization | None = None) -> Operand:
-    return Operand(np.full(shape, used.zero_point if used else 0, dtype), False, used, variable=True)
+def state(shape: Shape, dtype: str = "float32", quantization: Quantization | None = None) -> Operand:
+    return Operand(
+        np.full(shape, quantization.zero_point if quantization else 0, dtype), False, quantization, variable=True
+    )
 
 
 def largest(x: Operand) -> float:
@@ -77,9 +79,9 @@ def quantized(x: Operand, dtype: str, scale: float = 0) -> Operand:
     if x.absent or dtype == "float32":
         return x
     most = min(TYPES[dtype].max, 2.0**40)
-    used = Quantization.per_tensor(scale or largest(x) / most, 0)
-    steps = np.clip(np.rint(np.nan_to_num(real(x).value / used.scale)), -most, most)
-    return x._replace(value=np.asarray(steps, dtype), quantization=used)
+    quantization = Quantization.per_tensor(scale or largest(x) / most, 0)
+    steps = np.clip(np.rint(np.nan_to_num(real(x).value / quantization.scale)), -most, most)
+    return x._replace(value=np.asarray(steps, dtype), quantization=quantization)
 
 
 def in_floats(call: Call) -> Call:
@@ -93,7 +95,7 @@ def in_floats(call: Call) -> Call:
     return Call(call.op, call.operands, {**call.options, "asymmetric_quantize_inputs": False})
 
 
-def with_shapes(call: Call, shapes: Mapping[int, Shape]) -> Call:
+def with_operand_shapes(call: Call, shapes: Mapping[int, Shape]) -> Call:
     """Each operand keeps its first rows and columns, or repeats them."""
 
     def cut(x: Operand, shape: Shape) -> Operand:

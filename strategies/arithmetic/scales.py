@@ -19,20 +19,20 @@ def _spread(factory: OperandFactory, scale: float, count: int) -> Array:
     return scale * (2.0 ** -(np.arange(count) % 3) if factory.is_exact else 3.0 ** (spread - 1))
 
 
-def per_axis(factory: OperandFactory, used: Quantization, shape: Shape, axis: int) -> Quantization:
+def per_axis(factory: OperandFactory, quantization: Quantization, shape: Shape, axis: int) -> Quantization:
     """Scales around that one. A zero point other than 0 alternates with its half."""
     if (count := shape[axis]) < 2:
-        return used
-    scales = _spread(factory, used.scale, count).astype(np.float32).tolist()
-    return Quantization(tuple(scales), tuple(used.zero_point // (1 + i % 2) for i in range(count)), axis)
+        return quantization
+    scales = _spread(factory, quantization.scale, count).astype(np.float32).tolist()
+    return Quantization(tuple(scales), tuple(quantization.zero_point // (1 + i % 2) for i in range(count)), axis)
 
 
-def in_blocks(factory: OperandFactory, used: Quantization, shape: Shape) -> Quantization:
+def in_blocks(factory: OperandFactory, quantization: Quantization, shape: Shape) -> Quantization:
     """If a block fits the last axis. Most scales have no more bits than bfloat16, as quantizers write them."""
     if not (sizes := [size for size in BLOCKS if shape[-1] % size == 0 and 0 not in shape]):
-        return used
+        return quantization
     block = factory.source.pick(sizes)
-    scales = _spread(factory, used.scale, prod(shape) // block)
+    scales = _spread(factory, quantization.scale, prod(shape) // block)
     scales = scales / scales.max() * _SUBNORMAL if factory.source.chance(15) else scales
     scales = scales if factory.source.chance(15) else scales.astype(NUMPY_TYPES["bfloat16"]).astype(np.float32)
     return Quantization(tuple(scales.astype(np.float16).tolist()), (0,), block=block)
@@ -42,13 +42,15 @@ def signed_weights(
     factory: OperandFactory, dtype: str, shape: Shape, axis: int, flavour: str, *, has_blocks: bool = False
 ) -> Operand:
     """A constant. `axis` is that of the output channels."""
-    used = Quantization(draw_scale(factory.source, "int8", factory.flavour).scales, (0,))
+    quantization = Quantization(draw_scale(factory.source, "int8", factory.flavour).scales, (0,))
     if has_blocks:
-        used = in_blocks(factory, used, shape)
+        quantization = in_blocks(factory, quantization, shape)
     elif factory.source.chance(60):
-        used = per_axis(factory, used, shape, axis)
+        quantization = per_axis(factory, quantization, shape, axis)
     values = numbers(flavour, dtype, shape, factory.take(shape), None)
-    return Operand(np.asarray(np.maximum(values, -127)) if dtype == "int8" else values, True, used)  # never -128
+    return Operand(
+        np.asarray(np.maximum(values, -127)) if dtype == "int8" else values, True, quantization
+    )  # never -128
 
 
 def draw_packed_type(factory: OperandFactory) -> str:

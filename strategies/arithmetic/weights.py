@@ -39,9 +39,9 @@ def draw_weights(
     # A NaN among the weights spoils its whole channel, and so leaves little to test.
     flavour = "rough" if factory.flavour == "special" and not source.chance(25) else factory.flavour
     if x.quantization and scheme.weights not in PACKED and (asymmetric or x.dtype == "uint8"):
-        used = draw_scale(source, scheme.weights, factory.flavour)
-        values = numbers(flavour, scheme.weights, shape, factory.take(shape), used)
-        weights = Operand(np.maximum(values, -127) if asymmetric else values, True, used)
+        quantization = draw_scale(source, scheme.weights, factory.flavour)
+        values = numbers(flavour, scheme.weights, shape, factory.take(shape), quantization)
+        weights = Operand(np.maximum(values, -127) if asymmetric else values, True, quantization)
     elif x.quantization or scheme.is_hybrid:
         weights = signed_weights(factory, scheme.weights, shape, axis, flavour, has_blocks=scheme.has_blocks)
     else:
@@ -86,7 +86,7 @@ def with_bias(call: Call, axis: int) -> Iterator[Call]:
         yield call.with_operands((*call.operands, Operand(counting(BIAS_TYPES[dtype][0], (units,), 0, None), True)))
 
 
-def misscaled(weights: Operand, axis: int) -> Iterator[Operand]:
+def with_wrong_scales(weights: Operand, axis: int) -> Iterator[Operand]:
     """As int8 with a scale too many, and with a zero point and several scales."""
     count, values = weights.shape[axis], counting("int8", weights.shape, 0, None)
     for scales, zero_point in ((count + 1, 0), (count, 1)):
@@ -96,7 +96,7 @@ def misscaled(weights: Operand, axis: int) -> Iterator[Operand]:
 def broken_weights(call: Call, axis: int) -> Iterator[Call]:
     """Weights with odd scales, and an int16 bias. The common edits make none of these."""
     index, unbiased = weights_index(call), call.with_operands(call.operands[: len(SPECS[call.op].inputs) - 1])
-    yield from (unbiased.with_operand(index, weights) for weights in misscaled(call.operands[index], axis))
+    yield from (unbiased.with_operand(index, weights) for weights in with_wrong_scales(call.operands[index], axis))
     for bias in SPECS[call.op].indices(call, "bias"):
         yield call.with_operand(bias, Operand(np.asarray(call.operands[bias].value.astype(np.int16)), True))
 

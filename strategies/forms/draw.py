@@ -17,7 +17,7 @@ _FOR_ANY_CASE = (
     *("shape.dynamic.placeholder", "shape.unknown-rank") * 2,
     *(form for form in APPLIED_FORMS if OCCASIONAL.isdisjoint(closure([form]))),
 )
-_FOR_COMMON_OCCASION, _FOR_RARE_OCCASION = 2, 10
+_COMMON_WEIGHT, _RARE_WEIGHT = 2, 10
 
 
 def with_forms(source: Source, draft: Draft, wanted: Sequence[str] = ()) -> Draft:
@@ -25,14 +25,14 @@ def with_forms(source: Source, draft: Draft, wanted: Sequence[str] = ()) -> Draf
     count = source.in_proportion({0: 42, 1: 38, 2: 14, 5: 6})
     if not (count or wanted):
         return draft
-    common, rare = _occasions(draft)
-    choices = (*_FOR_ANY_CASE, *common * _FOR_COMMON_OCCASION, *rare * _FOR_RARE_OCCASION)
+    common, rare = _applicable_forms(draft)
+    choices = (*_FOR_ANY_CASE, *common * _COMMON_WEIGHT, *rare * _RARE_WEIGHT)
     forms = closure([*wanted, *(str(source.pick(choices)) for _ in range(count))]).intersection(APPLIED_FORMS)
     other = draft.with_forms(forms)
     return other if forms <= other.features else other.with_forms(forms & other.features)
 
 
-def _occasions(draft: Draft) -> tuple[list[str], list[str]]:
+def _applicable_forms(draft: Draft) -> tuple[list[str], list[str]]:
     """The forms that not every draft can take, and this one likely can; and apart, those that few can."""
     graph, parameters = draft.assembled.graph, Counter[object]()
     for call in draft.calls:
@@ -62,5 +62,5 @@ def _occasions(draft: Draft) -> tuple[list[str], list[str]]:
     return _present(common), _present(rare)
 
 
-def _present(occasions: dict[tuple[str, ...], object]) -> list[str]:
-    return [form for forms, is_there in occasions.items() if is_there for form in forms]
+def _present(conditions: dict[tuple[str, ...], object]) -> list[str]:
+    return [form for forms, holds in conditions.items() if holds for form in forms]

@@ -17,10 +17,10 @@ from ...oracle.arithmetic.weights import STATED_BIAS_TYPES
 from ...oracle.forms import has_default_options, parameter_reads, reads_as, tensor_kinds
 from ...oracle.registry import SPECS
 from ...oracle.vocabulary import closure
-from ..recipe import refitted
+from ..recipe import resized_scales
 from ..values import plain
 
-Reform = Callable[[Case], Case]
+Transform = Callable[[Case], Case]
 
 _STEMS = ("input", "constant", "result")
 
@@ -29,11 +29,11 @@ def in_forms(case: Case, forms: Collection[str] = ()) -> Case:
     """The case as TensorFlow's converter would write it, but for these forms."""
     if not forms:
         return _arranged(case, backwards=False)
-    for name, reform in _BEFORE_ARRANGING.items():
-        case = reform(case) if name in forms else case
+    for name, transform in _BEFORE_ARRANGING.items():
+        case = transform(case) if name in forms else case
     case = _arranged(case, "order.tensors" in forms)
-    for name, reform in _AFTER_ARRANGING.items():
-        case = reform(case) if name in forms else case
+    for name, transform in _AFTER_ARRANGING.items():
+        case = transform(case) if name in forms else case
     encoding = [each for each in Encoding if each in forms]
     if not encoding:
         return case
@@ -81,7 +81,7 @@ def _spare(graph: Graph) -> Tensor:
     like = graph.tensors[
         next(i for each in graph.operators[::-1] for i in each.outputs[:1] if graph.tensors[i].dtype != "resource")
     ]
-    return Tensor(like.dtype, (2,), like.quantization and refitted(like.quantization, ()))
+    return Tensor(like.dtype, (2,), like.quantization and resized_scales(like.quantization, ()))
 
 
 def _unused_tensor(case: Case) -> Case:
@@ -114,12 +114,12 @@ def _may_be_open(tensor: Tensor) -> bool:
     return tensor.quantization is None or tensor.quantization.is_per_tensor
 
 
-def _tensors(choose: Callable[[Graph], Collection[int]], change: Callable[[Tensor], Tensor]) -> Reform:
-    def reform(case: Case) -> Case:
+def _tensors(choose: Callable[[Graph], Collection[int]], change: Callable[[Tensor], Tensor]) -> Transform:
+    def transform(case: Case) -> Case:
         chosen = set(choose(case.graph))
         return _with(case, tensors=tuple(change(t) if i in chosen else t for i, t in enumerate(case.graph.tensors)))
 
-    return reform
+    return transform
 
 
 def _all(graph: Graph) -> range:
@@ -162,7 +162,7 @@ def _fixed_signature(tensor: Tensor) -> Tensor:
     return tensor._replace(signature=tensor.signature or tensor.shape or None) if tensor.data is None else tensor
 
 
-def _operators(change: Callable[[Operator, Graph], Operator]) -> Reform:
+def _operators(change: Callable[[Operator, Graph], Operator]) -> Transform:
     return lambda case: _with(case, operators=tuple(change(each, case.graph) for each in case.graph.operators))
 
 
@@ -176,7 +176,7 @@ def _unlisted_bias(operator: Operator, _: Graph) -> Operator:
     return operator._replace(inputs=operator.inputs[:-1]) if lacks else operator
 
 
-def _table(usually_none: bool, name: Callable[[str], str]) -> Reform:
+def _table(usually_none: bool, name: Callable[[str], str]) -> Transform:
     """Another table, or none, for the operators whose options are all defaults."""
 
     def change(operator: Operator, _: Graph) -> Operator:
@@ -218,7 +218,7 @@ def _version_for_int8(operator: Operator, graph: Graph) -> Operator:
 
 
 # In the order in which they are applied. A form comes after the one that its name extends, which it needs.
-_BEFORE_ARRANGING: dict[str, Reform] = {
+_BEFORE_ARRANGING: dict[str, Transform] = {
     "params.shared": _shared_parameters,
     "output.unread": _unread_outputs,
     "order.outputs": lambda case: _with(case, outputs=case.graph.outputs[::-1]),
@@ -245,7 +245,7 @@ _BEFORE_ARRANGING: dict[str, Reform] = {
     "version.higher": _operators(_version_for_int8),
     "version.lower": _operators(_first_version),
 }
-_AFTER_ARRANGING: dict[str, Reform] = {
+_AFTER_ARRANGING: dict[str, Transform] = {
     "order.inputs": lambda case: Case(
         case.graph._replace(inputs=case.graph.inputs[::-1]), tuple(feed[::-1] for feed in case.feeds)
     ),

@@ -10,11 +10,11 @@ from ..arithmetic.operands import finished, first_operand, require_type
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, resized, signed
 
-OP, MOST_INPUTS = "ADD_N", 17
+OP, MAX_INPUTS = "ADD_N", 17
 
 
 def draw_term(factory: OperandFactory, shape: Shape) -> Operand:
-    return first_operand(factory, shape, TYPES[factory.dtype].max // MOST_INPUTS)
+    return first_operand(factory, shape, TYPES[factory.dtype].max // MAX_INPUTS)
 
 
 def draw_data(factory: OperandFactory) -> Operand:
@@ -23,7 +23,7 @@ def draw_data(factory: OperandFactory) -> Operand:
 
 def draw(factory: OperandFactory, x: Operand) -> Call:
     require_type(OP, x)
-    count = factory.source.pick((5, 6, 11, MOST_INPUTS)) if factory.rarely(30) else factory.source.integer(2, 4)
+    count = factory.source.pick((5, 6, 11, MAX_INPUTS)) if factory.rarely(30) else factory.source.integer(2, 4)
     others = (draw_term(factory, x.shape) for _ in range(count - 1))
     return finished(factory, OP, (x, *(other._replace(constant=x.constant or other.constant) for other in others)))
 

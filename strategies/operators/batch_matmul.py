@@ -8,17 +8,17 @@ from ...model.graph import Quantization, Shape
 from ...oracle.call import Call, Operand
 from ..arithmetic.broadcasting import (
     draw_other_shape,
-    followed,
     plainer_pairs,
+    reshaped_second,
     shape_pairs,
     with_shapes,
     with_unit_axes,
 )
 from ..arithmetic.operands import finished, first_operand, require_type, second_operand
 from ..arithmetic.scales import hybrid_data, signed_weights
-from ..arithmetic.weights import draw_channels, misscaled, smaller
+from ..arithmetic.weights import draw_channels, smaller, with_wrong_scales
 from ..factory import OperandFactory, Unfit
-from ..recipe import Axes, Box, Recipe, counted, refitted, signed
+from ..recipe import Axes, Box, Recipe, counted, resized_scales, signed
 from ..shape import not_empty
 
 OP = "BATCH_MATMUL"
@@ -69,26 +69,30 @@ def with_matrices(call: Call, first: Shape, batch: Shape, columns: int) -> Call:
     return mend(with_shapes(call, first, second), call.operands[1].quantization)
 
 
-def mend(call: Call, used: Quantization | None = None) -> Call:
+def mend(call: Call, quantization: Quantization | None = None) -> Call:
     """Several scales, y's own or those given, stay on the axis of its columns."""
     y = call.operands[1]
-    used, axis = used or y.quantization, column_axis(y.rank, call.options["adj_y"])
-    if used is None or used.is_per_tensor:
+    quantization, axis = quantization or y.quantization, column_axis(y.rank, call.options["adj_y"])
+    if quantization is None or quantization.is_per_tensor:
         return call
-    return call.with_operand(1, y._replace(quantization=refitted(replace(used, axis=axis), y.shape)))
+    return call.with_operand(1, y._replace(quantization=resized_scales(replace(quantization, axis=axis), y.shape)))
 
 
 def invalidate(call: Call) -> Iterator[Call]:
     if call.operands[0].is_float:
         y = call.operands[1]
-        yield from (call.with_operand(1, other) for other in misscaled(y, column_axis(y.rank, call.options["adj_y"])))
+        yield from (
+            call.with_operand(1, other) for other in with_wrong_scales(y, column_axis(y.rank, call.options["adj_y"]))
+        )
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call | None:
     x, y = call.operands
     if list(axes[-2:]) != [x.rank - 2, x.rank - 1]:
         return None
-    return with_matrices(call, shape, followed(y.shape[:-2], x.shape[:-2], axes[:-2], shape[:-2]), columns_of(call))
+    return with_matrices(
+        call, shape, reshaped_second(y.shape[:-2], x.shape[:-2], axes[:-2], shape[:-2]), columns_of(call)
+    )
 
 
 def untransposed(call: Call) -> Iterator[Call]:

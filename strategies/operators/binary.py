@@ -14,8 +14,8 @@ from ...oracle.call import Call, Operand
 from ...oracle.registry import SPECS
 from ..arithmetic.broadcasting import (
     draw_other_shape,
-    followed,
     plainer_pairs,
+    reshaped_second,
     shape_pairs,
     with_shapes,
     with_unit_axes,
@@ -31,7 +31,7 @@ DIVISIONS = ("DIV", "FLOOR_DIV", "FLOOR_MOD")
 COMPARISONS = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
 
 
-def most(op: str, dtype: str, is_quantized: bool) -> float:
+def max_value(op: str, dtype: str, is_quantized: bool) -> float:
     """Plain integers stay where the result fits."""
     limit = TYPES[dtype].max
     limits = {"MUL": limit**0.5 // 1, "SQUARED_DIFFERENCE": limit**0.5 // 2, "ADD": limit // 2, "SUB": limit // 2}
@@ -45,7 +45,7 @@ def draw_data(op: str, factory: OperandFactory) -> Operand:
         shape = (1,) * source.pick([rank for rank in (0, 0, 1, 2) if rank in ranks])
     else:
         shape = with_unit_axes(factory, factory.shape(huge=False))
-    x = first_operand(factory, shape, most(op, factory.dtype, bool(factory.quantization)))
+    x = first_operand(factory, shape, max_value(op, factory.dtype, bool(factory.quantization)))
     if op in COMPARISONS and x.is_float and factory.rarely(25):  # each of these has one right answer here
         return x.holding(np.resize(source.shuffled(awkward_values(x.dtype)), shape))
     if op in ("ADD", "SUB", "MUL", "DIV") and x.is_float and factory.rarely(25 if x.dtype == "float16" else 5):
@@ -95,7 +95,7 @@ def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
     shape = draw_other_shape(factory, x.shape, min(MAX_RANK, factory.scope.max_rank), MAX_ELEMENTS)
     shape = within(shape, x.shape) if op == "PRELU" else shape
     is_divisor = op in DIVISIONS and not x.quantization
-    y = second_operand(factory, op, x, shape, 1000 if is_divisor else most(op, x.dtype, bool(x.quantization)))
+    y = second_operand(factory, op, x, shape, 1000 if is_divisor else max_value(op, x.dtype, bool(x.quantization)))
     y = without_zeros(y) if op in DIVISIONS and not factory.rarely(8) else y
     y = close_to(x, y) if op in COMPARISONS else as_exponent(factory, x, y) if op == "POW" else y
     # The quantizer turns this off. Left on, it asks for an older kernel that takes few scales.
@@ -116,7 +116,7 @@ def finely_scaled(call: Call) -> Call:
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
     x, y = call.operands
-    return with_shapes(call, shape, followed(y.shape, x.shape, axes, shape))
+    return with_shapes(call, shape, reshaped_second(y.shape, x.shape, axes, shape))
 
 
 def other_shapes(call: Call) -> Iterator[Call]:
@@ -132,9 +132,9 @@ def other_quotients(call: Call) -> Iterator[Call]:
 def large_quotients(call: Call) -> Iterator[Call]:
     """Each quantized dividend is at least twice as many steps from its zero point as any divisor."""
 
-    def kept_within(x: Operand, least: int, most: float) -> Operand:
+    def kept_within(x: Operand, least: int, max_value: float) -> Operand:
         type, steps = TYPES[x.dtype], x.value.astype(int) - zero_of(x)
-        steps = np.where(steps < 0, -1, 1) * abs(steps).clip(least, most)
+        steps = np.where(steps < 0, -1, 1) * abs(steps).clip(least, max_value)
         fits = (zero_of(x) + steps >= type.min) & (zero_of(x) + steps <= type.max)
         return x.holding(zero_of(x) + np.where(fits, steps, -steps))
 

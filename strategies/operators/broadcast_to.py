@@ -27,9 +27,9 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     room = 200 if factory.scope.small else max(3000, 2 * count)
     new_axes = source.weighted({0: 12 if 1 in x.shape else 2, 1: 5, 2: 2, 3: 1, 5: 1})
     sizes = [1] * min(new_axes, factory.scope.max_output_rank - x.rank) + list(x.shape)
-    units, percent_bare = [axis for axis, size in enumerate(sizes) if size == 1], source.pick((0, 0, 25, 50))
+    units, percent_skipped = [axis for axis, size in enumerate(sizes) if size == 1], source.pick((0, 0, 25, 50))
     for axis in source.shuffled(units):
-        if not source.chance(percent_bare):
+        if not source.chance(percent_skipped):
             sizes[axis] = draw_multiple(factory, count, room)
             count *= sizes[axis]
     if units and source.chance(2 if factory.scope.small else 6):

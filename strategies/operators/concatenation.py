@@ -13,7 +13,7 @@ from ..axis import draw_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, moved_axis, resized
 from ..shape import LONG_SIZES, draw_size, every_shape, with_size
-from ..split_join import draw_count, draw_inputs, fewer, plainer_sizes, thickness
+from ..split_join import draw_count, draw_inputs, fewer, plainer_sizes, slice_elements
 from ..values import other_values
 
 
@@ -68,7 +68,7 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     axis = draw_axis(factory.source, x.rank)
     if x.shape.count(0) == 1 and factory.source.chance(50):  # an empty first input beside others that are not
         axis = x.shape.index(0)
-    sizes = draw_sizes(factory, x.shape[axis], thickness(x.shape, axis))
+    sizes = draw_sizes(factory, x.shape[axis], slice_elements(x.shape, axis))
     call = concatenation(draw_inputs(factory, x, [with_size(x.shape, axis, size) for size in sizes]), axis)
     return (
         requantized(factory, call, x.quantization)
@@ -134,7 +134,7 @@ def invalidate(call: Call) -> Iterator[Call]:
     yield replace(call.with_operands(inputs), output_quantization=tiny)
 
 
-def make(shape: Shape, sizes: Sequence[int], axis: int) -> Call | None:
+def box_call(shape: Shape, sizes: Sequence[int], axis: int) -> Call | None:
     if not -len(shape) - 1 <= axis <= len(shape):
         return None
     at = axis % (len(shape) + 1)
@@ -148,7 +148,7 @@ BOX = Box(
         [sizes for count in (1, 2, 3) for sizes in product(range(4), repeat=count)],
         range(-4, 4),
     ),
-    make,
+    box_call,
 )
 REWRITES = {"count.": fewer_inputs, "parts.": other_parts, "concat.requantized": less_converted}
 RECIPES = [Recipe("CONCATENATION", draw, reshape, (BOX,), rewrites=REWRITES, invalidate=invalidate)]

@@ -19,9 +19,9 @@ from ..call_edits import data_indices
 from ..composites import COMPOSITE, GENERIC, KNOWN, composite, draw_known, draw_known_data, plainer_known, reshape_known
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, Rewrite, resized
-from ..subgraphs import Subgraph, as_type, has_arithmetic, refitted, substituted
+from ..subgraphs import Subgraph, as_type, has_arithmetic, substituted, with_subgraphs_rebuilt
 
-_MOST_ELEMENTS = 2**16
+_MAX_ELEMENTS = 2**16
 
 
 def draw_data(factory: OperandFactory) -> Operand:
@@ -29,7 +29,7 @@ def draw_data(factory: OperandFactory) -> Operand:
 
 
 def _with_others(factory: OperandFactory, x: Operand) -> list[Operand]:
-    if x.rank > 4 or x.value.size > 8 * _MOST_ELEMENTS:
+    if x.rank > 4 or x.value.size > 8 * _MAX_ELEMENTS:
         raise Unfit
     count = factory.source.weighted({0: 4, 1: 5, 2: 3, 5: 1 if x.value.size < 100 else 0})
     values = (
@@ -98,9 +98,9 @@ def _while(factory: OperandFactory, data: Sequence[Operand], is_nested: bool = F
 
 def _loop(operands: Sequence[Operand], body: Subgraph, results: Sequence[int], iterations: int, *, grows: bool) -> Call:
     condition, end = Subgraph(operands, grows=grows), int(operands[-1].value) + iterations
-    goes_on = condition.add("LESS", condition.inputs[-1], condition.constant(end, "int32"))
-    counted_on = body.add("ADD", body.inputs[-1], body.constant(1, "int32"))
-    options = {"cond_subgraph": condition.graph([goes_on]), "body_subgraph": body.graph([*results, counted_on])}
+    continues = condition.add("LESS", condition.inputs[-1], condition.constant(end, "int32"))
+    next_count = body.add("ADD", body.inputs[-1], body.constant(1, "int32"))
+    options = {"cond_subgraph": condition.graph([continues]), "body_subgraph": body.graph([*results, next_count])}
     return Call("WHILE", tuple(operands), options)
 
 
@@ -128,7 +128,9 @@ def draw_composite_data(factory: OperandFactory) -> Operand:
 
 def _with_data(call: Call, edit: Callable[[int, Operand], Operand]) -> Call:
     places = data_indices(call)
-    return refitted(call.with_operands([edit(i, x) if i in places else x for i, x in enumerate(call.operands)]))
+    return with_subgraphs_rebuilt(
+        call.with_operands([edit(i, x) if i in places else x for i, x in enumerate(call.operands)])
+    )
 
 
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:
@@ -146,7 +148,7 @@ def _plainer_subgraphs(call: Call) -> Iterator[Call]:
     if call.options.get("name") in KNOWN:  # its name says what it computes
         return
     if call.op == "WHILE":
-        yield refitted(call.with_options(body_subgraph=_without_growth(call.options["body_subgraph"])))
+        yield with_subgraphs_rebuilt(call.with_options(body_subgraph=_without_growth(call.options["body_subgraph"])))
     for option in ("body_subgraph",) if call.op == "WHILE" else CALLED[call.op]:
         graph: Graph = call.options[option]
         counter = graph.outputs[-1] if call.op == "WHILE" else None
@@ -160,7 +162,7 @@ def _plainer_subgraphs(call: Call) -> Iterator[Call]:
             for place, index in enumerate(graph.outputs)
             if index != counter and graph.inputs
         )
-        yield from (refitted(call.with_options(**{option: other})) for other in others)
+        yield from (with_subgraphs_rebuilt(call.with_options(**{option: other})) for other in others)
 
 
 def _without_growth(graph: Graph) -> Graph:
@@ -193,12 +195,14 @@ def _one_tensor_less(call: Call) -> Iterator[Call]:
         return
     count = len(graphs[CALLED[call.op][-1]].outputs)
     for place in range(count) if call.op != "WHILE" and count > 1 else ():
-        yield refitted(call.with_options(**{name: _without_output(graph, place) for name, graph in graphs.items()}))
+        yield with_subgraphs_rebuilt(
+            call.with_options(**{name: _without_output(graph, place) for name, graph in graphs.items()})
+        )
     for place, position in enumerate(places) if len(places) > 1 else ():
         others = {name: _without_input(graph, place) for name, graph in graphs.items()}
         if call.op == "WHILE":
             others["body_subgraph"] = _without_output(others["body_subgraph"], place)
-        yield refitted(
+        yield with_subgraphs_rebuilt(
             call.with_operands(call.operands[:position] + call.operands[position + 1 :]).with_options(**others)
         )
 
@@ -216,7 +220,9 @@ def _other_condition(call: Call) -> Iterator[Call]:
     condition, (then, otherwise) = call.operands[0], map(call.options.get, CALLED["IF"])
     yield call.with_operand(0, Operand(condition.value.reshape(())))
     yield call.with_values(0, ~condition.value).with_options(then_subgraph=otherwise, else_subgraph=then)
-    yield from (refitted(call.with_options(then_subgraph=each, else_subgraph=each)) for each in (then, otherwise))
+    yield from (
+        with_subgraphs_rebuilt(call.with_options(then_subgraph=each, else_subgraph=each)) for each in (then, otherwise)
+    )
 
 
 def _other_counts(call: Call) -> Iterator[Call]:

@@ -17,7 +17,7 @@ from ..arithmetic.numbers import draw_scale
 from ..arithmetic.operands import require_type, with_output_scale
 from ..arithmetic.scales import draw_packed_type, per_axis, signed_weights
 from ..factory import OperandFactory
-from ..recipe import refitted
+from ..recipe import resized_scales
 from ..values import DTYPE_WEIGHTS, awkward_values
 
 _CAST_WEIGHTS = {name: DTYPE_WEIGHTS[name] for name in (cast.USUAL, *cast.CAST_TYPES)}
@@ -28,7 +28,7 @@ _QUANTIZE_WEIGHTS = {
     **dict.fromkeys(("int8", "int16"), _NARROW | {"int32": 2}),
     "int32": {"int8": 1, "int16": 1},
 }
-_RAISES = (1, 512, 0.37, 4096, 23.7)
+_MULTIPLIERS = (1, 512, 0.37, 4096, 23.7)
 
 
 def to(op: str, dtype: str, x: Operand) -> Call:
@@ -41,7 +41,7 @@ def draw_quantize(factory: OperandFactory, x: Operand) -> Call:
     dtype = quantize.USUAL if factory.scope.small else source.weighted(_QUANTIZE_WEIGHTS[x.dtype])
     call = to("QUANTIZE", dtype, x)
     if dtype == "int32":  # it has room for any multiplier
-        return replace(call, output_quantization=Quantization.per_tensor(scale_of(x) / source.pick(_RAISES), 0))
+        return replace(call, output_quantization=Quantization.per_tensor(scale_of(x) / source.pick(_MULTIPLIERS), 0))
     if x.quantization and {dtype, x.dtype} == {"int8", "uint8"} and source.chance(50):  # kernels only flip a bit here
         zero_point = x.quantization.zero_point + (128 if dtype == "uint8" else -128)
         return replace(call, output_quantization=Quantization(x.quantization.scales, (zero_point,)))
@@ -49,26 +49,26 @@ def draw_quantize(factory: OperandFactory, x: Operand) -> Call:
         return with_output_scale(factory, call)
     drawn = draw_scale(source, dtype, factory.flavour)
     coarser = 4 if factory.is_exact else 1  # so that whole numbers have to be rounded
-    used = Quantization.per_tensor(coarser * drawn.scale, drawn.zero_point)
+    quantization = Quantization.per_tensor(coarser * drawn.scale, drawn.zero_point)
     if x.rank and factory.rarely(30):
-        used = per_axis(factory, used, x.shape, source.below(x.rank))
-    return replace(call, output_quantization=used)
+        quantization = per_axis(factory, quantization, x.shape, source.below(x.rank))
+    return replace(call, output_quantization=quantization)
 
 
 def mend_quantize(call: Call) -> Call:
-    used = call.output_quantization
-    return replace(call, output_quantization=used and refitted(used, call.operands[0].shape))
+    quantization = call.output_quantization
+    return replace(call, output_quantization=quantization and resized_scales(quantization, call.operands[0].shape))
 
 
 def with_a_scale_too_many(call: Call) -> Iterator[Call]:
     x, count = call.operands[0], max(call.operands[0].shape[:1], default=0) + 1
-    used = Quantization((0.5,) * max(count, 2), (0,) * max(count, 2))
+    quantization = Quantization((0.5,) * max(count, 2), (0,) * max(count, 2))
     if call.op == "QUANTIZE":
-        declared = (Tensor(call.output_dtype or quantize.USUAL, x.shape, used),)
+        declared = (Tensor(call.output_dtype or quantize.USUAL, x.shape, quantization),)
         if not x.quantization:
-            yield replace(call, output_quantization=used, declared=declared)
+            yield replace(call, output_quantization=quantization, declared=declared)
     else:
-        yield call.with_operand(0, x._replace(quantization=used))
+        yield call.with_operand(0, x._replace(quantization=quantization))
 
 
 def draw_dequantize_data(factory: OperandFactory) -> Operand:
@@ -107,8 +107,8 @@ def to_usual(call: Call) -> Iterator[Call]:
 
 
 def without_zero_point(call: Call) -> Iterator[Call]:
-    if used := call.output_quantization:
-        yield replace(call, output_quantization=replace(used, zero_points=(0,) * len(used.scales)))
+    if quantization := call.output_quantization:
+        yield replace(call, output_quantization=replace(quantization, zero_points=(0,) * len(quantization.scales)))
 
 
 RECIPES = [

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..factory import OperandFactory
-from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
+from ..recipe import Axes, Box, Recipe, floats, integers, moved_entries, resized
 from .slice import Span, draw_window, fitted_span, other_windows
 
 OP = "DYNAMIC_UPDATE_SLICE"
@@ -57,7 +57,11 @@ def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
     starts = [
         start if start != first else min(start, size - length)
         for start, (first, _), size, length in zip(
-            per_axis(call.operands[2].numbers(), axes, 0), per_axis(old, axes, (0, 0)), shape, lengths, strict=True
+            moved_entries(call.operands[2].numbers(), axes, 0),
+            moved_entries(old, axes, (0, 0)),
+            shape,
+            lengths,
+            strict=True,
         )
     ]
     update = resized(call.operands[1], tuple(lengths))

@@ -9,7 +9,7 @@ from ...oracle.call import Call, Operand
 from ..arithmetic.numbers import counting
 from ..arithmetic.operands import finished, first_operand, require_type
 from ..arithmetic.scales import BLOCKS, draw_packed_type, signed_weights
-from ..arithmetic.weights import misscaled
+from ..arithmetic.weights import with_wrong_scales
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, resized
 
@@ -53,14 +53,18 @@ def other_rows(call: Call) -> Iterator[Call]:
 
 def invalidate(call: Call) -> Iterator[Call]:
     table = call.operands[1]
-    yield call.with_operand(1, next(misscaled(table, 0)))
-    used = Quantization((0.5,) * table.shape[1], (0,) * table.shape[1], 1)
-    yield call.with_operand(1, Operand(counting("int8", table.shape, 0, None), True, used))
+    yield call.with_operand(1, next(with_wrong_scales(table, 0)))
+    quantization = Quantization((0.5,) * table.shape[1], (0,) * table.shape[1], 1)
+    yield call.with_operand(1, Operand(counting("int8", table.shape, 0, None), True, quantization))
 
 
 def box_call(dtype: str, columns: int, lookup: list[int]) -> Call:
-    used = Quantization((1.0, 0.5, 0.25), (0,) * 3)
-    table = floats((3, columns)) if dtype == "float32" else Operand(counting(dtype, (3, columns), 0, None), True, used)
+    quantization = Quantization((1.0, 0.5, 0.25), (0,) * 3)
+    table = (
+        floats((3, columns))
+        if dtype == "float32"
+        else Operand(counting(dtype, (3, columns), 0, None), True, quantization)
+    )
     return Call(OP, (integers(lookup), table), {})
 
 

@@ -40,7 +40,7 @@ def other_places(call: Call) -> Iterator[Call]:
         yield call.with_operand(0, resized(x, (2,)))
 
 
-def boxed(shape: Shape, axis: int, as_vector: bool) -> Call | None:
+def box_call(shape: Shape, axis: int, as_vector: bool) -> Call | None:
     if not -len(shape) - 1 <= axis <= len(shape):
         return None
     return Call("EXPAND_DIMS", (floats(shape), integers([axis] if as_vector else axis)), {})
@@ -49,7 +49,7 @@ def boxed(shape: Shape, axis: int, as_vector: bool) -> Call | None:
 BOX = Box(
     "ranks 0 to 5, sizes 0 to 2, every axis, as a scalar and as a vector",
     (every_shape(range(6), range(3)), range(-6, 6), (False, True)),
-    boxed,
+    box_call,
 )
 RECIPES = [
     Recipe(

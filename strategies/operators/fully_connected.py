@@ -72,8 +72,8 @@ def invalidate(call: Call) -> Iterator[Call]:
     yield with_weight_shape(call, (call.operands[1].shape[0], 0), 0)
     x, (units, depth) = call.operands[0], call.operands[1].shape
     if x.is_float and depth % BLOCKS[0]:  # a block that the rows do not fill
-        used = Quantization((1.0,) * units, (0,), block=BLOCKS[0])
-        yield call.with_operand(1, Operand(counting("int4", (units, depth), 0, None), True, used))
+        quantization = Quantization((1.0,) * units, (0,), block=BLOCKS[0])
+        yield call.with_operand(1, Operand(counting("int4", (units, depth), 0, None), True, quantization))
 
 
 def box_call(shape: Shape, units: int, depth: int, keeps: bool) -> Call:

@@ -12,7 +12,7 @@ from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
 from ..shape import HUGE_SIZES, LONG_SIZES, draw_size, every_shape, not_empty, with_size
-from ..split_join import thickness
+from ..split_join import slice_elements
 
 _FEWER = (1, 2, 3, 4, 8, 16, 64, 128, 129, 256, 257, 32768, 32769)
 
@@ -59,7 +59,7 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
         raise Unfit
     axis = x.shape.index(max(x.shape)) if factory.rarely(70 if max(x.shape) > 127 else 10) else source.below(x.rank)
     batch = source.integer(1, axis) if axis and source.chance(50) else 0
-    layout = draw_layout(factory, x.rank - 1, thickness(x.shape, axis), empty=not x.shape[axis])
+    layout = draw_layout(factory, x.rank - 1, slice_elements(x.shape, axis), empty=not x.shape[axis])
     shape = (*x.shape[:batch], *layout)
     size, batches = min(x.shape[axis], factory.index_range[1] + 1), prod(x.shape[:batch])
     rows = [draw_positions(factory, size, prod(layout)) for _ in range(min(batches, 7))]
@@ -176,7 +176,7 @@ def invalidate(call: Call) -> Iterator[Call]:
     yield call.with_operand(0, resized(x, (*x.shape, 0))).with_values(1, stray).with_options(axis=axis)
 
 
-def make(shape: Shape, axis: int, batch: int, layout: Shape, step: int) -> Call | None:
+def box_call(shape: Shape, axis: int, batch: int, layout: Shape, step: int) -> Call | None:
     if not -len(shape) <= axis < len(shape) or batch > axis % len(shape) or (step == -1 and shape[axis] < 2):
         return None
     full = (*shape[:batch], *layout)
@@ -200,7 +200,7 @@ BOXES = (
             ((), (1,), (2,), (3,), (2, 2)),
             (1, -1),
         ),
-        make,
+        box_call,
     ),
 )
 REWRITES = {"gather.": other_batches, "indices.": other_indices, "indices.none": some_indices}

@@ -89,7 +89,7 @@ def invalidate(call: Call) -> Iterator[Call]:
     yield call.with_values(1, np.zeros((), int))
 
 
-def make(shape: Shape, depth: int, layout: Shape, first: int, step: int) -> Call | None:
+def box_call(shape: Shape, depth: int, layout: Shape, first: int, step: int) -> Call | None:
     count = prod(shape[:depth])
     if depth > len(shape) or first >= count or (step == -1 and (count < 3 or prod(layout) < 2)):
         return None
@@ -107,7 +107,7 @@ BOX = Box(
         range(27),
         (1, -1),
     ),
-    make,
+    box_call,
 )
 REWRITES = {"gather-nd.": other_depths, "indices.": other_indices, "indices.none": some_indices}
 RECIPES = [Recipe("GATHER_ND", draw, reshape, (BOX,), rewrites=REWRITES, invalidate=invalidate)]

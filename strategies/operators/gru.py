@@ -11,13 +11,13 @@ from ...oracle.call import LEFT_OUT, Call, Operand
 from ..arithmetic.operands import require_type
 from ..arithmetic.recurrent import (
     box_factory,
-    draw_count,
     draw_input,
-    draw_size,
+    draw_outer_size,
+    draw_width,
     noise,
     plainer_data,
-    reach_for,
-    with_shapes,
+    weight_magnitude,
+    with_operand_shapes,
 )
 from ..arithmetic.weights import smaller
 from ..factory import OperandFactory, Unfit
@@ -27,23 +27,25 @@ OP, _BIASES = "GRU", (2, 4)
 
 
 def draw_data(factory: OperandFactory) -> Operand:
-    depth = draw_size(factory)
-    return draw_input(factory, (4 if depth > 32 else draw_count(factory), 1, depth))
+    depth = draw_width(factory)
+    return draw_input(factory, (4 if depth > 32 else draw_outer_size(factory), 1, depth))
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:
     require_type(OP, x)
     if x.rank != 3 or x.shape[1] != 1 or not 0 < x.shape[0] <= 6 or not x.shape[2]:
         raise Unfit
-    source, call = factory.source, _built(factory, x, draw_size(factory))
-    lacked = source.weighted({(): 8, _BIASES: 1, _BIASES[:1]: 1, _BIASES[1:]: 1})
-    call = call.with_operands([LEFT_OUT if i in lacked else each for i, each in enumerate(call.operands)])
+    source, call = factory.source, _built(factory, x, draw_width(factory))
+    absent = source.weighted({(): 8, _BIASES: 1, _BIASES[:1]: 1, _BIASES[1:]: 1})
+    call = call.with_operands([LEFT_OUT if i in absent else each for i, each in enumerate(call.operands)])
     return call.with_options(fused_activation_function=source.pick((NONE, TANH)))
 
 
 def _built(factory: OperandFactory, x: Operand, units: int) -> Call:
-    reaches = reach_for(x), 1, 1.5 / units, 1, 1
-    weights = (noise(factory, shape, reach) for shape, reach in zip(_shapes(x.shape, units), reaches, strict=True))
+    magnitudes = weight_magnitude(x), 1, 1.5 / units, 1, 1
+    weights = (
+        noise(factory, shape, magnitude) for shape, magnitude in zip(_shapes(x.shape, units), magnitudes, strict=True)
+    )
     return make_call(OP, x, *weights)
 
 
@@ -52,7 +54,7 @@ def _shapes(data: Shape, units: int) -> list[Shape]:
 
 
 def _with_sizes(call: Call, data: Shape, units: int) -> Call:
-    return with_shapes(call, dict(enumerate([data, *_shapes(data, units)])))
+    return with_operand_shapes(call, dict(enumerate([data, *_shapes(data, units)])))
 
 
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:

@@ -27,17 +27,17 @@ from ..arithmetic.operands import require_type
 from ..arithmetic.recurrent import (
     CASES,
     box_factory,
-    draw_count,
     draw_input,
-    draw_size,
+    draw_outer_size,
+    draw_width,
     in_floats,
     largest,
     noise,
     plainer_data,
     quantized,
-    reach_for,
     state,
-    with_shapes,
+    weight_magnitude,
+    with_operand_shapes,
 )
 from ..arithmetic.weights import smaller
 from ..factory import OperandFactory, Unfit
@@ -50,7 +50,7 @@ _UNSCALED = Tensor("float32", (0,), data=b"")  # an intermediate that only a ker
 
 
 def draw_data(factory: OperandFactory) -> Operand:
-    return draw_input(factory, (draw_count(factory), draw_count(factory), draw_size(factory)))
+    return draw_input(factory, (draw_outer_size(factory), draw_outer_size(factory), draw_width(factory)))
 
 
 def draw(factory: OperandFactory, x: Operand) -> Call:
@@ -61,40 +61,40 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
     is_hybrid = x.is_float and source.chance(35)
     is_plain = x.is_float and not is_hybrid
     odds = {OF_INPUT_GATE: 20, PEEPHOLES: 80, PROJECTION: 75, PROJECTION[1:]: 35, NORMS: 80 if is_plain else 100}
-    lacked = {name for group, percent in odds.items() if _lacks(source, percent) for name in group}
+    absent = {name for group, percent in odds.items() if _is_absent(source, percent) for name in group}
     options = {"time_major": source.chance(45), "cell_clip": source.weighted({0.0: 4, 10.0: 3, 0.25: 3})}
-    options["proj_clip"] = source.weighted({0.0: 6, 0.125: 4}) if "projection" not in lacked else 0.0
+    options["proj_clip"] = source.weighted({0.0: 6, 0.125: 4}) if "projection" not in absent else 0.0
     activations = {TANH: 16, NONE: 2, RELU: 1, RELU6: 1, RELU_N1_TO_1: 1}
     options["fused_activation_function"] = source.weighted(activations) if is_plain else TANH
-    cells = draw_size(factory, 1 if NORMS[1] in lacked else 4)  # few cells may have no variance
-    call = _built(factory, x, cells, cells if "projection" in lacked else draw_size(factory), lacked, options)
-    if NORMS[1] in lacked and source.chance(15):
+    cells = draw_width(factory, 1 if NORMS[1] in absent else 4)  # few cells may have no variance
+    call = _built(factory, x, cells, cells if "projection" in absent else draw_width(factory), absent, options)
+    if NORMS[1] in absent and source.chance(15):
         call = call.with_operands(call.operands[:20])
     if is_hybrid:
         return _hybrid(call).with_options(asymmetric_quantize_inputs=source.chance(50))
     return call if x.is_float else _integer(call, source)
 
 
-def _lacks(source: Source, percent: int) -> bool:
+def _is_absent(source: Source, percent: int) -> bool:
     """The likelier answer is the minimal one."""
     return source.chance(percent) if percent < 50 else not source.chance(100 - percent)
 
 
 def _built(
-    factory: OperandFactory, x: Operand, cells: int, units: int, lacked: set[str], options: Mapping[str, float]
+    factory: OperandFactory, x: Operand, cells: int, units: int, absent: set[str], options: Mapping[str, float]
 ) -> Call:
     sizes = {"batch": x.shape[1 if options["time_major"] else 0], "depth": x.shape[2], "cells": cells, "units": units}
-    reaches: dict[tuple[str, ...], float] = {
-        ("cells", "depth"): reach_for(x),
+    magnitudes: dict[tuple[str, ...], float] = {
+        ("cells", "depth"): weight_magnitude(x),
         ("cells", "units"): _FEEDBACK / units,
         ("units", "cells"): 2 / cells,
     }
 
     def operand(name: str, shape: Shape) -> Operand:
-        if name in lacked:
+        if name in absent:
             return LEFT_OUT
-        reach = reaches.get(AXES[name], 0.25 if name == PROJECTION[1] else 0.5 if name in PEEPHOLES else 1)
-        return state(shape) if name.endswith("state") else noise(factory, shape, reach)
+        magnitude = magnitudes.get(AXES[name], 0.25 if name == PROJECTION[1] else 0.5 if name in PEEPHOLES else 1)
+        return state(shape) if name.endswith("state") else noise(factory, shape, magnitude)
 
     return make_call(OP, x, *map(operand, AXES, shapes_for(sizes).values()), **options)
 
@@ -116,8 +116,8 @@ def _integer(call: Call, source: Source) -> Call:
     dtypes, steps = dtypes_for(x.dtype, "int8"), 2 ** (8 * x.value.itemsize - 1)
     new = {name: quantized(floats[name], dtypes[name]) for name in AXES if not name.endswith(("bias", "state"))}
 
-    def around(reach: float) -> Quantization:
-        return Quantization.per_tensor(reach / steps, source.pick((0, -1, 9, -20)) if x.dtype == "int8" else 0)
+    def around(magnitude: float) -> Quantization:
+        return Quantization.per_tensor(magnitude / steps, source.pick((0, -1, 9, -20)) if x.dtype == "int8" else 0)
 
     hidden = output = around(source.pick((1, 0.77)))
     if not floats["projection"].absent:
@@ -145,11 +145,11 @@ def retype(call: Call, dtype: str) -> Call:
 
 def _with_sizes(call: Call, **sizes: int) -> Call:
     shapes = shapes_for(sizes_of(call) | sizes)
-    return with_shapes(call, {NAMES.index(name): shape for name, shape in shapes.items()})
+    return with_operand_shapes(call, {NAMES.index(name): shape for name, shape in shapes.items()})
 
 
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:
-    return _with_sizes(with_shapes(call, {0: shape})) if len(shape) == 3 and all(shape) else None
+    return _with_sizes(with_operand_shapes(call, {0: shape})) if len(shape) == 3 and all(shape) else None
 
 
 def _other_sizes(call: Call) -> Iterator[Call]:
@@ -191,20 +191,22 @@ def invalidate(call: Call) -> Iterator[Call]:
     yield _with(call, {"cell_state": operands["cell_state"]._replace(variable=False)})
     for name in ("forget_bias", "output_state", "cell_state"):
         *outer, last = operands[name].shape
-        yield from (with_shapes(call, {NAMES.index(name): (*outer, size)}) for size in (last + 1, max(last - 1, 1)))
+        yield from (
+            with_operand_shapes(call, {NAMES.index(name): (*outer, size)}) for size in (last + 1, max(last - 1, 1))
+        )
 
 
-def box_call(shape: Shape, cells: int, time_major: bool, lacked: tuple[str, ...]) -> Call:
+def box_call(shape: Shape, cells: int, time_major: bool, absent: tuple[str, ...]) -> Call:
     options = {"time_major": time_major, "fused_activation_function": TANH}
-    return _built(box_factory(OP), counted(shape), cells, cells, {*NORMS, *lacked}, options)
+    return _built(box_factory(OP), counted(shape), cells, cells, {*NORMS, *absent}, options)
 
 
 SHAPES = [(first, second, depth) for first in (1, 2, 3) for second in (1, 2, 3) for depth in (1, 4, 5)]
-LACKED = ((*PEEPHOLES, *PROJECTION), (*PEEPHOLES, *PROJECTION, *OF_INPUT_GATE), PROJECTION, PEEPHOLES)
+ABSENT_GROUPS = ((*PEEPHOLES, *PROJECTION), (*PEEPHOLES, *PROJECTION, *OF_INPUT_GATE), PROJECTION, PEEPHOLES)
 BOXES = (
     Box(
         "1 to 3 steps and batches in both layouts, 1 to 9 cells; plain, coupled, with peepholes, or projected",
-        (SHAPES, range(1, 10), (False, True), LACKED),
+        (SHAPES, range(1, 10), (False, True), ABSENT_GROUPS),
         box_call,
     ),
 )

@@ -8,7 +8,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ...oracle.operators.mirror_pad import REFLECT, SYMMETRIC, widest
 from ..factory import OperandFactory
-from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
+from ..recipe import Axes, Box, Recipe, floats, integers, moved_entries, resized
 from ..shape import with_size
 from .pad import other_paddings, rows
 
@@ -28,11 +28,11 @@ def draw_amount(factory: OperandFactory, limit: int, usual: int) -> int:
 def draw(factory: OperandFactory, x: Operand) -> Call:
     source, sizes = factory.source, [size or 1 for size in x.shape]
     mode = SYMMETRIC if 0 in x.shape or source.chance(50) else REFLECT
-    percent_bare = source.pick((0, 0, 35, 60))
+    percent_skipped = source.pick((0, 0, 35, 60))
     room = max(200, 2 * prod(sizes)) if factory.scope.small else max(4000, 3 * prod(sizes))
     paddings = [[0, 0] for _ in sizes]
     for axis in source.shuffled(range(x.rank)):
-        if x.rank > 1 and source.chance(percent_bare):
+        if x.rank > 1 and source.chance(percent_skipped):
             continue
         pair = [draw_amount(factory, widest(x.shape[axis], mode), usual) for usual in (0, 1)]
         if source.chance(20):
@@ -43,7 +43,7 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
-    pairs, mode = per_axis(call.operands[1].numbers(), axes, [0, 0]), call.options["mode"]
+    pairs, mode = moved_entries(call.operands[1].numbers(), axes, [0, 0]), call.options["mode"]
     paddings = [[min(amount, widest(size, mode)) for amount in pair] for pair, size in zip(pairs, shape, strict=True)]
     return call.with_operand(0, resized(call.operands[0], shape)).with_values(1, rows(paddings))
 

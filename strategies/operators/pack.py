@@ -52,7 +52,7 @@ def outer_axes(call: Call) -> Iterator[Call]:
     yield call.with_options(axis=call.operands[0].rank)
 
 
-def make(shape: Shape, count: int, axis: int) -> Call | None:
+def box_call(shape: Shape, count: int, axis: int) -> Call | None:
     if not -len(shape) - 1 <= axis <= len(shape):
         return None
     return pack([floats(shape, i * prod(shape)) for i in range(count)], axis)
@@ -61,7 +61,7 @@ def make(shape: Shape, count: int, axis: int) -> Call | None:
 BOX = Box(
     "1 to 4 inputs of rank 0 to 4, sizes 0 to 3, every axis",
     (every_shape(range(5), range(4)), range(1, 5), range(-5, 5)),
-    make,
+    box_call,
 )
 REWRITES = {"count.": fewer_inputs, "parts.single": second_input, "axis.not-": outer_axes}
 RECIPES = [Recipe("PACK", draw, reshape, (BOX,), shape=shape, rewrites=REWRITES)]

@@ -11,7 +11,7 @@ from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..factory import OperandFactory
 from ..padding import draw_paddings
-from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
+from ..recipe import Axes, Box, Recipe, floats, integers, moved_entries, resized
 from ..values import awkward_values
 
 
@@ -39,7 +39,7 @@ def draw(op: str, factory: OperandFactory, x: Operand) -> Call:
 
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
-    paddings = rows(per_axis(call.operands[1].numbers(), axes, [0, 0]))
+    paddings = rows(moved_entries(call.operands[1].numbers(), axes, [0, 0]))
     return call.with_operand(0, resized(call.operands[0], shape)).with_values(1, paddings)
 
 

@@ -108,7 +108,7 @@ _RANGES = Box(
 _PAIRS = Box(
     "every pair of shapes up to rank 3 with sizes 0 to 2", (["BROADCAST_ARGS"], ["int32"], _SHAPES, _SHAPES), fed
 )
-_OF_ANY = ("range.", "broadcast-args.", "data.", "input.", "output.", "size.", "elements.")
+_REWRITTEN_FEATURES = ("range.", "broadcast-args.", "data.", "input.", "output.", "size.", "elements.")
 RECIPES = [
     Recipe(
         op,
@@ -116,7 +116,8 @@ RECIPES = [
         lambda _call, _axes, _shape: None,
         (box,),
         data=data,
-        rewrites=dict.fromkeys(_OF_ANY, others) | ({"range.runtime": all_constant} if op == "RANGE" else {}),
+        rewrites=dict.fromkeys(_REWRITTEN_FEATURES, others)
+        | ({"range.runtime": all_constant} if op == "RANGE" else {}),
         invalidate=broken,
         default_cases=CASES,
     )

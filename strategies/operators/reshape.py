@@ -73,7 +73,7 @@ def with_sizes(call: Call, sizes: Sequence[int]) -> Call:
     return call.with_values(1, sizes)
 
 
-def refitted(sizes: list[int], count: int) -> list[int]:
+def fitted_sizes(sizes: list[int], count: int) -> list[int]:
     """Sizes for another number of elements, as like these as may be."""
     if not sizes:
         return [] if count == 1 else [count]
@@ -91,7 +91,7 @@ def refitted(sizes: list[int], count: int) -> list[int]:
 
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call:
     x, sizes = call.operands[0], read_sizes(call, Notes())
-    sizes = list(shape) if tuple(sizes) == x.shape else refitted(sizes, prod(shape))
+    sizes = list(shape) if tuple(sizes) == x.shape else fitted_sizes(sizes, prod(shape))
     return with_sizes(call.with_operand(0, resized(x, shape)), sizes)
 
 
@@ -129,7 +129,7 @@ def invalidate(call: Call) -> Iterator[Call]:
     yield Call(call.op, (resized(x, (0, 2)),), {"new_shape": (0,)})
 
 
-def boxed(shape: Shape, sizes: Shape, form: str) -> Call | None:
+def box_call(shape: Shape, sizes: Shape, form: str) -> Call | None:
     if -1 not in sizes and prod(sizes) != prod(shape):
         return None
     if form == "option":
@@ -144,7 +144,7 @@ BOX = Box(
         [sizes for rank in range(4) for sizes in product(range(-1, 5), repeat=rank) if sizes.count(-1) < 2],
         ("input", "option"),
     ),
-    boxed,
+    box_call,
 )
 RECIPES = [
     Recipe(

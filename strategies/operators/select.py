@@ -7,7 +7,7 @@ import numpy as np
 
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
-from ..arithmetic.broadcasting import draw_other_shape, followed, plainer_pairs, shape_pairs, with_shapes
+from ..arithmetic.broadcasting import draw_other_shape, plainer_pairs, reshaped_second, shape_pairs, with_shapes
 from ..arithmetic.operands import finished, require_type, second_operand
 from ..factory import OperandFactory
 from ..recipe import Axes, Box, Recipe, counted, floats
@@ -34,7 +34,10 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
     condition, x, y = call.operands
     return with_shapes(
-        call, followed(condition.shape, x.shape, axes, shape), shape, followed(y.shape, x.shape, axes, shape)
+        call,
+        reshaped_second(condition.shape, x.shape, axes, shape),
+        shape,
+        reshaped_second(y.shape, x.shape, axes, shape),
     )
 
 

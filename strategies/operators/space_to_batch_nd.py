@@ -72,7 +72,7 @@ def batch_shape(factory: OperandFactory, drawn: Shape) -> Shape:
     return in_whole_blocks(factory, drawn, (prod(draw_blocks(factory, drawn)), *[1] * (len(drawn) - 1)))
 
 
-def shared_out(source: Source, total: int) -> list[int]:
+def split_in_two(source: Source, total: int) -> list[int]:
     """A [before, after] pair with this sum."""
     before = source.pick((0, total, total // 2, source.integer(0, total)))
     return [before, total - before]
@@ -100,7 +100,7 @@ def draw_to_batch(factory: OperandFactory, x: Operand) -> Call:
         elif others <= 12 and factory.rarely(25 if others <= 2 else 8):
             wide = source.pick(HUGE_SIZES[2:] if others <= 2 and source.chance(60) else LONG_SIZES)
             total += wide - wide % blocks[i]
-        paddings.append(shared_out(source, total))
+        paddings.append(split_in_two(source, total))
         count = others * (size + total or 1)
     return Call(TO_BATCH, (x, factory.parameter(blocks), factory.parameter(paddings)), {})
 
@@ -126,7 +126,7 @@ def draw_to_space(factory: OperandFactory, x: Operand) -> Call:
         blocks = source.shuffled([*blocks, blocks[0] if square else pick_block(factory, fitting)])
     percent_cropped = source.pick((0, 60, 100, 100))
     crops = [
-        shared_out(source, draw_crop(factory, cells * block, block)) if source.chance(percent_cropped) else [0, 0]
+        split_in_two(source, draw_crop(factory, cells * block, block)) if source.chance(percent_cropped) else [0, 0]
         for cells, block in zip(x.shape[1:-1], blocks, strict=True)
     ]
     return Call(TO_SPACE, (x, factory.parameter(blocks), factory.parameter(crops)), {})

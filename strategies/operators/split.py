@@ -12,7 +12,7 @@ from ..axis import spell_axis
 from ..factory import OperandFactory, Unfit
 from ..recipe import Axes, Box, Recipe, floats, integers, moved_axis, resized
 from ..shape import every_shape, with_size
-from ..split_join import MANY, draw_count, fewer, plainer_sizes, thickness
+from ..split_join import MANY, draw_count, fewer, plainer_sizes, slice_elements
 
 
 def shape(factory: OperandFactory, drawn: Shape) -> Shape:
@@ -23,7 +23,7 @@ def shape(factory: OperandFactory, drawn: Shape) -> Shape:
     size = min(drawn[axis], 65)
     if factory.rarely(12):
         return with_size(tuple(min(other, 2) for other in drawn), axis, source.pick(MANY) * source.pick((1, 1, 2, 3)))
-    count = draw_count(factory, size * thickness(drawn, axis))
+    count = draw_count(factory, size * slice_elements(drawn, axis))
     return with_size(drawn, axis, size * count)
 
 
@@ -182,13 +182,13 @@ def invalidate_sized(call: Call) -> Iterator[Call]:
 # Boxes
 
 
-def make_equal(shape: Shape, axis: int, count: int) -> Call | None:
+def box_call_equal(shape: Shape, axis: int, count: int) -> Call | None:
     if not -len(shape) <= axis < len(shape) or shape[axis] % count:
         return None
     return Call("SPLIT", (integers(axis), floats(shape)), {"num_splits": count})
 
 
-def make_sized(others: Shape, axis: int, sizes: Sequence[int], rest: int | None) -> Call | None:
+def box_call_sized(others: Shape, axis: int, sizes: Sequence[int], rest: int | None) -> Call | None:
     if not -len(others) - 1 <= axis <= len(others) or (rest or 0) >= len(sizes):
         return None
     at = axis % (len(others) + 1)
@@ -199,7 +199,7 @@ def make_sized(others: Shape, axis: int, sizes: Sequence[int], rest: int | None)
 EQUAL_BOX = Box(
     "ranks 1 to 3, sizes 0 to 6, every axis, 1 to 6 parts",
     (every_shape((1, 2, 3), range(7)), range(-3, 3), range(1, 7)),
-    make_equal,
+    box_call_equal,
 )
 SIZED_BOX = Box(
     "1 to 3 parts of size 0 to 3, a -1 for each or none, ranks 1 to 3, other sizes 0 to 2, every axis",
@@ -209,7 +209,7 @@ SIZED_BOX = Box(
         [sizes for count in (1, 2, 3) for sizes in product(range(4), repeat=count)],
         (None, 0, 1, 2),
     ),
-    make_sized,
+    box_call_sized,
 )
 RECIPES = [
     Recipe("SPLIT", draw_equal, reshape_equal, (EQUAL_BOX,), shape=shape, rewrites={"parts.": other_equal_parts}),

@@ -14,17 +14,17 @@ from ..arithmetic.operands import require_type
 from ..arithmetic.recurrent import (
     CASES,
     box_factory,
-    draw_count,
     draw_input,
-    draw_size,
+    draw_outer_size,
+    draw_width,
     in_floats,
     largest,
     noise,
     plainer_data,
     quantized,
-    reach_for,
     state,
-    with_shapes,
+    weight_magnitude,
+    with_operand_shapes,
 )
 from ..arithmetic.weights import smaller
 from ..factory import OperandFactory, Unfit
@@ -40,12 +40,18 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
         raise Unfit
     source = factory.source
     rank = source.weighted({1: 5, 2: 4, 3: 1})
-    memory = source.pick((8, 10)) if factory.rarely(15) else draw_count(factory)
-    call = _built(factory, x, draw_size(factory), rank, memory)
+    memory = source.pick((8, 10)) if factory.rarely(15) else draw_outer_size(factory)
+    call = _built(factory, x, draw_width(factory), rank, memory)
     call = call.with_operand(3, LEFT_OUT) if source.chance(20) else call
     if not x.is_float:
-        kept, share = "int8" if source.chance(35) else "int16", source.pick((1, 1, 1, 0.4))
-        return _integer(call, kept, source.pick((0, 3, -10)) if kept == "int8" else 0, share, is_bare=source.chance(25))
+        state_type, share = "int8" if source.chance(35) else "int16", source.pick((1, 1, 1, 0.4))
+        return _integer(
+            call,
+            state_type,
+            source.pick((0, 3, -10)) if state_type == "int8" else 0,
+            share,
+            no_activation=source.chance(25),
+        )
     call = call.with_options(fused_activation_function=source.weighted({NONE: 10, RELU: 6, RELU6: 2, RELU_N1_TO_1: 2}))
     if source.chance(35):
         operands = [quantized(each, "int8") if i in (1, 2) else each for i, each in enumerate(call.operands)]
@@ -55,23 +61,29 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
 
 def _built(factory: OperandFactory, x: Operand, units: int, rank: int, memory: int) -> Call:
     filters = units * rank
-    feature, time = noise(factory, (filters, x.shape[1]), 2 * reach_for(x)), noise(factory, (filters, memory), 1)
+    feature, time = noise(factory, (filters, x.shape[1]), 2 * weight_magnitude(x)), noise(factory, (filters, memory), 1)
     operands = x, feature, time, noise(factory, (units,), 1), state((x.shape[0], filters * memory))
     return make_call(OP, *operands, rank=rank)
 
 
-def _integer(call: Call, kept: str = "int16", zero_point: int = 0, share: float = 1, *, is_bare: bool = False) -> Call:
+def _integer(
+    call: Call, state_type: str = "int16", zero_point: int = 0, share: float = 1, *, no_activation: bool = False
+) -> Call:
     """So far only the call's data is quantized. With a `share` below 1, the state and the output saturate."""
     x, feature, time, bias, old = call.operands
     newest = share * max(float(abs(real(x).value @ feature.value.T).max()), largest(feature) * scale_of(x))
-    used = Quantization.per_tensor(newest / np.iinfo(kept).max, zero_point)
-    reach = newest * largest(time) * min(call.options["rank"] * time.shape[1], 4) ** 0.5 + largest(bias)
-    reach *= share
-    time = quantized(time, kept, largest(time) / min(_TIME_STEPS, np.iinfo(kept).max))
-    bias = quantized(bias, "int32", used.scale * scale_of(time))
-    call = call.with_operands([x, quantized(feature, "int8"), time, bias, state(old.shape, kept, used)])
-    output = Quantization.per_tensor(reach / 127, 7) if is_bare else Quantization.per_tensor(reach / 255, -128)
-    return replace(call.with_options(fused_activation_function=NONE if is_bare else RELU), output_quantization=output)
+    quantization = Quantization.per_tensor(newest / np.iinfo(state_type).max, zero_point)
+    magnitude = newest * largest(time) * min(call.options["rank"] * time.shape[1], 4) ** 0.5 + largest(bias)
+    magnitude *= share
+    time = quantized(time, state_type, largest(time) / min(_TIME_STEPS, np.iinfo(state_type).max))
+    bias = quantized(bias, "int32", quantization.scale * scale_of(time))
+    call = call.with_operands([x, quantized(feature, "int8"), time, bias, state(old.shape, state_type, quantization)])
+    output = (
+        Quantization.per_tensor(magnitude / 127, 7) if no_activation else Quantization.per_tensor(magnitude / 255, -128)
+    )
+    return replace(
+        call.with_options(fused_activation_function=NONE if no_activation else RELU), output_quantization=output
+    )
 
 
 def retype(call: Call, dtype: str) -> Call:
@@ -84,16 +96,16 @@ def _with_sizes(call: Call, units: int = 0, rank: int = 0, memory: int = 0) -> C
     (batch, depth), (filters, old_memory) = call.operands[0].shape, call.operands[2].shape
     units, memory, rank = units or filters // call.options["rank"], memory or old_memory, rank or call.options["rank"]
     shapes = (units * rank, depth), (units * rank, memory), (units,), (batch, units * rank * memory)
-    return with_shapes(call, dict(enumerate(shapes, 1))).with_options(rank=rank)
+    return with_operand_shapes(call, dict(enumerate(shapes, 1))).with_options(rank=rank)
 
 
 def reshape(call: Call, _axes: Axes, shape: Shape) -> Call | None:
-    return _with_sizes(with_shapes(call, {0: shape})) if len(shape) == 2 and all(shape) else None
+    return _with_sizes(with_operand_shapes(call, {0: shape})) if len(shape) == 2 and all(shape) else None
 
 
 def _plainer_state(call: Call) -> Iterator[Call]:
     if not (x := call.operands[0]).is_float:
-        yield from (_integer(in_floats(call).with_operand(0, x), kept) for kept in ("int16", "int8"))
+        yield from (_integer(in_floats(call).with_operand(0, x), state_type) for state_type in ("int16", "int8"))
 
 
 def _with_bias(call: Call) -> Iterator[Call]:
@@ -135,7 +147,7 @@ RECIPES = [
         draw,
         reshape,
         BOXES,
-        data=lambda factory: draw_input(factory, (draw_count(factory), draw_size(factory))),
+        data=lambda factory: draw_input(factory, (draw_outer_size(factory), draw_width(factory))),
         rewrites=REWRITES,
         invalidate=invalidate,
         retype=retype,

@@ -7,7 +7,7 @@ from math import prod
 from ...model.graph import Shape
 from ...oracle.call import Call, Operand
 from ..factory import OperandFactory
-from ..recipe import Axes, Box, Recipe, floats, integers, per_axis, resized
+from ..recipe import Axes, Box, Recipe, floats, integers, moved_entries, resized
 from ..shape import HUGE_SIZES, LONG_SIZES, not_empty
 
 
@@ -24,11 +24,11 @@ def draw_multiple(factory: OperandFactory, count: int, room: int) -> int:
 def draw(factory: OperandFactory, x: Operand) -> Call:
     source, count = factory.source, prod(not_empty(x.shape))
     room = 200 if factory.scope.small else max(3000, 2 * count)
-    percent_bare, multiples = source.pick((0, 30, 30, 65)), [1] * x.rank
+    percent_skipped, multiples = source.pick((0, 30, 30, 65)), [1] * x.rank
     for axis in source.shuffled(range(x.rank)):
         if x.shape[axis] == 0 and factory.rarely(45):  # an empty axis stays empty under any multiple
             multiples[axis] = factory.index_range[1] if source.chance(70) else min(2**32, factory.index_range[1] - 1)
-        elif not source.chance(percent_bare):
+        elif not source.chance(percent_skipped):
             multiples[axis] = draw_multiple(factory, count, room)
             count *= multiples[axis]
     if multiples and source.chance(2 if factory.scope.small else 6):
@@ -41,7 +41,7 @@ def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
     # Only an empty axis can bear the type's extremes.
     kept = [
         min(multiple, 2) if size and axis is not None and not x.shape[axis] else multiple
-        for multiple, axis, size in zip(per_axis(multiples.numbers(), axes, 1), axes, shape, strict=True)
+        for multiple, axis, size in zip(moved_entries(multiples.numbers(), axes, 1), axes, shape, strict=True)
     ]
     return call.with_operand(0, resized(x, shape)).with_values(1, kept)
 

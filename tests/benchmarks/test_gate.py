@@ -18,10 +18,10 @@ from benchmarks.gate.pairs import Pair, exclusion, family, first_faults, pair_up
 from benchmarks.gate.probes import aimed_at, fixed_suite, outcomes, witness
 from benchmarks.gate.project import Project, Run
 from benchmarks.gate.release import RELEASE_VARIABLE, Release
-from benchmarks.gate.scenarios import SCENARIOS, play
+from benchmarks.gate.scenarios import SCENARIOS, run_scenario
 from benchmarks.gate.symptoms import Outcome, is_worse
-from benchmarks.gate.table import LEAST_PAIRS, render, summarize
-from benchmarks.gate.trial import Checked, Trial, Truth
+from benchmarks.gate.table import MIN_PAIRS, render, summarize
+from benchmarks.gate.trial import Checked, Trial, WorseCounter
 from benchmarks.mutants.faults import MUTANTS
 from opsieve.conformance.results import Finding, Report
 from opsieve.conformance.settings import Settings
@@ -49,7 +49,7 @@ def pairs():
 
 
 def test_the_pairs_have_the_promised_size_and_mix(pairs):
-    assert len(set(pairs)) == len(pairs) >= LEAST_PAIRS
+    assert len(set(pairs)) == len(pairs) >= MIN_PAIRS
     assert sum(each.overlapping for each in pairs) >= 0.7 * len(pairs)
     assert min(Counter(each.change for each in pairs)[change] for change in ("add", "swap", "worsen")) >= 40
     assert {family(each.first) for each in pairs} == {"operator", "chain", "gradient", "state", "validation"}
@@ -112,7 +112,7 @@ def test_the_benchmark_has_its_own_table_of_what_is_worse():
 
 def test_a_move_from_wrong_to_crashed_counts_unless_the_finding_has_both():
     def count(*findings):
-        return Truth([witness(FIRST)], Release((FIRST,)), findings).count_worse(Release((FIRST,), "crash"))
+        return WorseCounter([witness(FIRST)], Release((FIRST,)), findings).count_worse(Release((FIRST,), "crash"))
 
     both = "wrong-value", "crash"
     assert count(finding("quantized")) == count(finding("rank.6", kinds=both)) == 1
@@ -129,20 +129,20 @@ def test_the_gate_and_the_benchmark_count_the_same_cases(monkeypatch, tmp_path):
     monkeypatch.chdir(CHECKOUT)
     own, first, later = Project(tmp_path, ("PAD",), cases=30), Release((FIRST,)), Release(("PadTakesOnlyFloat32",))
     accepted = own.accept(first)
-    worse, run = Truth(fixed_suite(own.settings), first, accepted.new).count_worse(later), own.check(later)
+    worse, run = WorseCounter(fixed_suite(own.settings), first, accepted.new).count_worse(later), own.check(later)
     assert accepted.new and run.is_red and run.worse == worse > 0
 
 
 @pytest.mark.parametrize("name", [name for name, each in SCENARIOS.items() if each.exit_code == 1])
 def test_a_scenario_makes_some_case_worse(name):
     suite = fixed_suite(Settings(cases=scenarios.CASES).updated(ops=scenarios.OPS, suites=["valid"]))
-    assert Truth(suite, SCENARIOS[name].accepted[-1], ()).count_worse(SCENARIOS[name].later)
+    assert WorseCounter(suite, SCENARIOS[name].accepted[-1], ()).count_worse(SCENARIOS[name].later)
 
 
 def test_a_scenario_is_played_on_the_real_gate(monkeypatch):
     monkeypatch.chdir(CHECKOUT)
     monkeypatch.setattr(scenarios, "CASES", 10)
-    played = play("The corpus is missing", print)
+    played = run_scenario("The corpus is missing", print)
     assert played.noticed and "missing" in played.run.problem
 
 

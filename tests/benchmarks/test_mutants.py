@@ -44,8 +44,8 @@ def agrees(served, case):
 @pytest.mark.parametrize("name", MUTANTS)
 def test_the_witness_tells_the_mutant_from_the_runtime(name):
     witness = MUTANTS[name].witness
-    assert agrees(backend.Served(Runtime), witness)
-    assert not agrees(backend.Served(MUTANTS[name].load), witness)
+    assert agrees(backend.AsFunction(Runtime), witness)
+    assert not agrees(backend.AsFunction(MUTANTS[name].load), witness)
 
 
 @pytest.mark.parametrize("mutant", MUTANTS.values(), ids=MUTANTS)

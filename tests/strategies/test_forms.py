@@ -24,7 +24,7 @@ from opsieve.oracle.registry import MOVEMENT
 from opsieve.strategies.computed_parameters import with_computed_parameter
 from opsieve.strategies.draft import Draft
 from opsieve.strategies.source import MinimalSource, RareBiasedSource
-from opsieve.strategies.suites import drawer
+from opsieve.strategies.suites import draw_function
 from opsieve.strategies.valid import minimal_case
 from support.paths import OUTSIDE_DATA
 
@@ -33,9 +33,13 @@ from support.paths import OUTSIDE_DATA
 def drafts():
     found = []
     for op in MOVEMENT:
-        source, valid, chain = RareBiasedSource(op), drawer("valid", op, [op]), drawer("chain", op, MOVEMENT)
+        source, valid, chain = (
+            RareBiasedSource(op),
+            draw_function("valid", op, [op]),
+            draw_function("chain", op, MOVEMENT),
+        )
         found += [valid(source) for _ in range(70)] + [chain(source) for _ in range(10)]
-    source, weighted = RareBiasedSource("weights"), drawer("valid", "FULLY_CONNECTED", [])
+    source, weighted = RareBiasedSource("weights"), draw_function("valid", "FULLY_CONNECTED", [])
     return found + [weighted(source) for _ in range(300)]
 
 

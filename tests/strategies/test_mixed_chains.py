@@ -10,7 +10,7 @@ from opsieve.oracle.call import Call, Operand
 from opsieve.oracle.registry import GROUPS, MOVEMENT, SPECS
 from opsieve.strategies.draft import Draft, Port
 from opsieve.strategies.source import Seeded
-from opsieve.strategies.suites import drawer
+from opsieve.strategies.suites import draw_function
 from support.arithmetic import f32
 from support.drafts import digests, fixed
 
@@ -28,7 +28,7 @@ PATTERNS = [
 
 def chains(op, ops, count):
     source = Seeded("mixed", op)
-    return [drawer("chain", op, ops)(source) for _ in range(count)]
+    return [draw_function("chain", op, ops)(source) for _ in range(count)]
 
 
 @cache

@@ -90,13 +90,14 @@ def test_moves_never_raise_and_can_take_each_feature_away(op):
     tried, removed = {}, {}
     for draft in drafts(op, 250):
         call = draft.calls[0]
-        notes = examine(call).features
-        for feature in {f for f in notes if not is_label(f)} - minimal_case(op).features:
+        features = examine(call).features
+        for feature in {f for f in features if not is_label(f)} - minimal_case(op).features:
             if tried.setdefault(feature, 0) < 6:
                 tried[feature] += 1
                 others = (Draft((other,)) for move in call_moves(op, feature) for other in move(call))
                 progress = any(
-                    other.is_sound and weight(other.notes, feature) < weight(notes, feature) for other in others
+                    other.is_sound and weight(other.feature_list, feature) < weight(features, feature)
+                    for other in others
                 )
                 removed[feature] = removed.get(feature, 0) + progress
         for position in range(data_of(call).rank + 1):
@@ -104,8 +105,8 @@ def test_moves_never_raise_and_can_take_each_feature_away(op):
     assert {feature for feature in tried if removed[feature] < 0.6 * tried[feature]} == set()
 
 
-def weight(notes, feature):
-    return sum(feature in closure([note]) for note in notes)
+def weight(features, feature):
+    return sum(feature in closure([each]) for each in features)
 
 
 @every_operator

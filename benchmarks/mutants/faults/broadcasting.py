@@ -11,7 +11,7 @@ from opsieve.runtime.kernels.binary import Add, Div, Maximum, Minimum, Mul, Sub
 
 from ..mutant import mutant
 from ..witness import data, single
-from .slips import without_tail
+from .shared import without_tail
 
 
 @mutant("ADD", single("ADD", data(2, 2), data(2, 1)))

@@ -32,7 +32,7 @@ from ..subgraph_witness import (
     rms_norm,
 )
 from ..witness import Value, data, fed, floats, ramp
-from .slips import without_tail
+from .shared import without_tail
 from .variables import VARIABLES
 
 COMPOSITE = "STABLEHLO_COMPOSITE"

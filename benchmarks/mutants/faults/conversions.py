@@ -11,7 +11,7 @@ from opsieve.runtime.parameter import Parameter
 
 from ..mutant import mutant
 from ..witness import data, fed, floats, quantized, single, typed
-from .slips import Buffers
+from .shared import Buffers
 
 
 @mutant("QUANTIZE", single("QUANTIZE", quantized([1]), like=typed("uint8", 1, 100)))

@@ -25,7 +25,7 @@ from opsieve.runtime.window import surround
 
 from ..mutant import Runtime, mutant
 from ..witness import backward, data, single
-from .slips import Buffers
+from .shared import Buffers
 
 
 @mutant("STRIDED_SLICE", backward(single("STRIDED_SLICE", data(2), [1], [2], [1])))

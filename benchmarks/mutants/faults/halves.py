@@ -10,7 +10,7 @@ from opsieve.runtime.kernels.fully_connected import FullyConnected
 
 from ..mutant import mutant
 from ..witness import RELU6, fed, halves, row, single, sliding
-from .slips import without_tail
+from .shared import without_tail
 
 
 @mutant("ADD", single("ADD", fed(halves([1])), halves([0.00095])))

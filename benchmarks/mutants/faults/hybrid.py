@@ -13,7 +13,7 @@ from opsieve.runtime.kernels.transpose_conv import TransposeConv
 
 from ..mutant import mutant
 from ..witness import RELU, VALID, data, fed, floats, row, single, sliding, weights
-from .slips import without_tail
+from .shared import without_tail
 
 ASYMMETRIC = {"asymmetric_quantize_inputs": True}
 
@@ -99,8 +99,10 @@ class HybridFullyConnectedRepeatsScalesInTiles(FullyConnected):
     """Computes eight output channels at a time, and does not advance the pointer to their scales."""
 
     def hybrid(self, x: Array, weights: Array) -> Array:
-        if not (used := self.weight_scales).block:
-            self.weight_scales = replace(used, scales=tuple(used.scales[i % 8] for i in range(len(used.scales))))
+        if not (quantization := self.weight_scales).block:
+            self.weight_scales = replace(
+                quantization, scales=tuple(quantization.scales[i % 8] for i in range(len(quantization.scales)))
+            )
         return super().hybrid(x, weights)
 
 

@@ -13,7 +13,7 @@ from opsieve.runtime.parameter import Parameter
 
 from ..mutant import mutant
 from ..witness import data, fed, single
-from .slips import Buffers, contiguous, holding, read_as_int32, stored_as
+from .shared import Buffers, contiguous, holding, read_as_int32, stored_as
 
 
 @mutant("GATHER", single("GATHER", data(257), [256], axis=0))

@@ -13,7 +13,7 @@ from opsieve.runtime.kernels.unpack import Unpack
 
 from ..mutant import mutant
 from ..witness import Value, data, fed, single
-from .slips import Buffers
+from .shared import Buffers
 
 
 def _uint8(*values: int, scale: float = 1.0, zero_point: int = 0) -> Value:

@@ -20,7 +20,7 @@ from opsieve.runtime.window import Window
 
 from ..mutant import mutant
 from ..witness import data, single
-from .slips import Buffers, holding
+from .shared import Buffers, holding
 
 
 @mutant("TRANSPOSE", single("TRANSPOSE", data(2, 2, 2), [1, 2, 0]))

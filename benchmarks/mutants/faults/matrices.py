@@ -12,7 +12,7 @@ from opsieve.runtime.kernels.fully_connected import FullyConnected
 
 from ..mutant import mutant
 from ..witness import data, quantized, ramp, single, weights
-from .slips import without_tail
+from .shared import without_tail
 
 
 @mutant("FULLY_CONNECTED", single("FULLY_CONNECTED", quantized([[1], [2]], "int16"), weights([[1]])))

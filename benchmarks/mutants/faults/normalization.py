@@ -8,7 +8,7 @@ from opsieve.runtime.kernels.rope import Rope
 
 from ..mutant import mutant
 from ..witness import data, fed, floats, ramp, single
-from .slips import without_tail
+from .shared import without_tail
 
 LRN = "LOCAL_RESPONSE_NORMALIZATION"
 

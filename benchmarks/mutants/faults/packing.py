@@ -13,7 +13,7 @@ from opsieve.runtime.kernels.fully_connected import FullyConnected
 
 from ..mutant import mutant
 from ..witness import data, fed, quantized, row, single, sliding, typed, weights
-from .slips import Buffers
+from .shared import Buffers
 
 FLOAT = typed("float32")
 

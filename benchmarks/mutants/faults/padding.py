@@ -16,7 +16,7 @@ from opsieve.runtime.window import Border, Window
 
 from ..mutant import mutant
 from ..witness import data, fed, single
-from .slips import Buffers, read_as_int32, stored_as
+from .shared import Buffers, read_as_int32, stored_as
 
 
 @mutant("PAD", single("PAD", data(1, dtype="int32"), [[1, 0]]))

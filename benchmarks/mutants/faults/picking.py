@@ -13,7 +13,7 @@ from opsieve.runtime.parameter import Parameter
 
 from ..mutant import mutant
 from ..witness import data, fed, floats, ramp, single, typed
-from .slips import Buffers, stored_as
+from .shared import Buffers, stored_as
 
 FLOAT = typed("float32")
 RANKED = [FLOAT, typed("int32")]

@@ -10,7 +10,7 @@ from opsieve.runtime.loader import Program
 
 from ..mutant import Planning, Runtime, mutant
 from ..witness import Value, apply, case, data, single
-from .slips import Buffers
+from .shared import Buffers
 
 OPS = "REVERSE_V2 TRANSPOSE RESHAPE CONCATENATION"
 

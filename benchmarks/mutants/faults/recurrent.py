@@ -15,7 +15,7 @@ from opsieve.runtime.kernels.svdf import Svdf
 from ..mutant import mutant
 from ..recurrent_witness import gru, lstm, signal, svdf
 from ..witness import RELU, RELU6, fed, floats
-from .slips import without_tail
+from .shared import without_tail
 
 LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 

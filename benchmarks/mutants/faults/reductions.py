@@ -12,7 +12,7 @@ from opsieve.runtime.parameter import Parameter
 
 from ..mutant import mutant
 from ..witness import INT32, data, fed, floats, ramp, single, typed
-from .slips import read_as_int32
+from .shared import read_as_int32
 
 INDICES = {"like": typed("int32"), "output_type": INT32}
 

@@ -11,7 +11,7 @@ from opsieve.runtime.kernels.fully_connected import FullyConnected
 
 from ..mutant import mutant
 from ..witness import Value, data, fed, floats, in_blocks, single, typed, weights
-from .slips import Buffers
+from .shared import Buffers
 
 FLOAT = typed("float32")
 
@@ -31,9 +31,9 @@ class _Blockwise(FullyConnected):
         raise NotImplementedError
 
     def hybrid(self, x: Array, weights: Array) -> Array:
-        if (used := self.data[1].quantization) and used.block:
-            scales = self.block_scales(np.reshape(used.scales, (len(weights), -1)))
-            self.weight_scales = replace(used, scales=tuple(scales.ravel().tolist()))
+        if (quantization := self.data[1].quantization) and quantization.block:
+            scales = self.block_scales(np.reshape(quantization.scales, (len(weights), -1)))
+            self.weight_scales = replace(quantization, scales=tuple(scales.ravel().tolist()))
         return super().hybrid(x, weights)
 
 
@@ -68,9 +68,11 @@ class FullyConnectedTakesBlocksFor32(FullyConnected):
     """Moves to a row's next scale after 32 weights, whatever the size of a block is, and stays at its last."""
 
     def hybrid(self, x: Array, weights: Array) -> Array:
-        if (used := self.data[1].quantization) and used.block:
-            scales = np.reshape(used.scales, (len(weights), -1)).take(np.arange(weights.shape[1]) // 32, 1, mode="clip")
-            self.weight_scales = replace(used, scales=tuple(scales.ravel().tolist()), block=1)
+        if (quantization := self.data[1].quantization) and quantization.block:
+            scales = np.reshape(quantization.scales, (len(weights), -1)).take(
+                np.arange(weights.shape[1]) // 32, 1, mode="clip"
+            )
+            self.weight_scales = replace(quantization, scales=tuple(scales.ravel().tolist()), block=1)
         return super().hybrid(x, weights)
 
 
@@ -80,7 +82,7 @@ class EmbeddingScalesByOutputRow(EmbeddingLookup):
 
     def dequantized(self, rows: Array) -> Array:
         named = self.rows
-        if (used := self.element.quantization) and not used.block:
+        if (quantization := self.element.quantization) and not quantization.block:
             self.rows = np.arange(len(rows)) % self.input_shapes[0][0]
         result, self.rows = super().dequantized(rows), named
         return result
@@ -125,8 +127,10 @@ class DequantizeTakesMiddleAxisForLast(Dequantize):
 
     def execute(self, inputs: Buffers, outputs: Buffers) -> None:
         super().execute(inputs, outputs)
-        if (used := self.scales) and not used.is_per_tensor and used.axis:
-            scales, zero_points = (np.resize(each, inputs[0].size) for each in (used.scales, used.zero_points))
+        if (quantization := self.scales) and not quantization.is_per_tensor and quantization.axis:
+            scales, zero_points = (
+                np.resize(each, inputs[0].size) for each in (quantization.scales, quantization.zero_points)
+            )
             with np.errstate(over="ignore"):
                 outputs[0][:] = (inputs[0].astype(np.int32) - zero_points) * scales
 

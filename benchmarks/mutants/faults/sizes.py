@@ -8,7 +8,7 @@ from opsieve.runtime.parameter import Parameter
 
 from ..mutant import mutant
 from ..witness import fed, floats, single
-from .slips import Buffers
+from .shared import Buffers
 
 
 @mutant("RANGE", single("RANGE", fed(4), 0, -2))

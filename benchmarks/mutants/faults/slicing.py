@@ -12,7 +12,7 @@ from opsieve.runtime.parameter import Parameter
 
 from ..mutant import mutant
 from ..witness import data, single
-from .slips import Buffers, contiguous, stored_as
+from .shared import Buffers, contiguous, stored_as
 
 
 @mutant("STRIDED_SLICE", single("STRIDED_SLICE", data(2), [0], [1], [1], new_axis_mask=1))

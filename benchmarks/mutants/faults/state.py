@@ -17,7 +17,7 @@ from opsieve.runtime.parameter import Parameter
 
 from ..mutant import Runtime, mutant
 from ..witness import data, fed, ramp, single
-from .slips import Buffers
+from .shared import Buffers
 
 
 @mutant("STRIDED_SLICE", single("STRIDED_SLICE", data(2), fed([0], [1]), fed([1], [2]), [1]))

@@ -29,7 +29,7 @@ from opsieve.runtime.parameter import Parameter
 
 from ..mutant import mutant
 from ..witness import data, ramp, single
-from .slips import Buffers, holding
+from .shared import Buffers, holding
 
 
 @mutant("PAD", single("PAD", data(2), [[-1, 1]], declared=[(2,)]))

@@ -15,7 +15,7 @@ from opsieve.runtime.parameter import Parameter
 
 from ..mutant import mutant
 from ..witness import VALID, data, fed, floats, ramp, row, single, sliding
-from .slips import without_tail
+from .shared import without_tail
 
 
 def overhang(slide: Slide) -> int:

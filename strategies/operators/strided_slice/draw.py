@@ -87,7 +87,7 @@ def draw_index(factory: OperandFactory, size: int, sloppy: bool) -> Entry:
 def draw(factory: OperandFactory, x: Operand) -> Call:
     source, rank = factory.source, x.rank
     offset, sloppy = source.chance(7), factory.rarely(14)
-    # Whole calls lean one way, so that fast paths for plain slices are reached at high ranks too.
+    # The odds are drawn once for the whole call, so that plain slices occur at high ranks too.
     percent_strided, percent_shrunk = source.in_proportion({0: 1, 30: 2, 70: 1}), draw_percent_shrunk(source)
     percent_cut = source.in_proportion({55: 4, 20: 1, 0: 1})  # of the bounds that leave something out
     empty_axis = source.below(rank) if rank and source.chance(3 if factory.scope.small else 13) else None

@@ -1,4 +1,4 @@
-"""Slips that several mutants share."""
+"""Mistakes that several mutants share."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
