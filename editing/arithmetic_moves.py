@@ -33,7 +33,7 @@ def _recalibrated(call: Call) -> Call:
 
 
 def with_recalibration(move: Rewrite) -> Rewrite:
-    """After any edit, the output's scale may no longer suit the results. It is tried as it was, and fitted anew."""
+    """An edit may change the results' range. Each edited call is tried with its output scale, then with a new one."""
 
     def rewrite(call: Call) -> Iterator[Call]:
         for other in map(_mended, move(call)):
@@ -48,7 +48,7 @@ def with_recalibration(move: Rewrite) -> Rewrite:
 
 
 def renumbered(call: Call, start: int = 0) -> Call:
-    """With exact data: 1, 2, 3, ... steps from the zero point, through all its operands."""
+    """The call with exact data: 1, 2, 3, ... steps from the zero point, counting on through its operands."""
     operands = list(call.operands)
     for i in SPECS[call.op].indices(call, *NUMBERS):
         x = operands[i]
@@ -58,12 +58,12 @@ def renumbered(call: Call, start: int = 0) -> Call:
 
 
 def reversed_numbers(call: Call) -> Call:
-    """A smaller shape keeps the first elements, and these are the last ones."""
+    """The call with its values reversed. A smaller shape then keeps what were the last elements."""
     return with_each(call, NUMBERS, lambda x: x.holding(backwards(x.value)))
 
 
 def retyped(call: Call, dtype: str) -> Call:
-    """Quantized if it was, or if the operator takes that type in no other way."""
+    """The call on another dtype. It is quantized if it was before, or if the operator requires that."""
     spec = SPECS[call.op]
     assert spec.types is not None
     if dtype not in spec.dtypes:
@@ -100,7 +100,7 @@ def _symmetric(call: Call) -> Call:
 
 
 def _stored_as_weights(call: Call, edit: Callable[[Operand], Operand]) -> Iterator[Call]:
-    """With each quantized operand but the bias edited, if one is packed, has several scales, or meets floats."""
+    """Edits the quantized data and weights, if the call is hybrid, or one of them is packed or has several scales."""
     operands = [call.operands[i] for i in SPECS[call.op].indices(call, "data", "weights")]
     if any(
         x.quantization and (x.dtype in PACKED or not x.quantization.is_per_tensor or operands[0].is_float)
@@ -219,7 +219,7 @@ _OF_SCALES = (
     "operands.s",
     "operands.z",
 )
-# The largest changes come first. Each is tried first for the features that start with one of its prefixes.
+# Each move has the prefixes of the features that it can remove. The largest changes come first.
 MOVES: tuple[tuple[tuple[str, ...], Rewrite], ...] = (
     (("quantized",), _unquantized),
     (("weights.hybrid", "weights.int", "weights.blocks", "packed.", "dtype.int4", "dtype.int2"), _plainer_weights),

@@ -29,7 +29,7 @@ Edit: TypeAlias = Callable[[Draft], Iterator[Draft]]
 
 
 def edits(draft: Draft, feature: str | None = None) -> list[Edit]:
-    """Families of edits; for a feature, those that are meant to take it away come first."""
+    """Groups of edits. Those that are meant to remove `feature` come first."""
     whole: list[Edit] = [_one_thread, _fewer_invocations, _fewer_links]
     if len(draft.calls) > 1:
         whole += [_fewer_calls, _plain_throughout]
@@ -49,7 +49,7 @@ def edits(draft: Draft, feature: str | None = None) -> list[Edit]:
 
 
 def neighbours(draft: Draft, feature: str | None = None) -> Iterator[Draft]:
-    """The sound drafts that are one edit away."""
+    """The drafts that are one edit away and have a case."""
     return (other for edit in edits(draft, feature) for other in edit(draft) if other.is_sound)
 
 
@@ -65,7 +65,7 @@ def with_options_table(draft: Draft) -> Iterator[Draft]:
 def _throughout(draft: Draft, edit: Callable[[int, Call], Call]) -> Draft:
     """Edit the data of each call, unless it becomes a parameter."""
     kept = calls_feeding_parameters(draft.calls, draft.links)
-    if draft.links and draft.call_verdicts:  # an earlier edit may have left a linked operand with a value of no use
+    if draft.links and draft.call_verdicts:  # an earlier edit may have left a linked operand with a stale value
         draft = with_linked_values(draft)
     return replace(
         draft, calls=tuple(call if step in kept else edit(step, call) for step, call in enumerate(draft.calls))
@@ -137,7 +137,7 @@ def _plainer_variables(draft: Draft) -> Iterator[Draft]:
     )
     yield _throughout(draft, lambda _, call: renamed(call, lambda container, name: (container, name[-8:])))
     handles = [step for step, call in enumerate(draft.calls) if call.op == HANDLE]
-    for first, second in combinations(handles, 2):  # one handle does for both
+    for first, second in combinations(handles, 2):  # read the first handle in place of the second
         old, new = Port(second, "output", 0), Port(first, "output", 0)
         links = {operand: new if origin == old else origin for operand, origin in draft.links.items()}
         if (relinked := replace(draft, links=links)).call_verdicts:
@@ -174,7 +174,7 @@ def _shapes(draft: Draft) -> list[Shape]:
 
 
 def _with_readers_reshaped(draft: Draft, step: int) -> Iterator[Draft]:
-    """After a call's outputs change shape, the calls that read them get the like change."""
+    """After a call's outputs change shape, reshape the calls that read them."""
     call_verdict = examine(draft.calls[step])
     if call_verdict.status != "valid":
         return

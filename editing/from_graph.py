@@ -14,7 +14,7 @@ from ..strategies.forms.transforms import APPLIED_FORMS, without_form
 
 
 def _linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
-    """A draft of some of a graph's operators, given their calls by position. Names do not come along."""
+    """A draft of some of a graph's operators, given their calls by position. Tensor names are dropped."""
     ports: dict[int, Port] = {}
     links: dict[Port, Port] = {}
     for step, (position, call) in enumerate(calls.items()):
@@ -23,7 +23,7 @@ def _linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
             is_data = SPECS[call.op].input(i).role == "data"
             if index in ports:
                 links[Port(step, "operand", i)] = ports[index]
-            elif is_data and not operand.constant:  # a parameter that is shared is a form
+            elif is_data and not operand.constant:  # a shared parameter is a form, not a link
                 ports[index] = Port(step, "operand", i)
         ports.update((index, Port(step, "output", i)) for i, index in enumerate(operator.outputs))
     others = (operator for position, operator in enumerate(graph.operators) if position not in calls)
@@ -33,7 +33,7 @@ def _linked(graph: Graph, calls: Mapping[int, Call]) -> Draft:
 
 
 def _undeclared(call: Call) -> Call:
-    """The call with its outputs left to the rules."""
+    """The call without declared outputs, so that the oracle derives them."""
     own = SPECS[call.op].needs_trace or any(
         operand.quantization not in (None, call.output_quantization) for operand in call.operands
     )
@@ -42,7 +42,7 @@ def _undeclared(call: Call) -> Call:
 
 
 def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
-    """Drafts like a case, the most alike first. A draft makes up its own second invocation, so there may be several."""
+    """Drafts that resemble a case, the closest first. None is exact, since a draft derives its second invocation."""
     repeats: list[Repeat] = [
         repeat for repeat in ("resized", "new-params") if f"invoke.twice.{repeat}" in verdict.features
     ]
@@ -65,7 +65,7 @@ def drafts_of(case: Case, verdict: Verdict) -> Iterator[Draft]:
 
 
 def _form_choices(forms: frozenset[str], *, is_varied: bool) -> list[frozenset[str]]:
-    """A file may have a form in one tensor and another in the next. In a draft the later would cover the earlier."""
+    """Subsets of the forms to try. A file's tensors may differ in form, but a draft applies each form to all."""
     others = [without_form(forms, form) for form in sorted(forms, reverse=True) if form.startswith("shape.")]
     if is_varied and "shape.dynamic.placeholder" not in forms:  # the second invocation brings open sizes of its own
         return list(dict.fromkeys([forms - {"shape.dynamic"}, forms, *others]))
@@ -73,7 +73,7 @@ def _form_choices(forms: frozenset[str], *, is_varied: bool) -> list[frozenset[s
 
 
 def folded(draft: Draft) -> Iterator[Draft]:
-    """With constant weights in the place of each DEQUANTIZE of a constant, if the chain has one."""
+    """The chain with each DEQUANTIZE of a constant replaced by its result, if it has any."""
     decoders = {step for step, call in enumerate(draft.calls) if call.op == "DEQUANTIZE" and call.operands[0].constant}
     if not decoders or len(decoders) == len(draft.calls):
         return

@@ -1,6 +1,6 @@
-"""Small edits of one call, for any operator. Each is filed under the features that it can take away.
+"""Moves: small edits of one call, for any operator. Each is listed with the features that it can remove.
 
-An edit need not keep the call valid, nor make it simpler: whoever uses it checks both.
+A move need not keep the call valid, nor make it simpler: its caller checks both.
 """
 
 from collections.abc import Iterator
@@ -100,7 +100,7 @@ def _plainer_data(call: Call) -> Iterator[Call]:
 
 
 def quantized(call: Call) -> Call:
-    """The call with the plainest scale and zero point."""
+    """The call with a scale of 1 and a zero point of 0."""
     if RECIPES[call.op].retype:
         return call
     if SPECS[call.op].types:
@@ -139,13 +139,13 @@ def _constancy(role: str, constant: bool) -> Rewrite:
 
 
 def _constant_weights(call: Call) -> Iterator[Call]:
-    """They are the second operand, also where that counts as data."""
+    """The weights are the second operand, even where its role is data, as in BATCH_MATMUL."""
     if SPECS[call.op].schemes and not call.operands[1].constant:
         yield call.with_operand(1, call.operands[1]._replace(constant=True))
 
 
 def with_index_type(call: Call, dtype: str) -> Call:
-    """The call with parameters of another type; a number that it cannot hold becomes the nearest that it can."""
+    """The call with parameters of another type, clipped to that type's range."""
 
     def converted(x: Operand) -> Operand:
         numbers = np.clip(x.value.astype(np.int64), TYPES[dtype].min, TYPES[dtype].max)
@@ -227,7 +227,7 @@ def _other_numbers(call: Call) -> Iterator[Call]:
 
 _Moves: TypeAlias = tuple[tuple[tuple[str, ...], Rewrite], ...]
 
-# The largest changes come first. Each is tried first for the features that start with one of its prefixes.
+# Each move has the prefixes of the features that it can remove. The largest changes come first.
 _OF_PARAMETERS: _Moves = (
     (("params.runtime",), _constancy("parameter", True)),
     (("fill.runtime",), _constancy("fill", True)),
@@ -266,7 +266,7 @@ _OF_OTHERS: _Moves = (
 
 @cache
 def call_moves(op: str, feature: str | None = None) -> list[Rewrite]:
-    """All of an operator's moves; for a feature, those that are meant to take it away come first."""
+    """All of an operator's moves. Those that are meant to remove `feature` come first."""
     common = _OF_OTHERS if RECIPES[op].retype else _OF_ARITHMETIC if SPECS[op].types else _OF_MOVEMENT
     own = [((prefix,), rewrite) for prefix, rewrite in RECIPES[op].rewrites.items()]
     numbers = ("axis.negative", "params.above", "strided", "dilated")

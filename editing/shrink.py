@@ -11,7 +11,7 @@ from .edits import discriminating_features, edits
 Predicate: TypeAlias = Callable[[Draft], bool | None]
 
 _MAX_PASSES = 8
-_MAX_STEPS = 40  # with one family of edits, in one pass
+_MAX_STEPS = 40  # with one group of edits, in one pass
 
 
 def by_features(draft: Draft) -> tuple[Any, ...]:
@@ -27,7 +27,7 @@ def by_size(draft: Draft) -> tuple[Any, ...]:
 
 
 def descend(draft: Draft, fails: Predicate, order: Callable[[Draft], tuple[Any, ...]]) -> Draft:
-    """No step brings in a discriminating feature, so the failure does not slide over to another bug's."""
+    """Shrinks greedily. No step adds a discriminating feature, so the failure does not turn into another bug's."""
     tried: set[bytes] = set()
 
     def improves(other: Draft, on: Draft, place: tuple[Any, ...]) -> bool:

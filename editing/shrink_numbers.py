@@ -1,6 +1,6 @@
 """Lowering the numbers of a draft, several at once.
 
-Single edits stop where two numbers must fall together, such as a padding and the slice that removes it. Hypothesis
+Single edits get stuck where two numbers must fall together, such as a padding and the slice that removes it. Hypothesis
 shrinks only what it has generated, and a finding's case has been edited since, or came from a file.
 """
 
@@ -16,7 +16,7 @@ from ..strategies.recipe import resized
 from .shrink import Predicate
 
 _MAX_NUMBERS, _MAX_CANDIDATES = 80, 3000
-_RUNS, _SLOW_RUNS = 400, 40  # of the offers, those that may reach the backend
+_RUNS, _SLOW_RUNS = 400, 40  # the most candidates that are run on the backend
 
 
 def lower_numbers(numbers: Sequence[int], accept: Callable[[list[int]], bool]) -> None:
@@ -86,7 +86,7 @@ def _numbers(call: Call) -> Iterator[int]:
 
 
 def _with_numbers(call: Call, supply: Iterator[int]) -> Call:
-    """Takes them in the order in which `_numbers` gives them."""
+    """Reads the numbers in the order in which `_numbers` yields them."""
 
     def take(count: int) -> tuple[int, ...]:
         return tuple(next(supply) for _ in range(count))

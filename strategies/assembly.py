@@ -25,7 +25,7 @@ class Port(NamedTuple):
 
 
 class Assembly:
-    """`second` has the call verdicts of the second invocation, if there is one. They may be the first's."""
+    """`first` and `second` hold the call verdicts of the two invocations. `second` may be None, or `first`."""
 
     def __init__(self, links: Mapping[Port, Port], first: list[CallVerdict], second: list[CallVerdict] | None) -> None:
         self.links, self.twice = links, second is not None
@@ -33,7 +33,7 @@ class Assembly:
         self.tensors: list[Tensor] = []
         self.indices: dict[Port, int] = {}
         self.feeds: dict[int, tuple[Array, Array]] = {}
-        self.varied: dict[int, Callable[[Array], Array]] = {}  # how each input that may change does
+        self.varied: dict[int, Callable[[Array], Array]] = {}  # gives an input's next value from its last
         self.operators = [self.operator(i, *pair) for i, pair in enumerate(zip(first, second or first, strict=True))]
 
     def operator(self, position: int, first: CallVerdict, second: CallVerdict) -> Operator:
@@ -97,7 +97,7 @@ class Assembly:
 
 
 def calls_feeding_parameters(calls: Sequence[Call], links: Mapping[Port, Port]) -> set[int]:
-    """Their data must stay as it is: other data would change a later call, or make it invalid."""
+    """The calls whose results become parameters. Other data would change a later call, or make it invalid."""
     found: set[int] = set()
     for operand, origin in sorted(links.items(), reverse=True):
         if operand.call in found or SPECS[calls[operand.call].op].input(operand.position).decides:

@@ -57,7 +57,7 @@ class ChainBuilder:
         return follower is not None and self.add_if_small(follower(self.factory, op, self.calls[-1], self.newest))
 
     def sharing(self, call: Call) -> Call:
-        """The call with some further data operands replaced by like tensors that the chain already has."""
+        """Replaces some of the call's other data operands with tensors of the same kind that the chain has."""
         for i in data_indices(call)[1:]:
             operand = call.operands[i]
             alike = [x for x in self.tensors.values() if _kind(x) == _kind(operand)]
@@ -99,8 +99,8 @@ class ChainBuilder:
         return self.newest[0]
 
     def draft(self) -> Draft:
-        """Some of the results that are read are graph outputs too."""
-        if len(self.calls) < 2:  # nothing takes what the operator gives, so it reads the same input twice
+        """The finished chain. Some of its intermediate results are graph outputs too."""
+        if len(self.calls) < 2:  # no operator accepts the result, so the call is made twice on one input
             self.add(self.calls[0])
         read = sorted({port for port in self.links.values() if port.side == "output"})
         exposed = frozenset(port for port in read if self.factory.source.chance(18))

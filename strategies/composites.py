@@ -89,7 +89,7 @@ def _rms_norm(graph: Subgraph, attributes: Mapping[str, float]) -> Graph:
 
 
 def _rebuilt(call: Call, shapes: Sequence[Shape], without: str = "") -> Iterator[Call]:
-    """Nothing, if the call is not as this module draws them."""
+    """The call on other shapes. Yields nothing if the call is not one that this module draws."""
     with suppress(Unfit, ValueError, LookupError, TypeError):
         attributes = flexbuffers.Loads(call.options["composite_attributes"])
         kept = {name: value for name, value in attributes.items() if name != without}
@@ -103,7 +103,7 @@ def _attention_shapes(query: Shape, length: int, shared: int) -> list[Shape]:
 
 
 def _key_sizes(call: Call) -> Shape:
-    """Its length and its heads."""
+    """The key's length and its number of heads; empty if the call is not attention."""
     return call.operands[1].shape[1:3] if call.options["name"] == ATTENTION and len(call.operands) > 2 else ()
 
 

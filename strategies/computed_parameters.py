@@ -14,7 +14,7 @@ _MAX_ROWS = 6
 
 
 def with_computed_parameter(source: Source, chain: Draft, ops: Sequence[str]) -> Draft:
-    """The chain after one more call, which gives one of its parameters; unchanged if none of `ops` can."""
+    """Puts a call in front of the chain that computes one of its parameters, if one of `ops` can."""
     choices = [
         (Port(step + 1, "operand", i), producer)
         for step, call in enumerate(chain.calls)
@@ -34,7 +34,7 @@ def with_computed_parameter(source: Source, chain: Draft, ops: Sequence[str]) ->
 
 
 def with_producers_updated(chain: Draft, step: int) -> Draft:
-    """After an edit of one call, those that compute its parameters give the new values."""
+    """After an edit of one call, update the calls that compute its parameters."""
     for reader, origin in chain.links.items():
         call = chain.calls[step]
         if reader.call == step and reader.position in SPECS[call.op].indices(call, "parameter"):

@@ -9,7 +9,7 @@ _PERCENT_CONSTANT = {0: 45, 100: 35, 50: 20}  # the share of a case's operands, 
 
 
 def with_constants(source: Source, draft: Draft) -> Draft:
-    """Often all operands are constant, or some, in a case that is then invoked once."""
+    """Often makes some or all operands constant. The case is then invoked only once."""
     if not (percent := source.in_proportion(_PERCENT_CONSTANT)):
         return draft
     calls = []

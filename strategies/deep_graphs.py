@@ -37,7 +37,7 @@ class _Graph:
         return numbers("signed", "float32", shape, self._start, None)
 
     def earlier(self, width: int | None = None) -> Operand:
-        """Of any age, so that it outlives many others."""
+        """Any earlier tensor, so that some tensors live long."""
         return self.source.pick([x for x in self.live if width in (None, x.shape[1])])
 
     def row(self, width: int) -> Operand:
@@ -98,7 +98,7 @@ def has_deep_graphs(op: str, scope: Scope) -> bool:
 
 
 def draw_deep_graph(source: Source, op: str, ops: Sequence[str], scope: Scope) -> Draft:
-    """It holds `op` and a few others, so that a runtime which lacks one of them still gets most graphs."""
+    """A graph of `op` and only a few other operators, so that a runtime which lacks one still runs most graphs."""
     allowed = ops if SPECS[op].types else [other for other in ops if other in MOVEMENT]  # as in any other chain
     partners = source.shuffled(other for other in _STEPS if other in allowed and other != op)
     chosen, graph = [op, *partners[: source.integer(2, 6)]], _Graph(source, scope)

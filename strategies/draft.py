@@ -27,12 +27,12 @@ _SAME_IN_ANY_FORM = (*_SAME_WITH_ANY_REPEAT, "second", "_invocations", "assemble
 @dataclass(frozen=True, eq=False)
 class Draft:
     calls: tuple[Call, ...]
-    links: Mapping[Port, Port] = field(default_factory=dict)  # an operand, and the earlier tensor that it is
+    links: Mapping[Port, Port] = field(default_factory=dict)  # from an operand to the earlier tensor that it reads
     exposed: frozenset[Port] = frozenset()  # tensors that are graph outputs although a call reads them
     repeat: Repeat = "once"  # the second invocation follows from the first, so it shrinks along with it
     backward: bool = False  # a test of gradients
     twin: "Draft | None" = None  # of an invalid draft: the valid one from which it is one edit away
-    forms: frozenset[str] = frozenset()  # in which its case differs from what the converter would write
+    forms: frozenset[str] = frozenset()  # the ways in which its file differs from a converter's
     further: int = 0  # invocations after the second, which only a model with state needs
     threads: int = 1
 
@@ -40,7 +40,7 @@ class Draft:
     def of_call_verdicts(
         cls, call_verdicts: Sequence[CallVerdict], links: Mapping[Port, Port], exposed: frozenset[Port]
     ) -> "Draft":
-        """From valid call verdicts in which each linked operand has the value and the bounds that really reach it."""
+        """The verdicts must be valid, and each linked operand must have the value and bounds that reach it."""
         bare = list(map(_without_bounds, call_verdicts))
         draft = cls(tuple(call_verdict.call for call_verdict in bare), links, exposed)
         vars(draft).update(call_verdicts=bare, _bounded_verdicts=call_verdicts)
@@ -51,7 +51,7 @@ class Draft:
         return replace(self, calls=calls, twin=None)
 
     def with_forms(self, forms: frozenset[str]) -> "Draft":
-        """Forms change only the file, so what has been worked out about the calls carries over."""
+        """Forms change only the file, so the cached verdicts stay valid."""
         return self._with_cached(_SAME_IN_ANY_FORM, replace(self, forms=forms))
 
     def with_threads(self, threads: int) -> "Draft":
@@ -71,7 +71,7 @@ class Draft:
 
     @cached_property
     def second(self) -> list[CallVerdict] | None:
-        """The second invocation, where it differs in more than data; None if there is no such one."""
+        """The second invocation, if it has other parameters or shapes; otherwise None."""
         if self.call_verdicts is None or self.repeat in ("once", "new-data"):
             return None
         first = next((i for i, call in enumerate(self.calls) if not data_of(call).absent), 0)
@@ -92,7 +92,7 @@ class Draft:
 
     @cached_property
     def feature_list(self) -> list[str]:
-        """The features, once for each place that has them."""
+        """The features of the whole case, repeated for each place that has them."""
         assert self.call_verdicts is not None
         if len(self.calls) > 1:
             return case_features(self.case, self.call_verdicts, ())
@@ -105,13 +105,13 @@ class Draft:
 
     @cached_property
     def call_features(self) -> list[frozenset[str]]:
-        """Each call's features, with those of the way in which the whole is invoked."""
+        """The features of each call, plus those of the file and the invocations. A chain's `features` lack most."""
         assert self.call_verdicts is not None
         if len(self.calls) == 1:
             return [self.features]
         graph, shared = self.case.graph, invocation_features(self.case) + graph_forms(self.case)
         later = self.second or self.call_verdicts
-        # What arithmetic makes of the second invocation's data can have features of its own, such as a small quotient.
+        # Computed values can have other features in the last invocation, such as a small quotient.
         if (
             self.repeat != "once"
             and any(SPECS[call.op].types for call in self.calls)
@@ -131,7 +131,7 @@ class Draft:
         is_one_valid_call &= not SPECS[self.calls[0].op].needs_trace
         if self.backward or not is_one_valid_call or graph.outputs != graph.operators[0].outputs:
             return judge_trusted(self.case, self._bounded_verdicts)
-        # The common case, whose call verdicts are in hand already.
+        # One valid call, the common case: its verdicts are known, so no trace is needed.
         expected = [call_verdict.values() for call_verdict in self._invocations]
         bounds = (
             [call_verdict.bounds() for call_verdict in self._invocations] if SPECS[self.calls[0].op].types else None
@@ -140,7 +140,7 @@ class Draft:
 
     @cached_property
     def _bounded_verdicts(self) -> Sequence[CallVerdict]:
-        """The first invocation as a trace of the case would find it; empty if only a trace can tell.
+        """The first invocation's verdicts, with bounds. Empty if they can be found only by tracing the case.
 
         `call_verdicts` pass on no bounds from call to call, so they serve only where no call computes.
         """
@@ -150,7 +150,7 @@ class Draft:
 
     @cached_property
     def _invocations(self) -> list[CallVerdict]:
-        """Of a single call: its call verdict in each invocation, on the values that are really fed."""
+        """For a draft of one call: its verdict in each invocation, on the values that are fed."""
         assert self.call_verdicts is not None
         if self.repeat == "once":
             return self.call_verdicts
@@ -162,7 +162,7 @@ class Draft:
 
     @cached_property
     def assembled(self) -> Case:
-        """The case before it has a form, even the converter's."""
+        """The case before its tensors are ordered and named, and before any form is applied."""
         assert self.call_verdicts is not None
         second = None if self.repeat == "once" else self.second or self.call_verdicts
         return Assembly(self.links, self.call_verdicts, second).case(self.exposed, self.further)

@@ -1,6 +1,6 @@
 """A recipe as a Hypothesis strategy: the source whose choices Hypothesis makes.
 
-Every choice is spelled in weighted booleans. Hypothesis keeps to their odds, whereas among integers it favours the ends
+Every choice is made of weighted booleans. Hypothesis keeps to their odds, whereas among integers it favours the ends
 of the range and the constants of whichever modules are imported, which it also caches in the working directory.
 """
 
@@ -17,7 +17,7 @@ T = TypeVar("T")
 P = ParamSpec("P")
 Steps: TypeAlias = tuple[st.SearchStrategy[bool], ...]
 
-_PENALTY = 8  # idle choices that are added for each choice that is not the minimal
+_PENALTY = 8  # unused choices that are added for each choice that is not the minimal one
 _MAX_STEPS = 8  # among more equal options than this, the rest are halved
 
 
@@ -33,7 +33,7 @@ def _coin(odds: float) -> st.SearchStrategy[bool]:
 
 @lru_cache(maxsize=4096)
 def _steps(weights: tuple[int, ...]) -> Steps:
-    """For each option but the last, whether to go past it. So a duller option takes fewer choices."""
+    """A boolean for each option but the last: whether to skip it. So an earlier option takes fewer choices."""
     return tuple(_coin(sum(weights[i + 1 :]) / sum(weights[i:])) for i in range(len(weights) - 1))
 
 
@@ -99,9 +99,9 @@ class _Shrinkable(_Drawn):
             self._draw = outer
 
     def finish(self) -> None:
-        """Adds idle choices, since the shrinker prefers fewer, and a special case often takes fewer than a dull one.
+        """Adds unused choices: the shrinker prefers fewer, and a special case often takes fewer than a plain one.
 
-        A late special choice costs more than an early one, so that idle axes before a special one are dropped.
+        A late special choice costs more than an early one, so that plain axes before a special one are dropped.
         """
         for _ in range(_PENALTY * self._specials + 2 * self._last_special):
             self._draw(_coin(0))

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 T = TypeVar("T")
 
-# A long run goes on to mutate its examples into near-duplicates, and what a unit does not use of its last is lost.
+# Examples in one run. A long run mutates its examples into near-duplicates, and wastes those that the caller leaves.
 _EXAMPLES = 5
 # Values in one example. They share its overhead, and the simplest example, with which each run begins, has none.
 _BATCH = 8
-# The engine makes each example new by changing one of its first choices. These take that, so the recipe's odds hold.
+# The engine makes each example new by changing an early choice. These choices absorb that, so the recipe's odds hold.
 _IDLE_START = st.tuples(*[st.booleans()] * _EXAMPLES)
 
 

@@ -29,7 +29,7 @@ _WITHOUT_BIAS = frozenset({"bias.unlisted", "options.no-bias-type"})
 def extreme_draw_function(
     op: str, suite: str, number: int, ops: Sequence[str], scope: Scope
 ) -> Callable[[Source], Draft] | None:
-    """For a place in a list; None if it is for an ordinary case. `scope` is that of everyday cases."""
+    """The function that draws a list's case at `number`; None for an ordinary case. `scope` is the everyday one."""
     if suite == "chain" and _is_last_even(number, _DEEP_GRAPHS) and has_deep_graphs(op, scope):
         return partial(draw_deep_graph, op=op, ops=ops, scope=scope)
     if suite == "chain" and number % _BLOCKS == 2 and blocks_with(op, ops, scope):
@@ -73,7 +73,7 @@ def _layer(op: str, scope: Scope, source: Source) -> Draft:
 
 
 def _deep_layer(op: str, scope: Scope, source: Source) -> Draft:
-    """Most strain the accumulator, which int16 data outgrows first."""
+    """Most have full-scale values, to overflow a narrow accumulator. int16 data does so first."""
     scope = scope._replace(shapes="deep layer")
     if not source.chance(65):
         return _drawn(op, scope, source)
@@ -82,7 +82,7 @@ def _deep_layer(op: str, scope: Scope, source: Source) -> Draft:
 
 
 def _unbiased_layer(op: str, scope: Scope, source: Source) -> Draft:
-    """As older converters wrote it. Each specialised kernel must do without the bias, and without its type."""
+    """A layer without a bias or `quantized_bias_type`, as older converters wrote it."""
     draft = source.pick((_layer, _layer, _deep_layer))(op, scope._replace(biases=False), source)
     return draft.with_forms(_WITHOUT_BIAS & draft.with_forms(_WITHOUT_BIAS).features)
 
@@ -117,7 +117,7 @@ def _high_rank(op: str, scope: Scope, source: Source) -> Draft:
 
 
 def _one_infinity(op: str, scope: Scope, source: Source) -> Draft:
-    """A kernel that reads past a row, and multiplies the surplus by zero, spreads it to other results."""
+    """One infinity in the data. A kernel that reads past a row and multiplies by zero turns it into stray NaNs."""
     biased = source.pick((MostlyMinimalSource, RareBiasedSource))(source.below(2**30))
     (call,) = _drawn(op, scope._replace(dtypes=("float32",)), biased, "signed").calls
     values = data_of(call).value.copy()

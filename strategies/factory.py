@@ -26,10 +26,10 @@ class Scope(NamedTuple):
     dtypes: tuple[str, ...] = DTYPES
     max_rank: int = 6
     fed_parameters: bool = True
-    small: bool = False  # and ordinary, as the links of a chain and the twins of invalid cases are
+    small: bool = False  # no large or extreme choices, as for the calls of a chain and the twins of invalid cases
     forms: bool = False  # also wired and written in other ways than the converter's
     biases: bool = True
-    int2: bool = False  # which a Circle file cannot hold
+    int2: bool = False  # whether int2 is allowed; a Circle file cannot hold it
     folding: bool = False  # with much constant data, for tools that fold it
     # The data's shape may instead be that of a real network's layer, have more axes than most kernels take,
     # or be an image as small as the window.
@@ -55,7 +55,7 @@ def _weights(dtypes: tuple[str, ...]) -> dict[str, int]:
 
 
 def _draw_type(source: Source, dtypes: tuple[str, ...]) -> tuple[str, Quantization | None]:
-    # A rare-biased source too keeps to the types that kernels have fast paths for.
+    # Even a rare-biased source keeps these odds, which favour the types that kernels have fast paths for.
     dtype = source.in_proportion(_weights(dtypes))
     return dtype, source.part(draw_quantization, source, dtype)
 
@@ -99,7 +99,7 @@ class OperandFactory:
         self._percent_fed = self.source.part(self._draw_percent_fed) if self.scope.fed_parameters else 0
 
     def choose_scheme(self, schemes: Sequence[Scheme], dtype: str) -> None:
-        """For the next call, on data of this type."""
+        """Choose how the next call's weights are quantized, for data of this type."""
         weights = {
             scheme: 4 if scheme.weights == "int8" else 1 if scheme.weights == "int2" else 2
             for scheme in schemes
@@ -136,7 +136,7 @@ class OperandFactory:
         return -high - 1, high
 
     def shape(self, ranks: range = range(7), *, huge: bool = True) -> Shape:
-        """For the data. `huge` allows an axis of over 32,767 elements."""
+        """A shape for the data. `huge` allows an axis of over 32,767 elements."""
         if self.scope.is_layer:
             return draw_layer_shape(self.source, ranks, deep=self.scope.shapes == "deep layer")
         if self.scope.shapes == "high rank":
@@ -145,11 +145,11 @@ class OperandFactory:
         return draw_shape(self.source, ranks, small=self.scope.small, huge=huge)
 
     def room(self, usual: int) -> int:
-        """A limit on the work that a call takes."""
+        """A limit on a call's work: the usual one, or more for a layer."""
         return usual * _LAYER_ROOM if self.scope.is_layer else usual
 
     def take(self, shape: Shape) -> int:
-        """Where the values of the next operand begin."""
+        """Reserves values for an operand, and returns where they begin, so that operands differ."""
         self._start += prod(shape)
         return self._start - prod(shape)
 

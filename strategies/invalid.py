@@ -41,7 +41,7 @@ _ENUMS = (
 _INT32_ENDS = (2**31 - 1, -(2**31))
 
 
-# The way in which an edit makes a call invalid. Under one way, each list holds calls ever further from the twin.
+# How an edit makes a call invalid. Each way comes with a list of calls, ordered by their distance from the twin.
 Way: TypeAlias = tuple[object, ...]
 Edits: TypeAlias = Iterator[tuple[Way, Iterable[Call]]]
 
@@ -56,7 +56,7 @@ def draw_invalid(source: Source, op: str) -> dict[str, list[Draft]]:
 
 
 def draw_invalid_ways(source: Source, op: str, scope: Scope) -> Iterator[tuple[str, Way, Draft]]:
-    """Of each list of edits, the first that breaks a rule is kept: the one just across its boundary."""
+    """Invalid drafts with their rules and ways. Each list of edits gives only its first call that breaks a rule."""
     factory = OperandFactory(source, scope, SPECS[op].types)
     if SPECS[op].family == "variables":
         yield from _invalid_calls_of_graph(op, draw_program(factory, op))
@@ -85,9 +85,9 @@ def _invalid_calls_of_graph(op: str, twin: Draft) -> Iterator[tuple[str, Way, Dr
 
 
 def _declared(call_verdict: CallVerdict, of_twin: tuple[Tensor, ...]) -> list[Call]:
-    """Declare the outputs that a careless kernel would compute, so that no shape check refuses in the rule's place.
+    """Declare the outputs that a kernel without the check would give, so that no shape check rejects the model instead.
 
-    One such kernel carries on with the arithmetic, and another passes over what is wrong.
+    Such a kernel either computes them from the invalid values, or ignores those and gives the twin's outputs.
     """
     call = call_verdict.call
     if call.declared is not None:
@@ -99,7 +99,7 @@ def _declared(call_verdict: CallVerdict, of_twin: tuple[Tensor, ...]) -> list[Ca
 
 
 def _wrapped(tensor: Tensor) -> Tensor:
-    """With its sizes as 32 bits hold them."""
+    """The tensor with its sizes wrapped to int32."""
     return tensor._replace(shape=tuple((size + 2**31) % 2**32 - 2**31 for size in tensor.shape))
 
 

@@ -23,8 +23,8 @@ from .size import size_key
 from .source import MinimalSource, RareBiasedSource, Seeded, Source
 from .suites import drafts, draw_function, has_cases, scope_of
 
-PAGE = 100  # Hypothesis draws so many cases in a row
-_INVALID_PAGE, _TWINS = 200, 20  # and so many invalid cases come from one set of valid twins
+PAGE = 100  # the cases that Hypothesis draws in a row
+_INVALID_PAGE, _TWINS = 200, 20  # a page of invalid cases, and the valid twins that they come from
 
 _THREADED_EVERY, _THREADS = 3, 2  # an odd period, so that everyday and rare cases both get their share
 
@@ -33,7 +33,7 @@ _ONLY_OF_FLOATS = ("data.awkward.nan", "data.negative-zero")
 
 _EVERYDAY_DTYPES = ("float32", "int8", "int16")
 _EVERYDAY_RANK = 4
-_EVERYDAY_DRAWS = 12  # after so many, the operator or the restriction is taken to allow no such case
+_EVERYDAY_DRAWS = 12  # tries, before assuming that the operator or the restriction allows no such case
 _NOT_EVERYDAY = frozenset({
     "input.empty", "output.empty", "data.constant", "weights.runtime", "bias.runtime", "rank.above-4",
     "index.int8", "index.int16", "index.int64", "weights.int4", "weights.int2",
@@ -86,7 +86,7 @@ def _suits(extreme: Draft, number: int) -> bool:
 
 @lru_cache(maxsize=8)
 def _partners(ops: tuple[str, ...]) -> list[str]:
-    """An operator that only Circle has, or one with state or subgraphs, would keep a chain from many backends."""
+    """The operators for chains. Many backends lack those that only Circle has, and those with state or subgraphs."""
     usual = (op for op in ops if "tflite" in SPECS[op].formats and not SPECS[op].needs_trace)
     return [op for op in usual if has_cases(op, scope_of("chain"))] or [*ops]
 
@@ -138,7 +138,7 @@ def _is_everyday_call(draft: Draft, *, large: bool) -> bool:
 
 @lru_cache(maxsize=2)
 def _invalid_page(op: str, page: int, restriction: Restriction) -> list[Draft]:
-    """Each way of breaking each rule takes its turn, and has its smallest case first."""
+    """Invalid cases, taken in turn from each way of breaking each rule. The smallest case of a way comes first."""
 
     def allowed_ways(source: Source) -> list[tuple[str, Way, Draft]]:
         ways = draw_invalid_ways(source, op, scope_of("invalid", restriction, op))
@@ -156,7 +156,7 @@ def _invalid_page(op: str, page: int, restriction: Restriction) -> list[Draft]:
 
 
 def explored_case(op: str, suite: str, number: int, selection: Selection, seed: int, *, rare: bool) -> Draft | None:
-    """One that Hypothesis draws; None if the restriction leaves none."""
+    """A case that Hypothesis draws; None if the restriction leaves none."""
     drawn, rest = _explored_page(op, suite, number // PAGE, selection, seed, rare)
     drawn += islice(rest, max(number % PAGE + 1 - len(drawn), 0))
     return _with_threads(drawn[number % PAGE], number, selection.restriction) if number % PAGE < len(drawn) else None

@@ -45,7 +45,7 @@ def draw_percent_shrunk(source: Source) -> int:
 
 
 def arranged(factory: OperandFactory, of_axes: Sequence[Entry], *, sloppy: bool) -> list[Entry]:
-    """`ellipsis_mask` and `new_axis_mask`. Of one entry for each axis, some give way to an ellipsis or are left off."""
+    """Takes one entry for each axis. Drops some, or replaces them with an ellipsis, and inserts new axes."""
     source, entries, rank = factory.source, list(of_axes), len(of_axes)
     layout = source.weighted({"full": 14, "short": 2 if rank else 0, "ellipsis": 4})
     if layout == "short":

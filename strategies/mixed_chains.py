@@ -53,12 +53,12 @@ def draw_mixed_chain(source: Source, op: str, ops: Sequence[str], scope: Scope) 
             chain.extend(source.pick(ops))
     draft = with_repeat(source, chain.draft())
     if draft.calls[0].op == "SHAPE" and source.chance(60) and (resized := draft.with_repeat("resized")).is_sound:
-        draft = resized  # only then does a shape that was taken for a constant show
+        draft = resized  # only a resize shows that SHAPE was wrongly folded into a constant
     return with_forms(source, draft) if scope.forms else draft
 
 
 def _patterns(source: Source, op: str, ops: Sequence[str], scope: Scope) -> list[tuple[Pattern, list[tuple[str, str]]]]:
-    """Those that `op` has a part in, each with its pairs of operators."""
+    """The patterns that can contain `op`, each with its pairs of operators."""
     allowed = {op, *ops}
     sides = {pattern: PAIRS[name][:2] for name, pattern in _OF_PAIRS.items()} | {_residual: (allowed, {"ADD"})}
     left_out: dict[Pattern, bool] = {
@@ -76,7 +76,7 @@ def _patterns(source: Source, op: str, ops: Sequence[str], scope: Scope) -> list
 
 
 def _pad_then_window(chain: ChainBuilder, pad: str, window: str) -> None:
-    """Mostly the height and the width alone, which a window's own padding could stand for."""
+    """Mostly pads only the height and the width, which an optimiser may fold into the window's padding."""
     factory, source = chain.factory, chain.factory.source
     factory.begin_call(())
     rows = [[source.below(3), source.below(3)] if axis in (1, 2) or source.chance(10) else [0, 0] for axis in range(4)]
@@ -87,7 +87,7 @@ def _pad_then_window(chain: ChainBuilder, pad: str, window: str) -> None:
 
 
 def _transpose_then_matmul(chain: ChainBuilder, transpose: str, matmul: str) -> None:
-    """Mostly of the last two axes, which adj_x or adj_y could stand for."""
+    """Mostly swaps the last two axes, which an optimiser may fold into adj_x or adj_y."""
     factory, source = chain.factory, chain.factory.source
     x = draw_call(factory, matmul).operands[0]
     order = source.shuffled(range(x.rank)) if source.chance(35) else [*range(x.rank - 2), x.rank - 1, x.rank - 2]
@@ -120,7 +120,7 @@ def _around_convolution(chain: ChainBuilder, to_batch: str, convolution: str) ->
 
 
 def _product_then_bias(chain: ChainBuilder, product: str, op: str) -> None:
-    """Mostly a constant for each channel, which a bias or the weights could take in."""
+    """Mostly a constant for each channel, which an optimiser may fold into the bias or the weights."""
     chain.start(product)
     factory, source, x = chain.factory, chain.factory.source, chain.newest[0]
     require_type(op, x)
@@ -131,7 +131,7 @@ def _product_then_bias(chain: ChainBuilder, product: str, op: str) -> None:
 
 
 def _weights_behind_dequantize(chain: ChainBuilder, dequantize: str, product: str) -> None:
-    """As float16 and weight-only models have them. In the first kind the bias is float16 too."""
+    """Weights as float16 and weight-only models store them. A float16 model stores its bias that way too."""
     factory = chain.factory
     factory.dtype, factory.quantization = "float32", None
     call, dtype = draw_call(factory, product), factory.source.pick(("float16", "int8", "int4"))

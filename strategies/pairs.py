@@ -1,4 +1,4 @@
-"""Second operators that undo the first, or look as if they did. These are what optimisers cancel, rightly or not."""
+"""Second operators that undo the first, or seem to. Optimisers cancel such pairs, sometimes wrongly."""
 
 from collections.abc import Callable, Sequence
 
@@ -46,7 +46,7 @@ def _back_to_space(factory: OperandFactory, op: str, first: Call, outputs: Seque
 
 
 def plain_steps(factory: OperandFactory) -> Call:
-    """A forward slice that skips elements and leaves enough for another, which freely drawn ones seldom do."""
+    """A forward slice with strides that leaves enough elements for a second slice. Random ones seldom do."""
     source = factory.source
     factory.begin_call(())
     shape = tuple(source.shuffled([source.integer(5, 12), *(source.integer(1, 4) for _ in range(source.below(3)))]))

@@ -49,14 +49,14 @@ class Recipe:
     op: str
     # A valid call on the given data operand. It raises Unfit only for shapes that `shape` would not give.
     draw: Callable[[OperandFactory, Operand], Call]
-    # The like call on data of another shape, whose axis i was axes[i] (None: a new one): axes may be dropped, added,
-    # swapped or resized. It keeps parameters as they are where they stay valid. Where there is no like call,
+    # A similar call on data of another shape, whose axis i was axes[i] (None: a new one): axes may be dropped, added,
+    # swapped or resized. It keeps parameters as they are where they stay valid. If there is no similar call,
     # it gives None, or a call that is not valid.
     reshape: Callable[[Call, Axes, Shape], Call | None]
     boxes: tuple[Box, ...]
     # Adapts a freely drawn shape of one of the operator's ranks to what the operator needs.
     shape: Callable[[OperandFactory, Shape], Shape] = lambda _factory, shape: shape
-    # Like calls without the features that start with a key, most alike first. The key "" is for calls that are
+    # Similar calls without the features that start with a key, the closest first. The key "" is for calls that are
     # just smaller. Those that are not valid are skipped. `editing/moves.py` has those for all operators.
     rewrites: Mapping[str, Rewrite] = field(default_factory=dict)
     # Calls near a valid one that break a rule, or fall in a gap, which the edits in `invalid` do not reach.
@@ -64,17 +64,17 @@ class Recipe:
     default_cases: int = 500
     # Draws the data itself, in the place of `shape`, for an operator whose values matter.
     data: Callable[[OperandFactory], Operand] | None = None
-    # After any edit of an arithmetic call: the parts that follow from others, made to agree again.
+    # Runs after any edit of an arithmetic call, and updates the operands and options that depend on others.
     mend: Callable[[Call], Call] = lambda call: call
     # A call with a small output on a vector of more than 2^24 elements, whose positions float32 cannot tell apart.
     draw_long: Callable[[OperandFactory, Operand], Call] | None = None
-    # The like call on data of another dtype. It is for an operator whose operands hang together too closely for the
-    # common edits of values and scales, and takes the place of those.
+    # A similar call on data of another dtype. It replaces the common edits of values and scales, for an operator
+    # whose operands depend on each other too closely for those.
     retype: Callable[[Call, str], Call] | None = None
 
 
 def room_for(shapes: Iterable[Shape]) -> int:
-    """The most elements that an edit may give a tensor beside these. Unchecked, it could multiply two long axes."""
+    """The most elements that an edit may give a tensor. Without a limit, it could multiply two long axes."""
     return max([_MAX_ELEMENTS, *(_MAX_GROWTH * prod(not_empty(shape)) for shape in shapes)])
 
 
@@ -89,7 +89,7 @@ def resized(operand: Operand, shape: Shape) -> Operand:
 
 
 def resized_scales(quantization: Quantization, shape: Shape) -> Quantization:
-    """With its scales cut off or repeated to suit another shape."""
+    """The quantization with its scales cut off or repeated to fit another shape."""
     if quantization.fits(shape):
         return quantization
     if quantization.block and shape and 0 not in shape and shape[-1] % quantization.block == 0:
@@ -121,7 +121,7 @@ def floats(shape: Shape, start: int = 0) -> Operand:
 
 
 def counted(shape: Shape) -> Operand:
-    """The same for arithmetic, where the numbers have to stay small."""
+    """The data of a box's cases, for arithmetic: small positive whole numbers."""
     return Operand(counting("float32", shape, 0, None))
 
 

@@ -14,7 +14,7 @@ _MAX_CANDIDATES = 14
 
 
 def second_calls(call: Call, *, resize: bool) -> Iterator[Call]:
-    """Not all of them are valid."""
+    """The candidates, some of which may be invalid."""
     return islice(_resized(call) if resize else _with_other_parameters(call), _MAX_CANDIDATES)
 
 

@@ -1,6 +1,6 @@
 """What `--dtype` and `--without` leave of the cases.
 
-Dtypes narrow what the recipes draw. Any feature can be left out, since cases that have it are passed over.
+The recipes draw only the allowed dtypes. Cases with an excluded feature are drawn, and then skipped.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -29,7 +29,7 @@ DYNAMIC_SHAPES = (
     "while.resized",
 )  # fmt: skip
 
-_MAX_REJECTED = 1000  # cases in a row that are passed over, after which none is taken to be left
+_MAX_REJECTED = 1000  # cases in a row, before assuming that the restriction allows none
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,12 @@ class Restriction:
         return ", ".join(parts + ([f"without {' or '.join(self.without)}"] if self.without else []))
 
     def within(self, other: "Restriction") -> "Restriction":
-        """What both leave."""
+        """The restriction that allows only what both allow."""
         dtypes = tuple(dtype for dtype in self.dtypes if dtype in other.dtypes)
         return Restriction(dtypes, tuple(dict.fromkeys((*self.without, *other.without))))
 
     def targets(self, features: Iterable[str]) -> tuple[str, ...]:
-        """Those that are neither excluded, nor beyond the dtypes that are left."""
+        """The features that are not excluded, and that the allowed dtypes can have."""
         beyond = self.excluded | _type_features(DTYPES) - _type_features(self.types)
         return tuple(feature for feature in features if beyond.isdisjoint(closure([feature])))
 
@@ -75,7 +75,7 @@ class Restriction:
         return inside and self._has_only_types(draft.case.graph) and (not draft.twin or self.allows(draft.twin))
 
     def allows_case(self, case: Case) -> bool:
-        """`allows`, for a case that is no draft."""
+        """`allows`, for a case that has no draft."""
         if not self:
             return True
         features = set(judge(case).features)
@@ -119,6 +119,6 @@ def _gives_no_data(op: str) -> bool:
 
 
 def _type_features(dtypes: Iterable[str]) -> set[str]:
-    """The features that depend on the dtype, as far as these can have them."""
+    """The dtype-dependent features that data of these dtypes can have."""
     found = {"quantized"} if any(dtype in QUANTIZABLE for dtype in dtypes) else set()
     return found.union(*(value_traits(role, awkward_values(dtype)) for dtype in dtypes for role in ("data", "fill")))

@@ -16,7 +16,7 @@ HUGE_SIZES = (32769, 33001, 65536, 65539)  # past 16-bit counters
 
 
 def draw_rank(source: Source, ranks: range) -> int:
-    # Rank 1 comes first: it is duller than a scalar.
+    # Rank 1 comes first, so that it is the minimal choice. A scalar is a special case.
     order = sorted(ranks, key=lambda rank: rank or 1.5)
     return source.weighted({rank: _RANK_WEIGHTS[min(rank, 6)] for rank in order})
 
@@ -81,7 +81,7 @@ def with_size(shape: Shape, axis: int, size: int) -> Shape:
 
 
 def not_empty(shape: Iterable[int]) -> Shape:
-    """With 1 for each 0. Size limits count elements in this way, since an edit may fill an empty axis."""
+    """The shape with 1 for each 0. Size limits count elements in this way, since an edit may fill an empty axis."""
     return tuple(size or 1 for size in shape)
 
 

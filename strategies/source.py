@@ -1,7 +1,7 @@
 """Where choices come from. Cases are drawn by plain functions of a `Source`.
 
 Hypothesis drives them (see `drawn`). The cases that are the same for every seed come from a seeded generator, which
-is cheaper and does not change with Hypothesis's version. In every method the first or lowest choice is the minimal.
+is cheaper and does not change with Hypothesis's version. In every method the first or lowest choice is the simplest.
 """
 
 from abc import ABC, abstractmethod
@@ -34,7 +34,7 @@ class Source(ABC):
         return self.in_proportion(weights)
 
     def in_proportion(self, weights: Mapping[T, int]) -> T:
-        """`weighted`, with odds that a rare-biased source too keeps to."""
+        """Like `weighted`, but a rare-biased source keeps these odds too."""
         point = self.below(sum(weights.values()))
         for option, weight in weights.items():
             point -= weight

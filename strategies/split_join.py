@@ -24,7 +24,7 @@ def draw_count(factory: OperandFactory, elements: int = 1) -> int:
 
 
 def draw_inputs(factory: OperandFactory, x: Operand, shapes: Sequence[Shape]) -> list[Operand]:
-    """x, and further inputs of its kind. Constants come together, since kernels fold a join of nothing else."""
+    """x, and further inputs of its type. Often all are constant, since kernels fold such a join."""
     source = factory.source
     percent_constant = source.pick((0, 100, 100, 50)) if x.constant else (50 if factory.rarely(6) else 0)
     return [
@@ -50,7 +50,7 @@ def fewer(parts: Sequence[T]) -> Iterator[list[T]]:
 
 
 def plainer_sizes(sizes: Sequence[int]) -> Iterator[list[int]]:
-    """As many parts: all equal, or thinner, or none empty."""
+    """Other sizes for the same number of parts: all equal, or smaller, or none empty."""
     largest = max(sizes)
     yield from ([size] * len(sizes) for size in dict.fromkeys((2, 1, max(sizes[0], 1))))
     yield [size or 1 for size in sizes]

@@ -20,7 +20,7 @@ _STEPS = ("ADD", "SUB", "MUL", "MAXIMUM", "CONCATENATION")  # of a drawn subgrap
 
 
 class Subgraph:
-    """Each tensor is declared as the rules give it for the first inputs. With `grows`, the first size is open."""
+    """Tensors get the shapes that they have for the given inputs. With `grows`, the first axis is dynamic."""
 
     def __init__(self, inputs: Sequence[Operand], *, grows: bool = False) -> None:
         self.operands: list[Operand] = []
@@ -47,7 +47,7 @@ class Subgraph:
         return self.constant(np.clip(np.add(steps, zero), type.min, type.max), x.dtype, x.quantization)
 
     def add(self, op: str, *inputs: int, **options: Any) -> int:
-        """Its first output. Raises Unfit if the operator is not valid."""
+        """Adds an operator, and returns its first output. Raises Unfit if it is not valid."""
         return self.add_call(make_call(op, *(self.operands[i] for i in inputs), **options), inputs)[0]
 
     def add_call(self, call: Call, inputs: Sequence[int]) -> tuple[int, ...]:
@@ -59,7 +59,7 @@ class Subgraph:
         return outputs
 
     def graph(self, outputs: Sequence[int]) -> Graph:
-        """Without what the outputs do not need."""
+        """The finished graph, without the operators and tensors that the outputs do not need."""
         needed, operators = {*self.inputs, *outputs}, list[Operator]()
         for operator in reversed(self._operators):
             if not needed.isdisjoint(operator.outputs):
@@ -71,7 +71,7 @@ class Subgraph:
 
 
 def with_subgraphs_rebuilt(call: Call) -> Call:
-    """With its subgraphs declared for its operands, if their operators take those. Otherwise it is unchanged."""
+    """Rebuilds the call's subgraphs for its operands. If their operators reject those, the call is unchanged."""
     operands = call.operands[1:] if call.op == "IF" else call.operands  # a branch does not get the condition
     body = call.options.get("body_subgraph")
     grows = body is not None and any(operator.name == "CONCATENATION" for operator in body.operators)
@@ -86,7 +86,7 @@ def _replayed(graph: Graph, operands: Sequence[Operand], grows: bool) -> Graph:
     numbers = dict(zip(graph.inputs, new.inputs, strict=True))
 
     def number(index: int, reader: str, like: int) -> int:
-        """A constant follows the tensor that it is used with."""
+        """A tensor's index in the new graph. A constant takes the type of the tensor that it is used with."""
         if index in numbers:
             return numbers[index]
         if (tensor := graph.tensors[index]).data is None:
@@ -111,7 +111,7 @@ def _replayed(graph: Graph, operands: Sequence[Operand], grows: bool) -> Graph:
 
 
 def substituted(graph: Graph, old: int, new: int) -> Graph:
-    """With one tensor read in the place of another."""
+    """The graph with `new` read in place of `old`."""
 
     def changed(indices: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(new if index == old else index for index in indices)
@@ -127,5 +127,5 @@ def as_type(x: Operand, dtype: str, start: int = 0) -> Operand:
 
 
 def has_arithmetic(x: Operand) -> bool:
-    """Other data is only passed on, so that a runtime's lack of an ADD for it is not blamed on the caller."""
+    """Whether a subgraph may compute on x. Other data is only passed on, since a runtime may lack ADD for it."""
     return x.value.size > 0 and x.dtype in (("int8",) if x.quantization else ("float32", "int32"))

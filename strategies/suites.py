@@ -39,7 +39,7 @@ def chain_targets(ops: Sequence[str]) -> list[str]:
 
 
 def scope_of(suite: str, restriction: Restriction = UNRESTRICTED, op: str = "") -> Scope:
-    """The suite's usual dtypes that are left. If none is, or `op` takes none, any will do, but not for gradients."""
+    """The suite's scope, restricted. If no usual dtype fits, any allowed one will do, except for gradients."""
     usual = _SCOPES[suite]._replace(
         dtypes=tuple(dtype for dtype in _SCOPES[suite].dtypes if dtype in restriction.types)
     )

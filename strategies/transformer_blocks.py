@@ -27,7 +27,7 @@ class _Block:
         self.batch, self.tokens, self.width = source.pick((1, 1, 2)), source.integer(1, 6), source.pick((4, 8, 6, 17))
 
     def tensor(self, shape: Shape, *, constant: bool = False) -> Operand:
-        """Below 1, so that no softmax picks just one element."""
+        """Values below 1, so that no softmax picks just one element."""
         return Operand(numbers("rough", "float32", shape, self.factory.take(shape), None) / 4, constant)
 
     def apply(self, op: str, *operands: Operand | float, **options: Any) -> Operand:
@@ -102,7 +102,7 @@ _BLOCKS: dict[Callable[[_Block], None], set[str]] = {
 
 
 def blocks_with(op: str, ops: Sequence[str], scope: Scope) -> list[Callable[[_Block], None]]:
-    """Those that `op` is in, if the others' operators are among `ops`."""
+    """The blocks that contain `op`, and only operators of `ops`."""
     is_possible = "float32" in scope.dtypes and SPECS[op].types
     return [build for build, own in _BLOCKS.items() if is_possible and op in own and own.issubset(ops)]
 

@@ -21,7 +21,7 @@ _SHIFT = 40  # between a float's first value and its second
 
 @cache
 def _period(dtype: str) -> int:
-    """Plain data counts up to a prime that the type holds exactly, so that wrapping hides no power-of-two slip."""
+    """Plain data counts up to a prime that the type holds exactly, so an index that is off by 2^n still shows."""
     limit = min(TYPES[dtype].wide, TYPES["float32"].wide)
     return next(n for n in range(limit - 1, 1, -1) if all(n % factor for factor in range(2, isqrt(n) + 1)))
 
@@ -51,7 +51,7 @@ _NOISE = _noise(0, 4096)  # enough for most tensors
 
 @cache
 def awkward_values(dtype: str) -> Array:
-    """The values that a careless copy changes, mildest first."""
+    """The values that a faulty copy may change, the least unusual first."""
     type = TYPES[dtype]
     low, high = type.min, type.max
     if type.kind == "bool":

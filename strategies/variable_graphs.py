@@ -53,7 +53,7 @@ def draw_program(factory: OperandFactory, op: str, *, branches: bool = False) ->
     is_set_up = op == ONCE or source.chance(70)
     if is_set_up:
         chain.add(initializer([(name, _value(factory, own)) for name, own in zip(names, shapes, strict=True)]))
-    if is_set_up and source.chance(10):  # a second subgraph overrules the first
+    if is_set_up and source.chance(10):  # a second initializer overwrites the last variable
         chain.add(initializer([(names[-1], _value(factory, shapes[-1]))]))
     handles = [chain.apply(HANDLE, **name) for name in names]
     plans = {i: list(source.pick(_AFTER_SETUP if is_set_up else _WITHOUT_SETUP)) for i in range(len(names))}

@@ -1,4 +1,4 @@
-"""What is said of a converted file, and whose fault a difference is."""
+"""The checks on a converted file, and the second opinions that attribute a difference."""
 
 from collections.abc import Iterator, Sequence
 
@@ -66,7 +66,7 @@ def after_casts(graph: Graph, feeds: Runs) -> Case:
 
 
 def outputs_difference(verdict: Verdict, got: Runs | None) -> str:
-    """From the verdict's outputs, or from its bounds where it has those."""
+    """How `got` differs from the verdict's outputs or bounds; empty if it does not."""
     if verdict.expected is None or got is None:
         return "the model is refused, or crashes, or has no outputs"
     pairs = enumerate(zip(verdict.expected, got, strict=True))
@@ -74,7 +74,7 @@ def outputs_difference(verdict: Verdict, got: Runs | None) -> str:
 
 
 def definition_differences(graph: Graph, verdict: Verdict, calls: Sequence[Call]) -> Iterator[str]:
-    # The converter cannot hold a definition's limit against a rank that it does not know.
+    # The converter cannot check a rank that it does not know against a definition's limit.
     ranked = all(graph.tensors[index].has_rank for index in graph.inputs)
     for call in calls:
         if reason := beyond_tflite(call):

@@ -1,4 +1,4 @@
-"""Holds what we write to the converter's file, field by field. The official bindings read both."""
+"""Compares our files with the converter's, field by field. The official bindings read both."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -50,7 +50,7 @@ def _headers(model: bytes) -> list[tuple[int, bool]]:
 
 
 def field_differences(model: bytes, position: int, call: Call, drawn: Graph) -> Iterator[str]:
-    """Between one operator of the file, which makes this call, and our own file for the like call."""
+    """Compares one operator of the file, which makes this call, with our own file for the same call."""
     data = data_of(call)
     is_16x8 = data.dtype == "int16" and data.quantization  # that quantizer packs the file anew, without empty vectors
     draft = Draft((_like(call, drawn),), forms=frozenset({"options.no-vector"} if is_16x8 else ()))

@@ -58,7 +58,7 @@ def _draw_in_way(source: Source, op: str, way: Way) -> Case:
 
 
 def _deepened(call: Call) -> Call:
-    """With each input channel repeated, until the quantizer finds the weights worth its while."""
+    """Repeats each input channel, until there are enough weights for the quantizer to quantize them."""
     spec, options = SPECS[call.op], call.options
     axes = {spec.data_index: -2 if options.get("adj_x") else -1, 1: -1 if options.get("adj_y", True) else -2}
     axes |= dict.fromkeys(spec.indices(call, "bias") if call.op == "DEPTHWISE_CONV_2D" else (), -1)

@@ -39,7 +39,7 @@ UNWRITTEN = {
 
 
 def ways_of(op: str) -> list[Way]:
-    """Those that the oracle specifies."""
+    """The ways of quantizing `op` that the oracle specifies."""
     spec = SPECS[op]
     if not spec.types:
         return [PLAIN, _16X8]

@@ -21,7 +21,7 @@ class Invocation(NamedTuple):
 
     @property
     def has_even_outputs(self) -> bool:
-        """No feature says so. A defect that needs it therefore has a trigger that is wider than itself."""
+        """No feature describes this, so the trigger of a defect that needs it matches passing cases too."""
         return len(self.graph.outputs) % 2 == 0
 
     @property

@@ -41,7 +41,7 @@ class Pairing(NamedTuple):
 
 
 def family(name: str) -> str:
-    """By the witness. "operator" is a fault of one operator, in the first invocation of a valid model."""
+    """The kind of a mutant's witness. "operator" is a valid model of one operator, invoked once."""
     known = witness(name)
     if len(known.case.feeds) > 1:
         return "state"

@@ -60,7 +60,7 @@ def observe(backend: Backend, case: Case, verdict: Verdict) -> Symptom | None:
 
 
 def _observe(backend: Backend, case: Case, verdict: Verdict) -> tuple[Symptom | None, Answer]:
-    """With the last answer."""
+    """The symptom, and the last answer."""
     for invocation, feed in enumerate(case.feeds):
         with np.errstate(all="ignore"):  # faults overflow
             answer = ask(backend, case.model(), feed, case.output_gradients)

@@ -1,4 +1,4 @@
-"""A backend whose failures turn into another symptom, on the very same cases."""
+"""A backend that fails on the same cases as another, but with another symptom."""
 
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
@@ -25,7 +25,7 @@ class Segfault(Crash):
 
 
 class Worsened:
-    """The correct runtime screens the answers, so that the slower oracle is asked only about those that differ."""
+    """The slow oracle is asked only about answers that differ from the correct runtime's."""
 
     def __init__(self, faulty: Backend, worsening: Worsening) -> None:
         self._faulty, self._correct, self._worsening = faulty, AsFunction(Runtime), worsening

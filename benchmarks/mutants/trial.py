@@ -69,7 +69,7 @@ def is_caught(name: str, seed: int) -> bool:
     """The same search as `run_trial`'s, ended at its first confirmed failure."""
 
     def confirm(event: Event) -> None:
-        if isinstance(event, Found):  # only a sighting so far
+        if isinstance(event, Found):  # not confirmed yet
             run.explain()
             if run.each[0].new:
                 raise _Caught

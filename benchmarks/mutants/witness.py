@@ -1,4 +1,4 @@
-"""A short way to write a case, which owes nothing to the strategies."""
+"""A short way to write a case, without any code of the strategies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -66,7 +66,7 @@ class Executor:
         return [self.values[index].copy() for index in self.graph.outputs]
 
     def load(self, graph: Graph, has_subgraphs: bool = True) -> LiteRT:
-        """It takes the main graph's place, so the subgraphs that it calls keep their numbers."""
+        """Loads `graph` in place of the main graph, so that the subgraphs which it calls keep their numbers."""
         return LiteRT(write_model(Model((graph, *(self.model.graphs[1:] if has_subgraphs else ())))))
 
 
@@ -138,7 +138,7 @@ def _calls_subgraphs(op: Operator) -> bool:
 
 
 def _can_be_split(model: Model) -> bool:
-    """Not if operators share something that no array can carry from one interpreter to the next."""
+    """False if operators share something that no array can carry from one interpreter to the next."""
     graph = model.graphs[0]
     uses = Counter([*graph.outputs, *(index for op in graph.operators for index in op.inputs)])
     tensors = [tensor for each in model.graphs for tensor in each.tensors]

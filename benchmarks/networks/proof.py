@@ -52,7 +52,7 @@ class Baseline:
         return np.concatenate([y.ravel() for feed in self.feeds for y in invoke(feed)], dtype=np.float64)
 
     def prove(self, fault: str) -> Proof:
-        """With no fault, that the backend is right."""
+        """Shows that the fault changes the output. With no fault, shows that the backend is right."""
         model = bytes(bytearray(self.model))  # another object, which the backend loads anew
         try:
             with patch.dict(os.environ, {backend.VARIABLE: fault}):

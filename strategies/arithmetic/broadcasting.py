@@ -20,7 +20,7 @@ def with_unit_axes(factory: OperandFactory, shape: Shape) -> Shape:
 
 
 def draw_other_shape(factory: OperandFactory, shape: Shape, max_rank: int, room: int) -> Shape:
-    """One that broadcasts with `shape`, to at most `room` elements more."""
+    """A shape that broadcasts with `shape`. It stretches that to at most `room` elements."""
     source = factory.source
     kind = source.weighted({"same": 5, "single": 3, "suffix": 3, "mixed": 9})
     if kind == "same":
@@ -62,7 +62,7 @@ def with_shapes(call: Call, *shapes: Shape) -> Call:
 
 
 def plainer_pairs(first: Shape, second: Shape) -> Iterator[tuple[Shape, Shape]]:
-    """With less stretching, or with a smaller second shape."""
+    """Similar pairs of shapes with less broadcasting, or with a smaller second shape."""
     whole = np.broadcast_shapes(first, second)
     yield from dict.fromkeys([(first, first), (second, second), (whole, whole), (whole, second), (first, whole)])
     yield (1,) * (len(whole) - len(first)) + first, (1,) * (len(whole) - len(second)) + second
@@ -74,6 +74,6 @@ def plainer_pairs(first: Shape, second: Shape) -> Iterator[tuple[Shape, Shape]]:
 
 
 def shape_pairs(max_rank: int, sizes: tuple[int, ...]) -> list[tuple[Shape, Shape]]:
-    """All that broadcast."""
+    """Every pair of shapes that broadcast together."""
     pairs = product(every_shape(range(max_rank + 1), sizes), repeat=2)
     return [(a, b) for a, b in pairs if all(m == n or 1 in (m, n) for m, n in zip(a[::-1], b[::-1], strict=False))]

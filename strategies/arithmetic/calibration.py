@@ -1,4 +1,4 @@
-"""Scales that follow from the operands: the bias's, and an output's that its true values fill."""
+"""Scales that follow from the operands: that of the bias, and an output scale that fits the results."""
 
 from dataclasses import replace
 from math import ceil, log2
@@ -21,7 +21,7 @@ _FINEST_STEP = 2.0**-20
 
 
 def with_bias_scales(call: Call) -> Call:
-    """And with the option that a converter sets for int16 data, since some kernels go by it."""
+    """Sets the bias's scales. For int16 data it also sets `quantized_bias_type`, which some kernels read."""
     spec = SPECS[call.op]
     data = data_of(call)
     if "quantized_bias_type" in spec.options:
@@ -39,7 +39,7 @@ def with_bias_scales(call: Call) -> Call:
 
 
 def calibrated(call: Call, share: float = 1, *, after_activation: bool = False) -> Call:
-    """As a converter would. With a `share` below 1 the output's range is too narrow, and saturates."""
+    """Fits the output's scale as a converter would. With a `share` below 1, some results saturate."""
     if (found := _range(call, after_activation)) is None:
         return _with_given_scale(call)
     output, low, high = found
@@ -53,7 +53,7 @@ def calibrated(call: Call, share: float = 1, *, after_activation: bool = False) 
 
 
 def plainly_calibrated(call: Call, zero_point: int = 0) -> Call:
-    """With the scale of the kernel's own integers, times the least power of two at which the results fit."""
+    """Gives the output the accumulator's scale, times the least power of two at which the results fit."""
     if (found := _range(call, after_activation=False)) is None:
         return _with_given_scale(call)
     output, low, high = found
@@ -72,7 +72,7 @@ def _unit(output: Computed) -> float:
 
 
 def _with_given_scale(call: Call) -> Call:
-    """The one that the quantization scheme fixes for the operator, or else the data's."""
+    """Gives the output the scale that the quantization scheme fixes for the operator, or else the data's."""
     types = SPECS[call.op].types
     if types and types.output_range and is_quantized(data_of(call)):
         return replace(call, output_quantization=fixed_scale(call, types))
@@ -82,7 +82,7 @@ def _with_given_scale(call: Call) -> Call:
 def _range(call: Call, after_activation: bool) -> tuple[Computed, float, float] | None:
     """The output with the ends of its real values, 0 included; None if it has no scale of its own, or no values.
 
-    An activation shows only where the range is wider than it leaves the values.
+    A range taken before the activation is wider than the results, so only then does a missing clamp show.
     """
     spec, notes = SPECS[call.op], Notes()
     if not spec.types or spec.types.keep_quantization or spec.types.output_range:

@@ -49,7 +49,7 @@ def halves(call: Call) -> Iterator[Call]:
 
 @cache
 def _every_value(dtype: str) -> Array:
-    """In runs, each of which is one tensor."""
+    """Every value of the type, in rows. Each row is the data of one case."""
     width = TYPES[dtype].numpy.itemsize
     values = np.arange(256**width, dtype=f"u{width}").view(dtype)
     return (values if TYPES[dtype].kind == "float" else np.sort(values)).reshape(-1, min(values.size, _RUN))
@@ -57,7 +57,7 @@ def _every_value(dtype: str) -> Array:
 
 def _every_value_box(dtype: str, is_quantized: bool, builders: Sequence[Callable[[Operand], Call]]) -> Box:
     def call(make: Callable[[Operand], Call], quantization: Quantization | None, run: int) -> Call:
-        """The output's scale suits all the runs together. It is a little narrow, so that it is not the input's."""
+        """All rows share one output scale. Its range is a little narrow, so that it differs from the input's."""
         runs = _every_value(dtype)
         sample = Operand(runs.ravel()[:: len(runs)], False, quantization)
         return calibrated(make(sample), _SHARE).with_values(0, runs[run])
@@ -88,7 +88,7 @@ def boxes(op: str, *builders: Callable[[Operand], Call], of_every_value: bool = 
 
 
 def recipe(op: str, **fields: Any) -> Recipe:
-    """`fields` replace those of the plainest one."""
+    """The recipe of an elementwise operator. `fields` override the defaults."""
     usual: dict[str, Any] = {
         "draw": partial(draw, op),
         "data": partial(draw_data, op),

@@ -22,7 +22,7 @@ _LIMITS = (_CALLS, _CALLS, _STEPS, _STEPS)  # powers of two
 
 
 def max_error_numbers() -> st.SearchStrategy[int]:
-    """Each stands for a case. It packs a few smaller numbers, along which Hypothesis's `target` can climb."""
+    """Each number stands for a case. It packs a few smaller numbers, which Hypothesis's `target` can adjust."""
     # Bit by bit: among integers, Hypothesis mixes in the constants of imported modules, and caches those on disk.
     bits = st.tuples(*[st.booleans()] * (prod(_LIMITS) - 1).bit_length())
     return bits.map(lambda high_first: sum(bit << place for place, bit in enumerate(reversed(high_first))))
@@ -37,7 +37,7 @@ def max_error_case(op: str, dtypes: Sequence[str], number: int) -> Draft:
 
 
 def _skewed(call: Call, noise: int, skew: float) -> Call:
-    """Rounding errors add up most where the terms are large and of one sign, so each value leans to the largest."""
+    """Moves each value towards the largest, since rounding errors add up most for large terms of one sign."""
 
     def skewed(x: Operand) -> Operand:
         is_rounded = x.is_float or x.quantization is not None

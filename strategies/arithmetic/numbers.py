@@ -1,4 +1,4 @@
-"""The values of operands: exact ones, which show a wrong index, and rough ones, which test precision."""
+"""The values of operands: exact ones, which show a wrong index, and rough ones, which must be rounded."""
 
 from math import prod
 
@@ -9,8 +9,8 @@ from ...model.graph import Array, Quantization, Shape
 from ..source import Source
 from ..values import awkward_values, scrambled
 
-# Counting; small and whole; fractions, or all of an integer type; of very different sizes; with NaN or extremes; and
-# near one end of the range, so that sums grow as fast as they can.
+# The kinds of values, with their weights. In order: 1, 2, 3, ...; small and whole; fractions, or any integer; of very
+# different magnitudes; with NaN or extremes; and near one end of the range, so that sums grow fastest.
 ARITHMETIC_FLAVOURS = {"plain": 5, "signed": 7, "rough": 5, "wide": 2, "special": 1, "full-scale": 1}
 SYMMETRIC = ("int16", "int32")  # their zero point is 0
 EXACT_FLAVOURS = ("plain", "signed")
@@ -22,7 +22,7 @@ _ROUGH_SCALES = (0.1, 1 / 255, 0.0235, 1 / 128, 0.37, 3.0, 0.0021)
 
 
 def draw_scale(source: Source, dtype: str, flavour: str) -> Quantization:
-    """Exact data has a power of two as its scale, which gives ties when it is rounded."""
+    """Exact data gets a power of two as its scale, so that rescaling meets ties."""
     low, high = int(TYPES[dtype].min), int(TYPES[dtype].max)
     scale = source.pick((1.0, 1.0, 0.5, 0.25) if flavour in EXACT_FLAVOURS else _ROUGH_SCALES)
     if dtype in SYMMETRIC:
@@ -61,7 +61,7 @@ def counting(dtype: str, shape: Shape, start: int, quantization: Quantization | 
 def numbers(
     flavour: str, dtype: str, shape: Shape, start: int, quantization: Quantization | None, most: float = np.inf
 ) -> Array:
-    """Rough plain integers stay below `most`, so that the result does not overflow."""
+    """Values of a flavour. Random integers stay within `most` of zero, so that the result does not overflow."""
     if flavour == "plain":
         return counting(dtype, shape, start, quantization)
     noise, type = uniform(shape, start), TYPES[dtype]
@@ -76,7 +76,7 @@ def numbers(
     else:
         low, high = max(type.min, -most), min(type.max, most, 2.0**62)
         values = np.floor(low + (noise + 1) / 2 * (high - low + 1)).clip(low, high)
-    # float64 cannot hold the low bits of a wide int64, which are those that a detour through it would lose.
+    # A large int64 gets its lowest bit set, which a kernel that computes in float64 would lose.
     result = np.asarray(values, dtype) | 1 if dtype == "int64" else np.asarray(values, dtype)
     if flavour == "special":
         share = min(_SPECIAL_SHARE, _MAX_SPECIAL / max(prod(shape), 1))

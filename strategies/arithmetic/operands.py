@@ -19,13 +19,13 @@ from .numbers import draw_scale, numbers, uniform
 
 
 def first_operand(factory: OperandFactory, shape: Shape, most: float = np.inf) -> Operand:
-    """Of the factory's own type."""
+    """An operand of the factory's type and flavour."""
     values = numbers(factory.flavour, factory.dtype, shape, factory.take(shape), factory.quantization, most)
     return Operand(values, factory.rarely(4), factory.quantization)
 
 
 def second_operand(factory: OperandFactory, op: str, x: Operand, shape: Shape, most: float = np.inf) -> Operand:
-    """Of the first one's type, and often a constant."""
+    """An operand of the type of `x`. It is often a constant."""
     types, quantization = SPECS[op].types, x.quantization
     if quantization and types and not types.keep_quantization and factory.source.chance(75):
         quantization = draw_scale(factory.source, x.dtype, factory.flavour)
@@ -34,7 +34,7 @@ def second_operand(factory: OperandFactory, op: str, x: Operand, shape: Shape, m
 
 
 def masked(factory: OperandFactory, x: Operand, percent: int, fills: Sequence[float] = (-np.inf, np.inf)) -> Operand:
-    """Sometimes with elements masked, as attention has them. Each row keeps its first."""
+    """Sometimes masks elements of `x`, as attention does. The first of each row is kept."""
     if not (x.is_float and x.rank and x.value.size and factory.rarely(percent)):
         return x
     source, (rows, columns) = factory.source, np.divmod(np.arange(x.value.size).reshape(x.shape), x.shape[-1])
@@ -54,7 +54,7 @@ def require_type(op: str, x: Operand) -> None:
 
 
 def finished(factory: OperandFactory, op: str, operands: tuple[Operand, ...], **options: Any) -> Call:
-    """With a fused activation where the operator has one, and the scales that follow from the operands."""
+    """The call, with a fused activation if the operator has one, and with the scales of its bias and output."""
     source, spec = factory.source, SPECS[op]
     if "fused_activation_function" in spec.options:
         options["fused_activation_function"] = source.weighted({NONE: 14, RELU: 2, RELU6: 2, RELU_N1_TO_1: 2})
@@ -68,7 +68,7 @@ def finished(factory: OperandFactory, op: str, operands: tuple[Operand, ...], **
 
 
 def _far_beyond_range(factory: OperandFactory, call: Call) -> Call:
-    """With a bias that takes one channel to about 2^30 steps, which must saturate like any other."""
+    """Gives one channel a bias of about 2^30 steps. Its result must saturate like any other."""
     weights, bias, quantization = call.operands[1], call.operands[-1], call.output_quantization
     assert quantization is not None
     values = bias.value.copy()

@@ -24,7 +24,7 @@ _AROUND_TILES = (5, 7, 8, 9, 16, 17, 20, 33, 67)
 
 
 def draw_width(factory: OperandFactory, least: int = 1) -> int:
-    """Of a depth, or of a number of units."""
+    """The depth of the input, or a number of units."""
     source = factory.source
     if factory.scope.is_layer:
         return source.pick([size for size in CHANNELS if least <= size <= _WIDEST])
@@ -32,7 +32,7 @@ def draw_width(factory: OperandFactory, least: int = 1) -> int:
 
 
 def draw_outer_size(factory: OperandFactory) -> int:
-    """Of time steps, or of the members of a batch."""
+    """A number of time steps, or a batch size."""
     return factory.source.weighted({1: 4, 2: 5, 3: 3, 4: 1})
 
 
@@ -49,7 +49,7 @@ def draw_input(factory: OperandFactory, shape: Shape) -> Operand:
 
 
 def noise(factory: OperandFactory, shape: Shape, magnitude: float) -> Operand:
-    """Constants of up to about that size. Exact data gets short ones, which are easy to read."""
+    """A constant with values up to about `magnitude`. Exact data gets short fractions, which are easy to read."""
     values = uniform(shape, factory.take(shape))
     if factory.is_exact:
         values, magnitude = np.copysign(np.ceil(abs(values) * 4), values) / 4, 2.0 ** round(np.log2(magnitude))
@@ -57,7 +57,7 @@ def noise(factory: OperandFactory, shape: Shape, magnitude: float) -> Operand:
 
 
 def weight_magnitude(x: Operand) -> float:
-    """Of weights whose products with rows of x are about 1, where a sigmoid still has a slope."""
+    """The magnitude of weights whose products with rows of x are about 1, so that a sigmoid does not saturate."""
     sizes = abs(real(x).value)
     usual = np.median(sizes[np.isfinite(sizes) & (sizes > 0)].tolist() or [1])
     return float(np.clip(1.5 / (usual * sqrt(x.shape[-1])), 2.0**-40, 2.0**40))
@@ -75,7 +75,7 @@ def largest(x: Operand) -> float:
 
 
 def quantized(x: Operand, dtype: str, scale: float = 0) -> Operand:
-    """Without a zero point; by default so that it fills the type."""
+    """Quantizes symmetrically. By default the values fill the type's range."""
     if x.absent or dtype == "float32":
         return x
     most = min(TYPES[dtype].max, 2.0**40)

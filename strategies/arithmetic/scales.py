@@ -20,7 +20,7 @@ def _spread(factory: OperandFactory, scale: float, count: int) -> Array:
 
 
 def per_axis(factory: OperandFactory, quantization: Quantization, shape: Shape, axis: int) -> Quantization:
-    """Scales around that one. A zero point other than 0 alternates with its half."""
+    """Per-axis scales near the given one. Every second zero point is halved."""
     if (count := shape[axis]) < 2:
         return quantization
     scales = _spread(factory, quantization.scale, count).astype(np.float32).tolist()
@@ -28,7 +28,7 @@ def per_axis(factory: OperandFactory, quantization: Quantization, shape: Shape, 
 
 
 def in_blocks(factory: OperandFactory, quantization: Quantization, shape: Shape) -> Quantization:
-    """If a block fits the last axis. Most scales have no more bits than bfloat16, as quantizers write them."""
+    """Per-block scales, if a block size divides the last axis. Most are rounded to bfloat16, as quantizers do."""
     if not (sizes := [size for size in BLOCKS if shape[-1] % size == 0 and 0 not in shape]):
         return quantization
     block = factory.source.pick(sizes)
@@ -41,7 +41,7 @@ def in_blocks(factory: OperandFactory, quantization: Quantization, shape: Shape)
 def signed_weights(
     factory: OperandFactory, dtype: str, shape: Shape, axis: int, flavour: str, *, has_blocks: bool = False
 ) -> Operand:
-    """A constant. `axis` is that of the output channels."""
+    """Constant symmetric weights. `axis` is that of the output channels."""
     quantization = Quantization(draw_scale(factory.source, "int8", factory.flavour).scales, (0,))
     if has_blocks:
         quantization = in_blocks(factory, quantization, shape)
@@ -58,7 +58,7 @@ def draw_packed_type(factory: OperandFactory) -> str:
 
 
 def hybrid_data(factory: OperandFactory, x: Operand, *, by_row: bool) -> Operand:
-    """Mostly 0 and one other value in each row, or in each slice of the first axis. 8 bits hold those exactly."""
+    """For a hybrid call: mostly 0 and one other value in each row or image, which 8 bits hold exactly."""
     scheme, source = factory.scheme, factory.source
     if not (scheme and scheme.is_hybrid):
         return x

@@ -21,7 +21,7 @@ _MANY = (5, 7, 8, 9, 12, 15, 16, 17, 24, 32, 33, 64, 67, 130)
 
 
 def draw_channels(factory: OperandFactory, room: int) -> int:
-    """At most `room`, or else 1."""
+    """A number of channels: at most `room`, but at least 1."""
     source = factory.source
     if factory.scope.is_layer:
         count = source.pick(CHANNELS)
@@ -75,7 +75,7 @@ def with_weight_shape(call: Call, shape: Shape, axis: int) -> Call:
 
 
 def smaller(number: int) -> list[int]:
-    """Sizes to try in its place, the plainest first."""
+    """Sizes to try in place of `number`, the simplest first."""
     return [other for other in dict.fromkeys((1, 2, 3, number // 2, number - 1)) if 0 < other != number]
 
 
@@ -87,14 +87,14 @@ def with_bias(call: Call, axis: int) -> Iterator[Call]:
 
 
 def with_wrong_scales(weights: Operand, axis: int) -> Iterator[Operand]:
-    """As int8 with a scale too many, and with a zero point and several scales."""
+    """Two int8 versions: with one scale too many, and with per-axis scales and a zero point."""
     count, values = weights.shape[axis], counting("int8", weights.shape, 0, None)
     for scales, zero_point in ((count + 1, 0), (count, 1)):
         yield Operand(values, True, Quantization((0.5,) * scales, (zero_point,) * scales, axis if scales > 1 else 0))
 
 
 def broken_weights(call: Call, axis: int) -> Iterator[Call]:
-    """Weights with odd scales, and an int16 bias. The common edits make none of these."""
+    """Calls with wrong weight scales, or an int16 bias. The common edits make none of these."""
     index, unbiased = weights_index(call), call.with_operands(call.operands[: len(SPECS[call.op].inputs) - 1])
     yield from (unbiased.with_operand(index, weights) for weights in with_wrong_scales(call.operands[index], axis))
     for bias in SPECS[call.op].indices(call, "bias"):
@@ -102,5 +102,5 @@ def broken_weights(call: Call, axis: int) -> Iterator[Call]:
 
 
 def box_weights(shape: Shape, axis: int) -> tuple[Operand, Operand]:
-    """Whole numbers of both signs, since counting ones would hide a swap of two taps behind a small difference."""
+    """Weights and a bias. With weights that count up, a swap of two taps would change the result too little."""
     return signed(shape)._replace(constant=True), floats((shape[axis],))._replace(constant=True)

@@ -82,7 +82,7 @@ class Window(NamedTuple):
         )
 
     def within(self, sizes: Shape) -> "Window":
-        """With no more taps than a VALID window has room for."""
+        """The window, with fewer taps if it is VALID and would not fit the image."""
         if self.padding != VALID or min(self.dilations) < 1:
             return self
         room = ((size - 1) // dilation + 1 for size, dilation in zip(sizes, self.dilations, strict=True))
@@ -101,7 +101,7 @@ def draw_window(factory: OperandFactory, sizes: Shape, *, dilated: bool) -> Wind
         return _draw_layer_window(source, sizes, padding, dilated)
     if factory.scope.shapes == "one window":
         return Window(sizes, pair({1: 5, 2: 1}), padding=padding)
-    # Kernels multiply matrices when the filter covers the image. Only on the smallest does SAME then pad one side.
+    # A filter that covers the image takes a matrix kernel. On a tiny image, SAME then pads only one side.
     taps = sizes if source.chance(50 if max(sizes) == 2 else 8) and prod(sizes) <= 64 else pair(_TAPS)
     strides = pair({1: 12, 2: 7, 3: 2, 4: 1, 9: 1})
     dilations = pair({2: 3, 3: 1, 1: 1}) if dilated and source.chance(20) else (1, 1)
@@ -109,7 +109,7 @@ def draw_window(factory: OperandFactory, sizes: Shape, *, dilated: bool) -> Wind
 
 
 def _draw_layer_window(source: Source, sizes: Shape, padding: int, dilated: bool) -> Window:
-    """Square, or along the one row of a sound."""
+    """A square window, or a flat one for audio, which has one row."""
     size, stride = source.in_proportion(_LAYER_WINDOWS)
     dilation = 2 if dilated and source.chance(10) else 1
     taps, strides, dilations = ((1 if sizes[0] == 1 else each, each) for each in (size, stride, dilation))
@@ -123,7 +123,7 @@ def other_taps(taps: Shape) -> Iterator[Shape]:
 
 
 def plainer_steps(call: Call) -> Iterator[Call]:
-    """Both axes at once, where one alone would make them unequal."""
+    """VALID padding, then smaller strides and dilations. Both axes change together, so that they stay equal."""
     yield call.with_options(padding=VALID)
     for step in (1, 2):
         yield call.with_options(stride_h=step, stride_w=step)

@@ -1,4 +1,4 @@
-"""How forms are drawn: after the calls, so that they take nothing from the variety of those."""
+"""How forms are drawn. That happens after the calls are drawn, so it does not change their odds."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ def with_forms(source: Source, draft: Draft, wanted: Sequence[str] = ()) -> Draf
 
 
 def _applicable_forms(draft: Draft) -> tuple[list[str], list[str]]:
-    """The forms that not every draft can take, and this one likely can; and apart, those that few can."""
+    """The conditional forms that this draft can probably take: the common ones, and the rare ones."""
     graph, parameters = draft.assembled.graph, Counter[object]()
     for call in draft.calls:
         values = (call.operands[i].value for i in SPECS[call.op].indices(call, "parameter"))

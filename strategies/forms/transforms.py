@@ -1,6 +1,6 @@
 """Giving a case another form: the same operators on the same values, wired or written in another way.
 
-A form that a case gives no occasion for leaves it as it is. `oracle/forms.py` says what each means, and finds it.
+A form that does not apply to a case leaves it unchanged. `oracle/forms.py` defines and detects each form.
 """
 
 from collections.abc import Callable, Collection
@@ -41,7 +41,7 @@ def in_forms(case: Case, forms: Collection[str] = ()) -> Case:
 
 
 def without_form(forms: frozenset[str], form: str) -> frozenset[str]:
-    """Those that need it go too."""
+    """Removes the form, and those that depend on it."""
     return frozenset(other for other in forms if form not in closure([other]))
 
 
@@ -73,7 +73,7 @@ def _shared_parameters(case: Case) -> Case:
 
 
 def _unread_outputs(case: Case) -> Case:
-    """Every second one from the first, so that a kernel which skips it goes wrong in the next."""
+    """Drops every second output, starting with the first. A kernel that skips one then misplaces the next."""
     return _with(case, outputs=case.graph.outputs[1::2] or case.graph.outputs)
 
 
@@ -110,7 +110,7 @@ def _results(graph: Graph) -> list[int]:
 
 
 def _may_be_open(tensor: Tensor) -> bool:
-    """Several scales must fit the stored shape."""
+    """Whether its sizes may be -1. Not with per-axis scales, which must match the stored shape."""
     return tensor.quantization is None or tensor.quantization.is_per_tensor
 
 
@@ -127,7 +127,7 @@ def _all(graph: Graph) -> range:
 
 
 def _dynamic(case: Case) -> Case:
-    """As the converter has a model of any batch size, run on a batch of one. Fed parameters leave every size open."""
+    """As the converter writes a model of any batch size, run on a batch of one. Fed parameters make all sizes -1."""
     graph = case.graph
     is_fed = any(graph.tensors[index].data is None for index in parameter_reads(graph.operators))
 
@@ -198,7 +198,7 @@ def _no_vector(operator: Operator, _: Graph) -> Operator:
 
 
 def _no_bias_type(operator: Operator, _: Graph) -> Operator:
-    """An int32 bias stays stated, since some kernels go by the option."""
+    """Clears the option only for an int64 bias. Some kernels need it to read an int32 one."""
     is_wide = operator.options.get("quantized_bias_type") == STATED_BIAS_TYPES["int64"]
     return operator._replace(options={**operator.options, "quantized_bias_type": 0}) if is_wide else operator
 
@@ -212,7 +212,7 @@ def _first_version(operator: Operator, _: Graph) -> Operator:
 
 
 def _version_for_int8(operator: Operator, graph: Graph) -> Operator:
-    """It is one that every runtime with the operator knows."""
+    """The version that the operator would need for int8, which every runtime with the operator supports."""
     as_int8 = graph._replace(tensors=tuple(tensor._replace(dtype="int8") for tensor in graph.tensors))
     return operator._replace(version=max(operator_version(operator, each) for each in (graph, as_int8)))
 

@@ -32,7 +32,7 @@ COMPARISONS = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_E
 
 
 def max_value(op: str, dtype: str, is_quantized: bool) -> float:
-    """Plain integers stay where the result fits."""
+    """The largest magnitude of an unquantized operand at which the result still fits its type."""
     limit = TYPES[dtype].max
     limits = {"MUL": limit**0.5 // 1, "SQUARED_DIFFERENCE": limit**0.5 // 2, "ADD": limit // 2, "SUB": limit // 2}
     limits["POW"] = 60
@@ -61,12 +61,12 @@ def without_zeros(y: Operand) -> Operand:
 
 
 def within(shape: Shape, whole: Shape) -> Shape:
-    """One that does not stretch `whole`."""
+    """`shape`, cut down so that broadcasting it does not enlarge `whole`."""
     return tuple(1 if other == 1 else size for size, other in zip(shape[::-1], whole[::-1], strict=False))[::-1]
 
 
 def close_to(x: Operand, y: Operand) -> Operand:
-    """Every second element of `y` equals or neighbours one that it meets, since a comparison turns only there."""
+    """Makes every second element of `y` equal or close to its counterpart in `x`, where a comparison flips."""
     if not (x.value.size and y.value.size) or x.dtype == "bool":
         return y
     whole = np.broadcast_to(x.value, np.broadcast_shapes(x.shape, y.shape))
@@ -144,7 +144,7 @@ def large_quotients(call: Call) -> Iterator[Call]:
 
 
 def middling_scales(call: Call) -> Iterator[Call]:
-    """Neither large nor fine, on the same stored values."""
+    """The same stored values with scales of 0.5, which are neither large nor fine."""
     if all(x.quantization for x in call.operands):
         halved = (x._replace(quantization=Quantization.per_tensor(0.5, zero_of(x))) for x in call.operands)
         yield call.with_operands([*halved])

@@ -37,7 +37,7 @@ def draw_sizes(factory: OperandFactory, first: int, unit: int) -> list[int]:
 
 
 def draw_factor(factory: OperandFactory, scale: float) -> float:
-    """A ratio of scales whose results do not hang on the last bit of a float, which a fused multiply-add changes.
+    """A ratio of scales whose results do not depend on a float's last bit, which a fused multiply-add changes.
 
     One with an odd denominator never lands near a half. Others land on it exactly, if the scale is a power of two.
     """

@@ -41,7 +41,7 @@ def _with_others(factory: OperandFactory, x: Operand) -> list[Operand]:
 def _results(
     factory: OperandFactory, graph: Subgraph, data: Sequence[int], count: int, *, grows: bool, nests: bool
 ) -> list[int]:
-    """So many tensors, from a few operators on the data. With `grows`, the first gets one more row."""
+    """`count` tensors, computed from the data by a few operators. With `grows`, the first gets one more row."""
     source, live, results = factory.source, list(data), [data[i % len(data)] for i in range(count)]
     x = graph.operands[data[0]]
     for _ in range(source.weighted({1: 6, 2: 4, 3: 2, 0: 2}) if has_arithmetic(x) else 0):
@@ -144,7 +144,7 @@ def retype(call: Call, dtype: str) -> Call:
 
 
 def _plainer_subgraphs(call: Call) -> Iterator[Call]:
-    """Without one of their operators, or with an output that is something else. A loop's counter is left alone."""
+    """Subgraphs with an operator removed, or an output replaced. A loop's counter is left alone."""
     if call.options.get("name") in KNOWN:  # its name says what it computes
         return
     if call.op == "WHILE":
@@ -172,7 +172,7 @@ def _without_growth(graph: Graph) -> Graph:
 
 
 def _with_own_output(graph: Graph, place: int) -> Graph:
-    """That of an ADD of the input in its place to itself."""
+    """Replaces the output at `place` with the sum of an input and itself."""
     index = graph.inputs[place % len(graph.inputs)]
     added = Operator("ADD", (index, index), (len(graph.tensors),))
     outputs = (*graph.outputs[:place], len(graph.tensors), *graph.outputs[place + 1 :])
@@ -182,7 +182,7 @@ def _with_own_output(graph: Graph, place: int) -> Graph:
 
 
 def _fewer_tensors(call: Call) -> Iterator[Call]:
-    """As few as can be, and then one less."""
+    """First the call with the fewest inputs and outputs, then those with one fewer than now."""
     fewest = call
     while (other := next(_one_tensor_less(fewest), None)) is not None:
         fewest = other

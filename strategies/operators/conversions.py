@@ -72,7 +72,7 @@ def with_a_scale_too_many(call: Call) -> Iterator[Call]:
 
 
 def draw_dequantize_data(factory: OperandFactory) -> Operand:
-    """Often stored as weights are. A float16 that is converted by hand goes wrong at its special values."""
+    """Often quantized like weights. float16 often has special values, which a hand-written conversion gets wrong."""
     x, source = draw_data("DEQUANTIZE", factory), factory.source
     if not x.quantization:
         return x.holding(np.resize(awkward_values(x.dtype), x.shape)) if factory.rarely(40) else x

@@ -23,7 +23,7 @@ _HAVE_LIMITS = ("RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1", "SIGN", "ELU", "
 
 
 def positive(x: Operand) -> Operand:
-    """Quantized data counts up from the least value, as a converter has it for what is never negative."""
+    """The magnitudes of x. Quantized data gets the lowest zero point, as a converter gives non-negative data."""
     if x.quantization is None:
         return x.holding(np.where(x.value < 0, -x.value, x.value))
     steps, zero = abs(x.value.astype(np.int64) - zero_of(x)), 0 if x.dtype == "int16" else int(TYPES[x.dtype].min)
@@ -32,7 +32,7 @@ def positive(x: Operand) -> Operand:
 
 
 def in_domain(factory: OperandFactory, x: Operand) -> Operand:
-    """Sometimes but for its least element. int16 mostly keeps away from 0, near which a table tells little."""
+    """Makes x non-negative, but sometimes not its least element. int16 mostly avoids 0, where tables are coarse."""
     inside = positive(x)
     if x.dtype == "int16" and factory.is_exact and not factory.rarely(2):
         inside = inside.holding(inside.value * 512)

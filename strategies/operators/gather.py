@@ -18,7 +18,7 @@ _FEWER = (1, 2, 3, 4, 8, 16, 64, 128, 129, 256, 257, 32768, 32769)
 
 
 def draw_layout(factory: OperandFactory, other_axes: int, unit: int, *, empty: bool) -> Shape:
-    """The axes that the indices add to an output that has `other_axes`, and `unit` elements for each index."""
+    """The shape of the indices, for an output with `other_axes` more axes and `unit` elements for each index."""
     source, scope = factory.source, factory.scope
     highest = scope.max_output_rank - other_axes
     rank = min(source.weighted({1: 50, 0: 14, 2: 24, 3: 8, 4: 3, 5: 1}), max(highest, 1))

@@ -76,7 +76,7 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
 
 
 def _is_absent(source: Source, percent: int) -> bool:
-    """The likelier answer is the minimal one."""
+    """True with this chance. It is drawn so that the likelier answer is the minimal choice."""
     return source.chance(percent) if percent < 50 else not source.chance(100 - percent)
 
 
@@ -111,7 +111,7 @@ def _hybrid(call: Call) -> Call:
 
 
 def _integer(call: Call, source: Source) -> Call:
-    """Of a call in which only the data is quantized so far."""
+    """Quantizes the rest of a call in which only the data is quantized so far."""
     floats, x = named(call), call.operands[0]
     dtypes, steps = dtypes_for(x.dtype, "int8"), 2 ** (8 * x.value.itemsize - 1)
     new = {name: quantized(floats[name], dtypes[name]) for name in AXES if not name.endswith(("bias", "state"))}

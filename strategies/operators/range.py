@@ -13,11 +13,11 @@ from ..recipe import Box, Recipe
 from ..shape import every_shape
 
 _FRACTIONS = (0.5, 0.1, 0.37)
-_FAR = 2**14  # from here on, a float32 start would swallow a step
+_FAR = 2**14  # from here on, adding a step to a float32 start loses precision
 
 
 def alike(factory: OperandFactory, x: Operand, *values: object) -> list[Operand]:
-    """Of the same type, and mostly as constant."""
+    """Operands of the type of x, which are mostly constant if x is."""
     return [Operand(np.asarray(each, x.dtype), x.constant != factory.source.chance(20)) for each in values]
 
 

@@ -74,7 +74,7 @@ def with_sizes(call: Call, sizes: Sequence[int]) -> Call:
 
 
 def fitted_sizes(sizes: list[int], count: int) -> list[int]:
-    """Sizes for another number of elements, as like these as may be."""
+    """Similar sizes for another number of elements."""
     if not sizes:
         return [] if count == 1 else [count]
     spare = sizes.index(-1 if -1 in sizes else 0 if 0 in sizes else max(sizes))
@@ -107,7 +107,7 @@ def other_forms(call: Call) -> Iterator[Call]:
 
 
 def other_sizes(call: Call) -> Iterator[Call]:
-    """Spelled out, with the -1 first, with fewer or shorter axes, and at last with one more."""
+    """The sizes without a -1, with the -1 first, with fewer or shorter axes, and with one more axis."""
     sizes, spelled = read_sizes(call, Notes()), outputs(call, Notes())[0].shape
     others = [list(spelled), sorted(sizes, key=lambda size: size != -1)]
     for i, size in enumerate(sizes):

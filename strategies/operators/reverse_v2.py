@@ -53,7 +53,7 @@ def invalidate(call: Call) -> Iterator[Call]:
 
 
 def box(rank: int, sizes: range, spelled: bool) -> Box:
-    """Spelled: in every order and from either end."""
+    """With `spelled`, each set of axes comes in every order, counted from either end."""
     choose, axes = (permutations, range(-rank, rank)) if spelled else (combinations, range(rank))
     lists = [
         integers(named)

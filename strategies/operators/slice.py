@@ -17,7 +17,7 @@ def draw_span(factory: OperandFactory, size: int) -> Span:
     source = factory.source
     if size < 2:
         return 0, size
-    if size > 16 and source.chance(50):  # far in, or nearly everything: either is past a narrow counter
+    if size > 16 and source.chance(50):  # a large begin or a large length, to overflow a narrow counter
         margin = source.pick((1, 1, 2, 3))
         return source.pick(((size - margin, margin), (margin, size - margin), (0, size - margin)))
     if size > 2 and source.chance(45):  # only a margin is left out, so that much is copied
@@ -42,7 +42,7 @@ def draw_window(factory: OperandFactory, shape: Shape) -> list[Span]:
 
 
 def fitted_span(span: Span, old_size: int, size: int) -> Span:
-    """The like span on an axis of another size: the same where it fits, and else with the same margins left."""
+    """A similar span on an axis of another size: the same if it fits, or else one with similar margins."""
     first, length = span
     if length == old_size and (size < old_size or not old_size):
         return 0, size

@@ -27,7 +27,7 @@ def pick_block(factory: OperandFactory, fitting: Sequence[int]) -> int:
 
 
 def in_whole_blocks(factory: OperandFactory, drawn: Shape, factors: Shape) -> Shape:
-    """A like shape whose sizes are multiples of the factors: short axes count blocks, long ones are rounded up."""
+    """A similar shape whose sizes are multiples of the factors: short axes count blocks, long ones are rounded up."""
     counts = [size if size < 8 else -(-size // factor) for size, factor in zip(drawn, factors, strict=True)]
     while prod(not_empty(counts)) * prod(factors) > (200 if factory.scope.small else 2000):
         short = [axis for axis, size in enumerate(drawn) if size < 8 and counts[axis] > 1]
@@ -93,7 +93,7 @@ def other_blocks(call: Call) -> Iterator[Call]:
 
 def invalidate(call: Call) -> Iterator[Call]:
     x, block = call.operands[0], call.options["block_size"]
-    yield call.with_options(block_size=-block)  # its square is as good
+    yield call.with_options(block_size=-block)  # its square is still right
     yield call.with_operand(0, resized(x, (*x.shape[:3], x.shape[3] + block)))  # a multiple, but not of the square
 
 

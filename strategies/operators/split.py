@@ -130,7 +130,7 @@ def with_sizes(call: Call, sizes: Sequence[int], rest: int | None, shape: Shape 
 
 
 def fitted(sizes: Sequence[int], rest: int | None, total: int) -> list[int]:
-    """Like sizes with another sum. Parts get thinner before any is dropped."""
+    """Similar sizes with another sum. Parts get smaller before any is dropped."""
     if total < sum(sizes) and len(set(sizes)) == 1 and total % len(sizes) == 0:
         return [total // len(sizes)] * len(sizes)
     spare, kept = max(0, total - sum(map(bool, sizes))), []

@@ -12,7 +12,7 @@ from ..shape import HUGE_SIZES, LONG_SIZES, not_empty
 
 
 def draw_multiple(factory: OperandFactory, count: int, room: int) -> int:
-    """How often to repeat `count` elements. Only a rare long run, of few elements, may pass the room."""
+    """How often to repeat `count` elements. Only a rare large multiple of few elements may exceed `room`."""
     source = factory.source
     if count <= 2 and factory.rarely(6):
         return source.pick(HUGE_SIZES[: 4 // count])
@@ -38,7 +38,7 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
 
 def reshape(call: Call, axes: Axes, shape: Shape) -> Call:
     x, multiples = call.operands
-    # Only an empty axis can bear the type's extremes.
+    # Only an empty axis can take a huge multiple.
     kept = [
         min(multiple, 2) if size and axis is not None and not x.shape[axis] else multiple
         for multiple, axis, size in zip(moved_entries(multiples.numbers(), axes, 1), axes, shape, strict=True)

@@ -35,7 +35,7 @@ MAX_PRODUCTS = 100_000
 
 
 def sizes_for(count: int, taps: int, stride: int, padding: int) -> range:
-    """Those of the images that have `count` windows along an axis, the usual one first."""
+    """The image sizes that give `count` windows along an axis, the usual one first."""
     if padding == SAME:
         return range(count * stride, (count - 1) * stride, -1)
     return range((count - 1) * stride + taps, count * stride + taps)
@@ -64,7 +64,7 @@ def draw(factory: OperandFactory, x: Operand) -> Call:
 
 
 def mend(call: Call) -> Call:
-    """The output's shape, where it no longer fits."""
+    """Updates the output's shape, if it no longer fits."""
     shape, filter, x = call.operands[:3]
     window = Window.of(filter.shape[1:3], call.options)
     if min(window.strides) < 1:

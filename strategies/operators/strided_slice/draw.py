@@ -1,4 +1,4 @@
-"""Uniform bounds would leave most results empty, so the elements are chosen first, and then spelled."""
+"""Random bounds would leave most results empty. So the elements are chosen first, and then bounds for them."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ def strided_slice(factory: OperandFactory, x: Operand, entries: Sequence[Entry],
 
 
 def far(factory: OperandFactory, edge: int, sign: int) -> int:
-    """A number at or past `edge`, up to the type's extreme, by way of those that wrap in narrower types."""
+    """A number at or past `edge`: close to it, or one that wraps in a narrower type, or the type's extreme."""
     if not factory.rarely(40):
         return edge + sign * factory.source.below(3)
     low, high = factory.index_range
@@ -38,7 +38,7 @@ def draw_stride(factory: OperandFactory, size: int, percent_strided: int) -> int
 
 
 def spell(factory: OperandFactory, position: int, size: int, stride: int, is_end: bool) -> tuple[int, bool]:
-    """A bound, and its mask bit, that come to this position."""
+    """A bound and a mask bit that resolve to this position."""
     source = factory.source
     low, high = (0, size) if stride > 0 else (-1, size - 1)
     if position == (high if is_end == (stride > 0) else low) and draw_bound_masked(source):

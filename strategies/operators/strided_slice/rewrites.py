@@ -1,4 +1,4 @@
-"""Like slices, without one feature or with one rule broken."""
+"""Similar slices, without one feature or with one rule broken."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
