@@ -74,7 +74,7 @@ def _throughout(draft: Draft, edit: Callable[[int, Call], Call]) -> Draft:
 
 def discriminating_features(draft: Draft) -> frozenset[str]:
     """The features that tell bugs apart, of the draft and of each call."""
-    return frozenset(filter(is_discriminating, draft.features.union(*draft.call_features)))
+    return frozenset(filter(is_discriminating, draft.all_features))
 
 
 def _fewer_forms(draft: Draft) -> Iterator[Draft]:

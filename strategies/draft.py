@@ -126,6 +126,11 @@ class Draft:
         ]
 
     @cached_property
+    def all_features(self) -> frozenset[str]:
+        """Those of the whole case and of each call."""
+        return self.features.union(*self.call_features)
+
+    @cached_property
     def verdict(self) -> Verdict:
         graph, is_one_valid_call = self.case.graph, len(self.calls) == 1 and self.calls[0].declared is None
         is_one_valid_call &= not SPECS[self.calls[0].op].needs_trace

@@ -71,7 +71,7 @@ class Restriction:
     def allows(self, draft: Draft) -> bool:
         if not self:
             return True
-        inside = all(map(self.excluded.isdisjoint, (draft.features, *draft.call_features)))
+        inside = self.excluded.isdisjoint(draft.all_features)
         return inside and self._has_only_types(draft.case.graph) and (not draft.twin or self.allows(draft.twin))
 
     def allows_case(self, case: Case) -> bool:
