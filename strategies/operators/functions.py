@@ -10,7 +10,7 @@ from ...model.graph import Quantization
 from ...oracle.arithmetic.result import zero_of
 from ...oracle.call import Call, Operand
 from ..arithmetic.elementwise import boxes, draw, draw_data, recipe
-from ..arithmetic.operands import masked
+from ..arithmetic.operands import masked, require_type
 from ..factory import OperandFactory
 from ..recipe import make_call
 
@@ -51,6 +51,7 @@ def draw_argument(op: str, factory: OperandFactory) -> Operand:
     """Whole numbers alone would show little of a curve, and nothing of rounding."""
     x, source = draw_data(op, factory), factory.source
     if op in ("SQRT", "RSQRT", "LOG"):
+        require_type(op, x)  # a chain may offer any type, and bool has no sign
         return in_domain(factory, x)
     # At a coarse scale, the bounds for a lookup table are too wide to test anything.
     if op in ("EXP", "GELU") and x.dtype == "int16" and not factory.rarely(2):

@@ -69,3 +69,9 @@ def test_a_call_has_the_features_of_its_second_invocation_too():
     once = Draft(calls, {Port(1, "operand", 1): Port(0, "output", 0)})
     assert "floor.by-zero" not in once.call_features[1]
     assert "floor.by-zero" in once.with_repeat("new-data").call_features[1]
+
+
+@pytest.mark.parametrize("other", ["SQRT", "RSQRT", "LOG"])
+def test_a_chain_of_bool_data_leaves_out_a_function_that_needs_positive_numbers(other):
+    drawn = chains("LOGICAL_NOT", ["LOGICAL_NOT", other], 20)
+    assert {call.op for chain in drawn for call in chain.calls} == {"LOGICAL_NOT"}
