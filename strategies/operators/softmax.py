@@ -28,7 +28,8 @@ def draw_rows(op: str, factory: OperandFactory) -> Operand:
     if x.dtype == "float32" and op == "L2_NORMALIZATION" and factory.rarely(25):  # on either side of the least length
         return x.holding(x.value * source.pick((2.0**-14, 2.0**-26)))
     if x.is_float and factory.is_exact and factory.rarely(30):
-        return x.holding(x.value + source.pick((100, -200)))
+        with np.errstate(over="ignore"):  # a mask at float16's lowest value becomes -inf, which is a mask too
+            return x.holding(x.value + source.pick((100, -200)))
     return x
 
 

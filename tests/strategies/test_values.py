@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 from opsieve.model.dtypes import DTYPES
+from opsieve.oracle.registry import SPECS
 from opsieve.oracle.traits import value_traits
+from opsieve.strategies.factory import OperandFactory, Scope
+from opsieve.strategies.operators.softmax import draw_rows
+from opsieve.strategies.source import RareBiasedSource
 from opsieve.strategies.values import awkward_values, other_values, plain
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -36,3 +40,9 @@ def test_awkward_floats_have_every_feature_and_lose_them_in_a_second_invocation(
 def test_bfloat16_is_wide_from_256_on():
     assert value_traits("data", np.array([255], "bfloat16")) == []
     assert value_traits("data", np.array([256], "bfloat16")) == ["data.awkward.wide", "data.awkward"]
+
+
+def test_shifting_masked_float16_logits_gives_no_warning():
+    source, scope = RareBiasedSource("logits"), Scope(("float16",))
+    rows = [draw_rows("SOFTMAX", OperandFactory(source, scope, SPECS["SOFTMAX"].types, "signed")) for _ in range(300)]
+    assert any(np.isneginf(x.value).any() and x.value.max() < -100 for x in rows)
