@@ -50,11 +50,11 @@ def test_explored_cases_are_drawn_under_given_and_fixed_ones_are_not(monkeypatch
 
     def watched(source, **keywords):
         draft = draw(source, **keywords)
-        under_given[draft] = currently_in_test_context()
+        under_given[draft.calls] = currently_in_test_context()
         return draft
 
     monkeypatch.setattr(suites, "draw_valid", watched)
-    assert all(under_given[draft] for draft in explored("PAD", "valid", 10, 987))
+    assert all(under_given[draft.calls] for draft in explored("PAD", "valid", 10, 987))
     under_given.clear()
     assert len(fixed("PAD", "valid", 10)) == 10 <= len(under_given) and not any(under_given.values())
 
