@@ -274,6 +274,10 @@ def _wrapped():
     return open_backend(os.environ["WRAPPED"])
 
 
+if "WRAPPED" in os.environ:
+    _wrapped()  # now, so that each worker does not import the runtime again
+
+
 def wrapper(model, inputs):
     """The real backend in $WRAPPED, with one more bug for the dtype in $PLANTED."""
     outputs = _wrapped().load(model)(inputs)
