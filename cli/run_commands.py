@@ -25,7 +25,7 @@ def _run(start: Callable[..., "Report"], given: dict[str, Any], *arguments: obje
 
     verbose = given.pop("verbose")
     settings, command = settings_from(given), start.__name__
-    # Looking into one finding must not cost the report that it came from, which `accept` still needs.
+    # Replaying one finding must not overwrite the report that it came from, which `accept` still needs.
     if given["out"] is None and any(_is_of_a_finding(path, settings) for path in reads):
         settings = replace(settings, out=settings.out / command)
     with claimed_output(settings.out):
@@ -115,7 +115,7 @@ def audit(model: Path, inputs: tuple[Path, ...], **given: Any) -> int:
     """
     from ..conformance.runs import audit
 
-    # A settings file may narrow a search, but an audit that quietly skipped operators would vouch for them.
+    # A settings file may narrow a search, but an audit that quietly skipped operators would pass them unchecked.
     ops = settings_from({"ops": given["ops"]}).ops if given["ops"] else None
     return _run(audit.audit, given, model, inputs, None if "all" in map(str.lower, given["ops"]) else ops)
 
@@ -168,7 +168,10 @@ def doctor(**given: Any) -> int:
         with Sandbox(spec, timeout=settings.timeout, memory=settings.memory << 20) as sandbox:
             remarks = list(examine(Subject(sandbox, settings.declared)))
             print_remarks(sandbox.info.name, remarks)
-        status = max(status, 2 if remarks[0].level == "not tried" else any(r.level == "mistake" for r in remarks))
+        if remarks[0].level == "not tried":
+            status = 2
+        elif any(remark.level == "mistake" for remark in remarks):
+            status = max(status, 1)
     return status
 
 

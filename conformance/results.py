@@ -165,7 +165,7 @@ class Report:
     excluded: tuple[str, ...] = ()  # the features that --dtype and --without kept out of the run
     worse: int = 0  # cases that are worse than in the baseline
     improved: int = 0  # cases that pass now, and did not in the baseline
-    # What `accept` writes to the baseline. Empty if the run has a problem that accepting it would not mend.
+    # What `accept` writes to the baseline. Empty if the run has a problem that `accept` would not clear.
     outcomes: tuple[Outcomes, ...] = ()
     warnings: tuple[str, ...] = ()  # that it holds some of the user's weights, names or inputs
     # In a run without a baseline: a case for each limit that it met, other than those of types and ranks.

@@ -99,6 +99,16 @@ class Tensor(NamedTuple):
         """Whether the rank is left open. Old files declare their scalars in this way too."""
         return not (self.has_rank or self.shape) and self.data is None
 
+    @property
+    def is_dynamic(self) -> bool:
+        """Whether the signature leaves a size open."""
+        return -1 in (self.signature or ())
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the rank or a size is left open."""
+        return self.any_rank or self.is_dynamic
+
     def array(self) -> Array:
         """A constant's value, read-only."""
         assert self.data is not None

@@ -112,5 +112,5 @@ def note_wiring(graph: Graph, notes: Notes) -> None:
         notes.feature("subgraph.constant", graph.tensors[index].data is not None)
     notes.feature("subgraph.repeated", len(set(graph.outputs)) < len(graph.outputs))
     notes.feature("subgraph.unread", not read_tensors(graph).issuperset(graph.inputs))
-    notes.feature("subgraph.open", any(-1 in (tensor.signature or ()) for tensor in graph.tensors))
+    notes.feature("subgraph.open", any(tensor.is_dynamic for tensor in graph.tensors))
     notes.feature("subgraph.nested", any(operator.name in CALLED for operator in graph.operators))

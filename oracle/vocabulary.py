@@ -42,6 +42,15 @@ _IMPLIES = {
 } | {name: implied for spec in SPECS.values() for name, implied in spec.implies.items()}
 
 
+def is_dtype(feature: str) -> bool:
+    return feature.startswith("dtype.")
+
+
+def is_rank(feature: str) -> bool:
+    """Such as `rank.3`, and not `rank.above-3`."""
+    return feature.startswith("rank.") and feature.removeprefix("rank.").isdecimal()
+
+
 def is_incidental(feature: str) -> bool:
     """Whether a feature tends to say where a bug became visible, rather than which bug it is."""
     return feature.startswith(_INCIDENTAL) and feature not in HIGH_RANKS

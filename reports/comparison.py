@@ -21,7 +21,7 @@ _UNCHECKED = "Not exercised by the later run"
 class Comparison:
     new: tuple[Finding, ...]  # of the later run
     fixed: tuple[Finding, ...]  # of the earlier run
-    unchanged: tuple[Finding, ...]  # of the later run; or of the earlier, if a new one takes it in
+    unchanged: tuple[Finding, ...]  # of the later run; or of the earlier, if a new one covers it
     unchecked: tuple[Finding, ...]  # of the earlier run; the later one gives no evidence either way
     worse: tuple[str, ...] = ()  # a sentence for each list and change of grade
 
@@ -154,7 +154,7 @@ def _was_exercised(finding: Finding, backend: str, before: Report, after: Report
 
 
 def _passed_again(finding: Finding, backend: str, before: Report, after: Report) -> bool:
-    """A run of stored cases speaks only for those very cases."""
+    """A run of stored cases says nothing about any other case."""
     names = {PurePath(item.name).name for item in before.items if item.finding == finding.case}
     names.add(PurePath(finding.case).name)
     outcomes = {item.outcome for item in after.items if item.backend == backend and PurePath(item.name).name in names}

@@ -213,7 +213,7 @@ def _verdicts(report: Report) -> Iterator[str]:
         for backend, items in grouped(report.items, lambda item: item.backend).items()
     }
     for outcome, backends in grouped(worst, worst.__getitem__).items():
-        # A report that does not say what checked the model cannot vouch for it.
+        # A report that does not say what checked the model cannot say that it is right.
         is_vouched = not report.exit_code and any(item.checked_by for item in report.items)
         if outcome in ("failed", "unsupported") or (outcome and is_vouched):
             yield f"the model {_VERDICTS[outcome]} on {listed(backends)}"

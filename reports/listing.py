@@ -22,13 +22,17 @@ def listing(model: bytes) -> list[str]:
 def _names(graph: Graph) -> dict[int, str]:
     """x for inputs, c for constants, y for outputs, and t between."""
     touched = (index for operator in graph.operators for index in (*operator.inputs, *operator.outputs))
-    stems = {
-        index: "x" if index in graph.inputs else "c" if graph.tensors[index].data else "ty"[index in graph.outputs]
-        for index in (*graph.inputs, *touched, *graph.outputs)
-        if index != ABSENT
-    }
+    stems = {index: _stem(graph, index) for index in (*graph.inputs, *touched, *graph.outputs) if index != ABSENT}
     alike = {stem: [index for index in stems if stems[index] == stem] for stem in "xcty"}
     return {index: f"{stem}{i if len(own) > 1 else ''}" for stem, own in alike.items() for i, index in enumerate(own)}
+
+
+def _stem(graph: Graph, index: int) -> str:
+    if index in graph.inputs:
+        return "x"
+    if graph.tensors[index].data:
+        return "c"
+    return "y" if index in graph.outputs else "t"
 
 
 def _assignment(operator: Operator, names: dict[int, str]) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..conformance.results import Finding, Report, grouped
 from ..model.dtypes import DTYPES
+from ..oracle.vocabulary import is_rank
 from .refusals import Refusal, refusals
 
 CAPTION = "gave right answers with these"
@@ -44,6 +45,6 @@ def _types(features: Sequence[str]) -> str:
 
 
 def _ranks(features: Sequence[str]) -> str:
-    ranks = sorted(int(name.removeprefix("rank.")) for name in features if name.removeprefix("rank.").isdecimal())
+    ranks = sorted(int(name.removeprefix("rank.")) for name in features if is_rank(name))
     runs = grouped(enumerate(ranks), lambda pair: pair[1] - pair[0]).values()
     return ",".join(f"{run[0][1]}-{run[-1][1]}" if len(run) > 1 else str(run[0][1]) for run in runs)

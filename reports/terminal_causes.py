@@ -135,7 +135,8 @@ def _support(screen: Screen, cause: Cause, report: Report, out: Path) -> None:
     screen.row("", f"{table.backend} {CAPTION}:" if table.rows else table.backend, "bold")
     types, ranks = (max(len(row[column]) for row in (HEADS, *table.rows)) for column in range(2))
     for row in (HEADS, *table.rows) if table.rows else ():
-        screen.row(f"  {row[0]:{types}}  {row[1]:{ranks}}  ", row[2], *(["dim"] * 2 if row is HEADS else [""] * 2))
+        style = "dim" if row is HEADS else ""
+        screen.row(f"  {row[0]:{types}}  {row[1]:{ranks}}  ", row[2], style, style)
     for line in table.refusals:
         screen.row("  refuses ", line.text.removeprefix("refuses "), lead_style="")
         if len(cause.findings) <= _FEW:

@@ -44,7 +44,7 @@ def assert_conforms(
     cause: Exception | None = None
     try:
         invoke = loaded(run, model)
-        for feed in case.feeds[: 1 if case.has_state and not keeps_state(run) else None]:
+        for feed in case.feeds[:1] if case.has_state and not keeps_state(run) else case.feeds:
             outputs = invoke([np.array(array, order="C") for array in feed])
             if not isinstance(outputs, list | tuple) or not all(
                 isinstance(x, np.ndarray | np.generic) for x in outputs
@@ -55,10 +55,8 @@ def assert_conforms(
     except NotImplementedError as error:
         answer, cause = answer._replace(status="unsupported"), error
     except Exception as error:
-        answer, cause = (
-            Answer("crash" if isinstance(error, Crash) else "refused", answer.outputs, describe(error)),
-            error,
-        )
+        answer = Answer("crash" if isinstance(error, Crash) else "refused", answer.outputs, describe(error))
+        cause = error
     result = assess(verdict, answer)
     if result.grade.is_failure:
         raise AssertionError(visible("\n".join(_failure_lines(case, verdict, result)))) from cause

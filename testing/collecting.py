@@ -16,7 +16,7 @@ from ..conformance.runs.plan import has_suite
 from ..conformance.settings import Settings, load_settings
 from ..conformance.storage.case_files import SUFFIX, load_cases
 from ..conformance.storage.corpus import SHIPPED_CORPUS, cases_in_corpus, find_cases
-from ..conformance.storage.profile import read_profile
+from ..conformance.storage.profile import read_profile_if_any
 from .running import Part, replay_case, search
 
 Place: TypeAlias = str | PathLike[str]
@@ -49,7 +49,7 @@ def operator_tests(
     parts = {op: Part((op,), single) for op in ops if single}
     if "chain" in settings.selected_suites and any(has_suite(op, "chain") for op in ops):
         parts["chains"] = Part(ops, ("chain",))
-    # With operators and suites named, a test whose cases the baseline lacks makes a first run instead of none.
+    # Name the operators and suites, so that a test runs its cases even if the baseline lacks them.
     time = settings.time and settings.time / max(len(parts), 1)
     return _test(search, replace(settings, ops=ops, suites=settings.selected_suites, time=time), parts)
 
@@ -71,7 +71,7 @@ def corpus_tests(
     own = Path(corpus) if corpus else settings.corpus
     # A corpus that was named here must be there; the default one appears with the first `opsieve accept`.
     found = find_cases([own]) if corpus else cases_in_corpus(own)
-    for entry in read_profile(settings.profile).entries if settings.profile.exists() else ():
+    for entry in read_profile_if_any(settings.profile).entries:
         if any(map(entry.applies_to, settings.backend_names)):
             found += filter(None, [entry.case, entry.pins])
     for path in cases_in_corpus(SHIPPED_CORPUS) if shipped else ():

@@ -39,7 +39,7 @@ _CORPORA = pytest.StashKey[dict[object, tuple[list[StoredCase], list[str]]]]()
 
 
 class Part(NamedTuple):
-    """One test's part of a search."""
+    """The operators and suites that one test runs."""
 
     ops: tuple[str, ...]
     suites: tuple[str, ...]
@@ -122,7 +122,7 @@ def _open_run(request: pytest.FixtureRequest, settings: Settings) -> Iterator[Ru
 
 
 def _fail_if_red(report: Report, run: Run) -> None:
-    """For what got worse, is new, is fixed, or needs an `accept`."""
+    """Fail if a case got worse, a finding is new or fixed, or the run needs an `accept`."""
     settings, new = run.settings, tuple(digest.new_findings(report))
     for note in run.each[0].notes_on_exits():
         warnings.warn(visible(note), stacklevel=1)

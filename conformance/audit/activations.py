@@ -1,4 +1,4 @@
-"""Following one feed through a real graph, to the values that reach each of its operators.
+"""The values that reach each operator of a real graph, for one feed.
 
 Those are the values that the rules give, so no layer inherits the errors of an earlier one.
 """
@@ -29,9 +29,9 @@ class Unchecked(Exception):
 
 
 class Evaluation:
-    """One feed's way through a graph, an operator at a time.
+    """Evaluates a graph on one feed, an operator at a time.
 
-    Parameters among `free` are chosen anew, as the feed of this `number` has them.
+    The parameters among the `free` inputs get other valid values, which depend on the feed's `number`.
     """
 
     def __init__(self, graph: Graph, feed: Feed, free: Iterable[int], number: int, policy: Collection[str]) -> None:
@@ -41,7 +41,7 @@ class Evaluation:
         self.made_up: set[int] = set()  # the values that stand in for unknown ones
         self.guessed: set[int] = set()  # and of those, the ones whose shape is unknown too
         self.faults: dict[int, str] = {}  # by position, why an operator cannot be checked
-        self.beyond: dict[int, list[Sample]] = {}  # those that the oracle cannot judge, but for any samples
+        self.beyond: dict[int, list[Sample]] = {}  # what the oracle cannot judge whole, with any samples
         self.last: CallVerdict | None = None  # of the operator that the oracle judged last
         self.unfit = ""  # why the feed does not suit the model, if it does not
 
@@ -60,7 +60,8 @@ class Evaluation:
     def enter(self, operator: Operator, results: Iterable[tuple[int, Array]]) -> None:
         self.values.update(results)
         for marked in (self.guessed,) if operator.name == "SHAPE" else (self.made_up, self.guessed):
-            marked.update(() if marked.isdisjoint(operator.inputs) else operator.outputs)
+            if not marked.isdisjoint(operator.inputs):
+                marked.update(operator.outputs)
         self.made_up.update(self.guessed.intersection(operator.outputs))
 
     def enter_widths(self, position: int, widths: Iterable[tuple[int, Array]]) -> None:
@@ -76,8 +77,10 @@ class Evaluation:
         if index not in self.values:
             check_tensor(tensor, index)
             self.values[index] = made_up(tensor, tensor.shape, 0, rough=True) if tensor.data is None else tensor.array()
-            self.made_up.update([index] if tensor.data is None else ())
-            self.guessed.update([index] if _is_open(self.graph, index) else ())
+            if tensor.data is None:
+                self.made_up.add(index)
+            if tensor.is_open:
+                self.guessed.add(index)
 
     def known(self, index: int) -> Array:
         """Raises KeyError or ModelError if it has no real value that can be fed."""
@@ -133,7 +136,7 @@ class Evaluation:
             return "the shape of its input is known only at run time, from what nothing here can run"
         call, rule = call_verdict.call, call_verdict.rule
         is_fed = not all(call.operands[i].constant for i in SPECS[call.op].deciding(call))
-        if is_fed or any(_is_open(self.graph, index) for index in inputs):
+        if is_fed or any(self.graph.tensors[index].is_open for index in inputs):
             reason = f"no input that was tried suits it ({rule}); give one that does with --input"
         else:
             reason = f"it is invalid ({rule}): {call_verdict.notes.breaches[rule]}"
@@ -148,7 +151,3 @@ def _only_cancels(call: Call, bounds: Bounds | None) -> bool:
         return False
     with np.errstate(all="ignore"):
         return bool((bounds.high - bounds.low < _TIGHT * np.median(abs(x.value))).all())
-
-
-def _is_open(graph: Graph, index: int) -> bool:
-    return graph.tensors[index].any_rank or -1 in (graph.tensors[index].signature or ())

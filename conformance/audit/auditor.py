@@ -138,12 +138,12 @@ class Auditor:
             self.vouched.update(section.positions)
 
     def counts(self, check: Check) -> bool:
-        """A runtime may need the rest of the model to take a part, as when it folds what computes a parameter."""
+        """A rejected part does not count if the whole model runs: the runtime may fold what computes a parameter."""
         is_rejected_alone = check.result.grade.is_rejection and not self.whole.result.grade.is_rejection
         return check.result.grade != Grade.NOT_RUN and not is_rejected_alone
 
     def _reduce(self, failure: Section, whole: Piece) -> None:
-        """Unless a part accounts for it."""
+        """Reduce the whole model's failure to a few operators, unless a part has failed already."""
         grades = (check.result.grade for _, own in self.parts for check in own if self.counts(check))
         if any(grade.is_failure or grade.is_rejection for grade in grades):
             return
@@ -184,7 +184,7 @@ def _is_vague(trial: Judged) -> bool:
 
 
 def _trial(cuts: list[Cut]) -> Judged:
-    """Raises ModelError if there is nothing to hold a backend to."""
+    """Raises ModelError if the oracle has no useful result for them."""
     case = cuts[0].case(*cuts[1:])
     if known := cuts[0].call_verdict:
         return Judged(case, judge_trusted(case, [known]))

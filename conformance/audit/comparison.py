@@ -24,14 +24,15 @@ from .pieces import Piece
 from .reference import REFERENCES, Expected, References
 from .samples import Sample
 
+_CANNOT_RESIZE = "it cannot resize, so no other sizes were checked"
 _MOST_SHOWN = 1e9  # of an error against its bound, which may be 0
 _ROUNDING_STEPS = 2.5  # a bound of fewer quantized steps is as tight as any can be
 _MOST_JUDGED = 4  # operators; over more, the oracle's intervals grow too wide to be worth their time
-_SLOWER = 10  # than its layers alone, that a piece may be before it counts as hung
+_SLOWER = 10  # a piece counts as hung after so many times the usual time of its layers
 
 
 class Comparison(NamedTuple):
-    """If nothing could be compared, a result that is right only says that the piece ran."""
+    """If `why_not` is set, a passing result means only that the piece ran."""
 
     result: Result  # `bound_used` may be above 1. Its summary holds none of the model's values
     piece: Piece  # with the invocations that were run
@@ -43,10 +44,10 @@ class Comparison(NamedTuple):
 class Comparer:
     def __init__(self, subject: Subject, references: References, policy: Collection[str]) -> None:
         self._subject, self.references, self.policy = subject, references, policy
-        self.names = [name for name in REFERENCES if name != subject.name]  # no backend vouches for itself
+        self.names = [name for name in REFERENCES if name != subject.name]  # no backend is its own reference
 
     def compare(self, piece: Piece, expected: Expected | None = None, samples: Sequence[Sample] = ()) -> Comparison:
-        """`expected` may be in hand already. `samples` are of the first invocation."""
+        """`expected` is computed unless it is given. `samples` are of the first invocation."""
         if not (expected and expected.reference in self.names):
             expected = self.references.expected(piece, self.names)
         piece = expected.piece if expected else piece
@@ -58,8 +59,8 @@ class Comparer:
         answer = self._answer(piece, due)
         if isinstance(answer, str):
             return Comparison(NOT_RUN, piece, why_not=answer)
-        if answer.status == "unsupported" and answer.outputs and _has_open_sizes(piece):
-            answer, caveat = answer._replace(status="ran"), "it cannot resize, so no other sizes were checked"
+        if answer.status == "unsupported" and answer.outputs and any(tensor.is_open for tensor in piece.graph.tensors):
+            answer, caveat = answer._replace(status="ran"), _CANNOT_RESIZE
         result = _by_shapes(piece, due, answer)
         why_not = "" if expected else "no other runtime here can run it"
         if expected and result.outcome.kind == "passed":
@@ -74,16 +75,16 @@ class Comparer:
     def _invocations(self, piece: Piece) -> tuple[int, str]:
         """How many of the first ones the backend's protocol can carry, and why not all."""
         info = self._subject.sandbox.info
-        if not (info.keeps_state or info.rewrites) and Case(linked(piece.model.graphs), ()).has_state:
+        if info.loses_state_of(Case(linked(piece.model.graphs), piece.feeds)):
             return 1, "it cannot keep the model's state, so only the first invocation was checked"
         stored = [piece.graph.tensors[index].shape for index in piece.graph.inputs]
         unresized = sum(1 for _ in takewhile(lambda feed: [x.shape for x in feed] == stored, piece.feeds))
         if info.protocol == "cmd" and unresized < len(piece.feeds):
-            return max(unresized, 1), "it cannot resize, so no other sizes were checked"
+            return max(unresized, 1), _CANNOT_RESIZE
         return len(piece.feeds), ""
 
     def _answer(self, piece: Piece, due: list[list[Array]]) -> Answer | str:
-        """Or why there is none."""
+        """The backend's answer, or the reason why there is none."""
         subject = self._subject
         try:
             file = piece.file(piece.format_for(subject.sandbox.info))
@@ -104,12 +105,12 @@ class Comparer:
         return answer._replace(outputs=[_as_declared(own, dtypes, self.policy) for own in answer.outputs])
 
     def _breaks_the_rules(self, piece: Piece, answer: Answer) -> bool:
-        """One element that may be anything widens its whole output's bound. The oracle has one for each element."""
+        """Ask the oracle, which bounds each element: one loose element widens the drift bound of its whole output."""
         trial = judged(piece) if len(piece.graph.operators) <= _MOST_JUDGED else None
         return bool(trial and self._subject.assess(trial, answer).grade.is_failure)
 
     def _by_values(self, expected: Expected, answer: Answer) -> tuple[Result, str]:
-        """The result, and why it says nothing, if so."""
+        """The result, and the reason if the comparison is inconclusive."""
         errors, sizes = distances(expected.outputs, answer.outputs), _sizes(expected)
         bounds = bounds_for(errors, expected, self.references) if errors.any() else errors
         with np.errstate(all="ignore"):
@@ -137,12 +138,8 @@ def judged(piece: Piece) -> Judged | None:
     return None
 
 
-def _has_open_sizes(piece: Piece) -> bool:
-    return any(tensor.any_rank or -1 in (tensor.signature or ()) for tensor in piece.graph.tensors)
-
-
 def _joined(answers: list[Answer]) -> Answer:
-    """As that of one loaded model, which ends at its first failure."""
+    """The answers of separate loads as one answer, up to the first failure."""
     count = sum(1 for _ in takewhile(lambda answer: answer.status == "ran", answers)) + 1
     return answers[:count][-1]._replace(outputs=[own for answer in answers[:count] for own in answer.outputs])
 

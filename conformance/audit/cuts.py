@@ -67,7 +67,7 @@ class Cut:
         graph = self.graph._replace(tensors=tuple(tensors))
         feeds = [tuple(map(cut._value, graph.inputs)) for cut in (self, *later)]
         # Other data shows what the first invocation left behind. A model of open sizes gets other feeds instead.
-        if self.real.keys() < self.shapes.keys() and not any(-1 in (tensor.signature or ()) for tensor in tensors):
+        if self.real.keys() < self.shapes.keys() and not any(tensor.is_dynamic for tensor in tensors):
             pairs = zip(graph.inputs, feeds[0], strict=True)
             feeds.append(tuple(value if index in self.real else other_values(value) for index, value in pairs))
         format = Case(graph, ()).formats[0]

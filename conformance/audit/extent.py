@@ -1,4 +1,4 @@
-"""How much room an audit needs."""
+"""The memory and time that an audit needs."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Values for parameters that are a model's inputs. Any valid ones may come, so they are spread over what is valid."""
+"""Values for parameters that are a model's inputs. They are spread over the valid range, since any may be fed."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

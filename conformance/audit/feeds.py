@@ -24,7 +24,7 @@ _APART = 100_003  # between the values of two feeds
 
 
 def feeds_for(graph: Graph, given: Sequence[Array], flags_ranks: bool) -> Iterator[tuple[Array, ...]]:
-    """Two, and more where sizes or indices are left open.
+    """Two feeds, and more where sizes or indices are left open.
 
     `given` are the first inputs. In a file that is too old to flag ranks, an empty shape is a scalar's.
     """
@@ -34,10 +34,8 @@ def feeds_for(graph: Graph, given: Sequence[Array], flags_ranks: bool) -> Iterat
     for number in range(_STORED if given else len(_SIZES)):
         # The second feed has the user's data, moved by one place, to show what the first left behind.
         own = zip(graph.inputs, given, strict=False)
-        feed, start = (
-            [x if index in parameters else np.asarray(np.roll(x, number)) for index, x in own],
-            number * _APART,
-        )
+        feed = [x if index in parameters else np.asarray(np.roll(x, number)) for index, x in own]
+        start = number * _APART
         for index in graph.inputs[len(given) :]:
             tensor = graph.tensors[index]
             shape = _SHAPES[number] if tensor.any_rank and flags_ranks else _sized(tensor, *_SIZES[number], growth)

@@ -39,7 +39,8 @@ class Part:
 
 def part_name(graph: Graph, positions: Sequence[int]) -> str:
     ops = "+".join(graph.operators[position].name for position in positions)
-    return f"operator{'s' * (len(positions) > 1)} {', '.join(map(str, positions))} ({ops})"
+    noun = "operators" if len(positions) > 1 else "operator"
+    return f"{noun} {', '.join(map(str, positions))} ({ops})"
 
 
 class Walk:
@@ -92,13 +93,14 @@ class Walk:
                 evaluation.forget(spent[position])
 
     def _note_calls(self, operator: Operator) -> None:
-        """A loop's body gets those of its first iteration."""
-        given = operator.inputs[operator.name == "IF" :]
+        """Record the inputs of the subgraphs that it calls. A loop's body gets those of its first iteration."""
+        given = operator.inputs[1:] if operator.name == "IF" else operator.inputs
         known = [each for each in self.evaluations if each.made_up.isdisjoint(given)]
         for name in CALLED.get(operator.name, ()):
             feeds = self.calls.setdefault(operator.options[f"{name}_index"], [])
             with suppress(KeyError, ModelError):
-                feeds += [tuple(each.known(index) for index in given) for each in known] if given and not feeds else []
+                if given and not feeds:
+                    feeds += [tuple(each.known(index) for index in given) for each in known]
 
     @cached_property
     def _variables(self) -> Piece | None:
@@ -129,9 +131,7 @@ class Walk:
         evaluations = [each for each in self.evaluations if position not in each.faults]
         if not (evaluations and self._wiring.stands_alone(operator)):
             for evaluation in evaluations if operator.name != "READ_VARIABLE" else ():
-                evaluation.enter_widths(
-                    position, of_unknown(self._whole.model, operator, evaluation.values, self._policy)
-                )
+                self._estimate_widths(evaluation, position)
             part.fault = "it cannot be run alone"
             part.specified = self._variables if operator.name in GROUPS["variables"] else None
             return part
@@ -146,15 +146,17 @@ class Walk:
                 ran.append(evaluation)
                 if position in evaluation.beyond:
                     evaluation.enter(operator, zip(operator.outputs, outputs, strict=True))
-                    evaluation.enter_widths(
-                        position, of_unknown(self._whole.model, operator, evaluation.values, self._policy)
-                    )
+                    self._estimate_widths(evaluation, position)
         # Without a reference, nothing shows that the other feeds suit it.
         part.piece = self._piece(part.positions, ran or evaluations[:1])
         part.specified = part.piece if operator.name in SPECS and SPECS[operator.name].needs_trace else None
         part.expected = expected and expected._replace(piece=part.piece)
         part.samples = (ran or evaluations)[0].beyond.get(position, [])
         return part
+
+    def _estimate_widths(self, evaluation: Evaluation, position: int) -> None:
+        operator = self._graph.operators[position]
+        evaluation.enter_widths(position, of_unknown(self._whole.model, operator, evaluation.values, self._policy))
 
     def _piece(self, positions: list[int], evaluations: Sequence[Evaluation]) -> Piece:
         graph, numbers = self._wiring.cut(positions, shows_all=False)
@@ -165,7 +167,7 @@ class Walk:
         return cut_piece(self._whole.model, self._wiring, positions, runs)
 
     def _judged_parts(self, group: list[int]) -> Iterator[Part]:
-        """A run falls apart at an operator that has no result."""
+        """The group is split at each operator that the oracle has no result for."""
         parts: dict[tuple[int, ...], Part] = {}
         for evaluation in self.evaluations:
             sound = [each for each in group if all(map(evaluation.is_judged, self._wiring.with_decoders([each])))]

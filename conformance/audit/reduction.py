@@ -38,7 +38,8 @@ class Sections:
     def stretches(self, positions: list[int]) -> Iterator[Section]:
         """Their two halves, which overlap. A half whose bound is too wide is halved again."""
         half = len(positions) // 2
-        for some in (positions[: half + (len(positions) > 2)], positions[half:]) if half else ():
+        overlap = 1 if len(positions) > 2 else 0
+        for some in (positions[: half + overlap], positions[half:]) if half else ():
             section = self._compared(some)
             if section and not section.comparison.why_not and not section.comparison.result.grade.is_rejection:
                 yield section

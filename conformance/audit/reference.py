@@ -14,7 +14,7 @@ from .pieces import Piece
 # The first that can run a piece is its reference. Large block-wise weights have only `litert` and XNNPACK.
 REFERENCES = ("runtime", "litert", "litert-ref", "litert-xnnpack")
 
-_PATIENCE = 6  # times the limits of a backend under test: a reference may be slow, and is fed noise too
+_PATIENCE = 6  # times the time and memory of a backend under test: a reference may be slow, and gets noise too
 
 
 class Expected(NamedTuple):

@@ -1,4 +1,4 @@
-"""What an audit of one backend comes to: findings, an item for each part, and what was and was not checked."""
+"""The result of an audit of one backend: findings, an item for each part, and what was and was not checked."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -48,7 +48,8 @@ class Summary:
                 finding = saved(finding_of(name, shown), shown, self._out)
             self._own.new.append(replace(finding, hits=len(alike)))
             self._findings |= dict.fromkeys(map(id, alike), finding)
-            self._private.update([finding.case] if is_private else [])
+            if is_private:
+                self._private.add(finding.case)
 
     def _whole(self) -> Item:
         auditor, check, name = self._auditor, self._auditor.whole, self._own.name
@@ -124,7 +125,7 @@ class Summary:
             yield f"{name}: {self._auditor.caveat}."
 
     def problems(self) -> Iterator[str]:
-        """Why the audit cannot vouch for a model in which it found nothing wrong."""
+        """What was not checked. It matters only if nothing failed."""
         whole, name, unchecked = self.items[0], self._own.name, self._unchecked
         if whole.outcome in ("could not run", "not compared"):
             yield f"The whole model was not checked on {name}: {whole.detail}."

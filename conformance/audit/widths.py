@@ -69,19 +69,13 @@ def of_unknown(
     for index in (index for index in operator.outputs if index in values and has_width(graph, index)):
         value = values[index]
         if value.dtype.kind != "f":
-            yield (
-                index,
-                np.full(value.shape, _STEPS[graph.tensors[index].dtype] + 2 * ("one-step" in policy), np.float32),
-            )
+            steps = _STEPS[graph.tensors[index].dtype] + (2 if "one-step" in policy else 0)
+            yield index, np.full(value.shape, steps, np.float32)
             continue
         width = _of_floats(value, [_terms(*layer) for layer in layers], [values[i] for i in data])
         # A recurrent operator also quantizes its own results, to read them again.
-        yield (
-            index,
-            width + _step_of(value)
-            if is_hybrid and operator.name not in GROUPS["matrices"] + GROUPS["windows"]
-            else width,
-        )
+        requantizes = is_hybrid and operator.name not in GROUPS["matrices"] + GROUPS["windows"]
+        yield index, width + _step_of(value) if requantizes else width
 
 
 def _is_hybrid(graph: Graph, operator: Operator) -> bool:
@@ -109,8 +103,9 @@ def _of_floats(value: Array, terms: Iterable[int], operands: list[Array]) -> Arr
 
 
 def _step_of(value: Array) -> Array:
-    """Zero is a step of every scheme, so it stays as it is."""
-    return np.asarray((value != 0) * (_magnitudes(value).max(initial=0) / _HYBRID_STEPS), np.float32)
+    """The step of a hybrid kernel, for each element. Zero is always quantized exactly."""
+    step = _magnitudes(value).max(initial=0) / _HYBRID_STEPS
+    return np.asarray(np.where(value != 0, step, 0), np.float32)
 
 
 def _magnitudes(value: Array) -> Array:

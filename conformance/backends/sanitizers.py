@@ -44,7 +44,7 @@ class StackFrame(NamedTuple):
 
 
 def tells_of_corruption(message: str) -> bool:
-    """Whether a sanitizer, or the C or C++ library's own checks, had a say in it."""
+    """Whether it comes from a sanitizer, or from the memory checks of the C or C++ library."""
     return bool(REPORT_START.search(message.encode(errors="replace")) or _MEMORY_CHECKS.search(message))
 
 
@@ -71,7 +71,8 @@ def located(headline: str, frames: list[StackFrame]) -> Ending:
     # A name that starts with an underscore is the C library's, or the sanitizer's own.
     frames = [frame for frame in frames if not _SYSTEM.search(frame.file) and frame.function[0] != "_"]
     own = next((frame for frame in frames if not _VENDORED.search(frame.file)), frames[0] if frames else None)
-    stack = [f"  {frame}" for frame in frames[bool(frames) and own == frames[0] : _FRAMES]]
+    first = 1 if frames and own == frames[0] else 0  # so that it is not named twice
+    stack = [f"  {frame}" for frame in frames[first:_FRAMES]]
     message = "\n".join([headline, *([f"at {own}", *stack] if own else [])])
     return Ending(message, place=str(own).partition(" in ")[0] if own else "")
 

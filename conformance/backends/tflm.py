@@ -27,7 +27,7 @@ class Micro(Backend):
                 model, [], arena_for(graphs), count_variables(graphs), configuration, 0
             )
         shapes = [graph.tensors[index].shape for index in graph.inputs]
-        dynamic, invocations = any(-1 in (tensor.signature or ()) for tensor in graph.tensors), count()
+        dynamic, invocations = any(tensor.is_dynamic for tensor in graph.tensors), count()
 
         def invoke(inputs: Sequence[Array]) -> list[Array]:
             if len(inputs) != len(shapes):

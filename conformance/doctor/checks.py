@@ -73,7 +73,7 @@ def find_unresponsive(task: tuple[BackendSet, str, Restriction]) -> list[str]:
 
 
 def find_mistakes(task: tuple[BackendSet, int]) -> list[str]:
-    """What `doctor` would hold against a backend."""
+    """The mistakes that `doctor` would report."""
     subject = subjects(task[0])[task[1]]
     subject.sandbox.restart()
     with suppress(KeyboardInterrupt), interruptible():
@@ -95,7 +95,7 @@ def examine(subject: Subject) -> Iterator[Remark]:
     yield _of_outputs(_tried(subject, [*probes.TWO_OUTPUTS, *([probes.side_by_side(plain.draft)] if plain else [])]))
     if plain:
         yield _of_inputs(_tried(subject, probes.TWO_INPUTS))
-    if subject.sandbox.info.checks_models and not is_built_in(subject.name):  # that has no driver to mend
+    if subject.sandbox.info.checks_models and not is_built_in(subject.name):  # a built-in one has no driver to fix
         yield _of_statuses(subject)
     if plain:
         yield _of_second_invocation(subject, plain)
@@ -134,7 +134,7 @@ def _why_none_runs(subject: Subject, tries: list[_Try]) -> Remark:
     other: Format = "circle" if format == "tflite" else "tflite"
     protocol = subject.sandbox.info.protocol
     if protocol and tries[-1].answer.status != "hang" and _tried(subject, probes.ONE_INPUT, other)[-1].is_right:
-        scheme = protocol + "+circle" * (other == "circle")
+        scheme = f"{protocol}+circle" if other == "circle" else protocol
         return Remark("mistake", f"reads {other} files, and is given {format} ones", f"Name it with {scheme}:")
     if all(each.answer.message.startswith("output0 was not written") for each in tries):
         remedy = "Output N goes to the file {output_prefix}N, with no suffix. If the runtime failed, exit with 1."

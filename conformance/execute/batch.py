@@ -41,7 +41,7 @@ class Batch(NamedTuple):
 
 @dataclass
 class Rows:
-    """What one backend made of a batch."""
+    """One backend's results for a batch."""
 
     rows: list[Row] = field(default_factory=list)
     caveats: Counter[str] = field(default_factory=Counter)

@@ -15,7 +15,7 @@ class Declared(NamedTuple):
     refused: tuple[str, ...] = ()
 
     def applied_to(self, answer: Answer) -> Answer:
-        """No pattern excuses another signal than SIGABRT, or an abort by a check of memory."""
+        """Patterns apply only to refusals and to SIGABRT, and never to an abort by a memory check."""
         is_deliberate = answer.status == "refused" or answer.signal == signal.SIGABRT
         meanings: dict[Status, tuple[str, ...]] = {"unsupported": self.unsupported, "refused": self.refused}
         for status, patterns in meanings.items() if is_deliberate else ():

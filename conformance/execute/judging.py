@@ -18,8 +18,8 @@ from .comparison import difference
 from .outcome import Grade, Outcome
 from .value_policy import excused
 
-# What a run counts besides the outcomes. "uncompared": the backend of --bit-exact-with gave no bits to hold a pass
-# to. "excused": it passed only under the value policy. "untested": nothing could run the rewritten model.
+# What a run counts besides the outcomes. "uncompared": the backend of --bit-exact-with gave nothing to compare
+# with. "excused": it passed only under the value policy. "untested": nothing could run the rewritten model.
 # "stateless": a model with state was invoked only once.
 Caveat: TypeAlias = Literal["uncompared", "excused", "untested", "stateless"]
 
@@ -110,7 +110,7 @@ def assess(verdict: Verdict, answer: Answer, noun: str = "output") -> Result:
 
 
 def _failure(verdict: Verdict, answer: Answer, noun: str) -> Result | None:
-    """Of a valid case."""
+    """How the answer to a valid case is wrong, if it is."""
     assert verdict.expected is not None
     status, message, outputs = answer.status, answer.message, answer.outputs
     said = message if status == "ran" else ""  # otherwise it is about a later invocation
@@ -133,7 +133,7 @@ def _failure(verdict: Verdict, answer: Answer, noun: str) -> Result | None:
 
 
 def _assertion_in(message: str) -> str:
-    """The place of the one that failed, if any did."""
+    """The file and line of the assertion that failed, if any did."""
     return match[1] if (match := _ASSERTION.search(message)) else ""
 
 
@@ -155,11 +155,8 @@ def assess_under(policy: Collection[str], trial: Trial, answer: Answer) -> Resul
     """`assess` under a value policy. What was received stays as it was."""
     noun = "output" if trial.case.output_gradients is None else "gradient"
     result = assess(trial.verdict, answer, noun)
-    if policy and result.outcome.kind in (
-        "wrong-value",
-        "wrong-dtype",
-        *(["wrong-mean"] if "one-step" in policy else []),
-    ):
+    kind = result.outcome.kind
+    if policy and (kind in ("wrong-value", "wrong-dtype") or (kind == "wrong-mean" and "one-step" in policy)):
         outputs = excused(trial.case, trial.verdict, answer.outputs, policy)
         result = assess(trial.verdict, answer._replace(outputs=outputs), noun)
         caveat: Caveat | None = None if result.grade.is_failure else "excused"

@@ -1,4 +1,4 @@
-"""What became of one case on one backend."""
+"""The outcome of one case on one backend."""
 
 import re
 import signal

@@ -113,7 +113,7 @@ class Row(NamedTuple):
 
     @property
     def result(self) -> Result:
-        """As far as the row has it."""
+        """Without outputs, unless the case came with its result."""
         return (isinstance(self.source, Given) and self.source.result) or Result(self.outcome, _SUMMARIES[self.grade])
 
     @property

@@ -20,8 +20,10 @@ _NOT_OFFERED = Answer("unsupported", [], "it takes no part in this suite, or its
 
 
 class Subject:
-    """Waiting out the full time limit for every hang would take hours, so a request first gets a multiple of the
-    backend's usual time. No finding rests on that: a hang is confirmed with the full limit.
+    """Runs cases on one backend, and judges its answers.
+
+    A request first gets a multiple of the backend's usual time, since waiting the full limit for every hang would take
+    hours. A hang is confirmed with the full limit before it is reported.
     """
 
     def __init__(
@@ -66,13 +68,13 @@ class Subject:
 
     def ask(self, cases: list[Case], patient: bool = False) -> list[Answer]:
         short = 0.3 + self.sandbox.info.grace + 20 * (self.usual_seconds or self.timeout)
-        format, falls_back = self.sandbox.info.format, self._allows_fallback
+        info = self.sandbox.info
         requests = [
             Request(
-                case.model(case.format_for(format)),
-                case.feeds[: 1 if self._forgets(case) else None],
+                case.model(case.format_for(info.format)),
+                case.feeds[:1] if info.loses_state_of(case) else case.feeds,
                 case.output_gradients,
-                falls_back,
+                self._allows_fallback,
                 case.threads,
             )
             for case in cases
@@ -83,11 +85,6 @@ class Subject:
         if all(answer.status != "hang" for answer in answers):
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
         return answers
-
-    def _forgets(self, case: Case) -> bool:
-        """Whether a later invocation needs a state that the backend cannot keep. The oracle runs a rewritten model."""
-        info = self.sandbox.info
-        return not (info.keeps_state or "+" in info.protocol) and len(case.feeds) > 1 and case.has_state
 
     def answers(self, requests: Sequence[Request], seconds: float) -> list[Answer]:
         answers = list(map(self._declared.applied_to, self.sandbox.ask(requests, seconds)))
@@ -107,7 +104,7 @@ class Subject:
         return self.sandboxes[-1]
 
     def adapted(self, trial: Trial, answer: Answer) -> Answer:
-        """With allowance for what the backend's protocol cannot say."""
+        """The answer, corrected for the shapes and statuses that the backend's protocol cannot carry."""
         protocol = self.sandbox.info.protocol
         if protocol == "cmd":
             return through_raw_files(trial.case, trial.verdict, answer)
@@ -118,12 +115,13 @@ class Subject:
     def assess(self, trial: Trial, answer: Answer) -> Result:
         result = assess_under(self._value_policy, trial, self.adapted(trial, answer))
         result = replace(result, fallback=answer.fallback) if answer.fallback else result
-        result = replace(result, caveat="stateless") if result.is_right and self._forgets(trial.case) else result
-        is_compiler = self.sandbox.info.protocol.endswith("+compile")  # even its right refusals are shown as no pass
+        if result.is_right and self.sandbox.info.loses_state_of(trial.case):
+            result = replace(result, caveat="stateless")
+        is_compiler = self.sandbox.info.protocol.endswith("+compile")  # a compiler never passes, even by refusing
         return replace(result, outcome=Outcome("compiled")) if is_compiler and result.is_right else result
 
     def _with_controls(self, trial: Trial, result: Result) -> Result:
-        """Some results count only beside another: that of the valid twin, or that of the reference."""
+        """Check the result against a control: the valid twin of an invalid case, or the bit-exact reference."""
         if trial.twin and result.outcome.kind not in ("unsupported", "accepted-invalid"):
             return beside_twin(result, self._of_twin(trial.twin))
         if self._reference and result.is_right and result.received and trial.verdict.bounds:

@@ -29,12 +29,8 @@ class _Point:
     __slots__ = ("bounds", "call_verdict", "expected", "features", "number")
 
     def __init__(self, number: int, call_verdict: CallVerdict) -> None:
-        self.number = number
-        self.call_verdict, self.expected, self.features = (
-            call_verdict,
-            call_verdict.values(),
-            frozenset(call_verdict.features),
-        )
+        self.number, self.call_verdict = number, call_verdict
+        self.expected, self.features = call_verdict.values(), frozenset(call_verdict.features)
         self.bounds = call_verdict.bounds() if SPECS[call_verdict.call.op].types else ()
 
     def is_wrong(self, received: list[Array]) -> bool:
@@ -65,7 +61,7 @@ def sweep_batch(batch: Batch) -> BatchResult:
 
 
 def _is_allowed(point: _Point, restriction: Restriction) -> bool:
-    """Its features are in hand; those of its model take longer."""
+    """The call's features are checked first, since those of its model take longer to find."""
     return restriction.excluded.isdisjoint(point.features) and restriction.allows_case(_model([point]))
 
 

@@ -1,10 +1,10 @@
-"""From one confirmed failure to its bug: shrink the case, learn its trigger, and see whether that bug is in hand."""
+"""From one confirmed failure to its bug: shrink the case, learn its trigger, and see whether it was found before."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...editing.from_graph import drafts_of
-from ...oracle.vocabulary import is_discriminating, is_label
+from ...oracle.vocabulary import is_discriminating, is_dtype, is_label
 from ...strategies.draft import Draft
 from ..execute.coverage import as_names
 from ..execute.judging import Trial
@@ -13,7 +13,7 @@ from ..execute.rows import Traits
 from ..gate.entries import Entry
 from ..gate.trigger import Trigger
 from .bug import Bug, Example, with_trigger
-from .evidence import Evidence, either, is_dtype
+from .evidence import Evidence, either
 from .experiments import Experiments, Probe, is_like
 from .hints import boundary
 from .shrink import failing_dtypes, needed_features, smallest, smallest_invalid, with_fewest_features
@@ -29,7 +29,7 @@ def shrunk(example: Example, probe: Probe, experiments: Experiments) -> Example 
     like = example.result.outcome
     if not (draft := _as_failing_draft(example.trial, probe)):
         return None
-    # Failing candidates can corrupt the worker and mislead the descent. Then it is made again, with care.
+    # Failing candidates can corrupt the worker and mislead the descent. Then it is repeated in fresh workers.
     for probe.is_careful in (False, True):
         small = with_fewest_features(draft, probe)
         if like.is_slow or small is example.trial:  # it is confirmed once more before it is reported
@@ -72,12 +72,8 @@ def joined(bug: Bug, others: Sequence[Bug], evidence_for: EvidenceFor) -> tuple[
     """The one of `others` that is the same bug, with the entry that covers both, and the passes under that."""
     for other in others:
         a, b, like = bug.entry, other.entry, other.example.result.outcome
-        if (a.group, a.suite, bug.is_worse, bug.example.result.outcome.place) != (
-            b.group,
-            b.suite,
-            other.is_worse,
-            like.place,
-        ):
+        place = bug.example.result.outcome.place
+        if (a.group, a.suite, bug.is_worse, place) != (b.group, b.suite, other.is_worse, like.place):
             continue
         evidence = evidence_for(Traits.of(other.example.trial), like.grade)
         if (trigger := _joint_trigger(bug, other, evidence)) is not None:
@@ -121,7 +117,8 @@ def takes_in(wide: Bug, narrow: Bug) -> bool:
     outcomes = (each.example.result.outcome for each in (wide, narrow))
     places = {outcome.place for outcome in outcomes if not outcome.is_slow}  # the memory limit is no line of code
     is_limit = wide.entry.grades == {Grade.REFUSED} and wide.entry.trigger.is_limit and not wide.passes
-    if len(places) > 1 or narrow.is_worse > wide.is_worse or (is_limit and narrow.entry.grades != wide.entry.grades):
+    hides_regression = narrow.is_worse and not wide.is_worse
+    if len(places) > 1 or hides_regression or (is_limit and narrow.entry.grades != wide.entry.grades):
         return False
     cases = [Traits.of(narrow.example.trial), *(row.traits for row, _ in narrow.failures)]
     has_all = all(any(map(wide.entry.is_carried_by, (each, *each.calls))) for each in cases)

@@ -6,7 +6,7 @@ from math import log2
 from operator import and_, or_
 
 from ...oracle.forms import FORMS
-from ...oracle.vocabulary import is_discriminating, is_incidental, is_label
+from ...oracle.vocabulary import is_discriminating, is_dtype, is_incidental, is_label, is_rank
 from ..execute.coverage import as_bits, as_names
 from ..execute.outcome import Grade
 from ..gate.trigger import EMPTIES, Term, Trigger
@@ -19,7 +19,7 @@ _EMPTY_OUTPUT, _UNDERSTATED = as_bits(["output.empty"]), as_bits(["version.lower
 
 
 class Evidence:
-    """The features of the cases that fail in one way, and of those that speak against that failure."""
+    """The features of the cases that fail in one way, and of those that pass."""
 
     def __init__(self, failures: Sequence[int], answers: Sequence[tuple[int, bool]], grade: Grade, seed: int) -> None:
         """`seed` has the features of the failure that the trigger must explain."""
@@ -52,7 +52,7 @@ class Evidence:
         return self.refined(trigger, frozenset(trigger.terms))
 
     def refined(self, trigger: Trigger, proven: frozenset[str]) -> Trigger:
-        """`proven` are the features that an experiment could not take away. Only failures without one drop it."""
+        """`proven` are the features that an experiment could not take away. One goes only if failures lack it."""
         while wider := next((each for each in self._widenings(trigger, proven)), None):
             trigger = wider
         while narrower := self._narrowed(trigger):
@@ -92,7 +92,7 @@ class Evidence:
         passes = list(filter(trigger.matches, self.passes))
         anywhere = as_names(reduce(or_, failures))
         choices = [frozenset([name]) for name in sorted(as_names(reduce(and_, failures)), key=_preference)]
-        ranks = frozenset(filter(_is_rank, anywhere))  # a kernel may have a path of its own for a few
+        ranks = frozenset(filter(is_rank, anywhere))  # a kernel may have a path of its own for a few
         choices += [frozenset(filter(is_dtype, anywhere)), EMPTIES, *([ranks] if len(ranks) <= _SEVERAL else [])]
         best, fewest = None, len(passes) - 2
         for choice, bits in ((choice, as_bits(choice)) for choice in choices):
@@ -137,11 +137,3 @@ def _doubtful_first(choice: Term) -> tuple[bool, bool, bool]:
 
 def _preference(feature: str) -> tuple[bool, bool, str]:
     return not is_discriminating(feature), feature in FORMS, feature
-
-
-def is_dtype(feature: str) -> bool:
-    return feature.startswith("dtype.")
-
-
-def _is_rank(feature: str) -> bool:
-    return feature.startswith("rank.") and feature[5:].isdecimal()

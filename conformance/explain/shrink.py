@@ -9,7 +9,7 @@ from ...editing.moves import renumbered
 from ...editing.shrink import by_features, by_size, descend
 from ...editing.shrink_numbers import shrink_numbers
 from ...oracle.registry import SPECS
-from ...oracle.vocabulary import is_label
+from ...oracle.vocabulary import is_dtype, is_label
 from ...strategies.draft import Draft
 from ...strategies.lists import Selection, fixed_case
 from ...strategies.size import size_key
@@ -39,7 +39,7 @@ def _minimal(op: str) -> Draft:
 
 
 def _dtypes(draft: Draft) -> set[str]:
-    return {feature for feature in draft.features if feature.startswith("dtype.")}
+    return set(filter(is_dtype, draft.features))
 
 
 def needed_features(draft: Draft) -> frozenset[str]:
@@ -49,7 +49,7 @@ def needed_features(draft: Draft) -> frozenset[str]:
 
 
 def failing_dtypes(draft: Draft, probe: Probe) -> Term | None:
-    """Of a shrunk draft, if it passes in others."""
+    """The dtypes in which a shrunk draft fails. None if it passes in no other."""
     spec, needed = SPECS[draft.calls[0].op], needed_features(draft)
     if len(draft.calls) > 1 and "dtype.float32" in draft.features:
         return None  # in a chain, other element sizes only move the tensors about
@@ -96,10 +96,10 @@ def smallest_invalid(draft: Draft, fails: Callable[[Draft], bool | None], *, slo
 
 
 def _breaks_only_the_same(other: Draft, draft: Draft) -> bool:
-    """Where a broken rule stops the oracle, the later rules go unchecked, so only a valid twin can vouch for those."""
+    """Where a broken rule stops the oracle, the later rules go unchecked, so a valid twin must show that those hold."""
     assert other.call_verdicts and draft.call_verdicts
     mine, theirs = draft.call_verdicts[0], other.call_verdicts[0]
     if (list(mine.notes.breaches), mine.notes.gaps) != (list(theirs.notes.breaches), theirs.notes.gaps):
         return False
     empty, was_empty = (any(0 in tensor.shape for tensor in each.case.graph.tensors) for each in (other, draft))
-    return (theirs.outputs is not None or other.twin is not None) and empty <= was_empty
+    return (theirs.outputs is not None or other.twin is not None) and (was_empty or not empty)

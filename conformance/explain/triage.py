@@ -1,4 +1,4 @@
-"""Attributing each failure to an entry, to a bug in hand, or else to a new bug. The worst go first."""
+"""Attributing each failure to an entry, to a bug found earlier, or else to a new bug. The worst go first."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -40,7 +40,7 @@ class Triage:
         *,
         shrinks: bool = True,
     ) -> None:
-        """Without `experiments`, every row is taken at its word."""
+        """Without `experiments`, no row is confirmed."""
         self._known, self._answers, self._experiments, self._shrinks = known, answers, experiments, shrinks
         self.bugs: list[Bug] = []
         self.attributions: list[Attribution] = []
@@ -100,7 +100,8 @@ class Triage:
         return self._confirmed(failure, bug)
 
     def _in_hand(self, traits: Traits, grade: Grade, place: str, was: Grade | None) -> Bug | None:
-        alike = (bug for bug in self.bugs if bug.is_worse >= bool(was) and place == bug.example.result.outcome.place)
+        eligible = (bug for bug in self.bugs if bug.is_worse or not was)
+        alike = (bug for bug in eligible if place == bug.example.result.outcome.place)
         traits = self._known.observed(traits)
         found = [bug for bug in alike if _explains(bug, traits, grade)]
         return min(found, key=lambda bug: (bug.doubts, -len(bug.entry.trigger.terms)), default=None)
@@ -190,13 +191,13 @@ class Triage:
     def _new_bug(
         self, traits: Traits, example: Example, was: Grade | None, doubted: Bug | None = None, *, steady: bool = True
     ) -> Bug:
-        """It may turn out to be one in hand."""
+        """It may turn out to be one that was found earlier."""
         evidence_for, small, probe = self._evidence_for(was), None, None
         # Inside a known trigger, shrinking a case that got worse would lead back to the known bug.
         may_shrink = self._shrinks and steady and not (was and self._known.explaining(traits, example.result.grade))
-        # A bug in hand will take in a hang under its trigger, so that is not worth the wait.
-        in_hand = (bug.entry.trigger for bug in self.bugs if bug.entry.is_carried_by(traits))
-        may_shrink &= not (example.result.outcome.is_slow and any(map(is_distinctive, in_hand)))
+        # An earlier bug will absorb a hang that has its trigger, so shrinking that is not worth the wait.
+        earlier = (bug.entry.trigger for bug in self.bugs if bug.entry.is_carried_by(traits))
+        may_shrink &= not (example.result.outcome.is_slow and any(map(is_distinctive, earlier)))
         if self._experiments and may_shrink and traits.suite != "invalid":
             probe = self._probe(example, doubted, self._budget / 2 - (doubted.calls if doubted else 0))
             small = shrunk(example, probe, self._experiments)
@@ -242,8 +243,8 @@ class Triage:
     def _unrepeatable(self, row: Row) -> Entry | Bug | None:
         """A case that passes alone failed in the run. An earlier case in its worker may have caused that."""
         assert self._experiments is not None
-        in_hand = (bug for bug in self.bugs if bug.entry.trigger == UNREPEATABLE and row.grade in bug.entry.grades)
-        if to := next(iter(self._known.unrepeatable(row.traits, row.grade)), None) or next(in_hand, None):
+        earlier = (bug for bug in self.bugs if bug.entry.trigger == UNREPEATABLE and row.grade in bug.entry.grades)
+        if to := next(iter(self._known.unrepeatable(row.traits, row.grade)), None) or next(earlier, None):
             return to
         if isinstance(cause := earlier_cause(row, self._carried_by, self._experiments), Bug):
             self.bugs.append(cause)

@@ -37,11 +37,8 @@ class Entry:
 
     @classmethod
     def of(cls, finding: Finding) -> "Entry":
-        op, trigger, kinds = (
-            finding.needs or finding.op,
-            Trigger.parse(finding.trigger),
-            finding.kinds or (finding.kind,),
-        )
+        op, trigger = finding.needs or finding.op, Trigger.parse(finding.trigger)
+        kinds = finding.kinds or (finding.kind,)
         return cls(op, finding.suite, trigger, kinds, finding.limit, finding.any_symptom, finding.intermittent)
 
     def applies_to(self, backend: str) -> bool:
@@ -68,15 +65,17 @@ class Entry:
 
     @property
     def may_corrupt(self) -> bool:
-        """Whether what a case under it does may be undefined, as after a stray access or a missing check."""
+        """Whether its cases may have undefined behaviour, as after a stray access or a missing check."""
         overruns = Grade.WRONG in self.grades and not self.trigger.certain.isdisjoint(UNSTORED_SHAPES)
         return self.is_unsteady or overruns or Grade.CRASHED in self.grades or self.suite == "invalid"
 
     def is_on(self, op: str) -> bool:
-        return "+" in op and self.operators.issubset(op.split("+")) if "+" in self.op else op == self.op
+        if "+" not in self.op:
+            return op == self.op
+        return "+" in op and self.operators.issubset(op.split("+"))
 
     def is_carried_by(self, traits: Traits) -> bool:
-        """By the whole case. Back-propagation runs the graph forwards first."""
+        """Whether the case as a whole has the trigger. A gradient case also runs the graph forwards."""
         in_suite = traits.suite == self.suite or (traits.suite == "gradient" and self.suite != "invalid")
         return in_suite and self.trigger.matches(traits.features) and self.is_on(traits.op)
 
@@ -111,9 +110,6 @@ class Entries:
     def add(self, entry: Entry) -> None:
         self._groups.setdefault(entry.group, []).append(entry)
 
-    def remove(self, entry: Entry) -> None:
-        self._groups[entry.group].remove(entry)
-
     def _near(self, traits: Traits) -> Iterator[Entry]:
         for group in dict.fromkeys([traits.group, *(call.op for call in traits.calls)]):
             yield from self._groups.get(group, ())
@@ -128,7 +124,7 @@ class Entries:
         return any(entry.grades == {Grade.REFUSED} for entry in refusals)
 
     def observed(self, traits: Traits) -> Traits:
-        """With the feature that only the entries can tell."""
+        """Adds `chain.refused-alone`, which depends on the entries and not only on the case."""
         return with_feature(traits, REFUSED_ALONE) if self.is_refused_alone(traits) else traits
 
     def explaining(self, traits: Traits, grade: Grade) -> list[Entry]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ...oracle.vocabulary import is_dtype, is_rank
 from ..execute.batch import Rows
 from ..execute.coverage import as_bits, as_names
 from ..execute.outcome import Grade
@@ -57,7 +58,7 @@ class Scoreboard:
         self._regraded: dict[CaseList, dict[int, tuple[Grade, Traits]]] = defaultdict(dict)
 
     def add(self, rows: Rows, *, complete: bool = True) -> None:
-        """Those of one batch. If that was cut short, a line of the baseline may lack some, and cannot be compared."""
+        """Add the rows of one batch. If it was cut short, a baseline line that lacks some rows is not compared."""
         self.caveats.update(rows.caveats)
         if rows.bound_used:
             key = _tally_key(rows.rows[0])
@@ -124,7 +125,7 @@ class Scoreboard:
         self.has_passed |= is_right
 
     def settle(self, row: Row, was: Grade | None, *, entry: Entry | None = None, is_new: bool = False) -> None:
-        """Count a row for good. A failure without a grade comes with the `entry` that explains it, or `is_new`."""
+        """Count a final row. A failure without a grade comes with the `entry` that explains it, or `is_new`."""
         is_worse = self.is_worse(row, was)
         if row.grade.is_failure and not (is_worse or is_new):
             entry = self._attribute(row, was, entry)
@@ -151,7 +152,7 @@ class Scoreboard:
         refusals = Entries(entry for entry in entries if Grade.REFUSED in entry.grades and not entry.limit)
 
         def is_lucky(grade: Grade, traits: Traits) -> bool:
-            """Its own stray access spared it, another case's crashed it, or it escaped a known refusal."""
+            """It survived its own stray access, crashed from that of another case, or escaped a known refusal."""
             is_near_stray = any(strays) if grade == Grade.CRASHED else strays.carried_by(traits)
             return bool(is_near_stray or (grade == Grade.PASSED and refusals.carried_by(traits)))
 
@@ -160,7 +161,7 @@ class Scoreboard:
                 yield cases, sorted(numbers)
 
     def record_if_worse(self, row: Row) -> None:
-        """Of a fixed case that has been settled, and was run again."""
+        """Keep the worse grade of a fixed case that was settled, and then run again."""
         key = _line_of(row)
         assert key is not None
         grades, place = self._lines[key][1], _number(row) % LINE
@@ -213,7 +214,7 @@ class Scoreboard:
 
 
 def got_worse(row: Row, was: Grade, entries: Entries) -> bool:
-    """The comparison. A case may move between wrong and crashed if its finding was recorded with both."""
+    """Whether a row fails the gate. A case may move between wrong and crashed if its finding was recorded with both."""
     if not is_worse(was, row.grade):
         return False
     both = {Grade.WRONG, Grade.CRASHED}
@@ -222,7 +223,7 @@ def got_worse(row: Row, was: Grade, entries: Entries) -> bool:
 
 
 def _types_and_ranks(features: int) -> tuple[str, ...]:
-    return tuple(sorted(name for name in as_names(features) if name.startswith("dtype.") or name[5:].isdecimal()))
+    return tuple(sorted(name for name in as_names(features) if is_dtype(name) or is_rank(name)))
 
 
 def _as_line(digests: bytearray, grades: bytearray) -> Line:

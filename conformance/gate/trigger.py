@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...oracle.vocabulary import closure, essentials, is_discriminating
+from ...oracle.vocabulary import closure, essentials, is_discriminating, is_dtype
 from ..execute.coverage import as_bits
 
 # What a runtime may fairly leave out: types, ranks, counts, empty tensors, what is not known until run time,
@@ -54,11 +54,11 @@ class Trigger:
     @cached_property
     def certain(self) -> frozenset[str]:
         """The features, dtype aside, that every case with this trigger has."""
-        return frozenset(f for choice in self.choices for f in _certain(choice) if not f.startswith("dtype."))
+        return frozenset(f for choice in self.choices for f in _certain(choice) if not is_dtype(f))
 
     @cached_property
     def dtypes(self) -> Term | None:
-        return next((choice for choice in self.choices if min(choice).startswith("dtype.")), None)
+        return next((choice for choice in self.choices if is_dtype(min(choice))), None)
 
     @cached_property
     def discriminating(self) -> frozenset[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from ...model import Array, Format
+from ...model import Array, Case, Format
 
 Status: TypeAlias = Literal["ran", "compiled", "unsupported", "refused", "malformed", "overwrote", "crash", "hang"]
 
@@ -41,6 +41,10 @@ class BackendInfo(NamedTuple):
 
     def reads(self, formats: Sequence[Format]) -> bool:
         return self.any_format or self.format in formats
+
+    def loses_state_of(self, case: Case) -> bool:
+        """Whether only the case's first invocation can be checked."""
+        return not self.keeps_state and len(case.feeds) > 1 and case.has_state
 
     @property
     def rewrites(self) -> bool:

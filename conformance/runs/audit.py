@@ -129,7 +129,8 @@ def _report(run: Run, summaries: list[Summary], *, with_known: bool) -> Report:
     run.notes += (note for summary in summaries for note in summary.notes())
     problems = [problem for summary in summaries for problem in summary.problems()]
     has_failed = any(item.outcome in ("failed", "unsupported") for item in items)
-    run.problems += [] if has_failed or requested() else problems
+    if not (has_failed or requested()):
+        run.problems += problems
     warnings = tuple(warning for summary in summaries for warning in summary.warnings())
     report = run.report("audit", items=items, warnings=warnings)
     options = [each for each in report.replay_options if each != "--no-known" or not with_known]

@@ -156,7 +156,7 @@ class BackendRun:
         return [f"{self.name}, when it was asked to exit: {text}" for text in exits.values()][:_EXITS_SHOWN]
 
     def problems(self, command: str) -> Iterator[str]:
-        """Those that accepting the run mends."""
+        """Those that `accept` clears."""
         # Under another name, its baseline may have more cases, or better grades for those that were given.
         has_lesser = any(n["unsupported"] or n["known"] or n["compiled"] for n in self.board.counts.values())
         may_be_worse = command == "check" or (has_lesser and command != "sweep")

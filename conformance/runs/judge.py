@@ -39,10 +39,10 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     """The target cannot be asked again, so nothing is confirmed or shrunk."""
     if cases.is_file():
         raise UsageError(f"{cases}: give the folder of the exported cases, or of one of them")
-    run = Run(settings, lambda _event: None, None, Pool(), Records.read(settings, [target], with_baseline=True))
+    run = Run(settings, lambda _event: None, None, Pool(), Records.read(settings, [target]))
     run.start([BackendInfo(target, "tflite", "", False, False, True, None)])
     (own,), stored = run.each, list(map(load_case, find_cases([cases])))
-    answers = {each: _written_back(outputs / each.folder.relative_to(cases), each) for each in stored}
+    answers = {each: _written_back(outputs / each.path.relative_to(cases), each) for each in stored}
     results = {
         each: assess_under(settings.value_policy, each, settings.declared.applied_to(answer))
         for each, answer in answers.items()
@@ -54,7 +54,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
     for each, result in results.items():
         has_twin = each in valid or running.issuperset(op_of(each.case.graph).split("+"))
         result = result if has_twin else beside_twin(result, _NO_TWIN)
-        rows.add(Given(each.folder.name, each.case, result), each, result)
+        rows.add(Given(each.path.name, each.case, result), each, result)
     own.add(rows)
     run.cases["stored"] = len(results)
     run.explain()
@@ -65,9 +65,9 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
         run.problems.append(without_a_pass(target, own.board.tallies(), own.board.excuse))
     run.notes += unsupported_operators(list(own.board.tallies()))
     items = (
-        item_of(own, each.folder.name, expression(first_trace(each.verdict)))
+        item_of(own, each.path.name, expression(first_trace(each.verdict)))
         if each in results
-        else Item(each.folder.name, target, "could not run", detail="it has neither output_0 nor status")
+        else Item(each.path.name, target, "could not run", detail="it has neither output_0 nor status")
         for each in stored
     )
     return run.report("judge", items=tuple(items))

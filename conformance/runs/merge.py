@@ -1,4 +1,4 @@
-"""`merge`: the reports of shards, as one. A shard leaves beside its report what cannot be got by adding those up."""
+"""`merge`: the reports of shards, as one. `shard.json` has what cannot be summed from the reports."""
 
 import json
 from collections import Counter, defaultdict
@@ -24,7 +24,7 @@ _COUNTS = ("passed", "unsupported", "known", "new", "compiled", "unspecified")
 class _Shard(NamedTuple):
     identity: dict[str, Any]  # what all shards of a run must agree on
     pairs: dict[str, Coverage]
-    upheld: set[Gone]  # the profile's entries that a case bore out, whatever other shards saw
+    upheld: set[Gone]  # the profile's entries that still explain a failure, whatever other shards saw
     tested: set[str]  # the backends that passed a valid case, or that got worse
 
 
@@ -159,11 +159,6 @@ def _findings(shards: Sequence[tuple[Path, Report]], out: Path) -> list[Finding]
 
 
 def _is_same(wide: Finding, other: Finding) -> bool:
-    if (wide.backend, wide.known, bool(wide.was), wide.place) != (
-        other.backend,
-        other.known,
-        bool(other.was),
-        other.place,
-    ):
+    if len({(each.backend, each.known, bool(each.was), each.place) for each in (wide, other)}) > 1:
         return False
     return Entry.of(wide).covers(Entry.of(other)) and (bool(wide.trigger) or not other.trigger)

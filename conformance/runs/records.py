@@ -10,7 +10,7 @@ from ..gate.entries import Entries, Entry, printable
 from ..results import Outcomes
 from ..settings import DEFAULT_PROFILE, Settings
 from ..storage.baselines import baseline_beside, read_baseline
-from ..storage.profile import Profile, catalogue, read_profile
+from ..storage.profile import Profile, catalogue, read_profile, read_profile_if_any
 
 
 @dataclass
@@ -19,17 +19,16 @@ class Records:
     own: list[Entry] = field(default_factory=list)
     sections: list[Outcomes] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # those that accepting the run mends
+    problems: list[str] = field(default_factory=list)  # those that `accept` clears
 
     @classmethod
-    def read(cls, settings: Settings, names: Sequence[str], *, with_baseline: bool) -> "Records":
+    def read(cls, settings: Settings, names: Sequence[str]) -> "Records":
         records, path = cls(settings), settings.profile
-        profile = read_profile(path) if path.exists() else Profile([])
+        profile = read_profile_if_any(path)
         records.own = [replace(entry, is_own=True) for entry in profile.entries]
-        compares = with_baseline and settings.known
-        if compares and profile.baseline:
+        if settings.known and profile.baseline:
             records._read_baseline(profile.baseline, names)
-        elif compares and (orphan := baseline_beside(path)).exists():
+        elif settings.known and (orphan := baseline_beside(path)).exists():
             records.problems.append(
                 f"{path} is missing or does not name the baseline {orphan}, so nothing was compared. "
                 "Restore the profile, or accept this run to start afresh."
@@ -71,7 +70,7 @@ class Records:
         )
 
     def _applies(self, entry: Entry, name: str) -> bool:
-        # Without a reference, other bits could neither be met nor be seen to be fixed.
+        # A "wrong-bits" entry can only be hit, or be found fixed, in a run with a reference.
         return entry.applies_to(name) and bool(self.settings.bit_exact_with or entry.kinds != ("wrong-bits",))
 
     def _covers(self, profile: Profile, name: str, version: str) -> bool:

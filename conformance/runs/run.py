@@ -37,7 +37,7 @@ class Run:
     ) -> None:
         self.settings, self.listener, self.backends, self.pool = settings, listener, backends, pool
         self.records, self.notes = records, records.notes
-        self.problems: list[str] = []  # those that accepting the run does not mend
+        self.problems: list[str] = []  # those that `accept` does not clear
         self.started = time.monotonic()
         self.each: list[BackendRun] = []
         self.cases = Counter[str]()  # by origin
@@ -98,7 +98,7 @@ class Run:
                 self.listener(Progress(done))
 
     def grade_alone(self, deadline: float = inf) -> None:
-        """A gate confirms a change alone. So a case's grade must be no better than what it gets there."""
+        """Rerun the cases whose grade may be luck, each alone as a gate would, and keep the worse grade."""
         assert self.backends is not None
         batches = [
             Batch(self.backends, (position,), cases, numbers, deadline=deadline, alone=True)
@@ -175,12 +175,11 @@ def open_run(
     jobs: int = 1,
     *,
     shared: str = "",
-    with_baseline: bool = True,
     allows_fallback: bool = False,
 ) -> Iterator[Run]:
     """Runs with the same `shared` name use the same backends, in this process, until the caller closes those."""
     check_writable(settings.out)
-    records = Records.read(settings, settings.backend_names, with_baseline=with_baseline)
+    records = Records.read(settings, settings.backend_names)
     backends = backends_for(settings, shared or uuid4().hex)._replace(allows_fallback=allows_fallback)
     with interrupts.held(), nullcontext(Pool()) if shared else open_pool(backends, jobs, settings.dask) as pool:
         run = Run(settings, listener, backends, pool, records)

@@ -22,7 +22,7 @@ _BATCH = 100
 
 
 def name_of(stored: StoredCase) -> str:
-    return (stored.folder.name if stored.folder.is_relative_to(SHIPPED_CORPUS) else str(stored.folder)) + stored.part
+    return (stored.path.name if stored.path.is_relative_to(SHIPPED_CORPUS) else str(stored.path)) + stored.part
 
 
 def own_cases(run: Run) -> list[StoredCase]:
@@ -45,8 +45,8 @@ def own_cases(run: Run) -> list[StoredCase]:
 
 
 def enter_corpus(run: Run, cases: Sequence[StoredCase]) -> None:
-    """These are the user's own, so the baseline keeps their paths, and has lost any others."""
-    paths = {each.case.digest().hex(): relative_to(each.folder, run.settings.profile) for each in cases}
+    """Record the paths of the user's corpus, and which stored cases of the baseline it lacks."""
+    paths = {each.case.digest().hex(): relative_to(each.path, run.settings.profile) for each in cases}
     for own in run.each:
         own.paths, own.lost = paths, [digest for digest in own.board.baseline.paths if digest not in paths]
 
@@ -61,7 +61,8 @@ def run_stored(run: Run, cases: Sequence[StoredCase], restriction: Restriction =
         batches = (batch._replace(given=given[start : start + _BATCH]) for start in range(0, len(given), _BATCH))
         run.execute(Phase("running stored cases", len(given)), batches)
     for own in run.each:
-        passed = {each.folder.resolve() for each in cases if own.board.given.get(name_of(each), "_")[0] == Grade.PASSED}
+        names = {name for name, (grade, _) in own.board.given.items() if grade == Grade.PASSED}
+        passed = {each.path.resolve() for each in cases if name_of(each) in names}
         own.board.passing_cases.update(
             each for each in own.board.entries if each.case and each.case.resolve() in passed
         )
@@ -71,7 +72,7 @@ def _enter_pins(own: BackendRun, cases: Iterable[StoredCase]) -> None:
     """Until it is accepted, a pin has the grade with which it was stored."""
     files = {entry.pins.resolve() for entry in own.board.entries if entry.pins}
     for each in cases:
-        if each.pinned and each.folder.resolve() in files:
+        if each.pinned and each.path.resolve() in files:
             own.board.baseline.stored.setdefault(each.case.digest().hex(), grade_of(each.pinned))
 
 

@@ -1,4 +1,4 @@
-"""Saying what a run did not test, so that it cannot pass for a success."""
+"""Notes and problems about what a run did not test, so that it does not look like a success."""
 
 from collections.abc import Collection, Iterable, Sequence
 

@@ -25,7 +25,7 @@ from .cases import load_case
 from .corpus import add_case
 from .files import read_text, slug, write_text
 from .locks import locked
-from .profile import VERSION, Profile, read_profile
+from .profile import VERSION, read_profile_if_any
 
 _HEADER = """\
 # What these backends do not support, and the bugs that they are known to have. Edit the notes freely:
@@ -48,7 +48,7 @@ class Accepted:
 def accept(report: Report, out: Path, path: Path, corpus: Path) -> Accepted:
     _check_acceptable(report, out)
     with locked(path.resolve().parent):
-        profile, done = read_profile(path) if path.exists() else Profile([]), Accepted()
+        profile, done = read_profile_if_any(path), Accepted()
         tables = grouped(profile.entries, lambda entry: entry.table)
         dropped = {number for number, entries in tables.items() if any(_is_gone(entries[0], g) for g in report.gone)}
         done.dropped = [tables[number][0] for number in sorted(dropped)]
@@ -71,7 +71,7 @@ def accept(report: Report, out: Path, path: Path, corpus: Path) -> Accepted:
 
 
 def _check_acceptable(report: Report, out: Path) -> None:
-    """A baseline of a part of a run would make every later gate as narrow."""
+    """Refuse a partial run: later gates would check only that part."""
     if report.interrupted:
         raise UsageError(f"{out}: that run was interrupted; finish it with --resume, and accept it then")
     if report.shard:
@@ -86,10 +86,10 @@ def _is_gone(entry: Entry, gone: Gone) -> bool:
 
 
 def _is_held(finding: Finding, entries: list[Entry]) -> bool:
-    """Whether the profile has it, as when a run is accepted twice. What got worse under a wider entry is new."""
+    """Whether the profile has it, as when a run is accepted twice. A regression needs its own trigger there."""
     found, own = Entry.of(finding), (entry for entry in entries if entry.applies_to(finding.backend))
     alike = (entry for entry in own if entry.trigger == found.trigger or not finding.was)
-    return any(entry.covers(found) and entry.is_unsteady >= found.is_unsteady for entry in alike)
+    return any(entry.covers(found) and (entry.is_unsteady or not found.is_unsteady) for entry in alike)
 
 
 def _table_of(
@@ -137,7 +137,7 @@ def _update_baseline(path: Path, sections: list[Outcomes], *, is_named: bool) ->
 
 
 def _change(was: Grade, now: Grade) -> str:
-    """A move between two failures of one weight, as from a wrong answer to a crash, is neither better nor worse."""
+    """A move between two equally severe failures, as from a wrong answer to a crash, is neither better nor worse."""
     if is_worse(was, now) == is_worse(now, was):
         return "other"
     return "worse" if is_worse(was, now) else "better"

@@ -46,7 +46,7 @@ VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class StoredCase:
-    folder: Path  # or file
+    path: Path  # a folder or a file
     case: Case
     verdict: Verdict
     failed_on: dict[str, str]  # backend: kind of failure
@@ -70,14 +70,14 @@ class StoredCase:
         return self._answers("reference")
 
     def _answers(self, stem: str) -> list[list[Array]]:
-        runs = (_read_arrays(_run_folder(self.folder, run), stem) for run in range(len(self.case.feeds)))
+        runs = (_read_arrays(_run_folder(self.path, run), stem) for run in range(len(self.case.feeds)))
         stated = chain(self.received_dtypes, repeat([]))
         return list(map(_typed, takewhile(bool, runs), stated))
 
     @cached_property
     def rewritten(self) -> bytes | None:
         """In a finding's folder, the model that a rewriting tool gave."""
-        return next((read_bytes(file) for file in model_files(self.folder, "rewritten") if file.exists()), None)
+        return next((read_bytes(file) for file in model_files(self.path, "rewritten") if file.exists()), None)
 
 
 def save_case(
@@ -278,7 +278,7 @@ def _check_expected(folder: Path, case: Case, verdict: Verdict) -> None:
 
 
 def _without_unknown(due: Sequence[Array], stored: list[Array]) -> list[Array]:
-    """A stored NaN claims nothing: it stands where the rules of its day left an element open."""
+    """A stored NaN matches anything: older rules left that element unspecified."""
     for i, (a, b) in enumerate(zip(due, stored, strict=False)):
         if a.dtype == b.dtype == np.float32 and a.shape == b.shape:
             stored[i] = np.where(np.isnan(b), a, b)
@@ -286,7 +286,7 @@ def _without_unknown(due: Sequence[Array], stored: list[Array]) -> list[Array]:
 
 
 def _near(bounds: Bounds, output: Tensor) -> Bounds:
-    """Where the results that others wrote down may lie: often decimals, or one kernel's. They judge no backend."""
+    """Wider bounds for stored expected values, which are often rounded decimals. No backend is judged by them."""
     if output.dtype not in FLOATS and not output.quantization:
         return bounds
     low, high = bounds.low.astype(np.float64), bounds.high.astype(np.float64)

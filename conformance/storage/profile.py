@@ -46,6 +46,10 @@ def read_profile(path: Path) -> Profile:
     return Profile(entries, _path(top, "baseline"), seen)
 
 
+def read_profile_if_any(path: Path) -> Profile:
+    return read_profile(path) if path.exists() else Profile([])
+
+
 def _of_table(table: Section, default: Entry) -> Iterator[Entry]:
     """Each item of `also` is another place where the cause shows. What it leaves out is as in the table."""
     keys = _LIMIT_KEYS if default.limit else _KNOWN_KEYS

@@ -17,15 +17,16 @@ def resolve(word: str, names: Collection[str], what: str) -> str:
     """The one of `names` that `word` spells. Raises ValueError with the nearest one."""
     if word in names:
         return word
-    by_spelling = {_spelling(name): name for name in names}
-    if _spelling(word) in by_spelling:
-        return by_spelling[_spelling(word)]
-    nearest = get_close_matches(_spelling(word), by_spelling, n=1, cutoff=0.5)
+    by_spelling = {normalized(name): name for name in names}
+    if normalized(word) in by_spelling:
+        return by_spelling[normalized(word)]
+    nearest = get_close_matches(normalized(word), by_spelling, n=1, cutoff=0.5)
     hint = f"did you mean {by_spelling[nearest[0]]!r}?" if nearest else f"choose from {', '.join(sorted(names)[:30])}"
     raise ValueError(f"unknown {what} {word!r}; {hint}")
 
 
-def _spelling(word: str) -> str:
+def normalized(word: str) -> str:
+    """The same for spellings that differ only in letter case, outer spaces, or `-` for `_`."""
     return word.strip().lower().replace("-", "_")
 
 
@@ -59,7 +60,7 @@ class Section:
         self._values = {
             key: value
             for key, value in self._values.items()
-            if _spelling(key) in keep or not (isinstance(value, dict) or (value and _are_tables(value)))
+            if normalized(key) in keep or not (isinstance(value, dict) or (value and _are_tables(value)))
         }
 
     def allow(self, *keys: str) -> None:

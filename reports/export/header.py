@@ -67,7 +67,8 @@ class Pool:
         )
 
     def _tensor(self, array: Array, bounds: Bounds | None) -> str:
-        shape = self._define("static const int32_t", "shape", [", ".join(map(str, array.shape))] * (array.ndim > 0))
+        sizes = [", ".join(map(str, array.shape))] if array.ndim else []
+        shape = self._define("static const int32_t", "shape", sizes)
         dtype = f"OPSIEVE_{array.dtype.name.upper()}"
         data = [self.data(raw_bytes(each)) for each in (array, *((bounds.low, bounds.high) if bounds else ()))]
         return f"{{{dtype}, {array.ndim}, {shape}, {array.nbytes}, {', '.join([*data, 'NULL', 'NULL'][:3])}}}"

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from ...conformance.errors import UsageError
 from ...conformance.gate.trigger import Trigger
+from ...conformance.storage.typed import normalized
 from ...oracle.registry import SPECS
 from ...oracle.spec import Gap, Meaning, Rule
 from ...oracle.vocabulary import ARITHMETIC_RULES, COMMON_RULES, FEATURES, RULES, implied
@@ -28,26 +29,22 @@ def explanation(word: str | None) -> Page:
             *section(2, "Rules common to all", [common]),
             *section(2, "To go on", [CodeBlock(_NEXT)]),
         ]
-    names = {_spelling(name): name for name in (*FEATURES, *RULES, *SPECS)}
-    name = names.get(_spelling(word), "")
+    names = {normalized(name): name for name in (*FEATURES, *RULES, *SPECS)}
+    name = names.get(normalized(word), "")
     if name in SPECS:
         return operator_page(SPECS[name])
     if name:
         return _rule_page(RULES[name]) if name in RULES else _feature_page(name)
-    prefix = _spelling(word).removesuffix(".") + "."
+    prefix = normalized(word).removesuffix(".") + "."
     if family := [name for spelling, name in names.items() if spelling.startswith(prefix)]:
         rows = [
             (name, "rule", RULES[name].text) if name in RULES else (name, "feature", FEATURES[name].features[name])
             for name in family
         ]
         return [Table(("Name", "Kind", "Says"), rows)]
-    nearest = get_close_matches(_spelling(word)[:100], names, n=1, cutoff=0.5)
+    nearest = get_close_matches(normalized(word)[:100], names, n=1, cutoff=0.5)
     hint = f"did you mean {names[nearest[0]]!r}?" if nearest else "`opsieve explain` lists the operators"
     raise UsageError(f"no operator, rule or feature is called {word!r}; {hint}")
-
-
-def _spelling(word: str) -> str:
-    return word.strip().lower().replace("-", "_")
 
 
 def _owners(rule: Rule) -> str:

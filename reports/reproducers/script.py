@@ -25,7 +25,7 @@ _TEMPLATES = environment(__package__)
 
 
 def write_script(report: Report, finding: Finding, evidence: Evidence) -> None:
-    runtime, folder = runtime_of(report, finding), evidence.stored.folder
+    runtime, folder = runtime_of(report, finding), evidence.stored.path
     case, verdict = evidence.stored.case, evidence.stored.verdict
     runs = ["", *(f"run_{run}" for run in range(1, _invocations(finding, evidence, runtime)))]
     stem = {"valid": "expected_gradient" if evidence.backward else "expected", "invalid": "recomputed"}.get(
