@@ -62,7 +62,7 @@ def accept(report: Report, out: Path, path: Path, corpus: Path) -> Accepted:
             done.baseline = profile.baseline or baseline_beside(path)
         backends = list(dict.fromkeys(map(printable, [*report.backends, *(each.backend for each in new)])))
         old = read_text(path) if path.exists() else _HEADER + tomlkit.dumps({"version": VERSION, "backends": backends})
-        text = _edited(path, old, dropped, added, done.baseline if not profile.baseline else None)
+        text = _edited(path, old, len(tables), dropped, added, done.baseline if not profile.baseline else None)
         if done.baseline:
             done.cases = _update_baseline(done.baseline, [*report.outcomes, *stored], is_named=bool(profile.baseline))
         if text != old:
@@ -143,12 +143,16 @@ def _change(was: Grade, now: Grade) -> str:
     return "worse" if is_worse(was, now) else "better"
 
 
-def _edited(path: Path, text: str, dropped: Collection[int], added: list[dict[str, Any]], baseline: Path | None) -> str:
-    """The profile's text, with its comments and layout."""
+def _edited(
+    path: Path, text: str, count: int, dropped: Collection[int], added: list[dict[str, Any]], baseline: Path | None
+) -> str:
+    """The profile's text, with its comments and layout. `count` is how many tables `read_profile` found."""
     head, *tables = _TABLE.split(text)
     # `read_profile` numbers the limits first.
     numbers = sorted(range(len(tables)), key=lambda place: "limit" not in tables[place].partition("]]")[0].lower())
     problem = f"{path}: cannot edit it; start each entry with [[known]] or [[limit]], on a line of its own"
+    if dropped and len(tables) != count:  # the numbers would then stand for other tables
+        raise UsageError(problem)
     try:
         for number, place in enumerate(numbers):
             tables[place] = _comments_of(tables[place]) if number in dropped else _without_lost(tables[place], path)
@@ -160,10 +164,8 @@ def _edited(path: Path, text: str, dropped: Collection[int], added: list[dict[st
         addition = "".join(_as_toml(added, default))
         edited += ("\n" if addition and not edited.endswith("\n") else "") + addition
         tomllib.loads(edited)
-    except (tomllib.TOMLDecodeError, tomlkit.exceptions.TOMLKitError):
+    except (ValueError, tomlkit.exceptions.TOMLKitError):  # the text between two headers is not one valid table
         raise UsageError(problem) from None
-    if max(dropped, default=-1) >= len(tables):
-        raise UsageError(problem)
     return re.sub(r"\r?\n", "\r\n", edited) if "\r\n" in text else edited
 
 
