@@ -57,7 +57,8 @@ def load_cases(path: Path) -> list[StoredCase]:
             raise ValueError(f"it unpacks to more than {MAX_TEXT_BYTES:,} bytes")
         record = json.loads(text)
         check_version(path, record["version"], VERSION)
-        rows = record["cases"]
+        if not (rows := record["cases"]) and path.name.endswith(SUFFIX):
+            raise UsageError(f"{path}: holds no case")
         return [_stored(path, row, f"#{number}" if len(rows) > 1 else "") for number, row in enumerate(rows, 1)]
     except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError, ModelError) as error:
         raise UsageError(f"{path}: not a readable file of cases: {error}") from None
