@@ -72,7 +72,7 @@ def export(paths: tuple[Path, ...], out: Path, format: "Format | None", gtest: b
     Without PATH, a generated set that covers every feature and rule. See `judge` for the way back.
     """
     from ..conformance.errors import UsageError
-    from ..conformance.execute.judging import op_of, suite_of
+    from ..conformance.execute.assessment import op_of, suite_of
     from ..conformance.storage.case_files import load_cases
     from ..conformance.storage.corpus import find_cases
     from ..oracle import judge

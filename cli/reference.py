@@ -6,11 +6,11 @@ import click
 @click.command()
 def backends() -> None:
     """List the runtimes that can be tested, and how to get the rest."""
-    from ..conformance.backends.registry import catalogue
+    from ..conformance.backends.registry import list_backends
     from ..reports.manual.backends import backends_page
     from ..reports.manual.pages import show
 
-    show(backends_page(catalogue()))
+    show(backends_page(list_backends()))
 
 
 @click.command()

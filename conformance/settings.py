@@ -16,7 +16,7 @@ from .errors import UsageError
 from .execute.declared import Declared
 from .results import SUITES
 from .storage.paths import typed_path
-from .storage.typed import Section, resolve
+from .storage.toml_table import TomlTable, resolve
 
 DEFAULT_PROFILE = Path("opsieve-profile.toml")
 
@@ -141,22 +141,22 @@ def _check_pattern(pattern: str) -> None:
 def load_settings() -> Settings:
     """The settings of the current directory's `opsieve.toml`, or else of its `pyproject.toml`, or else the defaults."""
     settings = Settings()
-    for section in _sections():
-        settings = _applied(section, settings)
+    for table in _tables():
+        settings = _applied(table, settings)
     return settings
 
 
-def _sections() -> list[Section]:
+def _tables() -> list[TomlTable]:
     """The tables that hold settings, with their keys checked."""
     if Path("opsieve.toml").exists():
-        return _own_sections(Section.read(Path("opsieve.toml")))
-    if Path("pyproject.toml").exists() and (table := Section.read(Path("pyproject.toml")).child("tool", "opsieve")):
+        return _own_tables(TomlTable.read(Path("opsieve.toml")))
+    if Path("pyproject.toml").exists() and (table := TomlTable.read(Path("pyproject.toml")).child("tool", "opsieve")):
         table.allow(*_KEYS)
         return [table]
     return []
 
 
-def _own_sections(top: Section) -> list[Section]:
+def _own_tables(top: TomlTable) -> list[TomlTable]:
     """`opsieve.toml` may have settings at its top, under `[tool.opsieve]`, or both."""
     table = top.child("tool", "opsieve")
     if table is None:
@@ -171,20 +171,20 @@ def _own_sections(top: Section) -> list[Section]:
     return [top, table]
 
 
-def _applied(section: Section, settings: Settings) -> Settings:
-    values: dict[str, Any] = {key: section.words(key) for key in ("backends", *_PATTERNS)}
+def _applied(table: TomlTable, settings: Settings) -> Settings:
+    values: dict[str, Any] = {key: table.words(key) for key in ("backends", *_PATTERNS)}
     for key, (names, what) in _LISTS.items():
-        words = (word for words in section.words(key) or () for word in words.split(","))
-        values[key] = tuple(section.name(word.strip(), names, what) for word in words)
-    values["bit_exact_with"] = section.get("bit_exact_with", str, "a backend") or None
-    values["static_shapes"] = section.get("static_shapes", bool, "true or false")
+        words = (word for words in table.words(key) or () for word in words.split(","))
+        values[key] = tuple(table.name(word.strip(), names, what) for word in words)
+    values["bit_exact_with"] = table.get("bit_exact_with", str, "a backend") or None
+    values["static_shapes"] = table.get("static_shapes", bool, "true or false")
     for key in _PATHS:
-        values[key] = section.get(key, str, "a path") or None
+        values[key] = table.get(key, str, "a path") or None
     for key, (_, fraction) in _NUMBERS.items():
-        values[key] = section.get(key, (int, float) if fraction else int, "a number" if fraction else "a whole number")
+        values[key] = table.get(key, (int, float) if fraction else int, "a number" if fraction else "a whole number")
     for key, value in values.items():
         try:
             settings = settings.updated(**{key: value})
         except UsageError as error:
-            section.fail(str(error), key)
+            table.fail(str(error), key)
     return settings

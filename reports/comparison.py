@@ -18,7 +18,7 @@ _UNCHECKED = "Not exercised by the later run"
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RunComparison:
     new: tuple[Finding, ...]  # of the later run
     fixed: tuple[Finding, ...]  # of the earlier run
     unchanged: tuple[Finding, ...]  # of the later run; or of the earlier, if a new one covers it
@@ -51,7 +51,7 @@ class Comparison:
         )
 
 
-def compare(before: Report, after: Report) -> Comparison:
+def compare(before: Report, after: Report) -> RunComparison:
     """Cases are compared as in a gate, with the earlier run for its baseline. Findings are matched by trigger."""
     earlier, later = digest.backend_names(before), digest.backend_names(after)
     # Two builds of one runtime often go by two names, such as the paths of their drivers.
@@ -86,7 +86,7 @@ def compare(before: Report, after: Report) -> Comparison:
         if _was_exercised(f, name, before, after)
     ]
     worse = grouped((move for move in moves if is_worse(move.was, move.now)), lambda move: move._replace(name=""))
-    return Comparison(
+    return RunComparison(
         new=new,
         fixed=tuple(fixed),
         unchanged=(

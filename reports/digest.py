@@ -214,8 +214,8 @@ def _verdicts(report: Report) -> Iterator[str]:
     }
     for outcome, backends in grouped(worst, worst.__getitem__).items():
         # A report that does not say what checked the model cannot say that it is right.
-        is_vouched = not report.exit_code and any(item.checked_by for item in report.items)
-        if outcome in ("failed", "unsupported") or (outcome and is_vouched):
+        is_checked = not report.exit_code and any(item.checked_by for item in report.items)
+        if outcome in ("failed", "unsupported") or (outcome and is_checked):
             yield f"the model {_VERDICTS[outcome]} on {listed(backends)}"
 
 

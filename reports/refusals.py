@@ -7,7 +7,7 @@ from ..conformance.results import Finding, grouped
 from .digest import cases_text, dtypes_of
 
 
-class Refusal(NamedTuple):
+class RefusalGroup(NamedTuple):
     """Refusals that one sentence covers."""
 
     backend: str
@@ -15,14 +15,16 @@ class Refusal(NamedTuple):
     findings: list[Finding]
 
 
-def refusals(findings: Sequence[Finding]) -> list[Refusal]:
+def refusals(findings: Sequence[Finding]) -> list[RefusalGroup]:
     """One trigger over many operators is one sentence, and so are limits that differ in one term."""
     lines = []
     for (backend, limit), own in grouped(findings, lambda f: (f.backend, f.limit)).items():
         typed = [f for f in own if len(f.trigger) == 1 and dtypes_of(f.trigger[0])]
         rest = grouped((f for f in own if f not in typed), lambda f: f.trigger)
         for trigger, alike in (*_by_dtype(typed).items(), *(_joined(rest) if limit else rest.items())):
-            lines.append(Refusal(backend, f"refuses {cases_text(_operator_names(alike), trigger, every=limit)}", alike))
+            lines.append(
+                RefusalGroup(backend, f"refuses {cases_text(_operator_names(alike), trigger, every=limit)}", alike)
+            )
     return lines
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..conformance.results import Finding, Report, grouped
 from ..model.dtypes import DTYPES
 from ..oracle.vocabulary import is_rank
-from .refusals import Refusal, refusals
+from .refusals import RefusalGroup, refusals
 
 CAPTION = "gave right answers with these"
 HEADS = ("Types", "Ranks", "Operators")
@@ -18,7 +18,7 @@ _SHORT = (("bfloat", "bf"), ("float", "f"), ("uint", "u"), ("int", "i"))
 class Support(NamedTuple):
     backend: str
     rows: list[tuple[str, str, str]]  # under HEADS
-    refusals: list[Refusal]  # those that the rows do not show
+    refusals: list[RefusalGroup]  # those that the rows do not show
 
 
 def support(report: Report, limits: Sequence[Finding]) -> Support:

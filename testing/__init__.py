@@ -3,10 +3,10 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from .asserting import assert_conforms
+from .assertions import assert_conforms
 
 if TYPE_CHECKING:
-    from .collecting import corpus_tests, operator_tests
+    from .factories import corpus_tests, operator_tests
 
 __all__ = ["assert_conforms", "corpus_tests", "operator_tests"]
 
@@ -17,6 +17,6 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if not find_spec("pytest"):
         raise ModuleNotFoundError(f"{name} needs pytest: pip install pytest", name="pytest")
-    from . import collecting
+    from . import factories
 
-    return getattr(collecting, name)
+    return getattr(factories, name)

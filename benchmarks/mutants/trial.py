@@ -71,7 +71,7 @@ def is_caught(name: str, seed: int) -> bool:
     def confirm(event: Event) -> None:
         if isinstance(event, Found):  # not confirmed yet
             run.explain()
-            if run.each[0].new:
+            if run.per_backend[0].new:
                 raise _Caught
 
     with TemporaryDirectory(prefix="opsieve-mutant-") as folder:

@@ -7,19 +7,19 @@ from typing import NamedTuple
 from ...model import ModelError
 from ...oracle.bounds import is_too_wide
 from ...oracle.verdict import judge_trusted
+from ..execute.assessment import NOT_RUN, PASSED, Judged, Result
 from ..execute.batch import Rows
-from ..execute.judging import NOT_RUN, PASSED, Judged, Result
 from ..execute.outcome import Grade
 from ..execute.rows import Given
 from ..execute.subject import Subject
 from ..runs.backend_run import BackendRun
 from .comparison import Comparer, Comparison, judged
 from .cuts import Cut
-from .extent import LARGE_BYTES
 from .findings import anonymous
 from .parts import Part, part_name
 from .pieces import Piece
 from .reduction import Section, Sections
+from .resources import LARGE_BYTES
 
 WHOLE = "whole model"
 
@@ -47,7 +47,7 @@ class Auditor:
         self.where = ""  # the operators that the whole model's failure was reduced to
         self.invocations, self.caveat, self.fallback = 0, "", set[int]()  # of the whole model
         self.is_split = False  # its bound is too wide, so shorter stretches stand in for it
-        self.vouched: set[int] = set()  # the operators in what was compared, of the whole or its stretches
+        self.compared: set[int] = set()  # the operators in what was compared, of the whole or its stretches
         self.private: set[str] = set()  # the rows that failed only on the model's own values
         self._checks: dict[str, Check] = {}  # by row
         self._rejected: dict[str, Rows] = {}  # these count only if the whole model is rejected too
@@ -98,10 +98,10 @@ class Auditor:
         return self._enter(row, trial, result)
 
     def _answer(self, trial: Judged) -> Result:
-        (result,) = self.subject.run([trial], patient=True)
+        (result,) = self.subject.run([trial], full_timeout=True)
         if result.grade.is_failure and not result.outcome.is_slow:  # an earlier part may have corrupted the worker
             self.subject.sandbox.restart()
-            (result,) = self.subject.run([trial], patient=True)
+            (result,) = self.subject.run([trial], full_timeout=True)
         return result
 
     def _enter(self, row: str, trial: Judged, result: Result) -> Check:
@@ -121,7 +121,7 @@ class Auditor:
         if grade.is_failure or grade.is_rejection:
             self._reduce(Section(everything, comparison), comparison.piece)
         elif not comparison.why_not:
-            self.vouched.update(everything)
+            self.compared.update(everything)
         elif comparison.expected and comparison.result.answered:
             self._check_stretches(comparison.piece, everything)
         for rows in self._rejected.values() if grade.is_rejection else ():
@@ -135,7 +135,7 @@ class Auditor:
                 self.whole = Check(replace(result, summary=summary, received=[]), _check_of(section.comparison).by)
                 self._reduce(section, whole)
                 return
-            self.vouched.update(section.positions)
+            self.compared.update(section.positions)
 
     def counts(self, check: Check) -> bool:
         """A rejected part does not count if the whole model runs: the runtime may fold what computes a parameter."""

@@ -13,15 +13,15 @@ from ...model.dtypes import dtype_name
 from ...model.subgraphs import linked
 from ...oracle import Bounds, Verdict
 from ...oracle.value_policy import may_stand_for
+from ..execute.assessment import NOT_RUN, PASSED, Judged, Result, assess, on_invocation
 from ..execute.comparison import difference
-from ..execute.judging import NOT_RUN, PASSED, Judged, Result, assess, on_invocation
 from ..execute.outcome import Outcome
 from ..execute.subject import Subject
 from ..isolation import Answer, Request
 from .drift import bounds_for, distances
-from .extent import LARGE_BYTES
 from .pieces import Piece
 from .reference import REFERENCES, Expected, References
+from .resources import LARGE_BYTES
 from .samples import Sample
 
 _CANNOT_RESIZE = "it cannot resize, so no other sizes were checked"

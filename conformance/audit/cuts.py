@@ -24,8 +24,8 @@ from ...oracle.call_verdict import CallVerdict
 from ...oracle.forms import parameter_reads
 from ...oracle.registry import SPECS
 from ...strategies.values import other_values
-from .extent import LARGE_BYTES
 from .feeds import made_up, stand_in
+from .resources import LARGE_BYTES
 from .wiring import Wiring, parameter_sources
 
 _PERIOD = 2**22 - 3  # a prime; the values of a larger constant repeat

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...model import Case, ModelError
-from ..execute.judging import op_of
+from ..execute.assessment import op_of
 from ..explain.effect import crash_effect
 from ..results import KINDS, Finding, Kind
 from ..storage.cases import save_piece

@@ -14,7 +14,7 @@ from .pieces import Piece
 # The first that can run a piece is its reference. Large block-wise weights have only `litert` and XNNPACK.
 REFERENCES = ("runtime", "litert", "litert-ref", "litert-xnnpack")
 
-_PATIENCE = 6  # times the time and memory of a backend under test: a reference may be slow, and gets noise too
+_RESOURCE_FACTOR = 6  # times the time and memory of a backend under test: a reference may be slow, and gets noise too
 
 
 class Expected(NamedTuple):
@@ -43,8 +43,10 @@ class References(ExitStack):
 
     def answer(self, name: str, piece: Piece) -> Answer:
         if name not in self._sandboxes:
-            self._sandboxes[name] = self.enter_context(Sandbox(name, memory=_PATIENCE * self._settings.memory << 20))
-        sandbox, seconds = self._sandboxes[name], _PATIENCE * self._settings.timeout + len(piece.graph.operators)
+            self._sandboxes[name] = self.enter_context(
+                Sandbox(name, memory=_RESOURCE_FACTOR * self._settings.memory << 20)
+            )
+        sandbox, seconds = self._sandboxes[name], _RESOURCE_FACTOR * self._settings.timeout + len(piece.graph.operators)
         with suppress(ModelError, BackendError):
             file = piece.file(piece.model.format if name == "runtime" else "tflite")  # which reads either format
             (answer,) = sandbox.ask([Request(file, piece.feeds, allows_fallback=True)], seconds)

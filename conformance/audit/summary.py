@@ -82,7 +82,7 @@ class Summary:
             return replace(worst, bound_used=max(shares) if shares and worst.outcome == "passed" else worst.bound_used)
         reasons = (check.why_not for check in checks if check.why_not)
         detail = next(reasons, part.fault if not checks else "the backend does not take it alone")
-        if part.layer in auditor.vouched or (part.layer is None and part.is_called and auditor.vouched):
+        if part.layer in auditor.compared or (part.layer is None and part.is_called and auditor.compared):
             return replace(item, outcome="passed", checked_by=WHOLE, detail=detail)
         return replace(item, detail=detail)
 
@@ -135,7 +135,7 @@ class Summary:
 
 def _unchecked(graph: Graph, auditor: Auditor, items: list[Item]) -> Iterator[str]:
     """The layers that were checked neither alone nor together with others. `items` are those of the parts."""
-    checked = set(auditor.vouched)
+    checked = set(auditor.compared)
     for (part, _), item in zip(auditor.parts, items, strict=True):
         if item.checked_by and part.layer is not None:
             checked.update(part.positions)

@@ -79,7 +79,7 @@ class CommandLine:
             words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ) as process:
             assert process.stdout is not None
-            output = program.Output(process.stdout.fileno())
+            output = program.OutputRelay(process.stdout.fileno())
             try:
                 _watch(process, output, folder, allowance)
             finally:
@@ -89,7 +89,7 @@ class CommandLine:
             raise failure
 
 
-def _watch(process: program.Process, output: program.Output, folder: Path, allowance: int) -> None:
+def _watch(process: program.Process, output: program.OutputRelay, folder: Path, allowance: int) -> None:
     """Wait for the program itself: something that it left running may hold its output open for ever."""
     due = monotonic() + _TICK
     while process.poll() is None:

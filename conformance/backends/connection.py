@@ -30,7 +30,7 @@ class Connection:
         )
         assert process.stdin and process.stdout and process.stderr
         self._requests, self._replies = process.stdin.fileno(), process.stdout.fileno()
-        self.output = program.Output(process.stderr.fileno())
+        self.output = program.OutputRelay(process.stderr.fileno())
         self._unsent, self._received = memoryview(b""), bytearray()
         self._deadline: float | None = None
         self.closed = False
@@ -46,7 +46,7 @@ class Connection:
         """End the driver's input, and wait until it exits. Gives what went wrong, if anything did."""
         assert self._process.stdin
         self._process.stdin.close()
-        self._unsent, self.output = memoryview(b""), program.Output(self.output.descriptor)
+        self._unsent, self.output = memoryview(b""), program.OutputRelay(self.output.descriptor)
         with closing(self), suppress(_Exited):
             while True:
                 self._wait()
@@ -54,7 +54,7 @@ class Connection:
         if report := self.output.report():
             return report.message
         code = self._process.returncode
-        return f"{ending_of(code).message}\n{self.output.last_words()}".strip() if code else ""
+        return f"{ending_of(code).message}\n{self.output.tail()}".strip() if code else ""
 
     def ask(self, request: Frame, seconds: float | None = None) -> Frame:
         """Raises what the driver's refusal or end stands for. After anything but a whole reply, it is closed."""

@@ -88,5 +88,5 @@ class External(Delegated):
             cause = str(error).strip() or "tflite_plugin_create_delegate returned NULL, and gave no reason"
         raise BackendError(f"cannot load the delegate {self._plugin}: {cause}")
 
-    def _is_delegates(self, error: Exception, native: Any) -> bool:
+    def _is_delegate_error(self, error: Exception, native: Any) -> bool:
         return _UNDONE in str(error) or (native is not None and native.NumNodes() > 0 and not declined(native))

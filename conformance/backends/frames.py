@@ -33,7 +33,7 @@ class Reply(IntEnum):
     FAULT = 5  # from a board's fault handler: a message, then code addresses
 
 
-class Part(NamedTuple):
+class FramePart(NamedTuple):
     """A tensor, a model or a message."""
 
     data: bytes
@@ -43,7 +43,7 @@ class Part(NamedTuple):
 class Frame(NamedTuple):
     kind: int
     number: int = 0
-    parts: Sequence[Part] = ()
+    parts: Sequence[FramePart] = ()
 
 
 class DamagedFrameError(Exception):
@@ -77,7 +77,7 @@ def decode(read: Callable[[int], bytes]) -> Frame:
     for _ in range(number(0, MAX_TABLES)):
         rank = number(-1, MAX_RANK)
         shape = None if rank < 0 else struct.unpack(f"<{rank}i", take(4 * rank))
-        parts.append(Part(take(number(0, room)), shape))
+        parts.append(FramePart(take(number(0, room)), shape))
         room -= len(parts[-1].data)
     if int.from_bytes(read(4), "little") != checksum:
         raise DamagedFrameError("its checksum is wrong")

@@ -40,7 +40,7 @@ class Delegated(Lite):
     _delegate_name: str
 
     @abstractmethod
-    def _is_delegates(self, error: Exception, native: Any) -> bool:
+    def _is_delegate_error(self, error: Exception, native: Any) -> bool:
         """Whether the delegate caused this error. `native` is None if the model did not load."""
 
     def _interpreter(self, model: bytes) -> Any:
@@ -60,7 +60,7 @@ class Delegated(Lite):
         try:
             yield
         except (ValueError, RuntimeError) as error:
-            if self._allows_fallback or self._is_delegates(error, native):
+            if self._allows_fallback or self._is_delegate_error(error, native):
                 raise
             raise NotImplementedError(f"rejected by LiteRT, not by {self._delegate_name}: {error}") from error
 
@@ -68,7 +68,7 @@ class Delegated(Lite):
 class Xnnpack(Delegated):
     _delegate_name = "XNNPACK"
 
-    def _is_delegates(self, error: Exception, native: Any) -> bool:
+    def _is_delegate_error(self, error: Exception, native: Any) -> bool:
         return "xnnpack" in str(error).lower()
 
 

@@ -16,7 +16,7 @@ from . import program
 from .base import Backend, Crash, Invoke, MalformedOutputError
 from .connection import Connection
 from .endings import ProgramCrash
-from .frames import CAN_RESIZE, HAS_GRADIENTS, MAX_KIB_SHIFT, VERSION, Ask, Frame, Part
+from .frames import CAN_RESIZE, HAS_GRADIENTS, MAX_KIB_SHIFT, VERSION, Ask, Frame, FramePart
 from .raw import from_raw_bytes, raw_bytes
 
 HEADER = Path(__file__).with_name("opsieve_driver.h")
@@ -57,7 +57,7 @@ class Pipe(Backend):
             except Exception as error:
                 cause = f"no reply within {_GREETING_SECONDS} s" if isinstance(error, TimeoutError) else str(error)
         problem = f"it did not answer as a program that calls opsieve_serve() does: {cause}"
-        raise BackendError(f"{problem}\n{connection.output.last_words()}".strip())
+        raise BackendError(f"{problem}\n{connection.output.tail()}".strip())
 
     def load(self, model: bytes) -> Invoke:
         loaded = self._loaded(model)
@@ -94,7 +94,7 @@ class Pipe(Backend):
         graph = read(model)
         if self._connection is None or self._connection.closed:
             self._connection = Connection(self._words)
-        self._connection.ask(Frame(Ask.LOAD, 0, [Part(model)]))
+        self._connection.ask(Frame(Ask.LOAD, 0, [FramePart(model)]))
         return _Loaded(self._connection, graph, bool(self._can_resize))
 
     def _finish_case(self) -> None:
@@ -121,15 +121,15 @@ class _Loaded:
             if shape != array.shape:
                 if not self._can_resize:
                     raise NotImplementedError("the driver cannot resize an input")
-                self.connection.ask(Frame(Ask.RESIZE, position, [Part(b"", array.shape)]))
+                self.connection.ask(Frame(Ask.RESIZE, position, [FramePart(b"", array.shape)]))
                 self._shapes[position], self.was_resized = array.shape, True
 
 
-def _parts(arrays: Sequence[Array]) -> list[Part]:
-    return [Part(raw_bytes(array), array.shape) for array in arrays]
+def _parts(arrays: Sequence[Array]) -> list[FramePart]:
+    return [FramePart(raw_bytes(array), array.shape) for array in arrays]
 
 
-def _arrays(parts: Sequence[Part], declared: Sequence[tuple[str, Shape]], noun: str) -> list[Array]:
+def _arrays(parts: Sequence[FramePart], declared: Sequence[tuple[str, Shape]], noun: str) -> list[Array]:
     if len(parts) != len(declared):
         raise MalformedOutputError(f"the driver gave {len(parts)} {noun}s, not {len(declared)}")
     return [

@@ -60,7 +60,7 @@ def failure(code: int, report: Ending | None) -> Exception | None:
     return (NotImplementedError if code == EXIT_UNSUPPORTED else Refusal)(ending_of(code).message) if code else None
 
 
-class Output:
+class OutputRelay:
     """Passes what a program prints on to standard error, as if it were linked in, and spots sanitizer reports."""
 
     def __init__(self, descriptor: int) -> None:
@@ -92,7 +92,8 @@ class Output:
             os.write(2, sanitizers.PREAMBLE.sub(b"", chunk))
         self._text = text[:_REPORT_BYTES] if self._reported else text[-500:]
 
-    def last_words(self) -> str:
+    def tail(self) -> str:
+        """The last that it printed, unless that is a sanitizer's report."""
         return "" if self._reported else self._text.decode(errors="replace")
 
     def report(self) -> Ending | None:

@@ -23,7 +23,7 @@ ENTRY_POINT_GROUP = "opsieve.backends"
 
 
 class Listing(NamedTuple):
-    """One line of the catalogue."""
+    """One line of `opsieve backends`."""
 
     name: str
     summary: str
@@ -152,7 +152,7 @@ def open_backend(spec: str) -> Backend:
         raise BackendError(f"cannot open the backend {shown}: {cause}") from error
 
 
-def catalogue() -> list[Listing]:
+def list_backends() -> list[Listing]:
     """The built-in backends, then the plug-ins. None of them is imported."""
     versions = {package: _version(package) for package in {entry.package for entry in _BUILT_IN.values()}}
     listings = [

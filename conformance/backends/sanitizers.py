@@ -43,7 +43,7 @@ class StackFrame(NamedTuple):
         return place + (name.rpartition(" ")[2] or self.function)
 
 
-def tells_of_corruption(message: str) -> bool:
+def reports_corruption(message: str) -> bool:
     """Whether it comes from a sanitizer, or from the memory checks of the C or C++ library."""
     return bool(REPORT_START.search(message.encode(errors="replace")) or _MEMORY_CHECKS.search(message))
 

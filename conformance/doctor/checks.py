@@ -12,9 +12,9 @@ from ...strategies.draft import Draft
 from ...strategies.lists import Selection, fixed_case
 from ...strategies.restriction import Restriction
 from ..backends.registry import is_built_in
+from ..execute.assessment import assess
 from ..execute.backend_set import BackendSet, subjects
 from ..execute.interrupts import interruptible
-from ..execute.judging import assess
 from ..execute.subject import Subject
 from ..isolation import Answer, Request
 from . import probes
@@ -67,7 +67,7 @@ def find_unresponsive(task: tuple[BackendSet, str, Restriction]) -> list[str]:
         return [
             subject.name
             for subject in subjects(backends)
-            if drafts and all(subject.run([draft], patient=True)[0].outcome.kind == "hang" for draft in drafts)
+            if drafts and all(subject.run([draft], full_timeout=True)[0].outcome.kind == "hang" for draft in drafts)
         ]
     return []
 
@@ -168,7 +168,7 @@ def _without_success(tries: list[_Try], what: str) -> Remark:
 
 
 def _of_statuses(subject: Subject) -> Remark:
-    (answer,) = subject.ask([probes.with_unknown_operator(probes.ONE_INPUT[0])], patient=True)
+    (answer,) = subject.ask([probes.with_unknown_operator(probes.ONE_INPUT[0])], full_timeout=True)
     check = "Check the status of every call into the runtime, and pass a failure on."
     if answer.status == "unsupported":
         return Remark("ok", "says that an unknown operator is unsupported")
@@ -208,5 +208,5 @@ def _of_exit(subject: Subject) -> Remark:
 
 def _of_speed(subject: Subject, plain: _Try) -> Remark:
     started = perf_counter()
-    subject.ask([plain.draft.case] * 3, patient=True)
+    subject.ask([plain.draft.case] * 3, full_timeout=True)
     return Remark("ok", f"takes {(perf_counter() - started) / 3 * 1000:,.1f} ms for a case")

@@ -16,9 +16,9 @@ from ...strategies.engine import maximize
 from ...strategies.restriction import UNRESTRICTED, Restriction
 from ..results import largest
 from . import interrupts
+from .assessment import NOT_RUN, Result, Trial
 from .backend_set import BackendSet, subjects
 from .coverage import Coverage
-from .judging import NOT_RUN, Result, Trial
 from .outcome import Grade
 from .rows import Address, CaseList, Given, Row, Traits
 
@@ -54,7 +54,7 @@ class Rows:
         if result.caveat:
             self.caveats[result.caveat] += 1
         if isinstance(source, Given):
-            self.summaries[source.name] = result.summary_or_excuse
+            self.summaries[source.name] = result.summary_or_reason
         elif result.bound_used is not None and not SPECS[source.cases.op].only_picks:
             self.bound_used = largest(self.bound_used, {_number_kind(trial): round(result.bound_used, 4)})
 
@@ -147,7 +147,7 @@ class Execution:
         for step in ("case", "verdict"):
             for trial in due:
                 getattr(trial, step)
-        results = [subject.run(due, patient=bool(self.batch.given)) for subject in self.subjects]
+        results = [subject.run(due, full_timeout=bool(self.batch.given)) for subject in self.subjects]
         for subject, rows, own in zip(self.subjects, self.result.backends, results, strict=True):
             supply = iter(own)
             for (source, trial), wanted in zip(chunk, is_due, strict=True):

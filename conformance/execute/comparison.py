@@ -13,7 +13,7 @@ from ..backends.heap import POISON
 from ..results import Kind
 
 
-class Failure(NamedTuple):
+class Difference(NamedTuple):
     kind: Kind
     summary: str
 
@@ -52,18 +52,18 @@ def _received_text(received: Array, flat: int) -> str:
 
 def difference(
     expected: Sequence[Array], received: Sequence[Array], noun: str = "output", bounds: Sequence[Bounds | None] = ()
-) -> Failure | None:
+) -> Difference | None:
     if len(expected) != len(received):
-        return Failure("wrong-shape", f"there are {len(received)} {noun}s, not {len(expected)}")
+        return Difference("wrong-shape", f"there are {len(received)} {noun}s, not {len(expected)}")
     for i, (due, got) in enumerate(zip(expected, received, strict=True)):
         if due.dtype != got.dtype:
-            return Failure("wrong-dtype", f"{noun} {i} is {got.dtype}, not {due.dtype}")
+            return Difference("wrong-dtype", f"{noun} {i} is {got.dtype}, not {due.dtype}")
         if due.shape != got.shape:
-            return Failure("wrong-shape", f"{noun} {i} has shape {got.shape}, not {due.shape}")
+            return Difference("wrong-shape", f"{noun} {i} has shape {got.shape}, not {due.shape}")
         allowed = bounds[i] if bounds else None
         if due.tobytes() != got.tobytes() and len(wrong := np.flatnonzero(differing(due, got, allowed))):
             first = int(wrong[0])
-            return Failure(
+            return Difference(
                 "wrong-value",
                 f"{noun} {i} differs in {len(wrong)} of {due.size} element(s): "
                 f"{place(due.shape, first) or 'it'} is {_received_text(got, first)}, "
@@ -74,7 +74,7 @@ def difference(
 
 def first_difference(
     verdict: Verdict, received: Sequence[Sequence[Array]], reference: Sequence[Sequence[Array]] = ()
-) -> tuple[int, int, Failure | None]:
+) -> tuple[int, int, Difference | None]:
     """The first invocation that is wrong or has no answer, its first wrong output, and how they differ.
 
     A `reference` takes the place of the verdict, and its bits are due.

@@ -4,8 +4,8 @@ import re
 import signal
 from typing import NamedTuple
 
-from ..backends.sanitizers import tells_of_corruption
-from ..isolation import Answer, Status
+from ..backends.sanitizers import reports_corruption
+from ..isolation import Answer, AnswerStatus
 
 
 class Declared(NamedTuple):
@@ -17,10 +17,10 @@ class Declared(NamedTuple):
     def applied_to(self, answer: Answer) -> Answer:
         """Patterns apply only to refusals and to SIGABRT, and never to an abort by a memory check."""
         is_deliberate = answer.status == "refused" or answer.signal == signal.SIGABRT
-        meanings: dict[Status, tuple[str, ...]] = {"unsupported": self.unsupported, "refused": self.refused}
+        meanings: dict[AnswerStatus, tuple[str, ...]] = {"unsupported": self.unsupported, "refused": self.refused}
         for status, patterns in meanings.items() if is_deliberate else ():
             if any(re.search(pattern, answer.message) for pattern in patterns):
-                return answer if tells_of_corruption(answer.message) else answer._replace(status=status, signal=0)
+                return answer if reports_corruption(answer.message) else answer._replace(status=status, signal=0)
         return answer
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from ...oracle.registry import SPECS
 from ..backends.endings import MEMORY_LIMIT
-from ..backends.sanitizers import tells_of_corruption
+from ..backends.sanitizers import reports_corruption
 from ..results import Kind
 
 
@@ -66,7 +66,7 @@ class Outcome(NamedTuple):
     def corrupts(self) -> bool:
         """Whether it shows a stray access, whose effect depends on the layout of the heap."""
         is_fault = self.signal in (signal.SIGSEGV, signal.SIGBUS)
-        return self.kind == "crash" and (is_fault or tells_of_corruption(self.message))
+        return self.kind == "crash" and (is_fault or reports_corruption(self.message))
 
 
 _LONGEST_LINE = 200
@@ -77,7 +77,7 @@ _VARIABLE = re.compile(
     re.IGNORECASE,
 )
 # TFLite logs this once in a process, so it is in a refusal's message only by chance.
-_SAY_NOTHING = {"", "INFO: Created TensorFlow Lite XNNPACK delegate for CPU."}
+_IGNORED_LINES = {"", "INFO: Created TensorFlow Lite XNNPACK delegate for CPU."}
 _LIST = re.compile(r"#(?:[, x]+#)*,?")
 _EMPTY_LIST = re.compile(r"(?<=\[)(?=\])|(?<=\()(?=\))")
 
@@ -87,4 +87,4 @@ def message_lines(message: str) -> frozenset[str]:
     """The lines of a refusal's message, with `#` for whatever depends on the case."""
     printable = "".join(char if char.isprintable() or char == "\n" else " " for char in message)
     general = _LIST.sub("#", _EMPTY_LIST.sub("#", _VARIABLE.sub("#", printable)))
-    return frozenset(" ".join(line.split())[:_LONGEST_LINE].strip() for line in general.split("\n")) - _SAY_NOTHING
+    return frozenset(" ".join(line.split())[:_LONGEST_LINE].strip() for line in general.split("\n")) - _IGNORED_LINES

@@ -26,7 +26,7 @@ from ...oracle.notation import type_text
 from ...oracle.registry import SPECS
 from ...oracle.value_policy import may_stand_for
 from ..isolation import Answer, Request
-from .judging import assess
+from .assessment import assess
 
 RunOnLiteRT = Callable[[Request], Answer]
 

@@ -9,8 +9,8 @@ from ...strategies.arithmetic.max_error import max_error_case
 from ...strategies.draft import Draft
 from ...strategies.lists import Selection, explored_case, fixed_case
 from ...strategies.registry import RECIPES
+from .assessment import Judged, Result, Trial, op_of, suite_of
 from .coverage import as_bits
-from .judging import Judged, Result, Trial, op_of, suite_of
 from .outcome import Grade, Outcome
 
 CHAINS = "+"  # the group of every chain

@@ -9,9 +9,9 @@ from ...model import Case
 from ...oracle.evaluation import traces
 from ...strategies.draft import Draft
 from ..isolation import Answer, Request, Sandbox
+from .assessment import Result, Trial, assess_under, beside_twin, on_invocation
 from .comparison import difference
 from .declared import NOTHING_DECLARED, Declared
-from .judging import Result, Trial, assess_under, beside_twin, on_invocation
 from .open_shapes import through_a_function, through_raw_files, with_open_shapes
 from .outcome import Outcome
 from .rewritten import with_outputs
@@ -56,17 +56,17 @@ class Subject:
         takes_part = (info.gradients or is_forward) and (info.checks_models or trial.verdict.status == "valid")
         return takes_part and info.reads(trial.case.formats)
 
-    def run(self, trials: Sequence[Trial], *, patient: bool = False) -> list[Result]:
-        """`patient` allows the full time limit."""
+    def run(self, trials: Sequence[Trial], *, full_timeout: bool = False) -> list[Result]:
+        """Without `full_timeout`, a case gets only a multiple of the usual time."""
         offered = list(map(self.offers, trials))
-        answers = iter(self.ask([trial.case for trial, due in zip(trials, offered, strict=True) if due], patient))
+        answers = iter(self.ask([trial.case for trial, due in zip(trials, offered, strict=True) if due], full_timeout))
         results = [
             self.assess(trial, next(answers) if due else _NOT_OFFERED)
             for trial, due in zip(trials, offered, strict=True)
         ]
         return list(map(self._with_controls, trials, results))
 
-    def ask(self, cases: list[Case], patient: bool = False) -> list[Answer]:
+    def ask(self, cases: list[Case], full_timeout: bool = False) -> list[Answer]:
         short = 0.3 + self.sandbox.info.grace + 20 * (self.usual_seconds or self.timeout)
         info = self.sandbox.info
         requests = [
@@ -81,7 +81,7 @@ class Subject:
         ]
         self.sandbox.start()  # so that the time below is that of the cases
         started = perf_counter()
-        answers = self.answers(requests, self.timeout if patient else min(self.timeout, short))
+        answers = self.answers(requests, self.timeout if full_timeout else min(self.timeout, short))
         if all(answer.status != "hang" for answer in answers):
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
         return answers
@@ -125,7 +125,7 @@ class Subject:
         if trial.twin and result.outcome.kind not in ("unsupported", "accepted-invalid"):
             return beside_twin(result, self._of_twin(trial.twin))
         if self._reference and result.is_right and result.received and trial.verdict.bounds:
-            (reference,) = self._reference.run([trial], patient=True)
+            (reference,) = self._reference.run([trial], full_timeout=True)
             return _beside_reference(trial.case, result, reference, self._reference.name)
         return result
 
@@ -135,7 +135,7 @@ class Subject:
             result = self.assess(twin, self.ask([twin.case])[0])
             if result.grade.is_failure:  # an invalid case may have corrupted the worker
                 self.sandbox.restart()
-                result = self.assess(twin, self.ask([twin.case], patient=True)[0])
+                result = self.assess(twin, self.ask([twin.case], full_timeout=True)[0])
             self._twins[digest] = replace(result, received=[])
         return self._twins[digest]
 

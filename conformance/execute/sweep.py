@@ -14,10 +14,10 @@ from ...strategies.draft import Draft
 from ...strategies.forms.transforms import in_forms
 from ...strategies.registry import RECIPES
 from ...strategies.restriction import Restriction
+from .assessment import PASSED, Judged, Result
 from .batch import Batch, BatchResult, Execution, row_of
 from .comparison import difference
 from .interrupts import interruptible
-from .judging import PASSED, Judged, Result
 from .outcome import message_lines
 from .rows import Address, CaseList, Given, Row
 from .subject import Subject

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...oracle.notation import declarations, expression
 from ...oracle.verdict import first_trace
 from ...oracle.vocabulary import rule_for
-from ..execute.judging import Result, Trial, op_of
+from ..execute.assessment import Result, Trial, op_of
 from ..execute.outcome import Grade
 from ..gate.entries import ANY, Entry
 from ..gate.scoreboard import Failure
@@ -24,7 +24,7 @@ def harm(grade: Grade) -> int:
     return {Grade.WRONG: 0, Grade.CRASHED: 1, Grade.UNSUPPORTED: 3}.get(grade, 2)
 
 
-class Example(NamedTuple):
+class Counterexample(NamedTuple):
     trial: Trial
     result: Result
 
@@ -32,12 +32,12 @@ class Example(NamedTuple):
 @dataclass(eq=False)
 class Bug:
     entry: Entry  # what `accept` would record of it
-    example: Example
+    example: Counterexample
     is_worse: bool = False  # it was found in cases that have a grade in the baseline
     failures: list[Failure] = field(default_factory=list)  # those that are attributed to it
     passes: int = 0  # cases that carry its trigger and passed
     is_shrinkable: bool = False  # its example is a draft that experiments can go on from
-    doubts: int = 0  # how many more of its failures are to be shrunk, to see whether they are other bugs
+    shrinks_left: int = 0  # how many more of its failures are to be shrunk, to see whether they are other bugs
     calls: int = 0  # spent on it so far
     boundary: str = ""
 
@@ -70,7 +70,7 @@ class Bug:
         return self.entry.suite == "valid" and self.entry.trigger.is_limit and not (self.passes or self.is_worse)
 
 
-def finding_of(backend: str, entry: Entry, example: Example) -> Finding:
+def finding_of(backend: str, entry: Entry, example: Counterexample) -> Finding:
     """What can be said of one failing case. It has no folder yet."""
     (trial, result), trigger = example, entry.trigger
     verdict, op = trial.verdict, op_of(trial.case.graph)

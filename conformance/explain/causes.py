@@ -49,7 +49,7 @@ def by_cause(findings: Sequence[Finding]) -> list[list[Finding]]:
         kinds = grouped(own, lambda f: _SECTIONS.get(harm_of(f), "valid"))
         causes += map(_best_first, (*_alike(kinds.get("valid", [])), *_missing_checks(kinds.get("invalid", []))))
         causes += filter(None, [kinds.get("limit")])
-    return sorted(causes, key=lambda alike: (alike[0].known, *gravity(alike[0]), -sum(f.hits for f in alike)))
+    return sorted(causes, key=lambda alike: (alike[0].known, *severity(alike[0]), -sum(f.hits for f in alike)))
 
 
 def is_about_support(trigger: Iterable[str]) -> bool:
@@ -78,14 +78,14 @@ def _is_unusual(feature: str) -> bool:
     return feature.startswith(_UNUSUAL) or (feature in FORMS and not feature.startswith(_USUAL_FORMS))
 
 
-def gravity(finding: Finding) -> tuple[Harm, bool, bool]:
+def severity(finding: Finding) -> tuple[Harm, bool, bool]:
     """Wrong answers, crashes, refusals. On an invalid model a crash is worse than an answer."""
     is_fatal = finding.kind in FATAL
     return harm_of(finding), finding.kind == "refused", is_fatal != (finding.suite == "invalid")
 
 
 def _best_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda f: (*gravity(f), len(f.trigger), len(f.expression)))
+    return sorted(findings, key=lambda f: (*severity(f), len(f.trigger), len(f.expression)))
 
 
 def _alike(findings: list[Finding]) -> list[list[Finding]]:

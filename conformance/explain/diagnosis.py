@@ -6,36 +6,36 @@ from dataclasses import replace
 from ...editing.from_graph import drafts_of
 from ...oracle.vocabulary import is_discriminating, is_dtype, is_label
 from ...strategies.draft import Draft
+from ..execute.assessment import Trial
 from ..execute.coverage import as_names
-from ..execute.judging import Trial
 from ..execute.outcome import Grade
 from ..execute.rows import Traits
 from ..gate.entries import Entry
 from ..gate.trigger import Trigger
-from .bug import Bug, Example, with_trigger
-from .evidence import Evidence, either
+from .bug import Bug, Counterexample, with_trigger
+from .evidence import TriggerEvidence, either
 from .experiments import Experiments, Probe, is_like
 from .hints import boundary
 from .shrink import failing_dtypes, needed_features, smallest, smallest_invalid, with_fewest_features
 
-EvidenceFor = Callable[[Traits, Grade], Evidence]
+EvidenceFor = Callable[[Traits, Grade], TriggerEvidence]
 
 _PRECISE = 0.5  # under a trigger with a smaller share of failures, there may be several bugs
-_DOUBTS, _FEW, _MANY = 3, 2, 20
+_MORE_SHRINKS, _FEW, _MANY = 3, 2, 20
 
 
-def shrunk(example: Example, probe: Probe, experiments: Experiments) -> Example | None:
+def shrunk(example: Counterexample, probe: Probe, experiments: Experiments) -> Counterexample | None:
     """With as few features as its failure allows. None if no draft shows the failure."""
     like = example.result.outcome
     if not (draft := _as_failing_draft(example.trial, probe)):
         return None
     # Failing candidates can corrupt the worker and mislead the descent. Then it is repeated in fresh workers.
-    for probe.is_careful in (False, True):
+    for probe.uses_fresh_workers in (False, True):
         small = with_fewest_features(draft, probe)
         if like.is_slow or small is example.trial:  # it is confirmed once more before it is reported
-            return Example(small, example.result)
+            return Counterexample(small, example.result)
         if is_like((result := experiments.run(small, layout=0)).outcome, like):
-            return Example(small, result)
+            return Counterexample(small, result)
     return None
 
 
@@ -43,7 +43,7 @@ def _as_failing_draft(trial: Trial, probe: Probe) -> Draft | None:
     return trial if isinstance(trial, Draft) else next(filter(probe, drafts_of(trial.case, trial.verdict)), None)
 
 
-def bug_of(traits: Traits, example: Example, probe: Probe | None, evidence_for: EvidenceFor) -> Bug:
+def bug_of(traits: Traits, example: Counterexample, probe: Probe | None, evidence_for: EvidenceFor) -> Bug:
     """Of the failure with these `traits`. With a `probe`, the example is that failure's case, shrunk."""
     own, outcome = Traits.of(example.trial), example.result.outcome
     entry = Entry(own.op, own.suite, Trigger(()), (outcome.kind,), any_symptom=outcome.corrupts)
@@ -63,9 +63,11 @@ def bug_of(traits: Traits, example: Example, probe: Probe | None, evidence_for: 
         trigger = evidence.refined(Trigger.of((name for name in shared if not is_label(name)), dtypes), proven)
     else:  # without passes to tell them apart, any of its features may matter
         trigger = evidence.guessed() if evidence.passes else Trigger.of(filter(is_discriminating, shared))
-    doubts = _DOUBTS if probe and evidence.precision(trigger) < _PRECISE else 0
+    shrinks_left = _MORE_SHRINKS if probe and evidence.precision(trigger) < _PRECISE else 0
     passes = evidence.counts(trigger)[1]
-    return Bug(with_trigger(entry, trigger), example, passes=passes, is_shrinkable=bool(probe), doubts=doubts)
+    return Bug(
+        with_trigger(entry, trigger), example, passes=passes, is_shrinkable=bool(probe), shrinks_left=shrinks_left
+    )
 
 
 def joined(bug: Bug, others: Sequence[Bug], evidence_for: EvidenceFor) -> tuple[Bug, Entry, int] | None:
@@ -81,7 +83,7 @@ def joined(bug: Bug, others: Sequence[Bug], evidence_for: EvidenceFor) -> tuple[
     return None
 
 
-def _joint_trigger(bug: Bug, other: Bug, evidence: Evidence) -> Trigger | None:
+def _joint_trigger(bug: Bug, other: Bug, evidence: TriggerEvidence) -> Trigger | None:
     a, b = bug.entry.trigger, other.entry.trigger
     if bug.entry.suite == "invalid":  # whatever follows a missing check is undefined
         return a if a == b else None
@@ -112,7 +114,7 @@ def is_distinctive(trigger: Trigger) -> bool:
     return bool(trigger.discriminating - {"quantized"})
 
 
-def takes_in(wide: Bug, narrow: Bug) -> bool:
+def subsumes(wide: Bug, narrow: Bug) -> bool:
     """Whether every failure of one bug, and its shrunk case too, carries the distinctive trigger of another."""
     outcomes = (each.example.result.outcome for each in (wide, narrow))
     places = {outcome.place for outcome in outcomes if not outcome.is_slow}  # the memory limit is no line of code
@@ -149,7 +151,7 @@ def finish(bug: Bug, probe: Probe, experiments: Experiments) -> None:
         small = smallest(trial, bug.entry.trigger, probe, slow=slow)
     attempts = experiments.attempts(small, lambda result: is_like(result.outcome, like))
     if len(attempts.bad) > len(attempts.good):
-        bug.example = Example(small, attempts.bad[0])
+        bug.example = Counterexample(small, attempts.bad[0])
         bug.entry = replace(bug.entry, intermittent=bug.entry.intermittent or bool(attempts.good))
     if isinstance(bug.example.trial, Draft) and bug.entry.suite != "invalid":
         bug.boundary = boundary(bug.example.trial, bug.entry.trigger, experiments.run)

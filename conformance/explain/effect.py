@@ -11,8 +11,8 @@ from ...oracle.bounds import mean_error
 from ...oracle.evaluation import Trace, only_moves, traces
 from ...oracle.notation import element_text, tensor_names, value_text
 from ..backends.endings import MEMORY_LIMIT
+from ..execute.assessment import Result
 from ..execute.comparison import differing, first_difference, place
-from ..execute.judging import Result
 from ..execute.outcome import Outcome
 from .unwritten import NEVER_WRITTEN, never_written
 

@@ -18,7 +18,7 @@ _MANY = 30  # cases, before the table can show that one feature comes with anoth
 _EMPTY_OUTPUT, _UNDERSTATED = as_bits(["output.empty"]), as_bits(["version.lower"])
 
 
-class Evidence:
+class TriggerEvidence:
     """The features of the cases that fail in one way, and of those that pass."""
 
     def __init__(self, failures: Sequence[int], answers: Sequence[tuple[int, bool]], grade: Grade, seed: int) -> None:
@@ -67,10 +67,10 @@ class Evidence:
             more_failures, more_passes = more_failures - failures, more_passes - passes
             if more_failures:
                 least = _NEARLY_ALL if self.is_exact(trigger) else self.precision(trigger) / 2
-                is_idle = more_failures / (more_failures + more_passes) >= least
+                is_unneeded = more_failures / (more_failures + more_passes) >= least
             else:
-                is_idle = not more_passes and (proven.isdisjoint(choice) or self._is_implied(choice, trigger))
-            if is_idle:
+                is_unneeded = not more_passes and (proven.isdisjoint(choice) or self._is_implied(choice, trigger))
+            if is_unneeded:
                 yield wider
 
     def is_exact(self, trigger: Trigger) -> bool:

@@ -7,8 +7,8 @@ from math import inf
 
 from ...strategies.draft import Draft
 from ...strategies.restriction import Restriction
+from ..execute.assessment import NOT_RUN, Result, Trial
 from ..execute.batch import allows
-from ..execute.judging import NOT_RUN, Result, Trial
 from ..execute.outcome import Grade, Outcome, message_lines
 from ..execute.subject import Subject
 
@@ -48,10 +48,12 @@ class Experiments:
     def allows(self, trial: Trial) -> bool:
         return allows(self._restrictions, trial)
 
-    def run(self, trial: Trial, *, layout: int | None = None, patient: bool = False) -> Result:
-        return self.run_all([trial], layout=layout, patient=patient)[0]
+    def run(self, trial: Trial, *, layout: int | None = None, full_timeout: bool = False) -> Result:
+        return self.run_all([trial], layout=layout, full_timeout=full_timeout)[0]
 
-    def run_all(self, trials: Sequence[Trial], *, layout: int | None = None, patient: bool = False) -> list[Result]:
+    def run_all(
+        self, trials: Sequence[Trial], *, layout: int | None = None, full_timeout: bool = False
+    ) -> list[Result]:
         """With a `layout`, in a fresh worker. No case outside the restrictions reaches the backend."""
         if time.time() > self._deadline:
             raise OutOfTime
@@ -59,7 +61,7 @@ class Experiments:
             return [NOT_RUN] * len(trials)
         if layout is not None:
             self.subject.sandbox.restart(layout)
-        results = self.subject.run(trials, patient=patient)
+        results = self.subject.run(trials, full_timeout=full_timeout)
         self.calls += sum(_COST_OF_SLOW if result.outcome.is_slow else 1 for result in results)
         return results
 
@@ -67,7 +69,7 @@ class Experiments:
         """A few, if all are bad, and otherwise more."""
         attempts = Attempts([], [])
         for layout in range(_ATTEMPTS):
-            result = self.run(trial, layout=layout, patient=True)
+            result = self.run(trial, layout=layout, full_timeout=True)
             (attempts.bad if is_bad(result) else attempts.good).append(result)
             is_steady = not attempts.good and (layout + 1 == _STEADY or result.grade.is_rejection)
             if is_steady or (attempts.bad and result.outcome.is_slow) or (until_good and attempts.good):
@@ -85,24 +87,24 @@ class Probe:
     """Whether a draft fails as another did. None: it fails otherwise, may be another bug, or the calls are used up."""
 
     def __init__(
-        self, experiments: Experiments, like: Outcome, is_taken: Callable[[Draft, Grade], bool], calls: float
+        self, experiments: Experiments, like: Outcome, is_explained: Callable[[Draft, Grade], bool], calls: float
     ) -> None:
-        self._experiments, self._like, self._is_taken = experiments, like, is_taken
+        self._experiments, self._like, self._is_explained = experiments, like, is_explained
         self._last_call = experiments.calls + calls
         self._answers: dict[bytes, bool | None] = {}
         self.allows = experiments.allows
-        self.is_careful = False  # each call gets a fresh worker
+        self.uses_fresh_workers = False  # each call gets a fresh worker
 
     def __call__(self, draft: Draft) -> bool | None:
-        key = draft.case.digest(self._experiments.subject.sandbox.info.format) + bytes([self.is_careful])
+        key = draft.case.digest(self._experiments.subject.sandbox.info.format) + bytes([self.uses_fresh_workers])
         if key not in self._answers:
             self._answers[key] = self._ask(draft)
         return self._answers[key]
 
     def _ask(self, draft: Draft) -> bool | None:
-        if self._experiments.calls >= self._last_call or self._is_taken(draft, self._like.grade):
+        if self._experiments.calls >= self._last_call or self._is_explained(draft, self._like.grade):
             return None
-        result = self._experiments.run(draft, layout=0 if self.is_careful else None)
+        result = self._experiments.run(draft, layout=0 if self.uses_fresh_workers else None)
         if result.is_right or (self._like.grade.is_rejection and result.answered):
             return False
         return is_like(result.outcome, self._like) or None

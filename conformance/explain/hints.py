@@ -15,9 +15,9 @@ from ...oracle.registry import SPECS
 from ...oracle.verdict import first_trace
 from ...oracle.vocabulary import essentials
 from ...strategies.draft import Draft
+from ..execute.assessment import Result
 from ..execute.comparison import differing, place
 from ..execute.coverage import as_bits
-from ..execute.judging import Result
 from ..gate.trigger import Trigger
 from .unwritten import NEVER_WRITTEN, never_written
 

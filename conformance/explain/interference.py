@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ..execute.judging import Result, Trial
+from ..execute.assessment import Result, Trial
 from ..execute.outcome import Grade, Outcome
 from ..execute.rows import BATCH, Address, Given, Row, Traits
 from ..gate.entries import ANY, Entry
 from ..gate.trigger import UNREPEATABLE
-from .bug import Bug, Example
+from .bug import Bug, Counterexample
 from .experiments import Experiments
 
 
@@ -25,17 +25,17 @@ def earlier_cause(row: Row, carried_by: Callable[[Traits], list[Entry]], experim
             clean.append((address, own))
     if found := _shortest_run([own for _, own in clean], trial, row.outcome, experiments):
         count, result = found
-        cause = f"only after {name_of(clean[-count][0])} has run in the same process"
+        cause = f"only after {source_name(clean[-count][0])} has run in the same process"
     elif harmful:
-        return name_of(harmful[-1])
+        return source_name(harmful[-1])
     else:
         result, cause = Result(row.outcome, "it failed once in the run"), "but never alone"
     op, suite = (f"{ANY}+{ANY}", "chain") if "+" in row.traits.op else (row.traits.op, "valid")
     entry = Entry(op, suite, UNREPEATABLE, (row.outcome.kind,), intermittent=True)
-    return Bug(entry, Example(trial, replace(result, summary=f"{result.summary}, {cause}")))
+    return Bug(entry, Counterexample(trial, replace(result, summary=f"{result.summary}, {cause}")))
 
 
-def name_of(source: Address | Given) -> str:
+def source_name(source: Address | Given) -> str:
     return source.name or "a case that Hypothesis drew"
 
 

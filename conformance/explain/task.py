@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from ...model import Case
 from ...strategies.restriction import Restriction
+from ..execute.assessment import Judged, Result
 from ..execute.backend_set import BackendSet, subjects
 from ..execute.interrupts import interruptible, requested
-from ..execute.judging import Judged, Result
 from ..execute.outcome import Grade
 from ..execute.rows import Given, Row
 from ..gate.entries import Entries, Entry
 from ..gate.scoreboard import Failure
 from ..results import Finding
-from .bug import Bug, Example, finding_of
+from .bug import Bug, Counterexample, finding_of
 from .experiments import Experiments
 from .triage import Triage
 
@@ -40,7 +40,7 @@ class Task(NamedTuple):
         return grades.isdisjoint({Grade.WRONG, Grade.CRASHED}), -len(self.failures)
 
 
-class Shown(NamedTuple):
+class FindingWithCase(NamedTuple):
     """A finding, with what goes into its folder."""
 
     finding: Finding
@@ -51,8 +51,8 @@ class Shown(NamedTuple):
 class Explanation(NamedTuple):
     # Each failure, with its place in `Task.known` or in `new`.
     rows: list[tuple[Failure, int | None, int | None]]
-    new: list[Shown]
-    known: dict[int, Shown]
+    new: list[FindingWithCase]
+    known: dict[int, FindingWithCase]
     excused: list[str]  # as in `Triage`
     unfinished: int  # findings that time or an interrupt left as they were found
 
@@ -74,7 +74,7 @@ def explain(task: Task) -> Explanation:
     ]
     firsts = {to: row for row, _, to in reversed(triage.attributions) if isinstance(to, Entry) and not to.limit}
     known = {
-        places[entry]: _shown(finding_of(task.name, entry, example), example)
+        places[entry]: _with_case(finding_of(task.name, entry, example), example)
         for entry, row in firsts.items()
         if row.grade.is_failure and (example := _example(row, experiments))
     }
@@ -82,17 +82,17 @@ def explain(task: Task) -> Explanation:
     return Explanation(rows, new, known, triage.excused, triage.unconfirmed if task.backends else 0)
 
 
-def _example(row: Row, experiments: Experiments | None) -> Example:
+def _example(row: Row, experiments: Experiments | None) -> Counterexample:
     """A row keeps no outputs, so a wrong answer is asked for again."""
     trial = row.source.load()
     with suppress(KeyboardInterrupt), interruptible():
         again = experiments.run(trial) if experiments and not row.outcome.is_slow else None
         if again and again.grade == row.grade:
-            return Example(trial, again)
-    return Example(trial, row.result)
+            return Counterexample(trial, again)
+    return Counterexample(trial, row.result)
 
 
-def _new(task: Task, bug: Bug, experiments: Experiments | None) -> Shown:
+def _new(task: Task, bug: Bug, experiments: Experiments | None) -> FindingWithCase:
     if task.keeps_cases and (
         given := [row for row, _ in bug.failures if isinstance(row.source, Given) and row.grade.is_failure]
     ):
@@ -101,9 +101,9 @@ def _new(task: Task, bug: Bug, experiments: Experiments | None) -> Shown:
     with suppress(KeyboardInterrupt), interruptible():
         for other in subjects(task.backends) if task.backends else ():
             if other.name != task.name and other.offers(trial):
-                opinions[other.name] = other.run([trial], patient=True)[0].outcome.kind
-    return _shown(replace(bug.finding(task.name), opinions=opinions), bug.example)
+                opinions[other.name] = other.run([trial], full_timeout=True)[0].outcome.kind
+    return _with_case(replace(bug.finding(task.name), opinions=opinions), bug.example)
 
 
-def _shown(finding: Finding, example: Example) -> Shown:
-    return Shown(finding, example.trial.case, example.result)
+def _with_case(finding: Finding, example: Counterexample) -> FindingWithCase:
+    return FindingWithCase(finding, example.trial.case, example.result)

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from ...strategies.draft import Draft
 from ..execute import interrupts
-from ..execute.judging import NOT_RUN, Result, Trial
+from ..execute.assessment import NOT_RUN, Result, Trial
 from ..execute.outcome import Grade
 from ..execute.rows import Address, Row, Traits, as_draft
 from ..gate.entries import Entries, Entry
 from ..gate.scoreboard import Failure, got_worse
 from ..gate.trigger import REFUSED_ALONE, UNREPEATABLE
-from .bug import Bug, Example, harm, with_trigger
-from .diagnosis import absorb, bug_of, finish, is_distinctive, joined, shrunk, takes_in
-from .evidence import Evidence
+from .bug import Bug, Counterexample, harm, with_trigger
+from .diagnosis import absorb, bug_of, finish, is_distinctive, joined, shrunk, subsumes
+from .evidence import TriggerEvidence
 from .experiments import LAUNCHES, Attempts, Experiments, Probe
-from .interference import earlier_cause, name_of
+from .interference import earlier_cause, source_name
 from .rewrite import without
 
 _CHECKS = 8  # of the fixed cases under one trigger, so many are rewritten to see whether they need it
@@ -61,7 +61,7 @@ class Triage:
             if isinstance(attribution.to, Bug):
                 attribution.to.failures.append(Failure(*attribution[:2]))
         for narrow in sorted(self.bugs, key=lambda bug: len(bug.failures)):
-            if wide := next((bug for bug in self.bugs if bug is not narrow and takes_in(bug, narrow)), None):
+            if wide := next((bug for bug in self.bugs if bug is not narrow and subsumes(bug, narrow)), None):
                 absorb(wide, narrow)
                 self.bugs.remove(narrow)
                 self.attributions = [
@@ -90,21 +90,21 @@ class Triage:
             return Attribution(row, was, found)
         if row.traits.suite == "invalid" and row.grade == Grade.UNSUPPORTED and self.bugs:  # by its valid twin
             return Attribution(row, was, self.bugs[0])
-        bug = self._in_hand(row.traits, row.grade, row.outcome.place, was)
-        if bug and not (bug.doubts and self._experiments and self._has_calls_left(bug)):
+        bug = self._earlier_bug(row.traits, row.grade, row.outcome.place, was)
+        if bug and not (bug.shrinks_left and self._experiments and self._has_calls_left(bug)):
             return Attribution(row, was, self._checked(row, [bug.entry], bug) or bug)
         if not self._experiments and interrupts.requested() and row.outcome.kind == "hang":
             return Attribution(row._replace(outcome=NOT_RUN.outcome), was, None)  # it may only have been slow
         if not self._experiments:
-            return Attribution(row, was, self._new_bug(row.traits, Example(row.source.load(), row.result), was))
+            return Attribution(row, was, self._new_bug(row.traits, Counterexample(row.source.load(), row.result), was))
         return self._confirmed(failure, bug)
 
-    def _in_hand(self, traits: Traits, grade: Grade, place: str, was: Grade | None) -> Bug | None:
+    def _earlier_bug(self, traits: Traits, grade: Grade, place: str, was: Grade | None) -> Bug | None:
         eligible = (bug for bug in self.bugs if bug.is_worse or not was)
         alike = (bug for bug in eligible if place == bug.example.result.outcome.place)
         traits = self._known.observed(traits)
         found = [bug for bug in alike if _explains(bug, traits, grade)]
-        return min(found, key=lambda bug: (bug.doubts, -len(bug.entry.trigger.terms)), default=None)
+        return min(found, key=lambda bug: (bug.shrinks_left, -len(bug.entry.trigger.terms)), default=None)
 
     def _has_calls_left(self, bug: Bug) -> bool:
         return bug.calls < self._budget / 2
@@ -115,8 +115,8 @@ class Triage:
         is_sampled = row.is_fixed or (isinstance(row.source, Address) and row.source.cases.origin == "sweep")
         if not experiments or first.limit or first.suite == "invalid" or (bug and bug.is_worse):
             return None
-        is_too_dear = bug and experiments.is_slow and not self._has_calls_left(bug)
-        if is_too_dear or (is_sampled and self._checks[first] >= _CHECKS):
+        is_too_costly = bug and experiments.is_slow and not self._has_calls_left(bug)
+        if is_too_costly or (is_sampled and self._checks[first] >= _CHECKS):
             return None
         self._checks[first] += 1
         draft, rest = as_draft(row.source.load()), None
@@ -126,19 +126,19 @@ class Triage:
             result = experiments.run(rest)
             if bug:
                 bug.calls += 1
-            if result.grade != row.grade or self._is_taken(rest, result.grade):
+            if result.grade != row.grade or self._is_explained(rest, result.grade):
                 return None
         assert rest is not None
         attempts = experiments.attempts(rest, lambda result: result.grade == row.grade)
-        return None if attempts.good else self._new_bug(Traits.of(rest), Example(rest, attempts.bad[0]), None)
+        return None if attempts.good else self._new_bug(Traits.of(rest), Counterexample(rest, attempts.bad[0]), None)
 
-    def _is_taken(self, draft: Draft, grade: Grade, own: Bug | None = None) -> bool:
+    def _is_explained(self, draft: Draft, grade: Grade, own: Bug | None = None) -> bool:
         """Whether an entry or a bug, other than `own`, would explain a failure of this draft."""
         traits = Traits.of(draft)
-        others = (bug for bug in self.bugs if bug is not own and not bug.doubts)
+        others = (bug for bug in self.bugs if bug is not own and not bug.shrinks_left)
         return bool(self._known.explaining(traits, grade)) or any(_explains(bug, traits, grade) for bug in others)
 
-    def _confirmed(self, failure: Failure, doubted: Bug | None) -> Attribution:
+    def _confirmed(self, failure: Failure, imprecise: Bug | None) -> Attribution:
         """Run the case alone, and go on with what that shows."""
         (row, was), experiments = failure, self._experiments
         assert experiments is not None
@@ -158,14 +158,14 @@ class Triage:
         attempts, is_undefined = self._attempts(failure, trial, is_bad)
         if attempts.good and (is_undefined or len(attempts.bad) < len(attempts.good)):
             good = attempts.good[0]
-            self.excused += [name_of(row.source)] if is_undefined else []
+            self.excused += [source_name(row.source)] if is_undefined else []
             is_settled = is_undefined or row.outcome.is_slow  # a case that was cut short may only have been slow
             return Attribution(alone(good), was, entry_for(good) or (None if is_settled else self._unrepeatable(row)))
         result = next((each for each in attempts.bad if each.grade == row.grade), attempts.bad[0])
         is_other = (result.grade, result.outcome.place) != (row.grade, row.outcome.place)
-        if is_other and (bug := self._in_hand(row.traits, result.grade, result.outcome.place, was)):
+        if is_other and (bug := self._earlier_bug(row.traits, result.grade, result.outcome.place, was)):
             return Attribution(alone(result), was, bug)
-        bug = self._new_bug(row.traits, Example(trial, result), was, doubted, steady=not attempts.good)
+        bug = self._new_bug(row.traits, Counterexample(trial, result), was, imprecise, steady=not attempts.good)
         bug.calls += experiments.calls - calls
         bug.entry = replace(bug.entry, any_symptom=bug.entry.any_symptom or attempts.shows_garbage)
         return Attribution(alone(result), was, bug)
@@ -189,7 +189,13 @@ class Triage:
         return attempts, is_undefined or comes_and_goes
 
     def _new_bug(
-        self, traits: Traits, example: Example, was: Grade | None, doubted: Bug | None = None, *, steady: bool = True
+        self,
+        traits: Traits,
+        example: Counterexample,
+        was: Grade | None,
+        imprecise: Bug | None = None,
+        *,
+        steady: bool = True,
     ) -> Bug:
         """It may turn out to be one that was found earlier."""
         evidence_for, small, probe = self._evidence_for(was), None, None
@@ -199,36 +205,36 @@ class Triage:
         earlier = (bug.entry.trigger for bug in self.bugs if bug.entry.is_carried_by(traits))
         may_shrink &= not (example.result.outcome.is_slow and any(map(is_distinctive, earlier)))
         if self._experiments and may_shrink and traits.suite != "invalid":
-            probe = self._probe(example, doubted, self._budget / 2 - (doubted.calls if doubted else 0))
+            probe = self._probe(example, imprecise, self._budget / 2 - (imprecise.calls if imprecise else 0))
             small = shrunk(example, probe, self._experiments)
         bug = bug_of(traits, small or example, probe if small else None, evidence_for)
         bug.is_worse, bug.entry = bool(was), replace(bug.entry, intermittent=not steady)
         bug.is_shrinkable |= may_shrink and traits.suite == "invalid"
         if self._known.is_refused_alone(Traits.of(bug.example.trial)) and not example.result.grade.is_rejection:
             bug.entry = with_trigger(bug.entry, REFUSED_ALONE)
-            bug.is_shrinkable, bug.doubts = False, 0
+            bug.is_shrinkable, bug.shrinks_left = False, 0
         if not (same := joined(bug, self.bugs, evidence_for)):
             self.bugs.append(bug)
             return bug
         other, entry, passes = same
-        other.entry, other.passes, other.doubts = entry, passes, max(other.doubts - 1, 0)
+        other.entry, other.passes, other.shrinks_left = entry, passes, max(other.shrinks_left - 1, 0)
         other.offer(bug)
         return other
 
-    def _probe(self, example: Example, own: Bug | None, calls: float) -> Probe:
+    def _probe(self, example: Counterexample, own: Bug | None, calls: float) -> Probe:
         assert self._experiments is not None
         is_invalid = example.trial.verdict.status != "valid"
 
-        def is_taken(draft: Draft, grade: Grade) -> bool:
-            return not is_invalid and self._is_taken(draft, grade, own)
+        def is_explained(draft: Draft, grade: Grade) -> bool:
+            return not is_invalid and self._is_explained(draft, grade, own)
 
-        return Probe(self._experiments, example.result.outcome, is_taken, calls)
+        return Probe(self._experiments, example.result.outcome, is_explained, calls)
 
-    def _evidence_for(self, was: Grade | None) -> Callable[[Traits, Grade], Evidence]:
-        def evidence_for(traits: Traits, grade: Grade) -> Evidence:
+    def _evidence_for(self, was: Grade | None) -> Callable[[Traits, Grade], TriggerEvidence]:
+        def evidence_for(traits: Traits, grade: Grade) -> TriggerEvidence:
             """Failures that other entries or bugs explain are no evidence for this one."""
             key = traits.group, traits.suite
-            others = [bug for bug in self.bugs if not bug.doubts and not bug.entry.is_carried_by(traits)]
+            others = [bug for bug in self.bugs if not bug.shrinks_left and not bug.entry.is_carried_by(traits)]
             failures = [
                 row.traits.features
                 for row, before in self._failures
@@ -236,7 +242,7 @@ class Triage:
                 if was or not self._known.explaining(row.traits, grade)
                 if not any(_explains(bug, row.traits, grade) for bug in others)
             ]
-            return Evidence(failures, self._answers.get(key, ()), grade, traits.features)
+            return TriggerEvidence(failures, self._answers.get(key, ()), grade, traits.features)
 
         return evidence_for
 
@@ -249,7 +255,7 @@ class Triage:
         if isinstance(cause := earlier_cause(row, self._carried_by, self._experiments), Bug):
             self.bugs.append(cause)
             return cause
-        self.excused.append(f"{name_of(row.source)} after {cause}")
+        self.excused.append(f"{source_name(row.source)} after {cause}")
         return None
 
     def _carried_by(self, traits: Traits) -> list[Entry]:

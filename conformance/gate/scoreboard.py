@@ -37,7 +37,7 @@ class Scoreboard:
         self.worse = 0
         self.improved: set[object] = set()  # the cases that pass now, and did not in the baseline
         self.has_passed = False  # a valid case
-        self.excuse = ""  # what the backend said about the first case that it rejected
+        self.first_rejection = ""  # what the backend said about the first case that it rejected
         self._ran: dict[tuple[str, str], int] = defaultdict(int)  # the features of the cases that it answered
         self._right: dict[tuple[str, str], int] = defaultdict(int)  # and of those that it got right
         self._bound_used: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
@@ -45,9 +45,9 @@ class Scoreboard:
         self.hits = Counter[Entry]()
         self.smallest_hits: dict[Entry, Row] = {}
         self.upheld: set[Entry] = set()  # those that may explain a case that still fails
-        self.mended: set[Entry] = set()  # those that may have explained a case that passes now
+        self.now_passing: set[Entry] = set()  # those that may have explained a case that passes now
         self.passing_cases: set[Entry] = set()  # those whose stored case passes
-        self.doubts: set[tuple[Entry, Traits, Grade]] = set()  # failures under those, which may be other bugs'
+        self.disputed: set[tuple[Entry, Traits, Grade]] = set()  # failures under those, which may be other bugs'
         self.unaccepted = 0  # failures that only the user's own entries excuse, though they could have a grade
 
         self.stale: set[str] = set()  # the lines of the baseline whose cases are no longer the same
@@ -113,7 +113,7 @@ class Scoreboard:
 
     def _keep_evidence(self, row: Row) -> None:
         if row.grade.is_rejection:
-            self.excuse = self.excuse or row.outcome.message
+            self.first_rejection = self.first_rejection or row.outcome.message
         is_right = row.grade in (Grade.PASSED, Grade.COMPILED)
         if row.traits.suite != "invalid" and (is_right or row.grade in (Grade.WRONG, Grade.OTHER_BITS)):
             self._ran[_tally_key(row)] |= row.traits.features
@@ -130,7 +130,7 @@ class Scoreboard:
         if row.grade.is_failure and not (is_worse or is_new):
             entry = self._attribute(row, was, entry)
         elif was and was.is_failure and row.grade in (Grade.PASSED, Grade.COMPILED):
-            self.mended.update(self.entries.explaining(row.traits, was))
+            self.now_passing.update(self.entries.explaining(row.traits, was))
         if is_worse or is_new:
             self._uphold(self.entries.carried_by(row.traits), row)
             standing = "new"
@@ -184,7 +184,7 @@ class Scoreboard:
     def _uphold(self, entries: Iterable[Entry], row: Row) -> None:
         for entry in entries:
             if entry in self.passing_cases:
-                self.doubts.add((entry, row.traits, row.grade))
+                self.disputed.add((entry, row.traits, row.grade))
             else:
                 self.upheld.add(entry)
 

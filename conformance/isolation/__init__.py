@@ -8,7 +8,7 @@ Each process is the parent of the next:
 `worker`       answers requests until it dies or is killed
 """
 
-from .messages import Answer, BackendInfo, Request, Status
+from .messages import Answer, AnswerStatus, BackendInfo, Request
 from .sandbox import Sandbox
 
-__all__ = ["Answer", "BackendInfo", "Request", "Sandbox", "Status"]
+__all__ = ["Answer", "AnswerStatus", "BackendInfo", "Request", "Sandbox"]

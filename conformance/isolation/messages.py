@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ...model import Array, Case, Format
 
-Status: TypeAlias = Literal["ran", "compiled", "unsupported", "refused", "malformed", "overwrote", "crash", "hang"]
+AnswerStatus: TypeAlias = Literal[
+    "ran", "compiled", "unsupported", "refused", "malformed", "overwrote", "crash", "hang"
+]
 
 
 class Request(NamedTuple):
@@ -17,7 +19,7 @@ class Request(NamedTuple):
 
 
 class Answer(NamedTuple):
-    status: Status  # "malformed": it returned no list of numeric arrays. "overwrote": it wrote into an input
+    status: AnswerStatus  # "malformed": it returned no list of numeric arrays. "overwrote": it wrote into an input
     outputs: list[list[Array]]  # one list for each feed that completed, also when a later one failed
     message: str = ""  # unless it ran: the cause, then the end of what the backend printed during this request
     rewritten: bytes | None = None  # the model that a rewriting tool gave, once `outputs` are those of that model

@@ -8,10 +8,10 @@ from ...model import Array
 from ..backends.endings import MEMORY_LIMIT, Ending, ending_of
 from ..backends.registry import canonical
 from ..errors import BackendError
-from .link import Link, Log
 from .memory import MemoryMeter, resident
-from .messages import Answer, BackendInfo, Request, Status
+from .messages import Answer, AnswerStatus, BackendInfo, Request
 from .reaper import descendants, kill
+from .transport import Log, Transport
 from .wire import GarbledError, frame_pieces, pack, take_frames, unpack
 
 IMPORT_SECONDS = 180.0
@@ -33,7 +33,7 @@ class Sandbox:
         self.spec = canonical(spec)
         self.timeout = timeout
         self.memory = memory
-        self._link = self._launch()
+        self._transport = self._launch()
         self._info: BackendInfo | None = None
         self._error: str | None = None
         self._baseline: int | None = None  # the forkserver's memory, once it is ready
@@ -97,30 +97,30 @@ class Sandbox:
         try:
             self._stop_driver()
         finally:
-            self._link.close()
+            self._transport.close()
 
-    def _launch(self) -> Link:
+    def _launch(self) -> Transport:
         try:
-            return Link(self.spec)
+            return Transport(self.spec)
         except (OSError, ValueError) as error:
             raise BackendError(f"cannot start a process for the backend {self.spec}: {error}") from error
 
     def _await(self, *names: str, seconds: float) -> bool:
         """Wait for one of some events, or for the end of the forkserver. False if time ran out."""
         clock = _Clock()
-        while not any(name in self._link.events for name in (*names, "gone")):
+        while not any(name in self._transport.events for name in (*names, "gone")):
             if clock.elapsed() > seconds:
                 return False
-            self._link.wait(0.2)
-            self._link.receive()
+            self._transport.wait(0.2)
+            self._transport.receive()
         return True
 
     def _await_import(self) -> BackendInfo:
         if self._error:
             raise BackendError(self._error)
-        if self._link.closed:
-            self._link = self._launch()
-        events = self._link.events
+        if self._transport.closed:
+            self._transport = self._launch()
+        events = self._transport.events
         in_time = self._await("ready", "error", seconds=IMPORT_SECONDS)
         if "ready" in events:
             forkserver, info = events["ready"]
@@ -128,7 +128,7 @@ class Sandbox:
             return self._info
         cause = ending_of(events.get("gone", 0)).message if in_time else f"not done after {IMPORT_SECONDS:g} s"
         cause = f"cannot open the backend {self.spec}: {cause} while importing"
-        self._error = events.get("error") or _join(cause, self._link.log.section(0))
+        self._error = events.get("error") or _join(cause, self._transport.log.section(0))
         self.close()
         raise BackendError(self._error)
 
@@ -136,24 +136,24 @@ class Sandbox:
         if self._error:
             raise BackendError(self._error)
         if self._baseline is not None:
-            self._link.receive()
+            self._transport.receive()
             if self._worker is not None and not (self._stale or self._dead()):
                 return
             self._end_worker()
-            if "gone" in self._link.events:  # the forkserver was itself the worker, or was killed
+            if "gone" in self._transport.events:  # the forkserver was itself the worker, or was killed
                 self._abandon()
         self.start()
-        self._link.order_worker(self._layout)
+        self._transport.order_worker(self._layout)
         self._await("worker", "ended", seconds=IMPORT_SECONDS)
-        self._worker, self._stale = self._link.events.get("worker"), False
+        self._worker, self._stale = self._transport.events.get("worker"), False
         if self._worker is None:
-            cause = self._link.events.get("error", "")
+            cause = self._transport.events.get("error", "")
             raise BackendError(_join(f"cannot start a worker for the backend {self.spec}", cause))
         assert self._baseline is not None
         self._meter = MemoryMeter(self._worker, self._baseline)
 
     def _dead(self) -> bool:
-        return "ended" in self._link.events or "gone" in self._link.events
+        return "ended" in self._transport.events or "gone" in self._transport.events
 
     def _stop_driver(self) -> None:
         """Only a program that exits writes its coverage counts, and checks for leaks.
@@ -163,8 +163,12 @@ class Sandbox:
         has_driver, self._has_driver = self._has_driver, False
         if not has_driver or self._worker is None or self._driver_exits is False:
             return
-        events, is_stale, self._stale = self._link.events, self._stale, True  # a worker that waits takes no request
-        self._link.send(frame_pieces(None))
+        events, is_stale, self._stale = (
+            self._transport.events,
+            self._stale,
+            True,
+        )  # a worker that waits takes no request
+        self._transport.send(frame_pieces(None))
         self._await("stopped", "ended", seconds=EXIT_SECONDS)
         if "stopped" in events:
             fault, self._stale = events.pop("stopped"), is_stale
@@ -184,38 +188,38 @@ class Sandbox:
         """
         if not mid_request:
             self._stop_driver()
-        self._link.receive()
+        self._transport.receive()
         if self._worker is not None and not self._dead():
             children = descendants(self._worker) if mid_request else []
             for pid in (self._worker, *(child.pid for child in children)):
                 kill(pid)
             if not self._await("ended", seconds=30):
-                self._link.events["gone"] = 0
+                self._transport.events["gone"] = 0
         self._worker = None
 
     def _abandon(self) -> None:
         """Stop everything. A later request starts again from the import."""
         self._worker = self._baseline = None
-        self._link.close()
+        self._transport.close()
 
     def _exchange(self, batch: list[object], timeout: float) -> list[Answer]:
         """Send a batch and collect its answers. If the worker fails, the last answer is that request's failure."""
-        link, events = self._link, self._link.events
-        link.log = Log()
+        transport, events = self._transport, self._transport.events
+        transport.log = Log()
         events.pop("busy", None)
         events.pop("done", None)
         answers: list[Answer] = []
         outputs: list[list[Array]] = []
         unsent, clock = frame_pieces(batch), _Clock()
-        link.make_room_for(unsent)
-        link.send(unsent)
-        failure: tuple[Status, Ending] | None = None
+        transport.make_room_for(unsent)
+        transport.send(unsent)
+        failure: tuple[AnswerStatus, Ending] | None = None
         while not failure and "done" not in events:
-            link.wait(_TICK, eager="busy" in events, sending=bool(unsent))
-            link.receive()
-            before, has_sent = len(answers), link.send(unsent)
+            transport.wait(_TICK, eager="busy" in events, sending=bool(unsent))
+            transport.receive()
+            before, has_sent = len(answers), transport.send(unsent)
             try:
-                for status, packed, message, signal, place, fallback in take_frames(link.replies):
+                for status, packed, message, signal, place, fallback in take_frames(transport.replies):
                     if packed is not None:
                         outputs.append(unpack(packed))
                     if status == "error":
@@ -242,12 +246,14 @@ class Sandbox:
                 ended, (message, signal, place) = failure
                 answers.append(Answer(ended, outputs, message, None, signal, place))
         return [
-            answer if answer.status == "ran" else answer._replace(message=_join(answer.message, link.log.section(i)))
+            answer
+            if answer.status == "ran"
+            else answer._replace(message=_join(answer.message, transport.log.section(i)))
             for i, answer in enumerate(answers, 1)
         ]
 
-    def _failure(self, elapsed: float, timeout: float) -> tuple[Status, Ending] | None:
-        events = self._link.events
+    def _failure(self, elapsed: float, timeout: float) -> tuple[AnswerStatus, Ending] | None:
+        events = self._transport.events
         if self._dead():
             return "crash", ending_of(events["ended"] if "ended" in events else events["gone"])
         if elapsed > timeout:

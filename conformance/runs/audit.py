@@ -12,10 +12,10 @@ from ...model.encoding_reader import read_encoding
 from ...model.subgraphs import linked
 from ..audit.auditor import Auditor
 from ..audit.comparison import Comparer
-from ..audit.extent import with_room
 from ..audit.parts import Walk
 from ..audit.pieces import Invocation, Piece, with_feeds
 from ..audit.reference import References
+from ..audit.resources import with_raised_limits
 from ..audit.summary import Summary
 from ..audit.wiring import reached
 from ..errors import UsageError
@@ -42,13 +42,13 @@ def audit(
         whole = replace(with_feeds(model, read_inputs(model.graphs[0], inputs), encoding), files={model.format: data})
     except ModelError as error:
         raise UsageError(f"{path}: it cannot be audited: {error}") from None
-    own_settings = replace(with_room(settings, model).unrestricted(), known=False)
+    own_settings = replace(with_raised_limits(settings, model).unrestricted(), known=False)
     with open_run(own_settings, listener, allows_fallback=True) as run, References(own_settings) as references:
         assert run.backends is not None
         run.notes.clear()  # they are about the gate
         auditors = [
             Auditor(own, subject, Comparer(subject, references, settings.value_policy))
-            for own, subject in zip(run.each, subjects(run.backends), strict=False)
+            for own, subject in zip(run.per_backend, subjects(run.backends), strict=False)
         ]
         summaries: list[Summary] = []
         with suppress(KeyboardInterrupt):
@@ -58,7 +58,7 @@ def audit(
             _label(run, with_known=settings.known)
             with interruptible():
                 summaries = [Summary(auditor, whole.graph, settings.out) for auditor in auditors]
-                for own, auditor in zip(run.each, auditors, strict=True):
+                for own, auditor in zip(run.per_backend, auditors, strict=True):
                     own.bad_exits |= auditor.subject.sandbox.bad_exits()
         return _report(run, summaries, with_known=settings.known)
 
@@ -119,7 +119,7 @@ def _walks(main: Walk, whole: Piece, walk_of: Callable[..., Walk], encoding: Col
 
 
 def _label(run: Run, *, with_known: bool) -> None:
-    for own in run.each:
+    for own in run.per_backend:
         labels = (own.label_of(load_case(run.settings.out / each.case).case, grade_of(each.kind)) for each in own.new)
         own.new = [replace(each, known=with_known and bool(label)) for each, label in zip(own.new, labels, strict=True)]
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ...model import Case
+from ..execute.assessment import Judged
 from ..execute.batch import Rows
-from ..execute.judging import Judged
 from ..execute.outcome import Grade, message_lines
 from ..execute.rows import CHAINS, Address, CaseList, Given, Row, Traits
-from ..explain.bug import Example, finding_of
+from ..explain.bug import Counterexample, finding_of
 from ..explain.causes import is_about_support
-from ..explain.task import Explanation, Shown, Task
+from ..explain.task import Explanation, FindingWithCase, Task
 from ..gate.entries import Entry
 from ..gate.scoreboard import Scoreboard
 from ..isolation import BackendInfo
@@ -87,7 +87,7 @@ class BackendRun:
         self._excused += explanation.excused
         self._unfinished += explanation.unfinished
 
-    def _labelled(self, shown: Shown) -> Shown:
+    def _labelled(self, shown: FindingWithCase) -> FindingWithCase:
         """With the note of an entry that would explain it."""
         label = self.label_of(shown.case, shown.result.grade)
         return shown._replace(finding=replace(shown.finding, note=label.note)) if label else shown
@@ -95,7 +95,7 @@ class BackendRun:
     def label_of(self, case: Case, grade: Grade) -> Entry | None:
         return next(iter(self.labels.explaining(Traits.of(Judged.of(case)), grade)), None)
 
-    def _recorded(self, shown: Shown) -> Finding:
+    def _recorded(self, shown: FindingWithCase) -> Finding:
         """With a folder of its own."""
         finding, case, result = shown
         terms = "-".join(term for term in finding.trigger if "|" not in term)
@@ -124,13 +124,13 @@ class BackendRun:
     def _from_row(self, entry: Entry) -> Finding:
         """It has an address in the place of a folder, since a green gate runs no case twice."""
         row = self.board.smallest_hits[entry]
-        finding = finding_of(self.name, entry, Example(row.source.load(), row.result))
+        finding = finding_of(self.name, entry, Counterexample(row.source.load(), row.result))
         return replace(finding, address=row.source.name)
 
     def upheld(self) -> set[Entry]:
         """The entries that are not fixed. New findings count as entries, so that accepting them changes nothing."""
-        doubts = (doubt for doubt in self.board.doubts if not any(new.explains(*doubt[1:]) for new in self._found))
-        return self.board.upheld | {entry for entry, _, _ in doubts}
+        disputed = (each for each in self.board.disputed if not any(new.explains(*each[1:]) for new in self._found))
+        return self.board.upheld | {entry for entry, _, _ in disputed}
 
     def lucky(self) -> Iterator[tuple[CaseList, list[int]]]:
         return self.board.lucky([*self.board.entries, *self._found])

@@ -20,9 +20,9 @@ from ..doctor.checks import find_mistakes, find_unresponsive
 from ..errors import UsageError
 from ..events import Listener, Phase
 from ..execute import interrupts
+from ..execute.assessment import op_of, suite_of
 from ..execute.batch import Batch
 from ..execute.journal import Journal
-from ..execute.judging import op_of, suite_of
 from ..execute.outcome import Grade
 from ..execute.rows import CaseList
 from ..execute.sweep import sweep_batch
@@ -56,7 +56,7 @@ def check_in(
 ) -> Report:
     """`chosen` takes a part of the run, by operator and suite. `corpus` is the user's, if it has been read before."""
     settings, journal = run.settings, Journal(run.settings.out)
-    plans = [Plan(settings, own.info, own.board.baseline, chosen) for own in run.each]
+    plans = [Plan(settings, own.info, own.board.baseline, chosen) for own in run.per_backend]
     lists = [cases for plan in plans for cases in plan.lists]
     seed = _seed(settings, journal, default_seed) if any(plan.explored for plan in plans) else None
     _begin(run, journal, "check", seed, [cases.op for cases in lists])
@@ -82,7 +82,7 @@ def check_in(
     deadline = time.time() + max((settings.time or inf) / 2, _LEAST_FOR_EXPLAINING)
     run.explain(deadline=deadline)
     run.grade_alone(deadline)
-    _tell_what_is_not_compared(run)
+    _report_not_compared(run)
 
     whole = {cases[:2] for cases in lists if _restriction_of(cases, settings) == cases.selection.restriction}
     gone = tuple(fixed_entries(run, whole)) if settings.known and not interrupts.requested() else ()
@@ -115,9 +115,9 @@ def sweep(settings: Settings, listener: Listener) -> Report:
     journal, size = Journal(settings.out), sum(len(box) for op in settings.selected_ops for box in RECIPES[op].boxes)
     with open_run(settings, listener, jobs_for(settings, size)) as run:
         with_boxes = (op for op in settings.selected_ops if RECIPES[op].boxes)
-        ops = [op for op in with_boxes if any(own.info.reads(SPECS[op].formats) for own in run.each)]
+        ops = [op for op in with_boxes if any(own.info.reads(SPECS[op].formats) for own in run.per_backend)]
         _begin(run, journal, "sweep", None, ops)
-        batches = list(_batches(run, [boxes(settings, own.info) for own in run.each]))
+        batches = list(_batches(run, [boxes(settings, own.info) for own in run.per_backend]))
         turns = run.execute(Phase("sweeping", _size(batches), "points"), batches, journal, sweep_batch)
         run.explain()
         cases, points = Counter[object](), Counter[object]()
@@ -181,11 +181,11 @@ def _begin(run: Run, journal: Journal, command: str, seed: int | None, ops: Sequ
 def _identity(run: Run, command: str, seed: int | None) -> dict[str, object]:
     """What the shards of a run, or the parts of one that is resumed, must agree on."""
     settings = run.settings
-    entries = [[(e.op, e.suite, e.trigger, e.limit, e.kinds) for e in own.board.entries] for own in run.each]
+    entries = [[(e.op, e.suite, e.trigger, e.limit, e.kinds) for e in own.board.entries] for own in run.per_backend]
     return {
         "command": command,
         "seed": seed,
-        "backends": {own.name: own.info.version for own in run.each},
+        "backends": {own.name: own.info.version for own in run.per_backend},
         "operators": settings.selected_ops,
         "suites": settings.selected_suites,
         "dtypes": settings.dtypes,
@@ -214,16 +214,16 @@ def _end(
     if interrupts.requested():
         run.notes.append("To go on from here, run the same command with --resume.")
     else:
-        _tell_what_is_untested(run, due, turns)
-        _tell_mistakes_of_drivers(run)
+        _report_untested(run, due, turns)
+        _report_driver_mistakes(run)
         journal.remove()
     explored = sum(run.cases[origin] for origin in ("usual", "rare", "max-error"))
     return run.report(command, seed, drawn={"hypothesis": explored, "fixed": run.cases.total() - explored}, **more)
 
 
-def _tell_what_is_not_compared(run: Run) -> None:
+def _report_not_compared(run: Run) -> None:
     settings = run.settings
-    for own in run.each:
+    for own in run.per_backend:
         name, baseline = own.name, own.board.baseline
         every = sum(own.info.reads(spec.formats) for spec in SPECS.values())
         if baseline.has_grade(Grade.OTHER_BITS) and not settings.bit_exact_with:
@@ -240,7 +240,7 @@ def _tell_what_is_not_compared(run: Run) -> None:
             )
 
 
-def _tell_what_is_untested(run: Run, due: list[tuple[str, str]], turns: Turns) -> None:
+def _report_untested(run: Run, due: list[tuple[str, str]], turns: Turns) -> None:
     settings, is_shard = run.settings, run.settings.shard[1] > 1
     had = {batch.cases[:2] for batch, count, complete in turns if batch.cases and (count or complete)}
     problems, notes = without_a_turn(
@@ -252,7 +252,7 @@ def _tell_what_is_untested(run: Run, due: list[tuple[str, str]], turns: Turns) -
         return
     empty = had - {batch.cases[:2] for batch, count, _ in turns if batch.cases and count}
     run.notes += without_a_case([pair for pair in dict.fromkeys(due) if pair in empty], {op for op, _ in due})
-    for own in run.each:
+    for own in run.per_backend:
         run.notes += unsupported_operators(list(own.board.tallies()))
         lacking = beyond_its_format(own.info, settings.selected_ops)
         if not any(own.info.reads(SPECS[op].formats) for op in settings.selected_ops):
@@ -262,13 +262,13 @@ def _tell_what_is_untested(run: Run, due: list[tuple[str, str]], turns: Turns) -
         if had and had == empty:
             run.problems.append(f"{own.name} ran no case: there is none {settings.restriction().text}.")
         elif not (own.board.has_passed or own.board.worse or problems):
-            run.problems.append(without_a_pass(own.name, own.board.tallies(), own.board.excuse))
+            run.problems.append(without_a_pass(own.name, own.board.tallies(), own.board.first_rejection))
 
 
-def _tell_mistakes_of_drivers(run: Run) -> None:
+def _report_driver_mistakes(run: Run) -> None:
     """The models of `doctor` may lie outside a restriction, so they are not tried under one."""
     assert run.backends is not None
-    for position, (own, spec) in enumerate(zip(run.each, run.settings.backends, strict=True)):
+    for position, (own, spec) in enumerate(zip(run.per_backend, run.settings.backends, strict=True)):
         is_due = own.info.protocol in ("cmd", "pipe") and own.new and not run.settings.restriction()
         if is_due and (mistakes := next(run.pool.map(find_mistakes, [(run.backends, position)]), None)):
             command = shlex.join(["opsieve", "doctor", "-b", spec])

@@ -27,13 +27,13 @@ _FAILURES = {
 }
 
 
-class Invocation(NamedTuple):
+class RunOutputs(NamedTuple):
     outputs: list[Array]
     made_up: dict[int, Array]  # the inputs for which no file was given, by position
     converted: str  # the format to which the model was converted, if it was
 
 
-def run_once(path: Path, files: Sequence[Path], backend: str, timeout: float, memory: int) -> Invocation:
+def run_once(path: Path, files: Sequence[Path], backend: str, timeout: float, memory: int) -> RunOutputs:
     """`memory` is in MiB. Raises UsageError unless the backend gives outputs."""
     data, model = read_model_file(path)
     try:
@@ -52,7 +52,7 @@ def run_once(path: Path, files: Sequence[Path], backend: str, timeout: float, me
         (answer,) = sandbox.ask([Request(data, [inputs])])
     if answer.status != "ran":
         raise UsageError(f"{path}: {name} {_FAILURES[answer.status]}: {answer.message}")
-    return Invocation(answer.outputs[0], dict(list(enumerate(inputs))[len(files) :]), format if converts else "")
+    return RunOutputs(answer.outputs[0], dict(list(enumerate(inputs))[len(files) :]), format if converts else "")
 
 
 def converted(data: bytes, format: Format) -> Converted:

@@ -8,8 +8,8 @@ from ...oracle.verdict import first_trace
 from ..backends import MalformedOutputError
 from ..backends.raw import read_raw_outputs
 from ..errors import UsageError
+from ..execute.assessment import Result, assess_under, beside_twin, op_of
 from ..execute.batch import Rows
-from ..execute.judging import Result, assess_under, beside_twin, op_of
 from ..execute.open_shapes import through_raw_files
 from ..execute.outcome import Outcome
 from ..execute.pools import Pool
@@ -41,7 +41,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
         raise UsageError(f"{cases}: give the folder of the exported cases, or of one of them")
     run = Run(settings, lambda _event: None, None, Pool(), Records.read(settings, [target]))
     run.start([BackendInfo(target, "tflite", "", False, False, True, None)])
-    (own,), stored = run.each, list(map(load_case, find_cases([cases])))
+    (own,), stored = run.per_backend, list(map(load_case, find_cases([cases])))
     answers = {each: _written_back(outputs / each.path.relative_to(cases), each) for each in stored}
     results = {
         each: assess_under(settings.value_policy, each, settings.declared.applied_to(answer))
@@ -62,7 +62,7 @@ def judge_exported(settings: Settings, cases: Path, outputs: Path, target: str) 
         run.problems.append(f"{len(stored) - len(results)} case(s) have no answer under {outputs}.")
     # The cases of findings, when they are run again, may all fail. But a gate is green only if a valid case passed.
     if results and not any(each.is_right for each in valid.values()) and not own.new:
-        run.problems.append(without_a_pass(target, own.board.tallies(), own.board.excuse))
+        run.problems.append(without_a_pass(target, own.board.tallies(), own.board.first_rejection))
     run.notes += unsupported_operators(list(own.board.tallies()))
     items = (
         item_of(own, each.path.name, expression(first_trace(each.verdict)))

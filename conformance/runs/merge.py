@@ -32,8 +32,10 @@ def save_shard(run: Run, identity: Mapping[str, object]) -> None:
     record = {
         "identity": identity,
         "pairs": {key: each.partners for key, each in run.coverage.items()},
-        "upheld": [astuple(as_gone(own.name, entry)) for own in run.each for entry in own.upheld() if entry.is_own],
-        "tested": [own.name for own in run.each if own.board.has_passed or own.board.worse],
+        "upheld": [
+            astuple(as_gone(own.name, entry)) for own in run.per_backend for entry in own.upheld() if entry.is_own
+        ],
+        "tested": [own.name for own in run.per_backend if own.board.has_passed or own.board.worse],
     }
     write_text(run.settings.out / "shard.json", json.dumps(record) + "\n")
 

@@ -9,9 +9,9 @@ from ...oracle.registry import SPECS
 from ...strategies.lists import Selection
 from ..errors import UsageError
 from ..events import Listener, Phase
+from ..execute.assessment import op_of
 from ..execute.batch import Batch
 from ..execute.interrupts import requested
-from ..execute.judging import op_of
 from ..execute.rows import CaseList
 from ..gate.baseline import LINE
 from ..results import SUITES, Item, Report
@@ -58,7 +58,7 @@ def shrink(settings: Settings, listener: Listener, path: Path) -> Report:
         run_stored(run, cases)
         run.explain()
         items, digests = _items(run, cases, unread), {each.case.digest() for each in cases}
-        findings = [finding for own in run.each for finding in own.new]
+        findings = [finding for own in run.per_backend for finding in own.new]
         if not findings and not run.problems:
             run.notes.append("Nothing fails, so there is nothing to shrink.")
         if any("out of scope" in item.detail for item in unread):
@@ -83,7 +83,7 @@ def _loaded(paths: Sequence[Path]) -> tuple[list[StoredCase], list[Item]]:
 def _batches(run: Run, op: str, suite: str, text: str) -> Iterator[Batch]:
     """The rest of its line in the baseline is drawn too, since their hash shows that it is the same case."""
     op, suite, number = op.upper(), suite.lower(), int(text)
-    for position, own in enumerate(run.each):
+    for position, own in enumerate(run.per_backend):
         selection = Selection(run.settings.selected_ops, run.settings.restriction(), own.info.rewrites)
         cases = own.board.baseline.lists.get((op, suite)) or CaseList(op, suite, selection)
         if not (has_suite(op, suite) and cases.case(number)):
@@ -96,7 +96,7 @@ def _batches(run: Run, op: str, suite: str, text: str) -> Iterator[Batch]:
 def _items(run: Run, cases: Sequence[StoredCase], unread: Sequence[Item]) -> tuple[Item, ...]:
     if unread:
         run.problems.append(f"{len(unread)} of {len(cases) + len(unread)} case(s) could not be run.")
-    for own in run.each if run.cases.total() and not requested() else ():
+    for own in run.per_backend if run.cases.total() and not requested() else ():
         if not any(tally.tested or tally.unspecified for tally in own.board.tallies()):
-            run.problems.append(without_a_pass(own.name, own.board.tallies(), own.board.excuse))
+            run.problems.append(without_a_pass(own.name, own.board.tallies(), own.board.first_rejection))
     return (*items_of(run, cases), *unread)

@@ -39,13 +39,13 @@ class Run:
         self.records, self.notes = records, records.notes
         self.problems: list[str] = []  # those that `accept` does not clear
         self.started = time.monotonic()
-        self.each: list[BackendRun] = []
+        self.per_backend: list[BackendRun] = []
         self.cases = Counter[str]()  # by origin
         self.coverage: dict[str, Coverage] = defaultdict(Coverage)  # by operator, and for "chain"
         self._sighted: set[tuple[str, str]] = set()
 
     def start(self, infos: Iterable[BackendInfo]) -> None:
-        self.each = [BackendRun(info, self.records) for info in infos]
+        self.per_backend = [BackendRun(info, self.records) for info in infos]
 
     def execute(
         self,
@@ -72,7 +72,7 @@ class Run:
 
     def _enter(self, batch: Batch, result: BatchResult) -> None:
         for position, rows in zip(batch.positions, result.backends, strict=True):
-            own = self.each[position]
+            own = self.per_backend[position]
             for row in own.add(rows, complete=result.complete):
                 if (key := (own.name, row.traits.group)) not in self._sighted:
                     self._sighted.add(key)
@@ -86,7 +86,7 @@ class Run:
         for chains in (False, True):
             tasks = [
                 task._replace(backends=self.backends, position=position, keeps_cases=keeps_cases, deadline=deadline)
-                for position, own in enumerate(self.each)
+                for position, own in enumerate(self.per_backend)
                 for task in own.tasks(chains=chains)
             ]
             tasks.sort(key=lambda task: task.urgency)
@@ -94,7 +94,9 @@ class Run:
                 self.listener(Phase("explaining chains" if chains else "explaining", len(tasks), "steps"))
             results = self.pool.map(explain, tasks)
             for done, task in enumerate(tasks, 1):
-                self.each[task.position].enter(task, next(results, None) or explain(task._replace(backends=None)))
+                self.per_backend[task.position].enter(
+                    task, next(results, None) or explain(task._replace(backends=None))
+                )
                 self.listener(Progress(done))
 
     def grade_alone(self, deadline: float = inf) -> None:
@@ -102,41 +104,41 @@ class Run:
         assert self.backends is not None
         batches = [
             Batch(self.backends, (position,), cases, numbers, deadline=deadline, alone=True)
-            for position, own in enumerate(self.each)
+            for position, own in enumerate(self.per_backend)
             for cases, numbers in own.lucky()
         ]
         if batches:
             self.listener(Phase("running cases near stray accesses alone", len(batches), "steps"))
         for done, (batch, result) in enumerate(zip(batches, self.pool.map(run_batch, batches), strict=False), 1):
             for row in result.backends[0].rows:
-                self.each[batch.positions[0]].board.record_if_worse(row)
+                self.per_backend[batch.positions[0]].board.record_if_worse(row)
             self.listener(Progress(done))
 
     def report(self, command: Any, seed: int | None = None, **more: Any) -> Report:
-        settings, mendable = self.settings, [*self.records.problems]
-        for own in self.each:
+        settings, cleared_by_accept = self.settings, [*self.records.problems]
+        for own in self.per_backend:
             self.notes += own.notes()
-            mendable += own.problems(command)
+            cleared_by_accept += own.problems(command)
         is_whole = not (self.problems or interrupts.requested())
         return Report(
             command,
             seed,
             self.cases.total(),
-            in_order(finding for own in self.each for finding in own.findings()),
-            backends={own.name: own.info.version for own in self.each},
+            in_order(finding for own in self.per_backend for finding in own.findings()),
+            backends={own.name: own.info.version for own in self.per_backend},
             versions=versions(),
-            tallies=tuple(tally for own in self.each for tally in own.board.tallies()),
+            tallies=tuple(tally for own in self.per_backend for tally in own.board.tallies()),
             notes=tuple(dict.fromkeys(self.notes)),
-            problems=(*self.problems, *mendable),
+            problems=(*self.problems, *cleared_by_accept),
             interrupted=interrupts.requested(),
             seconds=round(time.monotonic() - self.started, 2),
             replay_options=tuple(_replay_options(settings)),
             specs={name: spec for name, spec in map(split_name, settings.backends) if name != spec and self.backends},
             value_policy=settings.value_policy,
-            worse=sum(own.board.worse for own in self.each),
-            improved=sum(len(own.board.improved) for own in self.each),
-            outcomes=tuple(section for own in self.each for section in own.outcomes()) if is_whole else (),
-            limits=in_order(finding for own in self.each for finding in own.limits()),
+            worse=sum(own.board.worse for own in self.per_backend),
+            improved=sum(len(own.board.improved) for own in self.per_backend),
+            outcomes=tuple(section for own in self.per_backend for section in own.outcomes()) if is_whole else (),
+            limits=in_order(finding for own in self.per_backend for finding in own.limits()),
             **more,
         )
 

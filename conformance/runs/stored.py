@@ -21,16 +21,16 @@ from .run import Run
 _BATCH = 100
 
 
-def name_of(stored: StoredCase) -> str:
+def case_name(stored: StoredCase) -> str:
     return (stored.path.name if stored.path.is_relative_to(SHIPPED_CORPUS) else str(stored.path)) + stored.part
 
 
 def own_cases(run: Run) -> list[StoredCase]:
     """Those of the corpus, and any others that the profile names."""
-    entries = [entry for own in run.each for entry in own.board.entries if entry.is_own]
+    entries = [entry for own in run.per_backend for entry in own.board.entries if entry.is_own]
     named = dict.fromkeys(path for entry in entries for path in (entry.case, entry.pins) if path)
     named |= dict.fromkeys(
-        run.settings.profile.parent / p for own in run.each for p in own.board.baseline.paths.values()
+        run.settings.profile.parent / p for own in run.per_backend for p in own.board.baseline.paths.values()
     )
     if lost := [path for entry in entries for path in (entry.case, entry.pins) if path and not path.exists()]:
         run.records.problems.append(
@@ -47,22 +47,22 @@ def own_cases(run: Run) -> list[StoredCase]:
 def enter_corpus(run: Run, cases: Sequence[StoredCase]) -> None:
     """Record the paths of the user's corpus, and which stored cases of the baseline it lacks."""
     paths = {each.case.digest().hex(): relative_to(each.path, run.settings.profile) for each in cases}
-    for own in run.each:
+    for own in run.per_backend:
         own.paths, own.lost = paths, [digest for digest in own.board.baseline.paths if digest not in paths]
 
 
 def run_stored(run: Run, cases: Sequence[StoredCase], restriction: Restriction = UNRESTRICTED) -> None:
-    for own in run.each:
+    for own in run.per_backend:
         _enter_pins(own, cases)
-    given = [Given(name_of(each), each.case) for each in cases]
+    given = [Given(case_name(each), each.case) for each in cases]
     assert run.backends is not None
-    batch = Batch(run.backends, tuple(range(len(run.each))), None, restriction=restriction)
+    batch = Batch(run.backends, tuple(range(len(run.per_backend))), None, restriction=restriction)
     if given:
         batches = (batch._replace(given=given[start : start + _BATCH]) for start in range(0, len(given), _BATCH))
         run.execute(Phase("running stored cases", len(given)), batches)
-    for own in run.each:
+    for own in run.per_backend:
         names = {name for name, (grade, _) in own.board.given.items() if grade == Grade.PASSED}
-        passed = {each.path.resolve() for each in cases if name_of(each) in names}
+        passed = {each.path.resolve() for each in cases if case_name(each) in names}
         own.board.passing_cases.update(
             each for each in own.board.entries if each.case and each.case.resolve() in passed
         )
@@ -78,10 +78,10 @@ def _enter_pins(own: BackendRun, cases: Iterable[StoredCase]) -> None:
 
 def items_of(run: Run, cases: Iterable[StoredCase]) -> list[Item]:
     return [
-        item_of(own, name_of(each), expression(first_trace(each.verdict)), on_record=own.name in each.failed_on)
+        item_of(own, case_name(each), expression(first_trace(each.verdict)), on_record=own.name in each.failed_on)
         for each in cases
-        for own in run.each
-        if name_of(each) in own.board.given
+        for own in run.per_backend
+        if case_name(each) in own.board.given
     ]
 
 

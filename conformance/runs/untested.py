@@ -9,10 +9,10 @@ from ..results import Tally, grouped
 _MOST_NAMED = 12  # operators in a note. The page's matrix has them all
 
 
-def without_a_pass(backend: str, tallies: Iterable[Tally], excuse: str) -> str:
+def without_a_pass(backend: str, tallies: Iterable[Tally], reason: str) -> str:
     """The problem of a backend that has passed no valid case."""
     own = [tally for tally in tallies if tally.backend == backend]
-    said = f" It said: {excuse.strip()}" if excuse.strip() else ""
+    said = f" It said: {reason.strip()}" if reason.strip() else ""
     if any(tally.known or tally.new for tally in own):
         return f"{backend} passed no valid case, so this run vouches for nothing.{said}"
     tried = sum(tally.unsupported for tally in own)

@@ -54,7 +54,7 @@ def accept(report: Report, out: Path, path: Path, corpus: Path) -> Accepted:
         done.dropped = [tables[number][0] for number in sorted(dropped)]
         kept = [entry for entry in profile.entries if entry.table not in dropped]
         new = [finding for finding in report.findings if not finding.known]
-        done.added = [finding for finding in new if finding.kind != "unsupported" and not _is_held(finding, kept)]
+        done.added = [finding for finding in new if finding.kind != "unsupported" and not _is_recorded(finding, kept)]
         stored = list[Outcomes]()
         added = [_table_of(finding, report, out, path, corpus, stored) for finding in done.added]
         done.has_cases = any("case" in table for table in added)
@@ -85,7 +85,7 @@ def _is_gone(entry: Entry, gone: Gone) -> bool:
     return same == (gone.op, gone.trigger, gone.limit, gone.suite, gone.kinds) and entry.applies_to(gone.backend)
 
 
-def _is_held(finding: Finding, entries: list[Entry]) -> bool:
+def _is_recorded(finding: Finding, entries: list[Entry]) -> bool:
     """Whether the profile has it, as when a run is accepted twice. A regression needs its own trigger there."""
     found, own = Entry.of(finding), (entry for entry in entries if entry.applies_to(finding.backend))
     alike = (entry for entry in own if entry.trigger == found.trigger or not finding.was)
@@ -155,7 +155,9 @@ def _edited(
         raise UsageError(problem)
     try:
         for number, place in enumerate(numbers):
-            tables[place] = _comments_of(tables[place]) if number in dropped else _without_lost(tables[place], path)
+            tables[place] = (
+                _comments_of(tables[place]) if number in dropped else _without_missing_files(tables[place], path)
+            )
         document = tomlkit.parse(head)
         if baseline:
             document[_key(document, "version")], document["baseline"] = VERSION, baseline.name
@@ -173,7 +175,7 @@ def _comments_of(table: str) -> str:
     return "".join(line for line in table.splitlines(keepends=True) if line.lstrip().startswith("#"))
 
 
-def _without_lost(table: str, profile: Path) -> str:
+def _without_missing_files(table: str, profile: Path) -> str:
     """Without the keys that name files which are no longer there."""
     ((entry,),) = tomllib.loads(table).values()
     keys = (key for key in entry if key.strip().lower() in ("case", "pins"))

@@ -14,7 +14,7 @@ from ..execute.outcome import Grade
 from ..gate.baseline import LINE
 from ..results import SUITES, Outcomes
 from .files import check_version, write_text
-from .typed import Section
+from .toml_table import TomlTable
 
 VERSION = 1
 
@@ -49,7 +49,7 @@ def fault_of(section: Outcomes) -> str:
 
 
 def read_baseline(path: Path) -> list[Outcomes]:
-    top = Section.read(path, 2**26)
+    top = TomlTable.read(path, 2**26)
     check_version(path, top.get("version", int, "a whole number"), VERSION)
     top.allow("version", "cases", "outcomes")
     sections = list(map(_section, top.children("outcomes")))
@@ -58,7 +58,7 @@ def read_baseline(path: Path) -> list[Outcomes]:
     return sections
 
 
-def _section(table: Section) -> Outcomes:
+def _section(table: TomlTable) -> Outcomes:
     table.allow("backend", "ops", "dtypes", "without", "folding", *_FORMS)
     ops, dtypes, without = (table.words(key) or () for key in ("ops", "dtypes", "without"))
     lines, stored = (table.get(key, dict, "a table") or {} for key in _FORMS)

@@ -25,8 +25,8 @@ from ...oracle.vocabulary import essentials
 from ...strategies.draft import Draft
 from ...strategies.values import plain
 from ..errors import UsageError
+from ..execute.assessment import Judged, op_of, suite_of
 from ..execute.comparison import difference
-from ..execute.judging import Judged, op_of, suite_of
 from .files import (
     as_declared,
     check_version,
@@ -188,7 +188,7 @@ def load_case(path: Path) -> StoredCase:
     threads = read_threads(path / "case.json", description)
     try:
         graph, *others = (linked(model.graphs) for _, model in models)
-        if any(list(map(_essence, numbered(other))) != list(map(_essence, numbered(graph))) for other in others):
+        if any(list(map(_comparable, numbered(other))) != list(map(_comparable, numbered(graph))) for other in others):
             raise UsageError(f"{path}: model.tflite and model.circle hold different graphs")
         check_scope(graph)
         later = takewhile(Path.is_dir, (_run_folder(path, run) for run in range(1, description.get("invocations", 1))))
@@ -210,7 +210,7 @@ def model_files(folder: Path, stem: str = "model") -> list[Path]:
     return [folder / f"{stem}.{format}" for format in FORMATS]
 
 
-def _essence(graph: Graph) -> object:
+def _comparable(graph: Graph) -> object:
     tensors = [(t.dtype, t.shape, t.quantization, t.data) for t in graph.tensors]
     return (
         tensors,

@@ -13,7 +13,7 @@ from ..gate.entries import ANY, Entry, printable
 from ..gate.trigger import Trigger
 from ..results import KINDS, SUITES
 from .files import check_version
-from .typed import Section
+from .toml_table import TomlTable
 
 VERSION = 3
 CATALOGUE = Path(__file__).parent.parent / "profiles"
@@ -30,7 +30,7 @@ class Profile(NamedTuple):
 
 
 def read_profile(path: Path) -> Profile:
-    top = Section.read(path)
+    top = TomlTable.read(path)
     version = top.get("version", int, "a whole number")
     check_version(path, 1 if version is None else version, VERSION)  # before keys that a later one may add
     top.allow("version", "backends", "baseline", "seen", "limit", "known")
@@ -50,7 +50,7 @@ def read_profile_if_any(path: Path) -> Profile:
     return read_profile(path) if path.exists() else Profile([])
 
 
-def _of_table(table: Section, default: Entry) -> Iterator[Entry]:
+def _of_table(table: TomlTable, default: Entry) -> Iterator[Entry]:
     """Each item of `also` is another place where the cause shows. What it leaves out is as in the table."""
     keys = _LIMIT_KEYS if default.limit else _KNOWN_KEYS
     table.allow(*keys, "also", "note", "seen", "pins", *(() if default.limit else ("case", "messages")))
@@ -65,7 +65,7 @@ def _of_table(table: Section, default: Entry) -> Iterator[Entry]:
         yield from _entries(item, first[0])
 
 
-def _entries(table: Section, default: Entry) -> Iterator[Entry]:
+def _entries(table: TomlTable, default: Entry) -> Iterator[Entry]:
     ops, terms = table.words("op"), table.words("trigger")
     if not ops or terms is None:
         table.fail(f"{'trigger' if ops else 'op'} is missing")
@@ -90,7 +90,7 @@ def _entries(table: Section, default: Entry) -> Iterator[Entry]:
         yield replace(default, op=name, suite=own_suite, trigger=trigger, kinds=kinds, backends=backends, **flags)
 
 
-def _path(table: Section, key: str) -> Path | None:
+def _path(table: TomlTable, key: str) -> Path | None:
     written = table.get(key, str, "a path")
     if written and "\0" in written:
         table.fail(f"{key}: a path cannot hold a NUL character", key)

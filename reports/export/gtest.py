@@ -8,14 +8,14 @@ from ...model.dtypes import FLOATS
 from ...oracle import Bounds
 from ...oracle.notation import declarations, expression
 from ...oracle.verdict import first_trace
-from ..templating import environment
-from .header import JudgedCase, Pool, c_string, tensor_facts
+from ..jinja import environment
+from .header import ArrayPool, JudgedCase, c_string, tensor_facts
 
 BANNER = "// GoogleTest tests exported by opsieve."
 
 
 def gtest(cases: Sequence[JudgedCase], format: Format) -> str:
-    pool = Pool()
+    pool = ArrayPool()
     names = _identifiers([each.name for each in cases])
     tests = [_test(name, each, format, pool) for name, each in zip(names, cases, strict=True)]
     template = environment(__package__).get_template("opsieve_test.cc.jinja")
@@ -28,7 +28,7 @@ def _identifiers(names: Sequence[str]) -> list[str]:
     return [f"Case{number}{''.join(map(str.capitalize, each))}" for number, each in enumerate(words, 1)]
 
 
-def _test(name: str, judged: JudgedCase, format: Format, pool: Pool) -> dict[str, object]:
+def _test(name: str, judged: JudgedCase, format: Format, pool: ArrayPool) -> dict[str, object]:
     _, case, verdict = judged
     trace, model = first_trace(verdict), case.model(format)
 

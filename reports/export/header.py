@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...conformance.backends.raw import raw_bytes
-from ...conformance.execute.judging import op_of
+from ...conformance.execute.assessment import op_of
 from ...model import Array, Case, Format
 from ...model.dtypes import DTYPES, TYPES, DType
 from ...oracle import Bounds, Verdict
 from ...oracle.notation import expression
 from ...oracle.verdict import first_trace
-from ..templating import environment
+from ..jinja import environment
 from ..text import one_line
 
 BANNER = "/* Test cases exported by opsieve."
@@ -30,7 +30,7 @@ class JudgedCase(NamedTuple):
 
 
 def header(cases: Sequence[JudgedCase], format: Format) -> str:
-    pool = Pool()
+    pool = ArrayPool()
     rows = [_row(each, format, pool) for each in cases]
     template = environment(__package__).get_template("cases.h.jinja")
     return template.render(banner=BANNER, format=format, definitions=pool.definitions, rows=rows, **tensor_facts())
@@ -48,7 +48,7 @@ def _layout(type: DType) -> tuple[int, str, str]:
     return width, hex(2 ** (8 * width - 1) if type.min else 0), hex(infinity)
 
 
-class Pool:
+class ArrayPool:
     """The arrays that the table points to. Equal ones are defined once, and empty ones, which C forbids, never."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ class Pool:
         return self._names[stem, body]
 
 
-def _row(judged: JudgedCase, format: Format, pool: Pool) -> list[str]:
+def _row(judged: JudgedCase, format: Format, pool: ArrayPool) -> list[str]:
     name, case, verdict = judged
     model, expected = case.model(format), verdict.expected[0] if verdict.expected else []
     bounds = verdict.bounds_in(0)

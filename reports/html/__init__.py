@@ -18,8 +18,8 @@ from .. import digest, layers, precision
 from ..causes import HEADINGS, Cause, causes_of, line_counts, rarest_line, sections
 from ..evidence import case_rows, gather, piece_rows, reason_rows, result_rows
 from ..headlines import effect, subject
+from ..jinja import environment
 from ..support import CAPTION, HEADS, support
-from ..templating import environment
 from ..text import counted, visible
 from .grids import Picture, picture
 from .matrix import matrix

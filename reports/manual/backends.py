@@ -19,9 +19,9 @@ _OWN = (
 )
 
 
-def backends_page(catalogue: Sequence[Listing]) -> Page:
-    installed = [(each.name, each.version, each.summary) for each in catalogue if each.version is not None]
-    missing = [(each.name, each.install, each.summary) for each in catalogue if each.version is None]
+def backends_page(listings: Sequence[Listing]) -> Page:
+    installed = [(each.name, each.version, each.summary) for each in listings if each.version is not None]
+    missing = [(each.name, each.install, each.summary) for each in listings if each.version is None]
     return [
         Paragraph("Choose a backend with -b, as in: opsieve check -b litert"),
         *section(2, "Installed", [Table(("Name", "Version", "Runs"), installed)]),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 from urllib.parse import quote
 
-from ...conformance.explain.causes import gravity
+from ...conformance.explain.causes import severity
 from ...conformance.gate.entries import Entry
 from ...conformance.results import FATAL, Finding, Kind, grouped
 from ...conformance.storage.case_files import load_cases
@@ -73,7 +73,7 @@ def _profile(entries: Sequence[Entry], docs: Path) -> Page:
         finding = Finding(
             "", entry.op, entry.suite, cast(Kind, kinds[0]), entry.trigger.terms, True, "", convertible=convertible
         )
-        return *gravity(finding), len(entry.trigger.terms), entry.op
+        return *severity(finding), len(entry.trigger.terms), entry.op
 
     causes = sorted(_causes(entries), key=lambda alike: order(alike[0]))
     unchecked = grouped((entry for entry in entries if entry.suite == "invalid"), lambda entry: entry.trigger.terms)

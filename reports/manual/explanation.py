@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from ...conformance.errors import UsageError
 from ...conformance.gate.trigger import Trigger
-from ...conformance.storage.typed import normalized
+from ...conformance.storage.toml_table import normalized
 from ...oracle.registry import SPECS
 from ...oracle.spec import Gap, Meaning, Rule
 from ...oracle.vocabulary import ARITHMETIC_RULES, COMMON_RULES, FEATURES, RULES, implied

@@ -14,7 +14,7 @@ from ...oracle.forms import UNSTORED_SHAPES
 from .. import digest
 from ..evidence import Evidence
 from ..headlines import title
-from ..templating import environment
+from ..jinja import environment
 from ..text import one_line
 from .runtimes import Runtime, needs_ml_dtypes, runtime_of
 

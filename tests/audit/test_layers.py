@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opsieve.conformance.audit.extent import with_room
 from opsieve.conformance.audit.groups import MAX_RUN, groups
+from opsieve.conformance.audit.resources import with_raised_limits
 from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
 from opsieve.model import Graph, Model, Operator, Tensor, write
@@ -148,7 +148,7 @@ def embedding(rows):
 
 @pytest.mark.parametrize(("rows", "memory", "timeout"), [(100, 2048, 10), (2**14, 2048 + 256, 12)])
 def test_the_limits_of_a_worker_grow_with_the_model(rows, memory, timeout):
-    settings = with_room(Settings(), Model((Graph(*embedding(rows), (0,), (2,)),)))
+    settings = with_raised_limits(Settings(), Model((Graph(*embedding(rows), (0,), (2,)),)))
     assert (settings.memory, settings.timeout) == (memory, timeout)
 
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from opsieve.conformance.backends import frames
-from opsieve.conformance.backends.frames import Ask, DamagedFrameError, Frame, Part, Reply
+from opsieve.conformance.backends.frames import Ask, DamagedFrameError, Frame, FramePart, Reply
 from opsieve.conformance.backends.pipe import HEADER
 from opsieve.conformance.errors import BackendError
 from opsieve.conformance.isolation import Answer, Request, Sandbox
@@ -161,7 +161,7 @@ def test_the_framing_is_the_documented_one(program):
     given = b"noise" + hello + frames.encode(Frame(Ask.HELLO, 2)) + frames.encode(Frame(Ask.INVOKE, 1))
     _, *replies = subprocess.run(program, input=given, capture_output=True, check=True).stdout.split(frames.MAGIC)
     greeting, *others = (frames.decode(io.BytesIO(reply).read) for reply in replies)
-    assert greeting == Frame(Reply.RAN, 3, [Part(b"7.1")])
+    assert greeting == Frame(Reply.RAN, 3, [FramePart(b"7.1")])
     assert [reply.kind for reply in others] == [Reply.UNSUPPORTED] * 2
 
 

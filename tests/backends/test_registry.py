@@ -9,7 +9,7 @@ from importlib import metadata
 import numpy as np
 import pytest
 
-from opsieve.conformance.backends.registry import canonical, catalogue, open_backend
+from opsieve.conformance.backends.registry import canonical, list_backends, open_backend
 from opsieve.conformance.errors import BackendError
 from opsieve.conformance.isolation import BackendInfo, Request, Sandbox
 from support.drivers import FILES
@@ -95,7 +95,7 @@ def test_a_runtime_below_the_declared_floor_is_a_setup_error(monkeypatch):
 def test_listing_and_sandboxing_import_no_runtime():
     script = (
         "import sys; from opsieve.conformance import isolation\n"
-        "from opsieve.conformance.backends.registry import catalogue; catalogue()\n"
+        "from opsieve.conformance.backends.registry import list_backends; list_backends()\n"
         "with isolation.Sandbox('litert') as sandbox: sandbox.info\n"
         "print({'tensorflow', 'ai_edge_litert.interpreter', 'tflite_micro', 'onert'} & set(sys.modules))"
     )
@@ -129,7 +129,7 @@ def distribution(tmp_path, monkeypatch):
 
 
 def test_a_plug_in_is_listed_without_being_imported(distribution):
-    listings = {listing.name: listing for listing in catalogue()}
+    listings = {listing.name: listing for listing in list_backends()}
     assert listings["board"] == ("board", "A board", "0.3", "pip install board-plug-in")
     assert listings["litert"].summary.startswith("LiteRT")
     assert "board_plug_in" not in sys.modules

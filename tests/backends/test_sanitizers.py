@@ -3,7 +3,7 @@
 import pytest
 
 from opsieve.conformance.backends.sanitizers import summary
-from opsieve.conformance.execute.judging import assess
+from opsieve.conformance.execute.assessment import assess
 from opsieve.conformance.isolation import Answer, Sandbox
 from opsieve.oracle import judge
 from support.drivers import EXAMPLE, FILES, RUNTIME, compiled, needs

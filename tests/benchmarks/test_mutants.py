@@ -11,8 +11,8 @@ from benchmarks.mutants.table import render
 from benchmarks.mutants.trial import Stopwatch, Trial, is_caught
 from opsieve.conformance.backends import Crash
 from opsieve.conformance.events import Found, Phase, Progress
+from opsieve.conformance.execute.assessment import suite_of
 from opsieve.conformance.execute.comparison import difference
-from opsieve.conformance.execute.judging import suite_of
 from opsieve.conformance.results import SUITES, Finding
 from opsieve.model import ModelError
 from opsieve.oracle import judge

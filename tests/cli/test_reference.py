@@ -29,8 +29,8 @@ def test_backends_lists_versions_and_the_forms_for_ones_own(opsieve):
 
 
 def test_backends_says_how_to_get_the_rest(opsieve, monkeypatch):
-    listings = [each._replace(version=None) for each in registry.catalogue() if each.name == "onert"]
-    monkeypatch.setattr(registry, "catalogue", lambda: listings)
+    listings = [each._replace(version=None) for each in registry.list_backends() if each.name == "onert"]
+    monkeypatch.setattr(registry, "list_backends", lambda: listings)
     assert 'onert pip install ".[onert]"' in opsieve("backends").partition("Not installed")[2]
 
 

@@ -40,7 +40,7 @@ def test_the_runtime_and_tensorflow_agree_with_the_oracle(backend):
     """In one worker, since TensorFlow is slow to start in each."""
     with Sandbox(backend, timeout=60) as sandbox:
         for op in GROUPS["arithmetic"]:
-            results = Subject(sandbox).run(fixed(op, "valid", 20), patient=True)
+            results = Subject(sandbox).run(fixed(op, "valid", 20), full_timeout=True)
             assert [result.summary for result in results if result.grade.is_failure] == [], op
             assert sum(result.is_right for result in results) > 10, op
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from opsieve.conformance.execute.judging import Judged, assess
+from opsieve.conformance.execute.assessment import Judged, assess
 from opsieve.conformance.execute.subject import _beside_reference
-from opsieve.conformance.explain.bug import Example, finding_of
+from opsieve.conformance.explain.bug import Counterexample, finding_of
 from opsieve.conformance.gate.entries import Entry
 from opsieve.conformance.gate.trigger import Trigger
 from opsieve.conformance.isolation import Answer
@@ -45,7 +45,7 @@ def test_a_kernel_is_not_blamed_where_the_reference_overflows_or_is_wrong(case, 
 
 def test_other_bits_are_shown_beside_those_of_the_reference(tmp_path):
     result = beside(HALVES, np.int8([1, 2]), np.int8([1, 1]))
-    found = finding_of("mine", Entry("MUL", "valid", Trigger(()), ()), Example(Judged.of(HALVES), result))
+    found = finding_of("mine", Entry("MUL", "valid", Trigger(()), ()), Counterexample(Judged.of(HALVES), result))
     assert found.kind == "wrong-bits" and headline(found).endswith("returns 2 at [1], but the reference returns 1")
 
     save_case(tmp_path / "one", HALVES, received=result.received, reference=result.reference)

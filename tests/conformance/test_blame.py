@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from opsieve.conformance.execute.judging import Judged
+from opsieve.conformance.execute.assessment import Judged
 from opsieve.conformance.execute.subject import Subject
 from opsieve.conformance.isolation import Sandbox
 from opsieve.model import Case
@@ -21,12 +21,12 @@ test -z "$4" || echo 6 > ${3}0.shape
 PIPE = """
 import sys
 from opsieve.conformance.backends import frames
-from opsieve.conformance.backends.frames import CAN_RESIZE, Ask, Frame, Part, Reply, decode, encode
+from opsieve.conformance.backends.frames import CAN_RESIZE, Ask, Frame, FramePart, Reply, decode, encode
 
 frames.Reply = Ask  # so that `decode` takes requests
 while sys.stdin.buffer.read(4):
     ask = decode(sys.stdin.buffer.read)
-    parts = [Part(data, (len(data) // 4,) if sys.argv[1:] else shape) for data, shape in ask.parts]
+    parts = [FramePart(data, (len(data) // 4,) if sys.argv[1:] else shape) for data, shape in ask.parts]
     reply = Frame(Reply.RAN, CAN_RESIZE * (ask.kind == Ask.HELLO), parts if ask.kind == Ask.INVOKE else ())
     sys.stdout.buffer.write(encode(reply))
     sys.stdout.buffer.flush()

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opsieve.conformance.execute.judging import Judged, assess
+from opsieve.conformance.execute.assessment import Judged, assess
 from opsieve.conformance.isolation import Answer
 from opsieve.conformance.storage.cases import load_case, save_case
 from opsieve.model import Case, Graph, Operator, Quantization, Tensor

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opsieve.conformance.execute.judging import Judged, assess_under
+from opsieve.conformance.execute.assessment import Judged, assess_under
 from opsieve.conformance.isolation import Answer
 from opsieve.model import Case, Graph, Operator, Tensor
 from opsieve.oracle.value_policy import VALUE_POLICIES

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from opsieve.conformance.backends.endings import MEMORY_LIMIT
-from opsieve.conformance.execute.judging import assess
+from opsieve.conformance.execute.assessment import assess
 from opsieve.conformance.explain.effect import effect
 from opsieve.conformance.explain.hints import provenance
 from opsieve.conformance.isolation import Answer

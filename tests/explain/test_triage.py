@@ -9,8 +9,8 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
+from opsieve.conformance.execute.assessment import PASSED, Result
 from opsieve.conformance.execute.batch import Rows, row_of
-from opsieve.conformance.execute.judging import PASSED, Result
 from opsieve.conformance.execute.outcome import MEMORY_LIMIT, Grade, Outcome, message_lines
 from opsieve.conformance.execute.rows import Address, CaseList, Given
 from opsieve.conformance.explain.experiments import Experiments, Probe, is_like

@@ -65,8 +65,8 @@ def test_a_pass_is_counted_as_improved_and_only_the_last_one_mends_an_entry():
     entry = known("wrong-value")
     for now, improved, upheld in ((".w.", 1, {entry}), ("...", 2, set())):
         board = scored(now, accepted("ww."), [entry])
-        assert (len(board.improved), board.mended, board.upheld, board.failures) == (improved, {entry}, upheld, [])
-    assert scored("--.", accepted("ww."), [entry]).mended == set()
+        assert (len(board.improved), board.now_passing, board.upheld, board.failures) == (improved, {entry}, upheld, [])
+    assert scored("--.", accepted("ww."), [entry]).now_passing == set()
 
 
 def test_only_a_pass_is_tallied_as_one():

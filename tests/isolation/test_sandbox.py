@@ -204,7 +204,7 @@ def test_a_restart_imports_again_only_where_it_cannot_fork(tmp_path, source, imp
 def test_a_sandbox_works_after_an_interrupt(sandbox, monkeypatch):
     worker = worker_id(sandbox)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(sandbox_module.Link, "wait", lambda *_, **__: unruly.throw(KeyboardInterrupt))
+        patch.setattr(sandbox_module.Transport, "wait", lambda *_, **__: unruly.throw(KeyboardInterrupt))
         sandbox.ask([act("hang")])
     with pytest.raises(ProcessLookupError):
         os.kill(worker, 0)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from opsieve.conformance.execute.judging import op_of, suite_of
+from opsieve.conformance.execute.assessment import op_of, suite_of
 from opsieve.conformance.results import Finding, Outcomes, Report, Tally
 from opsieve.conformance.storage.cases import save_case
 from opsieve.oracle import judge

@@ -153,7 +153,7 @@ def test_ids(project):
 
 
 def test_the_shipped_corpus_is_there_by_default(project, monkeypatch):
-    monkeypatch.setattr("opsieve.testing.collecting.SHIPPED_CORPUS", Path("cases"))
+    monkeypatch.setattr("opsieve.testing.factories.SHIPPED_CORPUS", Path("cases"))
     save_case(Path("opsieve-corpus/mine"), padding(counting(3)))
     assert ids(corpus_tests()) == ["mine", "plain", "tiled"]
 

@@ -9,7 +9,7 @@ from hypothesis import currently_in_test_context, reject
 from ..conformance.backends import Crash
 from ..conformance.backends.base import describe
 from ..conformance.backends.function import keeps_state, loaded
-from ..conformance.execute.judging import Result, assess
+from ..conformance.execute.assessment import Result, assess
 from ..conformance.isolation import Answer
 from ..model import Array, Case, Format
 from ..model.graph import FORMATS

@@ -30,14 +30,14 @@ def normalized(word: str) -> str:
     return word.strip().lower().replace("-", "_")
 
 
-class Section:
+class TomlTable:
     """One table of a TOML file, read key by key."""
 
     def __init__(self, path: Path, text: str, values: dict[str, Any], title: str = "", start: int = 0) -> None:
         self.path, self._text, self._values, self._title, self._start = path, text, values, title, start
 
     @classmethod
-    def read(cls, path: Path, limit: int = MAX_TOML_BYTES) -> "Section":
+    def read(cls, path: Path, limit: int = MAX_TOML_BYTES) -> "TomlTable":
         text = read_text(path, limit)
         try:
             return cls(path, text, tomllib.loads(text))
@@ -96,7 +96,7 @@ class Section:
     def names(self, key: str, names: Collection[str], what: str) -> tuple[str, ...]:
         return tuple(self.name(word, names, what) for word in self.words(key) or ())
 
-    def child(self, *keys: str) -> "Section | None":
+    def child(self, *keys: str) -> "TomlTable | None":
         values: Any = self._values
         for key in keys:
             values = (
@@ -105,16 +105,16 @@ class Section:
         header = re.search(rf"^\s*\[{re.escape('.'.join(keys))}\]", self._text, re.IGNORECASE | re.MULTILINE)
         if not isinstance(values, dict):
             return None
-        return Section(self.path, self._text, values, f"[{'.'.join(keys)}]", header.end() if header else 0)
+        return TomlTable(self.path, self._text, values, f"[{'.'.join(keys)}]", header.end() if header else 0)
 
-    def children(self, key: str) -> Iterator["Section"]:
+    def children(self, key: str) -> Iterator["TomlTable"]:
         tables = self._values.get(key, [])
         if not _are_tables(tables):
             self.fail(f"each {key} entry must start with [[{key}]]", key)
         headers = re.finditer(rf"^[ \t]*\[\[\s*{key}\s*\]\]", self._text, re.IGNORECASE | re.MULTILINE)
         for number, values in enumerate(tables, 1):
             start = header.start() if (header := next(headers, None)) else self._start
-            yield Section(self.path, self._text, values, f"[[{key}]] number {number}", start)
+            yield TomlTable(self.path, self._text, values, f"[[{key}]] number {number}", start)
 
 
 def _are_tables(value: object) -> bool:

@@ -38,7 +38,7 @@ _NOT_RUN = "compiled without fault, but not run"
 _CORPORA = pytest.StashKey[dict[object, tuple[list[StoredCase], list[str]]]]()
 
 
-class Part(NamedTuple):
+class Subset(NamedTuple):
     """The operators and suites that one test runs."""
 
     ops: tuple[str, ...]
@@ -49,18 +49,18 @@ class KnownFailure(Exception):
     """The only failure that a known finding's xfail mark excuses."""
 
 
-def search(request: pytest.FixtureRequest, settings: Settings, part: Part) -> None:
+def search(request: pytest.FixtureRequest, settings: Settings, subset: Subset) -> None:
     with _open_run(request, settings) as run:
-        if all(beyond_its_format(run.each[0].info, [op]) for op in part.ops):
-            pytest.skip(beyond_its_format(run.each[0].info, part.ops))
-        report = check_in(run, lambda op, suite: op in part.ops and suite in part.suites, 0, _corpus(request, run))
+        if all(beyond_its_format(run.per_backend[0].info, [op]) for op in subset.ops):
+            pytest.skip(beyond_its_format(run.per_backend[0].info, subset.ops))
+        report = check_in(run, lambda op, suite: op in subset.ops and suite in subset.suites, 0, _corpus(request, run))
     _fail_if_red(report, run)
     counts = digest.total(report.tallies)
     if not report.cases and not settings.time:
         restriction = settings.restriction()
         pytest.skip(f"no case is left {restriction.text}" if restriction else "no suite applies to it")
     if not counts.passed + counts.known and report.cases:
-        pytest.skip(_NOT_RUN if counts.compiled else _unsupported(run.each[0].board.excuse))
+        pytest.skip(_NOT_RUN if counts.compiled else _unsupported(run.per_backend[0].board.first_rejection))
     if report.problems:
         _fail("\n".join(report.problems))
 
@@ -79,10 +79,10 @@ def replay_case(request: pytest.FixtureRequest, settings: Settings, path: Path) 
         cases = load_cases(path)
         report = replay_in(run, cases)
     _fail_if_red(report, run)
-    outcomes, board = {item.outcome for item in report.items}, run.each[0].board
+    outcomes, board = {item.outcome for item in report.items}, run.per_backend[0].board
     if outcomes <= {"unsupported", "compiled", "unspecified"}:
-        excuse = _unsupported(report.items[0].detail) if "unsupported" in outcomes else "its result is unspecified"
-        pytest.skip(_NOT_RUN if "compiled" in outcomes else excuse)
+        reason = _unsupported(report.items[0].detail) if "unsupported" in outcomes else "its result is unspecified"
+        pytest.skip(_NOT_RUN if "compiled" in outcomes else reason)
     failing = next((item for item in report.items if item.outcome == "still failing"), None)
     entries = board.hits if failing else [each for each in board.passing_cases if _is_decided_by(cases[0], each, run)]
     if failing or entries:
@@ -95,7 +95,7 @@ def replay_case(request: pytest.FixtureRequest, settings: Settings, path: Path) 
 
 def _is_decided_by(stored: StoredCase, entry: Entry, run: Run) -> bool:
     """Whether a pass of its case shows that the entry no longer holds. The catalogue's may be another backend's."""
-    return not entry.is_unsteady and (entry.is_own or run.each[0].name in stored.failed_on)
+    return not entry.is_unsteady and (entry.is_own or run.per_backend[0].name in stored.failed_on)
 
 
 @contextmanager
@@ -124,17 +124,17 @@ def _open_run(request: pytest.FixtureRequest, settings: Settings) -> Iterator[Ru
 def _fail_if_red(report: Report, run: Run) -> None:
     """Fail if a case got worse, a finding is new or fixed, or the run needs an `accept`."""
     settings, new = run.settings, tuple(digest.new_findings(report))
-    for note in run.each[0].notes_on_exits():
+    for note in run.per_backend[0].notes_on_exits():
         warnings.warn(visible(note), stacklevel=1)
-    mendable = [problem for problem in report.problems if problem not in run.problems]
-    is_red = bool(new or report.gone or mendable)
+    cleared_by_accept = [problem for problem in report.problems if problem not in run.problems]
+    is_red = bool(new or report.gone or cleared_by_accept)
     if is_red or (settings.out / "report.json").exists():  # an earlier failure's report must not outlive it
         write_all(report, settings.out)
     if is_red:
         with redirect_stdout(io.StringIO()) as text:
             print_report(replace(report, findings=new), settings.out, verbose=True)
         shown = text.getvalue().replace("opsieve replay ", _python_path(settings.backends[0]) + "opsieve replay ")
-        titles = [*map(title, new), *map(digest.gone_text, report.gone), *mendable]
+        titles = [*map(title, new), *map(digest.gone_text, report.gone), *cleared_by_accept]
         _fail(f"{'; '.join(dict.fromkeys(titles))}\n{shown}")
 
 
@@ -152,8 +152,8 @@ def _python_path(backend: str) -> str:
     return f"PYTHONPATH={shlex.quote(str(Path(place).parent))} "
 
 
-def _unsupported(excuse: str) -> str:
-    return one_line(f"unsupported: {excuse}" if excuse.strip() else "unsupported", 200)
+def _unsupported(reason: str) -> str:
+    return one_line(f"unsupported: {reason}" if reason.strip() else "unsupported", 200)
 
 
 def _fail(message: str) -> NoReturn:

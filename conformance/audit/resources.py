@@ -13,7 +13,7 @@ _COPIES = 4  # of a tensor in a worker: as it was sent, in the runtime's own fil
 _BYTES_PER_SECOND = 2**25
 
 
-def with_room(settings: Settings, model: Model) -> Settings:
+def with_raised_limits(settings: Settings, model: Model) -> Settings:
     """The limits on a worker's memory and time, raised for the weights and the largest layer."""
     weights = sum(len(tensor.data or b"") for graph in model.graphs for tensor in graph.tensors)
     layers = (_bytes_of(graph, operator) for graph in model.graphs for operator in graph.operators)

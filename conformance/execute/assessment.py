@@ -71,7 +71,7 @@ class Result:
         return self.outcome.grade
 
     @property
-    def summary_or_excuse(self) -> str:
+    def summary_or_reason(self) -> str:
         return (self.outcome.kind == "unsupported" and self.outcome.message) or self.summary
 
     @property
@@ -117,7 +117,7 @@ def _failure(verdict: Verdict, answer: Answer, noun: str) -> Result | None:
     for run, (expected, received) in enumerate(zip(verdict.expected, outputs, strict=False)):
         if wrong := difference(expected, received, noun, verdict.bounds_in(run)):
             return Result(Outcome(wrong.kind, said), on_invocation(run, wrong.summary), outputs)
-        if summary := _leaning(received, verdict.bounds_in(run)):
+        if summary := _bias(received, verdict.bounds_in(run)):
             return Result(Outcome("wrong-mean", said), on_invocation(run, summary), outputs)
     if status == "overwrote":
         return Result(Outcome("wrong-input"), on_invocation(len(outputs), message.partition("\n")[0]), outputs)
@@ -137,7 +137,7 @@ def _assertion_in(message: str) -> str:
     return match[1] if (match := _ASSERTION.search(message)) else ""
 
 
-def _leaning(received: Sequence[Array], bounds: Sequence[Bounds | None]) -> str:
+def _bias(received: Sequence[Array], bounds: Sequence[Bounds | None]) -> str:
     for i, (got, allowed) in enumerate(zip(received, bounds, strict=False)):
         if allowed and (error := mean_error(allowed, got)):
             return f"output {i} is too {'high' if error > 0 else 'low'} by {abs(error):.2f} steps on average"

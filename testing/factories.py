@@ -11,13 +11,13 @@ from typing import Any, TypeAlias
 import pytest
 
 from ..conformance.backends.registry import name_of
-from ..conformance.execute.judging import op_of
+from ..conformance.execute.assessment import op_of
 from ..conformance.runs.plan import has_suite
 from ..conformance.settings import Settings, load_settings
 from ..conformance.storage.case_files import SUFFIX, load_cases
 from ..conformance.storage.corpus import SHIPPED_CORPUS, cases_in_corpus, find_cases
 from ..conformance.storage.profile import read_profile_if_any
-from .running import Part, replay_case, search
+from .runner import Subset, replay_case, search
 
 Place: TypeAlias = str | PathLike[str]
 Names: TypeAlias = str | Sequence[str]
@@ -46,12 +46,12 @@ def operator_tests(
     settings = _settings(backend, profile, out).updated(ops=_names(ops), suites=_names(suites), seed=seed, cases=cases)
     settings = settings.updated(dtypes=_names(dtypes), without=_names(without), static_shapes=static_shapes)
     ops, single = settings.selected_ops, tuple(suite for suite in settings.selected_suites if suite != "chain")
-    parts = {op: Part((op,), single) for op in ops if single}
+    subsets = {op: Subset((op,), single) for op in ops if single}
     if "chain" in settings.selected_suites and any(has_suite(op, "chain") for op in ops):
-        parts["chains"] = Part(ops, ("chain",))
+        subsets["chains"] = Subset(ops, ("chain",))
     # Name the operators and suites, so that a test runs its cases even if the baseline lacks them.
-    time = settings.time and settings.time / max(len(parts), 1)
-    return _test(search, replace(settings, ops=ops, suites=settings.selected_suites, time=time), parts)
+    time = settings.time and settings.time / max(len(subsets), 1)
+    return _test(search, replace(settings, ops=ops, suites=settings.selected_suites, time=time), subsets)
 
 
 def corpus_tests(

@@ -55,7 +55,7 @@ class Log:
         return printed.decode(errors="replace").replace("\r\n", "\n").strip()
 
 
-class Link:
+class Transport:
     def __init__(self, spec: str) -> None:
         self.events: dict[str, Any] = {}  # each event's latest value, by its name; `wire.event` lists them
         self.replies = bytearray()
