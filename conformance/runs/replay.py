@@ -39,6 +39,9 @@ def replay(settings: Settings, listener: Listener, paths: Sequence[Path]) -> Rep
     if not paths:
         cases = [each for each in cases if {*settings.selected_ops} >= {*op_of(each.case.graph).split("+")}]
     count = len(cases) + len(addresses)
+    if not (count or unread):
+        where = ", ".join(map(str, paths)) or f"the shipped corpus for {', '.join(settings.selected_ops)}"
+        raise UsageError(f"there is no case to replay in {where}")
     with open_run(settings, listener, min(jobs_for(settings, count), count or 1)) as run:
         if batches := [batch for match in addresses.values() for batch in _batches(run, *match.groups())]:
             run.execute(Phase("replaying", None), batches)

@@ -164,3 +164,10 @@ def test_a_case_file_without_cases_is_no_pass():
         ran = opsieve(*command, "empty.cases.json")
         assert ran.code == 2
         assert "holds no case" in ran.text
+
+
+def test_an_operator_without_a_shipped_case_is_no_pass(monkeypatch):
+    monkeypatch.setattr("opsieve.conformance.runs.replay.SHIPPED_CORPUS", saved("corpus/a").parent)
+    ran = opsieve("replay", "-b", "runtime", "--op", "PAD")
+    assert ran.code == 2
+    assert "no case to replay in the shipped corpus for PAD" in ran.text
