@@ -122,7 +122,7 @@ def _failure(verdict: Verdict, answer: Answer, noun: str) -> Result | None:
     if status == "overwrote":
         return Result(Outcome("wrong-input"), on_invocation(len(outputs), message.partition("\n")[0]), outputs)
     if status == "malformed":
-        summary = on_invocation(len(outputs), "its answer is not a list of arrays")
+        summary = on_invocation(len(outputs), "its outputs cannot be read")
         return Result(Outcome("wrong-dtype", message), summary, outputs)
     if status == "refused" and (reason := verdict.beyond_tflite):
         return Result(Outcome("unsupported", message), f"it refused a model in which {reason}")

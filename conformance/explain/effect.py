@@ -26,13 +26,15 @@ def effect(case: Case, verdict: Verdict, result: Result) -> str:
     if kind in ("crash", "refused"):
         text = crash_effect(result.outcome) if kind == "crash" else "is refused"
         return text + _invocation(len(received) if len(received) < len(case.feeds) else 0)
-    if verdict.status != "valid" or not verdict.expected or not received:
+    if verdict.status != "valid" or not verdict.expected:
         return ""
     if kind == "wrong-mean":
         return _bias(verdict, received)
     run, position, failure = first_difference(verdict, received, result.reference)
     if result.reference:
         return _of_bits(result.reference[run], received[run], position) + _invocation(run)
+    if kind == "wrong-dtype" and not failure:
+        return "returns outputs that cannot be read" + _invocation(run)
     if not failure or failure.kind != kind:  # a value policy has excused this difference
         return ""
     expected, outputs, is_backward = verdict.expected[run], received[run], case.output_gradients is not None

@@ -21,7 +21,7 @@ _FAILURES = {
     "unsupported": "does not support it",
     "refused": "refused it",
     "overwrote": "wrote into an input",
-    "malformed": "gave something other than a list of tensors",
+    "malformed": "gave outputs that cannot be read",
     "crash": "crashed",
     "hang": "hung",
 }

@@ -108,3 +108,9 @@ class TestFillPatterns:
     @pytest.mark.parametrize("dtype", ["float32", "int8"])
     def test_one_that_an_input_holds_may_have_been_copied(self, byte, dtype):
         assert "never" not in returning(padding(filled(byte, 2, dtype)), filled(byte, 5, dtype))
+
+
+def test_outputs_that_cannot_be_read_are_not_called_a_wrong_type():
+    assert (
+        told(padded(), Answer("malformed", [], "output 0 has the shape [-1]")) == "returns outputs that cannot be read"
+    )
