@@ -29,7 +29,7 @@ def test_a_right_answer_or_refusal_passes(case):
     ("run", "case", "text"),
     [
         (lambda *given: [-runtime.run(*given)[0]], VALID, "received  float32[5] = [-0.0, -1.0, -2.0, -0.0, -0.0]"),
-        (lambda *given: runtime.run(*given)[0], VALID, "not a list of arrays"),
+        (lambda *given: runtime.run(*given)[0], VALID, "its outputs cannot be read"),
         (raising(ValueError("no")), VALID, "ValueError: no"),
         (lambda model, inputs: inputs, INVALID, "(pad.not-negative)"),
     ],
