@@ -12,6 +12,8 @@ from .digest import operators, trigger_text
 from .headlines import headline
 from .text import listed
 
+_ASSERTION = re.compile(r"^\S+ (\S+:\d+: ).*: (?=Assertion )")  # glibc's: program, place, function, condition
+
 
 class Cause(NamedTuple):
     harm: Harm
@@ -67,7 +69,7 @@ def line_counts(findings: Iterable[Finding]) -> Counter[str]:
 
 
 def rarest_line(refusal: Finding, counts: Counter[str]) -> str:
-    """The line of its message that the fewest refusals have, without the folders of a file that it names."""
+    """The line of its message that the fewest refusals have, without folders and a failed assertion's function."""
     lines = [line for line in refusal.message.split("\n") if message_lines(line)]
     rarest = min(lines, key=lambda line: (counts[min(message_lines(line))], -len(line)), default="")
-    return re.sub(r"(?:[\w.+-]*/){2,}", "", rarest[:1000])
+    return _ASSERTION.sub(r"\1", re.sub(r"(?:[\w.+-]*/){2,}", "", rarest[:1000]))

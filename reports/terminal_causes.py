@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from ..conformance.explain.causes import Harm, broken_rule
@@ -22,10 +23,12 @@ _MANY = 8  # more causes on invalid models than this share one paragraph
 
 
 def print_in_full(screen: Screen, causes: Sequence[Cause], report: Report, out: Path) -> None:
+    numbers = count(1)
     for heading, own in sections(causes).items():
         screen.heading(f"{heading} ({len(own):,})")
-        for finding in (finding for cause in own for finding in cause.findings):
-            _block(screen, title(finding), finding, _rows(finding, out), report, out)
+        for cause, number in zip(own, numbers, strict=False):
+            for finding in cause.findings:
+                _block(screen, f"{number}. {title(finding)}", finding, _rows(finding, out), report, out)
 
 
 def print_briefly(screen: Screen, causes: Sequence[Cause], report: Report, out: Path) -> None:

@@ -92,7 +92,7 @@ def _alike(findings: list[Finding]) -> list[list[Finding]]:
     """Findings that share a sign are one cause, and so are those that are linked by others."""
     groups: list[tuple[set[Hashable], list[Finding]]] = []
     for finding in findings:
-        signs, members = set(_signs(finding)), [finding]
+        signs, members = _signs_among(finding, findings), [finding]
         for other in [group for group in groups if not signs.isdisjoint(group[0])]:
             groups.remove(other)
             signs, members = signs | other[0], other[1] + members
@@ -100,14 +100,35 @@ def _alike(findings: list[Finding]) -> list[list[Finding]]:
     return [members for _, members in groups]
 
 
+def _signs_among(finding: Finding, findings: list[Finding]) -> set[Hashable]:
+    """A stray access goes with the wrong answer that it is another symptom of, if there is one."""
+    first = next((other for other in findings if _strays_like(finding, other)), finding)
+    return {id(first), *_signs(first)}
+
+
+def _strays_like(crash: Finding, wrong: Finding) -> bool:
+    """Whether a kernel reads or writes outside its tensors on the kind of case that it also answers wrongly."""
+    if not (crash.kind == "crash" and crash.any_symptom and wrong.kind in ("wrong-value", "wrong-shape")):
+        return False
+    if (crash.op, crash.suite) != (wrong.op, wrong.suite):
+        return False
+    own, other = Trigger.parse(crash.trigger), Trigger.parse(wrong.trigger)
+    if own.dtypes and other.dtypes and own.dtypes.isdisjoint(other.dtypes):
+        return False
+    if other.discriminating - {"quantized"}:
+        return other.discriminating <= own.discriminating
+    # Neither needs anything special, so the kernel's main path is at fault.
+    return own.discriminating == other.discriminating and Harm.UNUSUAL not in (harm_of(crash), harm_of(wrong))
+
+
 def _signs(finding: Finding) -> Iterator[Hashable]:
-    """A line of source tells most, so a finding that has one is joined by nothing else."""
-    if finding.place:
+    """A line of source tells most, unless the loader has misread a rare form: any kernel may then fail."""
+    terms = main_terms(finding)
+    is_form = bool(terms) and FORMS.issuperset(terms)
+    if finding.place and not (is_form and _is_unusual(terms[0])):
         yield finding.place
         return
     message = message_lines(finding.message) if finding.kind == "refused" else None
-    terms = main_terms(finding)
-    is_form = bool(terms) and FORMS.issuperset(terms)
     has_open_shape = is_form and terms[0].startswith(UNSTORED_SHAPES)
     # A model that was misread may fail any check, and a general check refuses cases of unrelated features.
     if message and (has_open_shape or not is_form):

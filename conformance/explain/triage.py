@@ -198,16 +198,19 @@ class Triage:
         steady: bool = True,
     ) -> Bug:
         """It may turn out to be one that was found earlier."""
-        evidence_for, small, probe = self._evidence_for(was), None, None
+        evidence_for, small, probe = self._evidence_for(was, example.result.outcome.place), None, None
         # Inside a known trigger, shrinking a case that got worse would lead back to the known bug.
         may_shrink = self._shrinks and steady and not (was and self._known.explaining(traits, example.result.grade))
-        # An earlier bug will absorb a hang that has its trigger, so shrinking that is not worth the wait.
+        # A hang that has an earlier bug's trigger takes that one, since shrinking it is not worth the wait.
         earlier = (bug.entry.trigger for bug in self.bugs if bug.entry.is_carried_by(traits))
-        may_shrink &= not (example.result.outcome.is_slow and any(map(is_distinctive, earlier)))
+        inherited = next(filter(is_distinctive, earlier), None) if example.result.outcome.is_slow else None
+        may_shrink &= not inherited
         if self._experiments and may_shrink and traits.suite != "invalid":
             probe = self._probe(example, imprecise, self._budget / 2 - (imprecise.calls if imprecise else 0))
             small = shrunk(example, probe, self._experiments)
         bug = bug_of(traits, small or example, probe if small else None, evidence_for)
+        if inherited and traits.suite != "invalid":
+            bug.entry = with_trigger(bug.entry, inherited)
         bug.is_worse, bug.entry = bool(was), replace(bug.entry, intermittent=not steady)
         bug.is_shrinkable |= may_shrink and traits.suite == "invalid"
         if self._known.is_refused_alone(Traits.of(bug.example.trial)) and not example.result.grade.is_rejection:
@@ -230,15 +233,16 @@ class Triage:
 
         return Probe(self._experiments, example.result.outcome, is_explained, calls)
 
-    def _evidence_for(self, was: Grade | None) -> Callable[[Traits, Grade], TriggerEvidence]:
+    def _evidence_for(self, was: Grade | None, place: str) -> Callable[[Traits, Grade], TriggerEvidence]:
         def evidence_for(traits: Traits, grade: Grade) -> TriggerEvidence:
-            """Failures that other entries or bugs explain are no evidence for this one."""
+            """Failures at another line of source, or that other entries or bugs explain, are no evidence."""
             key = traits.group, traits.suite
             others = [bug for bug in self.bugs if not bug.shrinks_left and not bug.entry.is_carried_by(traits)]
             failures = [
                 row.traits.features
                 for row, before in self._failures
                 if (row.traits.group, row.traits.suite, row.grade, bool(before)) == (*key, grade, bool(was))
+                if not (place and row.outcome.place) or row.outcome.place == place
                 if was or not self._known.explaining(row.traits, grade)
                 if not any(_explains(bug, row.traits, grade) for bug in others)
             ]

@@ -283,3 +283,27 @@ def test_a_trigger_can_be_rewritten_away(feature):
     rewritten = [without(draft, entry) for _, draft in fixed("STRIDED_SLICE") if feature in draft.features]
     assert len(rewritten) > 5
     assert all(other and feature not in other.features and other.verdict.status == "valid" for other in rewritten)
+
+
+def test_refusals_at_another_line_are_no_evidence_for_a_trigger():
+    def answer(features):
+        if "input.empty" in features:
+            return Result(Outcome("refused", place="Memory.cpp:29"))
+        return PASSED if "rank.1" in features else Result(Outcome("refused", place="Tile.cpp:7"))
+
+    bugs = triaged(answer, fixed("TILE")).bugs
+    (bug,) = (bug for bug in bugs if bug.example.result.outcome.place == "Memory.cpp:29")
+    assert "input.empty" in bug.entry.trigger.terms
+
+
+def test_one_hang_under_each_of_two_bugs_makes_no_third():
+    cases, bugs = fixed("STRIDED_SLICE", 1000), {"ellipsis", "offset"}
+    of_rank_3 = [draft.verdict.features for _, draft in cases if "rank.3" in draft.verdict.features]
+    hanging = [next(features for features in of_rank_3 if features & bugs == {bug}) for bug in bugs]
+
+    def answer(features):
+        if features in hanging:
+            return Result(Outcome("hang"))
+        return WRONG if features & bugs else PASSED
+
+    assert triggers(answer, cases) == [("ellipsis",), ("offset",)]

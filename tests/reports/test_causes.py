@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -26,6 +27,10 @@ def crash(text, place):
     return bug(text, "crash", message=f"ERROR: AddressSanitizer: SEGV\nat {place} in run", place=place)
 
 
+def stray(text):
+    return replace(crash(text, "Slice.h:7"), any_symptom=True)
+
+
 def invalid(text):
     return bug(text, "accepted-invalid", suite="invalid")
 
@@ -39,6 +44,9 @@ def invalid(text):
         [bug("PAD shape.unknown-rank"), bug("TILE shape.dynamic.placeholder", "crash")],
         [bug("PAD dtype.int8 unquantized", "crash"), bug("PACK dtype.int16|dtype.int8 unquantized", "crash")],
         [crash("PAD rank.0", "Shape.h:7"), crash("TILE tile.zero", "Shape.h:7")],
+        [crash("PAD buffer.outside", "Pad.h:7"), crash("TILE buffer.outside", "Tile.h:9")],
+        [bug("STRIDED_SLICE new-axis"), stray("STRIDED_SLICE ignored.bits new-axis rank.above-1")],
+        [bug("SLICE rank.1|rank.2|rank.4"), stray("SLICE rank.above-3")],
         [
             bug("PAD dtype.int64"),
             bug("TILE data.awkward.wide dtype.int64"),
@@ -135,6 +143,31 @@ def test_a_refusal_is_shown_by_the_line_that_sets_it_apart():
     messages = "Prepare has failed, sorry\n/a/b/c/pad.cc:7 bad axis", "Prepare has failed, sorry\nother"
     first, second = (refusal("PAD", message) for message in messages)
     assert rarest_line(first, line_counts([first, second])) == "pad.cc:7 bad axis"
+
+
+def test_a_failed_assertion_is_shown_by_its_place_and_condition():
+    failed = refusal("PAD", "driver: /a/b/Tensor.h:228: static int ns::dim(const T*, int): Assertion `i >= 0' failed.")
+    assert rarest_line(failed, line_counts([failed])) == "Tensor.h:228: Assertion `i >= 0' failed."
+
+
+@pytest.mark.parametrize(
+    ("wrong", "crashes"),
+    [
+        ("STRIDED_SLICE new-axis", "STRIDED_SLICE stride.huge"),
+        ("STRIDED_SLICE rank.1", "STRIDED_SLICE new-axis"),
+        ("SLICE dtype.int8", "SLICE dtype.float32"),
+        ("SLICE rank.1", "SLICE rank.above-5"),
+        ("SLICE rank.1", "PAD rank.1"),
+    ],
+)
+def test_a_stray_access_on_other_cases_than_a_wrong_answer_is_a_cause_of_its_own(wrong, crashes):
+    assert len(causes_of([bug(wrong), stray(crashes)])) == 2
+
+
+def test_a_crash_that_two_bugs_share_does_not_join_them():
+    features = "new-axis", "entries.short"
+    causes = causes_of([make(f"STRIDED_SLICE {each}") for each in features for make in (bug, stray)])
+    assert [{each.trigger for each in cause.findings} for cause in causes] == [{(each,)} for each in features]
 
 
 def test_the_table_has_what_was_right_and_the_limits_that_it_cannot_show():
