@@ -13,13 +13,15 @@ from support.commands import environment, is_alive, wait_until
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="detached processes are tracked only on Linux")
 
 CALLER = """
-import signal, sys
+import os, signal, sys
 from opsieve.conformance.isolation import Request, Sandbox
 from support.models import counting, padding
 signal.signal(signal.SIGINT, signal.default_int_handler)
-spec, timeout = sys.argv[1], float(sys.argv[2])
+spec, failure = sys.argv[1], Sandbox._failure
+# The time is up once the test has seen the processes, however long that takes it.
+Sandbox._failure = lambda self, elapsed, timeout: failure(self, elapsed, 0 if os.path.exists("late") else 600)
 case = padding(counting(2))
-with Sandbox(spec, timeout=timeout) as sandbox:
+with Sandbox(spec) as sandbox:
     try:
         print(sandbox.ask([Request(case.model() if "cmd:" in spec else b"litter", case.feeds)])[0].status)
     except KeyboardInterrupt:
@@ -42,7 +44,7 @@ def test_nothing_is_left(tmp_path, stuck, ending):
     scratch.mkdir()
     (tmp_path / "stuck.py").write_text("from support import unruly; unruly.litter()")
     with subprocess.Popen(
-        [sys.executable, "-c", CALLER, SPECS[stuck], "1.5" if ending == "hang" else "600"],
+        [sys.executable, "-c", CALLER, SPECS[stuck]],
         env=environment(TMPDIR=str(scratch), UNRULY_FLAG=str(flag)),
         cwd=tmp_path,
         stdout=subprocess.PIPE,
@@ -54,7 +56,9 @@ def test_nothing_is_left(tmp_path, stuck, ending):
             family = psutil.Process(caller.pid).children(recursive=True)
             assert len(family) >= 3
             assert list(scratch.iterdir())
-            if ending != "hang":
+            if ending == "hang":
+                (tmp_path / "late").touch()
+            else:
                 os.killpg(caller.pid, signal.SIGINT if ending == "interrupted" else signal.SIGKILL)
             said = caller.communicate(timeout=60)[0].strip()
         finally:
