@@ -8,7 +8,7 @@ import pytest
 from opsieve.model import LimitError
 from opsieve.oracle import judge
 from opsieve.oracle.survey import survey
-from support.arithmetic import UNIT, chain, i32, intervals, judged, one, pool, row, run
+from support.arithmetic import UNIT, chain, i32, intervals, judged, one, ones, pool, row, run
 
 HUGE, LONG = 2**31 - 1, 2**14
 
@@ -20,10 +20,6 @@ def _little_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2**27
-
-
-def ones(*shape, dtype="float32"):
-    return np.ones(shape, dtype)
 
 
 @pytest.mark.parametrize(

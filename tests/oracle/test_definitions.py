@@ -4,6 +4,7 @@ import pytest
 from opsieve.oracle.definitions import DEFINITIONS, beyond_tflite, is_defined
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import rule_for
+from support.arithmetic import ones
 from support.call_verdicts import call_verdict, quantized
 
 
@@ -11,10 +12,6 @@ def call(op, *operands, **options):
     found = call_verdict(op, *operands, **options)
     assert found.status == "valid", found.rule
     return found.call
-
-
-def ones(*shape, dtype="float32"):
-    return np.ones(shape, dtype)
 
 
 def test_every_operator_has_a_definition_within_its_rules():

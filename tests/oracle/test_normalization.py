@@ -3,14 +3,10 @@
 import numpy as np
 import pytest
 
-from support.arithmetic import ANYTHING, RELU, between, bounds, f32, intervals
+from support.arithmetic import ANYTHING, RELU, between, bounds, f32, intervals, pixel
 from support.call_verdicts import call_verdict, faults
 
 LRN = "LOCAL_RESPONSE_NORMALIZATION"
-
-
-def pixel(*channels):
-    return f32(channels).reshape(1, 1, 1, -1)
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,12 @@ import pytest
 from opsieve import runtime
 from opsieve.model import Case, InvalidModelError, UnsupportedModelError
 from opsieve.oracle import judge
-from support.arithmetic import f32, i32, i64, int8, judged, one, run, undeclared
+from support.arithmetic import f32, i32, i64, int8, judged, one, pixel, run, undeclared
 
 from .examples import single
 
 LRN = "LOCAL_RESPONSE_NORMALIZATION"
 X, FLAGS = f32([[1, 2], [3, 4]]), np.array([[True, False], [True, True]])
-
-
-def pixel(*channels):
-    return f32(channels).reshape(1, 1, 1, -1)
 
 
 def case_of(op, operands, dtypes, options):

@@ -45,6 +45,14 @@ def row(*values, dtype=np.float32):
     return np.array(values, dtype).reshape(1, 1, -1, 1)
 
 
+def pixel(*channels):
+    return f32(channels).reshape(1, 1, 1, -1)
+
+
+def ones(*shape, dtype="float32"):
+    return np.ones(shape, dtype)
+
+
 def pool(height, width, **options):
     return {**UNIT, "filter_height": height, "filter_width": width, **options}
 

@@ -121,10 +121,6 @@ def supports_nothing(model, inputs):
     raise NotImplementedError("no kernels were linked in")
 
 
-def refuses_everything(model, inputs):
-    raise ValueError("no such kernel")
-
-
 @backend
 def only_unpacks(call, outputs):
     if call.op != "UNPACK":
