@@ -62,7 +62,8 @@ def project():
 
 
 def shell(command, bugs=""):
-    """`opsieve` and `pytest` are this interpreter's."""
+    """`opsieve` and `pytest` are this interpreter's, which may itself find opsieve through PYTHONPATH."""
+    command = re.sub(r"^PYTHONPATH=\S+", r"\g<0>${PYTHONPATH:+:$PYTHONPATH}", command)
     command = re.sub(r"^(\S+=\S+ )?opsieve ", rf"\1{sys.executable} -m opsieve.cli ", command)
     command = re.sub(r"^pytest", f"{sys.executable} -m pytest -v -p no:cacheprovider", command)
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
