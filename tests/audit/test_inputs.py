@@ -13,6 +13,8 @@ from support.commands import opsieve, planted
 from support.models import counting
 from support.networks import Network, save, shrunk
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 
 def test_a_parameter_computed_at_run_time_is_followed():
     tensors = (

@@ -13,6 +13,8 @@ from opsieve.model import Graph, Model, Operator, Tensor, write
 from opsieve.oracle.registry import MOVEMENT
 from support.commands import opsieve
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 WEIGHTS = np.random.default_rng(0).normal(size=(2, 6, 6)).astype(np.float32)
 BACKENDS = """
 import numpy as np
@@ -157,6 +159,7 @@ def test_a_large_model_is_loaded_once_for_all_its_feeds():
     assert (ran.outcomes, ran.report["cases"]) == (["passed"] * 2, 2)
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_a_large_part_that_meets_our_own_limit_is_no_finding():
     ran = opsieve("audit", save(*embedding(2**14)), "-b", backend("greedy"), "--memory", 64)
     assert (ran.code, ran.outcomes, ran.findings) == (2, ["could not run"] * 2, [])

@@ -11,6 +11,8 @@ from support.commands import opsieve
 from support.networks import BACKEND, Network, save
 from support.paths import OUTSIDE_DATA
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 CONVERTED = [path for path in sorted(OUTSIDE_DATA.glob("converted/*")) if path.name != "lstm"]
 PACKED = ["int4", "int2", "blocks"]
 OFF_BY = """

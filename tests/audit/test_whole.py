@@ -12,6 +12,8 @@ from opsieve.model import Graph, Model, Operator, Quantization, Tensor, read, wr
 from support.commands import opsieve
 from support.networks import BACKEND, Network, counter, residual, save
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 
 @pytest.fixture
 def audit(monkeypatch):
@@ -74,7 +76,8 @@ def test_a_fault_is_reduced_to_the_operators_that_it_needs(audit, form, fault, o
     assert opsieve(*shlex.split(re.search(r"opsieve ((?:replay|audit) .*?) (?:──|--)\s", ran.text)[1])).code == 1
 
 
-def test_a_loop_is_judged_by_the_oracle(audit):
+def test_a_loop_is_judged_by_the_oracle(audit, monkeypatch):
+    monkeypatch.setattr("opsieve.model.limits.MAX_CALLED_OPERATORS", 500)  # shrinking tries loops that never end
     assert audit(counter()).code == 0
     ran = audit(counter(), "WHILE")
     assert (ran.code, ran.findings[0]["where"], column(ran, "checked_by")) == (1, "operator 0 (WHILE)", ["oracle"])
@@ -154,6 +157,7 @@ def takes_small_ids(model, inputs):
 
 
 def lite(name):
+    """LiteRT may crash, so this needs `sandboxed`."""
     Path("lite.py").write_text(LITERT)
     return f"py:lite.py:{name}"
 
@@ -169,6 +173,7 @@ def to_bytes():
     return network.save()
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_a_model_without_a_bound_is_compared_in_stretches():
     ran = opsieve("audit", to_bytes(), "-b", "litert")
     assert ran.code == 0 and "shorter stretches were compared" in ran.text
@@ -184,6 +189,7 @@ def test_a_single_layer_without_a_bound_rests_on_the_oracle():
     assert (ran.code, column(ran, "checked_by")) == (0, ["oracle"])
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_elements_that_may_be_anything_do_not_excuse_the_others():
     network = Network(64)
     result = network.layer("QUANTIZE", network.layer("LOG", 0))
@@ -243,6 +249,7 @@ def test_an_output_that_cannot_be_compared_exits_2(dtype):
     assert ran.code == 2 and f"is {dtype}, which is out of scope" in ran.text
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_refusing_a_later_input_of_the_same_size_fails_and_tells_no_id():
     network = Network(3, dtype="int32")
     network.layer("GATHER", network.add(Tensor.constant(np.ones((90_000, 2), "f4"))), 0, shape=(3, 2))
@@ -252,6 +259,7 @@ def test_refusing_a_later_input_of_the_same_size_fails_and_tells_no_id():
     assert ran.code == 1 and "id 51" not in Path("opsieve-out/report.json").read_text()
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_a_value_policy_holds_for_the_whole_model():
     network = Network(4, 4)
     network.layer("TRANSPOSE", 0, network.add(Tensor.constant(np.int32([1, 0]))))
@@ -259,6 +267,7 @@ def test_a_value_policy_holds_for_the_whole_model():
     assert (opsieve(*audit).code, opsieve(*audit, "--value-policy", "float16").code) == (1, 0)
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_a_function_is_not_expected_to_keep_a_model_s_state():
     network = Network(1, 4)
     weights = [network.add(Tensor.constant(np.full(shape, 0.2, "f4"))) for shape in ((4, 4), (4, 4), (4,))]

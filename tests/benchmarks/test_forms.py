@@ -13,6 +13,7 @@ def test_every_form_has_a_fault():
 
 
 @pytest.mark.parametrize("name", ["options_none_in_RESHAPE", "params_shared_in_PAD", "output_unread_in_SPLIT"])
+@pytest.mark.usefixtures("inline")
 def test_a_fault_is_caught_named_and_shrunk(name, monkeypatch):
     monkeypatch.chdir(CHECKOUT)
     line, is_met = row(name, seed=1)

@@ -20,6 +20,8 @@ from opsieve.runtime.kernels import KERNELS
 from support.commands import opsieve, search
 from support.paths import CHECKOUT
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 
 def agrees(served, case):
     verdict, model = judge(case), case.model()
@@ -67,6 +69,7 @@ def test_the_stopwatch_counts_to_the_end_of_the_batch_with_the_first_failure():
     assert watch.cases == 600
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_the_real_search_catches_an_obvious_mutant(monkeypatch):
     monkeypatch.chdir(CHECKOUT)
     result = CliRunner().invoke(runner.main, ["--seeds", "1", "--jobs", "1", "--only", "SqueezeIgnoresList"])

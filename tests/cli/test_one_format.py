@@ -18,6 +18,8 @@ from opsieve.testing import assert_conforms
 from support.commands import environment, gate, opsieve, search
 from support.drivers import EXAMPLE, FILES, PERSISTENT, RUNTIME, compiled, needs
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 KINDS = {
     "rope": ("ROPE", {"dtype.float32"}),
     "int4": ("FULLY_CONNECTED", {"weights.int4", "packed.odd-depth"}),

@@ -59,6 +59,7 @@ def test_no_command_overwrites_a_users_file(command):
 
 
 @pytest.mark.parametrize("command", [each for each in WRITERS if not each.startswith(("sweep", "merge"))])
+@pytest.mark.usefixtures("inline")
 def test_the_folder_is_held_until_the_reports_are_written(command, monkeypatch):
     refusals = []
 
@@ -96,6 +97,7 @@ def test_a_foreign_file_is_named(name, text, journal, capsys):
     ],
     ids=["new", "finished", "killed shard"],
 )
+@pytest.mark.usefixtures("inline")
 def test_a_runs_folder_is_reused_and_other_files_stay(files):
     fill(".", files | {"notes.md": "mine"})
     ran = check("sound", "--out", ".", cases=5)

@@ -9,6 +9,7 @@ from opsieve.conformance.backends import registry
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import FEATURES, RULES
 from opsieve.reports.manual.explanation import explanation
+from opsieve.reports.manual.operators import call_verdict_on
 from opsieve.reports.manual.pages import plain
 
 
@@ -58,7 +59,12 @@ def test_explain(opsieve, name, text):
     assert text in opsieve("explain", name)
 
 
-def test_every_name_gets_its_own_page():
+def test_every_name_gets_its_own_page(monkeypatch):
+    # Every page looks through the verdicts on all worked examples, so they are reached once.
+    verdicts = {(op, id(each)): call_verdict_on(spec, each) for op, spec in SPECS.items() for each in spec.examples}
+    monkeypatch.setattr(
+        "opsieve.reports.manual.explanation.call_verdict_on", lambda spec, example: verdicts[spec.op, id(example)]
+    )
     for name in (*SPECS, *RULES, *FEATURES):
         assert plain(explanation(name.swapcase())[0].prose).split(",")[0] == name
 

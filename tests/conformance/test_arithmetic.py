@@ -18,6 +18,8 @@ from support.arithmetic import f32, one
 from support.commands import check, environment, opsieve, planted, search
 from support.drafts import fixed
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 
 def test_the_default_is_all_operators_and_those_that_move_data_are_a_group():
     assert Settings().selected_ops == tuple(SPECS)
@@ -125,6 +127,7 @@ WHOLE_IMAGE = {"filter.whole-image", "padding.same.after.uneven"}
         ),
     ],
 )
+@pytest.mark.usefixtures("sandboxed")
 def test_real_bugs_are_found_unaided_and_once(backend, op, kind, terms):
     ran = opsieve(*search(backend, "--no-known", op=op, cases=500))
     # onert's resized convolution is another bug. It overruns a buffer, so its smallest case varies with the heap.

@@ -9,7 +9,9 @@ import pytest
 from opsieve.model import Case, Graph, Operator, Quantization, Tensor
 from opsieve.oracle import judge
 from opsieve.testing import assert_conforms
-from support.commands import opsieve
+from support.commands import opsieve, search
+
+pytestmark = pytest.mark.usefixtures("inline")
 
 BACKEND = """
 import numpy as np
@@ -32,9 +34,9 @@ def refuses_all(model, inputs):
 """
 
 
-def check(function, op, *more):
+def check(function, op):
     Path("wide.py").write_text(BACKEND)
-    return opsieve("check", "-b", f"py:wide.py:{function}", "--op", op, "--suite", "valid", "--cases", "100", *more)
+    return opsieve(*search(f"py:wide.py:{function}", op=op, cases=100))
 
 
 def transpose(dtype="float32", quantization=None, perm="int32"):

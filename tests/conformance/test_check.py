@@ -8,11 +8,14 @@ from opsieve.conformance.storage.cases import load_case
 from support.commands import check, opsieve, planted, search
 from support.releases import BACKEND
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 
 def stored(finding):
     return load_case(Path("opsieve-out", finding["case"])).case
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_a_sound_backend_passes_and_what_it_prints_is_not_shown():
     ran = check("prints", cases=40)
     assert (ran.code, ran.findings) == (0, [])
@@ -20,7 +23,6 @@ def test_a_sound_backend_passes_and_what_it_prints_is_not_shown():
     assert "chatter" not in ran.text
 
 
-@pytest.mark.usefixtures("inline")
 def test_two_bugs_in_one_operator_with_one_symptom_are_two_findings():
     ran = check("two_bugs", seed=7)
     assert (ran.code, ran.report["version"], ran.report["seed"]) == (1, 1, 7)
@@ -37,6 +39,7 @@ def test_two_bugs_in_one_operator_with_one_symptom_are_two_findings():
     ("name", "kind", "said"),
     [("segfaults", "crash", "last words"), ("hangs", "hang", "no answer"), ("rubbish", "wrong-dtype", "str")],
 )
+@pytest.mark.usefixtures("sandboxed")
 def test_an_unruly_backend_gives_one_finding(name, kind, said):
     ran = check(name, "--timeout", 1 if kind == "hang" else 10, cases=20)
     (finding,) = ran.findings
@@ -45,18 +48,19 @@ def test_an_unruly_backend_gives_one_finding(name, kind, said):
     assert ran.total("passed") > 10
 
 
-@pytest.mark.usefixtures("inline")
 def test_a_failure_that_comes_and_goes_is_reported_as_such():
     (finding,) = check("flaky", "--without", "invoke.twice", cases=60).findings  # of two invocations, one is wrong
     assert (finding["trigger"], finding["intermittent"]) == (["axis.negative"], True)
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_state_left_by_other_models_is_one_finding():
     (finding,) = check("wears_out", cases=60).findings
     assert (finding["trigger"], finding["intermittent"]) == (["invoke.unrepeatable"], True)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.usefixtures("sandboxed")
 def test_a_backend_that_cannot_be_imported_exits_2_and_leaves_no_earlier_report_standing(jobs):
     Path("broken.py").write_text("import no_such_library")
     Path("opsieve-out").mkdir()
@@ -68,7 +72,6 @@ def test_a_backend_that_cannot_be_imported_exits_2_and_leaves_no_earlier_report_
     assert "no_such_library" in Path("opsieve-out/junit.xml").read_text()
 
 
-@pytest.mark.usefixtures("inline")
 def test_a_backend_that_supports_nothing_exits_2():
     ran = check("supports_nothing", cases=30)
     assert (ran.code, ran.findings, ran.total("passed")) == (2, [], 0)
@@ -89,22 +92,36 @@ def test_a_seed_fixes_the_cases_and_findings_whatever_the_number_of_jobs():
     assert check("sound", op="PAD UNPACK", cases=40, seed=2).report["coverage"] != one["coverage"]
 
 
+def sizes_of_real_findings(backend, op, feature, cases, *more):
+    """The size of the data of each finding whose trigger has the feature."""
+    ran = opsieve(*search(backend, "--no-known", *more, op=op, cases=cases))
+    assert (ran.code, ran.new) == (1, ran.findings)
+    graphs = [stored(finding).graph for finding in ran.findings if feature in finding["trigger"]]
+    return [graph.tensors[graph.operators[0].inputs[0]].size for graph in graphs]
+
+
 @pytest.mark.parametrize(
-    ("backend", "op", "feature"),
+    "given",
     [
-        ("litert", "STRIDED_SLICE", "ellipsis.covers-nothing"),
-        ("litert-xnnpack", "STRIDED_SLICE", "end.zero"),
-        ("litert", "PADV2", "fill.negative-zero"),
+        ("litert", "PADV2", "fill.negative-zero", 300),
+        # That ellipsis is another bug, whose crashes and hangs depend on the heap.
+        ("litert-xnnpack", "STRIDED_SLICE", "end.zero", 1000, "--without", "ellipsis.covers-nothing"),
     ],
+    ids=["litert", "litert-xnnpack"],
 )
-def test_real_bugs_are_found_unaided(backend, op, feature):
-    ran = opsieve(*search(backend, "--no-known", op=op, cases=1000 if "xnnpack" in backend else 300))
-    (finding,) = [finding for finding in ran.findings if feature in finding["trigger"]]
-    case = stored(finding)
-    assert (ran.code, finding["known"]) == (1, False)
-    assert case.graph.tensors[case.graph.operators[0].inputs[0]].size <= 2
+@pytest.mark.usefixtures("sandboxed")
+def test_real_bugs_are_found_unaided(given):
+    (size,) = sizes_of_real_findings(*given)
+    assert size <= 2
 
 
+@pytest.mark.usefixtures("sandboxed")
+def test_a_real_stray_access_is_found_unaided():
+    """The heap decides what its symptoms are, and so how many findings it gives."""
+    assert min(sizes_of_real_findings("litert", "STRIDED_SLICE", "ellipsis.covers-nothing", 300)) <= 2
+
+
+@pytest.mark.usefixtures("sandboxed")
 def test_a_bug_on_top_of_litert_s_own_is_new(monkeypatch):
     monkeypatch.setenv("WRAPPED", "litert")
     first = check("wrapper", op="PADV2", cases=300)
@@ -117,18 +134,15 @@ def test_a_bug_on_top_of_litert_s_own_is_new(monkeypatch):
     assert any(finding["known"] for finding in ran.findings)
 
 
-@pytest.mark.usefixtures("inline")
 def test_one_check_of_the_index_type_is_one_finding():
     assert check("only_int32_paddings", op="GATHER").triggers == [["index.int16|index.int64"]]
 
 
-@pytest.mark.usefixtures("inline")
 def test_refusing_open_sizes_at_once_is_no_matter_of_the_second_invocation():
     ran = check("only_static_shapes", "--without", "shape.fixed-signature", op="RESHAPE")
     assert ran.triggers == [["shape.dynamic"]]
 
 
-@pytest.mark.usefixtures("inline")
 def test_a_wrongly_cancelled_pad_and_slice_shrink_to_two_operators():
     (finding,) = check("cancels_pad_and_slice", op="PAD SLICE", suite="chain", cases=60).findings
     assert (finding["suite"], finding["op"]) == ("chain", "PAD+SLICE")
@@ -136,13 +150,13 @@ def test_a_wrongly_cancelled_pad_and_slice_shrink_to_two_operators():
 
 
 @pytest.mark.parametrize("suite", ["chain", "valid chain"])
-@pytest.mark.usefixtures("inline")
 def test_a_chain_failure_that_one_operator_explains_is_that_operator_s_finding(suite):
     ran = check("one_bug", op="PAD UNPACK", suite=suite, cases=40)
     assert [(finding["op"], finding["trigger"]) for finding in ran.findings] == [("UNPACK", ["axis.negative"])]
     assert any(tally["new"] for tally in ran.report["tallies"] if tally["suite"] == "chain")
 
 
+@pytest.mark.usefixtures("sandboxed")
 def test_a_plan_kept_after_a_resize_is_found():
     (finding,) = check("keeps_its_plan").findings
     assert (finding["kind"], finding["trigger"]) == ("wrong-shape", ["invoke.twice.resized"])
@@ -150,7 +164,6 @@ def test_a_plan_kept_after_a_resize_is_found():
     assert first[0].shape != second[0].shape
 
 
-@pytest.mark.usefixtures("inline")
 def test_a_bug_in_gradients_is_found_and_replays():
     (finding,) = check("backward_bug", suite="valid gradient", cases=40).findings
     assert (finding["suite"], finding["trigger"]) == ("gradient", ["axis.negative"])
@@ -158,14 +171,12 @@ def test_a_bug_in_gradients_is_found_and_replays():
     assert again.outcomes == ["still failing"]
 
 
-@pytest.mark.usefixtures("inline")
 def test_asking_only_for_gradients_of_a_backend_that_has_none_exits_2():
     ran = check("sound", suite="gradient")
     assert ran.code == 2
     assert "ran no case" in ran.text
 
 
-@pytest.mark.usefixtures("inline")
 def test_the_invalid_suite_tells_a_crash_from_quiet_acceptance():
     ran = check("unchecked", suite="invalid", cases=60)
     assert {finding["suite"] for finding in ran.findings} == {"invalid"}
@@ -173,13 +184,11 @@ def test_the_invalid_suite_tells_a_crash_from_quiet_acceptance():
     assert kinds == {(True, False, "crash"), (False, True, "accepted-invalid")}
 
 
-@pytest.mark.usefixtures("inline")
 def test_an_error_on_inputs_of_another_size_is_unsupported():
     ran = check("cannot_resize", op="RESHAPE")
     assert ran.code == 0 and ran.total("unsupported") > 0
 
 
-@pytest.mark.usefixtures("inline")
 @pytest.mark.parametrize(
     ("faults", "op", "triggers"),
     [
@@ -196,14 +205,12 @@ def test_each_bug_gets_its_own_trigger(faults, op, triggers, monkeypatch):
     assert opsieve(*search(BACKEND, op=op, cases=300, seed=2)).triggers == triggers
 
 
-@pytest.mark.usefixtures("inline")
 def test_a_backend_that_is_wrong_by_chance_gets_no_invented_trigger(monkeypatch):
     monkeypatch.setenv("FAULTS", "by-chance:wrong")
     ran = opsieve(*search(BACKEND, op="PAD UNPACK"))
     assert {(*each["trigger"], each["intermittent"]) for each in ran.findings} == {("invoke.unrepeatable", True)}
 
 
-@pytest.mark.usefixtures("inline")
 def test_a_crash_is_blamed_only_on_the_rule_that_causes_it():
     ran = opsieve(*search("py:support.releases:divides_by_num_splits", op="SPLIT", suite="invalid"))
     assert [(finding["kind"], finding["rule"]) for finding in ran.findings] == [("crash", "split.some-parts")]

@@ -2,9 +2,13 @@
 
 from pathlib import Path
 
+import pytest
+
 from opsieve.conformance.storage.cases import save_case
 from support.commands import check
 from support.findings import padded
+
+pytestmark = pytest.mark.usefixtures("inline")
 
 
 def test_the_stored_cases_run_beside_the_search():

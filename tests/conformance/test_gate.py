@@ -5,16 +5,26 @@ import re
 import shlex
 import shutil
 import tomllib
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+from opsieve.strategies.lists import fixed_case
 from support.commands import TFLITE_OPS, gate, opsieve, planted, search
 from support.releases import BACKEND
 
 pytestmark = pytest.mark.usefixtures("inline")
 
 PROFILE, BASELINE, CORPUS = Path("opsieve-profile.toml"), Path("opsieve-baseline.toml"), Path("opsieve-corpus")
+
+
+made_once = cache(fixed_case)
+
+
+@pytest.fixture(autouse=True)
+def fixed_cases_made_once(monkeypatch):
+    monkeypatch.setattr("opsieve.conformance.execute.rows.fixed_case", made_once)
 
 
 @pytest.fixture

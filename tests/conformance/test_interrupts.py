@@ -43,6 +43,7 @@ def test_ctrl_c_cannot_stop_the_report_being_written(monkeypatch):
     assert (ran.code, ran.triggers) == (1, [["axis.negative"]])
 
 
+@pytest.mark.usefixtures("inline")
 def test_a_killed_run_resumes_where_it_was():
     Path("stall").touch()
     given = {"op": "PAD SLICE UNPACK", "cases": 30}

@@ -15,6 +15,8 @@ from support.commands import OPSIEVE, environment, opsieve, planted, read_report
 from support.models import Fed, counting, single
 from support.paths import CHECKOUT
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 
 def saved(name, axis=-1, **given):
     save_case(Path(name), single("UNPACK", [Fed(counting(2, 2))], [(2,), (2,)], num=2, axis=axis), **given)
@@ -31,7 +33,6 @@ def test_several_jobs_give_the_same_report_as_one():
     assert two.report["tallies"] == one.report["tallies"]
 
 
-@pytest.mark.usefixtures("inline")
 def test_fixed_still_failing_failed_and_passed():
     saved("corpus/a", 0, failed_on={planted("one_bug"): "crash"})
     saved("corpus/b", -1, failed_on={planted("one_bug"): "wrong-value"})
@@ -42,7 +43,6 @@ def test_fixed_still_failing_failed_and_passed():
     assert (ran.report["cases"], ran.triggers) == (4, [["axis.negative"]])
 
 
-@pytest.mark.usefixtures("inline")
 def test_a_model_is_enough():
     whole = saved("whole")
     Path("bare").mkdir()
@@ -143,11 +143,15 @@ def test_a_target_s_refusal_may_be_declared_to_mean_unsupported():
 )
 def test_a_stray_write_that_only_some_heaps_show_is_a_known_crash(backend, name):
     checked = environment(LD_PRELOAD=find_library("c_malloc_debug"), MALLOC_CHECK_="3")
-    done = subprocess.run([*OPSIEVE, "replay", CHECKOUT / "corpus" / f"{name}.cases.json", "-b", backend], env=checked)
-    assert (done.returncode, [finding["kind"] for finding in read_report()["findings"]]) == (0, ["crash"])
+    command = [*OPSIEVE, "replay", CHECKOUT / "corpus" / f"{name}.cases.json", "-b", backend]
+    # glibc guards a block with one byte of its address, which a stray write matches in about one launch of 256.
+    for _ in range(4):
+        assert subprocess.run(command, env=checked).returncode == 0
+        if kinds := [finding["kind"] for finding in read_report()["findings"]]:
+            break
+    assert kinds == ["crash"]
 
 
-@pytest.mark.usefixtures("inline")
 def test_an_address_replays_one_case_of_the_fixed_suite():
     assert opsieve("replay", "unpack/valid/7", "-b", planted("sound"), "--out", "one").total("passed") == 1
     addresses = (f"UNPACK/valid/{number}" for number in range(12))

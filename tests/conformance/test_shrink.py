@@ -3,11 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from opsieve.model import Graph, Operator, Tensor
 from support.commands import opsieve, planted
 from support.models import Fed, counting, single
 from support.networks import WEIGHT, Network, residual, save, shrunk
+
+pytestmark = pytest.mark.usefixtures("inline")
 
 
 def test_a_large_slice_of_weights_shrinks_and_is_explained():

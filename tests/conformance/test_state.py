@@ -17,6 +17,8 @@ from support.commands import opsieve
 from support.networks import save
 from support.stateful import NUMBER, Forgetful, fed, running_sum
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 FORGETFUL = "py:support.stateful:Forgetful"
 
 

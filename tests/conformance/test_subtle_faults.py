@@ -15,6 +15,8 @@ from opsieve.testing import assert_conforms
 from support.arithmetic import f32, one
 from support.commands import opsieve, search
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 BACKEND = """
 import numpy as np
 from opsieve import oracle

@@ -16,6 +16,8 @@ from support import tools
 from support.commands import environment, opsieve, search
 from support.drafts import fixed
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 
 def check(name, *more, scheme="py+rewrite", op="REVERSE_V2", **given):
     return opsieve(*search(f"{scheme}:support.tools:{name}", *more, op=op, **given))

@@ -2,6 +2,7 @@
 
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,15 +22,27 @@ def test_a_backend_that_always_hangs_is_given_up_at_once(monkeypatch):
     assert "hung on each of its first cases" in ran.text
 
 
-def test_time_is_shared_among_operators_and_suites(monkeypatch):
-    monkeypatch.setenv("FAULTS", "always:slow")  # one unit of one operator would take all the time
+@pytest.fixture
+def slow(inline, monkeypatch):
+    """Only the backend's sleep takes time, however busy the machine is."""
+    slept = []
+    clock = SimpleNamespace(time=lambda: sum(slept), sleep=slept.append)
+    for module in ("runs.check", "execute.batch", "explain.experiments"):
+        monkeypatch.setattr(f"opsieve.conformance.{module}.time", clock)
+    monkeypatch.setattr("support.releases.time", clock)
+    monkeypatch.setenv("FAULTS", "always:slow")
+
+
+@pytest.mark.usefixtures("slow")
+def test_time_is_shared_among_operators_and_suites():
+    """One batch of one operator would take all the time."""
     ran = opsieve(*search(BACKEND, "--time", 8, op="PAD TILE UNPACK", suite="valid invalid", cases=1000))
     assert ran.code == 0
     assert len({(tally["op"], tally["suite"]) for tally in ran.report["tallies"] if tally["passed"]}) == 6
 
 
-def test_an_operator_without_a_turn_exits_2(monkeypatch):
-    monkeypatch.setenv("FAULTS", "always:slow")
+@pytest.mark.usefixtures("slow")
+def test_an_operator_without_a_turn_exits_2():
     ran = opsieve(*search(BACKEND, "--time", 0.5, op="movement"))
     reached = {tally["op"] for tally in ran.report["tallies"]}
     (problem,) = ran.report["problems"]
@@ -70,7 +83,7 @@ def test_an_operator_that_is_accepted_as_refused_is_still_named_as_untested():
 
 def test_a_sweep_reports_what_is_wrong_only_in_a_batched_model():
     ran = opsieve(
-        "sweep", "-b", "py:support.releases:reuses_a_buffer", "--op", "REVERSE_V2", "--jobs", 1, "--no-shrink"
+        "sweep", "-b", "py:support.releases:reuses_a_buffer", "--op", "SPACE_TO_DEPTH", "--jobs", 1, "--no-shrink"
     )
     assert ran.code == 1
     assert all("+" in finding["op"] for finding in ran.findings)

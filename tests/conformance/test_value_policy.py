@@ -12,6 +12,8 @@ from opsieve.oracle.value_policy import VALUE_POLICIES
 from support.commands import check, opsieve
 from support.models import padding
 
+pytestmark = pytest.mark.usefixtures("inline")
+
 INF, NAN, LARGEST = np.inf, np.nan, np.finfo(np.float32).max
 f16, f32, f64, i32, i64 = np.float16, np.float32, np.float64, np.int32, np.int64
 

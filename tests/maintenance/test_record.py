@@ -11,7 +11,7 @@ PROFILE, CORPUS = Path("profile.toml"), Path("corpus")
 
 
 @pytest.fixture
-def recorded(monkeypatch):
+def recorded(inline, monkeypatch):
     PROFILE.write_text(f'# A runtime.\nversion = 3\nbackends = ["{planted("changing")}"]\n')
 
     def run(faults, op="UNPACK"):

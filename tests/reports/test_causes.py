@@ -94,6 +94,7 @@ def run(model, inputs):
 """
 
 
+@pytest.mark.usefixtures("inline")
 def test_one_truncation_of_int64_that_several_operators_share_is_one_cause(tmp_path):
     (tmp_path / "truncating.py").write_text(TRUNCATING)
     ops = "GATHER PACK PADV2 SLICE TILE"

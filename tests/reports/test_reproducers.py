@@ -1,7 +1,6 @@
 """The scripts are run as a maintainer would: from elsewhere, and where opsieve cannot be imported."""
 
 import base64
-import os
 import re
 import shlex
 import subprocess
@@ -38,8 +37,7 @@ def script(out, case, backend, options=(), **fields):
 
 def run(path):
     command = [sys.executable, "-B", "-c", WITHOUT_OPSIEVE, path]
-    quick = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    return subprocess.run(command, capture_output=True, text=True, cwd=path.parent, env=quick, timeout=120, check=False)
+    return subprocess.run(command, capture_output=True, text=True, cwd=path.parent, timeout=120, check=False)
 
 
 def assert_fails(path, evidence):

@@ -1,6 +1,8 @@
 """What every operator's recipe must deliver."""
 
-from itertools import islice, repeat
+from copy import copy
+from functools import lru_cache
+from itertools import islice, repeat, tee
 
 import pytest
 
@@ -22,14 +24,21 @@ from opsieve.strategies.suites import scope_of
 from opsieve.strategies.valid import draw_valid, minimal_case
 from support.drafts import always_there
 
-every_operator = pytest.mark.parametrize("op", sorted(SPECS))
 # The others are only drawn together, and tests/conformance/test_state.py shrinks their graphs.
-each_that_stands_alone = pytest.mark.parametrize("op", sorted(set(SPECS) - set(GROUPS["variables"])))
+STANDING_ALONE = sorted(set(SPECS) - set(GROUPS["variables"]))
+# With this scope, pytest runs an operator's tests in a row, so that they share its drafts.
+every_operator = pytest.mark.parametrize("op", [*STANDING_ALONE, *GROUPS["variables"]], scope="module")
+each_that_stands_alone = pytest.mark.parametrize("op", STANDING_ALONE, scope="module")
+
+
+@lru_cache(maxsize=1)
+def drawn_once(op):
+    source = Seeded("recipes", op)
+    return tee((draw_valid(source, op, scope_of("valid")) for _ in repeat(None)), 1)[0]
 
 
 def endless_drafts(op):
-    source = Seeded("recipes", op)
-    return (draw_valid(source, op, scope_of("valid")) for _ in repeat(None))
+    return copy(drawn_once(op))
 
 
 def drafts(op, count):

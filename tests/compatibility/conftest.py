@@ -1,1 +1,0 @@
-from support.inline import inline  # noqa: F401
