@@ -33,6 +33,7 @@ _UNUSUAL = (
     "input.empty", "output.empty", "indices.none", "entries.none", "entries.many", "ignored.", "stride.huge",
     "params.above-32767", "params.above-2147483647", "size.above-32767", "rank.0", "rank.above-5", "data.constant",
     "unquantized", "reverse.no-axes", "tile.zero", "reshape.inferred.beside-zero", "end.zero", "bounds.crossed",
+    "parts.unequal.empty", "split.rest.nothing", "broadcast.to-zero", "gather-nd.empty-slices",
 )  # fmt: skip
 _USUAL_FORMS = ("shape.dynamic.placeholder", "shape.unknown-rank", "params.", "options.none", "buffer.shared")
 _SECTIONS = {Harm.INVALID: "invalid", Harm.UNSUPPORTED: "limit"}

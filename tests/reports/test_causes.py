@@ -111,6 +111,7 @@ def test_causes_are_ranked_by_harm_and_by_how_ordinary_the_model_is():
         refusal("UNPACK axis.negative"),
         bug("PACK data.negative", convertible=False),
         bug("PAD input.empty", "crash"),
+        refusal("CONCATENATION parts.unequal.empty", hits=99),
         invalid("PAD params.type"),
         refusal("PAD dtype.int64", limit=True),
         bug("SPLIT", known=True),
