@@ -78,11 +78,21 @@ def _enter_pins(own: BackendRun, cases: Iterable[StoredCase]) -> None:
 
 def items_of(run: Run, cases: Iterable[StoredCase]) -> list[Item]:
     return [
-        item_of(own, case_name(each), expression(first_trace(each.verdict)), on_record=own.name in each.failed_on)
+        item_of(own, case_name(each), expression(first_trace(each.verdict)), on_record=_is_on_record(own, each))
         for each in cases
         for own in run.per_backend
         if case_name(each) in own.board.given
     ]
+
+
+def _is_on_record(own: BackendRun, stored: StoredCase) -> bool:
+    """The case of an intermittent entry may pass by luck, which is no fix."""
+    if own.name not in stored.failed_on:
+        return False
+    if own.board.given[case_name(stored)][0] != Grade.PASSED:
+        return True
+    flaky = {entry.case.resolve() for entry in own.board.entries if entry.intermittent and entry.case}
+    return stored.path.resolve() not in flaky
 
 
 def item_of(own: BackendRun, name: str, text: str, *, on_record: bool = False) -> Item:

@@ -43,6 +43,14 @@ def test_fixed_still_failing_failed_and_passed():
     assert (ran.report["cases"], ran.triggers) == (4, [["axis.negative"]])
 
 
+@pytest.mark.parametrize(("intermittent", "outcome"), [("false", "fixed"), ("true", "passed")])
+def test_one_pass_of_an_intermittent_case_is_no_fix(intermittent, outcome):
+    saved("a", 0, failed_on={planted("one_bug"): "crash"})
+    entry = f'op = "UNPACK"\ntrigger = ["rank.2"]\nkinds = ["crash"]\ncase = "a"\nintermittent = {intermittent}'
+    Path("opsieve-profile.toml").write_text(f"version = 3\n[[known]]\n{entry}\n")
+    assert opsieve("replay", "a", "-b", planted("one_bug")).outcomes == [outcome]
+
+
 def test_a_model_is_enough():
     whole = saved("whole")
     Path("bare").mkdir()
