@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import platform
+from contextlib import suppress
 from random import Random
 
 import numpy as np
@@ -15,6 +16,7 @@ from .base import Crash
 POISON = 0xA5
 MARGIN = 16 * 1024  # bytes
 
+_SMALL_PAGES = 2**22  # bytes at the start of an output, so that a small one stays cheap
 _M_PERTURB = -6
 _mallopt = ctypes.CDLL(None).mallopt if platform.libc_ver()[0] == "glibc" else lambda *_: 0
 
@@ -56,7 +58,11 @@ class OutputBuffer:
 
     def __init__(self, position: int, likely: int) -> None:
         self._position = position
-        self._memory = np.frombuffer(mmap.mmap(-1, MAX_TENSOR_BYTES + 2 * MARGIN, mmap.MAP_PRIVATE), np.uint8)
+        pages = mmap.mmap(-1, MAX_TENSOR_BYTES + 2 * MARGIN, mmap.MAP_PRIVATE)
+        # A runaway loop fills all of the room before it crashes. In small pages, that is slow enough to seem a hang.
+        with suppress(AttributeError, OSError):  # the system has no huge pages
+            pages.madvise(mmap.MADV_HUGEPAGE, _SMALL_PAGES)
+        self._memory = np.frombuffer(pages, np.uint8)
         self._poisoned = self._memory[: (likely if 0 <= likely <= MAX_TENSOR_BYTES else 0) + 2 * MARGIN]
         self._poisoned[:] = POISON
         self.room = self._memory[MARGIN:-MARGIN]
