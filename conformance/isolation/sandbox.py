@@ -163,15 +163,12 @@ class Sandbox:
         has_driver, self._has_driver = self._has_driver, False
         if not has_driver or self._worker is None or self._driver_exits is False:
             return
-        events, is_stale, self._stale = (
-            self._transport.events,
-            self._stale,
-            True,
-        )  # a worker that waits takes no request
+        events, was_stale = self._transport.events, self._stale
+        self._stale = True  # a worker that waits for its driver takes no request
         self._transport.send(frame_pieces(None))
         self._await("stopped", "ended", seconds=EXIT_SECONDS)
         if "stopped" in events:
-            fault, self._stale = events.pop("stopped"), is_stale
+            fault, self._stale = events.pop("stopped"), was_stale
             if fault is not None:
                 self._driver_exits = True
             if fault:
