@@ -40,14 +40,6 @@ class Bounds:
         least, most = (-np.inf, np.inf) if type.kind == "float" else (type.min, type.max)
         return bool(self.low.flat[0] == least and (self.low == least).all() and (self.high == most).all())
 
-    @property
-    def may_overflow(self) -> bool:
-        """Whether some element may be infinite, or any number of its type."""
-        type = type_of(self.low.dtype)
-        if type.kind == "float":
-            return bool((np.isinf(self.low) | np.isinf(self.high)).any())
-        return type.kind != "bool" and bool(((self.low == type.min) & (self.high == type.max)).any())
-
 
 def moved_bounds(low: Array, high: Array) -> Bounds:
     """Bounds from ends that were copied, and so may hold NaN. No interval holds one, so anything passes there."""

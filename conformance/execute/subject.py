@@ -5,8 +5,10 @@ from dataclasses import replace
 from functools import cached_property, partial
 from time import perf_counter
 
+import numpy as np
+
 from ...model import Case
-from ...oracle.evaluation import traces
+from ...oracle.overflow import reached_by_overflow
 from ...strategies.draft import Draft
 from ..isolation import Answer, Request, Sandbox
 from .assessment import Result, Trial, assess_under, beside_twin, on_invocation
@@ -141,13 +143,14 @@ class Subject:
 
 
 def _beside_reference(case: Case, result: Result, reference: Result, name: str) -> Result:
-    """Neither a wrong answer nor an overflow can serve as the reference. An overflow reaches later operators too."""
+    """Neither a wrong answer nor an element that an overflow reaches can serve as the reference."""
     if not reference.is_right:
         return replace(result, caveat="uncompared")
-    for run, pair in enumerate(zip(reference.received, result.received, strict=False)):
-        if wrong := difference(*pair):
-            if any(bounds.may_overflow for traced in traces(case) for bounds in traced.bounds.values()):
-                return replace(result, caveat="uncompared")
+    pairs = list(zip(reference.received, result.received, strict=False))
+    if not any(difference(*pair) for pair in pairs):
+        return result
+    for run, ((theirs, ours), masks) in enumerate(zip(pairs, reached_by_overflow(case), strict=False)):
+        if wrong := difference(list(map(np.where, masks, ours, theirs)), ours):
             summary = f"within the bounds, but unlike {name}: {on_invocation(run, wrong.summary)}"
             return replace(result, outcome=Outcome("wrong-bits"), summary=summary, reference=reference.received)
-    return result
+    return replace(result, caveat="uncompared")

@@ -22,8 +22,8 @@ from ..storage.files import slug
 from .records import Records
 
 _CAVEATS = {
-    "uncompared": "case(s) passed on their bounds alone, since the reference gave no right answer, or may "
-    "have overflowed",
+    "uncompared": "case(s) passed on their bounds alone, since the reference gave no right answer, or differs "
+    "only where it may have overflowed",
     "excused": "case(s) passed only under the value policy",
     "untested": "rewritten model(s) are untested, and count as unsupported: the oracle does not cover them, and "
     "LiteRT could not stand in",

@@ -43,6 +43,17 @@ def test_a_kernel_is_not_blamed_where_the_reference_overflows_or_is_wrong(case, 
     assert (result.outcome.kind, result.caveat) == ("passed", "uncompared")
 
 
+@pytest.mark.parametrize(
+    ("later", "received", "reference"),
+    [([], LARGEST, np.inf), ([("NEG", [], {}, "float32")], -LARGEST, -np.inf)],
+)
+def test_an_overflow_excuses_no_other_element(later, received, reference):
+    case = chain(f32([0.1, 100]), ("EXP", [], {}, "float32"), *later)
+    bounds = Judged.of(case).verdict.bounds_in(0)[0]
+    result = beside(case, f32([bounds.low[0], received]), f32([bounds.high[0], reference]))
+    assert result.outcome.kind == "wrong-bits" and "differs in 1 of 2 element(s): [0] is" in result.summary
+
+
 def test_other_bits_are_shown_beside_those_of_the_reference(tmp_path):
     result = beside(HALVES, np.int8([1, 2]), np.int8([1, 1]))
     found = finding_of("mine", Entry("MUL", "valid", Trigger(()), ()), Counterexample(Judged.of(HALVES), result))
