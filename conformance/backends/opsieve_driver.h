@@ -117,6 +117,11 @@ typedef struct {
     int damaged, too_large;
 } opsieve_request_;
 
+static inline void opsieve_start_sum_(opsieve_link_ *link) {
+    link->low = 1;
+    link->high = 0;
+}
+
 static inline void opsieve_sum_(opsieve_link_ *link, unsigned char byte) {
     link->low = (link->low + byte) % 65521u;
     link->high = (link->high + link->low) % 65521u;
@@ -152,8 +157,10 @@ static inline void opsieve_flush_(opsieve_link_ *link) {
 static inline void opsieve_put_(opsieve_link_ *link, const void *data, size_t bytes) {
     size_t at;
     for (at = 0; at < bytes; at++) {
+        unsigned char byte = ((const unsigned char *)data)[at];
         if (link->used == sizeof link->pending) opsieve_flush_(link);
-        opsieve_sum_(link, link->pending[link->used++] = ((const unsigned char *)data)[at]);
+        link->pending[link->used++] = byte;
+        opsieve_sum_(link, byte);
     }
 }
 
@@ -169,7 +176,7 @@ static inline void opsieve_reply_(opsieve_link_ *link, uint32_t kind, uint32_t n
     size_t i;
     int axis;
     opsieve_put_number_(link, OPSIEVE_MAGIC_);
-    link->low = 1, link->high = 0;
+    opsieve_start_sum_(link);
     opsieve_put_number_(link, kind);
     opsieve_put_number_(link, number);
     opsieve_put_number_(link, (uint32_t)count);
@@ -184,9 +191,17 @@ static inline void opsieve_reply_(opsieve_link_ *link, uint32_t kind, uint32_t n
     opsieve_flush_(link);
 }
 
-static inline void opsieve_reply_text_(opsieve_link_ *link, uint32_t kind, uint32_t number, const char *text) {
+static inline opsieve_array opsieve_bytes_(const void *data, size_t bytes) {
     opsieve_array array;
-    array.data = text, array.bytes = text ? strlen(text) : 0, array.rank = -1;
+    memset(&array, 0, sizeof array);
+    array.data = data;
+    array.bytes = bytes;
+    array.rank = -1;
+    return array;
+}
+
+static inline void opsieve_reply_text_(opsieve_link_ *link, uint32_t kind, uint32_t number, const char *text) {
+    opsieve_array array = opsieve_bytes_(text, text ? strlen(text) : 0);
     opsieve_reply_(link, kind, number, &array, 1);
 }
 
@@ -203,7 +218,7 @@ static inline unsigned char *opsieve_aligned_(size_t bytes, void **block) {
 static inline opsieve_array *opsieve_new_arrays_(size_t count) {
     opsieve_array *arrays = count >> 20 ? NULL : (opsieve_array *)OPSIEVE_MALLOC((count + 1) * sizeof *arrays);
     size_t i;
-    for (i = 0; arrays && i < count; i++) memset(&arrays[i], 0, sizeof *arrays), arrays[i].rank = -1;
+    for (i = 0; arrays && i < count; i++) arrays[i] = opsieve_bytes_(NULL, 0);
     return arrays;
 }
 
@@ -233,8 +248,11 @@ static inline opsieve_request_ opsieve_get_request_(opsieve_link_ *link) {
     uint32_t last = 0, sum, i;
     unsigned char byte;
     memset(&request, 0, sizeof request);
-    while (last != OPSIEVE_MAGIC_ && !link->ended) opsieve_get_(link, &byte, 1), last = last >> 8 | (uint32_t)byte << 24;
-    link->low = 1, link->high = 0;
+    while (last != OPSIEVE_MAGIC_ && !link->ended) {
+        opsieve_get_(link, &byte, 1);
+        last = last >> 8 | (uint32_t)byte << 24;
+    }
+    opsieve_start_sum_(link);
     request.kind = opsieve_get_number_(link);
     request.number = opsieve_get_number_(link);
     request.count = opsieve_get_number_(link);
@@ -327,7 +345,8 @@ static inline int opsieve_serve(const opsieve_driver *driver) {
                 status.message = driver->version;
                 abilities = (driver->resize ? 1u : 0u) | (driver->gradients ? 2u : 0u) | (uint32_t)(OPSIEVE_MAX_KIB) << 8;
             } else if (kind == OPSIEVE_LOAD_ && request.count == 1) {
-                model = request.blocks[0], request.blocks[0] = NULL;
+                model = request.blocks[0];
+                request.blocks[0] = NULL;
                 status = driver->load(request.arrays[0].data, request.arrays[0].bytes);
             } else if (kind == OPSIEVE_RESIZE_ && request.count == 1 && model && driver->resize) {
                 status = driver->resize(request.number, request.arrays[0].rank, request.arrays[0].shape);
@@ -338,7 +357,10 @@ static inline int opsieve_serve(const opsieve_driver *driver) {
         }
         opsieve_free_request_(&request);
     }
-    if (model) driver->unload(), OPSIEVE_FREE(model);
+    if (model) {
+        driver->unload();
+        OPSIEVE_FREE(model);
+    }
     return 0;
 }
 
@@ -352,10 +374,9 @@ static inline void opsieve_report_fault(opsieve_fault fault, const char *text, u
     opsieve_link_ link;
     opsieve_array parts[3];
     memset(&link, 0, sizeof link);
-    parts[0].data = text, parts[0].bytes = strlen(text);
-    parts[1].data = &pc, parts[1].bytes = sizeof pc;
-    parts[2].data = &caller, parts[2].bytes = sizeof caller;
-    parts[0].rank = parts[1].rank = parts[2].rank = -1;
+    parts[0] = opsieve_bytes_(text, strlen(text));
+    parts[1] = opsieve_bytes_(&pc, sizeof pc);
+    parts[2] = opsieve_bytes_(&caller, sizeof caller);
     opsieve_reply_(&link, OPSIEVE_FAULT_, (uint32_t)fault, parts, 3);
 }
 #endif
