@@ -101,11 +101,15 @@ def test_a_layer_that_is_refused_only_alone_rests_on_the_whole_model(audit):
     assert (ran.code, ran.findings, column(ran, "checked_by")[1]) == (0, [], "whole model")
 
 
-def test_a_model_that_nothing_here_can_check_exits_2():
+def audit_with_a_custom_layer(*more):
     network = Network(4)
     network.layer("CUSTOM:Mine", network.layer("NEG", 0))
     Path("mine.py").write_text("def run(model, inputs):\n    return [-inputs[0]]")
-    ran = opsieve("audit", network.save(), "-b", "py:mine.py:run")
+    return opsieve("audit", network.save(), "-b", "py:mine.py:run", *more)
+
+
+def test_a_model_that_nothing_here_can_check_exits_2():
+    ran = audit_with_a_custom_layer()
     assert (ran.code, ran.outcomes) == (2, ["not compared", "passed", "could not run"])
     assert "2 layers: 1 by the oracle, 1 not checked" in ran.text and "is right" not in ran.text
 
@@ -226,10 +230,7 @@ def test_an_exact_output_does_not_vouch_for_one_without_a_bound():
 
 
 def test_a_layer_that_op_leaves_out_needs_the_whole_model_s_comparison():
-    network = Network(4)
-    network.layer("CUSTOM:Mine", network.layer("NEG", 0))
-    Path("mine.py").write_text("def run(model, inputs):\n    return [-inputs[0]]")
-    assert opsieve("audit", network.save(), "-b", "py:mine.py:run", "--op", "NEG").code == 2
+    assert audit_with_a_custom_layer("--op", "NEG").code == 2
 
 
 def test_the_layers_of_another_signature_are_checked(audit):

@@ -14,7 +14,7 @@ from opsieve.conformance.errors import BackendError
 from opsieve.conformance.isolation import BackendInfo, Request, Sandbox
 from support.drivers import FILES
 from support.models import ask, assert_ran, counting, padding
-from support.paths import DOCS
+from support.paths import CHECKOUT, DOCS
 
 PLUG_IN = """
 from pathlib import Path
@@ -85,7 +85,7 @@ def test_a_missing_runtime_says_how_to_get_it(monkeypatch):
 
 
 def test_a_runtime_below_the_declared_floor_is_a_setup_error(monkeypatch):
-    (needed,) = tomllib.loads((DOCS.parent / "pyproject.toml").read_text())["project"]["optional-dependencies"]["tflm"]
+    (needed,) = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["tflm"]
     monkeypatch.setattr(metadata, "version", lambda _: "0.dev20260203175027")
     advice = f"0.dev20260203175027 is too old: opsieve needs {needed.partition('>=')[2]} or later\nTo install it"
     with pytest.raises(BackendError, match=advice):
@@ -117,12 +117,12 @@ def test_python_backends_find_their_neighbours(tmp_path, spec):
 @pytest.fixture
 def distribution(tmp_path, monkeypatch):
     (tmp_path / "board_plug_in.py").write_text(PLUG_IN)
-    metadata = tmp_path / "board_plug_in-0.3.dist-info"
-    metadata.mkdir()
-    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: board-plug-in\nVersion: 0.3\nSummary: A board\n")
+    dist_info = tmp_path / "board_plug_in-0.3.dist-info"
+    dist_info.mkdir()
+    (dist_info / "METADATA").write_text("Metadata-Version: 2.1\nName: board-plug-in\nVersion: 0.3\nSummary: A board\n")
     points = {"Board": "board_plug_in:Board", "odd": "board_plug_in:Odd", "other": "builtins:dict", "litert": "a:b"}
     lines = [f"{name} = {value}" for name, value in points.items()]
-    (metadata / "entry_points.txt").write_text("\n".join(["[opsieve.backends]", *lines]))
+    (dist_info / "entry_points.txt").write_text("\n".join(["[opsieve.backends]", *lines]))
     monkeypatch.syspath_prepend(tmp_path)
     yield tmp_path
     sys.modules.pop("board_plug_in", None)

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as official
 
-from opsieve.cli import main
 from opsieve.model import Graph, Model, Operator, Quantization, Tensor, read, read_model, write, write_model
 from opsieve.model.graph import Signature
 from opsieve.oracle.registry import MOVEMENT, SPECS
@@ -21,18 +20,6 @@ from support.models import Fed, counting, padding, single
 
 PAD = padding(counting(2)).graph
 ATAN2 = Graph((Tensor("float32", (2,)),) * 2, (Operator("ATAN2", (0, 0), (1,), version=1),), (0,), (1,))
-
-
-@pytest.fixture
-def opsieve(capsys):
-    """Runs a command, checks its status, and gives what it printed, with runs of white space as one space."""
-
-    def call(*arguments, status=0):
-        assert main(arguments) == status, capsys.readouterr()
-        printed = capsys.readouterr()
-        return " ".join((printed.err if status else printed.out).split())
-
-    return call
 
 
 def saved(graph, name="m.tflite", **more):
@@ -49,28 +36,28 @@ def edited(graph, edit):
     return "m.tflite"
 
 
-def test_run_takes_npy_and_raw_inputs_and_makes_up_the_rest(opsieve):
+def test_run_takes_npy_and_raw_inputs_and_makes_up_the_rest(cli):
     model = saved(single("CONCATENATION", [Fed(counting(2))] * 3, [(6,)], axis=0).graph)
     np.save("a.npy", np.array([7, 8], ">f4"))
     np.array([9, 10], "<f4").tofile("b.raw")
-    printed = opsieve("run", model, "a.npy", "b.raw", "--out", "out")
+    printed = cli("run", model, "a.npy", "b.raw", "--out", "out")
     assert "input 2 was made up: float32[2] = [1.0, 2.0]" in printed
     assert "input 1 was" not in printed
     assert "output 0: float32[6] = [7.0, 8.0, 9.0, 10.0, 1.0, 2.0]" in printed
     assert np.load("out/output_0.npy").tolist() == [7, 8, 9, 10, 1, 2]
 
 
-def test_the_length_of_a_raw_input_settles_its_dynamic_size(opsieve):
+def test_the_length_of_a_raw_input_settles_its_dynamic_size(cli):
     counting(3).tofile("x")
-    assert "= [0.0, 1.0, 2.0, 3.0, 0.0, 0.0]" in opsieve("run", saved(padding(counting(2), signature=(-1,)).graph), "x")
+    assert "= [0.0, 1.0, 2.0, 3.0, 0.0, 0.0]" in cli("run", saved(padding(counting(2), signature=(-1,)).graph), "x")
 
 
-def test_run_converts_for_a_backend_unless_that_loses_something(opsieve):
-    printed = opsieve("run", saved(PAD, "m.circle"), "-b", "litert")
+def test_run_converts_for_a_backend_unless_that_loses_something(cli):
+    printed = cli("run", saved(PAD, "m.circle"), "-b", "litert")
     assert "converted to tflite" in printed
     assert "[0.0, 1.0, 2.0, 0.0, 0.0]" in printed
-    assert "out of scope: ATAN2" in opsieve("run", saved(ATAN2, "m.circle"), "-b", "litert", status=2)
-    assert "output 0: float32[2] = [0.785" in opsieve("run", saved(ATAN2), "-b", "litert")
+    assert "out of scope: ATAN2" in cli("run", saved(ATAN2, "m.circle"), "-b", "litert", status=2)
+    assert "output 0: float32[2] = [0.785" in cli("run", saved(ATAN2), "-b", "litert")
 
 
 @pytest.mark.parametrize(
@@ -83,30 +70,30 @@ def test_run_converts_for_a_backend_unless_that_loses_something(opsieve):
         (["-b", "litter"], "did you mean 'litert'?"),
     ],
 )
-def test_run_names_a_bad_argument(opsieve, arguments, message):
+def test_run_names_a_bad_argument(cli, arguments, message):
     np.save("wide.npy", np.zeros(2))
     Path("short.raw").write_bytes(b"abc")
-    assert message in opsieve("run", saved(PAD), *arguments, status=2)
+    assert message in cli("run", saved(PAD), *arguments, status=2)
 
 
-def test_run_survives_a_crash(opsieve):
+def test_run_survives_a_crash(cli):
     Path("dies.py").write_text("import os\ndef run(model, inputs):\n    os.abort()\n")
-    assert "py:dies.py:run crashed" in opsieve("run", saved(PAD), "-b", "py:dies.py:run", "--out", "out", status=2)
+    assert "py:dies.py:run crashed" in cli("run", saved(PAD), "-b", "py:dies.py:run", "--out", "out", status=2)
     assert not Path("out").exists()
 
 
-def test_run_makes_up_no_huge_input(opsieve):
-    assert "too many to make up" in opsieve("run", saved(Graph((Tensor("int8", (2**28,)),), (), (0,), (0,))), status=2)
+def test_run_makes_up_no_huge_input(cli):
+    assert "too many to make up" in cli("run", saved(Graph((Tensor("int8", (2**28,)),), (), (0,), (0,))), status=2)
 
 
 @pytest.mark.parametrize("command", [["run"], ["inspect"], ["convert", "out.circle"]])
-def test_a_damaged_model_is_named(opsieve, command):
+def test_a_damaged_model_is_named(cli, command):
     Path("m.tflite").write_bytes(write(PAD)[:40])
-    assert "m.tflite: " in opsieve(command[0], "m.tflite", *command[1:], status=2)
+    assert "m.tflite: " in cli(command[0], "m.tflite", *command[1:], status=2)
 
 
-def test_inspect_shows_notation_verdict_tensors_and_arena(opsieve):
-    printed = opsieve("inspect", saved(single("STRIDED_SLICE", [Fed(counting(4)), [1], [3], [1]], [(2,)]).graph))
+def test_inspect_shows_notation_verdict_tensors_and_arena(cli):
+    printed = cli("inspect", saved(single("STRIDED_SLICE", [Fed(counting(4)), [1], [3], [1]], [(2,)]).graph))
     assert "t4 = t0[1:3] # STRIDED_SLICE: valid" in printed
     assert "t0 float32[4] # input t1 int32[1] = [1]" in printed
     assert "t4 64 8 from operator 0 to the end The arena takes 128 bytes" in printed
@@ -136,8 +123,8 @@ def test_inspect_shows_notation_verdict_tensors_and_arena(opsieve):
         (padding(counting(2), after=2**30), "undecided (tensor 2 has shape [1073741827]; the limits", "No plan"),
     ],
 )
-def test_inspect_says_only_what_can_be_known(opsieve, case, verdict, arena):
-    printed = opsieve("inspect", saved(case.graph))
+def test_inspect_says_only_what_can_be_known(cli, case, verdict, arena):
+    printed = cli("inspect", saved(case.graph))
     assert verdict in printed
     assert arena in printed
 
@@ -154,13 +141,13 @@ def test_a_survey_never_contradicts_the_oracle(suite):
     assert agreed > len(drafts) / 2
 
 
-def test_inspect_allocates_no_tensor(opsieve):
+def test_inspect_allocates_no_tensor(cli):
     huge = Tensor("float32", (2**14, 2**14))
     tensors = (huge, Tensor.constant(np.int32([1, 0])), huge)
     model = saved(Graph(tensors, (Operator("TRANSPOSE", (0, 1), (2,)),), (0,), (2,)))
-    opsieve("inspect", saved(PAD, "imports.tflite"))
+    cli("inspect", saved(PAD, "imports.tflite"))
     tracemalloc.start()
-    printed = opsieve("inspect", model)
+    printed = cli("inspect", model)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert "TRANSPOSE: valid" in printed
@@ -168,7 +155,7 @@ def test_inspect_allocates_no_tensor(opsieve):
     assert peak < 2**24
 
 
-def test_inspect_opens_subgraphs_custom_operators_and_hostile_names(opsieve):
+def test_inspect_opens_subgraphs_custom_operators_and_hostile_names(cli):
     def edit(model):
         code = model.operatorCodes[0]
         code.builtinCode = code.deprecatedBuiltinCode = official.BuiltinOperator.CUSTOM
@@ -176,7 +163,7 @@ def test_inspect_opens_subgraphs_custom_operators_and_hostile_names(opsieve):
         model.subgraphs[0].tensors[0].name = "[red]a\n\x1b[2J"
         model.subgraphs *= 2
 
-    printed = opsieve("inspect", edited(ATAN2, edit))
+    printed = cli("inspect", edited(ATAN2, edit))
     assert "Operators of subgraph 1 (1)" in printed
     assert r"Out of scope: CUSTOM:Odd\x1b]0;x\x07 (2)" in printed
     assert r"'[red]a\n\x1b[2J'" in printed
@@ -187,27 +174,27 @@ def test_inspect_opens_subgraphs_custom_operators_and_hostile_names(opsieve):
     ("signature", "fault"),
     [(Signature("s", 3, (), ()), "names subgraph 3"), (Signature("s", 0, (("x", 99),), ()), "names tensor 99")],
 )
-def test_a_signature_out_of_range_is_shown_but_not_converted(opsieve, signature, fault):
+def test_a_signature_out_of_range_is_shown_but_not_converted(cli, signature, fault):
     model = saved(PAD, signatures=(signature,))
-    assert fault in opsieve("inspect", model)
-    assert fault in opsieve("convert", model, "out.circle", status=2)
+    assert fault in cli("inspect", model)
+    assert fault in cli("convert", model, "out.circle", status=2)
 
 
-def test_convert_keeps_names_metadata_and_signatures(opsieve):
+def test_convert_keeps_names_metadata_and_signatures(cli):
     graph = single("PAD", [Fed(counting(2, dtype="int8")), [[1, 1]]], [(4,)], Quantization.per_tensor(0.5, 3)).graph
     graph = graph._replace(name="g", tensors=tuple(t._replace(name=f"é{i}") for i, t in enumerate(graph.tensors)))
     signature = Signature("serve", 0, (("x", 0),), (("y", 2),))
     model = Path(saved(graph, description="d", metadata=(("k", b"v"),), signatures=(signature,)))
-    opsieve("convert", model.name, "new/m.CIRCLE")
+    cli("convert", model.name, "new/m.CIRCLE")
     assert read_model(Path("new/m.CIRCLE").read_bytes()) == read_model(model.read_bytes())._replace(format="circle")
-    opsieve("convert", "new/m.CIRCLE", "back", "--format", "tflite")
+    cli("convert", "new/m.CIRCLE", "back", "--format", "tflite")
     assert Path("back").read_bytes() == model.read_bytes()
 
 
-def test_a_converted_broadcast_has_a_version_that_tflite_loads(opsieve):
+def test_a_converted_broadcast_has_a_version_that_tflite_loads(cli):
     graph = single("BROADCAST_TO", [Fed(counting(1)), [2]], [(2,)]).graph
     model = saved(graph._replace(operators=(graph.operators[0]._replace(version=1),)), "m.circle")
-    assert "output 0: float32[2] = [1.0, 1.0]" in opsieve("run", model, "-b", "litert")
+    assert "output 0: float32[2] = [1.0, 1.0]" in cli("run", model, "-b", "litert")
 
 
 def on_tensor(**fields):
@@ -260,9 +247,9 @@ def zipped():
         ),
     ],
 )
-def test_convert_refuses_what_it_would_lose(opsieve, make, loss):
+def test_convert_refuses_what_it_would_lose(cli, make, loss):
     Path("out.circle").write_text("earlier")
-    assert loss in opsieve("convert", make(), "out.circle", status=2)
+    assert loss in cli("convert", make(), "out.circle", status=2)
     assert Path("out.circle").read_text() == "earlier"
 
 
@@ -282,28 +269,28 @@ def test_convert_refuses_what_it_would_lose(opsieve, make, loss):
         ),
     ],
 )
-def test_convert_names_what_it_leaves_out(opsieve, edit, left_out):
-    assert opsieve("convert", edited(PAD, edit), "out.circle").partition("depends on it: ")[2] == left_out
+def test_convert_names_what_it_leaves_out(cli, edit, left_out):
+    assert cli("convert", edited(PAD, edit), "out.circle").partition("depends on it: ")[2] == left_out
     assert read(Path("out.circle").read_bytes()) == read(write(PAD))
 
 
-def test_a_field_of_a_later_schema_is_not_dropped(opsieve, monkeypatch):
+def test_a_field_of_a_later_schema_is_not_dropped(cli, monkeypatch):
     def start(builder):
         builder.StartObject(21)
         builder.PrependInt32Slot(20, 7, 0)
 
     monkeypatch.setattr(official, "TensorStart", start)
-    assert "Tensor.field_20" in opsieve("convert", edited(PAD, on_tensor()), "out.circle", status=2)
+    assert "Tensor.field_20" in cli("convert", edited(PAD, on_tensor()), "out.circle", status=2)
 
 
 @pytest.mark.parametrize("out", ["m.tflite", "link", "new/../m.tflite"])
-def test_convert_never_overwrites_its_input(opsieve, out):
+def test_convert_never_overwrites_its_input(cli, out):
     Path("link").symlink_to(saved(PAD))
-    assert "is the model to convert" in opsieve("convert", "m.tflite", out, "--format", "circle", status=2)
+    assert "is the model to convert" in cli("convert", "m.tflite", out, "--format", "circle", status=2)
     assert Path("m.tflite").read_bytes() == write_model(Model((PAD,)))
 
 
-def test_convert_needs_a_format_and_a_file(opsieve):
+def test_convert_needs_a_format_and_a_file(cli):
     Path("folder.circle").mkdir()
-    assert "--format must say" in opsieve("convert", saved(PAD), "out.bin", status=2)
-    assert "not a file" in opsieve("convert", "m.tflite", "folder.circle", status=2)
+    assert "--format must say" in cli("convert", saved(PAD), "out.bin", status=2)
+    assert "not a file" in cli("convert", "m.tflite", "folder.circle", status=2)

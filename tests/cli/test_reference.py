@@ -4,7 +4,6 @@ from importlib import metadata
 
 import pytest
 
-from opsieve.cli import main
 from opsieve.conformance.backends import registry
 from opsieve.oracle.registry import SPECS
 from opsieve.oracle.vocabulary import FEATURES, RULES
@@ -13,34 +12,24 @@ from opsieve.reports.manual.operators import call_verdict_on
 from opsieve.reports.manual.pages import plain
 
 
-@pytest.fixture
-def opsieve(capsys):
-    def call(*arguments, status=0):
-        assert main(arguments) == status
-        printed = capsys.readouterr()
-        return " ".join((printed.err if status else printed.out).split())
-
-    return call
-
-
-def test_backends_lists_versions_and_the_forms_for_ones_own(opsieve):
-    printed = opsieve("backends")
+def test_backends_lists_versions_and_the_forms_for_ones_own(cli):
+    printed = cli("backends")
     assert f"litert {metadata.version('ai-edge-litert')} LiteRT, builtin kernels" in printed
     assert all(form in printed for form in ("py:MODULE:FUNCTION", "cmd:COMMAND", "cmd+circle:"))
 
 
-def test_backends_says_how_to_get_the_rest(opsieve, monkeypatch):
+def test_backends_says_how_to_get_the_rest(cli, monkeypatch):
     listings = [each._replace(version=None) for each in registry.list_backends() if each.name == "onert"]
     monkeypatch.setattr(registry, "list_backends", lambda: listings)
-    assert 'onert pip install ".[onert]"' in opsieve("backends").partition("Not installed")[2]
+    assert 'onert pip install ".[onert]"' in cli("backends").partition("Not installed")[2]
 
 
-def test_explain_alone_lists_the_operators_and_commands_that_work(opsieve):
-    printed = opsieve("explain")
+def test_explain_alone_lists_the_operators_and_commands_that_work(cli):
+    printed = cli("explain")
     assert all(op in printed for op in SPECS)
     suggested = [rest.split()[0] for rest in printed.split("opsieve explain ")[1:]]
     assert len(suggested) == 4
-    assert all(opsieve("explain", name) for name in suggested)
+    assert all(cli("explain", name) for name in suggested)
 
 
 @pytest.mark.parametrize(
@@ -55,8 +44,8 @@ def test_explain_alone_lists_the_operators_and_commands_that_work(opsieve):
         ("dtype", "dtype.bool feature The data is bool."),
     ],
 )
-def test_explain(opsieve, name, text):
-    assert text in opsieve("explain", name)
+def test_explain(cli, name, text):
+    assert text in cli("explain", name)
 
 
 def test_every_name_gets_its_own_page(monkeypatch):
@@ -73,7 +62,7 @@ def test_every_name_gets_its_own_page(monkeypatch):
     ("typo", "hint"),
     [("stridedslice", "'STRIDED_SLICE'?"), ("end.clampd", "'end.clamped'?"), ("\x1b[2J", "lists the"), ("", "lists")],
 )
-def test_a_typo_gets_the_nearest_name(opsieve, typo, hint):
-    printed = opsieve("explain", typo, status=2)
+def test_a_typo_gets_the_nearest_name(cli, typo, hint):
+    printed = cli("explain", typo, status=2)
     assert hint in printed
     assert printed.isprintable()

@@ -10,6 +10,7 @@ import click
 from opsieve.cli.main import opsieve
 from opsieve.conformance.results import KINDS, SUITES
 from opsieve.oracle.vocabulary import FEATURES, RULES
+from support.paths import DOCS
 
 PACKAGES = ("cli", "conformance", "model", "oracle", "reports", "runtime", "strategies", "testing")
 FOR_PLUG_INS = ("Backend", "CompiledOnly", "Crash", "Invoke", "MalformedOutputError")
@@ -77,5 +78,5 @@ def test_no_name_that_a_profile_may_hold_is_gone():
 
 
 def test_every_flag_is_documented():
-    docs = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    docs = "".join(page.read_text() for page in DOCS.glob("*.md"))
     assert {word for line in command_line() for word in line.split() if word[0] == "-" and word not in docs} == set()

@@ -65,7 +65,7 @@ def test_the_gate_is_green_on_other_seeds_and_red_on_a_new_bug(monkeypatch):
         assert ran.total("unsupported") > 0
     monkeypatch.setenv("PLANTED", "limit axis int16")
     ran = check("changing", seed=4)
-    assert (ran.code, [f["trigger"] for f in ran.findings if not f["known"]]) == (1, [["dtype.int16"]])
+    assert (ran.code, [f["trigger"] for f in ran.new]) == (1, [["dtype.int16"]])
 
     edited = "# ours\n" + PROFILE.read_text().replace('note = "', '# see the tracker\nnote = "Ticket 7. ')
     PROFILE.write_text(edited)
@@ -84,7 +84,7 @@ def test_a_gate_on_a_real_runtime_fails_only_on_a_planted_bug(runtime, scheme, m
     assert opsieve(*search(backend, seed=2)).code == 0
     monkeypatch.setenv("PLANTED", "int32")
     ran = opsieve(*search(backend, seed=2))
-    assert (ran.code, [f["trigger"] for f in ran.findings if not f["known"]]) == (1, [["dtype.int32"]])
+    assert (ran.code, [f["trigger"] for f in ran.new]) == (1, [["dtype.int32"]])
 
 
 @pytest.mark.usefixtures("inline")

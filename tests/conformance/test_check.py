@@ -130,7 +130,7 @@ def test_a_bug_on_top_of_litert_s_own_is_new(monkeypatch):
     monkeypatch.setenv("PLANTED", "int16")
     ran = check("wrapper", op="PADV2", seed=2)
     assert ran.code == 1
-    assert [finding["trigger"] for finding in ran.findings if not finding["known"]] == [["dtype.int16"]]
+    assert [finding["trigger"] for finding in ran.new] == [["dtype.int16"]]
     assert any(finding["known"] for finding in ran.findings)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from opsieve.conformance.runs.plan import Plan
 from opsieve.conformance.settings import Settings
 from opsieve.oracle.registry import SPECS
 from opsieve.reports.json_report import read_report
-from support.commands import check, opsieve, planted
+from support.commands import OPSIEVE, check, opsieve, planted
 
 pytestmark = pytest.mark.usefixtures("inline")
 
@@ -38,7 +37,7 @@ def test_the_report_counts_both_kinds(op):
 
 
 def test_the_search_for_the_largest_error_leaves_no_folder():
-    command = sys.executable, "-m", "opsieve.cli", "check", "-b", "runtime", "--op", "MUL", "--suite", "valid"
+    command = *OPSIEVE, "check", "-b", "runtime", "--op", "MUL", "--suite", "valid"
     subprocess.run([*command, "--cases", "300", "--seed", "1"], check=True, capture_output=True)
     assert [path.name for path in Path().iterdir()] == ["opsieve-out"]
 

@@ -169,7 +169,6 @@ def test_an_address_replays_one_case_of_the_fixed_suite():
     assert ran.code == 2 and "the fixed suite has no such case" in ran.text
 
 
-@pytest.mark.usefixtures("inline")
 def test_a_case_file_without_cases_is_no_pass():
     Path("empty.cases.json").write_text('{"version": 1, "cases": []}')
     for command in (["replay", "-b", planted("one_bug")], ["export", "--out", "exported"], ["keep"]):

@@ -1,6 +1,5 @@
 """Backends that keep a model's state, and those that cannot; and how such failures are shrunk and shown."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +12,7 @@ from opsieve.model import Graph, Model, Operator, write_model
 from opsieve.oracle.registry import SPECS
 from opsieve.reports.manual.coverage import registered
 from opsieve.testing import assert_conforms
-from support.commands import opsieve
+from support.commands import environment, opsieve, search
 from support.networks import save
 from support.stateful import NUMBER, Forgetful, fed, running_sum
 
@@ -23,7 +22,7 @@ FORGETFUL = "py:support.stateful:Forgetful"
 
 
 def check(backend, op):
-    return opsieve("check", "-b", backend, "--op", op, "--suite", "valid", "--cases", 40, "--seed", 1, "-j", 1)
+    return opsieve(*search(backend, op=op, cases=40))
 
 
 def folder_of(ran):
@@ -32,15 +31,15 @@ def folder_of(ran):
 
 
 @pytest.mark.parametrize("op", ["UNIDIRECTIONAL_SEQUENCE_LSTM", "SVDF", "CALL_ONCE"])
-def test_lost_state_is_shrunk_to_two_invocations_and_reproduced(op, monkeypatch):
+def test_lost_state_is_shrunk_to_two_invocations_and_reproduced(op):
     ran = check(FORGETFUL, op)
     case = load_case(folder_of(ran)).case
     assert (ran.code, len(case.feeds)) == (1, 2)
     assert len(case.graph.operators) <= 4
     assert max(tensor.size for tensor in case.graph.tensors) <= 2
     assert "on invocation 2" in ran.text
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
-    script = subprocess.run([sys.executable, folder_of(ran) / "reproduce.py"], capture_output=True, text=True)
+    command = [sys.executable, folder_of(ran) / "reproduce.py"]
+    script = subprocess.run(command, env=environment(), capture_output=True, text=True)
     assert script.returncode == 1
     assert "Traceback" not in script.stderr
 

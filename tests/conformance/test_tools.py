@@ -35,12 +35,10 @@ def test_a_wrong_fold_is_found_and_its_finding_keeps_and_shows_both_models():
     (finding,) = ran.findings
     assert finding["kind"] == "wrong-value" and {"axis.negative", "data.constant"} <= {*finding["trigger"]}
     folder = Path("opsieve-out", finding["case"])
-    assert [len(read((folder / name).read_bytes()).operators) for name in ("model.tflite", "rewritten.tflite")] == [
-        1,
-        0,
-    ]
+    models = (read((folder / name).read_bytes()) for name in ("model.tflite", "rewritten.tflite"))
+    assert [len(graph.operators) for graph in models] == [1, 0]
     assert "reverse_v2(x, axis=[-1])" in ran.text and "rewritten return c c: float32[2] =" in ran.text
-    assert all("return c" in (path).read_text() for path in (folder / "issue.md", Path("opsieve-out/report.html")))
+    assert all("return c" in path.read_text() for path in (folder / "issue.md", Path("opsieve-out/report.html")))
     replayed = subprocess.run([sys.executable, folder / "reproduce.py"], capture_output=True, env=environment())
     assert replayed.returncode == 1
     assert opsieve("accept").code == 0

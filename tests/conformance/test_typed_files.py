@@ -107,11 +107,9 @@ def test_a_mistake_in_a_profile(right, wrong, message):
         ("--jobs 0", "jobs must be at least 1"),
         ("--shard 3/2", "I from 1 to N"),
         ("--shard 1/2", "--shard needs --seed"),
-        ("--out file", "cannot write to file: it is not a folder"),
     ],
 )
 def test_a_mistake_on_the_command_line(words, message):
-    Path("file").touch()
     ran = opsieve("check", "-b", "runtime", *words.split())
     assert ran.code == 2
     assert message in ran.text

@@ -13,7 +13,7 @@ from opsieve.conformance.isolation import Answer
 from opsieve.oracle import judge
 from support.arithmetic import int8, one
 from support.findings import backward, floats, idle_ellipsis, padded, twice
-from support.models import Fed, counting, padding, single
+from support.models import Fed, counting, padding, reversal, single
 
 RIGHT = floats(0, 1, 2, 0, 0)  # of `padded`
 UNPACKED = single("UNPACK", [Fed(counting(2, 2))], [(2,), (2,)], num=2, axis=0)
@@ -33,10 +33,6 @@ def returning(case, *outputs):
 
 def filled(byte, size, dtype="float32"):
     return np.full(size * np.dtype(dtype).itemsize, byte, np.uint8).view(dtype)
-
-
-def reversal(x):
-    return single("REVERSE_V2", [Fed(x), [0]], [x.shape])
 
 
 @pytest.mark.parametrize(
@@ -79,6 +75,7 @@ def test_a_wrong_answer(case, outputs, text):
             Answer("crash", [], "AddressSanitizer: SEGV on unknown address", signal=signal.SIGABRT),
             "crashes with SIGSEGV",
         ),
+        (Answer("malformed", [], "output 0 has the shape [-1]"), "returns outputs that cannot be read"),
         (Answer("refused", []), "is refused"),
         (Answer("refused", [[RIGHT]]), "is refused on invocation 2"),
         (Answer("ran", [[RIGHT], [RIGHT]]), "returns 1.0 at [1], not 11.0 on invocation 2"),
@@ -108,9 +105,3 @@ class TestFillPatterns:
     @pytest.mark.parametrize("dtype", ["float32", "int8"])
     def test_one_that_an_input_holds_may_have_been_copied(self, byte, dtype):
         assert "never" not in returning(padding(filled(byte, 2, dtype)), filled(byte, 5, dtype))
-
-
-def test_outputs_that_cannot_be_read_are_not_called_a_wrong_type():
-    assert (
-        told(padded(), Answer("malformed", [], "output 0 has the shape [-1]")) == "returns outputs that cannot be read"
-    )

@@ -116,27 +116,31 @@ def test_a_bug_that_sometimes_exhausts_the_memory_is_one_finding():
     assert (bug.entry.trigger.terms, {*bug.entry.kinds}) == (("axis.negative",), {"wrong-value", "crash"})
 
 
+def by_launch(first, launches, later):
+    """A backend that answers `first` until it has been relaunched so often, and `later` from then on."""
+    relaunches = []
+    experiments = experiments_on(lambda _: first if len(relaunches) < launches else later)
+    experiments.subject.sandbox.relaunch.side_effect = lambda: relaunches.append(None)
+    return experiments
+
+
+def is_worse(experiments, was, now, trigger="axis.negative", kinds=("wrong-value",)):
+    """Whether a case that went from a grade to a result is reported, beside a known finding."""
+    triage = Triage(Entries([Entry("UNPACK", "valid", Trigger.parse([trigger]), kinds)]), {}, experiments)
+    triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], now), was)])
+    return bool(triage.bugs)
+
+
 @pytest.mark.parametrize(("crashing_launches", "is_reported"), [(5, False), (100, True)])
 def test_a_segfault_under_a_known_finding_is_worse_only_in_every_launch(crashing_launches, is_reported):
-    launches, segfault = [], Result(Outcome("crash", signal=signal.SIGSEGV))
-    experiments = experiments_on(lambda _: segfault if len(launches) < crashing_launches else refusal())
-    experiments.subject.sandbox.relaunch.side_effect = lambda: launches.append(None)
-    known = Entries([Entry("UNPACK", "valid", Trigger.parse(["axis.negative"]), ("wrong-value", "refused"))])
-    triage = Triage(known, {}, experiments)
-    triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], segfault), Grade.REFUSED)])
-    assert bool(triage.bugs) == is_reported
+    segfault = Result(Outcome("crash", signal=signal.SIGSEGV))
+    experiments = by_launch(segfault, crashing_launches, refusal())
+    assert is_worse(experiments, Grade.REFUSED, segfault, kinds=("wrong-value", "refused")) == is_reported
 
 
 @pytest.mark.parametrize(("wrong_launches", "is_reported"), [(5, False), (100, True)])
 def test_a_crash_under_a_known_wrong_answer_may_be_wrong_by_luck(wrong_launches, is_reported):
-    launches = []
-    experiments = experiments_on(lambda _: WRONG if len(launches) < wrong_launches else CRASH)
-    experiments.subject.sandbox.relaunch.side_effect = lambda: launches.append(None)
-    triage = Triage(
-        Entries([Entry("UNPACK", "valid", Trigger.parse(["axis.negative"]), ("wrong-value",))]), {}, experiments
-    )
-    triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], WRONG), Grade.CRASHED)])
-    assert bool(triage.bugs) == is_reported
+    assert is_worse(by_launch(WRONG, wrong_launches, CRASH), Grade.CRASHED, WRONG) == is_reported
 
 
 @pytest.mark.parametrize(
@@ -144,21 +148,14 @@ def test_a_crash_under_a_known_wrong_answer_may_be_wrong_by_luck(wrong_launches,
     [("axis.negative", 5, False), ("axis.negative", 100, True), ("rank.above-4", 5, True)],
 )
 def test_a_case_under_a_known_wrong_answer_may_have_passed_by_luck(trigger, wrong_launches, is_reported):
-    launches = []
-    experiments = experiments_on(lambda _: WRONG if len(launches) < wrong_launches else PASSED)
-    experiments.subject.sandbox.relaunch.side_effect = lambda: launches.append(None)
-    triage = Triage(Entries([Entry("UNPACK", "valid", Trigger.parse([trigger]), ("wrong-value",))]), {}, experiments)
-    triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], WRONG), Grade.PASSED)])
-    assert bool(triage.bugs) == is_reported
+    assert is_worse(by_launch(WRONG, wrong_launches, PASSED), Grade.PASSED, WRONG, trigger) == is_reported
 
 
 @pytest.mark.parametrize(("trigger", "is_reported"), [("axis.negative", False), ("rank.above-4", True)])
 def test_a_case_under_a_known_wrong_answer_is_not_worse_if_it_still_passes_at_times(trigger, is_reported):
     attempts = count()
     experiments = experiments_on(lambda _: PASSED if next(attempts) == 1 else WRONG)
-    triage = Triage(Entries([Entry("UNPACK", "valid", Trigger.parse([trigger]), ("wrong-value",))]), {}, experiments)
-    triage.explain([Failure(row_of(*given(NEGATIVE_AXIS)[0], WRONG), Grade.PASSED)])
-    assert bool(triage.bugs) == is_reported
+    assert is_worse(experiments, Grade.PASSED, WRONG, trigger) == is_reported
 
 
 @pytest.mark.parametrize(("values", "any_symptom"), [(repeat(7), False), (count(), True)])

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from opsieve.oracle.call import Operand
-from support.arithmetic import ANYTHING, U, between, bounds, i32, intervals, scaled
+from support.arithmetic import ANYTHING, FIXED_INT8_OUTPUTS, U, between, bounds, i32, intervals, scaled
 from support.call_verdicts import call_verdict, faults, quantized, result
 
 OPTIONS = {"SOFTMAX": {"beta": 1.0}, "LOG_SOFTMAX": {}, "L2_NORMALIZATION": {}}
-OUTPUTS = {"SOFTMAX": scaled(1 / 256, -128), "LOG_SOFTMAX": scaled(1 / 16, 127), "L2_NORMALIZATION": scaled(1 / 128, 0)}
 
 
 @pytest.mark.parametrize(
@@ -42,7 +41,8 @@ def test_a_float_row_gets_a_few_roundings_of_room(op, row, options, due):
     ],
 )
 def test_a_quantized_row_has_the_fixed_output_scale(op, row, scale, due):
-    assert intervals(call_verdict(op, quantized(row, "int8", scale, 0), output=OUTPUTS[op], **OPTIONS[op])) == due
+    found = call_verdict(op, quantized(row, "int8", scale, 0), output=FIXED_INT8_OUTPUTS[op], **OPTIONS[op])
+    assert intervals(found) == due
 
 
 @pytest.mark.parametrize(("op", "odd"), [*product(OPTIONS, [np.nan, np.inf]), ("L2_NORMALIZATION", -np.inf)])
@@ -73,7 +73,7 @@ def test_a_term_that_may_dwarf_its_row_may_also_be_dwarfed():
 def test_a_rough_row_allows_the_results_of_rows_inside_it(op, dtype, width):
     random = np.random.default_rng(width)
     x = (random.integers(-60, 60, (50, 3)) + width * random.integers(0, 2, (8, 50, 3))).astype(dtype)
-    used, output = (scaled(0.1, 3), OUTPUTS[op]) if dtype == "int8" else (None, None)
+    used, output = (scaled(0.1, 3), FIXED_INT8_OUTPUTS[op]) if dtype == "int8" else (None, None)
     wide = bounds(call_verdict(op, between(x.min(0), x.max(0), dtype, used), output=output, **OPTIONS[op]))
     (inside,) = call_verdict(op, Operand(x, False, used), output=output, **OPTIONS[op]).values()
     assert wide.admits(inside).all()

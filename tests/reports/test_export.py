@@ -16,7 +16,7 @@ from opsieve.strategies.source import Seeded
 from opsieve.strategies.valid import draw_valid
 from support.arithmetic import U, f32, i32, one, scaled
 from support.commands import opsieve
-from support.drivers import needs
+from support.drivers import WARNINGS, needs
 from support.findings import HOSTILE, backward, negative_padding, padded, twice
 from support.models import Fed, counting, padding, single
 from support.paths import DOCS
@@ -32,7 +32,7 @@ CASES = [
     ("beyond", single("PAD", [Fed(counting(2)), np.int8([[1, 1]])], [(4,)])),
     (HOSTILE + "*/ ??/", negative_padding()),
 ]
-WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wshadow", "-Wconversion"]
+STRICT = [*WARNINGS, "-Wconversion"]
 
 
 def listing(name, case, format):
@@ -67,7 +67,7 @@ def test_a_program_walks_the_table(tmp_path, compiler, format, cases):
     cases = [(name, case) for name, case in cases if format in case.formats]
     names = export_cases(cases, tmp_path, format)
     source = Path(__file__).with_name("walk.c")
-    subprocess.run([*compiler, *WARNINGS, "-I", tmp_path, source, "-o", tmp_path / "walk"], check=True)
+    subprocess.run([*compiler, *STRICT, "-I", tmp_path, source, "-o", tmp_path / "walk"], check=True)
     printed = subprocess.run([tmp_path / "walk"], check=True, capture_output=True, text=True).stdout
     due = [line for name, (_, case) in zip(names, cases, strict=True) for line in listing(name, case, format)]
     assert printed.splitlines() == due
@@ -79,7 +79,7 @@ def test_a_program_walks_the_table(tmp_path, compiler, format, cases):
 @pytest.mark.parametrize("compiler", [["gcc", "-std=c99", "-x", "c"], ["g++", "-std=c++17", "-x", "c++"]])
 def test_the_header_compiles_alone_and_unused(tmp_path, compiler):
     export_cases(CASES[-4:], tmp_path)
-    subprocess.run([*compiler, *WARNINGS, "-O2", "-c", tmp_path / "cases.h", "-o", tmp_path / "cases.o"], check=True)
+    subprocess.run([*compiler, *STRICT, "-O2", "-c", tmp_path / "cases.h", "-o", tmp_path / "cases.o"], check=True)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_the_example_in_the_manual_counts_failures(tmp_path):
         "#define my_run(...) 1\n#define my_output(i) answer\n#define my_output_bytes(i) sizeof answer\n"
         f"{manual.split('```c')[1].split('```')[0]}\nint main(void) {{ return run_all(); }}\n"
     )
-    subprocess.run(["gcc", "-std=c99", *WARNINGS, "main.c", "-o", "main"], cwd=tmp_path, check=True)
+    subprocess.run(["gcc", "-std=c99", *STRICT, "main.c", "-o", "main"], cwd=tmp_path, check=True)
     assert subprocess.run([tmp_path / "main"], check=False).returncode == 2
 
 

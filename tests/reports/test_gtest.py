@@ -16,7 +16,7 @@ from opsieve.reports.export import export_tests
 from support.commands import opsieve
 from support.drivers import EXAMPLE, PERSISTENT, WARNINGS, compiled, needs
 from support.findings import HOSTILE, backward, idle_ellipsis, named, negative_padding, padded, twice
-from support.models import Fed, counting, padding, single
+from support.models import Fed, counting, padding, reversal, single
 
 needs_gtest = pytest.mark.skipif(not Path("/usr/include/gtest").exists(), reason="needs GoogleTest")
 
@@ -96,10 +96,6 @@ def extremes(dtype):
 @needs_gtest
 def test_a_mismatch_is_shown_as_values():
     """The runtime returns its input."""
-
-    def reversal(x):
-        return single("REVERSE_V2", [Fed(x), np.int32([x.ndim - 1])], [x.shape])
-
     late = np.zeros((20, 2), "int8")
     late[15] = -3, 4
     cases = [(dtype, reversal(extremes(dtype))) for dtype in DTYPES]

@@ -5,24 +5,17 @@ import pytest
 
 from opsieve.model import InvalidModelError, UnsupportedModelError
 from opsieve.oracle import judge
-from support.arithmetic import f32, i32, int8, judged, one, run, scaled, undeclared
+from support.arithmetic import FIXED_INT8_OUTPUTS, f32, i32, int8, judged, one, run, scaled, undeclared
 
 BOOL = undeclared("bool")
-FIXED = {
-    "LOGISTIC": scaled(1 / 256, -128),
-    "SOFTMAX": scaled(1 / 256, -128),
-    "TANH": scaled(1 / 128, 0),
-    "L2_NORMALIZATION": scaled(1 / 128, 0),
-    "LOG_SOFTMAX": scaled(1 / 16, 127),
-}
 OPTIONS = {"SOFTMAX": {"beta": 0.5}, "LEAKY_RELU": {"alpha": -0.3}}
-BOTH = [*FIXED, "RELU", "RELU6", "LEAKY_RELU", "ELU", "HARD_SWISH", "ABS", "SQRT", "RSQRT", "EXP", "LOG"]
+BOTH = [*FIXED_INT8_OUTPUTS, "RELU", "RELU6", "LEAKY_RELU", "ELU", "HARD_SWISH", "ABS", "SQRT", "RSQRT", "EXP", "LOG"]
 BOTH_PAIRS = ["PRELU", "SQUARED_DIFFERENCE"]
 FLOAT_PAIRS = ["FLOOR_DIV", "FLOOR_MOD", "ADD_N"]
 
 
 def to(op):
-    return {"output": undeclared("int8", FIXED[op])}
+    return {"output": undeclared("int8", FIXED_INT8_OUTPUTS[op])}
 
 
 @pytest.mark.parametrize(
@@ -76,7 +69,7 @@ def test_a_kernel_stays_within_the_bounds(op, scale):
         return f32(random.normal(size=(100, 3)) * 10.0 ** random.choice([-40, -19, -3, 0, 1, 9, 37], (100, 1)))
 
     operands = [draw() for _ in range(1 + (op in BOTH_PAIRS + FLOAT_PAIRS))]
-    case = one(op, *operands, **OPTIONS.get(op, {}), **(to(op) if scale and op in FIXED else {}))
+    case = one(op, *operands, **OPTIONS.get(op, {}), **(to(op) if scale and op in FIXED_INT8_OUTPUTS else {}))
     assert judged(case).admits(run(case)).all()
 
 

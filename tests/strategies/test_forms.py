@@ -96,12 +96,11 @@ def test_every_form_of_the_real_files_is_drawn():
     for folder in ("networks", "forms", "audit", "real"):
         for path in (*(OUTSIDE_DATA / folder).rglob("*.tflite"), *(OUTSIDE_DATA / folder).rglob("*.circle")):
             data = path.read_bytes()
-            found |= read_encoding(data)
-            whole = with_feeds(read_model(data), [], encoding := read_encoding(data))
-            parts = Walk(whole, Mock(expected=lambda _: None), free=whole.graph.inputs, encoding=encoding).parts(
-                MOVEMENT
-            )
-            found.update(*(judge(cut.case()).features & FORMS for part in parts for cut in part.cuts))
+            encoding = read_encoding(data)
+            found |= encoding
+            whole = with_feeds(read_model(data), [], encoding)
+            walk = Walk(whole, Mock(expected=lambda _: None), free=whole.graph.inputs, encoding=encoding)
+            found.update(*(judge(cut.case()).features & FORMS for part in walk.parts(MOVEMENT) for cut in part.cuts))
     assert len(found) > 20
     assert found <= set().union(*(draft.features for draft in drafts()))
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from opsieve.conformance.results import SUITES
 from opsieve.oracle.forms import FORMS
 from opsieve.oracle.registry import MOVEMENT, SPECS
 from opsieve.oracle.vocabulary import reachable
@@ -15,7 +16,6 @@ from opsieve.strategies.registry import RECIPES
 from opsieve.strategies.restriction import Restriction
 from support.drafts import digests, explored, fixed
 
-SUITES = ["valid", "invalid", "chain", "gradient"]
 DIGESTS = f"""
 from opsieve.strategies.lists import Selection, fixed_case
 lists = [("PAD", suite) for suite in {SUITES}] + [("CONV_2D", "valid"), ("CONV_2D", "chain")]
@@ -23,7 +23,7 @@ print([fixed_case(op, suite, n, Selection()).case.digest() for op, suite in list
 """
 
 
-def forget():
+def clear_caches():
     lists._invalid_page.cache_clear()
     lists._explored_page.cache_clear()
 
@@ -63,7 +63,7 @@ def test_the_default_list_reaches_every_feature(op):
 def test_a_number_gives_the_same_case_in_any_order(suite):
     numbers = [0, 1, 7, 30, 201]
     forwards = digests(fixed_case("PAD", suite, n, Selection()) for n in numbers)
-    forget()
+    clear_caches()
     assert digests(fixed_case("PAD", suite, n, Selection()) for n in numbers[::-1])[::-1] == forwards
     assert len(set(forwards)) == len(numbers)
 
@@ -83,7 +83,7 @@ def test_only_chains_depend_on_the_other_operators(suite):
 @pytest.mark.parametrize("suite", ["valid", "chain", "gradient"])
 def test_the_seed_and_the_number_fix_an_explored_case(suite):
     first = digests(explored("PAD", suite, 10, 1))
-    forget()
+    clear_caches()
     assert explored_case("PAD", suite, 9, Selection(), 1, rare=False).case.digest() == first[9]
     assert digests(explored("PAD", suite, 10, 1)) == first != digests(explored("PAD", suite, 10, 2))
     assert explored_case("PAD", suite, PAGE + 9, Selection(), 1, rare=False).case.digest() not in first

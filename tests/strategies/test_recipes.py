@@ -125,7 +125,7 @@ def test_each_rule_is_broken_alone(op):
         for rule, invalid in draw_invalid(source, op).items():
             reached.add(rule)
             case = invalid[0].case
-            assert judge(type(case)(read(case.model()), case.feeds)).rule == rule
+            assert judge(Case(read(case.model()), case.feeds)).rule == rule
     own = {rule.name for rule in SPECS[op].rules if not isinstance(rule, Meaning)}
     of_outputs = {"outputs.count", "outputs.declared-shape", "outputs.same-type"}
     of_outputs -= {"outputs.same-type"} if op in ("CAST", "QUANTIZE") else set()  # their outputs state their own types

@@ -12,8 +12,6 @@ from opsieve.strategies.source import RareBiasedSource
 from opsieve.strategies.suites import chain_targets
 from support.drafts import explored, fixed
 
-OPS = MOVEMENT
-
 
 def test_a_rare_biased_source_makes_rare_choices_likelier_and_impossible_ones_never():
     source = RareBiasedSource(0)
@@ -26,30 +24,30 @@ def test_most_slices_are_not_empty():
     assert sum("output.empty" not in draft.features for draft in drafts) >= 0.7 * len(drafts)
 
 
-@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize("op", MOVEMENT)
 def test_the_runtime_agrees_with_the_oracle(op):
     for suite in ("valid", "chain"):
-        for draft in fixed(op, suite, 30, ops=OPS):
+        for draft in fixed(op, suite, 30, ops=MOVEMENT):
             interpreter = runtime.Interpreter(draft.case.model("circle"), checking=True)
             for feed, expected in zip(draft.case.feeds, draft.verdict.expected, strict=True):
                 assert difference(expected, interpreter.invoke(feed)) is None
-    for draft in fixed(op, "gradient", 15, ops=OPS):
+    for draft in fixed(op, "gradient", 15, ops=MOVEMENT):
         arguments = draft.case.model(), draft.case.inputs, draft.case.output_gradients
         assert difference(oracle.gradients(*arguments), runtime.gradients(*arguments)) is None
-    for draft in fixed(op, "invalid", 24, ops=OPS):
+    for draft in fixed(op, "invalid", 24, ops=MOVEMENT):
         for run in (oracle.run, runtime.run) if draft.verdict.status == "invalid" else ():
             with pytest.raises(ModelError):
                 run(draft.case.model(), draft.case.inputs)
 
 
 def test_chains_have_two_to_forty_operators_and_every_pattern():
-    chains = [draft for op in OPS for draft in fixed(op, "chain", 40, ops=OPS)]
+    chains = [draft for op in MOVEMENT for draft in fixed(op, "chain", 40, ops=MOVEMENT)]
     assert {2, 3, 4, 5, 6} < {len(chain.calls) for chain in chains} <= set(range(2, 41))
-    assert set(chain_targets(OPS)) <= set().union(*(chain.features for chain in chains))
+    assert set(chain_targets(MOVEMENT)) <= set().union(*(chain.features for chain in chains))
 
 
 def test_every_edit_of_a_chain_is_a_valid_case():
-    for chain in fixed("UNPACK", "chain", 4, ops=OPS):
+    for chain in fixed("UNPACK", "chain", 4, ops=MOVEMENT):
         assert {oracle.judge(other.case).status for other in neighbours(chain)} == {"valid"}
 
 

@@ -22,6 +22,13 @@ ANY_INT32, ANY_INT64 = [-(2**31), 2**31 - 1], [-(2**63), 2**63 - 1]
 NO, YES, EITHER = [False, False], [True, True], [False, True]
 
 scaled = Quantization.per_tensor
+FIXED_INT8_OUTPUTS = {
+    "LOGISTIC": scaled(1 / 256, -128),
+    "SOFTMAX": scaled(1 / 256, -128),
+    "TANH": scaled(1 / 128, 0),
+    "L2_NORMALIZATION": scaled(1 / 128, 0),
+    "LOG_SOFTMAX": scaled(1 / 16, 127),
+}
 
 
 def f32(values):

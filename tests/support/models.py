@@ -45,6 +45,11 @@ def padding(x, before=1, after=2, signature=None):
     return single("PAD", [Fed(x, signature), [[before, after]]], [(before + len(x) + after,)])
 
 
+def reversal(x):
+    """REVERSE_V2 along the last axis."""
+    return single("REVERSE_V2", [Fed(x), [x.ndim - 1]], [x.shape])
+
+
 def request(case, format="tflite", feeds=None):
     return Request(case.model(format), feeds or case.feeds)
 

@@ -38,7 +38,6 @@ CONDITIONS = {
     # No feature names these two, so their triggers are wider than they are.
     "negative-even": lambda call, out, graph: negative_axis(call) and len(out) % 2 == 0,
     "negative-odd": lambda call, out, graph: negative_axis(call) and len(out) % 2 == 1,
-    "int64": lambda call, out, graph: _first(call).dtype == "int64",
     "int16": lambda call, out, graph: _first(call).dtype == "int16",
     "int32": lambda call, out, graph: _first(call).dtype == "int32",
     "plain-int8": lambda call, out, graph: _first(call).dtype == "int8" and not _first(call).quantization,
@@ -86,12 +85,9 @@ def _unsupported(outputs, graph):
     raise NotImplementedError("no such kernel")
 
 
-def _damaging(effect):
-    def damage(outputs, graph):
-        WORKER["damaged"] = True
-        return EFFECTS[effect](outputs, graph)
-
-    return damage
+def _refuse_and_damage(outputs, graph):
+    WORKER["damaged"] = True
+    _refuse(outputs, graph)
 
 
 EFFECTS = {
@@ -100,8 +96,7 @@ EFFECTS = {
     "abort": lambda outputs, graph: os.abort(),
     "unsupported": _unsupported,
     "refuse": _refuse,
-    "refuse-and-damage": _damaging("refuse"),
-    "wrong-and-damage": _damaging("wrong"),
+    "refuse-and-damage": _refuse_and_damage,
     "refuse-otherwise": _refuse_otherwise,
     "refuse-if-alone": _refuse_if_alone,
     "hang": lambda outputs, graph: time.sleep(600),
