@@ -18,9 +18,8 @@ def assert_samples_agree(call):
     assert bool(samples) != (is_hybrid and "CONV" in call.op)
     for sample in samples:
         picked = sample.pick(whole)
-        assert picked.shape == sample.expected.shape and not difference(
-            [sample.expected], [picked], bounds=[sample.bounds]
-        )
+        assert picked.shape == sample.expected.shape
+        assert not difference([sample.expected], [picked], bounds=[sample.bounds])
 
 
 @pytest.mark.parametrize(
@@ -28,7 +27,9 @@ def assert_samples_agree(call):
 )
 def test_on_drawn_calls(op):
     drafts = (fixed_case(op, "valid", number, Selection()) for number in range(0, 180, 3))
-    for call in (draft.call_verdicts[0].call for draft in drafts if "output.empty" not in draft.features):
+    calls = [draft.call_verdicts[0].call for draft in drafts if "output.empty" not in draft.features]
+    assert calls
+    for call in calls:
         assert_samples_agree(call)
 
 

@@ -116,13 +116,19 @@ def test_a_killed_run_frees_its_folder_at_once():
     assert check("sound", cases=5).code == 0
 
 
-@pytest.mark.parametrize("command", [*WRITERS[:-1], "check --out out/below"])
-def test_a_file_is_not_a_folder(command):
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        *((command, "out: it is not a folder") for command in WRITERS[:-1]),
+        ("check --out out/below", "out/below: Not a directory"),
+    ],
+)
+def test_a_file_is_not_a_folder(command, cause):
     fill("shard", {"report.json": REPORT})
     Path("out").write_text("mine")
     ran = opsieve(*command.split())
     assert ran.code == 2
-    assert ran.text.endswith(("cannot write to out: it is not a folder", "cannot write to out/below: Not a directory"))
+    assert ran.text.endswith(f"cannot write to {cause}")
 
 
 @pytest.mark.parametrize("command", ["report missing", "merge missing"])

@@ -80,5 +80,5 @@ def test_the_two_roundings_of_a_short_l2_normalization_are_no_bias():
     graph = Graph((x, y), (Operator("L2_NORMALIZATION", (0,), (1,)),), (0,), (1,))
     case = Case(graph, ((np.uint8([10, 9, 8, 7, 6]),),))
     assert_conforms(lambda model, inputs: [np.uint8([199, 192, 185, 178, 171])], case)
-    with pytest.raises(AssertionError):
+    with pytest.raises(AssertionError, match="wrong-value"):
         assert_conforms(lambda model, inputs: [np.uint8([200, 192, 185, 178, 171])], case)

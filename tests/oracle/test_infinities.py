@@ -126,4 +126,7 @@ def test_a_rounding_may_lean_only_as_far_as_a_second_one_can(multiplier, is_allo
     assert all(bounds.admits(each).all() for each in (nearest, noisy, high, low))
     assert mean_error(bounds, nearest) == mean_error(bounds, noisy) == 0
     leans = mean_error(bounds, high), -mean_error(bounds, low)
-    assert leans == (0, 0) if is_allowed else all(0.15 < lean < 0.25 for lean in leans)
+    if is_allowed:
+        assert leans == (0, 0)
+    else:
+        assert all(0.15 < lean < 0.25 for lean in leans)

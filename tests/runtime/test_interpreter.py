@@ -165,14 +165,17 @@ def test_output_gradients_must_fit(seeds):
 
 @pytest.mark.parametrize(("stride", "is_reshape"), [(1, True), (-1, False)])
 def test_only_a_slice_that_is_a_reshape_takes_the_short_cut(stride, is_reshape):
+    shared = []
+
     class Watched(KERNELS["STRIDED_SLICE"]):
         def backward(self, gradients, position):
             result = super().backward(gradients, position)
-            assert np.shares_memory(result, gradients[0]) == is_reshape
+            shared.append(np.shares_memory(result, gradients[0]))
             return result
 
     graph = single("STRIDED_SLICE", [fed(X), i32([0]), i32([0]), i32([stride])], begin_mask=1, end_mask=1)
     assert_same(load(graph, kernels={"STRIDED_SLICE": Watched}).gradients([X], [X]), [X[::stride]])
+    assert shared == [is_reshape]
 
 
 def test_a_long_sum_is_rounded_once():

@@ -34,8 +34,10 @@ def test_the_runtime_agrees_with_the_oracle(op):
     for draft in fixed(op, "gradient", 15, ops=MOVEMENT):
         arguments = draft.case.model(), draft.case.inputs, draft.case.output_gradients
         assert difference(oracle.gradients(*arguments), runtime.gradients(*arguments)) is None
-    for draft in fixed(op, "invalid", 24, ops=MOVEMENT):
-        for run in (oracle.run, runtime.run) if draft.verdict.status == "invalid" else ():
+    invalid = [draft for draft in fixed(op, "invalid", 24, ops=MOVEMENT) if draft.verdict.status == "invalid"]
+    assert invalid
+    for draft in invalid:
+        for run in (oracle.run, runtime.run):
             with pytest.raises(ModelError):
                 run(draft.case.model(), draft.case.inputs)
 
