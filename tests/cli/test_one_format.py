@@ -88,7 +88,7 @@ def test_a_search_says_why_a_tflite_backend_gets_no_circle_operator(command):
     assert (ran.code, ran.findings, ran.report["problems"]) == (2, [], [f"There is nothing to run: {reason}"])
 
 
-def test_beside_other_operators_that_is_a_note_and_the_baseline_does_not_count_it():
+def test_a_circle_operator_among_others_is_a_note_and_the_baseline_does_not_count_it():
     ran = opsieve(*search("py:opsieve.oracle:run", op="ROPE SIGN", cases=5))
     assert ran.code == 0 and "that format has no ROPE." in ran.text
     assert opsieve("accept").code == 0
@@ -135,7 +135,7 @@ def test_a_reproducer_fails_until_the_bug_is_fixed(stored, kind, scheme):
 
 @pytest.mark.native
 @needs("cc")
-def test_the_example_drivers_call_them_unsupported(stored):
+def test_the_example_drivers_support_none_of_the_cases(stored):
     compiled("once", EXAMPLE / "main.c", *RUNTIME)
     compiled("serving", *PERSISTENT)
     ran = opsieve("replay", stored, "-b", f"cmd:./once {FILES}", "-b", "pipe:./serving")
@@ -165,6 +165,6 @@ def test_assert_conforms_names_the_format_that_a_case_needs():
 
 @settings(max_examples=60, database=None, deadline=None, derandomize=True)
 @given(strategies.cases(["DEQUANTIZE", "EMBEDDING_LOOKUP", "RMS_NORM"]))
-def test_under_given_such_a_case_is_discarded(case):
+def test_under_given_a_case_that_the_format_cannot_hold_is_discarded(case):
     for format in LACKS:
         assert_conforms(runtime.run, case, format=format)

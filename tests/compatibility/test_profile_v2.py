@@ -27,7 +27,7 @@ def release(tmp_path, monkeypatch):
     return check
 
 
-def test_one_accept_gives_it_a_baseline_that_has_its_pins(release):
+def test_one_accept_makes_a_baseline_that_has_the_pins(release):
     typed = Path("profile.toml").read_text().partition("[[limit]]")[2]
     ran = release(ACCEPTED)
     assert (ran.code, ran.new, ran.gone, ran.report["notes"]) == (2, [], [], [])
@@ -45,7 +45,7 @@ def test_one_accept_gives_it_a_baseline_that_has_its_pins(release):
         ("negative-odd:refuse plain-int8:refuse", "refused"),
     ],
 )
-def test_what_it_did_not_excuse_is_new_even_before_that(release, faults, kind):
+def test_what_the_profile_did_not_excuse_is_new_even_without_a_baseline(release, faults, kind):
     ran = release(faults)
     assert ran.report["worse"] > 0 and kind in {finding["kind"] for finding in ran.new}
     assert {opsieve("replay", each["address"]).code for each in ran.new if each["was"]} == {1}

@@ -78,7 +78,7 @@ def test_a_search_excuses_only_the_refusals_beyond_tflite():
     assert (finding["trigger"], finding["convertible"]) == (["index.int64"], False)
 
 
-def test_such_refusals_do_not_vouch_for_a_backend():
+def test_excused_refusals_alone_do_not_pass_a_backend():
     Path("opsieve-profile.toml").write_text('[[known]]\nop = "TRANSPOSE"\ntrigger = []\nkinds = ["refused"]')
     ran = check("refuses_all", "TRANSPOSE")
     assert (ran.code, "passed no valid case" in ran.text) == (2, True)

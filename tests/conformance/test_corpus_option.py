@@ -1,4 +1,4 @@
-"""`check --corpus`, with which `tox -e conformance` is one run."""
+"""`check --corpus` runs stored cases beside the search."""
 
 from pathlib import Path
 

@@ -145,7 +145,7 @@ def test_a_runtime_with_only_arithmetic_is_examined_in_full(dtype):
         ("float32", "swapped", "gives big-endian outputs"),
     ],
 )
-def test_its_mistakes_are_named_too(dtype, name, said):
+def test_the_mistakes_of_a_runtime_with_only_arithmetic_are_named(dtype, name, said):
     remarks = remarks_on(["ADD"], dtype, f"functions.{name}")
     assert [text for text, level in remarks.items() if level in ("mistake", "advice")] == [said]
 

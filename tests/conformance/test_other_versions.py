@@ -23,7 +23,7 @@ def ship(monkeypatch):
     return ship
 
 
-def test_on_another_version_it_only_labels_and_says_so(ship):
+def test_on_another_version_the_catalogue_only_labels_and_says_so(ship):
     ship("2")
     ran = check("one_bug", cases=30)
     assert (ran.code, [(each["known"], each["note"]) for each in ran.findings]) == (1, [(False, "Off by one.")])
@@ -35,7 +35,7 @@ def test_on_another_version_it_only_labels_and_says_so(ship):
     assert ran.code == 0 and f"has 1 of the {len(TFLITE_OPS)} operators" in note
 
 
-def test_on_its_own_version_it_excuses_without_a_baseline(ship):
+def test_on_its_own_version_the_catalogue_excuses_without_a_baseline(ship):
     ship(__version__)
     ran = check("one_bug", cases=30)
     assert (ran.code, [each["known"] for each in ran.findings], ran.report["notes"]) == (0, [True], [])
@@ -43,7 +43,7 @@ def test_on_its_own_version_it_excuses_without_a_baseline(ship):
 
 
 @pytest.mark.parametrize("version", ["2", __version__])
-def test_it_excuses_nothing_that_got_worse_and_a_fix_is_no_entry_to_drop(ship, version, monkeypatch):
+def test_the_catalogue_excuses_no_regression_and_a_fix_is_no_entry_to_drop(ship, version, monkeypatch):
     ship(version)
     for planted_now, code in (("axis", int(version == "2")), ("", int(version == "2")), ("axis", 1)):
         monkeypatch.setenv("PLANTED", planted_now)

@@ -57,7 +57,7 @@ def test_a_crash_in_a_sweep_costs_no_other_case_its_verdict(box):
     assert (ran.total("new"), ran.total("passed")) == (deadly, len(box) - deadly)
 
 
-def essence(ran):
+def comparable(ran):
     """A case with the triggers of two findings may count for either."""
     findings = sorted((f["op"], f["trigger"], f["kind"]) for f in ran.findings), sum(f["hits"] for f in ran.findings)
     tallies = sorted(tuple(tally.values()) for tally in ran.report["tallies"])
@@ -71,7 +71,7 @@ def test_merged_shards_are_the_whole_run():
     merged = opsieve("merge", "s1", "s2", "s3", "--out", "all")
     assert len(merged.findings) == 3
     assert all(Path("all", finding["case"], "case.json").exists() for finding in merged.findings)
-    assert essence(merged) == essence(check("two_bugs", **given))
+    assert comparable(merged) == comparable(check("two_bugs", **given))
 
     for folders, said in ((["s1", "s3"], "Missing shards: 2/3"), (["s1", "s1"], "not a further shard")):
         ran = opsieve("merge", *folders)
@@ -159,7 +159,7 @@ def test_a_cluster_that_loses_a_worker_finds_the_same():
         ran = check("stalls", "--dask", cluster.scheduler_address, **given)
         killed.result()
     assert ran.triggers == [["dtype.int16"]]
-    assert essence(ran) == essence(check("stalls", **given))
+    assert comparable(ran) == comparable(check("stalls", **given))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+"""Backends that are given a short name, as in `-b NAME=SPEC`."""
+
 import subprocess
 import sys
 from pathlib import Path

@@ -22,13 +22,13 @@ import numpy as np
 from opsieve import oracle
 from opsieve.model import Case, read
 
-def scribbles(model, inputs):
+def overwrites_input(model, inputs):
     outputs = oracle.run(model, inputs)
     if inputs and inputs[0].size > 3:
         inputs[0].flat[3] = 0
     return outputs
 
-def leans(model, inputs):
+def rounds_up(model, inputs):
     verdict = oracle.judge(Case(read(model), (inputs,)))
     return [bounds.high if bounds else due for due, bounds in zip(verdict.expected[0], verdict.bounds_in(0))]
 """
@@ -37,11 +37,11 @@ def leans(model, inputs):
 @pytest.mark.parametrize(
     ("fault", "op", "kind", "rule", "words"),
     [
-        ("scribbles", "NEG", "wrong-input", "graph.invoke", "it wrote into input 0"),
-        ("leans", "FULLY_CONNECTED", "wrong-mean", "result.mean", "too high by 0."),
+        ("overwrites_input", "NEG", "wrong-input", "graph.invoke", "it wrote into input 0"),
+        ("rounds_up", "FULLY_CONNECTED", "wrong-mean", "result.mean", "too high by 0."),
     ],
 )
-def test_the_search_finds_and_names_them(fault, op, kind, rule, words):
+def test_the_search_finds_a_write_into_an_input_and_a_biased_mean(fault, op, kind, rule, words):
     Path("faults.py").write_text(BACKEND)
     ran = opsieve(*search(f"py:faults.py:{fault}", "--dtype", "int8,int32", op=op, cases=40))
     assert ran.code == 1 and words in ran.text

@@ -1,3 +1,5 @@
+"""Cases that run on more than one thread."""
+
 import json
 import subprocess
 import sys

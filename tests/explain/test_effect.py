@@ -88,7 +88,7 @@ def test_other_failures(answer, text):
 @pytest.mark.parametrize("byte", [0xA5, 0xBE])
 class TestFillPatterns:
     @pytest.mark.parametrize("dtype", ["float32", "int8", "int16", "int64"])
-    def test_they_read_never_written(self, byte, dtype):
+    def test_moved_data_is_called_never_written(self, byte, dtype):
         case, got = padding(counting(2, dtype=dtype)), filled(byte, 5, dtype)
         assert returning(case, got) == NEVER
         got[1:3] = 1, 2
@@ -96,12 +96,12 @@ class TestFillPatterns:
         origin, *_ = provenance(case, judge(case), assess(judge(case), Answer("ran", [[got]])))
         assert origin.startswith("output[0] holds memory that was never written")
 
-    def test_so_they_do_in_wide_arithmetic(self, byte):
+    def test_a_wide_result_is_called_never_written(self, byte):
         assert returning(one("ADD", floats(1), floats(2)), filled(byte, 1)) == NEVER
 
     def test_a_narrow_result_may_have_been_computed(self, byte):
         assert returning(one("ADD", int8([1]), int8([2])), filled(byte, 1, "int8")).startswith("is off by")
 
     @pytest.mark.parametrize("dtype", ["float32", "int8"])
-    def test_one_that_an_input_holds_may_have_been_copied(self, byte, dtype):
+    def test_a_pattern_that_an_input_holds_may_have_been_copied(self, byte, dtype):
         assert "never" not in returning(padding(filled(byte, 2, dtype)), filled(byte, 5, dtype))

@@ -102,7 +102,7 @@ def test_the_time_limit_is_for_each_request(sandbox):
 
 def test_memory_is_limited():
     with Sandbox(SPEC, memory=2**26, timeout=50) as sandbox:
-        greedy, after = sandbox.ask([act("gorge"), act("echo")])
+        greedy, after = sandbox.ask([act("allocate"), act("echo")])
     assert greedy == Answer("crash", [], "used more than 64 MiB of memory", place=MEMORY_LIMIT)
     assert_ran(after, [X])
 

@@ -57,7 +57,7 @@ def test_only_a_subgraph_that_nothing_calls_is_a_form():
         ([calling(2, 1), *map(calling, range(2, 18)), unary("NEG")], LimitError, "more than 16 deep"),
     ],
 )
-def test_calls_that_lead_nowhere_are_refused(graphs, error, words):
+def test_cyclic_missing_and_too_deep_calls_are_refused(graphs, error, words):
     with pytest.raises(error, match=words):
         read(write_model(Model(tuple(graphs))))
 

@@ -216,7 +216,7 @@ def test_an_integer_division_by_zero_may_be_refused(divisor, may_refuse):
     assert bool(beyond_tflite(call_verdict("DIV", i32(1), divisor).call)) == may_refuse
 
 
-def test_so_may_one_by_a_result_that_can_be_zero():
+def test_a_division_by_a_result_that_can_be_zero_may_be_refused():
     assert beyond_tflite(call_verdict("DIV", int8(1), between(-1, 0, "int8", scaled(1, 0))).call)
 
 
@@ -224,13 +224,13 @@ def test_so_may_one_by_a_result_that_can_be_zero():
     ("activation", "scale", "may_refuse"),
     [(RELU_N1_TO_1, 2**-31, True), (RELU_N1_TO_1, 2**-30, False), (RELU, 2**-31, False)],
 )
-def test_so_may_an_activation_whose_end_does_not_fit_32_bits(activation, scale, may_refuse):
+def test_an_activation_whose_end_does_not_fit_32_bits_may_be_refused(activation, scale, may_refuse):
     tiny = int8(1, 2**-16)
     found = call_verdict("MUL", tiny, tiny, output=scaled(scale, 0), fused_activation_function=activation)
     assert found.status == "valid" and bool(beyond_tflite(found.call)) == may_refuse
 
 
-def test_so_may_a_zero_divisor_that_only_a_later_invocation_has():
+def test_a_zero_divisor_that_only_a_later_invocation_has_may_be_refused():
     case = one("DIV", i32([1]), ..., ...)
     assert not judge(case).beyond_tflite
     assert judge(replace(case, feeds=(*case.feeds, (i32([0]),)))).beyond_tflite

@@ -112,7 +112,7 @@ def test_an_operator_without_a_row_has_nothing_excused(monkeypatch):
     assert (beyond_tflite(call), is_defined(call)) == ("", True)
 
 
-def test_a_wrong_shape_is_not_put_down_to_a_rule_of_values():
+def test_a_wrong_shape_is_not_attributed_to_a_rule_of_values():
     trigger = ["activation", "operand.constant", "quantized"]
     assert rule_for("MUL", trigger).name == "activation.clamp"
     assert rule_for("MUL", trigger, wrong_shape=True).name == "stretch.shapes"

@@ -1,4 +1,4 @@
-"""Infinite operands, results beyond a type's range, and the lean of a rounding."""
+"""Infinite operands, results beyond a type's range, and the bias of a rounding."""
 
 import numpy as np
 import pytest
@@ -116,7 +116,7 @@ def test_other_operators_ignore_a_scale_on_int32_data():
 
 
 @pytest.mark.parametrize(("multiplier", "is_allowed"), [(1 / 101, False), (0.3, True)])
-def test_a_rounding_may_lean_only_as_far_as_a_second_one_can(multiplier, is_allowed):
+def test_a_bias_is_allowed_only_as_far_as_a_second_rounding_can_cause_it(multiplier, is_allowed):
     x = np.arange(-9000, 9000, 7)
     bounds = judged(
         one("RELU", quantized(x + 9000, "int16", 1, 0), output=undeclared("int16", scaled(1 / multiplier, 0)))
@@ -125,8 +125,8 @@ def test_a_rounding_may_lean_only_as_far_as_a_second_one_can(multiplier, is_allo
     nearest, noisy, high, low = (np.rint(real + shift).astype(np.int16) for shift in (0, noise, 0.24, -0.24))
     assert all(bounds.admits(each).all() for each in (nearest, noisy, high, low))
     assert mean_error(bounds, nearest) == mean_error(bounds, noisy) == 0
-    leans = mean_error(bounds, high), -mean_error(bounds, low)
+    biases = mean_error(bounds, high), -mean_error(bounds, low)
     if is_allowed:
-        assert leans == (0, 0)
+        assert biases == (0, 0)
     else:
-        assert all(0.15 < lean < 0.25 for lean in leans)
+        assert all(0.15 < bias < 0.25 for bias in biases)

@@ -41,7 +41,7 @@ def test_rope_carries_the_bounds_of_a_table():
     assert found.admits(pixel(-2, 2)).all() and not found.admits(pixel(-2.1, 2.1)).any()
 
 
-def test_a_running_sum_may_lose_what_a_large_channel_swallowed():
+def test_a_running_sum_may_round_away_a_small_channel_after_a_large_one():
     x, options = pixel(4096, 1), {"bias": 64.0, "alpha": 1.0, "beta": 1.0}
     found = bounds(call_verdict(LRN, x, **options))
     assert [found.admits(pixel(0, y))[..., 1].item() for y in (1 / 65, 1 / 64, 1 / 50)] == [True, True, False]

@@ -62,7 +62,7 @@ def test_an_odd_beta_is_unspecified(beta):
     assert faults(call_verdict("SOFTMAX", [1], beta=beta)) == ("unspecified", "softmax.odd-beta")
 
 
-def test_a_term_that_may_dwarf_its_row_may_also_be_dwarfed():
+def test_a_logit_that_may_be_far_above_or_below_its_row_has_bounds_for_both():
     (low, high), _ = intervals(call_verdict("SOFTMAX", between([-70, -50], [0, -50]), beta=1.0))
     assert (low, high) == pytest.approx((exp(-20), 1), rel=1e-3)
 

@@ -59,7 +59,7 @@ def invalid(text):
         ],
     ],
 )
-def test_these_are_one_cause(findings):
+def test_related_findings_are_one_cause(findings):
     assert len(causes_of(findings)) == 1
 
 
@@ -83,7 +83,7 @@ def test_these_are_one_cause(findings):
         [refusal("PAD index.int64", "wrong shape"), refusal("PAD pad.before", "wrong shape")],
     ],
 )
-def test_these_are_two(findings):
+def test_unrelated_findings_are_two_causes(findings):
     assert len(causes_of(findings)) == 2
 
 

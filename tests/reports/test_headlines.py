@@ -81,7 +81,7 @@ def test_a_run_with_nothing_new_shows_short_known_cases_on_one_page(tmp_path, ca
 
 
 @pytest.mark.parametrize("findings", [[known("PAD", "x[0:0]", case="")], [known("PAD", "x[0:0]"), finding()]])
-def test_a_green_gate_and_a_run_with_news_only_count_the_known(findings, tmp_path, capsys):
+def test_a_green_gate_and_a_run_with_new_findings_only_count_the_known(findings, tmp_path, capsys):
     print_report(report_of(*findings), tmp_path)
     text = capsys.readouterr().out
     assert "1 on litert" in text and "x[0:0]" not in text

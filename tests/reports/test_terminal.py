@@ -104,7 +104,7 @@ def test_a_damaged_folder_leaves_what_the_report_says(tmp_path, show, file):
     assert "pad(x, paddings=[[1, 2]])" in show(report_of(found))
 
 
-def test_so_does_a_rewritten_model_that_cannot_be_read(tmp_path, show):
+def test_an_unreadable_rewritten_model_leaves_what_the_report_says(tmp_path, show):
     found = stored(tmp_path, padded(), [[floats(1)]])
     (tmp_path / found.case / "rewritten.tflite").mkdir()
     assert "pad(x, paddings=[[1, 2]])" in show(report_of(found))

@@ -122,7 +122,7 @@ PICKS = i32([[3, 0, 3], [1, 2, 0]])
         ("MIRROR_PAD", [[[2, 2]] * 3], {}, lambda x: [np.pad(x, 2, "reflect")]),
     ],
 )
-def test_large_tensors_take_the_fast_paths_to_the_same_answer(name, parameters, options, reference, dtype):
+def test_tensors_large_enough_for_the_fast_paths(name, parameters, options, reference, dtype):
     x = BIG.astype(dtype)
     expected = reference(x)
     graph = single(name, [fed(x), *map(i32, parameters)], [undeclared(dtype)] * len(expected), **options)

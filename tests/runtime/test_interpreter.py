@@ -48,7 +48,7 @@ def test_reshapes_run_in_place():
     assert dict(plan.tensors) == {1: (0, 256, -1, 0, None), 2: (0, 256, 0, 1, 1), 3: (0, 256, 1, 2, 2)}
 
 
-def tangle(random):
+def random_graph(random):
     """A graph with fan-out, dead ends and shared bytes, and the value of each of its tensors."""
     values = [i32([0]), i32([-1]), counting(random.randint(0, 40)), -counting(random.randint(0, 40))]
     tensors, operators = [*map(constant, values[:2]), *map(fed, values[2:])], []
@@ -68,7 +68,7 @@ def tangle(random):
 @pytest.mark.parametrize("checking", [False, True])
 @pytest.mark.parametrize("seed", range(30))
 def test_live_tensors_never_overlap(seed, checking):
-    graph, values = tangle(Random(seed))
+    graph, values = random_graph(Random(seed))
     interpreter = load(graph, checking=checking)
     assert_same(interpreter.invoke(values[2:4]), [values[index] for index in graph.outputs])
     places = interpreter.plan.tensors
@@ -164,7 +164,7 @@ def test_output_gradients_must_fit(seeds):
 
 
 @pytest.mark.parametrize(("stride", "is_reshape"), [(1, True), (-1, False)])
-def test_only_a_slice_that_is_a_reshape_takes_the_short_cut(stride, is_reshape):
+def test_only_a_slice_that_is_a_reshape_passes_its_gradient_on_uncopied(stride, is_reshape):
     shared = []
 
     class Watched(KERNELS["STRIDED_SLICE"]):

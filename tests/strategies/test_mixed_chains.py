@@ -44,7 +44,7 @@ def test_a_pattern_is_common_among_the_chains_of_its_operators(op, others, featu
     assert {call.op for chain in drawn for call in chain.calls} == {op, *others.split()}
 
 
-def test_the_runtime_agrees_with_the_oracle_and_the_intervals_tell_something():
+def test_the_runtime_agrees_with_the_oracle_and_the_bounds_are_not_all_too_wide():
     for op, chain in of_every_operator():
         verdict, interpreter = chain.verdict, runtime.Interpreter(chain.case.model("circle"), checking=True)
         assert op in {call.op for call in chain.calls} and len(chain.calls) > 1

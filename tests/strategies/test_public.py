@@ -77,7 +77,7 @@ def test_most_slices_are_not_empty():
 @pytest.mark.parametrize(
     ("op", "feature"), [("STRIDED_SLICE", "stride.negative"), ("PAD", "dtype.int8"), ("UNPACK", "axis.negative")]
 )
-def test_a_failure_shrinks_to_a_dull_case(op, feature):
+def test_a_failure_shrinks_to_a_minimal_case(op, feature):
     case = find(strategies.cases(op), lambda case: feature in judge(case).features, settings=SHRINKING)
     discriminating = {name for name in judge(case).features if not is_label(name) and not is_incidental(name)}
     left = {name for name in discriminating if not name.startswith(feature)}

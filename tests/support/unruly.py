@@ -32,7 +32,7 @@ def chatter():
         os.write(1, b"blah " * 1000)
 
 
-def gorge():
+def allocate():
     hoard = []
     for _ in range(100):
         hoard.append(b"x" * 2**23)
@@ -80,7 +80,7 @@ ACTS = {
     "hang": lambda: time.sleep(600),
     "nap": lambda: time.sleep(0.2) or [],
     "chatter": chatter,
-    "gorge": gorge,
+    "allocate": allocate,
     "litter": litter,
     "scribble": scribble,
     "refuse": lambda: print("the reason", file=sys.stderr) or throw(ValueError("no")),
