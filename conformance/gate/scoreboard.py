@@ -149,12 +149,15 @@ class Scoreboard:
     def lucky(self, entries: Sequence[Entry]) -> Iterator[tuple[CaseList, list[int]]]:
         """The cases whose new grade may be luck, given these findings."""
         strays = Entries(entry for entry in entries if entry.any_symptom)
-        refusals = Entries(entry for entry in entries if Grade.REFUSED in entry.grades and not entry.limit)
+        bugs = Entries(entry for entry in entries if not entry.limit)
+        # A loader that misreads a form does so for every operator.
+        forms = {entry.trigger for entry in bugs if entry.trigger.is_form and entry.grades != {Grade.REFUSED}}
 
         def is_lucky(grade: Grade, traits: Traits) -> bool:
-            """It survived its own stray access, crashed from that of another case, or escaped a known refusal."""
-            is_near_stray = any(strays) if grade == Grade.CRASHED else strays.carried_by(traits)
-            return bool(is_near_stray or (grade == Grade.PASSED and refusals.carried_by(traits)))
+            """It escaped a bug, survived its own stray access, or crashed from that of another case."""
+            if grade == Grade.PASSED:  # an earlier case may have left the right bytes in memory
+                return bool(bugs.carried_by(traits)) or any(form.matches(traits.features) for form in forms)
+            return any(strays) if grade == Grade.CRASHED else bool(strays.carried_by(traits))
 
         for cases, regraded in self._regraded.items():
             if numbers := [number for number, row in regraded.items() if is_lucky(*row)]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from ...oracle.forms import FORMS
 from ...oracle.vocabulary import closure, essentials, is_discriminating, is_dtype
 from ..execute.coverage import as_bits
 
@@ -67,6 +68,10 @@ class Trigger:
     @property
     def is_limit(self) -> bool:
         return all(feature.startswith(LIMIT_FEATURES) for choice in self.choices for feature in choice)
+
+    @property
+    def is_form(self) -> bool:
+        return bool(self.choices) and all(map(FORMS.issuperset, self.choices))
 
     def entails(self, choice: Term) -> bool:
         """Whether every case with this trigger has one of these features."""

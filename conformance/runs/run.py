@@ -108,7 +108,7 @@ class Run:
             for cases, numbers in own.lucky()
         ]
         if batches:
-            self.listener(Phase("running cases near stray accesses alone", len(batches), "steps"))
+            self.listener(Phase("rerunning cases that may have been lucky", len(batches), "steps"))
         for done, (batch, result) in enumerate(zip(batches, self.pool.map(run_batch, batches), strict=False), 1):
             for row in result.backends[0].rows:
                 self.per_backend[batch.positions[0]].board.record_if_worse(row)

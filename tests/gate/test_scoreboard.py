@@ -112,12 +112,25 @@ def test_a_new_grade_near_a_stray_access_is_no_better_than_the_case_s_alone(trig
     assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(" xwwx")
 
 
-def test_a_case_that_escaped_a_known_refusal_gets_the_grade_that_it_has_alone():
-    board, refusal = scored(".r.w"), Entry("UNPACK", "valid", Trigger(("axis.negative",)), kinds=("refused",))
-    assert list(board.lucky([refusal])) == [(CASES, [0, 2])]
-    assert not list(board.lucky([replace(refusal, limit=True)]))
-    board.record_if_worse(Row(Address(CASES, 2), "", 1, TRAITS, Outcome(KINDS["r"])))
-    assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(" .rrw")
+@pytest.mark.parametrize("grade", "rwx")
+def test_a_case_that_escaped_a_known_bug_gets_the_grade_that_it_has_alone(grade):
+    board, bug = scored(".r.w"), Entry("UNPACK", "valid", Trigger(("axis.negative",)), kinds=(KINDS[grade],))
+    assert list(board.lucky([bug])) == [(CASES, [0, 2])]
+    assert not list(board.lucky([replace(bug, limit=True), replace(bug, op="PACK")]))
+    board.record_if_worse(Row(Address(CASES, 2), "", 1, TRAITS, Outcome(KINDS[grade])))
+    assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(f" .r{grade}w")
+
+
+def test_a_pass_may_be_luck_if_its_form_breaks_another_operator():
+    rows = [
+        Row(Address(CASES, number), f"{number:016x}", 1, TRAITS._replace(features=as_bits([form])), Outcome("passed"))
+        for number, form in enumerate(["buffer.shared", "buffer.outside"])
+    ]
+    board = Scoreboard("mine", Entries(()), Baseline(()))
+    board.add(Rows(rows))
+    misread = Entry("PACK", "valid", Trigger(("buffer.outside",)), kinds=("wrong-value",))
+    assert list(board.lucky([misread])) == [(CASES, [1])]
+    assert not list(board.lucky([replace(misread, kinds=("refused",)), replace(misread, trigger=Trigger(()))]))
 
 
 def test_only_a_right_answer_with_elements_counts_as_support():
