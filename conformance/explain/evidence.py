@@ -66,7 +66,9 @@ class TriggerEvidence:
             more_failures, more_passes = self.counts(wider)
             more_failures, more_passes = more_failures - failures, more_passes - passes
             if more_failures:
-                least = _NEARLY_ALL if self.is_exact(trigger) else self.precision(trigger) / 2
+                # Failures without a proven feature may be another bug's, unless they are as frequent.
+                share = 0.5 if proven.isdisjoint(choice) else 1
+                least = _NEARLY_ALL if self.is_exact(trigger) else share * self.precision(trigger)
                 is_unneeded = more_failures / (more_failures + more_passes) >= least
             else:
                 is_unneeded = not more_passes and (proven.isdisjoint(choice) or self._is_implied(choice, trigger))

@@ -1,0 +1,20 @@
+"""A trigger, learnt from the features of the cases that fail and of those that pass."""
+
+import pytest
+
+from opsieve.conformance.execute.coverage import as_bits
+from opsieve.conformance.execute.outcome import Grade
+from opsieve.conformance.explain.evidence import TriggerEvidence
+from opsieve.conformance.gate.trigger import Trigger
+
+
+@pytest.mark.parametrize(("others_failing", "stays"), [(6, True), (10, False)])
+def test_a_proven_feature_stays_unless_cases_without_it_fail_as_often(others_failing, stays):
+    """CMSIS-NN's TRANSPOSE_CONV has two bugs with long strides, and only one of them needs a batch."""
+    trigger = Trigger.of(["strided.beyond-filter", "image.batch"])
+    batched, single = as_bits(trigger.certain), as_bits(trigger.certain - {"image.batch"})
+    failures = [batched] * 10 + [single] * others_failing
+    passes = [batched] * 10 + [single] * (20 - others_failing) + [as_bits(["image.batch"])] * 40
+    evidence = TriggerEvidence(failures, [(features, True) for features in passes], Grade.WRONG, batched)
+    terms = set(evidence.refined(trigger, trigger.discriminating).terms)
+    assert terms == {"strided.beyond-filter", *["image.batch"] * stays}
