@@ -293,4 +293,5 @@ def _batch(requests: Sequence[Request], start: int) -> Iterator[object]:
 
 
 def _join(cause: str, printed: str) -> str:
-    return f"{cause}\n{printed}" if printed else cause
+    """With plain newlines: TFLite Micro and serial links end a line with CR LF."""
+    return "\n".join([*cause.splitlines(), *printed.splitlines()])

@@ -52,7 +52,7 @@ class Log:
 
     def section(self, number: int) -> str:
         printed = self._sections[number] if number < len(self._sections) else b""
-        return printed.decode(errors="replace").replace("\r\n", "\n").strip()
+        return printed.decode(errors="replace").strip()
 
 
 class Transport:

@@ -55,6 +55,7 @@ def test_arrays_survive_the_trip(sandbox):
         ("kill parent", "crash", "killed by SIGKILL"),
         ("crash", "crash", "stray write"),
         ("refuse", "refused", "ValueError: no\nthe reason"),
+        ("refuse with CR LF", "refused", "ValueError: no\nthe\nreason"),
         ("exit", "refused", "SystemExit: 3"),
         ("interrupt", "refused", "KeyboardInterrupt"),
         ("unsupported", "unsupported", "not here"),

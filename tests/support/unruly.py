@@ -84,6 +84,7 @@ ACTS = {
     "litter": litter,
     "scribble": scribble,
     "refuse": lambda: print("the reason", file=sys.stderr) or throw(ValueError("no")),
+    "refuse with CR LF": lambda: print("the\r\nreason\r", file=sys.stderr) or throw(ValueError("no\r\n")),
     "unsupported": lambda: throw(NotImplementedError("not here")),
     "crash": lambda: throw(Crash("stray write")),
     "exit": lambda: sys.exit(3),
