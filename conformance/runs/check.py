@@ -31,7 +31,7 @@ from ..settings import Settings
 from ..storage.cases import StoredCase
 from .fixes import fixed_entries
 from .merge import save_shard
-from .plan import Plan, Stretch, boxes
+from .plan import Plan, Stretch, boxes, has_suite
 from .run import Run, jobs_for, open_run, versions
 from .stored import enter_corpus, own_cases, run_stored
 from .untested import beyond_its_format, unsupported_operators, without_a_case, without_a_pass, without_a_turn
@@ -225,7 +225,9 @@ def _report_not_compared(run: Run) -> None:
     settings = run.settings
     for own in run.per_backend:
         name, baseline = own.name, own.board.baseline
-        every = sum(own.info.reads(spec.formats) for spec in SPECS.values())
+        suites = {suite for _, suite in baseline.lists}
+        readable = (op for op, spec in SPECS.items() if own.info.reads(spec.formats))
+        every = sum(any(has_suite(op, suite) for suite in suites) for op in readable)
         if baseline.has_grade(Grade.OTHER_BITS) and not settings.bit_exact_with:
             run.records.problems.append(
                 f"The baseline of {name} compares bits. Give --bit-exact-with, or accept this run to stop."

@@ -392,6 +392,13 @@ def test_a_gate_says_that_its_baseline_lacks_operators(accepted, release):
     assert f"has 2 of the {len(TFLITE_OPS)} operators" in release("negative:wrong").text
 
 
+def test_a_baseline_lacks_no_operator_that_its_suite_has_no_case_of():
+    assert opsieve(*search("runtime", op="all", suite="gradient", cases=1)).code == 0
+    assert opsieve("accept").code == 0
+    ran = gate("runtime")
+    assert ran.code == 0 and "no others were tested" not in ran.text
+
+
 def test_a_gate_whose_backend_was_renamed_is_not_green(accepted, release):
     accepted("")
     assert release("").code == 0
