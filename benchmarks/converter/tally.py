@@ -75,7 +75,7 @@ class Tally:
             self.disagreements += [f"{label}: {text}" for text in _writing(sample, model, converted, verdict)]
             if not comparison.keeps_values(sample):
                 self.compare_with_litert(label, model, feeds, verdict)
-        elif verdict and _is_expected_gap(self.op, way, verdict.rule):
+        elif verdict and _is_expected_gap(graph, way, verdict.rule):
             self.gaps.append(f"{label}: {verdict.rule}")
         elif comparison.is_converters_bug(self.worker, sample, model, verdict):
             self.converter_bugs.append(f"{label}: {wrong}")
@@ -91,13 +91,14 @@ class Tally:
             (self.litert_failures if is_alone else self.disagreements).append(f"{label}: on LiteRT, {wrong}")
 
 
-def _is_expected_gap(op: str, way: Way, rule: str) -> bool:
+def _is_expected_gap(graph: Graph, way: Way, rule: str) -> bool:
     """The rules leave these open on purpose.
 
     Calibration gives a dead or tightly clamped output too fine a scale, and the 16x8 quantizer gives each of SELECT's
-    tensors its own.
+    tensors its own. A SELECT_V2 that does not broadcast becomes a SELECT.
     """
-    return rule == "result.huge-rescale" or (op, way.name, rule) == ("SELECT", "16x8", "quantization.unequal")
+    selects = any(operator.name == "SELECT" for operator in graph.operators)
+    return rule == "result.huge-rescale" or (selects and (way.name, rule) == ("16x8", "quantization.unequal"))
 
 
 def _is_in_scope(graph: Graph) -> bool:
