@@ -15,6 +15,7 @@ from .entries import Entries, Entry, printable
 
 _DIGEST = 8  # bytes
 _EMPTY = as_bits(["output.empty"])  # a kernel that does nothing gets such a case right
+_LAYOUTS = 3  # a case that survives its stray access in one heap may fail in nearly every other
 _KEPT_ANSWERS = 3000  # for each group and suite; more would tell little more about a trigger
 
 
@@ -146,22 +147,26 @@ class Scoreboard:
         if isinstance(row.source, Address) and row.is_fixed and row.grade != was and not row.outcome.is_slow:
             self._regraded[row.source.cases][row.source.number] = row.grade, row.traits
 
-    def lucky(self, entries: Sequence[Entry]) -> Iterator[tuple[CaseList, list[int]]]:
-        """The cases whose new grade may be luck, given these findings."""
+    def lucky(self, entries: Sequence[Entry]) -> Iterator[tuple[CaseList, list[int], int]]:
+        """The cases whose new grade may be luck, given these findings, and a layout of the heap to try them in."""
         strays = Entries(entry for entry in entries if entry.any_symptom)
         bugs = Entries(entry for entry in entries if not entry.limit)
         # A loader that misreads a form does so for every operator.
         forms = {entry.trigger for entry in bugs if entry.trigger.is_form and entry.grades != {Grade.REFUSED}}
 
-        def is_lucky(grade: Grade, traits: Traits) -> bool:
-            """It escaped a bug, survived its own stray access, or crashed from that of another case."""
-            if grade == Grade.PASSED:  # an earlier case may have left the right bytes in memory
-                return bool(bugs.carried_by(traits)) or any(form.matches(traits.features) for form in forms)
-            return any(strays) if grade == Grade.CRASHED else bool(strays.carried_by(traits))
+        def layouts(grade: Grade, traits: Traits) -> int:
+            if grade == Grade.CRASHED:  # perhaps from another case's stray access
+                return any(strays)
+            if strays.carried_by(traits):
+                return _LAYOUTS if grade == Grade.PASSED else 1
+            # An earlier case may have left the right bytes in memory.
+            has_trigger = any(bugs.carried_by(traits)) or any(form.matches(traits.features) for form in forms)
+            return grade == Grade.PASSED and has_trigger
 
         for cases, regraded in self._regraded.items():
-            if numbers := [number for number, row in regraded.items() if is_lucky(*row)]:
-                yield cases, sorted(numbers)
+            due = {number: layouts(*regraded[number]) for number in sorted(regraded)}
+            for layout in range(max(due.values())):
+                yield cases, [number for number in due if layout < due[number]], layout
 
     def record_if_worse(self, row: Row) -> None:
         """Keep the worse grade of a fixed case that was settled, and then run again."""

@@ -103,9 +103,9 @@ class Run:
         """Rerun the cases whose grade may be luck, each alone as a gate would, and keep the worse grade."""
         assert self.backends is not None
         batches = [
-            Batch(self.backends, (position,), cases, numbers, deadline=deadline, alone=True)
+            Batch(self.backends, (position,), cases, numbers, deadline=deadline, layout=layout)
             for position, own in enumerate(self.per_backend)
-            for cases, numbers in own.lucky()
+            for cases, numbers, layout in own.lucky()
         ]
         if batches:
             self.listener(Phase("rerunning cases that may have been lucky", len(batches), "steps"))

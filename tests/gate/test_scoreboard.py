@@ -102,11 +102,14 @@ def test_a_baseline_has_a_line_for_each_hundred_cases_and_reads_back_as_it_was(t
     assert ".c?-rbwx" * 12 in path.read_text()
 
 
-@pytest.mark.parametrize(("trigger", "lucky"), [("axis.negative", [0, 1, 2, 3]), ("rank.above-4", [2, 3])])
+@pytest.mark.parametrize(
+    ("trigger", "lucky"), [("axis.negative", [[0, 1, 2, 3], [0], [0]]), ("rank.above-4", [[2, 3]])]
+)
 def test_a_new_grade_near_a_stray_access_is_no_better_than_the_case_s_alone(trigger, lucky):
     board = scored(".wxx")
     assert not list(board.lucky([]))
-    assert list(board.lucky([Entry("UNPACK", "valid", Trigger((trigger,)), any_symptom=True)])) == [(CASES, lucky)]
+    stray = Entry("UNPACK", "valid", Trigger((trigger,)), any_symptom=True)
+    assert list(board.lucky([stray])) == [(CASES, numbers, layout) for layout, numbers in enumerate(lucky)]
     for number, grade in enumerate("x.w."):
         board.record_if_worse(Row(Address(CASES, number), "", 1, TRAITS, Outcome(KINDS[grade])))
     assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(" xwwx")
@@ -115,7 +118,7 @@ def test_a_new_grade_near_a_stray_access_is_no_better_than_the_case_s_alone(trig
 @pytest.mark.parametrize("grade", "rwx")
 def test_a_case_that_escaped_a_known_bug_gets_the_grade_that_it_has_alone(grade):
     board, bug = scored(".r.w"), Entry("UNPACK", "valid", Trigger(("axis.negative",)), kinds=(KINDS[grade],))
-    assert list(board.lucky([bug])) == [(CASES, [0, 2])]
+    assert list(board.lucky([bug])) == [(CASES, [0, 2], 0)]
     assert not list(board.lucky([replace(bug, limit=True), replace(bug, op="PACK")]))
     board.record_if_worse(Row(Address(CASES, 2), "", 1, TRAITS, Outcome(KINDS[grade])))
     assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(f" .r{grade}w")
@@ -129,7 +132,7 @@ def test_a_pass_may_be_luck_if_its_form_breaks_another_operator():
     board = Scoreboard("mine", Entries(()), Baseline(()))
     board.add(Rows(rows))
     misread = Entry("PACK", "valid", Trigger(("buffer.outside",)), kinds=("wrong-value",))
-    assert list(board.lucky([misread])) == [(CASES, [1])]
+    assert list(board.lucky([misread])) == [(CASES, [1], 0)]
     assert not list(board.lucky([replace(misread, kinds=("refused",)), replace(misread, trigger=Trigger(()))]))
 
 
