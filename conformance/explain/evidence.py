@@ -66,8 +66,8 @@ class TriggerEvidence:
             more_failures, more_passes = self.counts(wider)
             more_failures, more_passes = more_failures - failures, more_passes - passes
             if more_failures:
-                # Failures without a proven feature may be another bug's, unless they are as frequent.
-                share = 0.5 if proven.isdisjoint(choice) else 1
+                # Failures without a proven feature may be another bug's, unless they are nearly as frequent.
+                share = 0.5 if proven.isdisjoint(choice) else 0.75
                 least = _NEARLY_ALL if self.is_exact(trigger) else share * self.precision(trigger)
                 is_unneeded = more_failures / (more_failures + more_passes) >= least
             else:

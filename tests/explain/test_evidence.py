@@ -8,8 +8,8 @@ from opsieve.conformance.explain.evidence import TriggerEvidence
 from opsieve.conformance.gate.trigger import Trigger
 
 
-@pytest.mark.parametrize(("others_failing", "stays"), [(6, True), (10, False)])
-def test_a_proven_feature_stays_unless_cases_without_it_fail_as_often(others_failing, stays):
+@pytest.mark.parametrize(("others_failing", "stays"), [(6, True), (8, False)])
+def test_a_proven_feature_stays_unless_cases_without_it_fail_nearly_as_often(others_failing, stays):
     """CMSIS-NN's TRANSPOSE_CONV has two bugs with long strides, and only one of them needs a batch."""
     trigger = Trigger.of(["strided.beyond-filter", "image.batch"])
     batched, single = as_bits(trigger.certain), as_bits(trigger.certain - {"image.batch"})
