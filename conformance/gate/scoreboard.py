@@ -155,13 +155,15 @@ class Scoreboard:
         forms = {entry.trigger for entry in bugs if entry.trigger.is_form and entry.grades != {Grade.REFUSED}}
 
         def layouts(grade: Grade, traits: Traits) -> int:
+            """In how many to try the case again."""
             if grade == Grade.CRASHED:  # perhaps from another case's stray access
-                return any(strays)
+                return 1 if any(strays) else 0
             if strays.carried_by(traits):
                 return _LAYOUTS if grade == Grade.PASSED else 1
+            if grade != Grade.PASSED:
+                return 0
             # An earlier case may have left the right bytes in memory.
-            has_trigger = any(bugs.carried_by(traits)) or any(form.matches(traits.features) for form in forms)
-            return grade == Grade.PASSED and has_trigger
+            return 1 if bugs.carried_by(traits) or any(form.matches(traits.features) for form in forms) else 0
 
         for cases, regraded in self._regraded.items():
             due = {number: layouts(*regraded[number]) for number in sorted(regraded)}

@@ -73,7 +73,7 @@ DILATION_RULE = Meaning(
     "A filter of k taps with dilation d spans (k - 1) d + 1 pixels.",
     {"dilated": "A dilation is above 1.", "dilated.unequal": "The two dilations differ."},
 )
-IMAGE_INCIDENTAL = ("image.channels", "image.unequal")  # the loop over the batch has bugs of its own
+IMAGE_INCIDENTAL = ("image.channels", "image.unequal")  # not the batch, since a bug that needs one is often distinct
 WINDOW_INCIDENTAL = (
     *IMAGE_INCIDENTAL, "filter.tall", "filter.wide", "filter.unequal", "filter.large", "strided.unequal",
     "dilated.unequal", "units.several",
