@@ -36,7 +36,6 @@ class Batch(NamedTuple):
     only: frozenset[int] | None = None
     deadline: float = inf  # by the wall clock, which the jobs of a cluster share
     seconds: float = inf  # its share of `--time`
-    layout: int | None = None  # if given, each case gets a fresh worker with this layout of the heap
 
 
 @dataclass
@@ -88,7 +87,7 @@ class Execution:
         self._started = time.time()
         self._end = min(batch.deadline, self._started + batch.seconds)
         for subject in self.subjects:  # so that a batch's outcomes do not depend on which job runs it
-            subject.sandbox.restart(batch.layout or 0)
+            subject.sandbox.restart()
 
     def stop_drivers(self) -> None:
         for subject, rows in zip(self.subjects, self.result.backends, strict=True):
@@ -107,16 +106,16 @@ class Execution:
 
     def run_in_chunks(self) -> None:
         """Chunks start small: until the backend's pace is known, each hang costs the full time limit."""
-        trials, size, is_alone = self._trials(), 1, self.batch.layout is not None
+        trials, size = self._trials(), 1
         while not self._is_over():
             if not (chunk := list(islice(trials, size))):
                 self.result.complete = True
                 return
             results = self.run(chunk)
-            if self.batch.given or is_alone:  # many stored cases show a stray access, so they go one by one
+            if self.batch.given:  # many stored cases show a stray access, so they go one by one
                 for subject, own in zip(self.subjects, results, strict=True):
-                    if is_alone or any(result.grade == Grade.WRONG for result in own):
-                        subject.sandbox.restart(self.batch.layout or 0)
+                    if any(result.grade == Grade.WRONG for result in own):
+                        subject.sandbox.restart()
                 continue
             pace = max(time.time() - self._started, 1e-6) / max(self.result.cases, 1)
             size = int(max(min(2 * size, _LARGEST_CHUNK, (self._end - time.time()) / pace), 1))

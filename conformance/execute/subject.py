@@ -52,6 +52,10 @@ class Subject:
     def usual_seconds(self) -> float | None:
         return self._seconds / self._answers if self._answers else None
 
+    @property
+    def short_timeout(self) -> float:
+        return min(self.timeout, 0.3 + self.sandbox.info.grace + 20 * (self.usual_seconds or self.timeout))
+
     def offers(self, trial: Trial) -> bool:
         """Whether the backend takes part in this kind of case at all."""
         info, is_forward = self.sandbox.info, trial.case.output_gradients is None
@@ -69,7 +73,6 @@ class Subject:
         return list(map(self._with_controls, trials, results))
 
     def ask(self, cases: list[Case], full_timeout: bool = False) -> list[Answer]:
-        short = 0.3 + self.sandbox.info.grace + 20 * (self.usual_seconds or self.timeout)
         info = self.sandbox.info
         requests = [
             Request(
@@ -83,7 +86,7 @@ class Subject:
         ]
         self.sandbox.start()  # so that the time below is that of the cases
         started = perf_counter()
-        answers = self.answers(requests, self.timeout if full_timeout else min(self.timeout, short))
+        answers = self.answers(requests, self.timeout if full_timeout else self.short_timeout)
         if all(answer.status != "hang" for answer in answers):
             self._seconds, self._answers = self._seconds + perf_counter() - started, self._answers + len(answers)
         return answers

@@ -66,13 +66,15 @@ class Experiments:
         return results
 
     def attempts(self, trial: Trial, is_bad: Callable[[Result], bool], *, until_good: bool = False) -> Attempts:
-        """A few, if all are bad, and otherwise more."""
+        """A few, if all are bad, and otherwise more. A case that runs for seconds gets fewer, as a hang does."""
         attempts = Attempts([], [])
+        end = time.monotonic() + _ATTEMPTS * self.subject.short_timeout
         for layout in range(_ATTEMPTS):
             result = self.run(trial, layout=layout, full_timeout=True)
             (attempts.bad if is_bad(result) else attempts.good).append(result)
             is_steady = not attempts.good and (layout + 1 == _STEADY or result.grade.is_rejection)
-            if is_steady or (attempts.bad and result.outcome.is_slow) or (until_good and attempts.good):
+            is_costly = (attempts.bad and result.outcome.is_slow) or time.monotonic() > end
+            if is_steady or is_costly or (until_good and attempts.good):
                 break
         return attempts
 

@@ -12,10 +12,10 @@ from ..execute.rows import Address, CaseList, Given, Row, Traits
 from ..results import Outcomes, Tally, grouped, largest
 from .baseline import LINE, Baseline, Line, hash_of, is_worse, line_name, merged, section_of
 from .entries import Entries, Entry, printable
+from .luck import Luck
 
 _DIGEST = 8  # bytes
 _EMPTY = as_bits(["output.empty"])  # a kernel that does nothing gets such a case right
-_LAYOUTS = 3  # a case that survives its stray access in one heap may fail in nearly every other
 _KEPT_ANSWERS = 3000  # for each group and suite; more would tell little more about a trigger
 
 
@@ -147,37 +147,20 @@ class Scoreboard:
         if isinstance(row.source, Address) and row.is_fixed and row.grade != was and not row.outcome.is_slow:
             self._regraded[row.source.cases][row.source.number] = row.grade, row.traits
 
-    def lucky(self, entries: Sequence[Entry]) -> Iterator[tuple[CaseList, list[int], int]]:
-        """The cases whose new grade may be luck, given these findings, and a layout of the heap to try them in."""
-        strays = Entries(entry for entry in entries if entry.any_symptom)
-        bugs = Entries(entry for entry in entries if not entry.limit)
-        # A loader that misreads a form does so for every operator.
-        forms = {entry.trigger for entry in bugs if entry.trigger.is_form and entry.grades != {Grade.REFUSED}}
-
-        def layouts(grade: Grade, traits: Traits) -> int:
-            """In how many to try the case again."""
-            if grade == Grade.CRASHED:  # perhaps from another case's stray access
-                return 1 if any(strays) else 0
-            if strays.carried_by(traits):
-                return _LAYOUTS if grade == Grade.PASSED else 1
-            if grade != Grade.PASSED:
-                return 0
-            # An earlier case may have left the right bytes in memory.
-            return 1 if bugs.carried_by(traits) or any(form.matches(traits.features) for form in forms) else 0
-
+    def lucky(self, entries: Sequence[Entry]) -> Iterator[tuple[CaseList, dict[int, int]]]:
+        """The cases whose new grade may be luck, given these findings: by number, in how many layouts to run each."""
+        luck = Luck(entries)
         for cases, regraded in self._regraded.items():
-            due = {number: layouts(*regraded[number]) for number in sorted(regraded)}
-            for layout in range(max(due.values())):
-                yield cases, [number for number in due if layout < due[number]], layout
+            if due := {number: layouts for number in sorted(regraded) if (layouts := luck.layouts(*regraded[number]))}:
+                yield cases, due
 
-    def record_if_worse(self, row: Row) -> None:
+    def record_if_worse(self, address: Address, grade: Grade) -> None:
         """Keep the worse grade of a fixed case that was settled, and then run again."""
-        key = _line_of(row)
-        assert key is not None
-        grades, place = self._lines[key][1], _number(row) % LINE
-        if row.grade in (Grade.REFUSED, Grade.WRONG, Grade.CRASHED) and is_worse(Grade(chr(grades[place])), row.grade):
-            grades[place] = ord(row.grade)
-            self.improved.discard(row.source)
+        line, place = divmod(address.number, LINE)
+        _, grades = self._lines[address.cases, line * LINE]
+        if grade in (Grade.REFUSED, Grade.WRONG, Grade.CRASHED) and is_worse(Grade(chr(grades[place])), grade):
+            grades[place] = ord(grade)
+            self.improved.discard(address)
 
     def _attribute(self, row: Row, was: Grade | None, entry: Entry | None) -> Entry | None:
         explaining = self.entries.explaining(row.traits, row.grade)

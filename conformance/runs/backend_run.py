@@ -132,7 +132,7 @@ class BackendRun:
         disputed = (each for each in self.board.disputed if not any(new.explains(*each[1:]) for new in self._found))
         return self.board.upheld | {entry for entry, _, _ in disputed}
 
-    def lucky(self) -> Iterator[tuple[CaseList, list[int], int]]:
+    def lucky(self) -> Iterator[tuple[CaseList, dict[int, int]]]:
         return self.board.lucky([*self.board.entries, *self._found])
 
     def outcomes(self) -> list[Outcomes]:

@@ -20,6 +20,7 @@ from ..execute.batch import Batch, BatchResult, run_batch
 from ..execute.coverage import Coverage
 from ..execute.journal import Journal
 from ..execute.pools import Pool, open_pool
+from ..execute.reruns import Reruns, rerun
 from ..explain.task import explain
 from ..isolation import BackendInfo
 from ..results import Report, in_order
@@ -102,16 +103,16 @@ class Run:
     def grade_alone(self, deadline: float = inf) -> None:
         """Rerun the cases whose grade may be luck, each alone as a gate would, and keep the worse grade."""
         assert self.backends is not None
-        batches = [
-            Batch(self.backends, (position,), cases, numbers, deadline=deadline, layout=layout)
+        tasks = [
+            Reruns(self.backends, position, cases, layouts, deadline)
             for position, own in enumerate(self.per_backend)
-            for cases, numbers, layout in own.lucky()
+            for cases, layouts in own.lucky()
         ]
-        if batches:
-            self.listener(Phase("rerunning cases that may have been lucky", len(batches), "steps"))
-        for done, (batch, result) in enumerate(zip(batches, self.pool.map(run_batch, batches), strict=False), 1):
-            for row in result.backends[0].rows:
-                self.per_backend[batch.positions[0]].board.record_if_worse(row)
+        if tasks:
+            self.listener(Phase("rerunning cases that may have been lucky", len(tasks), "steps"))
+        for done, (task, grades) in enumerate(zip(tasks, self.pool.map(rerun, tasks), strict=False), 1):
+            for address, grade in grades:
+                self.per_backend[task.position].board.record_if_worse(address, grade)
             self.listener(Progress(done))
 
     def report(self, command: Any, seed: int | None = None, **more: Any) -> Report:

@@ -37,7 +37,8 @@ def refusal(message="no"):
 
 
 def experiments_on(answer, on_restart=None):
-    subject = Mock(usual_seconds=0, run=lambda trials, **_: [answer(trial.verdict.features) for trial in trials])
+    subject = Mock(usual_seconds=0, short_timeout=60)
+    subject.run = lambda trials, **_: [answer(trial.verdict.features) for trial in trials]
     subject.sandbox.info.format = "tflite"
     subject.sandbox.restart.side_effect = subject.sandbox.relaunch.side_effect = on_restart
     return Experiments(subject)
@@ -304,3 +305,11 @@ def test_one_hang_under_each_of_two_bugs_makes_no_third():
         return WRONG if features & bugs else PASSED
 
     assert triggers(answer, cases) == [("ellipsis",), ("offset",)]
+
+
+@pytest.mark.parametrize(("seconds", "attempts"), [(0, 8), (60, 8), (200, 3), (600, 1)])
+def test_a_case_that_takes_far_longer_than_usual_is_confirmed_less_often(monkeypatch, seconds, attempts):
+    clock = Mock(time=lambda: 0, monotonic=count(0, seconds).__next__)
+    monkeypatch.setattr("opsieve.conformance.explain.experiments.time", clock)
+    made = experiments_on(lambda _: PASSED).attempts(NEGATIVE_AXIS, lambda result: result.grade.is_failure)
+    assert len(made.good) == attempts

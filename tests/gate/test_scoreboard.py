@@ -103,24 +103,24 @@ def test_a_baseline_has_a_line_for_each_hundred_cases_and_reads_back_as_it_was(t
 
 
 @pytest.mark.parametrize(
-    ("trigger", "lucky"), [("axis.negative", [[0, 1, 2, 3], [0], [0]]), ("rank.above-4", [[2, 3]])]
+    ("trigger", "lucky"), [("axis.negative", {0: 3, 1: 1, 2: 1, 3: 1}), ("rank.above-4", {2: 1, 3: 1})]
 )
 def test_a_new_grade_near_a_stray_access_is_no_better_than_the_case_s_alone(trigger, lucky):
     board = scored(".wxx")
     assert not list(board.lucky([]))
     stray = Entry("UNPACK", "valid", Trigger((trigger,)), any_symptom=True)
-    assert list(board.lucky([stray])) == [(CASES, numbers, layout) for layout, numbers in enumerate(lucky)]
+    assert list(board.lucky([stray])) == [(CASES, lucky)]
     for number, grade in enumerate("x.w."):
-        board.record_if_worse(Row(Address(CASES, number), "", 1, TRAITS, Outcome(KINDS[grade])))
+        board.record_if_worse(Address(CASES, number), Grade(grade))
     assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(" xwwx")
 
 
 @pytest.mark.parametrize("grade", "rwx")
 def test_a_case_that_escaped_a_known_bug_gets_the_grade_that_it_has_alone(grade):
     board, bug = scored(".r.w"), Entry("UNPACK", "valid", Trigger(("axis.negative",)), kinds=(KINDS[grade],))
-    assert list(board.lucky([bug])) == [(CASES, [0, 2], 0)]
+    assert list(board.lucky([bug])) == [(CASES, {0: 1, 2: 1})]
     assert not list(board.lucky([replace(bug, limit=True), replace(bug, op="PACK")]))
-    board.record_if_worse(Row(Address(CASES, 2), "", 1, TRAITS, Outcome(KINDS[grade])))
+    board.record_if_worse(Address(CASES, 2), Grade(grade))
     assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(f" .r{grade}w")
 
 
@@ -132,7 +132,7 @@ def test_a_pass_may_be_luck_if_its_form_breaks_another_operator():
     board = Scoreboard("mine", Entries(()), Baseline(()))
     board.add(Rows(rows))
     misread = Entry("PACK", "valid", Trigger(("buffer.outside",)), kinds=("wrong-value",))
-    assert list(board.lucky([misread])) == [(CASES, [1], 0)]
+    assert list(board.lucky([misread])) == [(CASES, {1: 1})]
     assert not list(board.lucky([replace(misread, kinds=("refused",)), replace(misread, trigger=Trigger(()))]))
 
 
