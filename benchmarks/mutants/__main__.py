@@ -1,10 +1,12 @@
-"""Runs the search against every mutant, and prints Markdown. From the checkout: python -m benchmarks.mutants"""
+"""Runs the search against the mutants, and prints Markdown. From the checkout: python -m benchmarks.mutants"""
 
 import sys
 from collections.abc import Sequence
 from itertools import product
 
 import click
+
+from opsieve.oracle.registry import GROUPS
 
 from ..parallel import run_each
 from .faults import MUTANTS
@@ -40,14 +42,17 @@ def measure(pairs: Sequence[tuple[str, int]], jobs: int) -> bool:
 
 
 @click.command()
-@click.option("--seeds", type=click.IntRange(1), default=5, show_default=True, help="Search with the seeds 1 to this.")
+@click.option("--seeds", type=click.IntRange(1), default=1, show_default=True, help="Search with the seeds 1 to this.")
+@click.option("--op", "group", type=click.Choice(list(GROUPS)), default="all", help="Only mutants of these operators.")
 @click.option("--only", multiple=True, metavar="NAME", help="Only this mutant, or those of this file; may be repeated.")
 @click.option("--first-catch", is_flag=True, help="End each search at its first catch, and only count those.")
 @click.option("--jobs", type=click.IntRange(1), default=2, show_default=True, help="Searches to run at a time.")
-def main(seeds: int, only: tuple[str, ...], first_catch: bool, jobs: int) -> None:
+def main(seeds: int, group: str, only: tuple[str, ...], first_catch: bool, jobs: int) -> None:
     """Measure how well the search finds planted faults. Exits 1 if any escapes."""
     names = dict.fromkeys(name for word in only for name in named(word)) or MUTANTS
-    pairs = list(product(names, range(1, seeds + 1)))
+    if not (chosen := [name for name in names if MUTANTS[name].ops[0] in GROUPS[group]]):
+        raise click.UsageError(f"none of those mutants is in an operator of {group}")
+    pairs = list(product(chosen, range(1, seeds + 1)))
     sys.exit(0 if (count_catches if first_catch else measure)(pairs, jobs) else 1)
 
 

@@ -114,6 +114,14 @@ def test_a_search_can_end_at_its_first_catch(monkeypatch):
     assert (result.exit_code, result.stdout) == (0, "Caught in 4 of 4 searches.\n")
 
 
+def test_a_group_of_operators_chooses_its_mutants(monkeypatch):
+    monkeypatch.setattr(runner, "is_caught", lambda name, _seed: name == "PadSkipsEmptyInput")
+    both = ["--jobs", "1", "--first-catch", "--only", "PadSkipsEmptyInput", "--only", "MaxPoolPadsWithZero"]
+    assert CliRunner().invoke(runner.main, [*both, "--op", "movement"]).stdout == "Caught in 1 of 1 searches.\n"
+    assert CliRunner().invoke(runner.main, [*both, "--op", "arithmetic"]).stdout == "Caught in 0 of 1 searches.\n"
+    assert CliRunner().invoke(runner.main, [*both, "--op", "control"]).exit_code == 2
+
+
 @pytest.mark.parametrize("name", ["RopeOverwritesFirstHalf", "FullyConnectedReadsInt2FromHighBits"])
 def test_the_search_reaches_what_only_one_format_holds(name, monkeypatch):
     monkeypatch.chdir(CHECKOUT)
