@@ -6,7 +6,7 @@ import pytest
 
 from support.paths import CHECKOUT
 
-pytest_plugins = ["support.inline"]
+pytest_plugins = ["support.inline", "support.gates"]
 
 sys.path.append(str(CHECKOUT))  # for `benchmarks` and `maintenance`, which are not installed
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does: idle threads burn CPU time

@@ -3,75 +3,15 @@
 import json
 import re
 import shlex
-import shutil
 import tomllib
-from functools import cache
 from pathlib import Path
 
 import pytest
 
-from opsieve.strategies.lists import fixed_case
-from support.commands import TFLITE_OPS, gate, opsieve, planted, search
-from support.releases import BACKEND
+from support.commands import gate, opsieve, planted, search
+from support.gates import BASELINE, CORPUS, PROFILE, assert_accept_clears_it
 
-pytestmark = pytest.mark.usefixtures("inline")
-
-PROFILE, BASELINE, CORPUS = Path("opsieve-profile.toml"), Path("opsieve-baseline.toml"), Path("opsieve-corpus")
-
-
-made_once = cache(fixed_case)
-
-
-@pytest.fixture(autouse=True)
-def fixed_cases_made_once(monkeypatch):
-    monkeypatch.setattr("opsieve.conformance.execute.rows.fixed_case", made_once)
-
-
-@pytest.fixture
-def searched(monkeypatch):
-    def check(faults, *more, **given):
-        monkeypatch.setenv("FAULTS", faults)
-        return opsieve(*search(BACKEND, *more, **{"cases": 100} | given))
-
-    return check
-
-
-@pytest.fixture
-def release(monkeypatch):
-    def check(faults, *more):
-        monkeypatch.setenv("FAULTS", faults)
-        return gate(BACKEND, *more)
-
-    return check
-
-
-@pytest.fixture(scope="module")
-def first_runs():
-    """Several tests start from the same accepted run, which takes longer than all their later ones."""
-    return {}
-
-
-@pytest.fixture
-def accepted(searched, first_runs, tmp_path_factory):
-    def accept(faults, **given):
-        key = faults, *given.items()
-        if key not in first_runs:
-            ran = searched(faults, **given)
-            assert (ran.code, opsieve("accept").code) == (bool(ran.findings), 0)
-            first_runs[key] = ran, shutil.copytree(".", tmp_path_factory.mktemp("accepted"), dirs_exist_ok=True)
-        ran, folder = first_runs[key]
-        shutil.copytree(folder, ".", dirs_exist_ok=True)
-        return ran
-
-    return accept
-
-
-def assert_accept_clears_it(*more, backend=BACKEND):
-    done = opsieve("accept")
-    assert done.code == 0 and "Nothing to add" not in done.text
-    assert "Nothing to add" in opsieve("accept").text
-    ran = gate(backend, *more)
-    assert (ran.code, ran.report["worse"], ran.report["improved"]) == (0, 0, 0), ran.text
+pytestmark = pytest.mark.usefixtures("inline", "fixed_cases_made_once")
 
 
 def printed_replay(ran):
@@ -219,51 +159,6 @@ def test_lifting_part_of_a_limit_is_green(accepted, release):
     assert_accept_clears_it()
 
 
-def stored_case():
-    (path,) = CORPUS.iterdir()
-    return path
-
-
-def edit(path, old, new):
-    assert re.search(old, path.read_text())
-    path.write_text(re.sub(old, new, path.read_text(), count=1))
-
-
-@pytest.mark.parametrize(
-    ("harm", "said"),
-    [
-        (BASELINE.unlink, "baseline.toml is missing"),
-        (lambda: shutil.rmtree(CORPUS), "missing case"),
-        (lambda: edit(BASELINE, r'= "[0-9a-f]{8} ', '= "00000000 '), "has other cases than this opsieve makes"),
-        (lambda: edit(PROFILE, r"baseline = .*", ""), "are in no baseline"),
-    ],
-)
-def test_a_missing_record_exits_2_and_one_accept_mends_it(accepted, searched, harm, said):
-    accepted("negative:wrong")
-    harm()
-    ran = searched("negative:wrong")
-    assert ran.code == 2 and said in ran.text and "opsieve accept" in ran.text
-    assert_accept_clears_it()
-
-
-@pytest.mark.parametrize(
-    ("harm", "name"),
-    [
-        (lambda: BASELINE.write_text(BASELINE.read_text()[:-60]), "baseline.toml"),
-        (lambda: BASELINE.write_text(""), "baseline.toml"),
-        (lambda: edit(BASELINE, r'"UNPACK/valid/0" = .*', ""), "baseline.toml"),
-        (lambda: edit(BASELINE, r"\.\.", ".!"), "baseline.toml"),
-        (lambda: stored_case().write_text(stored_case().read_text()[:-60]), ".cases.json"),
-    ],
-)
-def test_a_damaged_record_exits_2_and_cannot_be_accepted(accepted, release, harm, name):
-    accepted("negative:wrong")
-    harm()
-    ran = release("negative:wrong", "--op", "UNPACK", "--suite", "valid", "--cases", 20)
-    assert ran.code == 2 and name in ran.text and "Restore" in ran.text
-    assert opsieve("accept").code == 2
-
-
 def test_a_version_1_profile_does_not_excuse_an_abort_for_a_wrong_value(searched, release):
     PROFILE.write_text('version = 1\n[[known]]\nop = "UNPACK"\ntrigger = ["axis.negative"]\nkinds = ["wrong-value"]\n')
     assert [finding["kind"] for finding in searched("negative:abort", cases=30).new] == ["crash"]
@@ -376,55 +271,6 @@ def test_accepting_a_narrower_run_keeps_the_rest_of_the_baseline(accepted, relea
     before = BASELINE.read_text()
     assert (release("negative:wrong", *narrower).code, opsieve("accept").code) == (0, 0)
     assert BASELINE.read_text() == before
-
-
-@pytest.mark.parametrize("harm", [PROFILE.unlink, lambda: PROFILE.write_text("")])
-def test_a_baseline_that_has_lost_its_profile_is_not_ignored(accepted, searched, harm):
-    accepted("")
-    harm()
-    ran = searched("")
-    assert ran.code == 2 and "does not name the baseline" in ran.text
-    assert (opsieve("accept").code, searched("").code) == (0, 0)
-
-
-def test_a_gate_says_that_its_baseline_lacks_operators(accepted, release):
-    accepted("negative:wrong", op="PAD UNPACK", cases=60)
-    assert f"has 2 of the {len(TFLITE_OPS)} operators" in release("negative:wrong").text
-
-
-def test_a_baseline_lacks_no_operator_that_its_suite_has_no_case_of():
-    assert opsieve(*search("runtime", op="all", suite="gradient", cases=1)).code == 0
-    assert opsieve("accept").code == 0
-    ran = gate("runtime")
-    assert ran.code == 0 and "no others were tested" not in ran.text
-
-
-def test_a_gate_whose_backend_was_renamed_is_not_green(accepted, release):
-    accepted("")
-    assert release("").code == 0
-    renamed = "check", "-b", f"other={BACKEND}", "--op", "UNPACK", "--cases", 10
-    ran = opsieve(*renamed)
-    assert ran.code == 2 and "The baseline is of other backends" in ran.text
-    assert (opsieve("accept").code, opsieve(*renamed).code) == (0, 0)
-
-
-def test_a_renamed_backend_is_not_green_beside_one_that_has_a_baseline(accepted, monkeypatch):
-    accepted("")
-    monkeypatch.setenv("FAULTS", "")
-    both = "check", "-b", BACKEND, "-b", f"other={BACKEND}", "--op", "UNPACK", "--cases", 10
-    ran = opsieve(*both)
-    assert ran.code == 2 and "Name other as it does" in ran.text
-    assert (opsieve("accept").code, opsieve(*both).code) == (0, 0)
-
-
-def test_a_replay_under_another_name_is_green_only_if_every_case_passes(accepted, monkeypatch):
-    accepted("negative:wrong")
-    monkeypatch.setenv("FAULTS", "")
-    replay = "replay", CORPUS, "UNPACK/valid/0", "-b", f"other={BACKEND}"
-    assert opsieve(*replay).code == 0
-    monkeypatch.setenv("FAULTS", "negative:unsupported")
-    ran = opsieve(*replay)
-    assert ran.code == 2 and "Name other as it does" in ran.text
 
 
 @pytest.mark.parametrize(
