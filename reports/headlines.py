@@ -41,6 +41,8 @@ def subject(finding: Finding) -> str:
 
 
 def effect(finding: Finding) -> str:
+    if (finding.suite, finding.kind) == ("invalid", "unsupported"):
+        return "can no longer be tested, as no valid model like it runs"
     text = finding.effect or _EFFECTS[finding.kind]
     if not finding.effect and finding.place:
         text += f" at {finding.place}"

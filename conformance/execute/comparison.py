@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model import Array
+from ...model import Array, Case
 from ...model.dtypes import is_float
 from ...oracle import Bounds, Verdict
 from ...oracle.notation import element_text
+from ...oracle.overflow import reached_by_overflow
 from ..backends.heap import POISON
 from ..results import Kind
 
@@ -87,3 +88,9 @@ def first_difference(
             unequal = (i for i, (a, b) in pairs if difference([a], [b], bounds=bounds[i:]))
             return run, next(unequal, min(len(due), len(got))), failure
     return len(received) if len(received) < len(expected) else 0, 0, None
+
+
+def past_overflows(case: Case, reference: Sequence[list[Array]], received: Sequence[list[Array]]) -> list[list[Array]]:
+    """The reference's outputs, but with the received value in each element that an overflow reaches."""
+    runs = zip(reached_by_overflow(case), received, reference, strict=False)
+    return [list(map(np.where, *run)) for run in runs]

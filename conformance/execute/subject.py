@@ -5,14 +5,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 from time import perf_counter
 
-import numpy as np
-
 from ...model import Case
-from ...oracle.overflow import reached_by_overflow
 from ...strategies.draft import Draft
 from ..isolation import Answer, Request, Sandbox
 from .assessment import Result, Trial, assess_under, beside_twin, on_invocation
-from .comparison import difference
+from .comparison import difference, past_overflows
 from .declared import NOTHING_DECLARED, Declared
 from .open_shapes import through_a_function, through_raw_files, with_open_shapes
 from .outcome import Outcome
@@ -149,11 +146,11 @@ def _beside_reference(case: Case, result: Result, reference: Result, name: str) 
     """Neither a wrong answer nor an element that an overflow reaches can serve as the reference."""
     if not reference.is_right:
         return replace(result, caveat="uncompared")
-    pairs = list(zip(reference.received, result.received, strict=False))
-    if not any(difference(*pair) for pair in pairs):
+    if not any(map(difference, reference.received, result.received)):
         return result
-    for run, ((theirs, ours), masks) in enumerate(zip(pairs, reached_by_overflow(case), strict=False)):
-        if wrong := difference(list(map(np.where, masks, ours, theirs)), ours):
+    due = past_overflows(case, reference.received, result.received)
+    for run, wrong in enumerate(map(difference, due, result.received)):
+        if wrong:
             summary = f"within the bounds, but unlike {name}: {on_invocation(run, wrong.summary)}"
             return replace(result, outcome=Outcome("wrong-bits"), summary=summary, reference=reference.received)
     return replace(result, caveat="uncompared")

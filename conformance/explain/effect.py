@@ -12,7 +12,7 @@ from ...oracle.evaluation import Trace, only_moves, traces
 from ...oracle.notation import element_text, tensor_names, value_text
 from ..backends.endings import MEMORY_LIMIT
 from ..execute.assessment import Result
-from ..execute.comparison import differing, first_difference, place
+from ..execute.comparison import differing, first_difference, past_overflows, place
 from ..execute.outcome import Outcome
 from .unwritten import NEVER_WRITTEN, never_written
 
@@ -30,9 +30,10 @@ def effect(case: Case, verdict: Verdict, result: Result) -> str:
         return ""
     if kind == "wrong-mean":
         return _bias(verdict, received)
-    run, position, failure = first_difference(verdict, received, result.reference)
-    if result.reference:
-        return _of_bits(result.reference[run], received[run], position) + _invocation(run)
+    reference = result.reference and past_overflows(case, result.reference, received)
+    run, position, failure = first_difference(verdict, received, reference)
+    if reference:
+        return _of_bits(reference[run], received[run], position) + _invocation(run)
     if kind == "wrong-dtype" and not failure:
         return "returns outputs that cannot be read" + _invocation(run)
     if not failure or failure.kind != kind:  # a value policy has excused this difference

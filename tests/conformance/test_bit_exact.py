@@ -54,6 +54,15 @@ def test_an_overflow_excuses_no_other_element(later, received, reference):
     assert result.outcome.kind == "wrong-bits" and "differs in 1 of 2 element(s): [0] is" in result.summary
 
 
+def test_a_headline_passes_over_an_element_that_overflowed():
+    case = chain(f32([100, 0.1]), ("EXP", [], {}, "float32"))
+    trial = Judged.of(case)
+    bounds = trial.verdict.bounds_in(0)[0]
+    result = beside(case, f32([LARGEST, bounds.low[1]]), f32([np.inf, bounds.high[1]]))
+    found = finding_of("mine", Entry("EXP", "valid", Trigger(()), ()), Counterexample(trial, result))
+    assert " at [1], but the reference" in headline(found)
+
+
 def test_other_bits_are_shown_beside_those_of_the_reference(tmp_path):
     result = beside(HALVES, np.int8([1, 2]), np.int8([1, 1]))
     found = finding_of("mine", Entry("MUL", "valid", Trigger(()), ()), Counterexample(Judged.of(HALVES), result))

@@ -25,6 +25,7 @@ LONG = "conv_2d(x, filter=[[[[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]]]], stride
         ({"effect": "returns all of x"}, "x[:0] returns all of x"),
         ({"kind": "crash", "place": "Pad.cpp:45"}, "x[:0] crashes at Pad.cpp:45"),
         ({"kind": "hang", "suite": "invalid"}, "x[:0] hangs instead of being refused"),
+        ({"kind": "unsupported", "suite": "invalid"}, "x[:0] can no longer be tested, as no valid model like it runs"),
         ({"suite": "gradient"}, "back-propagating x[:0] returns wrong values"),
         ({"trigger": ("invoke.threads",)}, "x[:0] returns wrong values on several threads"),
         ({"expression": LONG}, "conv_2d(x, ...) returns wrong values"),
