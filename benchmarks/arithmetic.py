@@ -7,11 +7,12 @@ Arguments choose operators.
 import sys
 from statistics import mean
 
-from opsieve.oracle.registry import GROUPS
+from opsieve.oracle.registry import GROUPS, SPECS
 
 from .speed import HEADER, adopt_orphans, row, run
 
 FIRST_CASES, CASES = 10, 1200  # fixed ones; Hypothesis adds 0.7 times as many
+OPS = [op for op in GROUPS["arithmetic"] if "tflite" in SPECS[op].formats]  # LiteRT reads no Circle file
 
 
 def cost(op: str) -> float:
@@ -24,7 +25,7 @@ def main() -> None:
     adopt_orphans()
     print(HEADER)
     baseline, costs = cost("STRIDED_SLICE"), {}
-    for op in sys.argv[1:] or GROUPS["arithmetic"]:
+    for op in sys.argv[1:] or OPS:
         costs[op] = cost(op)
         row(op, f"{costs[op] * 1e3:.2f} and {baseline * 1e3:.2f} ms", costs[op] / baseline, 2)
     each = mean(costs.values())
