@@ -8,7 +8,7 @@ from ...oracle.vocabulary import is_dtype, is_rank
 from ..execute.batch import Rows
 from ..execute.coverage import as_bits, as_names
 from ..execute.outcome import Grade
-from ..execute.rows import Address, CaseList, Given, Row, Traits
+from ..execute.rows import BATCH, Address, CaseList, Given, Row, Traits
 from ..results import Outcomes, Tally, grouped, largest
 from .baseline import LINE, Baseline, Line, hash_of, is_worse, line_name, merged, section_of
 from .entries import Entries, Entry, printable
@@ -151,8 +151,9 @@ class Scoreboard:
         """The cases whose new grade may be luck, given these findings: by number, in how many layouts to run each."""
         luck = Luck(entries)
         for cases, regraded in self._regraded.items():
-            if due := {number: layouts for number in sorted(regraded) if (layouts := luck.layouts(*regraded[number]))}:
-                yield cases, due
+            due = {number: layouts for number in sorted(regraded) if (layouts := luck.layouts(*regraded[number]))}
+            for numbers in grouped(due, lambda number: number // BATCH).values():  # so that jobs share a long list
+                yield cases, {number: due[number] for number in numbers}
 
     def record_if_worse(self, address: Address, grade: Grade) -> None:
         """Keep the worse grade of a fixed case that was settled, and then run again."""

@@ -7,7 +7,7 @@ import pytest
 from opsieve.conformance.execute.batch import Rows
 from opsieve.conformance.execute.coverage import as_bits
 from opsieve.conformance.execute.outcome import Grade, Outcome
-from opsieve.conformance.execute.rows import Address, CaseList, Row, Traits
+from opsieve.conformance.execute.rows import BATCH, Address, CaseList, Row, Traits
 from opsieve.conformance.gate.baseline import Baseline, changes, merged
 from opsieve.conformance.gate.entries import Entries, Entry
 from opsieve.conformance.gate.scoreboard import Scoreboard
@@ -122,6 +122,12 @@ def test_a_case_that_escaped_a_known_bug_gets_the_grade_that_it_has_alone(grade)
     assert not list(board.lucky([replace(bug, limit=True), replace(bug, op="PACK")]))
     board.record_if_worse(Address(CASES, 2), Grade(grade))
     assert board.outcomes({}, ())[0].lines["UNPACK/valid/0"].endswith(f" .r{grade}w")
+
+
+def test_the_reruns_of_a_long_list_come_in_batches():
+    bug = Entry("UNPACK", "valid", Trigger(("axis.negative",)), kinds=("wrong-value",))
+    batches = [list(layouts) for _, layouts in scored("." * (BATCH + 2)).lucky([bug])]
+    assert batches == [list(range(BATCH)), [BATCH, BATCH + 1]]
 
 
 def test_a_pass_may_be_luck_if_its_form_breaks_another_operator():
