@@ -46,7 +46,7 @@ def search(bug: Bug, seconds: float, out: Path) -> bool:
     settings = settings.updated(backends=[backend], ops=[bug.op], suites=["valid"], value_policy=policy)
     report = check(settings, lambda _event: None)
     write_all(report, out)
-    alike = (finding for finding in report.findings if set(finding.kinds) & set(bug.kinds))
+    alike = (finding for finding in report.findings if finding.kind in bug.kinds)
     found = [f for f in alike if bug.features <= load_case(out / f.case).verdict.features]
     shown = min((f"`{finding.expression}`" for finding in found), key=len, default="NOT FOUND")
     version = report.backends[bug.tool]
