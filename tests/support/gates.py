@@ -40,7 +40,7 @@ def release(monkeypatch):
     return check
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def first_runs():
     """Several tests start from the same accepted run, which takes longer than all their later ones."""
     return {}
