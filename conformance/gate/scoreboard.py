@@ -157,8 +157,8 @@ class Scoreboard:
 
     def record_if_worse(self, address: Address, grade: Grade) -> None:
         """Keep the worse grade of a fixed case that was settled, and then run again."""
-        line, place = divmod(address.number, LINE)
-        _, grades = self._lines[address.cases, line * LINE]
+        _, grades = self._lines[_line_at(address)]
+        place = address.number % LINE
         if grade in (Grade.REFUSED, Grade.WRONG, Grade.CRASHED) and is_worse(Grade(chr(grades[place])), grade):
             grades[place] = ord(grade)
             self.improved.discard(address)
@@ -231,8 +231,11 @@ def _number(row: Row) -> int:
 
 
 def _line_of(row: Row) -> tuple[CaseList, int] | None:
-    source = row.source
-    return (source.cases, source.number // LINE * LINE) if isinstance(source, Address) and row.is_fixed else None
+    return _line_at(row.source) if isinstance(row.source, Address) and row.is_fixed else None
+
+
+def _line_at(address: Address) -> tuple[CaseList, int]:
+    return address.cases, address.number // LINE * LINE
 
 
 def _tally_key(row: Row) -> tuple[str, str]:
