@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..conformance.errors import UsageError
-from ..conformance.execute.comparison import differing, first_difference, place
+from ..conformance.execute.comparison import differing, first_difference, past_overflows, place
 from ..conformance.explain.unwritten import NEVER_WRITTEN, never_written
 from ..conformance.results import Finding
 from ..conformance.storage.cases import StoredCase, load_case, model_files
@@ -32,6 +32,7 @@ class Evidence:
     expected: list[Array]  # in that invocation; empty if the oracle has no answer
     received: list[Array]  # empty if the backend gave none
     reference: list[Array]  # empty unless it has other bits than the backend of `--bit-exact-with`
+    binding: list[Array]  # `reference`, but with the received value in each element that an overflow reaches
 
     @property
     def backward(self) -> bool:
@@ -42,6 +43,11 @@ class Evidence:
         """The array at `position` that `got` is held to: the reference's, or else the expected one."""
         arrays = self.reference or self.expected
         return arrays[self.position] if self.position < len(arrays) else None
+
+    @property
+    def compared(self) -> Array | None:
+        """`due`, but equal to `got` where an overflow excuses a difference."""
+        return self.binding[self.position] if self.position < len(self.binding) else self.due
 
     @property
     def due_label(self) -> str:
@@ -61,7 +67,7 @@ class Evidence:
     @property
     def first_wrong(self) -> int:
         """The flat position of the first wrong element; 0 unless the two are alike but for their values."""
-        due, got = self.due, self.got
+        due, got = self.compared, self.got
         if due is None or got is None or (due.dtype, due.shape) != (got.dtype, got.shape) or not due.size:
             return 0
         return int(np.argmax(differing(due, got, self.bounds)))
@@ -69,7 +75,7 @@ class Evidence:
     @property
     def unwritten(self) -> Array:
         """For each element of `got`, whether it was never written."""
-        due, got = self.due, self.got
+        due, got = self.compared, self.got
         if due is None or got is None:
             return np.zeros(() if got is None else got.shape, bool)
         return never_written(self.traces[self.run], due, got, self.bounds)
@@ -94,9 +100,10 @@ def gather(finding: Finding, out: Path) -> Evidence | None:
     except (UsageError, ModelError, OSError):
         return None
     expected = stored.verdict.expected or []
-    run, position, _ = first_difference(stored.verdict, received, reference)
-    due, got, other = (runs[run] if run < len(runs) else [] for runs in (expected, received, reference))
-    return Evidence(stored, runs, run, position, due, got, other)
+    binding = reference and past_overflows(stored.case, reference, received)
+    run, position, _ = first_difference(stored.verdict, received, binding)
+    outputs = (each[run] if run < len(each) else [] for each in (expected, received, reference, binding))
+    return Evidence(stored, runs, run, position, *outputs)
 
 
 def array_text(array: Array, around: int = 0) -> str:

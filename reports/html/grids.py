@@ -52,7 +52,7 @@ def picture(evidence: Evidence) -> Picture:
     due, got = evidence.due, evidence.got
     verdict = evidence.stored.verdict
     is_moved = verdict.status == "valid" and only_moves(evidence.stored.case.graph)
-    due_marks, got_marks = _differences(due, got, evidence.bounds)
+    due_marks, got_marks = _differences(evidence.compared, got, evidence.bounds)
     due_focus, got_focus = _first(due_marks), _first(got_marks)
     if due is not None and got is not None and due.shape != got.shape:
         # One may be wrong only in ending early: show its end beside what the other has there.

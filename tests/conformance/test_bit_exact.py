@@ -54,13 +54,18 @@ def test_an_overflow_excuses_no_other_element(later, received, reference):
     assert result.outcome.kind == "wrong-bits" and "differs in 1 of 2 element(s): [0] is" in result.summary
 
 
-def test_a_headline_passes_over_an_element_that_overflowed():
+def test_a_report_passes_over_an_element_that_overflowed(tmp_path):
     case = chain(f32([100, 0.1]), ("EXP", [], {}, "float32"))
     trial = Judged.of(case)
     bounds = trial.verdict.bounds_in(0)[0]
     result = beside(case, f32([LARGEST, bounds.low[1]]), f32([np.inf, bounds.high[1]]))
     found = finding_of("mine", Entry("EXP", "valid", Trigger(()), ()), Counterexample(trial, result))
     assert " at [1], but the reference" in headline(found)
+
+    save_case(tmp_path / "one", case, received=result.received, reference=result.reference)
+    evidence = gather(finding(kind="wrong-bits", case="one"), tmp_path)
+    assert evidence.first_wrong == 1 and evidence.due[0] == np.inf
+    assert [cell.mark for cell in picture(evidence).results[1].planes[0].rows[0][1]] == ["", "bad"]
 
 
 def test_other_bits_are_shown_beside_those_of_the_reference(tmp_path):
