@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ..mutants.faults import MUTANTS
+from ..mutants.registry import MUTANTS
 from ..parallel import run_each
 from .jobs import run_one
 from .pairs import CANDIDATES, first_faults

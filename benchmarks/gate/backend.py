@@ -1,9 +1,8 @@
 """Every release under one name, since profiles are keyed by it: py:benchmarks.gate.backend:run
 
-The environment says which release to serve, as in OPSIEVE_GATE_RELEASE='[["PadIgnoresZeroPoint"], "signal", []]'.
+The environment says which to serve, as in OPSIEVE_GATE_RELEASE='[{"PadIgnoresZeroPoint": "padding"}, "signal", []]'.
 """
 
-import json
 import os
 import signal
 from collections.abc import Iterator, Sequence
@@ -14,8 +13,7 @@ from opsieve.model import Array
 from .release import RELEASE_VARIABLE, Release
 from .worsening import Segfault
 
-_faults, _worsening, _defects = json.loads(os.environ[RELEASE_VARIABLE])
-_backend = Release(tuple(_faults), _worsening, tuple(_defects)).backend()
+_backend = Release.from_json(os.environ[RELEASE_VARIABLE]).backend()
 
 
 @contextmanager

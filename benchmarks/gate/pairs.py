@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from opsieve.oracle.registry import MOVEMENT
 
-from ..mutants.faults import MUTANTS
+from ..mutants.registry import MUTANTS
 from .probes import aimed_at, witness
 from .release import Release
 from .worsening import OF_REFUSALS, OF_WRONG_ANSWERS

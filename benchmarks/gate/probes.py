@@ -13,7 +13,7 @@ from opsieve.model import Case
 from opsieve.oracle import Verdict, judge
 from opsieve.strategies.lists import Selection
 
-from ..mutants.faults import MUTANTS
+from ..mutants.registry import MUTANTS
 from .release import Release
 from .symptoms import Outcome, Symptom, observe, outcome_of
 

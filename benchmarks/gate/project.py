@@ -1,6 +1,5 @@
 """A user's project, whose releases are checked and accepted."""
 
-import json
 import os
 import traceback
 from contextlib import redirect_stdout
@@ -74,7 +73,7 @@ class Project:
 
 
 def _check(release: Release, settings: Settings) -> Report:
-    with patch.dict(os.environ, {RELEASE_VARIABLE: json.dumps(release)}):
+    with patch.dict(os.environ, {RELEASE_VARIABLE: release.as_json()}):
         report = check(settings, lambda _event: None)
     if report.interrupted:
         raise KeyboardInterrupt

@@ -1,25 +1,37 @@
 """A release of the backend under test: the faults that are planted in it."""
 
+import json
 from functools import cache
+from importlib import import_module
 from typing import NamedTuple
 
 from opsieve.runtime.kernels import KERNELS
 from opsieve.runtime.loader import Registry
 
-from ..mutants.backend import AsFunction
-from ..mutants.faults import MUTANTS
-from ..mutants.mutant import Runtime
+from ..mutants.mutant import MUTANTS, Runtime
+from ..mutants.native import AsFunction
 from .defects import Defective
 from .symptoms import Backend
 from .worsening import Worsened, Worsening
 
-RELEASE_VARIABLE = "OPSIEVE_GATE_RELEASE"  # holds a `Release` as JSON, for the backend's processes
+RELEASE_VARIABLE = "OPSIEVE_GATE_RELEASE"  # holds `Release.as_json()`, for the backend's processes
 
 
 class Release(NamedTuple):
     faults: tuple[str, ...]  # the mutants' names, oldest first
     worsening: Worsening | None = None
     defects: tuple[str, ...] = ()  # of the driver, by name
+
+    def as_json(self) -> str:
+        return json.dumps([{name: MUTANTS[name].module for name in self.faults}, self.worsening, self.defects])
+
+    @classmethod
+    def from_json(cls, text: str) -> "Release":
+        """Imports only the families of its faults, since a red gate launches the backend many times."""
+        families, worsening, defects = json.loads(text)
+        for family in families.values():
+            import_module(f"..mutants.faults.{family}", __package__)
+        return cls(tuple(families), worsening, tuple(defects))
 
     def backend(self) -> Backend:
         backend: Backend = AsFunction(_runtime_with(self.faults))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from opsieve.conformance.results import FATAL, Finding
 from opsieve.strategies.registry import RECIPES
 
-from ..mutants.faults import MUTANTS
+from ..mutants.registry import MUTANTS
 from .pairs import Exclusion, Pair, pair_up
 from .probes import Probe, fixed_suite, outcomes, witness
 from .project import Project, Run

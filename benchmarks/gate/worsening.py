@@ -10,8 +10,8 @@ from opsieve.conformance.execute.comparison import difference
 from opsieve.model import Array, Case, InvalidModelError, ModelError, read
 from opsieve.oracle import judge
 
-from ..mutants.backend import AsFunction
 from ..mutants.mutant import Runtime
+from ..mutants.native import AsFunction
 from .symptoms import Answer, Backend, ask, is_refusal, symptom_of
 
 Worsening: TypeAlias = Literal["crash", "signal", "wrong answer", "another message"]

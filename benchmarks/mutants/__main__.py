@@ -9,7 +9,7 @@ import click
 from opsieve.oracle.registry import GROUPS
 
 from ..parallel import run_each
-from .faults import MUTANTS
+from .registry import MUTANTS
 from .table import render
 from .trial import is_caught, run_trial
 

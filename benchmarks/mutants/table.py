@@ -5,7 +5,7 @@ from statistics import mean, median
 
 from opsieve.conformance.results import Finding
 
-from .faults import MUTANTS
+from .registry import MUTANTS
 from .trial import Trial, input_elements
 
 MEDIAN_SECONDS, FINDINGS_PER_FAULT, MAX_FINDINGS = 2.0, 1.2, 3

@@ -14,7 +14,7 @@ from opsieve.conformance.settings import Settings
 from opsieve.conformance.storage.cases import load_case
 from opsieve.model import Case
 
-from .faults import MUTANTS
+from .registry import MUTANTS
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The gate benchmark plants what it says it does, and reports what the gate did."""
 
-import json
 import os
 import signal
 import subprocess
@@ -22,7 +21,7 @@ from benchmarks.gate.scenarios import SCENARIOS, run_scenario
 from benchmarks.gate.symptoms import Outcome, is_worse
 from benchmarks.gate.table import MIN_PAIRS, render, summarize
 from benchmarks.gate.trial import Checked, Trial, WorseCounter
-from benchmarks.mutants.faults import MUTANTS
+from benchmarks.mutants.registry import MUTANTS
 from opsieve.conformance.results import Finding, Report
 from opsieve.conformance.settings import Settings
 from support.paths import CHECKOUT
@@ -89,11 +88,11 @@ def test_worsening_breaks_no_case_that_passed(name, worsening):
 
 def test_the_served_backend_dies_of_a_real_signal():
     script = (
-        "from benchmarks.gate.backend import run; from benchmarks.mutants.faults import MUTANTS; "
+        "from benchmarks.gate.backend import run; from benchmarks.mutants.registry import MUTANTS; "
         "import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); "
         f"case = MUTANTS[{FIRST!r}].witness; run(case.model(), case.inputs)"
     )
-    environment = os.environ | {RELEASE_VARIABLE: json.dumps(Release((FIRST,), "signal"))}
+    environment = os.environ | {RELEASE_VARIABLE: Release((FIRST,), "signal").as_json()}
     assert subprocess.run([sys.executable, "-c", script], cwd=CHECKOUT, env=environment).returncode == -signal.SIGSEGV
 
 
@@ -166,7 +165,7 @@ def test_every_pair_with_a_worse_case_must_be_noticed(worse_cases, run, missed_t
 
 def test_a_broken_run_is_a_miss_and_a_red_unchanged_release_is_listed(monkeypatch):
     def check(settings, listener):
-        if json.loads(os.environ[RELEASE_VARIABLE])[1]:
+        if Release.from_json(os.environ[RELEASE_VARIABLE]).worsening:
             raise OSError("no space left")
         return Report("check", settings.seed, 1, (finding("quantized"),))
 

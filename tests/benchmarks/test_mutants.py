@@ -4,9 +4,10 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.mutants import __main__ as runner
-from benchmarks.mutants import backend, trial
-from benchmarks.mutants.faults import MUTANTS
+from benchmarks.mutants import trial
 from benchmarks.mutants.mutant import Runtime
+from benchmarks.mutants.native import AsFunction
+from benchmarks.mutants.registry import MUTANTS
 from benchmarks.mutants.table import render
 from benchmarks.mutants.trial import Stopwatch, Trial, is_caught
 from opsieve.conformance.backends import Crash
@@ -46,8 +47,8 @@ def agrees(served, case):
 @pytest.mark.parametrize("name", MUTANTS)
 def test_the_witness_tells_the_mutant_from_the_runtime(name):
     witness = MUTANTS[name].witness
-    assert agrees(backend.AsFunction(Runtime), witness)
-    assert not agrees(backend.AsFunction(MUTANTS[name].load), witness)
+    assert agrees(AsFunction(Runtime), witness)
+    assert not agrees(AsFunction(MUTANTS[name].load), witness)
 
 
 @pytest.mark.parametrize("mutant", MUTANTS.values(), ids=MUTANTS)
