@@ -14,6 +14,7 @@ from ...model.limits import MAX_TENSOR_BYTES
 from .base import Crash
 
 POISON = 0xA5
+FILLS = POISON, 0xBE  # of memory that was never written: ours, and AddressSanitizer's default `malloc_fill_byte`
 MARGIN = 16 * 1024  # bytes
 
 _SMALL_PAGES = 2**22  # bytes at the start of an output, so that a small one stays cheap

@@ -10,7 +10,7 @@ from ...model.dtypes import is_float
 from ...oracle import Bounds, Verdict
 from ...oracle.notation import element_text
 from ...oracle.overflow import reached_by_overflow
-from ..backends.heap import POISON
+from ..backends.heap import FILLS
 from ..results import Kind
 
 
@@ -23,7 +23,7 @@ def differing(expected: Array, received: Array, bounds: Bounds | None = None) ->
     """Where two arrays of one dtype and shape differ. Without bounds, -0.0 is not 0.0, and any NaN equals any NaN."""
     if expected.dtype.kind == "b":  # any byte but 0 is True, so memory that was never written would pass for that
         wrong = ~bounds.admits(received) if bounds else expected != received
-        return np.asarray(wrong | (received.view(np.uint8) == POISON))
+        return np.asarray(wrong | np.isin(received.view(np.uint8), FILLS))
     if bounds:
         return np.asarray(~bounds.admits(received))
     bits = f"u{expected.itemsize}"
@@ -47,8 +47,9 @@ def due_text(expected: Array, bounds: Bounds | None, flat: int) -> str:
 
 
 def _received_text(received: Array, flat: int) -> str:
-    is_poison = received.dtype.kind == "b" and received.view(np.uint8).flat[flat] == POISON
-    return f"the byte 0x{POISON:X}" if is_poison else element_text(received.flat[flat])
+    if received.dtype.kind == "b" and (byte := received.view(np.uint8).flat[flat]) in FILLS:
+        return f"the byte 0x{byte:X}"
+    return element_text(received.flat[flat])
 
 
 def difference(

@@ -7,10 +7,9 @@ import numpy as np
 from ...model import Array
 from ...oracle import Bounds
 from ...oracle.evaluation import Trace, only_moves
-from ..backends.heap import POISON
+from ..backends.heap import FILLS
 from ..execute.comparison import differing
 
-_ASAN_FILL = 0xBE  # AddressSanitizer's default `malloc_fill_byte`
 _WIDE = 4  # bytes. In a narrower type, a fill pattern is a value like any other
 
 NEVER_WRITTEN = "never written"
@@ -22,7 +21,7 @@ def never_written(traced: Trace, due: Array, got: Array, bounds: Bounds | None =
     if due.dtype != got.dtype or (due.itemsize < _WIDE and _computes(traced)):
         return found
     wrong = differing(due, got, bounds) if due.shape == got.shape else ~found
-    for byte in (POISON, _ASAN_FILL):
+    for byte in FILLS:
         filled = wrong & _is_filled(got, byte)
         if filled.any() and not _may_be_copied(traced, due, byte):
             found |= filled

@@ -169,6 +169,8 @@ def test_an_unwritten_bool_does_not_pass_for_true():
     unwritten = np.frombuffer(heap.OutputBuffer(0, 2).read(2), bool)
     assert difference([due], [unwritten]).summary.endswith("[0] is the byte 0xA5, not True")
     assert difference([due], [unwritten], bounds=[Bounds(due, due)])
+    under_asan = np.uint8([1, 0xBE]).view(bool)
+    assert difference([due], [under_asan]).summary.endswith("[1] is the byte 0xBE, not True")
     assert difference([due], [np.uint8([1, 0xFF]).view(bool)]) is None
 
 
