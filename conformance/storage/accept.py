@@ -54,7 +54,8 @@ def accept(report: Report, out: Path, path: Path, corpus: Path) -> Accepted:
         done.dropped = [tables[number][0] for number in sorted(dropped)]
         kept = [entry for entry in profile.entries if entry.table not in dropped]
         new = [finding for finding in report.findings if not finding.known]
-        done.added = [finding for finding in new if finding.kind != "unsupported" and not _is_recorded(finding, kept)]
+        due = [finding for finding in new if finding.kind != "unsupported" and not _is_recorded(finding, kept)]
+        done.added = [alike[0] for alike in grouped(due, _identity).values()]
         stored = list[Outcomes]()
         added = [_table_of(finding, report, out, path, corpus, stored) for finding in done.added]
         done.has_cases = any("case" in table for table in added)
@@ -90,6 +91,11 @@ def _is_recorded(finding: Finding, entries: list[Entry]) -> bool:
     found, own = Entry.of(finding), (entry for entry in entries if entry.applies_to(finding.backend))
     alike = (entry for entry in own if entry.trigger == found.trigger or not finding.was)
     return any(entry.covers(found) and (entry.is_unsteady or not found.is_unsteady) for entry in alike)
+
+
+def _identity(finding: Finding) -> object:
+    """A limit does not say which check refuses, so several findings may make the same one."""
+    return finding.backend, finding.needs or finding.op, finding.trigger, finding.limit or finding.case
 
 
 def _table_of(

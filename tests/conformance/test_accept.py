@@ -1,6 +1,7 @@
 """From a first run to a gate: `accept`, and what later runs make of the profile."""
 
 import errno
+import json
 import os
 import shutil
 import subprocess
@@ -85,6 +86,16 @@ def test_a_gate_on_a_real_runtime_fails_only_on_a_planted_bug(runtime, scheme, m
     monkeypatch.setenv("PLANTED", "int32")
     ran = opsieve(*search(backend, seed=2))
     assert (ran.code, [f["trigger"] for f in ran.new]) == (1, [["dtype.int32"]])
+
+
+def test_a_limit_that_several_checks_enforce_is_written_once():
+    path = Path("opsieve-out/report.json")
+    report = json.loads(path.read_text())
+    limit = report["findings"][-1]
+    report["findings"].append(limit | {"place": "Unpack.cpp:9", "case": limit["case"] + "-2"})
+    path.write_text(json.dumps(report))
+    assert "Added 1 limit and 1 known finding" in opsieve("accept").text
+    assert tomllib.loads(PROFILE.read_text())["limit"] == [{"op": "UNPACK", "trigger": ["dtype.int64"]}]
 
 
 @pytest.mark.usefixtures("inline")
