@@ -9,6 +9,7 @@ from ...oracle.forms import FORMS
 from ...oracle.vocabulary import is_discriminating, is_dtype, is_incidental, is_label, is_rank
 from ..execute.coverage import as_bits, as_names
 from ..execute.outcome import Grade
+from ..gate.answers import Answers
 from ..gate.trigger import EMPTIES, Term, Trigger
 
 _CHANCE = 0.02  # below this, it is no accident that all failures have a feature
@@ -21,15 +22,15 @@ _EMPTY_OUTPUT, _UNDERSTATED = as_bits(["output.empty"]), as_bits(["version.lower
 class TriggerEvidence:
     """The features of the cases that fail in one way, and of those that pass."""
 
-    def __init__(self, failures: Sequence[int], answers: Sequence[tuple[int, bool]], grade: Grade, seed: int) -> None:
+    def __init__(self, failures: Sequence[int], answers: Answers, grade: Grade, seed: int) -> None:
         """`seed` has the features of the failure that the trigger must explain."""
-        self.failures, self.seed = failures, seed
+        self.failures, self.seed, self._weight = failures, seed, answers.weight
         if grade.is_rejection:
             # A runtime may state its limits by operator version, and a lower one gets past them.
-            self.passes = [features for features, _ in answers if not features & _UNDERSTATED]
+            self.passes = [features for features, _ in answers.kept if not features & _UNDERSTATED]
         else:  # an empty output cannot hold a wrong value
             blind = 0 if grade == Grade.CRASHED or seed & _EMPTY_OUTPUT else _EMPTY_OUTPUT
-            self.passes = [features for features, is_right in answers if is_right and not features & blind]
+            self.passes = [features for features, is_right in answers.kept if is_right and not features & blind]
 
     def counts(self, trigger: Trigger) -> tuple[int, int]:
         """The failures and the passes that carry a trigger."""
@@ -37,7 +38,11 @@ class TriggerEvidence:
 
     def precision(self, trigger: Trigger) -> float:
         failures, passes = self.counts(trigger)
-        return max(failures, 1) / (max(failures, 1) + passes)
+        return self._share(max(failures, 1), passes)
+
+    def _share(self, failures: int, passes: int) -> float:
+        """Of the cases that fail. A run keeps every failure, but only a sample of its passes."""
+        return failures / (failures + passes * self._weight)
 
     def guessed(self) -> Trigger:
         """For a failure that no experiment has narrowed down. Each step adds the feature of most information gain."""
@@ -69,7 +74,7 @@ class TriggerEvidence:
                 # Failures without a proven feature may be another bug's, unless they are nearly as frequent.
                 share = 0.5 if proven.isdisjoint(choice) else 0.75
                 least = _NEARLY_ALL if self.is_exact(trigger) else share * self.precision(trigger)
-                is_unneeded = more_failures / (more_failures + more_passes) >= least
+                is_unneeded = self._share(more_failures, more_passes) >= least
             else:
                 is_unneeded = not more_passes and (proven.isdisjoint(choice) or self._is_implied(choice, trigger))
             if is_unneeded:

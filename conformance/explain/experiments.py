@@ -9,7 +9,7 @@ from ...strategies.draft import Draft
 from ...strategies.restriction import Restriction
 from ..execute.assessment import NOT_RUN, Result, Trial
 from ..execute.batch import allows
-from ..execute.outcome import Grade, Outcome, message_lines
+from ..execute.outcome import Outcome, message_lines
 from ..execute.subject import Subject
 
 LAUNCHES = 20  # before an outcome that may be luck turns a gate red
@@ -89,7 +89,7 @@ class Probe:
     """Whether a draft fails as another did. None: it fails otherwise, may be another bug, or the calls are used up."""
 
     def __init__(
-        self, experiments: Experiments, like: Outcome, is_explained: Callable[[Draft, Grade], bool], calls: float
+        self, experiments: Experiments, like: Outcome, is_explained: Callable[[Draft, Outcome], bool], calls: float
     ) -> None:
         self._experiments, self._like, self._is_explained = experiments, like, is_explained
         self._last_call = experiments.calls + calls
@@ -104,7 +104,7 @@ class Probe:
         return self._answers[key]
 
     def _ask(self, draft: Draft) -> bool | None:
-        if self._experiments.calls >= self._last_call or self._is_explained(draft, self._like.grade):
+        if self._experiments.calls >= self._last_call or self._is_explained(draft, self._like):
             return None
         result = self._experiments.run(draft, layout=0 if self.uses_fresh_workers else None)
         if result.is_right or (self._like.grade.is_rejection and result.answered):

@@ -13,6 +13,7 @@ from ..execute.backend_set import BackendSet, subjects
 from ..execute.interrupts import interruptible, requested
 from ..execute.outcome import Grade
 from ..execute.rows import Given, Row
+from ..gate.answers import Answers
 from ..gate.entries import Entries, Entry
 from ..gate.scoreboard import Failure
 from ..results import Finding
@@ -25,7 +26,7 @@ class Task(NamedTuple):
     name: str  # of the backend
     known: Sequence[Entry]
     failures: Sequence[Failure]
-    answers: Mapping[tuple[str, str], Sequence[tuple[int, bool]]]
+    answers: Mapping[tuple[str, str], Answers]
     restrictions: frozenset[Restriction] = frozenset()
     shrinks: bool = True
     backends: BackendSet | None = None  # None: the backend cannot be asked

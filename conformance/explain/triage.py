@@ -9,8 +9,9 @@ from typing import NamedTuple
 from ...strategies.draft import Draft
 from ..execute import interrupts
 from ..execute.assessment import NOT_RUN, Result, Trial
-from ..execute.outcome import Grade
+from ..execute.outcome import Grade, Outcome
 from ..execute.rows import Address, Row, Traits, as_draft
+from ..gate.answers import Answers
 from ..gate.entries import Entries, Entry
 from ..gate.scoreboard import Failure, got_worse
 from ..gate.trigger import REFUSED_ALONE, UNREPEATABLE
@@ -35,7 +36,7 @@ class Triage:
     def __init__(
         self,
         known: Entries,
-        answers: Mapping[tuple[str, str], Sequence[tuple[int, bool]]],
+        answers: Mapping[tuple[str, str], Answers],
         experiments: Experiments | None,
         *,
         shrinks: bool = True,
@@ -100,11 +101,13 @@ class Triage:
         return self._confirmed(failure, bug)
 
     def _earlier_bug(self, traits: Traits, grade: Grade, place: str, was: Grade | None) -> Bug | None:
-        eligible = (bug for bug in self.bugs if bug.is_worse or not was)
-        alike = (bug for bug in eligible if place == bug.example.result.outcome.place)
+        eligible = (bug for bug in self._bugs_at(place) if bug.is_worse or not was)
         traits = self._known.observed(traits)
-        found = [bug for bug in alike if _explains(bug, traits, grade)]
+        found = [bug for bug in eligible if _explains(bug, traits, grade)]
         return min(found, key=lambda bug: (bug.shrinks_left, -len(bug.entry.trigger.terms)), default=None)
+
+    def _bugs_at(self, place: str) -> list[Bug]:
+        return [bug for bug in self.bugs if bug.example.result.outcome.place == place]
 
     def _has_calls_left(self, bug: Bug) -> bool:
         return bug.calls < self._budget / 2
@@ -126,16 +129,16 @@ class Triage:
             result = experiments.run(rest)
             if bug:
                 bug.calls += 1
-            if result.grade != row.grade or self._is_explained(rest, result.grade):
+            if result.grade != row.grade or self._is_explained(rest, result.outcome):
                 return None
         assert rest is not None
         attempts = experiments.attempts(rest, lambda result: result.grade == row.grade)
         return None if attempts.good else self._new_bug(Traits.of(rest), Counterexample(rest, attempts.bad[0]), None)
 
-    def _is_explained(self, draft: Draft, grade: Grade, own: Bug | None = None) -> bool:
-        """Whether an entry or a bug, other than `own`, would explain a failure of this draft."""
-        traits = Traits.of(draft)
-        others = (bug for bug in self.bugs if bug is not own and not bug.shrinks_left)
+    def _is_explained(self, draft: Draft, outcome: Outcome, own: Bug | None = None) -> bool:
+        """Whether an entry or a bug, other than `own`, would explain this outcome of the draft."""
+        traits, grade = Traits.of(draft), outcome.grade
+        others = (bug for bug in self._bugs_at(outcome.place) if bug is not own and not bug.shrinks_left)
         return bool(self._known.explaining(traits, grade)) or any(_explains(bug, traits, grade) for bug in others)
 
     def _confirmed(self, failure: Failure, imprecise: Bug | None) -> Attribution:
@@ -228,8 +231,8 @@ class Triage:
         assert self._experiments is not None
         is_invalid = example.trial.verdict.status != "valid"
 
-        def is_explained(draft: Draft, grade: Grade) -> bool:
-            return not is_invalid and self._is_explained(draft, grade, own)
+        def is_explained(draft: Draft, outcome: Outcome) -> bool:
+            return not is_invalid and self._is_explained(draft, outcome, own)
 
         return Probe(self._experiments, example.result.outcome, is_explained, calls)
 
@@ -246,7 +249,7 @@ class Triage:
                 if was or not self._known.explaining(row.traits, grade)
                 if not any(_explains(bug, row.traits, grade) for bug in others)
             ]
-            return TriggerEvidence(failures, self._answers.get(key, ()), grade, traits.features)
+            return TriggerEvidence(failures, self._answers.get(key, Answers()), grade, traits.features)
 
         return evidence_for
 

@@ -10,13 +10,13 @@ from ..execute.coverage import as_bits, as_names
 from ..execute.outcome import Grade
 from ..execute.rows import BATCH, Address, CaseList, Given, Row, Traits
 from ..results import Outcomes, Tally, grouped, largest
+from .answers import Answers
 from .baseline import LINE, Baseline, Line, hash_of, is_worse, line_name, merged, section_of
 from .entries import Entries, Entry, printable
 from .luck import Luck
 
 _DIGEST = 8  # bytes
 _EMPTY = as_bits(["output.empty"])  # a kernel that does nothing gets such a case right
-_KEPT_ANSWERS = 3000  # for each group and suite; more would tell little more about a trigger
 
 
 class Failure(NamedTuple):
@@ -30,8 +30,7 @@ class Scoreboard:
     def __init__(self, name: str, entries: Entries, baseline: Baseline) -> None:
         self.name, self.entries, self.baseline = name, entries, baseline
         self.failures: list[Failure] = []
-        # The evidence against triggers. By group and suite, the features of cases that ran, and whether each was right.
-        self.answers: dict[tuple[str, str], list[tuple[int, bool]]] = defaultdict(list)
+        self.answers: dict[tuple[str, str], Answers] = defaultdict(Answers)  # by group and suite
 
         self.counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by operator and suite
         self.caveats = Counter[str]()
@@ -120,8 +119,7 @@ class Scoreboard:
             self._ran[_tally_key(row)] |= row.traits.features
             if is_right and not row.traits.features & _EMPTY:
                 self._right[_tally_key(row)] |= row.traits.features
-            if len(answers := self.answers[row.traits.group, row.traits.suite]) < _KEPT_ANSWERS:
-                answers.append((row.traits.features, is_right))
+            self.answers[row.traits.group, row.traits.suite].add(row.traits.features, is_right)
         # An invalid case passes only if its valid twin runs.
         self.has_passed |= is_right
 

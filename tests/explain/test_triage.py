@@ -294,6 +294,19 @@ def test_refusals_at_another_line_are_no_evidence_for_a_trigger():
     assert "input.empty" in bug.entry.trigger.terms
 
 
+def test_a_bug_at_another_line_does_not_stop_a_case_from_shrinking():
+    def answer(features):
+        if "index.int64" in features:
+            return Result(Outcome("refused", place="Reader.cpp:51"))
+        return Result(Outcome("refused", place="Reverse.cpp:7")) if "axis.negative" in features else PASSED
+
+    first = Draft((Call("REVERSE_V2", (floats((2,)), integers([-1])), {}),))
+    both = Draft((with_index_type(first.calls[0], "int64"),), repeat="new-data")
+    bugs = triaged(answer, given(first) + given(both)).bugs
+    assert [bug.example.result.outcome.place for bug in bugs] == ["Reverse.cpp:7", "Reader.cpp:51"]
+    assert "invoke.twice" not in bugs[1].example.trial.verdict.features
+
+
 def test_one_hang_under_each_of_two_bugs_makes_no_third():
     cases, bugs = fixed("STRIDED_SLICE", 1000), {"ellipsis", "offset"}
     of_rank_3 = [draft.verdict.features for _, draft in cases if "rank.3" in draft.verdict.features]
