@@ -54,9 +54,15 @@ class Restriction:
 
     @property
     def text(self) -> str:
-        """Such as "of int8 or uint8, without offset"."""
+        """Such as "of int8 or uint8, with static shapes, without offset"."""
         parts = [f"of {' or '.join(self.dtypes)}"] if self.dtypes != DTYPES else []
-        return ", ".join(parts + ([f"without {' or '.join(self.without)}"] if self.without else []))
+        without = list(self.without)
+        if set(DYNAMIC_SHAPES) <= set(without):
+            parts.append("with static shapes")
+            without = [feature for feature in without if feature not in DYNAMIC_SHAPES]
+        if without:
+            parts.append(f"without {' or '.join(without)}")
+        return ", ".join(parts)
 
     def within(self, other: "Restriction") -> "Restriction":
         """The restriction that allows only what both allow."""

@@ -145,12 +145,12 @@ def test_with_static_shapes_the_file_tells_every_shape(op):
 
 
 def test_what_static_shapes_leave_out_is_said_by_the_run_and_by_its_gate():
-    ran = watched("--static-shapes", op="PAD", cases=40)
+    ran = watched("--static-shapes", "--without", "rank.1", op="PAD", cases=40)
     dynamic = {"params.runtime", "shape.dynamic", "invoke.twice.resized", "shape.unknown-rank"}
     assert dynamic.isdisjoint(met()) and dynamic <= {*ran.report["excluded"]}
-    assert "This run had only cases without params.runtime or" in ran.text
+    assert "This run had only cases with static shapes, without rank.1." in ran.text
     assert opsieve("accept").code == 0
-    assert "has cases without params.runtime or" in opsieve("check", "-b", BACKEND, "-j", 1).text
+    assert "has cases with static shapes, without rank.1," in opsieve("check", "-b", BACKEND, "-j", 1).text
 
 
 def test_the_flag_s_absence_leaves_the_setting_of_static_shapes():
